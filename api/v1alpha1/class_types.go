@@ -1,0 +1,364 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// ControllerClass offers a controller to tenants: where its versions come from, how they are
+// rendered and rolled out, and what tenants may change. Whoever writes one is a cluster admin
+// in effect.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Cluster,categories=stagger
+// +kubebuilder:printcolumn:name="Released",type=string,JSONPath=`.status.releasedVersion`
+// +kubebuilder:printcolumn:name="Contexts",type=integer,JSONPath=`.status.contexts`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$')",message="the name must be a DNS label of at most 40 characters"
+// +kubebuilder:validation:XValidation:rule="(has(self.spec) && has(self.spec.controllerNamespace) ? self.spec.controllerNamespace : 'stagger-' + self.metadata.name) == (has(oldSelf.spec) && has(oldSelf.spec.controllerNamespace) ? oldSelf.spec.controllerNamespace : 'stagger-' + self.metadata.name)",message="spec.controllerNamespace is immutable; create another class to move the controllers"
+type ControllerClass struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +optional
+	Spec ControllerClassSpec `json:"spec,omitzero"`
+	// +optional
+	// +kubebuilder:default={observedGeneration: 0}
+	Status ControllerClassStatus `json:"status,omitzero"`
+}
+
+// ControllerClassSpec is what the admin offers.
+type ControllerClassSpec struct {
+	// Package is the package's name in the source. Absent: the class's name.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$`
+	// +optional
+	Package string `json:"package,omitempty"`
+
+	// Source is where channels and packages are read.
+	// +optional
+	Source Source `json:"source,omitzero"`
+
+	// Channels are the channels that tenants may follow; the first is the default. Absent: stable.
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:items:Pattern=`^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$`
+	// +optional
+	Channels []string `json:"channels,omitempty"`
+
+	// AllowedVersions is a semver range that bounds every Context. It includes prereleases.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	AllowedVersions string `json:"allowedVersions,omitempty"`
+
+	// NamespaceSelector picks the namespaces that may use the class. Absent: all.
+	// +optional
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+
+	// AutoCreate creates a default Context in each selected namespace. It never changes or
+	// deletes one.
+	// +optional
+	AutoCreate bool `json:"autoCreate,omitempty"`
+
+	// ControllerNamespace is where the controllers run; it may hold ${NAMESPACE}. It is created
+	// if missing and cannot be changed. Absent: stagger-<name>.
+	// +kubebuilder:validation:MaxLength=80
+	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?|([a-z0-9][-a-z0-9]*)?\$\{NAMESPACE\??\}([-a-z0-9]*[a-z0-9])?)$`
+	// +optional
+	ControllerNamespace string `json:"controllerNamespace,omitempty"`
+
+	// SharedNamespace holds the shared objects where controllerNamespace differs by tenant.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	// +optional
+	SharedNamespace string `json:"sharedNamespace,omitempty"`
+
+	// TenantMay lists what tenants may do. Absent: all three. Empty: nothing.
+	// +kubebuilder:validation:MaxItems=3
+	// +optional
+	TenantMay []Permission `json:"tenantMay,omitzero"`
+
+	// TenantValues names the values that a Context may set. Absent: none.
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	TenantValues []string `json:"tenantValues,omitempty"`
+
+	// Values fill placeholders, over the package's defaults. They may use placeholders too.
+	// +kubebuilder:validation:MaxProperties=128
+	// +optional
+	Values map[string]string `json:"values,omitempty"`
+
+	// Patches change the package's objects, as in kustomize.
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	Patches []Patch `json:"patches,omitempty"`
+
+	// ImageRegistry replaces the registry of every container image.
+	// +optional
+	ImageRegistry string `json:"imageRegistry,omitempty"`
+
+	// Ignore lists fields that somebody else may change.
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	Ignore []IgnoreRule `json:"ignore,omitempty"`
+
+	// Overrides change settings for some namespaces. All that match apply, in order.
+	// +kubebuilder:validation:MaxItems=128
+	// +optional
+	Overrides []Override `json:"overrides,omitempty"`
+
+	// Manages lists the kinds that the controller reconciles, in place of the package's list.
+	// +kubebuilder:validation:MaxItems=256
+	// +optional
+	Manages []ManagedKind `json:"manages,omitempty"`
+
+	// ObjectWindows lets tenants' windows select single objects.
+	// +optional
+	ObjectWindows bool `json:"objectWindows,omitempty"`
+
+	// Adopt takes over existing objects that are annotated stagger.dev/adopt: <class>.
+	// +optional
+	Adopt bool `json:"adopt,omitempty"`
+
+	// Paused stops every Context of the class.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+
+	// Rollout spreads upgrades over waves, and halts a version that fails.
+	// +optional
+	Rollout *Rollout `json:"rollout,omitempty"`
+
+	// AcceptCRDChanges names breaking CRD changes to apply anyway, by the ids that the refusal gives.
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=1024
+	// +optional
+	AcceptCRDChanges []string `json:"acceptCRDChanges,omitempty"`
+}
+
+// Source is where a class reads channels and packages.
+type Source struct {
+	// URL starts with https://, oci:// or git+https://. Absent: the operator's --channels folder.
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:Pattern=`^(https|oci|git\+https)://.+$`
+	// +optional
+	URL string `json:"url,omitempty"`
+
+	// Ref is the branch, tag or commit of a Git source. Absent: its default branch.
+	// +optional
+	Ref string `json:"ref,omitempty"`
+
+	// Path is the folder within the source that holds the channels.
+	// +optional
+	Path string `json:"path,omitempty"`
+
+	// SecretRef names a Secret in the operator's namespace with credentials and a CA.
+	// +optional
+	SecretRef *SecretRef `json:"secretRef,omitempty"`
+
+	// Interval is the time between reads, at least a second. Absent: 5m, or 3s for the folder.
+	// +optional
+	Interval Duration `json:"interval,omitempty"`
+
+	// Files are globs within a version's folder. Absent: *.yaml, *.yml and *.json.
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	Files []string `json:"files,omitempty"`
+}
+
+// SecretRef names a Secret in the operator's namespace.
+type SecretRef struct {
+	// Name is the Secret's name.
+	// +kubebuilder:validation:MinLength=1
+	Name string `json:"name"`
+}
+
+// Duration is a length of time such as 30s, 1h30m or 2d.
+// +kubebuilder:validation:MaxLength=24
+// +kubebuilder:validation:Pattern=`^(0|([0-9]{1,4}(\.[0-9]+)?(ms|s|m|h|d))+)$`
+type Duration string
+
+// Permission is something that a class may let its tenants do.
+// +kubebuilder:validation:Enum=Pause;Pin;Schedule
+type Permission string
+
+const (
+	// PermissionPause covers paused and the Context's pause and suspend annotations.
+	PermissionPause Permission = "Pause"
+	// PermissionPin covers version and channel.
+	PermissionPin Permission = "Pin"
+	// PermissionSchedule covers windows, references and run-until.
+	PermissionSchedule Permission = "Schedule"
+)
+
+// Patch is a strategic merge patch or a JSON 6902 patch.
+type Patch struct {
+	// Target picks the objects. A strategic merge patch may name its object itself instead.
+	// +optional
+	Target *Target `json:"target,omitempty"`
+
+	// Patch is the patch, as YAML or JSON text.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=65536
+	Patch string `json:"patch"`
+}
+
+// Target picks objects of a package, as in kustomize. Every field that is set must match.
+type Target struct {
+	// Group is a regular expression on the API group.
+	// +optional
+	Group string `json:"group,omitempty"`
+	// Version is a regular expression on the API version.
+	// +optional
+	Version string `json:"version,omitempty"`
+	// Kind is a regular expression on the kind.
+	// +optional
+	Kind string `json:"kind,omitempty"`
+	// Name is a regular expression on the name. It may use placeholders.
+	// +optional
+	Name string `json:"name,omitempty"`
+	// Namespace is a regular expression on the namespace. It may use placeholders.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+	// LabelSelector is a selector on labels, written as for kubectl.
+	// +optional
+	LabelSelector string `json:"labelSelector,omitempty"`
+	// AnnotationSelector is the same on annotations.
+	// +optional
+	AnnotationSelector string `json:"annotationSelector,omitempty"`
+}
+
+// IgnoreRule names fields that Stagger sets at first and leaves to whoever changes them later.
+type IgnoreRule struct {
+	// Target picks the objects. Absent: all.
+	// +optional
+	Target *Target `json:"target,omitempty"`
+
+	// Paths are JSON pointers, in which * stands for any key or index.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=512
+	// +kubebuilder:validation:items:Pattern=`^/.+$`
+	Paths []string `json:"paths"`
+}
+
+// Override changes settings for the namespaces that match every filter that it sets.
+type Override struct {
+	// Namespaces are globs on the namespace's name.
+	// +kubebuilder:validation:MaxItems=256
+	// +optional
+	Namespaces []string `json:"namespaces,omitempty"`
+
+	// NamespaceSelector matches the namespace's labels.
+	// +optional
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+
+	// Version replaces the tenant's.
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// Values go over the class's and under the tenant's.
+	// +kubebuilder:validation:MaxProperties=128
+	// +optional
+	Values map[string]string `json:"values,omitempty"`
+
+	// Patches apply after the class's, to per-namespace objects.
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	Patches []Patch `json:"patches,omitempty"`
+}
+
+// ManagedKind names kinds that a controller reconciles.
+type ManagedKind struct {
+	// Group is a glob on the API group, empty for the core group.
+	// +optional
+	Group string `json:"group,omitempty"`
+
+	// Kind is a glob on the kind.
+	// +kubebuilder:validation:MinLength=1
+	Kind string `json:"kind"`
+
+	// Suspend is how one object of the kind is told to be left alone.
+	// +optional
+	Suspend *SuspendMarker `json:"suspend,omitempty"`
+}
+
+// SuspendMarker is an annotation or a boolean field that a controller honours.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.annotation) != has(self.field)",message="a marker is either an annotation or a field"
+type SuspendMarker struct {
+	// Annotation is the annotation's key.
+	// +optional
+	Annotation string `json:"annotation,omitempty"`
+
+	// Value is the annotation's value. Absent: "true".
+	// +optional
+	Value string `json:"value,omitempty"`
+
+	// Field is the dotted path of a field that is set to true, such as spec.suspend.
+	// +optional
+	Field string `json:"field,omitempty"`
+}
+
+// ControllerClassStatus is what Stagger observed. It is written at most every five seconds.
+type ControllerClassStatus struct {
+	// ObservedGeneration is the generation that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// ReleasedVersion is the newest version that has been released in any channel.
+	// +optional
+	ReleasedVersion string `json:"releasedVersion,omitempty"`
+
+	// SharedVersion is the version that the shared objects come from.
+	// +optional
+	SharedVersion string `json:"sharedVersion,omitempty"`
+
+	// Settings is the id of the class's values and patches as they stand.
+	// +optional
+	Settings string `json:"settings,omitempty"`
+
+	// Contexts counts the class's Contexts.
+	// +optional
+	Contexts int32 `json:"contexts"`
+
+	// Versions counts the Contexts on each version, newest first.
+	// +optional
+	Versions []VersionCount `json:"versions,omitempty"`
+
+	// Rollouts are the versions and settings that are on their way or halted, and the newest
+	// of each channel.
+	// +optional
+	Rollouts []RolloutStatus `json:"rollouts,omitempty"`
+
+	// LastHandledReconcile echoes the annotation stagger.dev/reconcile.
+	// +optional
+	LastHandledReconcile string `json:"lastHandledReconcile,omitempty"`
+
+	// LastHandledRetry echoes the annotation stagger.dev/retry.
+	// +optional
+	LastHandledRetry string `json:"lastHandledRetry,omitempty"`
+
+	// Conditions are Ready, SourceReady, UpToDate, Suspended, Reconciling and Stalled.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// VersionCount counts the Contexts on one version.
+type VersionCount struct {
+	// Version is the version.
+	Version string `json:"version"`
+	// Contexts counts the Contexts whose currentVersion it is.
+	Contexts int32 `json:"contexts"`
+}
+
+// ControllerClassList is a list of ControllerClasses.
+// +kubebuilder:object:root=true
+type ControllerClassList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []ControllerClass `json:"items"`
+}

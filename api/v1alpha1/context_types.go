@@ -1,0 +1,147 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Context asks for one copy of a controller for its namespace. Its name is the name of its
+// ControllerClass.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=ctx,categories=stagger
+// +kubebuilder:printcolumn:name="Current",type=string,JSONPath=`.status.currentVersion`
+// +kubebuilder:printcolumn:name="Target",type=string,JSONPath=`.status.targetVersion`
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Next transition",type=string,JSONPath=`.status.nextTransition`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$')",message="a Context is named after its ControllerClass: a DNS label of at most 40 characters"
+type Context struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +optional
+	Spec ContextSpec `json:"spec,omitzero"`
+	// +optional
+	// +kubebuilder:default={observedGeneration: 0}
+	Status ContextStatus `json:"status,omitzero"`
+}
+
+// ContextSpec is what a tenant asks for. What the class does not allow is ignored and reported.
+type ContextSpec struct {
+	// Version is an exact version ("1.2.3") or a semver range ("~1.2"). Absent: the newest in
+	// the channel.
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// Channel is one of the class's channels. Absent: its first.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	Channel string `json:"channel,omitempty"`
+
+	// Paused scales the controller to zero.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+
+	// Windows say when the controller may run or be upgraded.
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	Windows []Window `json:"windows,omitempty"`
+
+	// WindowRefs add the windows of other objects, whatever their filters say.
+	// +kubebuilder:validation:MaxItems=16
+	// +optional
+	WindowRefs []WindowRef `json:"windowRefs,omitempty"`
+
+	// Values fill the package's placeholders, as far as the class's tenantValues allow.
+	// +kubebuilder:validation:MaxProperties=64
+	// +optional
+	Values map[string]string `json:"values,omitempty"`
+
+	// DeletionPolicy is Drain (the default) or Abandon.
+	// +optional
+	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
+}
+
+// DeletionPolicy says whether a deleted Context waits for the objects that its controller manages.
+// +kubebuilder:validation:Enum=Drain;Abandon
+type DeletionPolicy string
+
+const (
+	// DeletionPolicyDrain keeps the controller while managed objects have finalizers.
+	DeletionPolicyDrain DeletionPolicy = "Drain"
+	// DeletionPolicyAbandon removes the controller at once.
+	DeletionPolicyAbandon DeletionPolicy = "Abandon"
+)
+
+// Phase sums up the conditions of a Context in one word.
+type Phase string
+
+// The phases of a Context.
+const (
+	PhasePending     Phase = "Pending"
+	PhaseProgressing Phase = "Progressing"
+	PhaseRunning     Phase = "Running"
+	PhaseStopping    Phase = "Stopping"
+	PhasePaused      Phase = "Paused"
+	PhaseSuspended   Phase = "Suspended"
+	PhaseDraining    Phase = "Draining"
+	PhaseStalled     Phase = "Stalled"
+)
+
+// ContextStatus is what Stagger observed. Stagger keeps its own record elsewhere, so a Context
+// restored without it loses nothing.
+type ContextStatus struct {
+	// ObservedGeneration is the generation that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Phase is Pending, Progressing, Running, Stopping, Paused, Suspended, Draining or Stalled.
+	// +optional
+	Phase Phase `json:"phase,omitempty"`
+
+	// CurrentVersion is the last version that became ready.
+	// +optional
+	CurrentVersion string `json:"currentVersion,omitempty"`
+
+	// TargetVersion is the version that the Context runs next, or stays on.
+	// +optional
+	TargetVersion string `json:"targetVersion,omitempty"`
+
+	// Wave is the wave of the class's rollout that this namespace is in.
+	// +optional
+	Wave string `json:"wave,omitempty"`
+
+	// NextTransition is when a window or an expiry next changes the Context's state.
+	// +optional
+	NextTransition *metav1.Time `json:"nextTransition,omitempty"`
+
+	// Windows lists the windows that apply.
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	Windows []AppliedWindow `json:"windows,omitempty"`
+
+	// Notes report what was ignored: settings that the class does not allow, expired
+	// annotations, unreadable times.
+	// +optional
+	Notes []string `json:"notes,omitempty"`
+
+	// LastHandledReconcile echoes the annotation stagger.dev/reconcile.
+	// +optional
+	LastHandledReconcile string `json:"lastHandledReconcile,omitempty"`
+
+	// Conditions are Ready, Paused, Suspended, UpToDate, Reconciling and Stalled.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// ContextList is a list of Contexts.
+// +kubebuilder:object:root=true
+type ContextList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Context `json:"items"`
+}

@@ -1,0 +1,145 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// Rollout says how a new version, or a change of the class's values or patches, spreads.
+type Rollout struct {
+	// Waves go in order. A namespace is in the first that matches it; the others form a last
+	// wave called "rest".
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Waves []Wave `json:"waves,omitempty"`
+
+	// Approved lets versions into waves that need it.
+	// +kubebuilder:validation:MaxItems=256
+	// +optional
+	Approved []Approval `json:"approved,omitempty"`
+
+	// MaxConcurrent limits the swaps under way: a number, or a percentage of the Contexts,
+	// rounded up. Absent: 10%.
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self.matches('^([1-9][0-9]?|100)%$')",message="must be a number from 1, or a percentage from 1% to 100%; to start no swaps, set hold"
+	// +optional
+	MaxConcurrent *intstr.IntOrString `json:"maxConcurrent,omitempty"`
+
+	// ProgressDeadline is how long a swap may take to become ready. Absent: 10m.
+	// +optional
+	ProgressDeadline Duration `json:"progressDeadline,omitempty"`
+
+	// MaxFailures is how many failed namespaces are tolerated before a version halts.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000
+	// +optional
+	MaxFailures int32 `json:"maxFailures,omitempty"`
+
+	// Hold grants no more swaps. Tenants' own edits and rollbacks go on.
+	// +optional
+	Hold bool `json:"hold,omitempty"`
+}
+
+// Wave is a group of namespaces: those that match every filter that it sets.
+type Wave struct {
+	// Name is what approvals and status call the wave.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	Name string `json:"name"`
+
+	// Namespaces are globs on the namespace's name.
+	// +kubebuilder:validation:MaxItems=256
+	// +optional
+	Namespaces []string `json:"namespaces,omitempty"`
+
+	// NamespaceSelector matches the namespace's labels.
+	// +optional
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+
+	// Soak is how long the wave must run a version, healthy and without a restart, before the
+	// next wave gets it.
+	// +optional
+	Soak Duration `json:"soak,omitempty"`
+
+	// Approval is Automatic (the default) or Manual.
+	// +optional
+	Approval ApprovalMode `json:"approval,omitempty"`
+}
+
+// ApprovalMode says whether a wave waits for a person.
+// +kubebuilder:validation:Enum=Automatic;Manual
+type ApprovalMode string
+
+const (
+	// ApprovalAutomatic lets a version in once the earlier waves have proved it.
+	ApprovalAutomatic ApprovalMode = "Automatic"
+	// ApprovalManual also needs an entry in approved.
+	ApprovalManual ApprovalMode = "Manual"
+)
+
+// Approval lets one version into one wave.
+type Approval struct {
+	// Wave is the wave's name.
+	// +kubebuilder:validation:MaxLength=63
+	Wave string `json:"wave"`
+	// Version is a version, or the id that status shows for a change of settings.
+	// +kubebuilder:validation:MaxLength=128
+	Version string `json:"version"`
+}
+
+// RolloutState says where a rollout stands.
+type RolloutState string
+
+// The states of a rollout.
+const (
+	RolloutProgressing RolloutState = "Progressing"
+	RolloutComplete    RolloutState = "Complete"
+	RolloutHalted      RolloutState = "Halted"
+)
+
+// RolloutStatus is the progress of one version in one channel, or of one change of settings.
+type RolloutStatus struct {
+	// Version is the version, or the id of a change of settings.
+	Version string `json:"version"`
+	// Channel is the channel that lists the version. It is empty for a change of settings.
+	// +optional
+	Channel string `json:"channel,omitempty"`
+	// State is Progressing, Complete or Halted.
+	State RolloutState `json:"state"`
+	// Message says why it halted, or what it waits for.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// Waves is the progress of each wave.
+	// +optional
+	Waves []WaveStatus `json:"waves,omitempty"`
+}
+
+// WaveStatus is the progress of one wave.
+type WaveStatus struct {
+	// Name is the wave's name.
+	Name string `json:"name"`
+	// Reached is true once the wave's Contexts may take the version.
+	Reached bool `json:"reached"`
+	// Total counts the wave's Contexts.
+	Total int32 `json:"total"`
+	// Updated counts those that run the version and have been ready on it.
+	Updated int32 `json:"updated"`
+	// Skipped counts those that neither block the wave nor prove the version.
+	// +optional
+	Skipped int32 `json:"skipped,omitempty"`
+	// Failed counts those of the skipped that were rolled back.
+	// +optional
+	Failed int32 `json:"failed,omitempty"`
+	// NeedsApproval is true while only an entry in approved keeps the version out.
+	// +optional
+	NeedsApproval bool `json:"needsApproval,omitempty"`
+	// WaitingFor says what the wave waits for.
+	// +optional
+	WaitingFor string `json:"waitingFor,omitempty"`
+	// Namespaces names up to ten of the namespaces that it waits for.
+	// +kubebuilder:validation:MaxItems=10
+	// +optional
+	Namespaces []string `json:"namespaces,omitempty"`
+}

@@ -1,0 +1,900 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.22.0
+  name: controllerclasses.stagger.dev
+spec:
+  group: stagger.dev
+  names:
+    categories:
+    - stagger
+    kind: ControllerClass
+    listKind: ControllerClassList
+    plural: controllerclasses
+    singular: controllerclass
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.releasedVersion
+      name: Released
+      type: string
+    - jsonPath: .status.contexts
+      name: Contexts
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          ControllerClass offers a controller to tenants: where its versions come from, how they are
+          rendered and rolled out, and what tenants may change. Whoever writes one is a cluster admin
+          in effect.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ControllerClassSpec is what the admin offers.
+            properties:
+              acceptCRDChanges:
+                description: AcceptCRDChanges names breaking CRD changes to apply
+                  anyway, by the ids that the refusal gives.
+                items:
+                  maxLength: 1024
+                  type: string
+                maxItems: 256
+                type: array
+              adopt:
+                description: 'Adopt takes over existing objects that are annotated
+                  stagger.dev/adopt: <class>.'
+                type: boolean
+              allowedVersions:
+                description: AllowedVersions is a semver range that bounds every Context.
+                  It includes prereleases.
+                maxLength: 512
+                type: string
+              autoCreate:
+                description: |-
+                  AutoCreate creates a default Context in each selected namespace. It never changes or
+                  deletes one.
+                type: boolean
+              channels:
+                description: 'Channels are the channels that tenants may follow; the
+                  first is the default. Absent: stable.'
+                items:
+                  maxLength: 63
+                  pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                  type: string
+                maxItems: 16
+                type: array
+              controllerNamespace:
+                description: |-
+                  ControllerNamespace is where the controllers run; it may hold ${NAMESPACE}. It is created
+                  if missing and cannot be changed. Absent: stagger-<name>.
+                maxLength: 80
+                pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?|([a-z0-9][-a-z0-9]*)?\$\{NAMESPACE\??\}([-a-z0-9]*[a-z0-9])?)$
+                type: string
+              ignore:
+                description: Ignore lists fields that somebody else may change.
+                items:
+                  description: IgnoreRule names fields that Stagger sets at first
+                    and leaves to whoever changes them later.
+                  properties:
+                    paths:
+                      description: Paths are JSON pointers, in which * stands for
+                        any key or index.
+                      items:
+                        maxLength: 512
+                        pattern: ^/.+$
+                        type: string
+                      maxItems: 32
+                      minItems: 1
+                      type: array
+                    target:
+                      description: 'Target picks the objects. Absent: all.'
+                      properties:
+                        annotationSelector:
+                          description: AnnotationSelector is the same on annotations.
+                          maxLength: 317
+                          type: string
+                        group:
+                          description: Group is a regular expression on the API group.
+                          maxLength: 317
+                          type: string
+                        kind:
+                          description: Kind is a regular expression on the kind.
+                          maxLength: 317
+                          type: string
+                        labelSelector:
+                          description: LabelSelector is a selector on labels, written
+                            as for kubectl.
+                          maxLength: 317
+                          type: string
+                        name:
+                          description: Name is a regular expression on the name. It
+                            may use placeholders.
+                          maxLength: 317
+                          type: string
+                        namespace:
+                          description: Namespace is a regular expression on the namespace.
+                            It may use placeholders.
+                          maxLength: 317
+                          type: string
+                        version:
+                          description: Version is a regular expression on the API
+                            version.
+                          maxLength: 317
+                          type: string
+                      type: object
+                  required:
+                  - paths
+                  type: object
+                maxItems: 64
+                type: array
+              imageRegistry:
+                description: ImageRegistry replaces the registry of every container
+                  image.
+                maxLength: 317
+                type: string
+              manages:
+                description: Manages lists the kinds that the controller reconciles,
+                  in place of the package's list.
+                items:
+                  description: ManagedKind names kinds that a controller reconciles.
+                  properties:
+                    group:
+                      description: Group is a glob on the API group, empty for the
+                        core group.
+                      maxLength: 317
+                      type: string
+                    kind:
+                      description: Kind is a glob on the kind.
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                    suspend:
+                      description: Suspend is how one object of the kind is told to
+                        be left alone.
+                      properties:
+                        annotation:
+                          description: Annotation is the annotation's key.
+                          maxLength: 317
+                          type: string
+                        field:
+                          description: Field is the dotted path of a field that is
+                            set to true, such as spec.suspend.
+                          maxLength: 317
+                          type: string
+                        value:
+                          description: 'Value is the annotation''s value. Absent:
+                            "true".'
+                          maxLength: 317
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a marker is either an annotation or a field
+                        rule: has(self.annotation) != has(self.field)
+                  required:
+                  - kind
+                  type: object
+                maxItems: 256
+                type: array
+              namespaceSelector:
+                description: 'NamespaceSelector picks the namespaces that may use
+                  the class. Absent: all.'
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          maxLength: 317
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          maxLength: 317
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            maxLength: 317
+                            type: string
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 317
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    maxProperties: 32
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              objectWindows:
+                description: ObjectWindows lets tenants' windows select single objects.
+                type: boolean
+              overrides:
+                description: Overrides change settings for some namespaces. All that
+                  match apply, in order.
+                items:
+                  description: Override changes settings for the namespaces that match
+                    every filter that it sets.
+                  properties:
+                    namespaceSelector:
+                      description: NamespaceSelector matches the namespace's labels.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                maxLength: 317
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                maxLength: 317
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  maxLength: 317
+                                  type: string
+                                maxItems: 32
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            maxLength: 317
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          maxProperties: 32
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    namespaces:
+                      description: Namespaces are globs on the namespace's name.
+                      items:
+                        maxLength: 317
+                        type: string
+                      maxItems: 256
+                      type: array
+                    patches:
+                      description: Patches apply after the class's, to per-namespace
+                        objects.
+                      items:
+                        description: Patch is a strategic merge patch or a JSON 6902
+                          patch.
+                        properties:
+                          patch:
+                            description: Patch is the patch, as YAML or JSON text.
+                            maxLength: 65536
+                            minLength: 1
+                            type: string
+                          target:
+                            description: Target picks the objects. A strategic merge
+                              patch may name its object itself instead.
+                            properties:
+                              annotationSelector:
+                                description: AnnotationSelector is the same on annotations.
+                                maxLength: 317
+                                type: string
+                              group:
+                                description: Group is a regular expression on the
+                                  API group.
+                                maxLength: 317
+                                type: string
+                              kind:
+                                description: Kind is a regular expression on the kind.
+                                maxLength: 317
+                                type: string
+                              labelSelector:
+                                description: LabelSelector is a selector on labels,
+                                  written as for kubectl.
+                                maxLength: 317
+                                type: string
+                              name:
+                                description: Name is a regular expression on the name.
+                                  It may use placeholders.
+                                maxLength: 317
+                                type: string
+                              namespace:
+                                description: Namespace is a regular expression on
+                                  the namespace. It may use placeholders.
+                                maxLength: 317
+                                type: string
+                              version:
+                                description: Version is a regular expression on the
+                                  API version.
+                                maxLength: 317
+                                type: string
+                            type: object
+                        required:
+                        - patch
+                        type: object
+                      maxItems: 32
+                      type: array
+                    values:
+                      additionalProperties:
+                        maxLength: 4096
+                        type: string
+                      description: Values go over the class's and under the tenant's.
+                      maxProperties: 128
+                      type: object
+                    version:
+                      description: Version replaces the tenant's.
+                      maxLength: 128
+                      type: string
+                  type: object
+                maxItems: 128
+                type: array
+              package:
+                description: 'Package is the package''s name in the source. Absent:
+                  the class''s name.'
+                maxLength: 63
+                pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                type: string
+              patches:
+                description: Patches change the package's objects, as in kustomize.
+                items:
+                  description: Patch is a strategic merge patch or a JSON 6902 patch.
+                  properties:
+                    patch:
+                      description: Patch is the patch, as YAML or JSON text.
+                      maxLength: 65536
+                      minLength: 1
+                      type: string
+                    target:
+                      description: Target picks the objects. A strategic merge patch
+                        may name its object itself instead.
+                      properties:
+                        annotationSelector:
+                          description: AnnotationSelector is the same on annotations.
+                          maxLength: 317
+                          type: string
+                        group:
+                          description: Group is a regular expression on the API group.
+                          maxLength: 317
+                          type: string
+                        kind:
+                          description: Kind is a regular expression on the kind.
+                          maxLength: 317
+                          type: string
+                        labelSelector:
+                          description: LabelSelector is a selector on labels, written
+                            as for kubectl.
+                          maxLength: 317
+                          type: string
+                        name:
+                          description: Name is a regular expression on the name. It
+                            may use placeholders.
+                          maxLength: 317
+                          type: string
+                        namespace:
+                          description: Namespace is a regular expression on the namespace.
+                            It may use placeholders.
+                          maxLength: 317
+                          type: string
+                        version:
+                          description: Version is a regular expression on the API
+                            version.
+                          maxLength: 317
+                          type: string
+                      type: object
+                  required:
+                  - patch
+                  type: object
+                maxItems: 64
+                type: array
+              paused:
+                description: Paused stops every Context of the class.
+                type: boolean
+              rollout:
+                description: Rollout spreads upgrades over waves, and halts a version
+                  that fails.
+                properties:
+                  approved:
+                    description: Approved lets versions into waves that need it.
+                    items:
+                      description: Approval lets one version into one wave.
+                      properties:
+                        version:
+                          description: Version is a version, or the id that status
+                            shows for a change of settings.
+                          maxLength: 128
+                          type: string
+                        wave:
+                          description: Wave is the wave's name.
+                          maxLength: 63
+                          type: string
+                      required:
+                      - version
+                      - wave
+                      type: object
+                    maxItems: 256
+                    type: array
+                  hold:
+                    description: Hold grants no more swaps. Tenants' own edits and
+                      rollbacks go on.
+                    type: boolean
+                  maxConcurrent:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      MaxConcurrent limits the swaps under way: a number, or a percentage of the Contexts,
+                      rounded up. Absent: 10%.
+                    maxLength: 317
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a number from 1, or a percentage from 1% to
+                        100%; to start no swaps, set hold
+                      rule: 'type(self) == int ? self >= 1 && self <= 1000000 : self.matches(''^([1-9][0-9]?|100)%$'')'
+                  maxFailures:
+                    description: MaxFailures is how many failed namespaces are tolerated
+                      before a version halts.
+                    format: int32
+                    maximum: 1000
+                    minimum: 0
+                    type: integer
+                  progressDeadline:
+                    description: 'ProgressDeadline is how long a swap may take to
+                      become ready. Absent: 10m.'
+                    maxLength: 24
+                    pattern: ^(0|([0-9]{1,4}(\.[0-9]+)?(ms|s|m|h|d))+)$
+                    type: string
+                  waves:
+                    description: |-
+                      Waves go in order. A namespace is in the first that matches it; the others form a last
+                      wave called "rest".
+                    items:
+                      description: 'Wave is a group of namespaces: those that match
+                        every filter that it sets.'
+                      properties:
+                        approval:
+                          description: Approval is Automatic (the default) or Manual.
+                          enum:
+                          - Automatic
+                          - Manual
+                          type: string
+                        name:
+                          description: Name is what approvals and status call the
+                            wave.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        namespaceSelector:
+                          description: NamespaceSelector matches the namespace's labels.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    maxLength: 317
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    maxLength: 317
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      maxLength: 317
+                                      type: string
+                                    maxItems: 32
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              maxItems: 32
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                maxLength: 317
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              maxProperties: 32
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        namespaces:
+                          description: Namespaces are globs on the namespace's name.
+                          items:
+                            maxLength: 317
+                            type: string
+                          maxItems: 256
+                          type: array
+                        soak:
+                          description: |-
+                            Soak is how long the wave must run a version, healthy and without a restart, before the
+                            next wave gets it.
+                          maxLength: 24
+                          pattern: ^(0|([0-9]{1,4}(\.[0-9]+)?(ms|s|m|h|d))+)$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
+              sharedNamespace:
+                description: SharedNamespace holds the shared objects where controllerNamespace
+                  differs by tenant.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+              source:
+                description: Source is where channels and packages are read.
+                properties:
+                  files:
+                    description: 'Files are globs within a version''s folder. Absent:
+                      *.yaml, *.yml and *.json.'
+                    items:
+                      maxLength: 317
+                      type: string
+                    maxItems: 32
+                    type: array
+                  interval:
+                    description: 'Interval is the time between reads, at least a second.
+                      Absent: 5m, or 3s for the folder.'
+                    maxLength: 24
+                    pattern: ^(0|([0-9]{1,4}(\.[0-9]+)?(ms|s|m|h|d))+)$
+                    type: string
+                  path:
+                    description: Path is the folder within the source that holds the
+                      channels.
+                    maxLength: 317
+                    type: string
+                  ref:
+                    description: 'Ref is the branch, tag or commit of a Git source.
+                      Absent: its default branch.'
+                    maxLength: 317
+                    type: string
+                  secretRef:
+                    description: SecretRef names a Secret in the operator's namespace
+                      with credentials and a CA.
+                    properties:
+                      name:
+                        description: Name is the Secret's name.
+                        maxLength: 317
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  url:
+                    description: 'URL starts with https://, oci:// or git+https://.
+                      Absent: the operator''s --channels folder.'
+                    maxLength: 2048
+                    pattern: ^(https|oci|git\+https)://.+$
+                    type: string
+                type: object
+              tenantMay:
+                description: 'TenantMay lists what tenants may do. Absent: all three.
+                  Empty: nothing.'
+                items:
+                  description: Permission is something that a class may let its tenants
+                    do.
+                  enum:
+                  - Pause
+                  - Pin
+                  - Schedule
+                  type: string
+                maxItems: 3
+                type: array
+              tenantValues:
+                description: 'TenantValues names the values that a Context may set.
+                  Absent: none.'
+                items:
+                  maxLength: 317
+                  type: string
+                maxItems: 64
+                type: array
+              values:
+                additionalProperties:
+                  maxLength: 4096
+                  type: string
+                description: Values fill placeholders, over the package's defaults.
+                  They may use placeholders too.
+                maxProperties: 128
+                type: object
+            type: object
+          status:
+            default:
+              observedGeneration: 0
+            description: ControllerClassStatus is what Stagger observed. It is written
+              at most every five seconds.
+            properties:
+              conditions:
+                description: Conditions are Ready, SourceReady, UpToDate, Suspended,
+                  Reconciling and Stalled.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              contexts:
+                description: Contexts counts the class's Contexts.
+                format: int32
+                type: integer
+              lastHandledReconcile:
+                description: LastHandledReconcile echoes the annotation stagger.dev/reconcile.
+                type: string
+              lastHandledRetry:
+                description: LastHandledRetry echoes the annotation stagger.dev/retry.
+                type: string
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              releasedVersion:
+                description: ReleasedVersion is the newest version that has been released
+                  in any channel.
+                type: string
+              rollouts:
+                description: |-
+                  Rollouts are the versions and settings that are on their way or halted, and the newest
+                  of each channel.
+                items:
+                  description: RolloutStatus is the progress of one version in one
+                    channel, or of one change of settings.
+                  properties:
+                    channel:
+                      description: Channel is the channel that lists the version.
+                        It is empty for a change of settings.
+                      type: string
+                    message:
+                      description: Message says why it halted, or what it waits for.
+                      type: string
+                    state:
+                      description: State is Progressing, Complete or Halted.
+                      type: string
+                    version:
+                      description: Version is the version, or the id of a change of
+                        settings.
+                      type: string
+                    waves:
+                      description: Waves is the progress of each wave.
+                      items:
+                        description: WaveStatus is the progress of one wave.
+                        properties:
+                          failed:
+                            description: Failed counts those of the skipped that were
+                              rolled back.
+                            format: int32
+                            type: integer
+                          name:
+                            description: Name is the wave's name.
+                            type: string
+                          namespaces:
+                            description: Namespaces names up to ten of the namespaces
+                              that it waits for.
+                            items:
+                              type: string
+                            maxItems: 10
+                            type: array
+                          needsApproval:
+                            description: NeedsApproval is true while only an entry
+                              in approved keeps the version out.
+                            type: boolean
+                          reached:
+                            description: Reached is true once the wave's Contexts
+                              may take the version.
+                            type: boolean
+                          skipped:
+                            description: Skipped counts those that neither block the
+                              wave nor prove the version.
+                            format: int32
+                            type: integer
+                          total:
+                            description: Total counts the wave's Contexts.
+                            format: int32
+                            type: integer
+                          updated:
+                            description: Updated counts those that run the version
+                              and have been ready on it.
+                            format: int32
+                            type: integer
+                          waitingFor:
+                            description: WaitingFor says what the wave waits for.
+                            type: string
+                        required:
+                        - name
+                        - reached
+                        - total
+                        - updated
+                        type: object
+                      type: array
+                  required:
+                  - state
+                  - version
+                  type: object
+                type: array
+              settings:
+                description: Settings is the id of the class's values and patches
+                  as they stand.
+                type: string
+              sharedVersion:
+                description: SharedVersion is the version that the shared objects
+                  come from.
+                type: string
+              versions:
+                description: Versions counts the Contexts on each version, newest
+                  first.
+                items:
+                  description: VersionCount counts the Contexts on one version.
+                  properties:
+                    contexts:
+                      description: Contexts counts the Contexts whose currentVersion
+                        it is.
+                      format: int32
+                      type: integer
+                    version:
+                      description: Version is the version.
+                      type: string
+                  required:
+                  - contexts
+                  - version
+                  type: object
+                type: array
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: the name must be a DNS label of at most 40 characters
+          rule: self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$')
+        - message: spec.controllerNamespace is immutable; create another class to
+            move the controllers
+          rule: '(has(self.spec) && has(self.spec.controllerNamespace) ? self.spec.controllerNamespace
+            : ''stagger-'' + self.metadata.name) == (has(oldSelf.spec) && has(oldSelf.spec.controllerNamespace)
+            ? oldSelf.spec.controllerNamespace : ''stagger-'' + self.metadata.name)'
+    served: true
+    storage: true
+    subresources:
+      status: {}
