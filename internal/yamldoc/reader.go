@@ -1,0 +1,177 @@
+// Package yamldoc reads the YAML and JSON that people write, for every part of Stagger.
+//
+// It differs from sigs.k8s.io/yaml in three ways. The Go type that a value is meant for decides how
+// a scalar is read, so an unquoted 1.10 stays "1.10". Aliases and nesting are bounded. Errors give
+// a line and never quote a value, because the document may be a Secret.
+package yamldoc
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"reflect"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// Reader splits streams into documents. All that it reads shares one budget for aliases, so that
+// many small files cannot add up to a bomb. The zero value is ready to use.
+type Reader struct {
+	aliasBytes int
+}
+
+// Document is one mapping of a stream.
+type Document struct {
+	// Where names the document within its stream, such as "document 2".
+	Where string
+
+	node   *yaml.Node
+	reader *Reader
+}
+
+// Documents yields the documents of a stream in UTF-8, or in UTF-16 with a byte order mark. It
+// skips empty ones, yields the items of a List in its place, and stops at the first error.
+func (r *Reader) Documents(stream io.Reader) iter.Seq2[Document, error] {
+	return func(yield func(Document, error) bool) {
+		decoder := yaml.NewDecoder(stream)
+		for number := 1; ; number++ {
+			where := fmt.Sprintf("document %d", number)
+			var root yaml.Node
+			if err := decoder.Decode(&root); err != nil {
+				if !errors.Is(err, io.EOF) {
+					yield(Document{}, fmt.Errorf("%s: %s", where, describeSyntaxError(err)))
+				}
+				return
+			}
+			if len(root.Content) > 0 && !r.yieldFlattened(root.Content[0], where, yield) {
+				return
+			}
+		}
+	}
+}
+
+func (r *Reader) yieldFlattened(node *yaml.Node, where string, yield func(Document, error) bool) bool {
+	if isNull(node) {
+		return true
+	}
+	if node.Kind != yaml.MappingNode {
+		yield(Document{}, fmt.Errorf("%s: line %d: expected keys and values (\"key: value\")", where, node.Line))
+		return false
+	}
+	document := Document{Where: where, node: node, reader: r}
+	items := document.listItems()
+	if items == nil {
+		return yield(document, nil)
+	}
+	for i, item := range items.Content {
+		if !r.yieldFlattened(item, fmt.Sprintf("%s, item %d", where, i+1), yield) {
+			return false
+		}
+	}
+	return true
+}
+
+// listItems returns nil unless the document is a List. An AllowList with a name is an object.
+func (d Document) listItems() *yaml.Node {
+	kind, items, metadata := d.Text("kind"), child(d.node, "items"), child(d.node, "metadata")
+	named := metadata != nil && child(metadata, "name") != nil
+	isList := kind == "List" || (strings.HasSuffix(kind, "List") && !named)
+	if !isList || items == nil || (items.Kind != yaml.SequenceNode && !isNull(items)) {
+		return nil
+	}
+	return items
+}
+
+func describeSyntaxError(err error) string {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	switch {
+	case strings.Contains(message, "unknown anchor"):
+		// The parser's own message quotes the text, which may be a password that starts with *.
+		return "a value starts with * but names no anchor; put it in quotes"
+	case strings.Contains(message, "UTF-"), strings.Contains(message, "control characters"):
+		return message + "; save the file as UTF-8 text"
+	case strings.Contains(message, "cannot start any token"):
+		return message + "; indent with spaces, not tabs, and quote a value that starts with @, % or `"
+	}
+	return "not valid YAML: " + message
+}
+
+// Text returns the scalar under a top-level key as it was written, or "".
+func (d Document) Text(key string) string {
+	if node := child(d.node, key); node != nil && node.Kind == yaml.ScalarNode && !isNull(node) {
+		return node.Value
+	}
+	return ""
+}
+
+// Require is Text for a key that must be there.
+func (d Document) Require(key string) (string, error) {
+	if text := d.Text(key); text != "" {
+		return text, nil
+	}
+	for i := 0; i < len(d.node.Content); i += 2 {
+		if found := d.node.Content[i]; found.Value != key && strings.EqualFold(found.Value, key) {
+			return "", fmt.Errorf("line %d: write %q, not %q", found.Line, key, found.Value)
+		}
+	}
+	return "", fmt.Errorf("line %d: it has no %s", d.node.Line, key)
+}
+
+// Map returns the document as JSON values. Fields that the type of like has are read as that type
+// wants them; the others as kubectl reads them. like may be nil.
+func (d Document) Map(like any) (map[string]any, error) {
+	return (&converter{reader: d.reader}).mapping(d.node, shapeOf(reflect.TypeOf(like)))
+}
+
+// Decode fills the struct that into points to, and refuses a field that it does not have.
+func (d Document) Decode(into any) error {
+	fields, err := (&converter{reader: d.reader, strict: true}).mapping(d.node, shapeOf(reflect.TypeOf(into)))
+	if err != nil {
+		return err
+	}
+	data, err := kjson.Marshal(fields)
+	if err != nil {
+		return err
+	}
+	return kjson.Unmarshal(data, into)
+}
+
+// Value reads a text that holds one document of any form, such as a patch. Where it is a mapping,
+// like guides the reading as in Document.Map.
+func Value(text string, like any) (any, error) {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	var found *yaml.Node
+	for {
+		var root yaml.Node
+		err := decoder.Decode(&root)
+		switch {
+		case errors.Is(err, io.EOF) && found == nil:
+			return nil, nil
+		case errors.Is(err, io.EOF):
+			return (&converter{reader: &Reader{}}).value(found, reflect.TypeOf(like))
+		case err != nil:
+			return nil, errors.New(describeSyntaxError(err))
+		case len(root.Content) == 0 || isNull(root.Content[0]):
+		case found != nil:
+			return nil, fmt.Errorf("line %d: a second document begins; only one is allowed here", root.Line)
+		default:
+			found = root.Content[0]
+		}
+	}
+}
+
+func child(mapping *yaml.Node, key string) *yaml.Node {
+	for i := 0; i+1 < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Value == key {
+			return mapping.Content[i+1]
+		}
+	}
+	return nil
+}
+
+func isNull(node *yaml.Node) bool {
+	return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null"
+}
