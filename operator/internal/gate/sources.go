@@ -1,0 +1,180 @@
+package gate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/pkg/window"
+)
+
+const (
+	// maxListedWindows is the schema's bound on status.windows.
+	maxListedWindows = 64
+	// maxNotedObjects keeps status small however many window objects a namespace has.
+	maxNotedObjects = 5
+)
+
+// source is the Context or a window object, whose windows apply.
+type source struct {
+	definition
+	reach
+	origin v1alpha1.WindowOrigin
+	// replacedErr is the mistake in a spec whose last valid form is used instead.
+	replacedErr error
+}
+
+func (s *source) String() string {
+	if s.origin.Kind == v1alpha1.KindContext {
+		return "the Context"
+	}
+	return s.origin.Kind + " " + s.origin.Name
+}
+
+// gather returns what applies: the imposed, the Context's own, and the tenant's other windows.
+func (e *evaluation) gather() []*source {
+	var imposed, own []*source
+	add := func(w *WindowObject) {
+		r := e.reach(w)
+		if !r.applies {
+			return
+		}
+		s := &source{definition: w.definition(), reach: r, origin: v1alpha1.WindowOrigin{Kind: w.kind, Name: w.meta.Name}}
+		if s.err == nil {
+			s.replacedErr = w.specErr
+		}
+		if r.imposed {
+			imposed = append(imposed, s)
+		} else {
+			own = append(own, s)
+		}
+	}
+	for i := range e.ClusterWindows {
+		add(ClusterScoped(&e.ClusterWindows[i]))
+	}
+	for i := range e.Windows {
+		add(Namespaced(&e.Windows[i]))
+	}
+	byOrigin := func(a, b *source) int {
+		return cmp.Or(cmp.Compare(b.origin.Kind, a.origin.Kind), cmp.Compare(a.origin.Name, b.origin.Name))
+	}
+	slices.SortFunc(imposed, byOrigin)
+	slices.SortFunc(own, byOrigin)
+
+	sources := imposed
+	if spec := &e.Context.Spec; len(spec.Windows) > 0 && e.counts("spec.windows", v1alpha1.PermissionSchedule) {
+		sources = append(sources, &source{
+			definition: define(&v1alpha1.ReconcileWindowSpec{Windows: spec.Windows}),
+			origin:     v1alpha1.WindowOrigin{Kind: v1alpha1.KindContext, Name: e.Context.Name},
+		})
+	}
+	if len(own) > 0 && e.counts(own[0].String()+andMore(len(own)-1), v1alpha1.PermissionSchedule) {
+		sources = append(sources, own...)
+	}
+	e.noteReplacedSpecs(sources)
+	return sources
+}
+
+func (e *evaluation) noteReplacedSpecs(sources []*source) {
+	noted := 0
+	for _, s := range sources {
+		if s.replacedErr != nil && noted < maxNotedObjects {
+			e.note("%s is unreadable, so its last valid form applies: %v", s, s.replacedErr)
+			noted++
+		}
+	}
+}
+
+func andMore(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (and %d more)", n)
+}
+
+func (e *evaluation) hold(sources []*source) *Cause {
+	// References come first only so that their note is made whatever else is wrong.
+	broken := e.brokenReference()
+	for _, s := range sources {
+		if s.err != nil {
+			return &Cause{
+				Reason:  v1alpha1.ReasonInvalidWindow,
+				Message: fmt.Sprintf("the controller stays as it is until a window of %s is corrected: %v", s, s.err),
+				ByAdmin: s.imposed,
+			}
+		}
+	}
+	return broken
+}
+
+func (e *evaluation) brokenReference() *Cause {
+	refs := e.Context.Spec.WindowRefs
+	if len(refs) == 0 || !e.counts("spec.windowRefs", v1alpha1.PermissionSchedule) {
+		return nil
+	}
+	for i, ref := range refs {
+		if _, err := compile(ref.Selector); err != nil {
+			return &Cause{
+				Reason:  v1alpha1.ReasonInvalidWindow,
+				Message: fmt.Sprintf("the controller stays as it is until spec.windowRefs[%d] is corrected: %v", i, err),
+			}
+		}
+		if ref.Selector == nil && !e.exists(ref) {
+			return &Cause{
+				Reason: v1alpha1.ReasonWindowNotFound,
+				Message: fmt.Sprintf("%s %s does not exist, so the controller stays as it is: create it, or remove spec.windowRefs[%d]",
+					cmp.Or(ref.Kind, v1alpha1.KindReconcileWindow), quote(ref.Name), i),
+			}
+		}
+	}
+	return nil
+}
+
+func (e *evaluation) exists(ref v1alpha1.WindowRef) bool {
+	found := func(w *WindowObject) bool { return w.answers(ref) && w.visibleTo(e.Context.Namespace) }
+	for i := range e.Windows {
+		if found(Namespaced(&e.Windows[i])) {
+			return true
+		}
+	}
+	for i := range e.ClusterWindows {
+		if found(ClusterScoped(&e.ClusterWindows[i])) {
+			return true
+		}
+	}
+	return false
+}
+
+// listWindows fills the verdict's windows, and wakes at the next edge of any, listed or not.
+func (e *evaluation) listWindows(sources []*source) {
+	var all window.Set
+	total := 0
+	for _, s := range sources {
+		all = append(all, s.valid...)
+		total += len(s.entries)
+		for i, parsed := range s.entries[:min(len(s.entries), maxListedWindows-len(e.verdict.Windows))] {
+			listed := v1alpha1.AppliedWindow{Window: s.spec.Windows[i], Origin: s.origin, Imposed: s.imposed}
+			for _, objects := range s.spec.Objects {
+				listed.Objects = append(listed.Objects, *objects.DeepCopy())
+			}
+			if parsed.err != nil {
+				listed.Error = parsed.err.Error()
+			} else {
+				activity := parsed.window.Activity(e.now)
+				listed.Active = activity.Active
+				if !activity.Next.IsZero() {
+					listed.NextChange = &metav1.Time{Time: activity.Next}
+				}
+				e.wakeAt(earliest(activity.Next, activity.Recheck))
+			}
+			e.verdict.Windows = append(e.verdict.Windows, listed)
+		}
+	}
+	if total > maxListedWindows {
+		e.note("%d windows apply; status lists the first %d", total, maxListedWindows)
+		e.wakeAt(window.NextEdge(e.now, all))
+	}
+}

@@ -1,0 +1,151 @@
+package gate
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/pkg/window"
+)
+
+// WindowObject is either kind of window object. It parses its spec once, on first use, so keep one
+// for many calls of Reaches. It is not safe for concurrent use.
+type WindowObject struct {
+	kind            string
+	meta            *metav1.ObjectMeta
+	spec, lastValid *v1alpha1.ReconcileWindowSpec
+
+	inForce definition
+	specErr error
+}
+
+// Namespaced wraps a ReconcileWindow.
+func Namespaced(w *v1alpha1.ReconcileWindow) *WindowObject {
+	return &WindowObject{kind: v1alpha1.KindReconcileWindow, meta: &w.ObjectMeta, spec: &w.Spec, lastValid: w.Status.LastValid}
+}
+
+// ClusterScoped wraps a ClusterReconcileWindow.
+func ClusterScoped(w *v1alpha1.ClusterReconcileWindow) *WindowObject {
+	return &WindowObject{kind: v1alpha1.KindClusterReconcileWindow, meta: &w.ObjectMeta, spec: &w.Spec, lastValid: w.Status.LastValid}
+}
+
+// definition returns the spec, or the last valid one in place of an unreadable spec.
+func (w *WindowObject) definition() definition {
+	if w.inForce.spec == nil {
+		w.inForce = define(w.spec)
+		if w.specErr = w.inForce.err; w.specErr != nil && w.lastValid != nil {
+			if last := define(w.lastValid); last.err == nil {
+				w.inForce = last
+			}
+		}
+	}
+	return w.inForce
+}
+
+// visibleTo reports whether a Context of the namespace can get the object. One that is being
+// deleted counts as gone.
+func (w *WindowObject) visibleTo(namespace string) bool {
+	return w.meta.DeletionTimestamp == nil && (w.kind == v1alpha1.KindClusterReconcileWindow || w.meta.Namespace == namespace)
+}
+
+// Reaches reports whether the object's windows apply to a Context, or hold it by being unreadable.
+// The input's lists of windows are not read.
+func Reaches(w *WindowObject, in Input) bool {
+	r := in.reach(w)
+	return r.imposed || r.applies && in.tenantMay(v1alpha1.PermissionSchedule) && !in.namespaceIsEnding()
+}
+
+type reach struct {
+	applies, imposed bool
+	// uncertain is set where that rests on an unreadable filter.
+	uncertain bool
+}
+
+func (in *Input) reach(w *WindowObject) reach {
+	if !w.visibleTo(in.Context.Namespace) {
+		return reach{}
+	}
+	s := subject{context: in.Context.Name, namespace: in.Context.Namespace, cluster: in.ClusterName}
+	if in.Namespace != nil {
+		s.namespaceLabels = in.Namespace.GetLabels()
+	}
+	filter := func(spec *v1alpha1.ReconcileWindowSpec) reach {
+		if spec == nil || spec.AppliesTo == nil {
+			return reach{}
+		}
+		matched, err := appliesTo(spec.AppliesTo, s)
+		return reach{applies: matched, imposed: matched && w.kind == v1alpha1.KindClusterReconcileWindow, uncertain: matched && err != nil}
+	}
+	// Most objects concern other Contexts, and are not worth parsing to learn which form holds.
+	r := filter(w.spec)
+	if last := filter(w.lastValid); r != last && w.definition().spec == w.lastValid {
+		r = last
+	}
+	if !r.imposed && slices.ContainsFunc(in.Context.Spec.WindowRefs, w.answers) {
+		return reach{applies: true}
+	}
+	return r
+}
+
+func (w *WindowObject) answers(ref v1alpha1.WindowRef) bool {
+	if cmp.Or(ref.Kind, v1alpha1.KindReconcileWindow) != w.kind {
+		return false
+	}
+	if ref.Selector == nil {
+		return ref.Name == w.meta.Name
+	}
+	matched, _ := matchesLabels(ref.Selector, w.meta.Labels)
+	return matched
+}
+
+// Description is what a window object's status says.
+type Description struct {
+	// Err says why the spec is unreadable. The other fields then describe the last valid spec, or
+	// without one, the windows that can be read.
+	Err error
+	// Active is true while any window is.
+	Active bool
+	// NextChange is when Active changes, and Wake when to describe the object again. Each is zero
+	// for never.
+	NextChange, Wake time.Time
+	// Warnings name what is legal in a readable spec but seldom meant.
+	Warnings []string
+}
+
+// Describe tells a window object's own state.
+func Describe(w *WindowObject, now time.Time) Description {
+	d := w.definition()
+	// A set of allows is open exactly while any of them is active.
+	var asAllows window.Set
+	for _, parsed := range d.valid {
+		spec := parsed.Spec()
+		spec.Kind = "allow"
+		if allow, err := window.Parse(spec); err == nil {
+			asAllows = append(asAllows, allow)
+		}
+	}
+	state := window.Evaluate(now, asAllows)
+	description := Description{
+		Err:        w.specErr,
+		Active:     state.Open && len(asAllows) > 0,
+		NextChange: state.Next,
+		Wake:       earliest(state.Next, state.Recheck),
+	}
+	if w.specErr != nil {
+		return description
+	}
+	description.Warnings = d.valid.Warnings(now)
+	if len(d.valid) == 0 {
+		description.Warnings = append(description.Warnings, "there are no windows, so nothing is ever held")
+	}
+	if len(d.selectors) > 0 && len(d.valid.Blocking(window.Upgrades)) > 0 {
+		description.Warnings = append(description.Warnings, upgradesOfObjects)
+	}
+	// Warnings change when a window that happens once begins or ends.
+	once := slices.DeleteFunc(slices.Clone(d.valid), func(w *window.Window) bool { return w.Spec().Schedule != "" })
+	description.Wake = earliest(description.Wake, window.NextEdge(now, once))
+	return description
+}
