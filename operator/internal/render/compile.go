@@ -1,0 +1,151 @@
+package render
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/pkg/channel"
+)
+
+// Compile sorts a package's objects into shared and per-namespace ones, and makes every check that
+// needs no tenant. clusterScoped is asked about kinds that are neither built in nor defined by the
+// package; where it is nil, those are namespaced.
+func Compile(pkg *channel.Package, version string, s Settings, clusterScoped func(schema.GroupKind) bool) (*Template, error) {
+	c, err := newCompiler(pkg.Spec, version, s.clone(), clusterScoped)
+	if err != nil {
+		return nil, err
+	}
+	// CRDs go first, since they tell the scope of other objects.
+	var others []channel.Object
+	for _, object := range pkg.Objects {
+		if object.GroupVersionKind.GroupKind() != crdKind {
+			others = append(others, object)
+		} else if err := c.addCRD(object); err != nil {
+			return nil, fmt.Errorf("%s: %w", describeObject(object), err)
+		}
+	}
+	for _, object := range others {
+		if err := c.addObject(object); err != nil {
+			return nil, fmt.Errorf("%s: %w", describeObject(object), err)
+		}
+	}
+	slices.SortFunc(c.crds, func(a, b CRD) int { return strings.Compare(a.Name, b.Name) })
+	if err := c.renderShared(); err != nil {
+		return nil, err
+	}
+	if err := c.renderSample(); err != nil {
+		return nil, errors.New(withoutSample(s.Class, err.Error()))
+	}
+	return c.Template, nil
+}
+
+// compiler holds what is needed only while a Template is built.
+type compiler struct {
+	*Template
+	sampleScope   *scope
+	sharedPatcher *patcher
+	sharedSources []source
+	definedScopes map[schema.GroupKind]bool
+	askScope      func(schema.GroupKind) bool
+}
+
+func newCompiler(spec channel.PackageSpec, version string, s Settings, askScope func(schema.GroupKind) bool) (*compiler, error) {
+	if err := s.Validate(); err != nil {
+		return nil, err
+	}
+	t := &Template{version: version, settings: s, spec: cloneSpec(spec)}
+	var err error
+	if t.declared, err = declare(t.spec.Values); err != nil {
+		return nil, err
+	}
+	if t.patches, err = parsePatches(s); err != nil {
+		return nil, err
+	}
+	c := &compiler{
+		Template:      t,
+		sampleScope:   s.sampleScope(t.declared, version, nil),
+		definedScopes: map[schema.GroupKind]bool{},
+		askScope:      askScope,
+	}
+	c.sharedPatcher, err = newPatcher(t.patches, s.sharedScope(t.declared, version), nil)
+	return c, err
+}
+
+func describeObject(object channel.Object) string {
+	return fmt.Sprintf("%s (%s %s)", object.Origin, object.GroupVersionKind.Kind, object.Name)
+}
+
+func (c *compiler) addObject(object channel.Object) error {
+	if strings.Contains(object.GroupVersionKind.String(), "${") {
+		return errors.New("apiVersion and kind cannot hold placeholders; write them out")
+	}
+	var obj unstructured.Unstructured
+	if err := kjson.Unmarshal(object.JSON, &obj.Object); err != nil {
+		return err
+	}
+	name, err := expand(object.Name, c.sampleScope.lookup)
+	if err != nil {
+		return under("metadata.name", err)
+	}
+	switch {
+	case c.isClusterScoped(object.GroupVersionKind.GroupKind()):
+		obj.SetNamespace("")
+	case object.Namespace != "":
+	case !name.has(perTenant) && c.settings.SharedNamespace != "":
+		obj.SetNamespace(c.settings.SharedNamespace)
+	default:
+		obj.SetNamespace("${CONTROLLER_NAMESPACE}")
+	}
+	namespace, err := expand(obj.GetNamespace(), c.sampleScope.lookup)
+	if err != nil {
+		return under("metadata.namespace", err)
+	}
+	next := source{description: describeObject(object), object: &obj, perNamespace: (name.origin | namespace.origin).has(perTenant)}
+	if next.perNamespace {
+		c.perNamespace = append(c.perNamespace, next)
+	} else {
+		c.sharedSources = append(c.sharedSources, next)
+	}
+	return nil
+}
+
+func (c *compiler) isClusterScoped(kind schema.GroupKind) bool {
+	if clusterScoped, defined := c.definedScopes[kind]; defined {
+		return clusterScoped
+	}
+	if clusterScoped, builtIn := builtInScope(kind); builtIn {
+		return clusterScoped
+	}
+	return c.askScope != nil && c.askScope(kind)
+}
+
+func (c *compiler) renderShared() (err error) {
+	labels := map[string]string{v1alpha1.ClassLabel: c.settings.Class, v1alpha1.VersionLabel: VersionLabelValue(c.version)}
+	c.shared, err = renderAll(c.sharedSources, c.sharedPatcher, nil,
+		checkFieldTypes, dropServerSetFields, foldStringData, useRegistry(c.settings.ImageRegistry), addLabels(labels),
+		checkName, checkLabels, refuseClaimDeletion)
+	if err != nil {
+		return err
+	}
+	c.sharedWebhooks = append(c.sharedWebhooks, failClosedWebhooks(c.shared)...)
+	c.sharedIdentities = slices.Concat(c.sharedIdentities, c.shared, unpatched(c.sharedSources, c.sharedPatcher.scope))
+	return nil
+}
+
+// renderSample finds what would be wrong for every tenant.
+func (c *compiler) renderSample() (err error) {
+	c.sample, err = c.renderTenant(Tenant{Namespace: sampleNamespace}, c.sampleScope, checkFieldTypes)
+	return err
+}
+
+// withoutSample puts placeholders back where a message shows the sample tenant.
+func withoutSample(class, message string) string {
+	return strings.NewReplacer(Instance(class, sampleNamespace), "${INSTANCE}", sampleNamespace, tenantPlaceholder, sampleValue, "${...}").Replace(message)
+}

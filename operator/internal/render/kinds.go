@@ -1,0 +1,124 @@
+package render
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/kubebuilder-declarative-pattern/pkg/patterns/declarative/pkg/manifest"
+)
+
+const (
+	rbacGroup      = "rbac.authorization.k8s.io"
+	admissionGroup = "admissionregistration.k8s.io"
+)
+
+var (
+	crdKind                   = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	namespaceKind             = schema.GroupKind{Kind: "Namespace"}
+	secretKind                = schema.GroupKind{Kind: "Secret"}
+	configMapKind             = schema.GroupKind{Kind: "ConfigMap"}
+	serviceKind               = schema.GroupKind{Kind: "Service"}
+	serviceAccountKind        = schema.GroupKind{Kind: "ServiceAccount"}
+	podKind                   = schema.GroupKind{Kind: "Pod"}
+	replicationControllerKind = schema.GroupKind{Kind: "ReplicationController"}
+	deploymentKind            = schema.GroupKind{Group: "apps", Kind: "Deployment"}
+	statefulSetKind           = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
+	daemonSetKind             = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
+	replicaSetKind            = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
+	jobKind                   = schema.GroupKind{Group: "batch", Kind: "Job"}
+	cronJobKind               = schema.GroupKind{Group: "batch", Kind: "CronJob"}
+	roleKind                  = schema.GroupKind{Group: rbacGroup, Kind: "Role"}
+	roleBindingKind           = schema.GroupKind{Group: rbacGroup, Kind: "RoleBinding"}
+	clusterRoleKind           = schema.GroupKind{Group: rbacGroup, Kind: "ClusterRole"}
+	clusterRoleBindingKind    = schema.GroupKind{Group: rbacGroup, Kind: "ClusterRoleBinding"}
+	validatingWebhooksKind    = schema.GroupKind{Group: admissionGroup, Kind: "ValidatingWebhookConfiguration"}
+	mutatingWebhooksKind      = schema.GroupKind{Group: admissionGroup, Kind: "MutatingWebhookConfiguration"}
+)
+
+// clusterScopedKinds lists, by group, the kinds without a namespace that every cluster with Stagger
+// has. "*" stands for all of a group.
+var clusterScopedKinds = map[string][]string{
+	"":                             {"Namespace", "Node", "PersistentVolume", "ComponentStatus"},
+	admissionGroup:                 {"*"},
+	"apiextensions.k8s.io":         {"*"},
+	"apiregistration.k8s.io":       {"*"},
+	"certificates.k8s.io":          {"CertificateSigningRequest", "ClusterTrustBundle"},
+	"flowcontrol.apiserver.k8s.io": {"*"},
+	"internal.apiserver.k8s.io":    {"*"},
+	"networking.k8s.io":            {"IngressClass", "IPAddress", "ServiceCIDR"},
+	"node.k8s.io":                  {"RuntimeClass"},
+	rbacGroup:                      {"ClusterRole", "ClusterRoleBinding"},
+	"resource.k8s.io":              {"DeviceClass", "DeviceTaintRule", "ResourceSlice", "ResourcePoolStatusRequest"},
+	"scheduling.k8s.io":            {"PriorityClass"},
+	"stagger.dev":                  {"ControllerClass", "ClusterReconcileWindow"},
+	"storage.k8s.io":               {"CSIDriver", "CSINode", "StorageClass", "VolumeAttachment", "VolumeAttributesClass"},
+	"storagemigration.k8s.io":      {"*"},
+}
+
+// builtInScope reports whether a kind is cluster-scoped, if it is built in.
+func builtInScope(kind schema.GroupKind) (clusterScoped, builtIn bool) {
+	kinds, listed := clusterScopedKinds[kind.Group]
+	return slices.Contains(kinds, "*") || slices.Contains(kinds, kind.Kind), listed || scheme.Scheme.IsGroupRegistered(kind.Group)
+}
+
+// typedObject returns an empty object of a kind's Go type, or of one that has only metadata.
+func typedObject(kind schema.GroupVersionKind) (typed any, builtIn bool) {
+	if typed, err := scheme.Scheme.New(kind); err == nil {
+		return typed, true
+	}
+	return &metav1.PartialObjectMetadata{}, false
+}
+
+func kindOf(obj *unstructured.Unstructured) schema.GroupKind {
+	return obj.GroupVersionKind().GroupKind()
+}
+
+// isWorkload reports whether Stagger can scale and swap a kind.
+func isWorkload(kind schema.GroupKind) bool {
+	return kind == deploymentKind || kind == statefulSetKind
+}
+
+// runsPods reports whether a kind is a pod or makes some.
+func runsPods(kind schema.GroupKind) bool {
+	switch kind {
+	case deploymentKind, statefulSetKind, daemonSetKind, replicaSetKind, replicationControllerKind, jobKind, cronJobKind, podKind:
+		return true
+	}
+	return false
+}
+
+// applyOrder differs from declarative.DefaultObjectOrder, which puts Services after the pods that
+// look them up, and bindings before their Roles.
+func applyOrder(o *manifest.Object) int {
+	switch kind := (schema.GroupKind{Group: o.Group, Kind: o.Kind}); {
+	case kind == namespaceKind:
+		return 0
+	case kind == serviceAccountKind || kind == roleKind || kind == clusterRoleKind:
+		return 1
+	case kind == roleBindingKind || kind == clusterRoleBindingKind:
+		return 2
+	case kind == configMapKind || kind == secretKind:
+		return 3
+	case isWorkload(kind):
+		return 7
+	case kind.Group == admissionGroup:
+		// A webhook that nothing serves yet would refuse whatever came after it.
+		return 6
+	case runsPods(kind):
+		return 5
+	default:
+		return 4
+	}
+}
+
+type objectKey struct {
+	kind            schema.GroupKind
+	namespace, name string
+}
+
+func keyOf(obj *unstructured.Unstructured) objectKey {
+	return objectKey{kindOf(obj), obj.GetNamespace(), obj.GetName()}
+}

@@ -1,0 +1,90 @@
+package render
+
+import (
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/kubebuilder-declarative-pattern/pkg/patterns/declarative/pkg/manifest"
+)
+
+// source is an object of the package, with its namespace decided and its placeholders still in it.
+type source struct {
+	description  string
+	object       *unstructured.Unstructured
+	perNamespace bool
+}
+
+// renderAll returns sources rendered and in the order to apply them. None may come out with the
+// name of another, or of a shared object.
+func renderAll(sources []source, patcher *patcher, shared []*unstructured.Unstructured, transforms ...transform) ([]*unstructured.Unstructured, error) {
+	owners := make(map[objectKey]string, len(sources)+len(shared))
+	for _, obj := range shared {
+		owners[keyOf(obj)] = "a shared object"
+	}
+	var rendered manifest.Objects
+	for _, src := range sources {
+		o, err := src.render(patcher, transforms)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", src.description, err)
+		}
+		if o == nil {
+			continue
+		}
+		key := keyOf(o.UnstructuredObject())
+		if owner, taken := owners[key]; taken {
+			return nil, fmt.Errorf("%s: it comes out as %s, and so does %s; rename one in the package", src.description, key.name, owner)
+		}
+		owners[key] = src.description
+		rendered.Items = append(rendered.Items, o)
+	}
+	rendered.Sort(applyOrder)
+	objects := make([]*unstructured.Unstructured, len(rendered.Items))
+	for i, o := range rendered.Items {
+		objects[i] = o.UnstructuredObject()
+	}
+	return objects, nil
+}
+
+// render returns nil where a patch deletes the object.
+func (src source) render(patcher *patcher, transforms []transform) (*manifest.Object, error) {
+	obj, err := src.fill(patcher.scope)
+	if err != nil {
+		return nil, err
+	}
+	if kept, err := patcher.apply(obj); !kept {
+		return nil, err
+	}
+	o, err := manifest.NewObject(obj)
+	if err != nil {
+		return nil, err
+	}
+	for _, apply := range transforms {
+		if err := apply(o); err != nil {
+			return nil, err
+		}
+	}
+	return o, nil
+}
+
+func (src source) fill(s *scope) (*unstructured.Unstructured, error) {
+	name, err := expand(src.object.GetName(), s.lookupAdminSet)
+	if err != nil {
+		return nil, under("metadata.name", err)
+	}
+	namespace, err := expand(src.object.GetNamespace(), s.lookupAdminSet)
+	if err != nil {
+		return nil, under("metadata.namespace", err)
+	}
+	if name.string == "" || (namespace.string == "" && src.object.GetNamespace() != "") {
+		return nil, errors.New("its name or namespace comes out empty; set the value that it uses")
+	}
+	if src.perNamespace && !(name.origin | namespace.origin).has(perTenant) {
+		return nil, errors.New("an override's value gives it a name that other tenants could have too; use ${INSTANCE} or ${NAMESPACE} in that value")
+	}
+	fields, err := s.fillMap(src.object.Object)
+	if err != nil {
+		return nil, err
+	}
+	return &unstructured.Unstructured{Object: fields}, nil
+}

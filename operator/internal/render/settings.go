@@ -1,0 +1,119 @@
+package render
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/base32"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+)
+
+// Settings is everything of a class that renders. Its JSON form is stored in clusters and hashed
+// into its ID, so a new field must be omitted when it is empty.
+type Settings struct {
+	Class               string `json:"class"`
+	ControllerNamespace string `json:"controllerNamespace"`
+	// SharedNamespace is empty only where ControllerNamespace differs by tenant and the class
+	// names none.
+	SharedNamespace string            `json:"sharedNamespace,omitempty"`
+	Values          map[string]string `json:"values,omitempty"`
+	Patches         []v1alpha1.Patch  `json:"patches,omitempty"`
+	ImageRegistry   string            `json:"imageRegistry,omitempty"`
+	// Overrides are those that have values or patches, without their version.
+	Overrides []v1alpha1.Override `json:"overrides,omitempty"`
+}
+
+// SettingsOf returns a copy of what renders in a class, with defaults filled in.
+func SettingsOf(class *v1alpha1.ControllerClass) Settings {
+	spec := class.Spec.DeepCopy()
+	s := Settings{
+		Class:               class.Name,
+		ControllerNamespace: strings.ReplaceAll(cmp.Or(spec.ControllerNamespace, "stagger-"+class.Name), "${NAMESPACE?}", tenantPlaceholder),
+		SharedNamespace:     spec.SharedNamespace,
+		Values:              spec.Values,
+		Patches:             spec.Patches,
+		ImageRegistry:       strings.TrimRight(spec.ImageRegistry, "/"),
+	}
+	if !s.namespacePerTenant() {
+		s.SharedNamespace = s.ControllerNamespace
+	}
+	for _, override := range spec.Overrides {
+		if len(override.Values)+len(override.Patches) > 0 {
+			override.Version = ""
+			s.Overrides = append(s.Overrides, override)
+		}
+	}
+	return s
+}
+
+// ID names the settings by their content, such as "cfg-1a2b3c4d5e".
+func (s Settings) ID() string {
+	data, _ := json.Marshal(s) // Strings, and lists and maps of them, cannot fail.
+	sum := sha256.Sum256(data)
+	return fmt.Sprintf("cfg-%x", sum[:5])
+}
+
+// MatchingOverrides returns the indices in s.Overrides of those that apply to a namespace.
+func (s Settings) MatchingOverrides(namespace string, labels map[string]string) []int {
+	var matching []int
+	for i, override := range s.Overrides {
+		if OverrideMatches(override, namespace, labels) {
+			matching = append(matching, i)
+		}
+	}
+	return matching
+}
+
+// OverrideMatches reports whether a namespace passes every filter of an override. An invalid filter
+// matches nothing.
+func OverrideMatches(override v1alpha1.Override, namespace string, namespaceLabels map[string]string) bool {
+	matchesName := func(glob string) bool {
+		matched, _ := path.Match(glob, namespace)
+		return matched
+	}
+	if len(override.Namespaces) > 0 && !slices.ContainsFunc(override.Namespaces, matchesName) {
+		return false
+	}
+	if override.NamespaceSelector == nil {
+		return true
+	}
+	selector, err := metav1.LabelSelectorAsSelector(override.NamespaceSelector)
+	return err == nil && selector.Matches(labels.Set(namespaceLabels))
+}
+
+// ControllerNamespaceFor returns where a tenant's controller runs.
+func (s Settings) ControllerNamespaceFor(namespace string) string {
+	return strings.ReplaceAll(s.ControllerNamespace, tenantPlaceholder, namespace)
+}
+
+func (s Settings) namespacePerTenant() bool {
+	return strings.Contains(s.ControllerNamespace, tenantPlaceholder)
+}
+
+func (s Settings) clone() Settings {
+	spec := (&v1alpha1.ControllerClassSpec{Patches: s.Patches, Overrides: s.Overrides}).DeepCopy()
+	s.Values, s.Patches, s.Overrides = maps.Clone(s.Values), spec.Patches, spec.Overrides
+	return s
+}
+
+// Instance returns the value of ${INSTANCE}: the start of the namespace's name, and a hash of class
+// and namespace. It is at most 24 characters and starts with a letter, so it fits any kind's name.
+func Instance(class, namespace string) string {
+	const readableLength, hashLength = 13, 10
+	readable := namespace
+	if readable == "" || readable[0] < 'a' || readable[0] > 'z' {
+		readable = "n" + readable
+	}
+	readable = strings.TrimRight(readable[:min(len(readable), readableLength)], "-")
+	sum := sha256.Sum256([]byte(class + "/" + namespace))
+	return readable + "-" + strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:hashLength])
+}

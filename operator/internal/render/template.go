@@ -1,0 +1,138 @@
+// Package render turns a package and a class's settings into the objects to apply. It holds no
+// client and reads no clock.
+//
+// Each object has its placeholders filled, then patches applied, and then passes a chain of
+// transforms. What comes out is part of a revision: a change to it restarts every controller of
+// every user, so the golden files must stay as they are.
+package render
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/pkg/channel"
+)
+
+// Template is one version of a package under one set of settings. It is immutable and safe for
+// concurrent use; all that it returns is a fresh copy.
+type Template struct {
+	version  string
+	settings Settings
+	spec     channel.PackageSpec
+	declared declarations
+	patches  []*patch
+
+	crds           []CRD
+	namespacedCRDs []v1alpha1.ManagedKind
+	shared         []*unstructured.Unstructured
+	sharedWebhooks []webhook
+	perNamespace   []source
+
+	// sharedIdentities and sample are what UnmatchedPatches tries targets on.
+	sharedIdentities []*unstructured.Unstructured
+	sample           []*unstructured.Unstructured
+}
+
+// Tenant is what differs between the namespaces of a class.
+type Tenant struct {
+	Namespace string
+	// Overrides are indices into Settings.Overrides, from Settings.MatchingOverrides.
+	Overrides []int
+	// Values are the Context's, as far as the class allows them. They are plain text.
+	Values map[string]string
+}
+
+// Shared returns the shared objects other than CRDs, in the order to apply them.
+func (t *Template) Shared() ([]*unstructured.Unstructured, error) {
+	objects := make([]*unstructured.Unstructured, len(t.shared))
+	for i, obj := range t.shared {
+		objects[i] = obj.DeepCopy()
+	}
+	return objects, nil
+}
+
+// CRDs returns the package's CRDs by name, patched but with no placeholder filled.
+func (t *Template) CRDs() []CRD {
+	crds := make([]CRD, len(t.crds))
+	for i, crd := range t.crds {
+		crds[i] = CRD{Name: crd.Name, JSON: bytes.Clone(crd.JSON)}
+	}
+	return crds
+}
+
+// Tenant returns a namespace's objects in the order to apply them, workloads last.
+func (t *Template) Tenant(tenant Tenant) ([]*unstructured.Unstructured, error) {
+	if problems := validation.IsDNS1123Label(tenant.Namespace); len(problems) > 0 {
+		return nil, fmt.Errorf("%q is not the name of a namespace: %s", tenant.Namespace, problems[0])
+	}
+	s := t.settings.namespaceScope(t.declared, t.version, tenant.Namespace, tenant.Overrides)
+	if err := s.setTenantValues(tenant.Values); err != nil {
+		return nil, fmt.Errorf("the Context's values: %w", err)
+	}
+	checks := []transform{checkName, checkLabels}
+	if len(tenant.Overrides) > 0 {
+		// Compile has seen only the class's own patches.
+		checks = append(checks, checkFieldTypes)
+	}
+	return t.renderTenant(tenant, s, checks...)
+}
+
+func (t *Template) renderTenant(tenant Tenant, s *scope, checks ...transform) ([]*unstructured.Unstructured, error) {
+	patcher, err := newPatcher(t.patches, s, tenant.Overrides)
+	if err != nil {
+		return nil, err
+	}
+	labels := map[string]string{
+		v1alpha1.ContextLabel:   t.settings.Class,
+		v1alpha1.NamespaceLabel: tenant.Namespace,
+		v1alpha1.VersionLabel:   VersionLabelValue(t.version),
+	}
+	transforms := slices.Concat([]transform{
+		refuseUnstoppable, refuseClusterAccessInTenant(t.settings), refuseClaimDeletion,
+		dropServerSetFields, foldStringData, useRegistry(t.settings.ImageRegistry),
+		addLabels(labels), addPodLabels(labels), addDrainFinalizer, defaultReplicas,
+	}, checks, []transform{checkSelector})
+	objects, err := renderAll(t.perNamespace, patcher, t.shared, transforms...)
+	if err != nil {
+		return nil, err
+	}
+	if len(objects) == 0 || !isWorkload(kindOf(objects[len(objects)-1])) {
+		return nil, errors.New("the package has no per-namespace Deployment or StatefulSet; put ${INSTANCE} or ${NAMESPACE} in the name of the controller's")
+	}
+	if err := t.checkWebhooks(objects); err != nil {
+		return nil, err
+	}
+	return objects, nil
+}
+
+// Manages returns the kinds that the Package document lists, or else those of its namespaced CRDs.
+func (t *Template) Manages() []v1alpha1.ManagedKind {
+	if t.spec.Manages != nil {
+		return t.Spec().Manages
+	}
+	return slices.Clone(t.namespacedCRDs)
+}
+
+// Spec returns the content of the Package document.
+func (t *Template) Spec() channel.PackageSpec {
+	return cloneSpec(t.spec)
+}
+
+func cloneSpec(spec channel.PackageSpec) channel.PackageSpec {
+	spec.Manages, spec.Values = slices.Clone(spec.Manages), slices.Clone(spec.Values)
+	for i := range spec.Manages {
+		spec.Manages[i].Suspend = spec.Manages[i].Suspend.DeepCopy()
+	}
+	for i, value := range spec.Values {
+		if value.Default != nil {
+			spec.Values[i].Default = new(*value.Default)
+		}
+	}
+	return spec
+}
