@@ -1,0 +1,61 @@
+package source
+
+import (
+	"errors"
+	"io"
+	"time"
+)
+
+// These limits are stated in docs/sources.md.
+const (
+	maxChannelBytes  = 1 << 20
+	maxPackageBytes  = 64 << 20
+	maxPackageFiles  = 10_000
+	maxDownloadBytes = 128 << 20
+	maxUnpackedBytes = 256 << 20
+	maxEntries       = 100_000
+
+	answerTimeout = 30 * time.Second
+	readTimeout   = 3 * time.Minute
+)
+
+var (
+	errChannelTooLarge  = invalidf("the file is larger than %d MiB; remove old entries", maxChannelBytes>>20)
+	errPackageTooLarge  = invalidf("the package is larger than %d MiB; leave files out with source.files", maxPackageBytes>>20)
+	errTooManyFiles     = invalidf("the package has more than %d files; merge them, or leave some out with source.files", maxPackageFiles)
+	errDownloadTooLarge = invalidf("the source is a download of more than %d MiB; remove old versions, or give the channels a source of their own", maxDownloadBytes>>20)
+	errUnpackedTooLarge = invalidf("the source unpacks to more than %d MiB; remove old versions, or give the channels a source of their own", maxUnpackedBytes>>20)
+	errTooManyEntries   = invalidf("the source has more than %d entries; remove old versions, or give the channels a source of their own", maxEntries)
+)
+
+// errOverLimit is for the caller to replace with the limit's own error.
+var errOverLimit = errors.New("over the limit")
+
+func readAtMost(r io.Reader, limit int64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if int64(len(data)) > limit {
+		return nil, errOverLimit
+	}
+	return data, err
+}
+
+// readPackage reads the files of a version within the package's limits.
+func readPackage(names []string, read func(name string, limit int64) ([]byte, error)) (map[string]string, error) {
+	if len(names) > maxPackageFiles {
+		return nil, errTooManyFiles
+	}
+	files := make(map[string]string, len(names))
+	left := int64(maxPackageBytes)
+	for _, name := range names {
+		data, err := read(name, left)
+		if errors.Is(err, errOverLimit) {
+			return nil, errPackageTooLarge
+		}
+		if err != nil {
+			return nil, err
+		}
+		left -= int64(len(data))
+		files[name] = string(data)
+	}
+	return files, nil
+}

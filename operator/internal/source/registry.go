@@ -1,0 +1,146 @@
+package source
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net/url"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+)
+
+const (
+	titleAnnotation  = "org.opencontainers.image.title"
+	unpackAnnotation = "io.deis.oras.content.unpack"
+)
+
+// registry is an artifact in an OCI registry.
+type registry struct {
+	reference name.Reference
+	options   []remote.Option
+	// puller keeps the registry's token between reads.
+	puller *remote.Puller
+}
+
+func newRegistry(address *url.URL, spec Spec) (backend, error) {
+	var naming []name.Option
+	if isLoopback(address.Hostname()) {
+		naming = append(naming, name.Insecure)
+	}
+	// Without the default, a host such as "registry" would be taken for a user of Docker Hub.
+	reference, err := name.ParseReference(address.Host+address.Path, append(naming, name.WithDefaultRegistry(""))...)
+	if err != nil || reference.Context().RegistryStr() == "" || address.RawQuery != "" {
+		return nil, invalidf("source.url must look like oci://registry.example.com/channels:tag, or end in @sha256:<digest>")
+	}
+	c, err := readSecret(spec.Secret, address.Host)
+	if err != nil {
+		return nil, err
+	}
+	base, err := cleanPath(spec.Path)
+	if err != nil {
+		return nil, err
+	}
+	auth := authn.Anonymous
+	if c.AuthConfig != (authn.AuthConfig{}) {
+		auth = authn.FromConfig(c.AuthConfig)
+	}
+	// The library would also use plain HTTP for every private address.
+	secure := newSecureTransport(c)
+	secure.plainLoopback = isLoopback(address.Hostname())
+	return &snapshots{base: base, remote: &registry{reference: reference, options: []remote.Option{
+		remote.WithTransport(secure), remote.WithAuth(auth),
+		// The class's reconciler retries, and shows the failure meanwhile.
+		remote.WithRetryStatusCodes(), remote.WithRetryPredicate(func(error) bool { return false }),
+	}}}, nil
+}
+
+func (r *registry) latest(ctx context.Context) (string, error) {
+	if r.puller == nil {
+		var err error
+		if r.puller, err = remote.NewPuller(r.options...); err != nil {
+			return "", err
+		}
+	}
+	if digest, pinned := r.reference.(name.Digest); pinned {
+		return digest.DigestStr(), nil
+	}
+	descriptor, err := r.puller.Head(ctx, r.reference)
+	if err != nil {
+		return "", r.fail(err)
+	}
+	return descriptor.Digest.String(), nil
+}
+
+func (r *registry) fail(err error) error {
+	r.puller = nil // It would repeat a failed handshake's error for ever.
+	if refused, ok := errors.AsType[*transport.Error](err); ok {
+		err = statusError(refused.StatusCode)
+	}
+	return explainRemote(r.reference.Context().RegistryStr(), err)
+}
+
+func (r *registry) download(ctx context.Context, digest string) (*memoryTree, error) {
+	descriptor, err := r.puller.Get(ctx, r.reference.Context().Digest(digest))
+	if err != nil {
+		return nil, r.fail(err)
+	}
+	manifest, err := v1.ParseManifest(bytes.NewReader(descriptor.Manifest))
+	if err != nil || len(manifest.Layers) == 0 {
+		return nil, invalidf("source.url names an index or something else without layers; publish the channels with flux push artifact or oras push")
+	}
+	left := int64(maxDownloadBytes)
+	for _, layer := range manifest.Layers {
+		if left -= layer.Size; layer.Size < 0 || left < 0 {
+			return nil, errDownloadTooLarge
+		}
+	}
+	content := newMemoryTree(digest)
+	for _, layer := range manifest.Layers {
+		blob, err := r.readBlob(ctx, layer)
+		if err != nil {
+			return nil, r.fail(err)
+		}
+		if err := addLayer(content, layer, blob); err != nil {
+			return nil, err
+		}
+	}
+	return content, nil
+}
+
+// readBlob reads to the end, where the library checks the digest, before anything is unpacked.
+func (r *registry) readBlob(ctx context.Context, descriptor v1.Descriptor) ([]byte, error) {
+	layer, err := r.puller.Layer(ctx, r.reference.Context().Digest(descriptor.Digest.String()))
+	if err != nil {
+		return nil, err
+	}
+	body, err := layer.Compressed()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = body.Close() }()
+	blob, err := readAtMost(body, descriptor.Size)
+	if errors.Is(err, errOverLimit) {
+		return nil, errors.New("a layer is larger than its manifest says; publish it again")
+	}
+	return blob, err
+}
+
+func addLayer(content *memoryTree, layer v1.Descriptor, blob []byte) error {
+	title, mediaType := layer.Annotations[titleAnnotation], string(layer.MediaType)
+	switch {
+	case layer.Annotations[unpackAnnotation] == "true", strings.HasSuffix(mediaType, "gzip"),
+		strings.HasSuffix(title, ".tar.gz"), strings.HasSuffix(title, ".tgz"):
+		return content.addArchive(bytes.NewReader(blob), true)
+	case title != "" && !strings.HasSuffix(title, ".tar"):
+		// oras gives a plain file the media type of a tar archive.
+		return content.addFile(title, int64(len(blob)), bytes.NewReader(blob))
+	case strings.HasSuffix(mediaType, "tar"):
+		return content.addArchive(bytes.NewReader(blob), false)
+	}
+	return invalidf("a layer has the media type %.100q, which is neither a tar archive nor a titled file; publish the channels with flux push artifact or oras push", mediaType)
+}
