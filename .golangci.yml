@@ -1,0 +1,31 @@
+version: "2"
+
+run:
+  build-tags: [e2e]
+
+linters:
+  default: standard
+  enable:
+  - bodyclose
+  - copyloopvar
+  - durationcheck
+  - errorlint
+  - misspell
+  - nolintlint
+  - unconvert
+  - usestdlibvars
+  - wastedassign
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    # Leaves out errors that nobody can act on: those of Close and of printing.
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
