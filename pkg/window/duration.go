@@ -7,22 +7,31 @@ import (
 	"time"
 )
 
-var durationSyntax = regexp.MustCompile(`^(?:(\d+(?:\.\d+)?)d)?((?:\d+(?:\.\d+)?(?:h|m|s|ms))*)$`)
+var (
+	durationTerm   = regexp.MustCompile(`(\d+(?:\.\d+)?)(d|h|ms|m|s)`)
+	durationSyntax = regexp.MustCompile(`^(0|(` + durationTerm.String() + `)+)$`)
+)
 
-// ParseDuration reads a duration such as 90m, 1h30m or 2d12h. Days come first and have 24 hours,
-// whatever the clocks do. A duration cannot be negative.
+// ParseDuration reads a duration such as 90m, 1h30m or 2d12h. A day has 24 hours, whatever the
+// clocks do. A duration cannot be negative.
 func ParseDuration(text string) (time.Duration, error) {
-	parts := durationSyntax.FindStringSubmatch(text)
-	if parts == nil || text == "" {
-		if strings.HasPrefix(text, "-") {
-			return 0, fmt.Errorf("duration %.32q is negative: remove the sign", text)
-		}
+	if strings.HasPrefix(text, "-") {
+		return 0, fmt.Errorf("duration %.32q is negative: remove the sign", text)
+	}
+	if !durationSyntax.MatchString(text) {
 		return 0, fmt.Errorf("duration %.32q is unreadable: write numbers with the units d, h, m or s, as 90m or 2d12h", text)
 	}
-	daysAsHours, errDays := time.ParseDuration("0" + parts[1] + "h")
-	rest, errRest := time.ParseDuration("0s" + parts[2])
-	if errDays != nil || errRest != nil || daysAsHours > (forever-rest)/24 {
-		return 0, fmt.Errorf("duration %.32q is too long: use a shorter one", text)
+	var total time.Duration
+	for _, term := range durationTerm.FindAllStringSubmatch(text, -1) {
+		number, unit, times := term[1], term[2], time.Duration(1)
+		if unit == "d" {
+			unit, times = "h", 24
+		}
+		d, err := time.ParseDuration(number + unit)
+		if err != nil || d > (forever-total)/times {
+			return 0, fmt.Errorf("duration %.32q is too long: use a shorter one", text)
+		}
+		total += d * times
 	}
-	return 24*daysAsHours + rest, nil
+	return total, nil
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
+	"k8s.io/utils/lru"
+
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/pkg/window"
 )
@@ -32,16 +34,30 @@ func WindowSpec(w v1alpha1.Window) window.Spec {
 	}
 }
 
+// parsedWindows remembers recent results, because parsing costs ten times what evaluating does and
+// the same windows come back on every pass.
+var parsedWindows = lru.New(4096)
+
+func parse(w v1alpha1.Window) entry {
+	cached, _ := parsedWindows.Get(w)
+	e, found := cached.(entry)
+	if !found {
+		e.window, e.err = window.Parse(WindowSpec(w))
+		parsedWindows.Add(w, e)
+	}
+	return e
+}
+
 func define(spec *v1alpha1.ReconcileWindowSpec) definition {
 	d := definition{spec: spec, entries: make([]entry, len(spec.Windows))}
 	for i, w := range spec.Windows {
-		parsed, err := window.Parse(WindowSpec(w))
-		d.entries[i] = entry{parsed, err}
-		if err != nil {
-			d.fail(fmt.Sprintf("windows[%d]", i), err)
+		parsed := parse(w)
+		d.entries[i] = parsed
+		if parsed.err != nil {
+			d.fail(fmt.Sprintf("windows[%d]", i), parsed.err)
 			continue
 		}
-		d.valid = append(d.valid, parsed)
+		d.valid = append(d.valid, parsed.window)
 	}
 	if spec.AppliesTo != nil {
 		_, err := appliesTo(spec.AppliesTo, subject{})

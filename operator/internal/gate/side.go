@@ -19,7 +19,7 @@ type side struct {
 }
 
 func (e *evaluation) side(sources []*source, imposed bool, blocks string) side {
-	s := side{sources: sources, imposed: imposed, blocks: blocks}
+	s := side{imposed: imposed, blocks: blocks}
 	// Whatever holds the Context casts doubt on the tenant's set. The admin's is judged alone.
 	doubtful := !imposed && e.verdict.Hold != nil
 	for _, src := range sources {
@@ -28,7 +28,7 @@ func (e *evaluation) side(sources []*source, imposed bool, blocks string) side {
 		}
 		doubtful = doubtful || src.mayHideWindow(blocks)
 		if !src.uncertain {
-			s.set = append(s.set, src.valid.Blocking(blocks)...)
+			s.set, s.sources = append(s.set, src.valid.Blocking(blocks)...), append(s.sources, src)
 		}
 	}
 	if doubtful {
@@ -90,7 +90,9 @@ func (e *evaluation) closed(s side) *Cause {
 		return nil
 	}
 	first := closing[0]
-	from := s.sources[slices.IndexFunc(s.sources, func(src *source) bool { return slices.Contains(src.valid, first) })]
+	from := s.sources[slices.IndexFunc(s.sources, func(src *source) bool {
+		return slices.ContainsFunc(src.valid, func(w *window.Window) bool { return w.Spec() == first.Spec() })
+	})]
 
 	cause := &Cause{Reason: v1alpha1.ReasonWindowClosed, Message: "stopped", ByAdmin: s.imposed}
 	if s.blocks == window.Upgrades {
