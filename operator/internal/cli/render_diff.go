@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/aymanbagabas/go-udiff"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"github.com/stagger-operator/stagger/pkg/channel"
+)
+
+// writeDiff compares per-namespace objects only, since pinning changes no shared one.
+func (j *renderJob) writeDiff(ctx context.Context, out *bytes.Buffer, from, to string) error {
+	from, err := j.versionToCompareWith(from)
+	if err != nil {
+		return err
+	}
+	if to, err = j.resolve(to); err != nil {
+		return err
+	}
+	oldTemplate, oldObjects, err := j.render(ctx, from)
+	if err != nil {
+		return err
+	}
+	newTemplate, newObjects, err := j.render(ctx, to)
+	if err != nil {
+		return err
+	}
+	if err := j.checkPatches(ctx, to); err != nil {
+		return err
+	}
+	j.warnOfRefusedSwap(from, to, oldTemplate.Spec(), newTemplate.Spec())
+
+	before, after := renderedByName(oldObjects), renderedByName(newObjects)
+	for _, name := range slices.Sorted(maps.Keys(renderedByName(slices.Concat(oldObjects, newObjects)))) {
+		maskRenderedSecret(before[name], after[name])
+		oldLabel, oldText, err := renderDiffSide(from, name, before[name])
+		if err != nil {
+			return err
+		}
+		newLabel, newText, err := renderDiffSide(to, name, after[name])
+		if err != nil {
+			return err
+		}
+		out.WriteString(udiff.Unified(oldLabel, newLabel, oldText, newText))
+	}
+	if out.Len() == 0 {
+		j.warn("nothing changes in %s from %s to %s", j.tenant.Namespace, from, to)
+	}
+	return nil
+}
+
+// versionToCompareWith need not be allowed: leaving an excluded version is a usual reason to ask.
+func (j *renderJob) versionToCompareWith(from string) (string, error) {
+	if exact, err := channel.Canonical(cmp.Or(from, j.context.Status.CurrentVersion)); err == nil {
+		return exact, nil
+	}
+	return j.resolve(from)
+}
+
+func (j *renderJob) warnOfRefusedSwap(from, to string, old, next channel.PackageSpec) {
+	// Both ranges were checked when their packages were read.
+	upgradeFrom, _ := channel.ParseRange(next.UpgradeFrom)
+	downgradeTo, _ := channel.ParseRange(old.DowngradeTo)
+	switch order := channel.Compare(from, to); {
+	case order < 0 && !upgradeFrom.Contains(from):
+		j.warn("the swap would be refused: %s upgrades only from %q", to, next.UpgradeFrom)
+	case order > 0 && !downgradeTo.Contains(to):
+		j.warn("the swap would be refused: %s goes back only to %q", from, old.DowngradeTo)
+	}
+}
+
+func renderedByName(objects []*unstructured.Unstructured) map[string]*unstructured.Unstructured {
+	byName := map[string]*unstructured.Unstructured{}
+	for _, obj := range objects {
+		byName[path.Join(obj.GroupVersionKind().GroupKind().String(), obj.GetNamespace(), obj.GetName())] = obj
+	}
+	return byName
+}
+
+func renderDiffSide(version, name string, obj *unstructured.Unstructured) (label, text string, err error) {
+	if obj == nil {
+		return "/dev/null", "", nil
+	}
+	data, err := yaml.Marshal(obj.Object)
+	return fmt.Sprintf("%s/%s", version, name), string(data), err
+}
+
+// maskRenderedSecret hides the values of a Secret, but not which of them change. Either side may be
+// nil. Rendering has folded stringData into data.
+func maskRenderedSecret(before, after *unstructured.Unstructured) {
+	valuesOf := func(obj *unstructured.Unstructured) map[string]any {
+		if obj == nil || obj.GetAPIVersion() != "v1" || obj.GetKind() != "Secret" {
+			return nil
+		}
+		// A Secret that was exported from a cluster repeats its values here.
+		unstructured.RemoveNestedField(obj.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+		values, _ := obj.Object["data"].(map[string]any)
+		return values
+	}
+	old, next := valuesOf(before), valuesOf(after)
+	changed := map[string]bool{}
+	for key, value := range old {
+		other, kept := next[key]
+		changed[key] = kept && other != value
+	}
+	for side, values := range map[string]map[string]any{"*** (before)": old, "*** (after)": next} {
+		for key := range values {
+			values[key] = "***"
+			if changed[key] {
+				values[key] = side
+			}
+		}
+	}
+}

@@ -1,0 +1,174 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/internal/yamldoc"
+)
+
+const maxRenderFileBytes = 16 << 20
+
+// renderInput is what the operator would know about one Context.
+type renderInput struct {
+	class     *v1alpha1.ControllerClass
+	context   v1alpha1.Context
+	namespace corev1.Namespace
+	// labelsKnown is false where no Namespace was given.
+	labelsKnown bool
+	secret      map[string][]byte
+}
+
+// renderDocuments is all that the files of -f hold.
+type renderDocuments struct {
+	classes    []v1alpha1.ControllerClass
+	contexts   []v1alpha1.Context
+	namespaces []corev1.Namespace
+	secrets    []corev1.Secret
+}
+
+func (o *renderOptions) readFiles(_ context.Context, className string) (*renderInput, error) {
+	var documents renderDocuments
+	var reader yamldoc.Reader
+	for _, name := range o.files {
+		data, err := o.readFile(name)
+		if err != nil {
+			return nil, err
+		}
+		if name == "-" {
+			name = "standard input"
+		}
+		for document, err := range reader.Documents(bytes.NewReader(data)) {
+			if err != nil {
+				return nil, fmt.Errorf("%s, %w", name, err)
+			}
+			used, err := documents.add(document)
+			if err != nil {
+				return nil, fmt.Errorf("%s, %s: %w", name, document.Where, err)
+			}
+			if !used {
+				o.warn("%s, %s: a %s has no part in rendering", name, document.Where, document.Text("kind"))
+			}
+		}
+	}
+	return documents.choose(className, *o.cluster.Namespace)
+}
+
+func (o *renderOptions) readFile(name string) ([]byte, error) {
+	stream := o.streams.In
+	if name != "-" {
+		file, err := os.Open(name) //nolint:gosec // The user names the file.
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = file.Close() }()
+		stream = file
+	}
+	data, err := io.ReadAll(io.LimitReader(stream, maxRenderFileBytes+1))
+	if len(data) > maxRenderFileBytes {
+		return nil, fmt.Errorf("%s is larger than %d MiB; -f takes a class and a Context, and --channels the packages", name, maxRenderFileBytes>>20)
+	}
+	return data, err
+}
+
+func (d *renderDocuments) add(document yamldoc.Document) (used bool, err error) {
+	apiVersion, err := document.Require("apiVersion")
+	if err != nil {
+		return false, err
+	}
+	kind, err := document.Require("kind")
+	if err != nil {
+		return false, err
+	}
+	for _, known := range []struct {
+		apiVersion, kind string
+		decode           func() error
+	}{
+		{v1alpha1.GroupVersion.String(), "ControllerClass", func() error { return appendRenderDocument(&d.classes, document) }},
+		{v1alpha1.GroupVersion.String(), "Context", func() error { return appendRenderDocument(&d.contexts, document) }},
+		{"v1", "Namespace", func() error { return appendRenderDocument(&d.namespaces, document) }},
+		{"v1", "Secret", func() error { return appendRenderDocument(&d.secrets, document) }},
+	} {
+		if !strings.EqualFold(kind, known.kind) {
+			continue
+		}
+		if kind != known.kind || apiVersion != known.apiVersion {
+			return false, fmt.Errorf("write apiVersion %s and kind %s, not %s and %s", known.apiVersion, known.kind, apiVersion, kind)
+		}
+		return true, known.decode()
+	}
+	return false, nil
+}
+
+func appendRenderDocument[T any](list *[]T, document yamldoc.Document) error {
+	var decoded T
+	err := document.Decode(&decoded)
+	*list = append(*list, decoded)
+	return err
+}
+
+// choose picks the documents that concern one class and namespace.
+func (d *renderDocuments) choose(className, namespace string) (*renderInput, error) {
+	classes := slices.DeleteFunc(d.classes, func(c v1alpha1.ControllerClass) bool { return className != "" && c.Name != className })
+	switch {
+	case len(classes) == 0:
+		return nil, fmt.Errorf("the files hold no %s; add its file with -f", strings.TrimSpace("ControllerClass "+className))
+	case len(classes) > 1:
+		return nil, errors.New("the files hold more than one ControllerClass; name one as the argument, and give it only once")
+	}
+	input := &renderInput{class: &classes[0]}
+
+	anyContext := len(d.contexts) > 0
+	contexts := slices.DeleteFunc(d.contexts, func(c v1alpha1.Context) bool {
+		return c.Name != input.class.Name || (namespace != "" && c.Namespace != "" && c.Namespace != namespace)
+	})
+	switch {
+	case len(contexts) > 1:
+		return nil, fmt.Errorf("the files hold more than one Context %s; choose its namespace with -n, and give it only once", input.class.Name)
+	case len(contexts) == 1:
+		input.context = contexts[0]
+	case anyContext:
+		return nil, fmt.Errorf("no Context in the files is named %s, like its class, and is in the namespace of -n; correct its metadata", input.class.Name)
+	}
+
+	input.namespace.Name = cmp.Or(namespace, input.context.Namespace)
+	if input.namespace.Name == "" && len(d.namespaces) == 1 {
+		input.namespace.Name = d.namespaces[0].Name
+	}
+	if input.namespace.Name == "" {
+		return nil, errors.New("no namespace to render for; add -n NAMESPACE")
+	}
+	for _, candidate := range d.namespaces {
+		if candidate.Name == input.namespace.Name {
+			input.namespace, input.labelsKnown = candidate, true
+		}
+	}
+	if ref := input.class.Spec.Source.SecretRef; ref != nil {
+		input.secret = d.secretData(ref.Name)
+	}
+	return input, nil
+}
+
+func (d *renderDocuments) secretData(name string) map[string][]byte {
+	index := slices.IndexFunc(d.secrets, func(s corev1.Secret) bool { return s.Name == name })
+	if index < 0 {
+		return nil
+	}
+	data := map[string][]byte{}
+	maps.Copy(data, d.secrets[index].Data)
+	for key, value := range d.secrets[index].StringData {
+		data[key] = []byte(value)
+	}
+	return data
+}
