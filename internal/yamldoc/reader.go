@@ -95,6 +95,8 @@ func describeSyntaxError(err error) string {
 		return message + "; save the file as UTF-8 text"
 	case strings.Contains(message, "cannot start any token"):
 		return message + "; indent with spaces, not tabs, and quote a value that starts with @, % or `"
+	case strings.Contains(message, "did not find expected ','"):
+		return "not valid YAML: " + message + "; between { } or [ ], a value with a placeholder needs quotes"
 	}
 	return "not valid YAML: " + message
 }

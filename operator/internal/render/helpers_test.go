@@ -1,0 +1,85 @@
+package render
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/pkg/channel"
+)
+
+func settingsFrom(t testing.TB, spec string) Settings {
+	t.Helper()
+	class := &v1alpha1.ControllerClass{}
+	class.Name = "example"
+	if err := yaml.UnmarshalStrict([]byte(spec), &class.Spec); err != nil {
+		t.Fatal(err)
+	}
+	return SettingsOf(class)
+}
+
+// compileWith compiles the test package together with more documents.
+func compileWith(t testing.TB, spec string, more ...string) (*Template, error) {
+	t.Helper()
+	base, err := os.ReadFile("testdata/package.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	pkg, err := channel.ParsePackage(map[string]string{"base.yaml": string(base), "more.yaml": strings.Join(more, "\n---\n")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Compile(pkg, "1.2.3+b", settingsFrom(t, spec), nil)
+}
+
+func mustCompile(t testing.TB, spec string, more ...string) *Template {
+	t.Helper()
+	template, err := compileWith(t, spec, more...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return template
+}
+
+func mustRender(t testing.TB, template *Template, tenant Tenant) []*unstructured.Unstructured {
+	t.Helper()
+	objects, err := template.Tenant(tenant)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return objects
+}
+
+func asYAML(t testing.TB, objects ...*unstructured.Unstructured) string {
+	t.Helper()
+	var out strings.Builder
+	for _, obj := range objects {
+		data, err := yaml.Marshal(obj.Object)
+		if err != nil {
+			t.Fatal(err)
+		}
+		out.WriteString("---\n" + string(data))
+	}
+	return out.String()
+}
+
+func wantError(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %q", err, want)
+	}
+}
+
+// object writes a document from its kind, its metadata and its other fields.
+func object(apiVersion, kind, metadata, rest string) string {
+	return "apiVersion: " + apiVersion + "\nkind: " + kind + "\nmetadata: {" + metadata + "}\n" + rest
+}
+
+const (
+	ownName  = `name: "x-${INSTANCE}"`
+	podsSpec = `selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i}]}}`
+)
