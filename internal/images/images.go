@@ -1,0 +1,116 @@
+// Package images builds container images of Go programs without Docker. An image has no base:
+// it holds a static program, and the files that it is given.
+package images
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+)
+
+// Spec describes an image.
+type Spec struct {
+	// Package is the main package. Its program is the entry point.
+	Package string
+	// LDFlags are added to the linker's flags.
+	LDFlags string
+	// Files maps a path in the image, without the leading slash, to a local file or folder.
+	Files map[string]string
+}
+
+// Build makes the Linux image for one GOARCH. The same input gives the same digest.
+func Build(ctx context.Context, spec Spec, arch string) (v1.Image, error) {
+	program, err := compile(ctx, spec, arch)
+	if err != nil {
+		return nil, err
+	}
+	entrypoint := path.Base(spec.Package)
+	var archive bytes.Buffer
+	files := tar.NewWriter(&archive)
+	if err := addFile(files, entrypoint, 0o755, program); err != nil {
+		return nil, err
+	}
+	for _, target := range slices.Sorted(maps.Keys(spec.Files)) {
+		if err := addTree(files, target, spec.Files[target]); err != nil {
+			return nil, err
+		}
+	}
+	if err := files.Close(); err != nil {
+		return nil, err
+	}
+	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) {
+		return io.NopCloser(bytes.NewReader(archive.Bytes())), nil
+	}, tarball.WithCompressedCaching)
+	if err != nil {
+		return nil, err
+	}
+	base, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
+		OS:           "linux",
+		Architecture: arch,
+		RootFS:       v1.RootFS{Type: "layers"},
+		Config:       v1.Config{Entrypoint: []string{"/" + entrypoint}, User: "65532:65532"},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mutate.AppendLayers(base, layer)
+}
+
+func compile(ctx context.Context, spec Spec, arch string) ([]byte, error) {
+	dir, err := os.MkdirTemp("", "stagger-image-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	program := filepath.Join(dir, "program")
+	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags", "-s -w "+spec.LDFlags, "-o", program, spec.Package)
+	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("building %s: %w\n%s", spec.Package, err, out)
+	}
+	return os.ReadFile(program)
+}
+
+// addTree takes neither owners, modes nor times from the disk, so any checkout gives the same layer.
+func addTree(files *tar.Writer, target, source string) error {
+	return filepath.WalkDir(source, func(file string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		relative, err := filepath.Rel(source, file)
+		if err != nil {
+			return err
+		}
+		name := path.Join(target, filepath.ToSlash(relative))
+		if entry.IsDir() {
+			return files.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: 0o755})
+		}
+		content, err := os.ReadFile(file)
+		if err != nil {
+			return err
+		}
+		return addFile(files, name, 0o644, content)
+	})
+}
+
+func addFile(files *tar.Writer, name string, mode int64, content []byte) error {
+	if err := files.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: mode, Size: int64(len(content))}); err != nil {
+		return err
+	}
+	_, err := files.Write(content)
+	return err
+}

@@ -1,0 +1,183 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const (
+	oldVersion    = "1.0.0"
+	newVersion    = "1.1.0"
+	brokenVersion = "1.1.1"
+
+	// identity changes if a workload is edited, or a pod is replaced or restarted.
+	identity = "{.items[*].metadata.uid}{.items[*].metadata.generation}{.items[*].status.containerStatuses[*].restartCount}"
+)
+
+func tell(s *stage, channels string) {
+	startThreeTeams(s)
+	untouched := s.read(workloadOf("team-c"), identity)
+	upgradeOne(s)
+	pauseOne(s)
+	catchBrokenVersion(s, channels)
+
+	s.say("Through all of this, team-c kept the pod that it started with.")
+	s.kubectl("-n stagger-example get pods -L stagger.dev/namespace,stagger.dev/version")
+	s.check(workloadOf("team-c"), identity, untouched)
+	awaitRunning(s, "team-c", oldVersion)
+}
+
+func startThreeTeams(s *stage) {
+	s.say("An admin offers a controller to the cluster's teams.")
+	s.apply(`
+apiVersion: stagger.dev/v1alpha1
+kind: ControllerClass
+metadata: {name: example}`)
+
+	s.say("Each team asks for its own copy. Two pin a version; team-b takes the newest in the channel.")
+	teams := []struct{ namespace, spec, runs string }{
+		{"team-a", "{version: " + oldVersion + "}", oldVersion},
+		{"team-b", "{}", newVersion},
+		{"team-c", "{version: " + oldVersion + "}", oldVersion},
+	}
+	for _, team := range teams {
+		s.kubectl("create namespace " + team.namespace)
+		s.apply(fmt.Sprintf(`
+apiVersion: stagger.dev/v1alpha1
+kind: Context
+metadata: {name: example, namespace: %s}
+spec: %s`, team.namespace, team.spec))
+	}
+	for _, team := range teams {
+		awaitRunning(s, team.namespace, team.runs)
+	}
+	s.kubectl("get ctx -A")
+
+	s.say("The controller reconciles Widgets, and signs each with its version.")
+	var widgets []string
+	for _, team := range teams {
+		widgets = append(widgets, fmt.Sprintf(`
+apiVersion: example.stagger.dev/v1alpha1
+kind: Widget
+metadata: {name: greeting, namespace: %s}
+spec: {message: hello}`, team.namespace))
+	}
+	s.apply(strings.Join(widgets, "\n---"))
+	for _, team := range teams {
+		s.await(widgetOf(team.namespace), "{.status.controllerVersion}", team.runs)
+	}
+	s.kubectl("get widgets -A")
+}
+
+func upgradeOne(s *stage) {
+	s.say("team-a drops its pin, and upgrades alone.")
+	s.kubectl(`-n team-a patch ctx example --type merge -p {"spec":{"version":null}}`)
+	awaitRunning(s, "team-a", newVersion)
+	s.await(widgetOf("team-a"), "{.status.controllerVersion}", newVersion)
+	s.kubectl("get widgets -A")
+}
+
+func pauseOne(s *stage) {
+	s.say("team-b pauses. Paused means that no pod of its controller is left.")
+	s.kubectl(`-n team-b patch ctx example --type merge -p {"spec":{"paused":true}}`)
+	s.kubectl("-n team-b wait ctx/example --for condition=Paused --timeout 2m")
+	s.check("pods -A -l stagger.dev/namespace=team-b --field-selector status.phase!=Succeeded,status.phase!=Failed", "{.items[*].metadata.name}", "")
+	s.kubectl("get ctx -A")
+
+	s.say("Two teams edit their Widgets. team-b's no longer follows.")
+	for _, namespace := range []string{"team-b", "team-a"} {
+		s.kubectl("-n " + namespace + ` patch widget greeting --type merge -p {"spec":{"message":"goodbye"}}`)
+	}
+	s.await(widgetOf("team-a"), "{.status.observedMessage}", "goodbye")
+	s.kubectl("get widgets -A")
+	s.check(widgetOf("team-b"), "{.status.observedMessage}", "hello")
+
+	s.say("team-b resumes, and its Widget catches up.")
+	s.kubectl(`-n team-b patch ctx example --type merge -p {"spec":{"paused":false}}`)
+	s.await(widgetOf("team-b"), "{.status.observedMessage}", "goodbye")
+	awaitRunning(s, "team-b", newVersion)
+	s.kubectl("-n team-b get widgets")
+}
+
+func catchBrokenVersion(s *stage, channels string) {
+	s.say("The admin makes team-a the canary, with 20 seconds for a new version to become ready.")
+	s.apply(`
+apiVersion: stagger.dev/v1alpha1
+kind: ControllerClass
+metadata: {name: example}
+spec:
+  rollout:
+    progressDeadline: 20s
+    waves:
+    - {name: canary, namespaces: [team-a], soak: 1m}`)
+	const class = "controllerclass example"
+	s.await(class, "{.status.observedGeneration}", s.read(class, "{.metadata.generation}"))
+	spared := s.read(workloadOf("team-b"), identity)
+
+	s.say("Version " + brokenVersion + " appears in the channel. Its image does not exist. Only the canary tries it.")
+	if s.err == nil {
+		s.err = publishBrokenVersion(channels)
+	}
+	s.await("pods -A -l stagger.dev/namespace=team-a", "{..waiting.reason}", "ImagePullBackOff")
+	s.kubectl("get ctx -A")
+
+	s.say("At the deadline the canary is rolled back, and the version halts before it reaches team-b.")
+	s.await(contextOf("team-a"), statusAndReason("Stalled"), "True/RolledBack")
+	s.await(class, statusAndReason("Stalled"), "True/Halted")
+	s.await("pods -A -l stagger.dev/namespace=team-a,stagger.dev/version="+newVersion, "{.items[*].status.containerStatuses[*].ready}", "true")
+	s.kubectl("stagger status example")
+	s.kubectl("get ctx -A")
+	s.check(contextOf("team-a"), "{.status.currentVersion}", newVersion)
+	s.check(workloadOf("team-b"), identity, spared)
+}
+
+func publishBrokenVersion(channels string) error {
+	packages := filepath.Join(channels, "packages", "example")
+	// Prepared aside, so that the operator never reads half a version.
+	draft := filepath.Join(filepath.Dir(channels), "draft")
+	if err := os.CopyFS(draft, os.DirFS(filepath.Join(packages, newVersion))); err != nil {
+		return err
+	}
+	err := rewrite(filepath.Join(draft, "controller.yaml"), func(text []byte) []byte {
+		return bytes.ReplaceAll(text, []byte("example-controller:"+newVersion), []byte("example-controller:missing"))
+	})
+	if err != nil {
+		return err
+	}
+	if err := os.Rename(draft, filepath.Join(packages, brokenVersion)); err != nil {
+		return err
+	}
+	return rewrite(filepath.Join(channels, "stable"), func(text []byte) []byte {
+		return fmt.Appendf(text, "- {name: example, version: %s}\n", brokenVersion)
+	})
+}
+
+func rewrite(file string, edit func([]byte) []byte) error {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(file+".new", edit(text), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(file+".new", file)
+}
+
+func awaitRunning(s *stage, namespace, version string) {
+	s.await(contextOf(namespace), "{.status.phase}/{.status.currentVersion}", "Running/"+version)
+}
+
+func statusAndReason(condition string) string {
+	return fmt.Sprintf(`{.status.conditions[?(@.type==%[1]q)].status}/{.status.conditions[?(@.type==%[1]q)].reason}`, condition)
+}
+
+func contextOf(namespace string) string { return "-n " + namespace + " ctx example" }
+
+func widgetOf(namespace string) string { return "-n " + namespace + " widget greeting" }
+
+func workloadOf(namespace string) string {
+	return "deployments,pods -A -l stagger.dev/namespace=" + namespace
+}

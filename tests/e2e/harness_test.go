@@ -1,0 +1,115 @@
+//go:build e2e
+
+// Package e2e runs Stagger as pods on a real kubelet, to check that the stand-in node
+// of the other tests tells the truth. Run it with "make e2e".
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+const timeout = 3 * time.Minute
+
+func TestMain(m *testing.M) {
+	// Without this check, a plain "go test" would install Stagger into the developer's own cluster.
+	if os.Getenv("CLUSTER_DIR") == "" || os.Getenv("E2E_IMAGES") == "" {
+		log.Fatal(`run these tests with "make e2e"`)
+	}
+	archives, err := filepath.Glob(filepath.Join(os.Getenv("E2E_IMAGES"), "*.tar"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, archive := range archives {
+		if out, err := exec.Command("ctr", "-n", "k8s.io", "images", "import", archive).CombinedOutput(); err != nil {
+			log.Fatalf("importing %s: %v\n%s", archive, err, out)
+		}
+	}
+	m.Run()
+}
+
+// tryKubectl splits command at spaces, so no argument may hold one.
+func tryKubectl(stdin, command string) (string, error) {
+	cmd := exec.Command("kubectl", strings.Fields(command)...)
+	cmd.Stdin = strings.NewReader(stdin)
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("kubectl %s: %w: %s", command, err, &stderr)
+	}
+	return strings.TrimSpace(string(out)), err
+}
+
+func kubectl(t *testing.T, command string) string {
+	t.Helper()
+	out, err := tryKubectl("", command)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return out
+}
+
+func apply(t *testing.T, manifest string) {
+	t.Helper()
+	if _, err := tryKubectl(manifest, "apply --server-side -f -"); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// awaitOutput repeats a command until its output holds want.
+func awaitOutput(t *testing.T, command, want string) {
+	t.Helper()
+	var out string
+	var lastErr error
+	err := wait.PollUntilContextTimeout(t.Context(), 250*time.Millisecond, timeout, true, func(context.Context) (bool, error) {
+		out, lastErr = tryKubectl("", command)
+		return lastErr == nil && strings.Contains(out, want), nil
+	})
+	if err != nil {
+		t.Fatalf("kubectl %s: got %q and error %v, want %q", command, out, lastErr, want)
+	}
+}
+
+func await(t *testing.T, object, condition string) {
+	t.Helper()
+	awaitOutput(t, "wait --timeout 5s "+object+" --for "+condition, "condition met")
+}
+
+func reportOnFailure(t *testing.T) {
+	t.Cleanup(func() {
+		if !t.Failed() {
+			return
+		}
+		for _, command := range []string{
+			"get pods -A",
+			"get events -A --field-selector type=Warning",
+			"get controllerclasses,ctx -A -o yaml",
+			"-n stagger-system logs -l app.kubernetes.io/component=operator --tail 50",
+		} {
+			out, err := tryKubectl("", command)
+			t.Logf("kubectl %s (error: %v)\n%s", command, err, out)
+		}
+	})
+}
+
+func applyWidget(t *testing.T, namespace, message string) {
+	t.Helper()
+	apply(t, fmt.Sprintf(`{"apiVersion": "example.stagger.dev/v1alpha1", "kind": "Widget",
+		"metadata": {"name": "hello", "namespace": %q}, "spec": {"message": %q}}`, namespace, message))
+}
+
+func awaitWidget(t *testing.T, namespace, field, want string) {
+	t.Helper()
+	await(t, "-n "+namespace+" widget/hello", "jsonpath={.status."+field+"}="+want)
+}
