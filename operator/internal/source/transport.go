@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"sync/atomic"
 )
 
 var errPlainHTTP = errors.New("it offers or redirects to plain HTTP; serve the source over HTTPS")
@@ -20,6 +21,8 @@ type secureTransport struct {
 	pool *http.Transport
 	// plainLoopback allows plain HTTP to this machine.
 	plainLoopback bool
+	// distrust is why the last TLS request was refused. Falling back to plain HTTP would hide it.
+	distrust atomic.Pointer[tls.CertificateVerificationError]
 }
 
 func newSecureTransport(c credentials) *secureTransport {
@@ -30,11 +33,20 @@ func newSecureTransport(c credentials) *secureTransport {
 }
 
 func (t *secureTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if local := t.plainLoopback && isLoopback(request.URL.Hostname()); request.URL.Scheme != "https" && !local {
-		return nil, errPlainHTTP
-	}
 	request = request.Clone(request.Context())
 	request.Header.Del("Referer") // After a redirect it holds the source's query, which may be a signature.
+	if request.URL.Scheme == "https" {
+		response, err := t.pool.RoundTrip(request)
+		distrust, _ := errors.AsType[*tls.CertificateVerificationError](err)
+		t.distrust.Store(distrust)
+		return response, err
+	}
+	if distrust := t.distrust.Load(); distrust != nil {
+		return nil, distrust
+	}
+	if !t.plainLoopback || !isLoopback(request.URL.Hostname()) {
+		return nil, errPlainHTTP
+	}
 	return t.pool.RoundTrip(request)
 }
 
@@ -67,7 +79,7 @@ func (t *authenticating) RoundTrip(request *http.Request) (*http.Response, error
 type statusError int
 
 func (e statusError) Error() string {
-	cure := "Stagger will try again"
+	cure := "if this lasts, check the server"
 	switch e {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		cure = "check the credentials in source.secretRef"
@@ -104,9 +116,9 @@ func remoteCause(err error) error {
 	case errors.Is(err, context.Canceled):
 		return context.Canceled
 	case errors.Is(err, context.DeadlineExceeded) || (timeout != nil && timeout.Timeout()):
-		return errors.New("it did not answer in time; Stagger will try again")
+		return errors.New("it did not answer in time; if this lasts, check the server")
 	case errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF):
-		return errors.New("its answer broke off; Stagger will try again")
+		return errors.New("its answer broke off; if this lasts, check the server")
 	}
 	if network, ok := errors.AsType[*net.OpError](err); ok {
 		return fmt.Errorf("%w; check source.url and the network", network.Err)
