@@ -62,6 +62,9 @@ func listedVersions(document yamldoc.Document, packageName string) ([]string, er
 			}
 			continue
 		}
+		if entry.Version == "" {
+			return nil, fmt.Errorf("entry %d has no version; add one, such as version: 1.2.0", i+1)
+		}
 		version, err := Canonical(entry.Version)
 		if err != nil {
 			return nil, fmt.Errorf("entry %d: %w", i+1, err)

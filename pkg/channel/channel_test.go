@@ -24,10 +24,11 @@ func TestParseChannelRefusesByName(t *testing.T) {
 		"manifests: [{version: 1.10}]":                  `entry 1: "1.10" is not a version`,
 		"manifests: [{package: other, version: 1.0.0}]": `"package" is unknown`,
 		"manifests: [{name: Example, version: 1.0.0}]":  `write the name as "example"`,
-		"Manifests: []":            `write "manifests"`,
-		"manifests: [1.0.0]":       "expected keys and values",
-		"# nothing\n":              "the file is empty",
-		strings.Repeat("#", 2<<20): "larger than 1 MiB",
+		"Manifests: []":                `write "manifests"`,
+		"manifests: [{name: example}]": "entry 1 has no version",
+		"manifests: [1.0.0]":           "expected keys and values",
+		"# nothing\n":                  "the file is empty",
+		strings.Repeat("#", 2<<20):     "larger than 1 MiB",
 	} {
 		if _, err := ParseChannel([]byte(text), "example"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.50q: got %v, want %q", text, err, want)

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/stagger-operator/stagger/internal/yamldoc"
@@ -45,6 +46,9 @@ func kindOf(document yamldoc.Document) (schema.GroupVersionKind, error) {
 	name, err := document.Require("kind")
 	if err != nil {
 		return none, err
+	}
+	if len(validation.IsDNS1035Label(strings.ToLower(name))) > 0 {
+		return none, fmt.Errorf("%.64q is not a kind; write ASCII letters and digits, without placeholders", name)
 	}
 	groupVersion, err := schema.ParseGroupVersion(apiVersion)
 	if err != nil || groupVersion.Version == "" {

@@ -43,6 +43,7 @@ func TestParsePackageRefusesByName(t *testing.T) {
 		"apiVersion: apps/v1\nkind: deployment":                                "kind Deployment, not apps/v1 and deployment",
 		configMap + "Data: {}":                                                 `write "data"`,
 		"apiVersion: v1\nkind: Secret":                                         "has no metadata.name",
+		"apiVersion: v1\nkind: Secret.":                                        `"Secret." is not a kind`,
 		"replicas: 1":                                                          "has no apiVersion",
 		"apiVersion: kustomize.config.k8s.io/v1\nkind: Kustomization":          "kustomize build",
 		"apiVersion: stagger.dev/v1alpha1\nkind: package":                      "kind Package, not",

@@ -58,7 +58,7 @@ func (o *renderOptions) readFiles(_ context.Context, className string) (*renderI
 				return nil, fmt.Errorf("%s, %s: %w", name, document.Where, err)
 			}
 			if !used {
-				o.warn("%s, %s: a %s has no part in rendering", name, document.Where, document.Text("kind"))
+				o.warn("%s, %s: skipped, since the kind %q has no part in rendering", name, document.Where, document.Text("kind"))
 			}
 		}
 	}

@@ -36,7 +36,7 @@ type renderJob struct {
 func newRenderJob(ctx context.Context, input *renderInput, channels string, warn func(string, ...any)) (*renderJob, error) {
 	j := &renderJob{renderInput: input, warn: warn, settings: render.SettingsOf(input.class), templates: map[string]*render.Template{}}
 	if err := j.validateClass(); err != nil {
-		return nil, fmt.Errorf("class %s: %w", input.class.Name, err)
+		return nil, fmt.Errorf("class %q: %w", input.class.Name, err)
 	}
 	if err := j.admitTenant(); err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func newRenderJob(ctx context.Context, input *renderInput, channels string, warn
 func (j *renderJob) validateClass() (err error) {
 	const maxNameLength = 40
 	if len(j.class.Name) > maxNameLength || len(validation.IsDNS1123Label(j.class.Name)) > 0 {
-		return fmt.Errorf("metadata.name must be a DNS label of at most %d characters", maxNameLength)
+		return fmt.Errorf("metadata.name must be 1 to %d lower-case letters, digits and -", maxNameLength)
 	}
 	for _, permission := range j.class.Spec.TenantMay {
 		if !slices.Contains([]v1alpha1.Permission{v1alpha1.PermissionPause, v1alpha1.PermissionPin, v1alpha1.PermissionSchedule}, permission) {
