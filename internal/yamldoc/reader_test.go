@@ -101,7 +101,7 @@ func TestErrorsQuoteNothingOfASecret(t *testing.T) {
 
 func TestDecodeIsStrict(t *testing.T) {
 	for text, want := range map[string]string{
-		"verison: 1":   `the key "verison" is unknown; known here: count, labels, names, paused, version`,
+		"release: 1":   `the key "release" is unknown; known here: count, labels, names, paused, version`,
 		"names: a":     "line 1: expected a list",
 		"version: [1]": "line 1: expected a single value",
 		"count: many":  "count",

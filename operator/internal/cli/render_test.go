@@ -104,7 +104,7 @@ func TestRenderFromFiles(t *testing.T) {
 		"an excluded version":   {class: `spec: {allowedVersions: ">1.0.0"}`, flags: "--version 1.0.0", fails: "outside the class's allowedVersions"},
 		"an empty range":        {context: "spec: {version: ~1.5}", fails: `no version in channel stable matches "~1.5"`},
 		"an unknown channel":    {context: "spec: {channel: beta}", fails: `no channel "beta"; available: stable`},
-		"a misspelled field":    {context: "spec: {verison: 1}", fails: `standard input, document 2: line 10: the key "verison" is unknown`},
+		"a misspelled field":    {context: "spec: {release: 1}", fails: `standard input, document 2: line 10: the key "release" is unknown`},
 		"another letter case":   {class: "spec: {tenantMay: [pin]}", fails: "must be Pause, Pin or Schedule"},
 		"two classes":           {more: renderTestDocument("ControllerClass", ""), fails: "more than one ControllerClass"},
 		"a diff of nothing":     {flags: "--diff", fails: "add --version"},
