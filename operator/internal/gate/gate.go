@@ -149,7 +149,7 @@ func (in *Input) namespaceIsEnding() bool {
 // counts reports whether a setting of the tenant's takes effect, and notes why if not.
 func (e *evaluation) counts(setting string, needs v1alpha1.Permission) bool {
 	if e.namespaceIsEnding() {
-		e.note("%s is ignored: the namespace is being deleted", setting)
+		e.note("%s"+isIgnored+"the namespace is being deleted", setting)
 		return false
 	}
 	return e.permitted(setting, needs)
@@ -157,7 +157,7 @@ func (e *evaluation) counts(setting string, needs v1alpha1.Permission) bool {
 
 func (e *evaluation) permitted(setting string, needs v1alpha1.Permission) bool {
 	if !e.tenantMay(needs) {
-		e.note("%s is ignored: the class's tenantMay does not include %s", setting, needs)
+		e.note("%s"+isIgnored+"the class's tenantMay does not include %s", setting, needs)
 		return false
 	}
 	return true

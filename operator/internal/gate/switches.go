@@ -116,7 +116,7 @@ func (e *evaluation) annotated(key, participle string) switches {
 			e.wakeAt(state.Until)
 		}
 		if b.byAdmin {
-			message += "; an admin ends it with: kubectl stagger resume " + b.resumeArgs
+			message += adminEnds + "kubectl stagger resume " + b.resumeArgs
 		} else {
 			message += "; end it with: kubectl stagger resume " + b.resumeArgs
 		}

@@ -1,0 +1,41 @@
+package edit
+
+import (
+	"context"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/gate"
+)
+
+// AddWindow creates a ReconcileWindow, or with an empty namespace a ClusterReconcileWindow. An object
+// of its own outlasts a re-apply of the Context's manifest. An unreadable spec is refused; the
+// description holds the warnings for a readable one.
+func (e Editor) AddWindow(ctx context.Context, key client.ObjectKey, spec v1alpha1.ReconcileWindowSpec, now time.Time) (client.Object, gate.Description, error) {
+	description := gate.Describe(gate.Namespaced(&v1alpha1.ReconcileWindow{Spec: spec}), now)
+	if description.Err != nil {
+		return nil, description, description.Err
+	}
+	object := windowObject(key, spec)
+	return object, description, e.write(func(w client.Writer) error { return w.Create(ctx, object) })
+}
+
+// DeleteWindow deletes what AddWindow creates, and returns it.
+func (e Editor) DeleteWindow(ctx context.Context, key client.ObjectKey) (client.Object, error) {
+	object := windowObject(key, v1alpha1.ReconcileWindowSpec{})
+	if err := e.Client.Get(ctx, key, object); err != nil {
+		return nil, err
+	}
+	return object, e.write(func(w client.Writer) error { return w.Delete(ctx, object) })
+}
+
+func windowObject(key client.ObjectKey, spec v1alpha1.ReconcileWindowSpec) client.Object {
+	meta := metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}
+	if key.Namespace == "" {
+		return &v1alpha1.ClusterReconcileWindow{ObjectMeta: meta, Spec: spec}
+	}
+	return &v1alpha1.ReconcileWindow{ObjectMeta: meta, Spec: spec}
+}

@@ -1,0 +1,168 @@
+// Package explain puts the state of a Context into plain words. It holds no client and reads no
+// clock. Its texts include what users wrote, so escape them for wherever they are shown.
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+)
+
+// Explanation tells why a controller is stopped or on its version, and what happens next.
+type Explanation struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// State completes the sentence "It is ...".
+	State string `json:"state"`
+	// Why gives the causes of that state.
+	Why []string `json:"why,omitempty"`
+	// Version says why it is on its version.
+	Version string `json:"version"`
+	// Next says what happens by itself, and when.
+	Next string `json:"next,omitempty"`
+	// Actions are the commands that change it.
+	Actions []Action `json:"actions,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
+}
+
+// Action is a command and what it does.
+type Action struct {
+	Command string `json:"command"`
+	Effect  string `json:"effect"`
+}
+
+// Context explains from the Context alone, which is all that a tenant may be able to read.
+func Context(c *v1alpha1.Context, now time.Time) Explanation {
+	e := Explanation{
+		Namespace: c.Namespace, Name: c.Name,
+		State: state(c), Version: version(c), Next: next(c, now), Notes: slices.Clone(c.Status.Notes),
+	}
+	if c.Status.Phase == v1alpha1.PhaseStopping {
+		// Until the pods are gone, the conditions tell the progress and not the cause.
+		e.Why = Obstacles(c, nil, nil, now)
+	}
+	for _, cause := range causes(c) {
+		if text := textOf(cause); !slices.Contains(e.Why, text) {
+			e.Why = append(e.Why, text)
+		}
+	}
+	e.Actions = actions(c, now)
+	switch {
+	case c.Status.Phase == "":
+		e.Why = append(e.Why, "the operator has written no status; if that lasts, ask an admin whether it is running")
+	case c.Status.ObservedGeneration < c.Generation:
+		e.Notes = append(e.Notes, "the operator has not yet seen the last edit, so this may be out of date")
+	}
+	return e
+}
+
+func condition(c *v1alpha1.Context, kind string, status metav1.ConditionStatus) *metav1.Condition {
+	if found := meta.FindStatusCondition(c.Status.Conditions, kind); found != nil && found.Status == status {
+		return found
+	}
+	return nil
+}
+
+func textOf(c *metav1.Condition) string { return cmp.Or(c.Message, c.Reason) }
+
+// stopCause is the Paused condition if a stop is asked for, even one that is not complete.
+func stopCause(c *v1alpha1.Context) *metav1.Condition {
+	if c.Status.Phase == v1alpha1.PhaseStopping {
+		return meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionPaused)
+	}
+	return condition(c, v1alpha1.ConditionPaused, metav1.ConditionTrue)
+}
+
+func causes(c *v1alpha1.Context) []*metav1.Condition {
+	return slices.DeleteFunc([]*metav1.Condition{
+		condition(c, v1alpha1.ConditionStalled, metav1.ConditionTrue),
+		stopCause(c),
+		condition(c, v1alpha1.ConditionSuspended, metav1.ConditionTrue),
+		condition(c, v1alpha1.ConditionReady, metav1.ConditionFalse),
+	}, func(c *metav1.Condition) bool { return c == nil })
+}
+
+func state(c *v1alpha1.Context) string {
+	switch c.Status.Phase {
+	case "":
+		return "waiting for the operator"
+	case v1alpha1.PhasePending:
+		return "waiting to start"
+	case v1alpha1.PhaseProgressing:
+		if c.Status.CurrentVersion != "" && c.Status.TargetVersion != "" && c.Status.CurrentVersion != c.Status.TargetVersion {
+			return "changing its version"
+		}
+		return "starting"
+	case v1alpha1.PhaseRunning:
+		return "running"
+	case v1alpha1.PhaseStopping:
+		return "stopping"
+	case v1alpha1.PhasePaused:
+		return "stopped"
+	case v1alpha1.PhaseSuspended:
+		return "suspended: Stagger neither repairs, upgrades nor starts it"
+	case v1alpha1.PhaseDraining:
+		return "being deleted, and waits for the objects that it manages"
+	case v1alpha1.PhaseStalled:
+		return "stalled: a person must act"
+	}
+	return string(c.Status.Phase)
+}
+
+func version(c *v1alpha1.Context) string {
+	text := cmp.Or(c.Status.CurrentVersion, "none has become ready yet")
+	follows := "the class's first channel"
+	if c.Spec.Channel != "" {
+		follows = "the channel " + c.Spec.Channel
+	}
+	if c.Spec.Version != "" {
+		text += fmt.Sprintf("; spec.version asks for %q", c.Spec.Version)
+	} else {
+		text += "; it follows " + follows
+	}
+	if target := c.Status.TargetVersion; target != "" && target != c.Status.CurrentVersion {
+		text += "; " + target + " is to come"
+	}
+	behind := condition(c, v1alpha1.ConditionUpToDate, metav1.ConditionFalse)
+	if behind != nil && !slices.ContainsFunc(causes(c), func(cause *metav1.Condition) bool { return textOf(cause) == textOf(behind) }) {
+		text += ": " + textOf(behind)
+	}
+	return text
+}
+
+func next(c *v1alpha1.Context, now time.Time) string {
+	stopped := stopCause(c) != nil
+	if c.Status.NextTransition == nil {
+		if stopped {
+			return "no start is scheduled"
+		}
+		return ""
+	}
+	at := c.Status.NextTransition.Time
+	if !at.After(now) {
+		return fmt.Sprintf("a change was due at %s; if this stays, ask an admin whether the operator is running", stamp(at))
+	}
+	when := fmt.Sprintf("at %s (in %s)", stamp(at), duration.HumanDuration(at.Sub(now)))
+	// The transition is that of a stop, of a suspension or of upgrades, and status does not say which.
+	then := forecast(c, at)
+	switch {
+	case stopped && then.Stop == nil:
+		return "it may run again " + when
+	case !stopped && then.Stop != nil:
+		return "it stops " + when
+	case condition(c, v1alpha1.ConditionSuspended, metav1.ConditionTrue) != nil:
+		return "the suspension ends " + when
+	case then.ImposedUpgradesClosed != nil || then.OwnUpgradesClosed != nil:
+		return "the upgrade window closes " + when
+	}
+	return "the upgrade window opens " + when
+}
+
+func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
