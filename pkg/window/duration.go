@@ -23,15 +23,15 @@ func ParseDuration(text string) (time.Duration, error) {
 	}
 	var total time.Duration
 	for _, term := range durationTerm.FindAllStringSubmatch(text, -1) {
-		number, unit, times := term[1], term[2], time.Duration(1)
+		number, unit, times := term[1], term[2], int64(1)
 		if unit == "d" {
 			unit, times = "h", 24
 		}
 		d, err := time.ParseDuration(number + unit)
-		if err != nil || d > (forever-total)/times {
+		if err != nil || int64(d) > int64(forever-total)/times {
 			return 0, fmt.Errorf("duration %.32q is too long: use a shorter one", text)
 		}
-		total += d * times
+		total += time.Duration(int64(d) * times)
 	}
 	return total, nil
 }
