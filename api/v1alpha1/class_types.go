@@ -175,7 +175,7 @@ type SecretRef struct {
 
 // Duration is a length of time such as 30s, 1h30m or 2d.
 // +kubebuilder:validation:MaxLength=24
-// +kubebuilder:validation:Pattern=`^(0|([0-9]{1,4}(\.[0-9]+)?(ms|s|m|h|d))+)$`
+// +kubebuilder:validation:Pattern=`^(0|([0-9]{1,4}d)?([0-9]{1,4}(\.[0-9]+)?(ms|s|m|h))*)$`
 type Duration string
 
 // Permission is something that a class may let its tenants do.

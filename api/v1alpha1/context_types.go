@@ -105,7 +105,7 @@ type ContextStatus struct {
 	// +optional
 	CurrentVersion string `json:"currentVersion,omitempty"`
 
-	// TargetVersion is the version that the Context runs next, or stays on.
+	// TargetVersion is the version that the Context is headed for, even while that has to wait.
 	// +optional
 	TargetVersion string `json:"targetVersion,omitempty"`
 

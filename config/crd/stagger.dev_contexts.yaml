@@ -333,8 +333,8 @@ spec:
                   Suspended, Draining or Stalled.
                 type: string
               targetVersion:
-                description: TargetVersion is the version that the Context runs next,
-                  or stays on.
+                description: TargetVersion is the version that the Context is headed
+                  for, even while that has to wait.
                 type: string
               wave:
                 description: Wave is the wave of the class's rollout that this namespace

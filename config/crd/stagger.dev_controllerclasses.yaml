@@ -512,7 +512,7 @@ spec:
                     description: 'ProgressDeadline is how long a swap may take to
                       become ready. Absent: 10m.'
                     maxLength: 24
-                    pattern: ^(0|([0-9]{1,4}(\.[0-9]+)?(ms|s|m|h|d))+)$
+                    pattern: ^(0|([0-9]{1,4}d)?([0-9]{1,4}(\.[0-9]+)?(ms|s|m|h))*)$
                     type: string
                   waves:
                     description: |-
@@ -599,7 +599,7 @@ spec:
                             Soak is how long the wave must run a version, healthy and without a restart, before the
                             next wave gets it.
                           maxLength: 24
-                          pattern: ^(0|([0-9]{1,4}(\.[0-9]+)?(ms|s|m|h|d))+)$
+                          pattern: ^(0|([0-9]{1,4}d)?([0-9]{1,4}(\.[0-9]+)?(ms|s|m|h))*)$
                           type: string
                       required:
                       - name
@@ -631,7 +631,7 @@ spec:
                     description: 'Interval is the time between reads, at least a second.
                       Absent: 5m, or 3s for the folder.'
                     maxLength: 24
-                    pattern: ^(0|([0-9]{1,4}(\.[0-9]+)?(ms|s|m|h|d))+)$
+                    pattern: ^(0|([0-9]{1,4}d)?([0-9]{1,4}(\.[0-9]+)?(ms|s|m|h))*)$
                     type: string
                   path:
                     description: Path is the folder within the source that holds the

@@ -1,0 +1,76 @@
+// Command stagger-operator runs one copy of a controller per namespace.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+
+	"github.com/stagger-operator/stagger/operator/internal/buildinfo"
+	"github.com/stagger-operator/stagger/operator/internal/controller"
+)
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "stagger-operator:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	var (
+		options controller.Options
+		serving manager.Options
+		level   slog.Level
+	)
+	kubeconfig := clientcmd.NewDefaultClientConfigLoadingRules()
+	// Libraries put flags of their own on the global set.
+	flags := flag.NewFlagSet("stagger-operator", flag.ExitOnError)
+	flags.StringVar(&kubeconfig.ExplicitPath, "kubeconfig", "", "kubeconfig `file`; absent: as kubectl finds it, or the pod's ServiceAccount")
+	flags.StringVar(&options.ChannelsDir, "channels", "", "`folder` of channels and packages, for classes without a source URL")
+	flags.StringVar(&options.Namespace, "namespace", "stagger-system", "the operator's own namespace, which holds its records")
+	flags.StringVar(&options.ClusterName, "cluster-name", "", "the name that a window's appliesTo.clusters is matched against")
+	flags.IntVar(&options.Workers, "workers", 16, "how many Contexts are reconciled at once")
+	flags.Float64Var(&options.StartRate, "start-rate", 20, "how many stopped Contexts start in a second")
+	flags.BoolVar(&serving.LeaderElection, "leader-elect", false, "act only while holding a lease; needed for more than one replica")
+	flags.StringVar(&serving.Metrics.BindAddress, "metrics-bind-address", ":8080", "`address` of /metrics; 0 turns it off")
+	flags.StringVar(&serving.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "`address` of /healthz and /readyz; 0 turns them off")
+	flags.StringVar(&serving.PprofBindAddress, "pprof-bind-address", "0", "`address` of Go's profiler; 0 turns it off")
+	flags.TextVar(&level, "log-level", slog.LevelInfo, "debug, info, warn or error")
+	version := flags.Bool("version", false, "print the build and exit")
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	switch {
+	case *version:
+		fmt.Println("stagger-operator", buildinfo.String())
+		return nil
+	case flags.NArg() > 0:
+		return fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	case options.Workers < 1 || options.StartRate <= 0:
+		return errors.New("--workers and --start-rate must be above zero")
+	}
+
+	logger := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+	log.SetLogger(logger)
+	klog.SetLogger(logger)
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(kubeconfig, nil).ClientConfig()
+	if err != nil {
+		return err
+	}
+	mgr, err := controller.NewManager(config, serving, options)
+	if err != nil {
+		return err
+	}
+	logger.Info("Starting", "build", buildinfo.String())
+	return mgr.Start(signals.SetupSignalHandler())
+}

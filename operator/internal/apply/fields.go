@@ -1,0 +1,88 @@
+package apply
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+)
+
+// FieldManager is the name that all of Stagger's writes go under.
+const FieldManager = "stagger"
+
+var (
+	replicasPath = fieldpath.MakePathOrDie("spec", "replicas")
+	pausedPath   = fieldpath.MakePathOrDie("spec", "paused")
+	podSpecPath  = fieldpath.MakePathOrDie("spec", "template", "spec")
+)
+
+func isOwnApply(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Manager == FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply
+}
+
+func isForeign(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Manager != FieldManager && entry.Subresource != "status"
+}
+
+func fieldsOf(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
+	set := fieldpath.NewSet()
+	if entry.FieldsV1 != nil {
+		_ = set.FromJSON(entry.FieldsV1.GetRawReader()) // the API server wrote it
+	}
+	return set
+}
+
+// isAddition reports whether a field of a workload is drift when somebody else sets it, even
+// though the package does not.
+func isAddition(path fieldpath.Path) bool {
+	return path.Equals(pausedPath) || (len(path) > len(podSpecPath) && path[:len(podSpecPath)].Equals(podSpecPath))
+}
+
+// ownership is what an object's managed fields say.
+type ownership struct {
+	fingerprint        string
+	managed, additions bool
+	scaledBy           string
+}
+
+// readOwnership makes drift visible in metadata alone. Whoever changes or removes a field that
+// Stagger applied takes it out of Stagger's set, while what admission adds is in nobody's. So the
+// set, as the API server answered the last apply, stands for "unchanged".
+func readOwnership(entries []metav1.ManagedFieldsEntry, workload bool) ownership {
+	var result ownership
+	var lines []string
+	for _, entry := range entries {
+		result.managed = result.managed || entry.Manager == FieldManager
+		own := isOwnApply(entry)
+		if own && entry.Time != nil {
+			// This shows somebody who applies under Stagger's name.
+			lines = append(lines, fmt.Sprint(entry.Time.Unix()))
+		}
+		if !own && (!workload || !isForeign(entry)) {
+			continue
+		}
+		for path := range fieldsOf(entry).All() {
+			switch {
+			case workload && path.Equals(replicasPath):
+				if !own {
+					result.scaledBy = entry.Manager
+				}
+			case own:
+				lines = append(lines, path.String())
+			case isAddition(path):
+				result.additions = true
+				lines = append(lines, "+"+path.String())
+			}
+		}
+	}
+	slices.Sort(lines)
+	digest := sha256.New()
+	for _, line := range lines {
+		_, _ = fmt.Fprintln(digest, line) // a hash takes every write
+	}
+	result.fingerprint = hex.EncodeToString(digest.Sum(nil)[:8])
+	return result
+}

@@ -1,0 +1,66 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/stagger-operator/stagger/operator/internal/policy"
+	"github.com/stagger-operator/stagger/operator/internal/record"
+	"github.com/stagger-operator/stagger/operator/internal/source"
+	"github.com/stagger-operator/stagger/operator/internal/store"
+	"github.com/stagger-operator/stagger/pkg/channel"
+)
+
+// fetch gives the catalog's entry for a version. inUse is the digest that Contexts run, if any.
+func (p *catalogPass) fetch(ctx context.Context, version string, known record.Package, inUse string) (record.Package, error) {
+	if inUse != "" && known.Digest != inUse {
+		// The class has lost its record, or the source changed just as a Context took the version.
+		if pkg, err := p.library.pkg(ctx, p.class.Name, inUse); err == nil {
+			known = entryOf(inUse, pkg)
+		} else if !errors.Is(err, store.ErrGone) {
+			return known, err
+		}
+	}
+	stored := known.Digest != "" && p.packages.Has(p.class.Name, known.Digest)
+	if p.catalog.Error != "" {
+		return orUnreachable(known), nil
+	}
+
+	files, err := p.memory.source.Fetch(ctx, policy.Package(p.class), version, p.class.Spec.Source.Files)
+	missing, invalid := errors.Is(err, source.ErrNotFound), errors.Is(err, source.ErrInvalid)
+	if err != nil && !missing && !invalid {
+		p.fail(fmt.Errorf("fetching version %s: %w", version, err))
+		return orUnreachable(known), nil
+	}
+	p.memory.fetchedAt[version] = p.memory.revision
+	digest := store.Digest(files)
+	switch {
+	case stored && (missing || digest == known.Digest) && (inUse != "" || !missing):
+		known.Changed = false
+		return known, nil
+	case stored && inUse != "":
+		known.Changed = true
+		return known, nil
+	case missing:
+		return record.Package{Missing: true}, nil
+	case invalid:
+		return record.Package{Invalid: err.Error()}, nil
+	}
+	pkg, err := channel.ParsePackage(files)
+	if err != nil {
+		return record.Package{Invalid: err.Error()}, nil //nolint:nilerr // the entry carries it
+	}
+	return entryOf(digest, pkg), p.library.addPackage(ctx, p.class.Name, digest, files, pkg)
+}
+
+func entryOf(digest string, pkg *channel.Package) record.Package {
+	return record.Package{Digest: digest, UpgradeFrom: pkg.Spec.UpgradeFrom, DowngradeTo: pkg.Spec.DowngradeTo}
+}
+
+func orUnreachable(known record.Package) record.Package {
+	if known == (record.Package{}) {
+		return record.Package{Unreachable: true}
+	}
+	return known
+}

@@ -1,0 +1,198 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/policy"
+	"github.com/stagger-operator/stagger/operator/internal/record"
+	"github.com/stagger-operator/stagger/operator/internal/source"
+	"github.com/stagger-operator/stagger/pkg/channel"
+	"github.com/stagger-operator/stagger/pkg/suspend"
+)
+
+const (
+	remoteInterval = 5 * time.Minute
+	// A look at the folder costs a few stats, and nobody wants to wait for a local edit.
+	folderInterval   = 3 * time.Second
+	shortestInterval = time.Second
+	firstSourceRetry = 2 * time.Second
+)
+
+// catalogReconciler reads each class's source, apart from all other work, so that a source that
+// hangs delays nothing. It leaves the catalog on the board for the class's reconciler to record.
+type catalogReconciler struct {
+	*operator
+	memories memories[sourceMemory]
+}
+
+type sourceMemory struct {
+	source source.Source
+	// spec is the hash of what the source was made from, and request of what it was last asked.
+	spec, request string
+	// revision is the source's at the last listing, and fetchedAt at each version's last fetch.
+	revision  string
+	fetchedAt map[string]string
+	nextList  time.Time
+	retry     backoff
+}
+
+func newCatalogReconciler(o *operator) *catalogReconciler { return &catalogReconciler{operator: o} }
+
+// catalogPass is one pass over one class's source.
+type catalogPass struct {
+	*operator
+	class   *v1alpha1.ControllerClass
+	memory  *sourceMemory
+	catalog record.Catalog
+}
+
+// originOf changes with everything in a class that decides what is read.
+func originOf(class *v1alpha1.ControllerClass) string {
+	from := class.Spec.Source
+	return inventory.Hash([]any{from.URL, from.Ref, from.Path, from.SecretRef, from.Files, policy.Package(class), policy.Channels(class)})
+}
+
+func (r *catalogReconciler) reconcile(ctx context.Context, key types.NamespacedName) error {
+	class := r.classes.Get("", key.Name)
+	if class == nil || (class.DeletionTimestamp != nil && len(r.contexts.Group(ofClass(key.Name))) == 0) {
+		r.memories.forget(key)
+		r.board.setCatalog(key.Name, nil)
+		r.catalogQueue.wakeAt(key, time.Time{}, priorityNormal)
+		return r.collectAfterClass(ctx, key.Name)
+	}
+	if state := suspend.Read(class.Annotations, v1alpha1.SuspendAnnotation, r.Clock.Now()); state.Active {
+		r.catalogQueue.wakeAt(key, state.Until, priorityNormal)
+		return nil
+	}
+	asked := r.board.demand(key.Name)
+	if asked == nil {
+		return nil // the class's first pass says which versions are in use
+	}
+
+	p := &catalogPass{operator: r.operator, class: class, memory: r.memories.of(key)}
+	recorded := cmp.Or(r.classRecords.Load(inventory.Owner{Class: key.Name}).Value, &record.Class{})
+	p.catalog = *cmp.Or(r.board.catalog(key.Name), &recorded.Catalog)
+	listed := p.listIfDue(ctx)
+	if err := p.fetchAll(ctx, asked, listed); err != nil {
+		return err
+	}
+	if r.board.setCatalog(key.Name, &p.catalog) {
+		r.classQueue.add(key, priorityNormal)
+	}
+	r.catalogQueue.wakeAt(key, p.memory.nextList, priorityNormal)
+	return r.collectPackages(ctx, key.Name, p.catalog, recorded.Catalog)
+}
+
+func (p *catalogPass) interval() time.Duration {
+	fallback := remoteInterval
+	if p.class.Spec.Source.URL == "" {
+		fallback = folderInterval
+	}
+	return max(cmp.Or(policy.Duration(p.class.Spec.Source.Interval), fallback), shortestInterval)
+}
+
+// listIfDue reads the channels, and reports whether it tried.
+func (p *catalogPass) listIfDue(ctx context.Context) bool {
+	token := p.class.Annotations[v1alpha1.ReconcileAnnotation]
+	request := inventory.Hash([]any{p.class.UID, originOf(p.class), token, p.class.Spec.Source.Interval})
+	if request == p.memory.request && p.Clock.Now().Before(p.memory.nextList) {
+		return false
+	}
+	if request != p.memory.request {
+		p.memory.request, p.memory.fetchedAt = request, map[string]string{}
+	}
+	p.catalog.Origin, p.catalog.ReconcileToken, p.catalog.Error = originOf(p.class), cmp.Or(token, p.catalog.ReconcileToken), ""
+	listing, err := p.list(ctx)
+	p.memory.nextList = p.Clock.Now().Add(p.interval())
+	if err != nil {
+		p.fail(err)
+		return true
+	}
+
+	p.memory.revision = listing.Revision
+	channels := map[string][]string{}
+	for _, name := range policy.Channels(p.class) {
+		// A channel that cannot be read keeps its last listing.
+		if versions, read := listing.Channels[name]; read {
+			channels[name] = append([]string{}, versions...)
+		} else if versions, known := p.catalog.Channels[name]; known {
+			channels[name] = versions
+		}
+	}
+	p.catalog.Channels, p.catalog.ChannelErrors = channels, listing.ChannelErrors
+	p.catalog.Versions, p.catalog.Enumerable = listing.Versions, listing.Enumerable
+	return true
+}
+
+func (p *catalogPass) fail(err error) {
+	p.catalog.Error = err.Error()
+	p.memory.nextList = p.memory.retry.next(p.Clock.Now(), min(firstSourceRetry, p.interval()), p.interval())
+}
+
+func (p *catalogPass) list(ctx context.Context) (source.Listing, error) {
+	from := p.class.Spec.Source
+	spec := source.Spec{URL: from.URL, Ref: from.Ref, Path: from.Path, Dir: p.ChannelsDir}
+	if from.SecretRef != nil {
+		var secret corev1.Secret
+		err := p.client.Get(ctx, types.NamespacedName{Namespace: p.Namespace, Name: from.SecretRef.Name}, &secret)
+		if apierrors.IsNotFound(err) {
+			return source.Listing{}, fmt.Errorf("spec.source.secretRef: Secret %s not found; create it in the operator's namespace, %s", from.SecretRef.Name, p.Namespace)
+		} else if err != nil {
+			return source.Listing{}, err
+		}
+		spec.Secret = secret.Data
+	}
+	if hash := inventory.Hash(spec); hash != p.memory.spec {
+		opened, err := source.New(spec)
+		if err != nil {
+			return source.Listing{}, err
+		}
+		p.memory.source, p.memory.spec = opened, hash
+	}
+	return p.memory.source.List(ctx, policy.Package(p.class), policy.Channels(p.class))
+}
+
+// fetchAll brings the catalog's packages in line with the demand.
+func (p *catalogPass) fetchAll(ctx context.Context, asked *demand, listed bool) error {
+	// Each channel's newest is fetched unasked, so that it is ready by the time it is released.
+	wanted := slices.Clone(asked.versions)
+	if allowed, err := channel.ParseAllowed(p.class.Spec.AllowedVersions); err == nil {
+		for _, versions := range p.catalog.Channels {
+			if newest, any := allowed.Highest(versions); any {
+				wanted = append(wanted, newest)
+			}
+		}
+	}
+	slices.SortFunc(wanted, channel.Compare)
+	known := p.catalog.Packages
+	p.catalog.Packages = map[string]record.Package{}
+	for _, version := range slices.Backward(slices.Compact(wanted)) {
+		pkg, had := known[version]
+		stale := p.memory.fetchedAt[version] != p.memory.revision || (pkg.Digest != "" && !p.packages.Has(p.class.Name, pkg.Digest))
+		// Where versions cannot be listed, only asking shows that one has come.
+		stale = stale || (listed && (pkg.Unreachable || (pkg.Digest == "" && !p.catalog.Enumerable)))
+		if !had || stale {
+			var err error
+			if pkg, err = p.fetch(ctx, version, pkg, asked.inUse[version]); err != nil {
+				return err
+			}
+		}
+		p.catalog.Packages[version] = pkg
+	}
+	maps.DeleteFunc(p.memory.fetchedAt, func(version, _ string) bool { return !slices.Contains(wanted, version) })
+	if p.catalog.Error == "" {
+		p.memory.retry = backoff{}
+	}
+	return nil
+}

@@ -1,0 +1,209 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/record"
+	"github.com/stagger-operator/stagger/operator/internal/rollout"
+	"github.com/stagger-operator/stagger/operator/internal/shared"
+	"github.com/stagger-operator/stagger/operator/internal/store"
+	"github.com/stagger-operator/stagger/pkg/channel"
+)
+
+const firstSharedRetry, slowestSharedRetry = 2 * time.Second, 30 * time.Second
+
+// errNotFetched ends a look at the shared objects until the source's reconciler has caught up.
+var errNotFetched = errors.New("not fetched yet")
+
+// syncShared keeps the shared objects at the newest released version that can be applied.
+func (p *classPass) syncShared(ctx context.Context) error {
+	state, now := &p.next.Shared, p.Clock.Now()
+	inputs := p.sharedInputs()
+	drifted := slices.ContainsFunc(state.Objects, func(object inventory.Object) bool {
+		return p.shared.Watch(ctx, object.GVK()) && shared.Drifted(object, p.shared.Get(object.Key()))
+	})
+	// What stands in the way of a repair is looked at again at the pace of any refusal.
+	drifted = drifted && state.Trouble == nil
+	if next := p.memory.repairs.next(now); drifted && now.Before(next) {
+		drifted, p.wake = false, earliest(p.wake, next)
+	}
+
+	var err error
+	looked := inputs != state.Inputs || drifted || p.memory.refusals.isDue(now)
+	if looked {
+		if drifted {
+			p.memory.repairs.note(now)
+		}
+		if inputs != state.Inputs {
+			p.memory.refusals = backoff{}
+		}
+		if err = p.chooseShared(ctx); err == nil {
+			state.Inputs = inputs
+		} else if errors.Is(err, errNotFetched) {
+			err = nil
+		}
+	}
+	switch {
+	case !shared.WorthRetrying(*state):
+		p.memory.refusals = backoff{}
+	case looked || p.memory.refusals.due.IsZero():
+		p.memory.refusals.next(now, firstSharedRetry, slowestSharedRetry)
+	}
+	p.wake = earliest(p.wake, p.memory.refusals.due)
+
+	if state.NotReady = shared.NotReady(*state, p.shared.Get); state.NotReady == "" {
+		state.Good = state.From
+	}
+	return err
+}
+
+// sharedInputs changes with everything that chooseShared reads, apart from the objects themselves.
+func (p *classPass) sharedInputs() string {
+	var siblings []string
+	for _, class := range p.classes.All() {
+		if slices.ContainsFunc(p.next.Shared.Objects, func(object inventory.Object) bool { return object.Borrowed && object.Fingerprint != "" }) {
+			siblings = append(siblings, class.Name)
+		}
+	}
+	slices.Sort(siblings)
+	spec := p.class.Spec
+	return inventory.Hash([]any{
+		rollout.ChannelHeads(p.next), rollout.ReleasedSettings(p.next), p.needed(), p.next.Catalog.Packages, p.next.Halts, p.next.RetryToken,
+		spec.AcceptCRDChanges, spec.Adopt, spec.Ignore, p.next.Catalog.ReconcileToken, siblings,
+	})
+}
+
+// chooseShared goes through the released versions and settings, newest first, until one pair is applied.
+func (p *classPass) chooseShared(ctx context.Context) error {
+	state := &p.next.Shared
+	heads, released := rollout.ChannelHeads(p.next), rollout.ReleasedSettings(p.next)
+	if len(released) == 0 {
+		return nil
+	}
+	settings := released[:1]
+	for _, fallback := range []string{state.From.Settings, state.Good.Settings} {
+		if slices.Contains(released, fallback) && !slices.Contains(settings, fallback) {
+			settings = append(slices.Clip(settings), fallback)
+		}
+	}
+	// With nothing released, what is in place is still repaired, or goes back if it was halted.
+	if last := cmp.Or(p.unlessHalted(state.Head), p.unlessHalted(state.Good.Version)); last != "" && !slices.Contains(heads, last) &&
+		(len(heads) == 0 || slices.Contains(rollout.Released(p.next), last)) {
+		heads = newestFirst(append(heads, last))
+	}
+
+	refused := map[string]*inventory.Refusal{}
+	for i, id := range settings {
+		for _, version := range heads {
+			refusal, err := refusalIn(p.applyShared(ctx, version, id))
+			inPlace := version == state.Head && id == state.From.Settings
+			switch {
+			case errors.Is(err, store.ErrGone) && p.next.Catalog.Error != "":
+				continue
+			case errors.Is(err, store.ErrGone):
+				return errNotFetched
+			case err != nil:
+				return err
+			case refusal == nil:
+				delete(refused, version)
+				state.Refused, state.Trouble = refused, nil
+				return nil
+			case inPlace:
+				delete(refused, version)
+				state.Refused, state.Trouble = refused, refusal
+				return nil
+			case version == state.Head && i < len(settings)-1:
+				refused[id] = refusal // the version works with the settings in place
+			default:
+				refused[version] = refusal
+				continue
+			}
+			break
+		}
+	}
+	state.Refused = refused
+	return nil
+}
+
+func (p *classPass) unlessHalted(version string) string {
+	if p.next.Halted(version) {
+		return ""
+	}
+	return version
+}
+
+// sharedVersion renders a version's shared objects. It gives store.ErrGone for one that is not at hand.
+func (p *classPass) sharedVersion(ctx context.Context, version, settings string) (shared.Version, error) {
+	pkg := p.next.Catalog.Packages[version]
+	switch {
+	case pkg.Missing:
+		return shared.Version{}, &inventory.Refusal{Reason: v1alpha1.ReasonVersionNotFound,
+			Message: "a channel lists it, but the source has no such package; add the package or take the line out"}
+	case pkg.Invalid != "":
+		return shared.Version{}, &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: pkg.Invalid}
+	case pkg.Digest == "":
+		return shared.Version{}, store.ErrGone
+	}
+	template, err := p.library.template(ctx, p.class.Name, record.Revision{Version: version, Digest: pkg.Digest, Settings: settings})
+	if err != nil {
+		return shared.Version{}, err
+	}
+	objects, err := template.Shared()
+	if err != nil {
+		return shared.Version{}, &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: err.Error()}
+	}
+	return shared.Version{Version: version, Template: template, Objects: objects}, nil
+}
+
+// applyShared makes one version the head. It gives an *inventory.Refusal if that cannot be.
+func (p *classPass) applyShared(ctx context.Context, head, settings string) error {
+	state := &p.next.Shared
+	from, err := p.sharedVersion(ctx, head, settings)
+	if err != nil {
+		return err
+	}
+	// A version without shared objects leaves them to the last that had some.
+	prunes := !from.Empty()
+	if last := cmp.Or(p.unlessHalted(state.From.Version), p.unlessHalted(state.Good.Version)); from.Empty() && last != "" {
+		if from, err = p.sharedVersion(ctx, last, settings); err != nil {
+			return fmt.Errorf("shared objects of version %s: %w", last, err)
+		}
+	}
+
+	covers, channelHeads := []string{head}, rollout.ChannelHeads(p.next)
+	var others []shared.Version
+	for _, version := range p.needed() {
+		running := slices.ContainsFunc(p.inUse, func(revision record.Revision) bool { return revision.Version == version })
+		if !running && channel.Compare(version, head) > 0 {
+			continue
+		}
+		other, err := p.sharedVersion(ctx, version, settings)
+		if refusal, err := refusalIn(err); err != nil && !errors.Is(err, store.ErrGone) {
+			return err
+		} else if err == nil {
+			// A Context that is covered although its version is invalid finds that out for itself.
+			covers = append(covers, version)
+			if other.Released = slices.Contains(channelHeads, version); refusal == nil {
+				others = append(others, other)
+				continue
+			}
+		}
+		prunes = prunes && !running // what it needs is not known
+	}
+
+	if err := p.writeShared(ctx, from, others, settings, prunes); err != nil {
+		return err
+	}
+	if next := (record.Subjects{Version: from.Version, Settings: settings}); next != state.From {
+		state.From, state.Since = next, p.Clock.Now().UTC()
+	}
+	state.Head, state.Covers = head, newestFirst(covers)
+	return nil
+}

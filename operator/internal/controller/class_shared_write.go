@@ -1,0 +1,243 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/stagger-operator/stagger/operator/internal/apply"
+	"github.com/stagger-operator/stagger/operator/internal/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/policy"
+	"github.com/stagger-operator/stagger/operator/internal/record"
+	"github.com/stagger-operator/stagger/operator/internal/render"
+	"github.com/stagger-operator/stagger/operator/internal/shared"
+)
+
+// sharedWrite is one shared object that differs from what is wanted.
+type sharedWrite struct {
+	entry inventory.Object
+	live  *inventory.Live
+	// manifest is made when needed, because hundreds of CRDs as maps would not fit in memory.
+	manifest func() (*unstructured.Unstructured, error)
+	ignored  apply.Ignored
+	claim    inventory.Claim
+}
+
+// writeShared checks every object of a version, and only then applies any.
+func (p *classPass) writeShared(ctx context.Context, from shared.Version, others []shared.Version, settingsID string, prunes bool) error {
+	state := &p.next.Shared
+	state.Objects = record.CloneObjects(state.Objects)
+	settings, err := p.library.settingsOf(ctx, p.class.Name, settingsID)
+	if err != nil {
+		return err
+	}
+	manifests := shared.Compose(from, others, state.Objects)
+	for _, manifest := range manifests {
+		shared.Mark(manifest, policy.Package(p.class))
+	}
+	wanted := inventory.Describe(manifests)
+
+	writes, err := p.planCRDs(ctx, from, others)
+	if err != nil {
+		return err
+	}
+	for i, entry := range wanted {
+		ignored := ignoredIn(p.class, from.Template, render.Tenant{}, manifests[i])
+		entry.Hash = inventory.Hash([]any{entry.Hash, ignored})
+		write, err := p.planShared(ctx, entry, manifests[i])
+		if err != nil {
+			return err
+		} else if write != nil {
+			write.ignored = ignored
+			writes = append(writes, *write)
+		}
+	}
+
+	if name := settings.SharedNamespace; name != "" && !hasNamespace(wanted, name) {
+		if err := p.ensureNamespace(ctx, name, p.class.Name); err != nil {
+			return err
+		}
+	}
+	for _, write := range writes {
+		if p.canCheck(write, writes) {
+			if _, err := p.sendShared(ctx, write, true); err != nil {
+				return err
+			}
+		}
+	}
+	// A new CRD harms nothing, and has had no dry run, so it goes before those that cannot go back.
+	slices.SortStableFunc(writes, func(a, b sharedWrite) int { return a.rank() - b.rank() })
+	for i, write := range writes {
+		result, err := p.sendShared(ctx, write, false)
+		if err != nil {
+			return err
+		}
+		p.enterShared(write.entry, result)
+		if write.rank() == 0 && (i == len(writes)-1 || writes[i+1].rank() != 0) {
+			if err := p.awaitEstablished(ctx, writes[:i+1]); err != nil {
+				return err
+			}
+		}
+	}
+	if !prunes {
+		return nil
+	}
+	return p.removeShared(ctx, func(object inventory.Object) bool {
+		return object.Key().GroupKind != inventory.CRD && inventory.Index(wanted, object.Key()) < 0
+	})
+}
+
+func (w sharedWrite) rank() int {
+	switch {
+	case w.entry.Key().GroupKind != inventory.CRD:
+		return 2
+	case w.live != nil:
+		return 1
+	}
+	return 0
+}
+
+func hasNamespace(objects []inventory.Object, name string) bool {
+	return inventory.Index(objects, inventory.Key{GroupKind: inventory.Namespace, Name: name}) >= 0
+}
+
+// canCheck is false where a dry run could only fail for want of what the same version brings.
+func (p *classPass) canCheck(write sharedWrite, all []sharedWrite) bool {
+	if namespace := write.entry.Namespace; write.rank() == 0 || (namespace != "" && p.namespaces.Get("", namespace) == nil) {
+		return false
+	}
+	group := "." + write.entry.GVK().Group
+	return !slices.ContainsFunc(all, func(other sharedWrite) bool {
+		return other.rank() < 2 && strings.HasSuffix(other.entry.Name, group)
+	})
+}
+
+// recorded gives a wanted entry what the record knows of it, and reports whether it is in place.
+func (p *classPass) recorded(entry inventory.Object) (_ inventory.Object, inPlace bool) {
+	i := inventory.Index(p.next.Shared.Objects, entry.Key())
+	if i < 0 {
+		return entry, false
+	}
+	known := p.next.Shared.Objects[i]
+	entry.Applied = known.Applied
+	live := p.shared.Get(entry.Key())
+	orphaned := known.Borrowed && live != nil && live.Owner.Class != p.class.Name && p.classes.Get("", live.Owner.Class) == nil &&
+		entry.Key().GroupKind != inventory.CRD
+	return entry, known.Hash == entry.Hash && !shared.Drifted(known, live) && !orphaned
+}
+
+func (p *classPass) liveShared(ctx context.Context, ref inventory.Ref) (*inventory.Live, error) {
+	p.shared.Watch(ctx, ref.GVK())
+	if live := p.shared.Get(ref.Key()); live != nil {
+		return live, nil
+	}
+	return p.shared.Lookup(ctx, ref)
+}
+
+func (p *classPass) claim() inventory.Claim {
+	return inventory.Claim{Owner: inventory.Owner{Class: p.class.Name}, Adopt: p.class.Spec.Adopt}
+}
+
+// planShared gives nil for an object that needs no write.
+func (p *classPass) planShared(ctx context.Context, entry inventory.Object, manifest *unstructured.Unstructured) (*sharedWrite, error) {
+	entry, inPlace := p.recorded(entry)
+	if inPlace {
+		return nil, nil
+	}
+	live, err := p.liveShared(ctx, entry.Ref)
+	if err != nil {
+		return nil, err
+	}
+	write := &sharedWrite{entry: entry, live: live, claim: p.claim(), manifest: func() (*unstructured.Unstructured, error) { return manifest, nil }}
+	if live == nil || !live.Managed || live.Owner == write.claim.Owner || live.Package != policy.Package(p.class) {
+		return write, nil
+	}
+	switch {
+	case p.classes.Get("", live.Owner.Class) == nil:
+		write.claim.Owner = live.Owner // another class of the package left it for this one
+	case live.Content == manifest.GetAnnotations()[inventory.ContentAnnotation] || entry.Key().GroupKind == inventory.Namespace:
+		p.enterShared(entry, apply.Result{Live: live, Borrowed: true})
+		return nil, nil
+	}
+	return write, nil
+}
+
+func (p *classPass) sendShared(ctx context.Context, write sharedWrite, dryRun bool) (apply.Result, error) {
+	manifest, err := write.manifest()
+	if err != nil {
+		return apply.Result{}, err
+	}
+	request := apply.Request{Claim: write.claim, Entry: write.entry, Manifest: manifest, Live: write.live, Ignored: write.ignored, DryRun: dryRun}
+	if workload := write.entry.Workload; workload != nil && workload.Autoscaled && write.live != nil {
+		// Stating the replicas that the autoscaler chose leaves them as they are.
+		if request.Live, err = p.shared.Lookup(ctx, write.entry.Ref); err != nil {
+			return apply.Result{}, err
+		} else if request.Live != nil {
+			request.Replicas = &request.Live.Scale.Replicas
+		}
+	}
+	result, err := p.shared.Apply(ctx, request)
+	if err != nil {
+		return result, fmt.Errorf("applying %s: %w", write.entry.Ref, err)
+	}
+	return result, nil
+}
+
+func (p *classPass) enterShared(entry inventory.Object, result apply.Result) {
+	entry.Applied, entry.Borrowed, entry.Fingerprint = !result.Borrowed, result.Borrowed, result.Live.Fingerprint
+	if result.Borrowed {
+		entry.Fingerprint = shared.BorrowedFingerprint(result.Live)
+	}
+	state := &p.next.Shared
+	if i := inventory.Index(state.Objects, entry.Key()); i >= 0 {
+		state.Objects[i] = entry
+	} else {
+		state.Objects = append(state.Objects, entry)
+	}
+}
+
+// removeShared deletes recorded objects, webhooks first, and leaves those that another class uses.
+func (p *classPass) removeShared(ctx context.Context, picks func(inventory.Object) bool) error {
+	state := &p.next.Shared
+	state.Objects = record.CloneObjects(state.Objects)
+	for _, object := range shared.InRemovalOrder(state.Objects) {
+		if !picks(object) {
+			continue
+		}
+		if !p.borrowedByAnother(object.Key()) {
+			if err := p.shared.Remove(ctx, p.claim().Owner, object); err != nil {
+				return fmt.Errorf("deleting %s: %w", object.Ref, err)
+			}
+		}
+		state.Objects = slices.DeleteFunc(state.Objects, func(other inventory.Object) bool { return other.Ref == object.Ref })
+	}
+	return nil
+}
+
+func (p *classPass) borrowedByAnother(key inventory.Key) bool {
+	for _, stored := range p.classRecords.All() {
+		if stored.Value != nil && stored.Owner.Class != p.class.Name && p.classes.Get("", stored.Owner.Class) != nil &&
+			inventory.Index(stored.Value.Shared.Objects, key) >= 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// takeDown removes what was applied for a deleted class whose Contexts are gone.
+func (p *classPass) takeDown(ctx context.Context) error {
+	if err := p.removeShared(ctx, func(object inventory.Object) bool { return !object.HoldsData() }); err != nil {
+		return err
+	}
+	if err := p.classRecords.Delete(ctx, p.stored); err != nil {
+		return err
+	}
+	if err := p.collectAfterClass(ctx, p.class.Name); err != nil {
+		return err
+	}
+	_, err := setFinalizer(ctx, p.client, p.classes, p.class, false)
+	return err
+}

@@ -1,0 +1,79 @@
+package controller
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/plan"
+)
+
+// contextMemory paces what would otherwise be tried in a loop.
+type contextMemory struct {
+	// refusals paces new tries of what the API server refused. An edit or a change of the obstacle
+	// brings one at once.
+	refusals        backoff
+	asked           asked
+	obstacleChanged atomic.Bool
+	lookout         lookout
+
+	repairs repairPace
+	// fights counts how often somebody has scaled the stopped controller up, the last time at lastFight.
+	fights    int
+	lastFight time.Time
+	scaleDown backoff
+
+	// startAt is the Context's place in the line of starts.
+	startAt time.Time
+}
+
+// asked is what people change when they want another try.
+type asked struct {
+	generation, classGeneration int64
+	token                       string
+}
+
+const (
+	firstRetry, slowestRetry = 10 * time.Second, 5 * time.Minute
+	// Somebody who scales up by hand once or twice is not yet a fight.
+	fightsTolerated          = 2
+	firstTruce, longestTruce = 5 * time.Second, 5 * time.Minute
+	fightForgottenAfter      = 2 * longestTruce
+)
+
+func (m *contextMemory) shouldRetry(context *v1alpha1.Context, class *v1alpha1.ControllerClass, now time.Time) bool {
+	current := asked{generation: context.Generation, token: context.Annotations[v1alpha1.ReconcileAnnotation]}
+	if class != nil {
+		current.classGeneration = class.Generation
+		current.token += "/" + class.Annotations[v1alpha1.RetryAnnotation]
+	}
+	edited := m.asked != asked{} && m.asked != current
+	m.asked = current
+	return m.obstacleChanged.Swap(false) || edited || m.refusals.isDue(now)
+}
+
+// settle notes how a pass ended, and gives the time of the next try of anything refused.
+func (m *contextMemory) settle(next plan.Plan, retried bool, now time.Time) time.Time {
+	if !next.Stopped {
+		m.fights, m.scaleDown = 0, backoff{}
+	}
+	if next.Stopped || next.Status.Phase == v1alpha1.PhaseRunning {
+		m.startAt = time.Time{}
+	}
+	switch {
+	case !next.Refused:
+		m.refusals = backoff{}
+	case retried || m.refusals.due.IsZero():
+		m.refusals.next(now, firstRetry, slowestRetry)
+	}
+	return m.refusals.due
+}
+
+func (m *contextMemory) noteFight(now time.Time) {
+	if now.Sub(m.lastFight) > fightForgottenAfter {
+		m.fights, m.scaleDown = 0, backoff{}
+	}
+	if m.fights, m.lastFight = m.fights+1, now; m.fights >= fightsTolerated {
+		m.scaleDown.next(now, firstTruce, longestTruce)
+	}
+}

@@ -1,0 +1,130 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/conditions"
+	"github.com/stagger-operator/stagger/operator/internal/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/plan"
+	"github.com/stagger-operator/stagger/operator/internal/record"
+	"github.com/stagger-operator/stagger/operator/internal/store"
+)
+
+const (
+	// maxActions is far more than any pass needs. It turns a planner that goes in circles into an error.
+	maxActions = 200
+	// passTimeout gives a worker back from a namespace whose requests hang.
+	passTimeout = 2 * time.Minute
+)
+
+type contextReconciler struct {
+	*operator
+	memories memories[contextMemory]
+}
+
+func newContextReconciler(o *operator) *contextReconciler { return &contextReconciler{operator: o} }
+
+// contextPass is one pass over one Context.
+type contextPass struct {
+	*operator
+	owner  inventory.Owner
+	memory *contextMemory
+
+	observed plan.Observed
+	stored   store.Stored[record.Context]
+	// manifests are those of Facts.Rendered, by the revision's id.
+	manifests map[string]*manifests
+}
+
+// errPassOver ends a pass early, when another is sure to follow or none is needed.
+var errPassOver = errors.New("pass over")
+
+func (r *contextReconciler) reconcile(ctx context.Context, key types.NamespacedName) error {
+	tenantContext, namespace := r.contexts.Get(key.Namespace, key.Name), r.namespaces.Get("", key.Namespace)
+	if tenantContext == nil {
+		r.memories.of(key).lookout.stop()
+		r.memories.forget(key)
+		r.board.withdraw(ownerOf(key))
+		r.contextQueue.wakeAt(key, time.Time{}, priorityNormal)
+		return nil
+	}
+	if namespace == nil {
+		return nil // its watch is behind, and will call for a pass
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, passTimeout)
+	defer cancel()
+	p := &contextPass{operator: r.operator, owner: ownerOf(key), memory: r.memories.of(key), manifests: map[string]*manifests{}}
+	p.observed = plan.Observed{Context: tenantContext, Namespace: namespace, Facts: plan.NewFacts()}
+	p.observeIntent(ctx)
+	for range maxActions {
+		p.observeObjects(ctx)
+		next := plan.Next(p.observed, p.Clock.Now())
+		if next.Action == nil {
+			return p.finish(ctx, next)
+		}
+		if err := p.carryOut(ctx, next.Action); errors.Is(err, errPassOver) {
+			return nil
+		} else if err != nil {
+			return p.reportError(ctx, next.Action, err)
+		}
+	}
+	return fmt.Errorf("no end after %d actions", maxActions)
+}
+
+func (p *contextPass) key() types.NamespacedName { return keyOf(p.observed.Context) }
+
+func (p *contextPass) finish(ctx context.Context, next plan.Plan) error {
+	stopping := next.Stopped && next.Status.Phase == v1alpha1.PhaseStopping
+	if p.board.post(p.owner, report{member: next.Member, stopping: stopping}) {
+		p.enqueueClass(p.owner.Class)
+	}
+	wake := earliest(next.Wake, p.memory.settle(next, p.observed.Retry, p.Clock.Now()))
+	p.contextQueue.wakeAt(p.key(), wake, stopIf(p.observed.Gate.WakeStops && wake.Equal(p.observed.Gate.Wake)))
+
+	key, memory := p.key(), p.memory
+	memory.lookout.watch(p.lifetime, p.client, next.Await, func() {
+		memory.obstacleChanged.Store(true)
+		p.contextQueue.add(key, priorityNormal)
+	})
+	return p.setStatus(ctx, next.Status)
+}
+
+func (p *contextPass) setStatus(ctx context.Context, status v1alpha1.ContextStatus) (err error) {
+	if !equality.Semantic.DeepEqual(status, p.observed.Context.Status) {
+		p.observed.Context, err = writeStatus(ctx, p.client, p.contexts, p.observed.Context, func(c *v1alpha1.Context) { c.Status = *status.DeepCopy() })
+	}
+	return err
+}
+
+// reportError shows a passing fault in status, and keeps the timer of the next stop in place.
+func (p *contextPass) reportError(ctx context.Context, action plan.Action, err error) error {
+	p.contextQueue.wakeAt(p.key(), p.observed.Gate.Wake, stopIf(p.observed.Gate.WakeStops))
+	if p.observed.Retry {
+		p.memory.obstacleChanged.Store(true)
+	}
+	if isRace(err) || errors.Is(err, context.Canceled) {
+		return err
+	}
+	seen := p.observed.Context
+	status := *seen.Status.DeepCopy()
+	set := conditions.New(status.Conditions, seen.Generation, p.Clock.Now())
+	set.State(conditions.Working(v1alpha1.ReasonRetrying, err.Error()))
+	if _, scaling := action.(plan.Scale); scaling {
+		set.Put(v1alpha1.ConditionPaused, false, v1alpha1.ReasonRetrying, err.Error())
+	}
+	status.ObservedGeneration, status.Conditions, status.Phase = seen.Generation, set.List(), v1alpha1.PhaseProgressing
+	if seen.DeletionTimestamp != nil {
+		status.Phase = v1alpha1.PhaseDraining
+	}
+	// The failed action's error decides about the next try, whatever becomes of this write.
+	_ = p.setStatus(ctx, status)
+	return err
+}

@@ -1,0 +1,61 @@
+package controller
+
+import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/mirror"
+)
+
+// lookout watches the one object that a Context waits for and that no other watch shows: somebody
+// else's of the same name, or a managed one with a finalizer. That spares polling it.
+type lookout struct {
+	ref    inventory.Ref
+	cancel context.CancelFunc
+}
+
+// watch calls changed once the watch is up, since the object may have changed before that, and
+// whenever its owner, its offer for adoption or its finalizers change. A nil ref ends the watch.
+func (l *lookout) watch(lifetime context.Context, c client.WithWatch, ref *inventory.Ref, changed func()) {
+	if ref != nil && *ref == l.ref {
+		return
+	}
+	if l.stop(); ref == nil {
+		return
+	}
+	object, list := mirror.Metadata(ref.GVK())
+	watched := mirror.New(mirror.Options[string]{
+		Object: object, List: list,
+		Filter: []client.ListOption{client.InNamespace(ref.Namespace), client.MatchingFields{"metadata.name": ref.Name}},
+		Reduce: func(object client.Object) *string {
+			return new(inventory.Hash([]any{
+				inventory.OwnerOf(object.GetLabels()), object.GetAnnotations()[v1alpha1.AdoptAnnotation], object.GetFinalizers(),
+			}))
+		},
+		OnChange: func(before, after *string) {
+			if before != nil && (after == nil || *before != *after) {
+				changed()
+			}
+		},
+	})
+	ctx, cancel := context.WithCancel(lifetime)
+	l.ref, l.cancel = *ref, cancel
+	go watched.Run(ctx, c)
+	go func() {
+		select {
+		case <-watched.Synced():
+			changed()
+		case <-ctx.Done():
+		}
+	}()
+}
+
+func (l *lookout) stop() {
+	if l.cancel != nil {
+		l.cancel()
+	}
+	*l = lookout{}
+}

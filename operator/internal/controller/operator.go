@@ -1,0 +1,132 @@
+// Package controller holds Stagger's reconcilers. They observe, ask a pure package what to do,
+// and do it.
+package controller
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/time/rate"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/stagger-operator/stagger/operator/internal/apply"
+)
+
+// Options configure the reconcilers.
+type Options struct {
+	// Namespace is the operator's own, which holds its records.
+	Namespace string
+	// ChannelsDir is the source of classes that name none.
+	ChannelsDir string
+	ClusterName string
+	// Workers is how many Contexts are reconciled at once.
+	Workers int
+	// StartRate is how many stopped Contexts start in a second.
+	StartRate float64
+	// Clock is the real one if nil.
+	Clock clock.WithDelayedExecution
+}
+
+// Classes get many workers because one may be slow for minutes, with a source that hangs or
+// hundreds of CRDs, and must not hold up another. An idle worker costs nothing.
+const classWorkers = 32
+
+// operator is what the reconcilers share.
+type operator struct {
+	Options
+	client    client.WithWatch
+	discovery discovery.DiscoveryInterface
+	events    events.EventRecorder
+	starts    *rate.Limiter
+
+	*watches
+	library *library
+	board   *board
+
+	contextQueue, classQueue, catalogQueue, autoCreateQueue, windowQueue *queue
+
+	// ready is closed once every watch has its first list.
+	ready chan struct{}
+	// lifetime ends with the operator. It is set before ready is closed.
+	lifetime context.Context
+}
+
+// setup adds the reconcilers to a manager. They start once it leads.
+func setup(mgr manager.Manager, options Options) error {
+	if options.Clock == nil {
+		options.Clock = clock.RealClock{}
+	}
+	c, err := client.NewWithWatch(mgr.GetConfig(), client.Options{
+		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), FieldOwner: apply.FieldManager,
+	})
+	if err != nil {
+		return err
+	}
+	o := &operator{
+		Options: options, client: c, events: mgr.GetEventRecorder("stagger"), board: newBoard(), ready: make(chan struct{}),
+		starts: rate.NewLimiter(rate.Limit(options.StartRate), max(1, int(options.StartRate))),
+	}
+	if o.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
+		return err
+	}
+	o.watches = newWatches(o)
+	o.library = newLibrary(o.packages, o.settings, c.RESTMapper())
+
+	for _, reconciler := range []struct {
+		queue     **queue
+		name      string
+		workers   int
+		reconcile reconcileFunc
+	}{
+		{&o.contextQueue, "context", options.Workers, newContextReconciler(o).reconcile},
+		{&o.classQueue, "class", classWorkers, newClassReconciler(o).reconcile},
+		{&o.catalogQueue, "source", classWorkers, newCatalogReconciler(o).reconcile},
+		{&o.autoCreateQueue, "autocreate", options.Workers, o.autoCreate},
+		{&o.windowQueue, "window", 2, o.reconcileWindow},
+	} {
+		if *reconciler.queue, err = o.newQueue(mgr, reconciler.name, reconciler.workers, reconciler.reconcile); err != nil {
+			return err
+		}
+	}
+	return mgr.Add(manager.RunnableFunc(o.run))
+}
+
+func (o *operator) run(ctx context.Context) error {
+	o.lifetime = ctx
+	for _, synced := range o.watches.start(ctx, o.client) {
+		select {
+		case <-synced:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	close(o.ready)
+	o.watchWallClock(ctx)
+	return nil
+}
+
+// watchWallClock looks at everything again when the time of day jumps, because timers count
+// elapsed time and would fire at the wrong hour.
+func (o *operator) watchWallClock(ctx context.Context) {
+	const interval, tolerance = 10 * time.Second, 2 * time.Second
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for last := time.Now(); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		now := time.Now()
+		if jump := now.Round(0).Sub(last.Round(0)) - now.Sub(last); jump.Abs() > tolerance {
+			o.enqueueContexts(o.contexts.All(), priorityStop)
+			o.enqueueWindows()
+			o.enqueueClasses()
+		}
+		last = now
+	}
+}

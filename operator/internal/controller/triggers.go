@@ -1,0 +1,221 @@
+package controller
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/record"
+)
+
+// This file says which passes each change calls for.
+
+func classKey(class string) types.NamespacedName { return types.NamespacedName{Name: class} }
+
+func keyOf(object metav1.Object) types.NamespacedName {
+	return types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
+}
+
+func ownerOf(key types.NamespacedName) inventory.Owner {
+	return inventory.Owner{Class: key.Name, Namespace: key.Namespace}
+}
+
+func isStaggers(key string) bool { return strings.HasPrefix(key, v1alpha1.GroupVersion.Group+"/") }
+
+// edited reports whether a person, rather than a status write, changed an object.
+func edited(before, after *metav1.ObjectMeta) bool {
+	return before.UID != after.UID || before.Generation != after.Generation || !before.DeletionTimestamp.Equal(after.DeletionTimestamp) ||
+		!maps.Equal(before.Labels, after.Labels) || !maps.Equal(staggersOnly(before.Annotations), staggersOnly(after.Annotations))
+}
+
+func staggersOnly(annotations map[string]string) map[string]string {
+	own := maps.Clone(annotations)
+	maps.DeleteFunc(own, func(key, _ string) bool { return !isStaggers(key) })
+	return own
+}
+
+func stopIf(mayStop bool) int {
+	if mayStop {
+		return priorityStop
+	}
+	return priorityNormal
+}
+
+// pauseEdited is true for setting a pause or moving its end, and not for lifting it.
+func pauseEdited(before, after *metav1.ObjectMeta) bool {
+	was, is := before.Annotations, after.Annotations
+	return is[v1alpha1.PauseAnnotation] != "" &&
+		(is[v1alpha1.PauseAnnotation] != was[v1alpha1.PauseAnnotation] || is[v1alpha1.PauseUntilAnnotation] != was[v1alpha1.PauseUntilAnnotation])
+}
+
+func (o *operator) enqueueContexts(contexts []*v1alpha1.Context, priority int) {
+	for _, context := range contexts {
+		o.contextQueue.add(keyOf(context), priority)
+	}
+}
+
+// enqueueOwner is for a change of something that carries a Context's labels.
+func (o *operator) enqueueOwner(owner inventory.Owner) {
+	context := o.contexts.Get(owner.Namespace, owner.Class)
+	if context == nil {
+		return
+	}
+	priority := priorityNormal
+	if o.board.isStopping(owner) {
+		priority = priorityStopping
+	}
+	o.contextQueue.add(keyOf(context), priority)
+}
+
+// enqueueClass waits longer the more Contexts there are, because a pass looks at each of them.
+func (o *operator) enqueueClass(class string) {
+	const delay, delayPerContext = 20 * time.Millisecond, 100 * time.Microsecond
+	o.classQueue.addAfter(classKey(class), delay+time.Duration(o.board.size(class))*delayPerContext)
+}
+
+func (o *operator) enqueueClasses() {
+	for _, class := range o.classes.All() {
+		o.enqueueClass(class.Name)
+	}
+}
+
+func (o *operator) contextChanged(before, after *v1alpha1.Context) {
+	context := cmp.Or(after, before)
+	mayStop := after != nil && (after.Spec.Paused || after.Annotations[v1alpha1.PauseAnnotation] != "")
+	if before != nil && after != nil {
+		mayStop = (after.Spec.Paused && !before.Spec.Paused) || pauseEdited(&before.ObjectMeta, &after.ObjectMeta) ||
+			!reflect.DeepEqual(before.Spec.Windows, after.Spec.Windows) || !reflect.DeepEqual(before.Spec.WindowRefs, after.Spec.WindowRefs)
+	}
+	o.contextQueue.add(keyOf(context), stopIf(mayStop))
+	if after == nil {
+		o.autoCreateQueue.add(keyOf(context), priorityNormal)
+	}
+	if before == nil || after == nil {
+		o.enqueueClass(context.Name)
+	}
+	if before == nil || after == nil || !reflect.DeepEqual(before.Spec.WindowRefs, after.Spec.WindowRefs) {
+		o.recountWindows(context.Namespace)
+	}
+}
+
+func (o *operator) classChanged(before, after *v1alpha1.ControllerClass) {
+	class := cmp.Or(after, before)
+	o.classQueue.add(classKey(class.Name), priorityNormal)
+	if before != nil && after != nil && !edited(&before.ObjectMeta, &after.ObjectMeta) {
+		return
+	}
+	mayStop := before != nil && after != nil && ((after.Spec.Paused && !before.Spec.Paused) ||
+		pauseEdited(&before.ObjectMeta, &after.ObjectMeta) || !reflect.DeepEqual(before.Spec.NamespaceSelector, after.Spec.NamespaceSelector))
+	o.enqueueContexts(o.contexts.Group(ofClass(class.Name)), stopIf(mayStop))
+	o.catalogQueue.add(classKey(class.Name), priorityNormal)
+	o.enqueueWindows()
+	if after == nil {
+		o.enqueueClasses()
+	} else if after.Spec.AutoCreate {
+		for _, namespace := range o.namespaces.All() {
+			o.autoCreateQueue.add(types.NamespacedName{Namespace: namespace.Name, Name: class.Name}, priorityNormal)
+		}
+	}
+}
+
+func (o *operator) namespaceChanged(before, after *metav1.ObjectMeta) {
+	if before != nil && after != nil && !edited(before, after) {
+		return
+	}
+	name := cmp.Or(after, before).Name
+	contexts := o.contexts.Group(inNamespace(name))
+	o.enqueueContexts(contexts, stopIf(before != nil && after != nil))
+	if len(contexts) > 0 {
+		o.recountWindows(name)
+	}
+	for _, class := range o.classes.All() {
+		if class.Spec.AutoCreate {
+			o.autoCreateQueue.add(types.NamespacedName{Namespace: name, Name: class.Name}, priorityNormal)
+		}
+	}
+}
+
+func (o *operator) podChanged(before, after *inventory.Pod) {
+	if before != nil && after != nil && *before == *after {
+		return
+	}
+	o.enqueueOwner(cmp.Or(after, before).Owner)
+}
+
+func (o *operator) windowChanged(before, after *v1alpha1.ReconcileWindow) {
+	window := cmp.Or(after, before)
+	o.windowQueue.add(keyOf(window), priorityNormal)
+	if before == nil || after == nil || edited(&before.ObjectMeta, &after.ObjectMeta) || !reflect.DeepEqual(before.Status.LastValid, after.Status.LastValid) {
+		o.enqueueContexts(o.contexts.Group(inNamespace(window.Namespace)), priorityStop)
+	}
+}
+
+func (o *operator) clusterWindowChanged(before, after *v1alpha1.ClusterReconcileWindow) {
+	o.windowQueue.add(keyOf(cmp.Or(after, before)), priorityNormal)
+	// The last valid form counts only while it differs from the spec.
+	if before == nil || after == nil || edited(&before.ObjectMeta, &after.ObjectMeta) ||
+		(!reflect.DeepEqual(before.Status.LastValid, after.Status.LastValid) && !reflect.DeepEqual(after.Status.LastValid, &after.Spec)) {
+		o.enqueueContexts(o.contexts.All(), priorityStop)
+	}
+}
+
+// recountDelay lets a burst of new Contexts share one count.
+const recountDelay = time.Second
+
+func (o *operator) recountWindows(namespace string) {
+	for _, window := range o.windows.Group(namespace) {
+		o.windowQueue.addAfter(keyOf(window), recountDelay)
+	}
+	for _, window := range o.clusterWindows.All() {
+		o.windowQueue.addAfter(keyOf(window), recountDelay)
+	}
+}
+
+func (o *operator) enqueueWindows() {
+	for _, window := range o.windows.All() {
+		o.windowQueue.addAfter(keyOf(window), recountDelay)
+	}
+	o.recountWindows("")
+}
+
+func (o *operator) contextRecordChanged(owner inventory.Owner, _, after *record.Context) {
+	o.enqueueOwner(owner)
+	if after == nil {
+		o.enqueueClass(owner.Class)
+	}
+}
+
+// classRecordChanged tells of a grant only those whom it concerns, or a rollout would cost a pass
+// over every Context for each swap.
+func (o *operator) classRecordChanged(owner inventory.Owner, before, after *record.Class) {
+	if after == nil {
+		o.enqueueClass(owner.Class)
+	}
+	if before == nil || after == nil || !reflect.DeepEqual(concerningAll(*before), concerningAll(*after)) {
+		o.enqueueContexts(o.contexts.Group(ofClass(owner.Class)), priorityNormal)
+		return
+	}
+	for namespace, grant := range after.Grants {
+		if before.Grants[namespace] != grant {
+			o.enqueueOwner(inventory.Owner{Class: owner.Class, Namespace: namespace})
+		}
+	}
+	if before.Full != after.Full {
+		for _, namespace := range o.board.waitingForSlot(owner.Class) {
+			o.enqueueOwner(inventory.Owner{Class: owner.Class, Namespace: namespace})
+		}
+	}
+}
+
+func concerningAll(class record.Class) record.Class {
+	class.Grants, class.LastGrant, class.Full = nil, 0, false
+	class.Shared.Objects, class.Shared.Inputs = nil, ""
+	return class
+}

@@ -1,0 +1,105 @@
+package controller
+
+import (
+	"context"
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/apply"
+	"github.com/stagger-operator/stagger/operator/internal/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/mirror"
+	"github.com/stagger-operator/stagger/operator/internal/record"
+	"github.com/stagger-operator/stagger/operator/internal/store"
+)
+
+// watches is the operator's view of the cluster.
+type watches struct {
+	contexts       *mirror.Mirror[v1alpha1.Context]
+	classes        *mirror.Mirror[v1alpha1.ControllerClass]
+	windows        *mirror.Mirror[v1alpha1.ReconcileWindow]
+	clusterWindows *mirror.Mirror[v1alpha1.ClusterReconcileWindow]
+	namespaces     *mirror.Mirror[metav1.ObjectMeta]
+	pods           *mirror.Mirror[inventory.Pod]
+
+	// perNamespace and shared hold and write the applied objects.
+	perNamespace, shared *apply.Applier
+
+	contextRecords     *store.Records[record.Context]
+	classRecords       *store.Records[record.Class]
+	packages, settings *store.Blobs
+}
+
+func ofClass(class string) string         { return "class/" + class }
+func inNamespace(namespace string) string { return "namespace/" + namespace }
+
+func newWatches(o *operator) *watches {
+	namespace, namespaceList := mirror.Metadata(corev1.SchemeGroupVersion.WithKind("Namespace"))
+	return &watches{
+		contexts: mirror.New(mirror.Options[v1alpha1.Context]{
+			Object: &v1alpha1.Context{}, List: &v1alpha1.ContextList{},
+			Reduce: mirror.Whole[v1alpha1.Context], OnChange: o.contextChanged,
+			Groups: func(c *v1alpha1.Context) []string { return []string{ofClass(c.Name), inNamespace(c.Namespace)} },
+		}),
+		classes: mirror.New(mirror.Options[v1alpha1.ControllerClass]{
+			Object: &v1alpha1.ControllerClass{}, List: &v1alpha1.ControllerClassList{},
+			Reduce: mirror.Whole[v1alpha1.ControllerClass], OnChange: o.classChanged,
+		}),
+		windows: mirror.New(mirror.Options[v1alpha1.ReconcileWindow]{
+			Object: &v1alpha1.ReconcileWindow{}, List: &v1alpha1.ReconcileWindowList{},
+			Reduce: mirror.Whole[v1alpha1.ReconcileWindow], OnChange: o.windowChanged,
+			Groups: func(w *v1alpha1.ReconcileWindow) []string { return []string{w.Namespace} },
+		}),
+		clusterWindows: mirror.New(mirror.Options[v1alpha1.ClusterReconcileWindow]{
+			Object: &v1alpha1.ClusterReconcileWindow{}, List: &v1alpha1.ClusterReconcileWindowList{},
+			Reduce: mirror.Whole[v1alpha1.ClusterReconcileWindow], OnChange: o.clusterWindowChanged,
+		}),
+		namespaces: mirror.New(mirror.Options[metav1.ObjectMeta]{
+			Object: namespace, List: namespaceList, Reduce: reduceNamespace, OnChange: o.namespaceChanged,
+		}),
+		pods: mirror.New(mirror.Options[inventory.Pod]{
+			Object: &corev1.Pod{}, List: &corev1.PodList{}, Filter: []client.ListOption{client.HasLabels{v1alpha1.ContextLabel}},
+			Reduce: apply.ReducePod, OnChange: o.podChanged,
+			Groups: func(pod *inventory.Pod) []string { return []string{apply.Group(pod.Owner)} },
+		}),
+		perNamespace: apply.New(apply.NewIndex(o.client, v1alpha1.ContextLabel, o.enqueueOwner)),
+		// Classes may use each other's shared objects, so each hears of every change.
+		shared:         apply.New(apply.NewIndex(o.client, v1alpha1.ClassLabel, func(inventory.Owner) { o.enqueueClasses() })),
+		contextRecords: store.NewRecords(o.client, o.Namespace, "context", o.contextRecordChanged),
+		classRecords:   store.NewRecords(o.client, o.Namespace, "class", o.classRecordChanged),
+		packages:       store.NewBlobs(o.client, o.Namespace, "package", func(class string) { o.catalogQueue.add(classKey(class), priorityNormal) }),
+		settings:       store.NewBlobs(o.client, o.Namespace, "settings", o.enqueueClass),
+	}
+}
+
+func reduceNamespace(object client.Object) *metav1.ObjectMeta {
+	annotations := object.GetAnnotations()
+	maps.DeleteFunc(annotations, func(key, _ string) bool { return !isStaggers(key) })
+	return &metav1.ObjectMeta{
+		Name: object.GetName(), Labels: object.GetLabels(), Annotations: annotations, DeletionTimestamp: object.GetDeletionTimestamp(),
+	}
+}
+
+// start runs every watch, and gives the channels that close as each has its first list.
+func (w *watches) start(ctx context.Context, c client.WithWatch) []<-chan struct{} {
+	synced := append(w.perNamespace.Start(ctx), w.shared.Start(ctx)...)
+	for _, watch := range []interface {
+		Run(context.Context, client.WithWatch)
+		Synced() <-chan struct{}
+	}{w.contexts, w.classes, w.windows, w.clusterWindows, w.namespaces, w.pods, w.contextRecords, w.classRecords, w.packages, w.settings} {
+		go watch.Run(ctx, c)
+		synced = append(synced, watch.Synced())
+	}
+	return synced
+}
+
+func values[T any](pointers []*T) []T {
+	list := make([]T, len(pointers))
+	for i, pointer := range pointers {
+		list[i] = *pointer
+	}
+	return list
+}

@@ -1,0 +1,114 @@
+package inventory
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+)
+
+// Annotations on shared objects, by which classes of one package recognise each other's.
+const (
+	PackageAnnotation = "stagger.dev/package"
+	ContentAnnotation = "stagger.dev/content"
+)
+
+// Owner is a Context, or with no Namespace a class.
+type Owner struct {
+	Class, Namespace string
+}
+
+// OwnerOf reads the owner that an object's labels claim.
+func OwnerOf(labels map[string]string) Owner {
+	if class := labels[v1alpha1.ContextLabel]; class != "" {
+		return Owner{class, labels[v1alpha1.NamespaceLabel]}
+	}
+	return Owner{Class: labels[v1alpha1.ClassLabel]}
+}
+
+func (o Owner) String() string {
+	if o.Namespace == "" {
+		return "class " + o.Class
+	}
+	return fmt.Sprintf("Context %s/%s", o.Namespace, o.Class)
+}
+
+// Live is what Stagger reads of an object in the cluster.
+type Live struct {
+	Ref
+	UID             types.UID
+	ResourceVersion string
+	Owner           Owner
+	// Version is the package version that the object is marked with.
+	Version string
+	// Package and Content are set on shared objects, which classes of one package may share.
+	Package, Content string
+	// OfferedTo is the class that the adopt annotation names.
+	OfferedTo string
+	// Managed is true if Stagger has written the object.
+	Managed bool
+	// Fingerprint changes when somebody takes or removes a field that Stagger applied, or adds
+	// to a workload's pod spec.
+	Fingerprint string
+	Terminating bool
+	Finalizers  []string
+	Scale       *Scale
+}
+
+// Scale is the state of a Deployment, StatefulSet or ReplicaSet.
+type Scale struct {
+	Replicas int32
+	// Observed is true once the status describes the spec.
+	Observed                  bool
+	Total, Updated, Available int32
+	Selector                  string
+	// ScaledBy is the field manager that last set the replicas.
+	ScaledBy string
+	// Additions is true if somebody else has set a field of the pod spec, or paused the rollout.
+	Additions bool
+	// Failure says why pods cannot be created.
+	Failure string
+	// Parent is the Deployment that a ReplicaSet was made for, and Orphan is true if that has
+	// let go of it.
+	Parent string
+	Orphan bool
+}
+
+// Rolled reports whether at least the given number of pods, or all if there are fewer, are
+// available, and none of another template is left.
+func (s *Scale) Rolled(atLeast int32) bool {
+	return s.Observed && s.Updated >= s.Total && s.Available >= min(atLeast, s.Replicas)
+}
+
+// Claim is the right of one owner to objects.
+type Claim struct {
+	Owner Owner
+	Adopt bool
+}
+
+// Covers reports whether the live object is the owner's to write and delete. Anybody can copy
+// labels, so they count only together with Stagger's record or its field manager.
+func (c Claim) Covers(object Object, live *Live) bool {
+	labelled := live.Owner == c.Owner
+	switch {
+	case labelled && (live.Managed || object.Applied):
+		return true
+	case !labelled && live.Owner.Class != "" && live.Owner.Namespace != "" && live.Managed && !object.Applied:
+		return false // not even an offer takes an object from another Context
+	case object.Applied && live.Managed && (live.Owner.Class == "" || live.Owner.Class == c.Owner.Class && live.Owner.Namespace == ""):
+		return true // its labels were taken off
+	}
+	return c.Adopt && live.OfferedTo == c.Owner.Class
+}
+
+// Conflict is the refusal for an object that Covers denies.
+func (c Claim) Conflict(live *Live) *Refusal {
+	message := fmt.Sprintf("%s exists and is somebody else's; delete or rename it, or set adopt: true on the class and annotate it %s=%s",
+		live.Ref, v1alpha1.AdoptAnnotation, c.Owner.Class)
+	if live.Managed && live.Owner.Class != "" && live.Owner != c.Owner {
+		message = fmt.Sprintf("%s belongs to %s; the package must give the two different names, for example with ${INSTANCE}",
+			live.Ref, live.Owner)
+	}
+	return &Refusal{Reason: v1alpha1.ReasonConflict, Message: message, Obstacle: live.Ref}
+}

@@ -1,0 +1,124 @@
+// Package inventory describes applied objects: what Stagger remembers of each, what it sees of
+// each in the cluster, and which of them are its own. It is pure.
+package inventory
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// The kinds that Stagger treats specially.
+var (
+	Deployment  = schema.GroupKind{Group: "apps", Kind: "Deployment"}
+	StatefulSet = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
+	ReplicaSet  = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
+	Namespace   = schema.GroupKind{Kind: "Namespace"}
+	CRD         = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+)
+
+// Ref names an object.
+type Ref struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+}
+
+// Key identifies an object whatever API version it is read in.
+type Key struct {
+	schema.GroupKind
+	Namespace, Name string
+}
+
+// RefOf names a rendered object.
+func RefOf(object *unstructured.Unstructured) Ref {
+	return Ref{object.GetAPIVersion(), object.GetKind(), object.GetNamespace(), object.GetName()}
+}
+
+// GVK gives the group, version and kind.
+func (r Ref) GVK() schema.GroupVersionKind { return schema.FromAPIVersionAndKind(r.APIVersion, r.Kind) }
+
+// Key drops the API version.
+func (r Ref) Key() Key { return Key{r.GVK().GroupKind(), r.Namespace, r.Name} }
+
+func (r Ref) String() string {
+	return r.Kind + " " + strings.TrimPrefix(r.Namespace+"/"+r.Name, "/")
+}
+
+// IsWorkload reports whether the object is of a kind that Stagger scales.
+func (r Ref) IsWorkload() bool {
+	kind := r.GVK().GroupKind()
+	return kind == Deployment || kind == StatefulSet
+}
+
+// HoldsData reports whether deleting the object would take data with it. Stagger never does.
+func (r Ref) HoldsData() bool {
+	switch r.GVK().GroupKind() {
+	case CRD, Namespace, schema.GroupKind{Kind: "PersistentVolume"}, schema.GroupKind{Kind: "PersistentVolumeClaim"}:
+		return true
+	}
+	return false
+}
+
+// Object is what Stagger remembers of one object. It is part of the stored format.
+type Object struct {
+	Ref
+	// Hash is that of the object as rendered.
+	Hash string `json:"hash,omitempty"`
+	// Fingerprint is the one that the API server's answer to the last apply had. It is empty
+	// while Hash is still to be applied.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// Applied is true once any form of the object has been applied.
+	Applied bool `json:"applied,omitempty"`
+	// Borrowed marks somebody else's Namespace or CRD, which is used and never written.
+	Borrowed bool `json:"borrowed,omitempty"`
+	// Prune marks an object that the revision no longer has.
+	Prune bool `json:"prune,omitempty"`
+	// Finalizers are those that Stagger or the package put on the object.
+	Finalizers []string `json:"finalizers,omitempty"`
+	// Refused says why the last apply failed, where trying again at once would not help.
+	Refused *Refusal `json:"refused,omitempty"`
+	// Workload is set for a Deployment or StatefulSet.
+	Workload *Workload `json:"workload,omitempty"`
+}
+
+// Index gives the position of an object in a list, or -1.
+func Index(objects []Object, key Key) int {
+	return slices.IndexFunc(objects, func(object Object) bool { return object.Name == key.Name && object.Key() == key })
+}
+
+// Workload is enough to stop and start a workload without its package.
+type Workload struct {
+	Replicas   int32  `json:"replicas"`
+	Autoscaled bool   `json:"autoscaled,omitempty"`
+	Selector   string `json:"selector"`
+	// PodHash covers what cannot change under running pods.
+	PodHash string `json:"podHash,omitempty"`
+	// Restart is true until the object has been applied with no pod left.
+	Restart bool `json:"restart,omitempty"`
+}
+
+// Refusal says why an object cannot be applied.
+type Refusal struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+	// Obstacle is the object in the way, for a conflict.
+	Obstacle Ref `json:"obstacle,omitzero"`
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+// Hash gives a short digest of a value's JSON form, in which map keys are sorted.
+func Hash(value any) string {
+	digest := sha256.New()
+	if err := json.NewEncoder(digest).Encode(value); err != nil {
+		panic(err) // only decoded JSON and plain structs are hashed
+	}
+	return hex.EncodeToString(digest.Sum(nil)[:10])
+}

@@ -1,0 +1,29 @@
+package inventory
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Pod is what Stagger reads of a pod that has neither succeeded nor failed.
+type Pod struct {
+	Name  string
+	UID   types.UID
+	Owner Owner
+	// Workload is the Deployment or StatefulSet that the pod descends from, whether or not that
+	// still exists.
+	Workload Key
+	// Orphan is true for a StatefulSet's pod that has lost its owner.
+	Orphan bool
+	Node   string
+	Ready  bool
+	// EndsBy is the end of the grace period of a pod that is being deleted.
+	EndsBy   time.Time
+	Restarts int32
+	// Trouble says why the pod is not ready, in words that stay the same while the cause does.
+	Trouble string
+}
+
+// Ending reports whether the pod is being deleted.
+func (p Pod) Ending() bool { return !p.EndsBy.IsZero() }

@@ -1,0 +1,92 @@
+package mirror
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// reduced is an object on its way into a Mirror.
+type reduced[T any] struct {
+	metav1.ObjectMeta
+	value *T
+}
+
+func (r *reduced[T]) key() types.NamespacedName {
+	return types.NamespacedName{Namespace: r.Namespace, Name: r.Name}
+}
+
+func (m *Mirror[T]) reduce(item any) *reduced[T] {
+	if done, ok := item.(*reduced[T]); ok {
+		return done
+	}
+	object, _ := item.(client.Object)
+	return &reduced[T]{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(), ResourceVersion: object.GetResourceVersion(),
+		},
+		value: m.options.Reduce(object),
+	}
+}
+
+// feed is the side of a Mirror that client-go's reflector writes to.
+type feed[T any] struct{ *Mirror[T] }
+
+var _ cache.TransformingStore = feed[int]{}
+
+// Transformer reduces objects while the first list is still streaming in.
+func (f feed[T]) Transformer() cache.TransformFunc {
+	return func(item any) (any, error) { return f.reduce(item), nil }
+}
+
+func (f feed[T]) Add(object any) error { return f.Update(object) }
+
+func (f feed[T]) Update(object any) error {
+	item := f.reduce(object)
+	f.update(func(changes *[]change[T]) {
+		f.seen = item.ResourceVersion
+		f.set(item, changes)
+	})
+	return nil
+}
+
+func (f feed[T]) Delete(object any) error {
+	item := f.reduce(object)
+	f.update(func(changes *[]change[T]) {
+		f.seen = item.ResourceVersion
+		if !newer(f.entries[item.key()].version, item.ResourceVersion) {
+			f.write(item.key(), entry[T]{}, changes)
+		}
+	})
+	return nil
+}
+
+func (f feed[T]) Replace(objects []any, version string) error {
+	items := make(map[types.NamespacedName]*reduced[T], len(objects))
+	for _, object := range objects {
+		item := f.reduce(object)
+		items[item.key()] = item
+	}
+	f.update(func(changes *[]change[T]) {
+		// Versions go back when etcd is restored from a backup. Then only the list is true.
+		restored := f.seen != "" && newer(f.seen, version)
+		f.seen = version
+		for key, known := range f.entries {
+			if restored || (items[key] == nil && !newer(known.version, version)) {
+				f.write(key, entry[T]{}, changes)
+			}
+		}
+		for _, item := range items {
+			f.set(item, changes)
+		}
+	})
+	select {
+	case <-f.synced:
+	default:
+		close(f.synced)
+	}
+	return nil
+}
+
+func (feed[T]) Resync() error { return nil }

@@ -1,0 +1,27 @@
+package mirror
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// lastApplied is kubectl's copy of the whole manifest.
+const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+
+// Whole is a Reduce that keeps an object but for the bookkeeping of its writers. Such an object
+// may be patched, but an update of anything but its status would drop what is missing.
+func Whole[T any](object client.Object) *T {
+	object.SetManagedFields(nil)
+	delete(object.GetAnnotations(), lastApplied)
+	whole, _ := any(object).(*T)
+	return whole
+}
+
+// Metadata gives the Object and List for watching only the metadata of a kind.
+func Metadata(kind schema.GroupVersionKind) (*metav1.PartialObjectMetadata, *metav1.PartialObjectMetadataList) {
+	object, list := &metav1.PartialObjectMetadata{}, &metav1.PartialObjectMetadataList{}
+	object.SetGroupVersionKind(kind)
+	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	return object, list
+}

@@ -1,0 +1,64 @@
+// Package policy reads a class's spec, with its defaults filled in. It is pure.
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/pkg/window"
+)
+
+const (
+	defaultChannel       = "stable"
+	defaultDeadline      = 10 * time.Minute
+	defaultMaxConcurrent = "10%"
+	// maxSlots keeps the grants within the size of the class's record.
+	maxSlots = 2000
+)
+
+// Package gives the name of the class's package.
+func Package(class *v1alpha1.ControllerClass) string { return cmp.Or(class.Spec.Package, class.Name) }
+
+// Channels gives the class's channels. The first is the default.
+func Channels(class *v1alpha1.ControllerClass) []string {
+	if len(class.Spec.Channels) == 0 {
+		return []string{defaultChannel}
+	}
+	return class.Spec.Channels
+}
+
+// TenantMay reports whether the class gives tenants the permission.
+func TenantMay(class *v1alpha1.ControllerClass, permission v1alpha1.Permission) bool {
+	return class.Spec.TenantMay == nil || slices.Contains(class.Spec.TenantMay, permission)
+}
+
+// Rollout gives the class's rollout, which is empty for a class that has none or is gone.
+func Rollout(class *v1alpha1.ControllerClass) v1alpha1.Rollout {
+	if class == nil || class.Spec.Rollout == nil {
+		return v1alpha1.Rollout{}
+	}
+	return *class.Spec.Rollout
+}
+
+// Deadline gives the time that a workload has to become ready.
+func Deadline(class *v1alpha1.ControllerClass) time.Duration {
+	return cmp.Or(Duration(Rollout(class).ProgressDeadline), defaultDeadline)
+}
+
+// MaxConcurrent gives the number of slots for a class with so many Contexts.
+func MaxConcurrent(class *v1alpha1.ControllerClass, contexts int) int {
+	limit := intstr.ValueOrDefault(Rollout(class).MaxConcurrent, intstr.FromString(defaultMaxConcurrent))
+	// The schema refuses what cannot be scaled.
+	slots, _ := intstr.GetScaledValueFromIntOrPercent(limit, contexts, true)
+	return min(max(1, slots), maxSlots)
+}
+
+// Duration reads a duration that the schema has checked. An absent one is zero.
+func Duration(text v1alpha1.Duration) time.Duration {
+	duration, _ := window.ParseDuration(string(text))
+	return duration
+}
