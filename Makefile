@@ -1,4 +1,11 @@
-.PHONY: build generate test lint demo e2e
+.PHONY: build generate test lint demo e2e dist push
+
+VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo "v0.0.0-g$$(git describe --always --dirty --exclude '*' 2>/dev/null)")
+REGISTRY ?= stagger.local
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+IMAGES ?= stagger-operator example-controller
+# Where the plugin's archives will be served from, for the krew manifest.
+DOWNLOAD_URL ?= https://github.com/stagger-operator/stagger/releases/download/$(VERSION)
 
 build: ## Build bin/stagger-operator and bin/kubectl-stagger.
 	go build -o bin/ ./operator/cmd/stagger-operator ./operator/cmd/kubectl-stagger
@@ -21,3 +28,13 @@ demo: ## Start a local cluster and show Stagger at work.
 
 e2e: ## Run the operator and the example controller as real pods. Needs Linux and root.
 	scripts/e2e
+
+dist: ## Build a release into dist/: images, the plugin, install.yaml, a krew manifest and checksums.
+	rm -rf dist
+	mkdir dist
+	scripts/manifest $(REGISTRY)/stagger-operator:$(VERSION) >dist/install.yaml
+	$(if $(filter linux/%,$(PLATFORMS)),go run ./internal/cmd/images --out dist --registry $(REGISTRY) --version $(VERSION) --platforms '$(filter linux/%,$(PLATFORMS))' $(IMAGES))
+	go run ./internal/cmd/dist --out dist --version $(VERSION) --platforms '$(PLATFORMS)' --url $(DOWNLOAD_URL)
+
+push: ## Build the images and push them to REGISTRY. Needs no Docker.
+	go run ./internal/cmd/images --push --registry $(REGISTRY) --version $(VERSION) --platforms '$(filter linux/%,$(PLATFORMS))' $(IMAGES)

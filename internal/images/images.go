@@ -6,12 +6,10 @@ import (
 	"archive/tar"
 	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"io/fs"
 	"maps"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -24,21 +22,19 @@ import (
 
 // Spec describes an image.
 type Spec struct {
-	// Package is the main package. Its program is the entry point.
-	Package string
-	// LDFlags are added to the linker's flags.
-	LDFlags string
+	// Program is the entry point.
+	Program Program
 	// Files maps a path in the image, without the leading slash, to a local file or folder.
 	Files map[string]string
 }
 
 // Build makes the Linux image for one GOARCH. The same input gives the same digest.
 func Build(ctx context.Context, spec Spec, arch string) (v1.Image, error) {
-	program, err := compile(ctx, spec, arch)
+	program, err := spec.Program.Compile(ctx, Platform{OS: "linux", Arch: arch})
 	if err != nil {
 		return nil, err
 	}
-	entrypoint := path.Base(spec.Package)
+	entrypoint := spec.Program.Name
 	var archive bytes.Buffer
 	files := tar.NewWriter(&archive)
 	if err := addFile(files, entrypoint, 0o755, program); err != nil {
@@ -68,21 +64,6 @@ func Build(ctx context.Context, spec Spec, arch string) (v1.Image, error) {
 		return nil, err
 	}
 	return mutate.AppendLayers(base, layer)
-}
-
-func compile(ctx context.Context, spec Spec, arch string) ([]byte, error) {
-	dir, err := os.MkdirTemp("", "stagger-image-")
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	program := filepath.Join(dir, "program")
-	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags", "-s -w "+spec.LDFlags, "-o", program, spec.Package)
-	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("building %s: %w\n%s", spec.Package, err, out)
-	}
-	return os.ReadFile(program)
 }
 
 // addTree takes neither owners, modes nor times from the disk, so any checkout gives the same layer.

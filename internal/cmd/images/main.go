@@ -1,7 +1,7 @@
-// Command images writes Stagger's container images as NAME.tar, for "ctr images import",
-// "docker load" or "kind load image-archive". Run it in the root of the checkout.
+// Command images builds container images. It pushes them, or writes them as NAME_VERSION_ARCH.tar for
+// "ctr images import", "docker load" or "kind load image-archive". Run it in the root of the checkout.
 //
-//	images [flags] stagger-operator example-controller
+//	images [flags] stagger-operator example-controller kube-state-metrics
 package main
 
 import (
@@ -21,80 +21,92 @@ import (
 	"github.com/stagger-operator/stagger/internal/images"
 )
 
+// placeholderRegistry is the one that the manifests name. It does not exist.
+const placeholderRegistry = "stagger.local"
+
 var (
-	outDir   = flag.String("out", "dist", "the folder to write to")
-	arch     = flag.String("arch", runtime.GOARCH, "the architecture, as in GOARCH")
-	registry = flag.String("registry", "stagger.local", "what comes before each image's name")
-	version  = flag.String("version", "dev", "the operator's version and tag")
+	outDir       = flag.String("out", "dist", "the folder to write to")
+	push         = flag.Bool("push", false, "push to the registry, and write no file")
+	platformList = flag.String("platforms", "linux/"+runtime.GOARCH, "the platforms to build for")
+	registry     = flag.String("registry", placeholderRegistry, "what comes before each image's name")
+	version      = flag.String("version", "dev", "the operator's version and tag")
 )
 
 func main() {
 	flag.Parse()
 	log.SetFlags(0)
-	if flag.NArg() == 0 {
-		log.Fatal("name the images to build: stagger-operator, example-controller")
-	}
-	for _, program := range flag.Args() {
-		if err := write(context.Background(), program); err != nil {
-			log.Fatal(err)
-		}
+	if err := run(context.Background()); err != nil {
+		log.Fatal(err)
 	}
 }
 
-func write(ctx context.Context, program string) error {
-	spec, tags, err := describe(program)
+func run(ctx context.Context) error {
+	if flag.NArg() == 0 {
+		return errors.New("name the images to build: " + knownImages)
+	}
+	if *push && *registry == placeholderRegistry {
+		return errors.New("name your registry, as in: make push REGISTRY=registry.example.com/platform")
+	}
+	platforms, err := images.ParsePlatforms(*platformList)
 	if err != nil {
 		return err
 	}
-	image, err := images.Build(ctx, spec, *arch)
-	if err != nil {
-		return err
+	// A mistake shows before the first build, which may take minutes.
+	for _, platform := range platforms {
+		if platform.OS != "linux" {
+			return fmt.Errorf("platform %s: images are for Linux only", platform)
+		}
 	}
-	tagged := map[name.Tag]v1.Image{}
-	for _, tag := range tags {
-		reference, err := name.NewTag(*registry + "/" + program + ":" + tag)
+	var all []recipe
+	for _, program := range flag.Args() {
+		found, err := recipes(program)
 		if err != nil {
 			return err
 		}
-		tagged[reference] = image
+		all = append(all, found...)
+	}
+	for _, recipe := range all {
+		if err := deliver(ctx, recipe, platforms); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func deliver(ctx context.Context, recipe recipe, platforms []images.Platform) error {
+	var built []v1.Image
+	for _, platform := range platforms {
+		image, err := images.Build(ctx, recipe.spec, platform.Arch)
+		if err != nil {
+			return err
+		}
+		if *push {
+			built = append(built, image)
+		} else if err := write(recipe, platform, image); err != nil {
+			return err
+		}
+	}
+	if !*push {
+		return nil
+	}
+	for _, tag := range recipe.tags {
+		digest, err := images.Push(ctx, tag, built)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("%s@%s\n", tag, digest)
+	}
+	return nil
+}
+
+func write(recipe recipe, platform images.Platform, image v1.Image) error {
+	tagged := map[name.Tag]v1.Image{}
+	for _, tag := range recipe.tags {
+		tagged[tag] = image
 	}
 	if err := os.MkdirAll(*outDir, 0o750); err != nil {
 		return err
 	}
-	return tarball.MultiWriteToFile(filepath.Join(*outDir, program+".tar"), tagged)
-}
-
-func describe(program string) (spec images.Spec, tags []string, err error) {
-	spec.Package = "./operator/cmd/" + program
-	switch program {
-	case "stagger-operator":
-		roots, err := certificateBundle()
-		spec.Files = map[string]string{"channels": "channels", "etc/ssl/certs/ca-certificates.crt": roots}
-		spec.LDFlags = "-X github.com/stagger-operator/stagger/operator/internal/buildinfo.version=" + *version
-		return spec, []string{*version}, err
-	case "example-controller":
-		// One program serves every version of the package, which tells it its version by a flag.
-		versions, err := os.ReadDir("channels/packages/example")
-		for _, entry := range versions {
-			tags = append(tags, entry.Name())
-		}
-		return spec, tags, err
-	default:
-		return spec, nil, fmt.Errorf("no image %q; there are stagger-operator and example-controller", program)
-	}
-}
-
-// certificateBundle finds this machine's trusted roots, which the operator needs for remote sources.
-func certificateBundle() (string, error) {
-	for _, file := range []string{
-		os.Getenv("SSL_CERT_FILE"),
-		"/etc/ssl/certs/ca-certificates.crt",
-		"/etc/pki/tls/certs/ca-bundle.crt",
-		"/etc/ssl/cert.pem",
-	} {
-		if _, err := os.Stat(file); err == nil {
-			return file, nil
-		}
-	}
-	return "", errors.New("found no CA certificates to put into the image; name a bundle in SSL_CERT_FILE")
+	file := fmt.Sprintf("%s_%s_%s.tar", recipe.spec.Program.Name, recipe.version, platform.Arch)
+	return tarball.MultiWriteToFile(filepath.Join(*outDir, file), tagged)
 }

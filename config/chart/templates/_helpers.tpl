@@ -1,0 +1,15 @@
+{{/*
+No name holds the release's: a cluster has one operator, and Helm then refuses a second.
+*/}}
+{{- define "stagger.labels" -}}
+app.kubernetes.io/name: stagger
+app.kubernetes.io/component: operator
+{{- end }}
+
+{{- define "stagger.image" -}}
+{{- if .Values.image.digest -}}
+{{ .Values.image.repository }}@{{ .Values.image.digest }}
+{{- else -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end -}}
+{{- end }}

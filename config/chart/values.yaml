@@ -1,0 +1,47 @@
+image:
+  # No image is published: push one with "make push" and name it here.
+  repository: stagger.local/stagger-operator
+  # Empty: the chart's appVersion.
+  tag: ""
+  # sha256:..., which wins over the tag.
+  digest: ""
+  pullPolicy: ""
+imagePullSecrets: []
+
+# One leads; the others wait for its lease.
+replicas: 2
+
+# No memory limit: the need grows with the number of Contexts and the size of packages.
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+
+# What a ClusterReconcileWindow's appliesTo.clusters is matched against.
+clusterName: ""
+# The next three are the operator's flags; absent, its defaults hold.
+# workers: 16
+# startRate: 20
+# logLevel: info
+
+# Where a class without a source URL finds its channels.
+channels:
+  # image, volume or none.
+  from: image
+  # For "volume": a pod's volume without its name, such as {persistentVolumeClaim: {claimName: channels}}.
+  volume: {}
+
+metrics:
+  # A Service for port 8080. A ServiceMonitor brings one with it.
+  service: false
+  serviceMonitor:
+    # Needs the Prometheus operator's CRDs.
+    enabled: false
+    labels: {}
+    interval: 30s
+
+# For HTTPS_PROXY, NO_PROXY or GOMEMLIMIT.
+env: []
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
