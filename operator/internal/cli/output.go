@@ -48,7 +48,10 @@ func writeStructured(w io.Writer, format string, value any) error {
 // writeObjects prints as kubectl get does: without managedFields, and as a List unless one object
 // was asked for.
 func (s *session) writeObjects(w io.Writer, format string, objects []client.Object, single bool) error {
-	for _, object := range objects {
+	items := make([]client.Object, len(objects))
+	for i, shared := range objects {
+		object, _ := shared.DeepCopyObject().(client.Object)
+		items[i] = object
 		kind, err := apiutil.GVKForObject(object, s.client.Scheme())
 		if err != nil {
 			return err
@@ -57,9 +60,9 @@ func (s *session) writeObjects(w io.Writer, format string, objects []client.Obje
 		object.SetManagedFields(nil)
 	}
 	if single && len(objects) == 1 {
-		return writeStructured(w, format, objects[0])
+		return writeStructured(w, format, items[0])
 	}
-	return writeStructured(w, format, map[string]any{"apiVersion": "v1", "kind": "List", "items": append([]client.Object{}, objects...)})
+	return writeStructured(w, format, map[string]any{"apiVersion": "v1", "kind": "List", "items": items})
 }
 
 // nameOf gives an object as kubectl names it, such as context.stagger.dev/example.

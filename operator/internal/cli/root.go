@@ -64,7 +64,7 @@ func newRootCommand(s *session) *cobra.Command {
 		newStatusCommand(s), newExplainCommand(s),
 		newPauseCommand(s), newSuspendCommand(s), newResumeCommand(s), newWindowsCommand(s),
 		newPinCommand(s), newUnpinCommand(s), newApproveCommand(s), newRetryCommand(s),
-		newRenderCommand(s.IOStreams),
+		newRenderCommand(s.IOStreams), newUICommand(s),
 	)
 	return root
 }

@@ -2,14 +2,10 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
@@ -46,45 +42,41 @@ Contexts alone.`,
 	return cmd
 }
 
-func (o *statusOptions) run(ctx context.Context, s *session) error {
-	var shown *string
-	return wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
-		var view strings.Builder
-		if err := o.write(ctx, s, &view); err != nil {
-			return false, err
-		}
-		text, separator := view.String(), ""
-		switch {
-		case shown != nil && *shown == text:
-			return false, nil
-		case text == "":
-			s.tell("No resources found.")
-		case o.watch && !isStructured(o.output) && printers.AllowsColorOutput(s.Out):
-			separator = "\x1b[H\x1b[2J"
-		case shown != nil && o.output != formatJSON:
-			separator = "---\n"
-		}
-		shown = &text
-		_, err := fmt.Fprint(s.Out, separator, text)
-		return !o.watch, err
-	})
+// statusReport is what status shows. A tenant may not read classes.
+type statusReport struct {
+	tenant   bool
+	classes  []*v1alpha1.ControllerClass
+	contexts []*v1alpha1.Context
 }
 
-func (o *statusOptions) write(ctx context.Context, s *session, w io.Writer) error {
-	classes, err := o.classes(ctx, s)
-	tenant := apierrors.IsForbidden(err)
-	if err != nil && !tenant {
+func (o *statusOptions) run(ctx context.Context, s *session) error {
+	report, err := o.read(ctx, s)
+	switch {
+	case err != nil:
 		return err
+	case o.watch:
+		return o.follow(ctx, s, report.tenant)
+	case len(report.classes)+len(report.contexts) == 0 && !isStructured(o.output):
+		s.tell("No resources found.")
 	}
-	var contexts []*v1alpha1.Context
-	if tenant {
-		contexts, err = o.contexts(ctx, s)
-	} else if o.several() || s.namespaceGiven() {
-		contexts, err = s.listContexts(ctx, o.listOptions(s, true))
+	return o.write(s, s.Out, report)
+}
+
+func (o *statusOptions) read(ctx context.Context, s *session) (report statusReport, err error) {
+	report.classes, err = o.classes(ctx, s)
+	switch report.tenant = apierrors.IsForbidden(err); {
+	case report.tenant:
+		report.contexts, err = o.contexts(ctx, s)
+	case err == nil && o.asksForContexts(s):
+		report.contexts, err = s.listContexts(ctx, o.listOptions(s, true))
 	}
-	if err != nil {
-		return err
-	}
+	return report, err
+}
+
+func (o *statusOptions) asksForContexts(s *session) bool { return o.several() || s.namespaceGiven() }
+
+func (o *statusOptions) write(s *session, w io.Writer, report statusReport) error {
+	tenant, classes, contexts := report.tenant, report.classes, report.contexts
 	if isStructured(o.output) {
 		return s.writeObjects(w, o.output, append(asObjects(classes), asObjects(contexts)...), o.name != "" && !o.several() && (tenant || !s.namespaceGiven()))
 	}

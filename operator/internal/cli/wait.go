@@ -9,15 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/follow"
 )
-
-// pollInterval paces --wait and --watch. Listing again, unlike a watch, needs no further rights and
-// no recovery, and a person does not notice a second.
-const pollInterval = time.Second
 
 type waiting struct {
 	wait    bool
@@ -32,32 +28,34 @@ func (w *waiting) addFlags(cmd *cobra.Command, usage string) {
 
 // until waits for every Context that an edit of the targets reaches.
 func (w *waiting) until(ctx context.Context, s *session, sc *scope, targets []client.Object, state string, reachedState func(*v1alpha1.Context) (bool, error)) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	if w.timeout > 0 {
-		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, time.Duration(w.timeout))
 		defer cancel()
 	}
 	query, affected := sc.affected(s, targets)
+	watches := follow.NewGroup(s.client)
+	contexts, err := follow.Start[v1alpha1.Context](ctx, watches, &v1alpha1.ContextList{}, query)
+	if err != nil {
+		return fmt.Errorf("cannot wait; the change itself stays: %w", err)
+	}
 	var behind []string
-	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
-		contexts, err := s.listContexts(ctx, query)
-		if err != nil {
-			return false, err
-		}
+	err = s.onEachChange(ctx, watches, func() (bool, time.Time, error) {
 		behind = nil
-		for _, c := range contexts {
+		for _, c := range contexts.All() {
 			if !affected(c) {
 				continue
 			}
 			done, err := reachedState(c)
 			if err != nil {
-				return false, err
+				return false, time.Time{}, err
 			}
 			if !done {
 				behind = append(behind, placeOf(c)+": "+progressOf(c))
 			}
 		}
-		return len(behind) == 0, nil
+		return len(behind) == 0, time.Time{}, nil
 	})
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("timed out with %d not yet %s; the change itself stays\n%s", len(behind), state, strings.Join(behind[:min(len(behind), maxNamed)], "\n"))

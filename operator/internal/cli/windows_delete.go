@@ -1,16 +1,15 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/explain"
 )
 
 func newWindowsDeleteCommand(s *session) *cobra.Command {
@@ -55,11 +54,7 @@ func (s *session) warnOfReferences(ctx context.Context, kind string, key client.
 	if err != nil {
 		s.warn("cannot tell whether a Context refers to it: %v", err)
 	}
-	contexts = slices.DeleteFunc(contexts, func(c *v1alpha1.Context) bool {
-		return !slices.ContainsFunc(c.Spec.WindowRefs, func(ref v1alpha1.WindowRef) bool {
-			return ref.Name == key.Name && cmp.Or(ref.Kind, v1alpha1.KindReconcileWindow) == kind
-		})
-	})
+	contexts = explain.Referrers(contexts, kind, key)
 	for _, c := range contexts[:min(len(contexts), maxNamed)] {
 		s.warn("%s refers to it, and stalls until that is removed from its spec.windowRefs", placeOf(c))
 	}

@@ -104,6 +104,7 @@ func (o *operator) run(ctx context.Context) error {
 			return nil
 		}
 	}
+	defer o.exportMetrics()()
 	close(o.ready)
 	o.watchWallClock(ctx)
 	return nil

@@ -89,5 +89,6 @@ func (o *operator) publish(ctx context.Context, about client.Object, event *plan
 		kind = corev1.EventTypeWarning
 	}
 	logr.FromContextOrDiscard(ctx).Info(event.Message, "reason", event.Reason)
+	countEvent(about, event)
 	o.events.Eventf(about, nil, kind, event.Reason, event.Reason, "%s", conditions.Shorten(event.Message, conditions.MaxMessage))
 }

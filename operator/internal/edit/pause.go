@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -29,6 +30,16 @@ func (r Request) annotations(key string) map[string]string {
 		reason = "by " + r.By
 	}
 	return map[string]string{key: "true", key + "-reason": reason, key + "-until": stamp(r.Until)}
+}
+
+var signedReason = regexp.MustCompile(`(?s)^(?:(.*) \(by ([^()]+)\)|by (\S+))$`)
+
+// SplitReason takes apart what a Request recorded. Other text is all reason.
+func SplitReason(recorded string) (reason, by string) {
+	if parts := signedReason.FindStringSubmatch(recorded); parts != nil {
+		return parts[1], parts[2] + parts[3]
+	}
+	return recorded, ""
 }
 
 // WhoAmI asks the cluster for the name of the client's user.

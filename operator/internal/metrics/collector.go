@@ -1,0 +1,123 @@
+// Package metrics turns Stagger's objects into Prometheus series. They are computed when scraped, so
+// a series goes when its object goes.
+package metrics
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+)
+
+// Objects lists what the operator has seen. Nothing in the lists is changed.
+type Objects struct {
+	Contexts       func() []*v1alpha1.Context
+	Classes        func() []*v1alpha1.ControllerClass
+	Windows        func() []*v1alpha1.ReconcileWindow
+	ClusterWindows func() []*v1alpha1.ClusterReconcileWindow
+}
+
+// Collector is ready for use at its zero value, and then reports only that it does not lead.
+type Collector struct {
+	objects atomic.Pointer[Objects]
+
+	mu      sync.Mutex
+	tallies map[string]tally
+}
+
+// tally counts what has happened to the Contexts of one class.
+type tally struct{ swaps, rollbacks int }
+
+// Lead reports on the objects until stop is called, or Lead is called again.
+func (c *Collector) Lead(objects Objects) (stop func()) {
+	c.objects.Store(&objects)
+	return func() { c.objects.CompareAndSwap(&objects, nil) }
+}
+
+// CountSwap notes that a Context of the class began a swap.
+func (c *Collector) CountSwap(class string) { c.count(class, func(t *tally) { t.swaps++ }) }
+
+// CountRollback notes that a Context of the class began a rollback.
+func (c *Collector) CountRollback(class string) { c.count(class, func(t *tally) { t.rollbacks++ }) }
+
+func (c *Collector) count(class string, add func(*tally)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.tallies == nil {
+		c.tallies = map[string]tally{}
+	}
+	t := c.tallies[class]
+	add(&t)
+	c.tallies[class] = t
+}
+
+// talliesOf forgets the classes that are gone.
+func (c *Collector) talliesOf(classes []*v1alpha1.ControllerClass) map[string]tally {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.tallies, func(name string, _ tally) bool {
+		return !slices.ContainsFunc(classes, func(class *v1alpha1.ControllerClass) bool { return class.Name == name })
+	})
+	return maps.Clone(c.tallies)
+}
+
+// Describe implements prometheus.Collector.
+func (c *Collector) Describe(out chan<- *prometheus.Desc) {
+	for _, f := range families {
+		out <- f.desc
+	}
+}
+
+// Collect implements prometheus.Collector.
+func (c *Collector) Collect(out chan<- prometheus.Metric) {
+	s := &scrape{out: out, seen: map[series]bool{}}
+	objects := c.objects.Load()
+	if s.put(leader, oneIf(objects != nil)); objects == nil {
+		return
+	}
+	for _, tenantContext := range objects.Contexts() {
+		s.context(tenantContext)
+	}
+	classes := objects.Classes()
+	tallies := c.talliesOf(classes)
+	for _, class := range classes {
+		s.class(class, tallies[class.Name])
+	}
+	for _, w := range objects.Windows() {
+		s.window(v1alpha1.KindReconcileWindow, &w.ObjectMeta, &w.Status)
+	}
+	for _, w := range objects.ClusterWindows() {
+		s.window(v1alpha1.KindClusterReconcileWindow, &w.ObjectMeta, &w.Status)
+	}
+}
+
+type series struct {
+	family *family
+	labels string
+}
+
+type scrape struct {
+	out  chan<- prometheus.Metric
+	seen map[series]bool
+}
+
+// put leaves out a series that is repeated or malformed, because one would fail the whole scrape.
+func (s *scrape) put(f *family, value float64, labels ...string) {
+	key := series{f, strings.Join(labels, "\x00")}
+	if metric, err := prometheus.NewConstMetric(f.desc, f.kind, value, labels...); err == nil && !s.seen[key] {
+		s.seen[key] = true
+		s.out <- metric
+	}
+}
+
+func oneIf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
