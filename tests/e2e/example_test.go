@@ -10,7 +10,7 @@ import (
 
 // With no operator involved, a failure here points at the images or the cluster.
 func TestExampleControllerAlone(t *testing.T) {
-	reportOnFailure(t)
+	reportOnFailure(t, defaultNamespace)
 	const folder = "channels/packages/example/1.1.0/"
 	kubectl(t, "create namespace alone")
 	kubectl(t, "label namespace alone pod-security.kubernetes.io/enforce=restricted")

@@ -1,7 +1,7 @@
 //go:build e2e
 
 // Package e2e runs Stagger as pods on a real kubelet, to check that the stand-in node
-// of the other tests tells the truth. Run it with "make e2e".
+// of the other tests, and docs/install.md, tell the truth. Run it with "make e2e".
 package e2e
 
 import (
@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 	if os.Getenv("CLUSTER_DIR") == "" || os.Getenv("E2E_IMAGES") == "" {
 		log.Fatal(`run these tests with "make e2e"`)
 	}
-	archives, err := filepath.Glob(filepath.Join(os.Getenv("E2E_IMAGES"), "*.tar"))
+	archives, err := filepath.Glob(filepath.Join(os.Getenv("E2E_IMAGES"), "*", "*.tar"))
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -67,18 +67,29 @@ func apply(t *testing.T, manifest string) {
 	}
 }
 
-// awaitOutput repeats a command until its output holds want.
-func awaitOutput(t *testing.T, command, want string) {
+// awaitMatch repeats a command until it succeeds with an output that matches, and returns that.
+func awaitMatch(t *testing.T, command, want string, matches func(out string) bool) string {
 	t.Helper()
 	var out string
 	var lastErr error
 	err := wait.PollUntilContextTimeout(t.Context(), 250*time.Millisecond, timeout, true, func(context.Context) (bool, error) {
 		out, lastErr = tryKubectl("", command)
-		return lastErr == nil && strings.Contains(out, want), nil
+		return lastErr == nil && matches(out), nil
 	})
 	if err != nil {
-		t.Fatalf("kubectl %s: got %q and error %v, want %q", command, out, lastErr, want)
+		t.Fatalf("kubectl %s: got %q and error %v, want %s", command, out, lastErr, want)
 	}
+	return out
+}
+
+func awaitOutput(t *testing.T, command, want string) string {
+	t.Helper()
+	return awaitMatch(t, command, fmt.Sprintf("%q", want), func(out string) bool { return strings.Contains(out, want) })
+}
+
+func awaitNone(t *testing.T, command string) {
+	t.Helper()
+	awaitMatch(t, command, "nothing", func(out string) bool { return out == "" })
 }
 
 func await(t *testing.T, object, condition string) {
@@ -86,16 +97,16 @@ func await(t *testing.T, object, condition string) {
 	awaitOutput(t, "wait --timeout 5s "+object+" --for "+condition, "condition met")
 }
 
-func reportOnFailure(t *testing.T) {
+func reportOnFailure(t *testing.T, operatorNamespace string) {
 	t.Cleanup(func() {
 		if !t.Failed() {
 			return
 		}
 		for _, command := range []string{
 			"get pods -A",
-			"get events -A --field-selector type=Warning",
+			"get events -A --field-selector type=Warning,reason!=MissingClusterDNS",
 			"get controllerclasses,ctx -A -o yaml",
-			"-n stagger-system logs -l app.kubernetes.io/component=operator --tail 50",
+			"-n " + operatorNamespace + " logs -l app.kubernetes.io/component=operator --tail 50",
 		} {
 			out, err := tryKubectl("", command)
 			t.Logf("kubectl %s (error: %v)\n%s", command, err, out)

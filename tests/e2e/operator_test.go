@@ -9,8 +9,9 @@ import (
 
 // The steps build on each other. Through all of them, the bystander's pod must stay the same.
 func TestOperator(t *testing.T) {
-	reportOnFailure(t)
-	install(t)
+	site := newInstallation(t, defaultNamespace)
+	site.follow(t, "With one manifest")
+	applyClass(t, `{"channels": ["stable"]}`)
 	for _, namespace := range []string{"team", "bystander"} {
 		kubectl(t, "create namespace "+namespace)
 		applyContext(t, namespace, `{}`)
@@ -36,6 +37,9 @@ func TestOperator(t *testing.T) {
 	}
 	applyWidget(t, "bystander", "last")
 	awaitWidget(t, "bystander", "observedMessage", "last")
+
+	kubectl(t, "delete widgets --all -A --timeout 1m")
+	site.removeFully(t, "Uninstall without Helm")
 }
 
 func pin(t *testing.T) {
@@ -70,10 +74,10 @@ func pause(t *testing.T) {
 func badImage(t *testing.T) {
 	const image = "stagger.local/example-controller:missing"
 	patch := fmt.Sprintf(`[{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": %q}]`, image)
-	applyClass(t, fmt.Sprintf(`{"overrides": [{"namespaces": ["team"], "patches": [{"target": {"kind": "Deployment"}, "patch": %q}]}]}`, patch))
+	applyClass(t, fmt.Sprintf(`{"channels": ["stable"], "overrides": [{"namespaces": ["team"], "patches": [{"target": {"kind": "Deployment"}, "patch": %q}]}]}`, patch))
 	awaitOutput(t, "-n team get ctx example -o jsonpath={.status.conditions[*].message}", image)
 
-	applyClass(t, `{}`)
+	applyClass(t, `{"channels": ["stable"]}`)
 	awaitVersion(t, "team", "1.0.0")
 	applyWidget(t, "team", "third")
 	awaitWidget(t, "team", "observedMessage", "third")
@@ -85,13 +89,6 @@ func deleteNamespace(t *testing.T) {
 	}
 	kubectl(t, "delete namespace team --timeout "+timeout.String())
 	kubectl(t, "wait --for delete deployments,replicasets,pods,serviceaccounts -A -l stagger.dev/namespace=team --timeout 1m")
-}
-
-func install(t *testing.T) {
-	kubectl(t, "apply --server-side -f config/crd -f config/rbac -f config/manager")
-	await(t, "-f config/crd", "condition=Established")
-	await(t, "-n stagger-system deployment/stagger-operator", "jsonpath={.status.readyReplicas}=2")
-	applyClass(t, `{}`)
 }
 
 func applyClass(t *testing.T, spec string) {

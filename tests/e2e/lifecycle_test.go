@@ -1,0 +1,149 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+// The steps build on each other. Through all of them, the controller's pod must stay the same.
+func TestHelmLifecycle(t *testing.T) {
+	site := newInstallation(t, "platform")
+	site.follow(t, "With Helm")
+	controller := site.runExample(t)
+	// Stagger is made to act in this namespace, so that an operator that does nothing passes no step.
+	kubectl(t, "create namespace probe")
+	site.awaitOperatorAtWork(t)
+
+	for _, step := range []struct {
+		name string
+		run  func(*testing.T)
+	}{
+		{"upgrade", site.upgrade},
+		{"kill the leader", site.killLeader},
+		{"back up", site.backUp},
+		{"uninstall", site.uninstall},
+		{"install again", site.reinstall},
+	} {
+		if !t.Run(step.name, step.run) {
+			return
+		}
+		message := strings.ReplaceAll(step.name, " ", "-")
+		applyWidget(t, "team-a", message)
+		awaitWidget(t, "team-a", "observedMessage", message)
+		if now := pods(t, "team-a"); now != controller {
+			t.Fatalf("after %q, the controller's pods are %q; they were %q", step.name, now, controller)
+		}
+	}
+
+	kubectl(t, "delete widgets --all -A --timeout 1m")
+	site.removeFully(t, "Uninstall with Helm")
+}
+
+func TestKustomizeAndRemovalWithoutOperator(t *testing.T) {
+	site := newInstallation(t, "kustomized")
+	site.follow(t, "With kustomize")
+	controller := site.runExample(t)
+
+	site.follow(t, "Uninstall without Helm")
+	site.awaitNoOperator(t)
+	applyWidget(t, "team-a", "alone")
+	awaitWidget(t, "team-a", "observedMessage", "alone")
+	if now := pods(t, "team-a"); now != controller {
+		t.Fatalf("the controller's pods are %q; they were %q", now, controller)
+	}
+
+	kubectl(t, "delete widgets --all -A --timeout 1m")
+	site.follow(t, "If the operator is already gone")
+	site.finishRemoval(t)
+}
+
+// runExample returns the pods of the example's controller.
+func (i *installation) runExample(t *testing.T) string {
+	i.follow(t, "Run the example")
+	applyWidget(t, "team-a", "first")
+	awaitWidget(t, "team-a", "observedMessage", "first")
+	controller := pods(t, "team-a")
+	if controller == "" {
+		t.Fatal("the Context is ready but has no pod")
+	}
+	return controller
+}
+
+func (i *installation) upgrade(t *testing.T) {
+	i.version = "next"
+	i.follow(t, "With Helm")
+	awaitMatch(t, i.getOperators("{.items[*].spec.containers[*].image}"), "two pods of the new image", func(images string) bool {
+		return images == "stagger.local/stagger-operator:next stagger.local/stagger-operator:next"
+	})
+	if build := kubectl(t, "-n "+i.namespace+" exec deployment/stagger-operator -- /stagger-operator --version"); !strings.HasPrefix(build, "stagger-operator next ") {
+		t.Errorf("--version printed %q", build)
+	}
+	i.awaitOperatorAtWork(t)
+}
+
+// SIGKILL leaves the leader no time to hand over its lease.
+func (i *installation) killLeader(t *testing.T) {
+	getHolder := "-n " + i.namespace + " get lease stagger-operator -o jsonpath={.spec.holderIdentity}"
+	holder := kubectl(t, getHolder)
+	leader, _, _ := strings.Cut(holder, "_")
+	container := kubectl(t, "-n "+i.namespace+" get pod "+leader+" -o jsonpath={.status.containerStatuses[0].containerID}")
+	kill := exec.Command("ctr", "-n", "k8s.io", "tasks", "kill", "--signal", "SIGKILL", strings.TrimPrefix(container, "containerd://"))
+	if out, err := kill.CombinedOutput(); err != nil {
+		t.Fatalf("killing %s: %v\n%s", leader, err, out)
+	}
+	killed := time.Now()
+	next := awaitMatch(t, getHolder, "a new holder", func(now string) bool { return now != "" && now != holder })
+	t.Logf("the lease went from %s to %s in %s", holder, next, time.Since(killed).Round(time.Second))
+	i.awaitOperatorAtWork(t)
+}
+
+func (i *installation) backUp(t *testing.T) {
+	i.follow(t, "Back up")
+	for file, want := range map[string]string{"records.yaml": ".example.team-a", "packages.yaml": "kind: Secret", "objects.yaml": "kind: Context"} {
+		if content, err := os.ReadFile(filepath.Join(i.dir, file)); !strings.Contains(string(content), want) {
+			t.Errorf("%s lacks %q (error: %v)", file, want, err)
+		}
+	}
+}
+
+func (i *installation) uninstall(t *testing.T) {
+	i.follow(t, "Uninstall with Helm")
+	i.awaitNoOperator(t)
+	if deleted := kubectl(t, "-n team-a get ctx/example namespace/"+i.namespace+" -o jsonpath={..deletionTimestamp}"); deleted != "" {
+		t.Errorf("the Context or the operator's namespace is being deleted, since %s", deleted)
+	}
+}
+
+func (i *installation) reinstall(t *testing.T) {
+	i.follow(t, "With Helm")
+	i.awaitOperatorAtWork(t)
+}
+
+// awaitOperatorAtWork has the operator make a pass over team-a, and start and stop another controller.
+func (i *installation) awaitOperatorAtWork(t *testing.T) {
+	t.Helper()
+	token := fmt.Sprintf("at-%d", time.Now().UnixNano())
+	kubectl(t, "-n team-a annotate --overwrite ctx/example stagger.dev/reconcile="+token)
+	await(t, "-n team-a ctx/example", "jsonpath={.status.lastHandledReconcile}="+token)
+
+	applyContext(t, "probe", `{"paused": false}`)
+	await(t, "-n probe ctx/example", "jsonpath={.status.phase}=Running")
+	applyContext(t, "probe", `{"paused": true}`)
+	await(t, "-n probe ctx/example", "condition=Paused")
+}
+
+func (i *installation) awaitNoOperator(t *testing.T) {
+	t.Helper()
+	awaitNone(t, i.getOperators("{.items[*].metadata.name}"))
+}
+
+func (i *installation) getOperators(jsonPath string) string {
+	return "-n " + i.namespace + " get pods -l app.kubernetes.io/component=operator -o jsonpath=" + jsonPath
+}
