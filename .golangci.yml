@@ -16,6 +16,8 @@ linters:
   - usestdlibvars
   - wastedassign
   settings:
+    staticcheck:
+      dot-import-whitelist: [github.com/stagger-operator/stagger/internal/scenario]
     nolintlint:
       require-explanation: true
       require-specific: true
