@@ -30,7 +30,7 @@ function card(name, contexts) {
       h("span.muted", {}, `${contexts.length} ${contexts.length === 1 ? "namespace" : "namespaces"}`, entry?.released && ` · released ${entry.released}`),
       entry && button("Pause", `class ${name}`, () => pause(target), "end")),
     entry?.problems?.map((problem) => h("p.problem", {}, localTimes(problem))),
-    h(contexts.length > 150 ? "div.versions.dense" : "div.versions", {}, byVersion.map(([version, group], i) => versionRow(name, version, group, i))),
+    h(`div.versions.${contexts.length > 150 ? "dense" : contexts.length > 24 ? "squares" : "named"}`, {}, byVersion.map(([version, group], i) => versionRow(name, version, group, i))),
     entry?.rollouts?.map((rollout) => rolloutBlock(target, rollout)));
 }
 
@@ -42,7 +42,8 @@ function versionRow(name, version, contexts, rank) {
   return h(version ? `div.version.v${Math.min(rank, colours - 1)}` : "div.version", {},
     h("button.chip", { click, "data-key": key, "aria-pressed": String(pressed), title: "Show only these" }, h("i"), version || "none yet", h("small", {}, contexts.length)),
     // The table offers the same to a keyboard and a screen reader, without a thousand tab stops.
-    h("div.cells", { "aria-hidden": "true" }, contexts.map((c) => h(`i.${phaseOf(c)}`, { title: `${c.namespace}: ${phaseOf(c)}`, click: () => reveal(c) }))));
+    h("div.cells", { "aria-hidden": "true" }, contexts.map((c) =>
+      h("span", { title: `${c.namespace}: ${phaseOf(c)}`, click: () => reveal(c) }, h(`i.${phaseOf(c)}`), h("small", {}, c.namespace)))));
 }
 
 /** @param {Target} target @param {Rollout} rollout */

@@ -43,7 +43,7 @@ export function reveal(c) {
 
 /** @param {ContextEntry[]} all */
 export function drawContexts(all) {
-  const words = filter.text.toLowerCase().split(/\s+/);
+  const words = filter.text.toLowerCase().split(/[\s/]+/);
   const found = all.filter((c) =>
     (!filter.version || filter.version === `${c.name} ${c.current}`) &&
     words.every((word) => `${c.namespace} ${c.name} ${c.current} ${c.wave}`.toLowerCase().includes(word)));
@@ -107,7 +107,7 @@ function details(c) {
     store.schedule.get(c.schedule)?.lanes?.map(laneRow),
     h("tr.details", {}, h("td", { colspan: "4" }, h("div", {},
       h("dl", {},
-        facts("It is", [c.state]), facts("Why", c.why), facts("Version", [c.version + (c.wave ? ` (wave ${c.wave})` : "")]),
+        facts("It is", [c.state]), facts("Why", c.why), facts("Version", [c.version]), facts("Wave", c.wave ? [c.wave] : []),
         facts("Next", c.next ? [c.next] : []), facts("Note", c.notes),
         facts("Run", c.actions?.map((action) => [h("code", {}, action.command), h("span.muted", {}, ` ${action.effect}`)]))),
       h("div.buttons", {},
@@ -126,7 +126,7 @@ function laneRow(lane) {
     h("td", { colspan: "3" },
       h("div", {},
         h("strong", {}, kind === "Context" ? "spec.windows" : name), h("span.muted", {}, kind === "Context" ? " of the Context" : ` ${kind}`),
-        lane.imposed && h("span.tag", {}, "imposed"), lane.active && h("span.tag.active", {}, "active"), lane.description && ` ${lane.description}`),
+        lane.imposed && h("span.tag", {}, "imposed"), lane.active && h("span.tag.active", {}, "active"), h("span.description", {}, lane.description)),
       h("div.muted", {}, describe(lane, lane.objects)),
       lane.error && h("div.error", {}, lane.error)),
     h("td", {}, laneStrip(lane)));

@@ -22,7 +22,7 @@ export function days() {
 
 /** @param {string} ground "open" or "blank" @param {Layer[]} layers Later ones cover earlier ones. */
 export function strip(ground, layers) {
-  const marks = layers.flatMap(({ style, meaning, spans }) =>
+  const marks = layers.map(({ style, meaning, spans }) =>
     (spans ?? []).map((span) => {
       const [left, right] = [percent(Date.parse(span.start)), percent(Date.parse(span.end))];
       const from = left > 0 ? ` from ${moment(span.start)}` : "";
@@ -31,7 +31,7 @@ export function strip(ground, layers) {
       return h(`i.${span.unknown ? "unknown" : style}`, { title, style: `left:${left.toFixed(3)}%;width:${(right - left).toFixed(3)}%` });
     }),
   );
-  const summary = marks.slice(0, 5).map((mark) => mark.title).join("; ") || (ground === "open" ? "Open all week" : "Not active this week");
+  const summary = marks.toReversed().flatMap((layer) => layer.slice(0, 3)).map((mark) => mark.title).join("; ") || (ground === "open" ? "Open all week" : "Not active this week");
   return h(`div.strip.${ground}`, { role: "img", "aria-label": summary }, marks, h("b", { style: `width:${percent(Date.now()).toFixed(1)}%` }));
 }
 
