@@ -25,6 +25,8 @@ type contextMemory struct {
 
 	// startAt is the Context's place in the line of starts.
 	startAt time.Time
+	// hadObjectWindows lets the reconciler of markers hear that the last one has gone.
+	hadObjectWindows bool
 }
 
 // asked is what people change when they want another try.

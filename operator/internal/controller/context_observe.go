@@ -30,6 +30,8 @@ func (p *contextPass) observeIntent(ctx context.Context) {
 	seen.Class = p.classes.Get("", p.owner.Class)
 	p.stored = p.contextRecords.Load(p.owner)
 	seen.Gate = gate.Evaluate(p.gateInput(seen.Context, seen.Namespace, seen.Class, p.stored.Value), now)
+	p.observeMarkers()
+	seen.LeadingSince = p.leadingSince
 	seen.Retry = p.memory.shouldRetry(seen.Context, seen.Class, now)
 	seen.NextRepair, seen.NextScaleDown = p.memory.repairs.next(now), p.memory.scaleDown.due
 	if seen.Class == nil {

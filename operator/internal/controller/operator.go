@@ -47,12 +47,13 @@ type operator struct {
 	library *library
 	board   *board
 
-	contextQueue, classQueue, catalogQueue, autoCreateQueue, windowQueue *queue
+	contextQueue, classQueue, catalogQueue, autoCreateQueue, markerQueue, windowQueue *queue
 
 	// ready is closed once every watch has its first list.
 	ready chan struct{}
-	// lifetime ends with the operator. It is set before ready is closed.
-	lifetime context.Context
+	// lifetime ends with the operator. It and leadingSince are set before ready is closed.
+	lifetime     context.Context
+	leadingSince time.Time
 }
 
 // setup adds the reconcilers to a manager. They start once it leads.
@@ -86,6 +87,7 @@ func setup(mgr manager.Manager, options Options) error {
 		{&o.classQueue, "class", classWorkers, newClassReconciler(o).reconcile},
 		{&o.catalogQueue, "source", classWorkers, newCatalogReconciler(o).reconcile},
 		{&o.autoCreateQueue, "autocreate", options.Workers, o.autoCreate},
+		{&o.markerQueue, "marker", options.Workers, newMarkerReconciler(o).reconcile},
 		{&o.windowQueue, "window", 2, o.reconcileWindow},
 	} {
 		if *reconciler.queue, err = o.newQueue(mgr, reconciler.name, reconciler.workers, reconciler.reconcile); err != nil {
@@ -96,7 +98,7 @@ func setup(mgr manager.Manager, options Options) error {
 }
 
 func (o *operator) run(ctx context.Context) error {
-	o.lifetime = ctx
+	o.lifetime, o.leadingSince = ctx, o.Clock.Now()
 	for _, synced := range o.watches.start(ctx, o.client) {
 		select {
 		case <-synced:

@@ -96,6 +96,7 @@ func (o *operator) contextChanged(before, after *v1alpha1.Context) {
 	o.contextQueue.add(keyOf(context), stopIf(mayStop))
 	if after == nil {
 		o.autoCreateQueue.add(keyOf(context), priorityNormal)
+		o.markerQueue.add(markerKey(context.Namespace), priorityNormal)
 	}
 	if before == nil || after == nil {
 		o.enqueueClass(context.Name)

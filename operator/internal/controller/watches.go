@@ -30,6 +30,7 @@ type watches struct {
 
 	contextRecords     *store.Records[record.Context]
 	classRecords       *store.Records[record.Class]
+	markerRecords      *store.Records[record.Markers]
 	packages, settings *store.Blobs
 }
 
@@ -70,6 +71,7 @@ func newWatches(o *operator) *watches {
 		shared:         apply.New(apply.NewIndex(o.client, v1alpha1.ClassLabel, func(inventory.Owner) { o.enqueueClasses() })),
 		contextRecords: store.NewRecords(o.client, o.Namespace, "context", o.contextRecordChanged),
 		classRecords:   store.NewRecords(o.client, o.Namespace, "class", o.classRecordChanged),
+		markerRecords:  store.NewRecords(o.client, o.Namespace, "markers", o.markerRecordChanged),
 		packages:       store.NewBlobs(o.client, o.Namespace, "package", func(class string) { o.catalogQueue.add(classKey(class), priorityNormal) }),
 		settings:       store.NewBlobs(o.client, o.Namespace, "settings", o.enqueueClass),
 	}
@@ -89,7 +91,7 @@ func (w *watches) start(ctx context.Context, c client.WithWatch) []<-chan struct
 	for _, watch := range []interface {
 		Run(context.Context, client.WithWatch)
 		Synced() <-chan struct{}
-	}{w.contexts, w.classes, w.windows, w.clusterWindows, w.namespaces, w.pods, w.contextRecords, w.classRecords, w.packages, w.settings} {
+	}{w.contexts, w.classes, w.windows, w.clusterWindows, w.namespaces, w.pods, w.contextRecords, w.classRecords, w.markerRecords, w.packages, w.settings} {
 		go watch.Run(ctx, c)
 		synced = append(synced, watch.Synced())
 	}

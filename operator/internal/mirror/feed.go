@@ -46,9 +46,17 @@ func (f feed[T]) Update(object any) error {
 	item := f.reduce(object)
 	f.update(func(changes *[]change[T]) {
 		f.seen = item.ResourceVersion
-		f.set(item, changes)
+		f.take(item, changes)
 	})
 	return nil
+}
+
+// take keeps no trace of an object that Reduce turns down, since there may be very many. The watch
+// has passed it, so nothing older can follow.
+func (f feed[T]) take(item *reduced[T], changes *[]change[T]) {
+	if f.set(item, changes); item.value == nil && f.entries[item.key()].version == item.ResourceVersion {
+		delete(f.entries, item.key())
+	}
 }
 
 func (f feed[T]) Delete(object any) error {
@@ -78,7 +86,7 @@ func (f feed[T]) Replace(objects []any, version string) error {
 			}
 		}
 		for _, item := range items {
-			f.set(item, changes)
+			f.take(item, changes)
 		}
 	})
 	select {

@@ -19,6 +19,9 @@ func (p *planner) drain() Action {
 	if !p.deleting || p.removing() || p.Gate.Suspend != nil {
 		return nil
 	}
+	if p.awaitMarkers() {
+		return nil
+	}
 	if p.Record == nil {
 		if slices.Contains(p.Context.Finalizers, v1alpha1.Finalizer) {
 			return Release{}
@@ -41,6 +44,19 @@ func (p *planner) drain() Action {
 		}
 	}
 	return p.save(event, func(next *record.Context) { next.Removing = true })
+}
+
+// awaitMarkers holds a deletion until the markers of object windows are restored. Abandon gives up
+// on one that cannot be, which Stagger then goes on trying without the Context.
+func (p *planner) awaitMarkers() bool {
+	if !p.Marked || p.MarkerProblem != nil && p.Context.Spec.DeletionPolicy == v1alpha1.DeletionPolicyAbandon {
+		return false
+	}
+	p.draining = "restoring the markers that object windows have set"
+	if problem := p.MarkerProblem; problem != nil {
+		p.stall = stalled(problem.Reason, problem.Message+"; the deletion waits for that, unless spec.deletionPolicy is Abandon")
+	}
+	return true
 }
 
 // Manages gives the kinds that a Context's controller reconciles, or nil while they are not known.

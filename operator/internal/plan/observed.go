@@ -35,9 +35,13 @@ type Observed struct {
 	Unwatched map[inventory.Key]bool
 	// FreeReplicas lists the workloads whose replicas the class's ignore rules leave to others.
 	FreeReplicas []inventory.Key
-	// MarkerProblem says why an object window's markers could not be set.
+	// MarkerProblem says why an object window's markers could not be set or restored.
 	MarkerProblem *gate.Cause
+	// Marked is true while managed objects may carry markers on the Context's behalf.
+	Marked bool
 
+	// LeadingSince is when this operator took over.
+	LeadingSince time.Time
 	// Retry is true when it is time to try refused objects and revisions again.
 	Retry bool
 	// NextRepair and NextScaleDown are in the future while Stagger backs off from a fight.
