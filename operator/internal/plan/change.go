@@ -51,7 +51,7 @@ func (p *planner) consider(o option) (Action, *obstacle) {
 	id := o.revision.ID()
 	if p.Record != nil && !p.rebuilt() {
 		standing := resolver{state: p.ClassRecord, failures: p.Record.Failures}
-		if obstacle := cmp.Or(standing.failed(id), p.pathObstacle(o.revision.Version)); obstacle != nil {
+		if obstacle := cmp.Or(standing.failed(cmp.Or(o.edit, id)), p.pathObstacle(o.revision.Version)); obstacle != nil {
 			return nil, obstacle
 		}
 	}
@@ -126,6 +126,10 @@ func (p *planner) admit(o option) (grant int64, _ *obstacle) {
 	trial := p.trial()
 	if trial != nil && !trial.Ready && p.Record.Good != nil && o.revision.Equal(*p.Record.Good) {
 		return trial.Grant, nil // a rollback never waits
+	}
+	underWay := trial != nil && !trial.Ready && !trial.Failed && (trial.Cause == record.CauseTenant || trial.Cause == record.CauseRollback)
+	if underWay && o.cause == record.CauseClass && !o.forced {
+		return 0, waiting(p.swapReason(), "the class's change waits for the swap that is under way")
 	}
 	// What is excluded must not start again, and with nothing running there is no swap to hold back.
 	if o.forced && p.Record.Stopped {
@@ -217,6 +221,10 @@ func (p *planner) take(o option, rendering Rendering, grant int64) Action {
 	if p.Record != nil {
 		next = p.Record.Clone()
 	}
+	asked := record.Asked{Request: next.Request, Spec: next.Spec}
+	if earlier := next.Trial; earlier != nil && (!earlier.Ready || earlier.Failed) {
+		asked = earlier.GoodAsked
+	}
 	if o.honours {
 		p.honour(next)
 	}
@@ -231,7 +239,7 @@ func (p *planner) take(o option, rendering Rendering, grant int64) Action {
 		return Save{Record: next}
 	}
 
-	trial := &record.Trial{Cause: o.cause, Forced: o.forced, Grant: grant}
+	trial := &record.Trial{Cause: o.cause, Edit: o.edit, Forced: o.forced, Grant: grant, GoodAsked: asked}
 	trial.Waited = trial.Waited.Started(p.now)
 	if o.cause == record.CauseClass && p.Record != nil && (next.Stopped && next.Trial == nil || p.health().ready) {
 		trial.Generation = p.Context.Generation
@@ -246,11 +254,8 @@ func (p *planner) take(o option, rendering Rendering, grant int64) Action {
 	return Save{Record: next, Event: &Event{Reason: EventSwapping, Message: describeChange(previous, o.revision)}}
 }
 
-// honour notes that the tenant's spec is met. A tenant who asks anew gets a new try.
+// honour notes that the tenant's spec is met.
 func (p *planner) honour(next *record.Context) {
-	if next.Spec != p.choice.spec && next.Request != p.choice.request {
-		next.Failures = slices.DeleteFunc(next.Failures, func(failure record.Failure) bool { return !failure.Counts })
-	}
 	next.Request, next.Spec = p.choice.request, p.choice.spec
 }
 

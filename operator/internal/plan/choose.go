@@ -38,6 +38,9 @@ type choice struct {
 type option struct {
 	revision record.Revision
 	cause    record.Cause
+	// edit names a tenant's edit. It stays the same when the class's settings change, or the version
+	// under an edit of values, since neither is the tenant asking again.
+	edit string
 	// forced is true for leaving an excluded version.
 	forced bool
 	// honours is true if it meets all that the tenant asks.
@@ -126,16 +129,14 @@ func (c *choice) offerChanges(p *planner, r resolver, resolved resolution, setti
 	ownValues := edited && !maps.Equal(values, keptValues)
 	excluded := !r.allowed.Contains(current.Version)
 
+	own := option{cause: record.CauseTenant, edit: "edit-" + c.spec, honours: true}
 	switch {
-	case ownRequest:
-		// A new request that the running version meets is no reason to take the class's change early.
-		if resolved.version == current.Version {
-			c.offer(p, option{cause: record.CauseTenant, honours: true}, current.Version, current.Settings, values)
-		} else {
-			c.offer(p, option{cause: record.CauseTenant, honours: true, forced: excluded}, resolved.version, settings, values)
-		}
-	case ownValues:
-		c.offer(p, option{cause: record.CauseTenant, honours: true}, current.Version, current.Settings, values)
+	case ownRequest && resolved.version != current.Version:
+		own.edit, own.forced = own.edit+"-"+resolved.version, excluded
+		c.offer(p, own, resolved.version, settings, values)
+	case ownRequest || ownValues:
+		// An edit that the running version meets is no reason to take the class's change early.
+		c.offer(p, own, current.Version, current.Settings, values)
 	default:
 		keptValues = values
 	}
@@ -210,9 +211,8 @@ func (p *planner) resolveSettings(r resolver) (settings string, why *obstacle) {
 			return id, why
 		}
 		why = cmp.Or(why, obstacle)
-		// Settings before those that are on their way are history, not a step towards them.
-		if settings != "" && !slices.ContainsFunc(state.Settings[:i], func(older record.Release) bool { return older.Subject == settings }) &&
-			release.Complete {
+		// Older settings are no step towards those that failed or are about to be ready.
+		if settings != "" && !state.Halted(id) && refusal == nil && release.HasReached(r.waves[r.wave].Name) {
 			break
 		}
 	}

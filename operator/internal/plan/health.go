@@ -15,6 +15,8 @@ import (
 // health is how the record's revision is doing.
 type health struct {
 	ready bool
+	// started is true once Stagger has done its part.
+	started bool
 	// placed is true if every pod was admitted and scheduled, so that a failure is the revision's own.
 	placed bool
 	// trouble says what is missing.
@@ -27,7 +29,7 @@ func (p *planner) health() health {
 	if p.Record == nil {
 		return health{trouble: "nothing is applied yet"}
 	}
-	h := health{ready: true, placed: true}
+	h := health{ready: true, started: true, placed: true}
 	for _, object := range p.Record.Objects {
 		if object.Fingerprint == "" && !object.Prune && !object.Borrowed && !p.rebuilt() && p.trial() != nil && !p.trial().Ready {
 			h = health{trouble: object.String() + " is not applied yet"}
@@ -40,7 +42,7 @@ func (p *planner) health() health {
 		}
 		pods := podsOf(p.Pods, []workload{w})
 		if w.live == nil || w.Workload.Restart || (w.atZero() && w.Workload.Replicas > 0) {
-			h.ready, h.placed, h.trouble = false, false, cmp.Or(h.trouble, w.String()+" has not started yet")
+			h.ready, h.started, h.placed, h.trouble = false, false, false, cmp.Or(h.trouble, w.String()+" has not started yet")
 			continue
 		}
 		scale := w.live.Scale

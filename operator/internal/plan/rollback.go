@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -17,7 +18,10 @@ const maxFailures = 8
 // fail ends a trial: it goes back to the last good revision where it may, and else stays and stalls.
 func (p *planner) fail(why string, placed bool) Action {
 	trial, revision := p.trial(), p.Record.Revision
-	failure := record.Failure{Subject: revision.ID(), OwnValues: len(revision.Values) > 0}
+	failure := record.Failure{Subject: cmp.Or(trial.Edit, revision.ID()), OwnValues: len(revision.Values) > 0}
+	if trial.Edit != "" {
+		failure.Spec = p.Record.Spec
+	}
 	if good := p.Record.Good; trial.Cause == record.CauseClass && good != nil {
 		switch {
 		case good.Version != revision.Version:
@@ -30,19 +34,14 @@ func (p *planner) fail(why string, placed bool) Action {
 	if p.ClassRecord != nil {
 		failure.RetryToken = p.ClassRecord.RetryToken
 	}
-	what := "version " + revision.Version
-	if failure.Subject == revision.Settings {
-		what = rollout.Name(revision.Settings)
-	}
 
 	rendering, action, whyNot := p.wayBack()
 	if action != nil {
 		return action
 	}
-	cure := "mend the cause, then run kubectl stagger retry"
 	if whyNot != "" {
 		failure.Reason = v1alpha1.ReasonProgressDeadlineExceeded
-		failure.Message = fmt.Sprintf("%s failed: %s; %s; %s", what, why, whyNot, cure)
+		failure.Message = fmt.Sprintf("version %s failed: %s; %s", revision.Version, why, whyNot)
 		return p.save(&Event{Warning: true, Reason: EventFailed, Message: failure.Message}, func(next *record.Context) {
 			giveBack(next)
 			next.Trial.Failed, next.Trial.Waited, next.Trial.Soaked = true, record.Stopwatch{}, record.Stopwatch{}
@@ -50,11 +49,18 @@ func (p *planner) fail(why string, placed bool) Action {
 		})
 	}
 	failure.Reason = v1alpha1.ReasonRolledBack
-	failure.Message = fmt.Sprintf("%s was rolled back to %s because %s; %s", what, p.Record.Good.Version, why, cure)
+	failure.Message = fmt.Sprintf("version %s was rolled back to %s because %s", revision.Version, p.Record.Good.Version, why)
+	if revision.Version == p.Record.Good.Version {
+		failure.Message = "a change of values or patches was rolled back because " + why
+	}
 	return p.save(&Event{Warning: true, Reason: EventRolledBack, Message: failure.Message}, func(next *record.Context) {
 		addFailure(next, failure)
 		p.goBack(next, rendering)
 	})
+}
+
+func failedObstacle(failure record.Failure) *obstacle {
+	return stalled(failure.Reason, failure.Message+". Once the cause is mended, run kubectl stagger retry")
 }
 
 // abandonHalted takes back a swap to something that has since been halted, unless it became ready.
@@ -109,12 +115,11 @@ func (p *planner) wayBack() (_ Rendering, _ Action, whyNot string) {
 
 // goBack keeps the slot, since the Context is still down.
 func (p *planner) goBack(next *record.Context, rendering Rendering) {
-	if next.Trial.Cause == record.CauseTenant {
-		next.Request, next.Spec = record.Request{}, "" // the tenant's edit is open again
-	}
+	asked := next.Trial.GoodAsked
+	next.Request, next.Spec = asked.Request, asked.Spec
 	next.Revision, next.Manages, next.ReadyVersion = *next.Good, rendering.Manages, next.Good.Version
 	next.Objects, _ = inventory.Merge(next.Objects, rendering.Objects)
-	next.Trial = &record.Trial{Cause: record.CauseRollback, Grant: next.Trial.Grant, Waited: record.Stopwatch{}.Started(p.now)}
+	next.Trial = &record.Trial{Cause: record.CauseRollback, Grant: next.Trial.Grant, GoodAsked: asked, Waited: record.Stopwatch{}.Started(p.now)}
 }
 
 func addFailure(next *record.Context, failure record.Failure) {
@@ -136,7 +141,8 @@ func (p *planner) forgetFailures() Action {
 	token := p.reconcileToken()
 	asked := token != p.Record.ReconcileToken && token != ""
 	void := func(failure record.Failure) bool {
-		return asked || (p.ClassRecord != nil && failure.RetryToken != p.ClassRecord.RetryToken)
+		editedSince := failure.Spec != "" && failure.Spec != p.choice.spec
+		return asked || editedSince || (p.ClassRecord != nil && failure.RetryToken != p.ClassRecord.RetryToken)
 	}
 	if !asked && !slices.ContainsFunc(p.Record.Failures, void) {
 		return nil
@@ -146,8 +152,8 @@ func (p *planner) forgetFailures() Action {
 		if asked {
 			next.ReconcileToken = token
 		}
-		if trial := next.Trial; trial != nil && trial.Failed {
-			next.Trial = &record.Trial{Cause: trial.Cause, Forced: trial.Forced}
+		if trial := next.Trial; trial != nil && trial.Failed && (asked || len(next.Failures) == 0) {
+			next.Trial = &record.Trial{Cause: trial.Cause, Edit: trial.Edit, Forced: trial.Forced, GoodAsked: trial.GoodAsked}
 		}
 	})
 }

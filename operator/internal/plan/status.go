@@ -125,7 +125,7 @@ func (p *planner) whyStalled() *obstacle {
 		return nil
 	}
 	if failure := p.failedTrial(); failure != nil {
-		return stalled(failure.Reason, failure.Message)
+		return failedObstacle(*failure)
 	}
 	// A rollback is reported once it is through, so that Stalled and the running version agree.
 	if trial := p.trial(); trial != nil && trial.Cause == record.CauseRollback {
@@ -166,6 +166,8 @@ func (p *planner) setPaused(set *conditions.Set, state conditions.State) {
 	switch {
 	case p.stop != nil && p.podsGone:
 		set.Put(v1alpha1.ConditionPaused, true, p.stop.Reason, p.stop.Message)
+	case p.stop != nil && state.Reason == v1alpha1.ReasonStopping:
+		set.Put(v1alpha1.ConditionPaused, false, state.Reason, p.stop.Message+"; "+state.Message)
 	case p.stop != nil || p.deleting:
 		set.Put(v1alpha1.ConditionPaused, false, state.Reason, state.Message)
 	case p.handsOff():

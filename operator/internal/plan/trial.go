@@ -41,6 +41,10 @@ func (p *planner) judgeTrial() Action {
 		})
 	}
 	limit := policy.Deadline(p.Class)
+	// The time that the operator was down is not the fault of a revision that it had yet to start.
+	if trial.Waited.Since.Before(p.LeadingSince) && trial.Waited.Elapsed(p.LeadingSince) > limit/2 && !h.started && p.standingRefusal() == nil {
+		return p.save(nil, func(next *record.Context) { next.Trial.Waited = record.Stopwatch{}.Started(p.now) })
+	}
 	if deadline := trial.Waited.Reaches(limit); p.now.Before(deadline) {
 		p.wakeAt(deadline)
 		return nil
@@ -96,7 +100,7 @@ func (p *planner) soak() Action {
 		giveBack(next)
 		next.ReadyVersion = revision.Version
 		next.Failures = slices.DeleteFunc(next.Failures, func(failure record.Failure) bool {
-			return revision.Subjects().Has(failure.Subject) || failure.Subject == revision.ID()
+			return revision.Subjects().Has(failure.Subject) || failure.Subject == cmp.Or(trial.Edit, revision.ID())
 		})
 		if done {
 			next.Trial, next.Good = nil, &revision

@@ -166,6 +166,10 @@ func (r resolver) resolveRange(request record.Request, wanted channel.Range) res
 			result.version = version
 			break
 		}
+		// Trying one older version after another would mean a restart for each.
+		if floor != "" && r.failed(version) != nil && !r.state.Halted(version) {
+			break
+		}
 		// The class is about to have it ready, so a step by way of an older one would be wasted.
 		if obstacle.reason == v1alpha1.ReasonWaitingForClass && !r.state.Catalog.Packages[version].Unreachable {
 			return resolution{wish: result.wish, obstacle: result.obstacle, needs: result.needs}
@@ -233,7 +237,7 @@ func (r resolver) sharedNotApplied(version string) *obstacle {
 func (r resolver) failed(subject string) *obstacle {
 	for _, failure := range r.failures {
 		if failure.Subject == subject && failure.RetryToken == r.state.RetryToken {
-			return stalled(failure.Reason, failure.Message)
+			return failedObstacle(failure)
 		}
 	}
 	return nil

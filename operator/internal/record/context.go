@@ -138,12 +138,18 @@ const (
 // Trial follows a revision from its first write until it is trusted.
 type Trial struct {
 	Cause Cause `json:"cause"`
+	// Edit is what a failure of a tenant's edit is remembered under.
+	Edit string `json:"edit,omitempty"`
 	// Forced is true while leaving an excluded version, which no setting of the tenant's delays.
 	Forced bool `json:"forced,omitempty"`
 	// Grant is the slot that the swap holds.
 	Grant int64 `json:"grant,omitempty"`
 	// Generation is the Context's at the start, or zero once a failure could be the tenant's doing.
 	Generation int64 `json:"generation,omitempty"`
+
+	// GoodAsked is what the last good revision answered. A rollback restores it, so that a tenant's
+	// edit that failed is open again.
+	GoodAsked Asked `json:"goodAsked,omitzero"`
 
 	// Ready is true once the revision has been ready.
 	Ready bool `json:"ready,omitempty"`
@@ -156,10 +162,19 @@ type Trial struct {
 	Restarts map[string]int32 `json:"restarts,omitempty"`
 }
 
+// Asked is a Context's Request and Spec at one time.
+type Asked struct {
+	Request Request `json:"request,omitzero"`
+	Spec    string  `json:"spec,omitempty"`
+}
+
 // Failure is something that is not tried again until somebody asks.
 type Failure struct {
-	// Subject is the version or the settings that the class brought, or else the whole revision's id.
+	// Subject is the version or the settings that the class brought, or the trial's Edit, or else
+	// the whole revision's id.
 	Subject string `json:"subject"`
+	// Spec is the hash of a tenant's edit that failed. Another edit voids the failure.
+	Spec    string `json:"spec,omitempty"`
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
 	// Counts is true if the failure speaks against the subject, and OwnValues if the tenant's
