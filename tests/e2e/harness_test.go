@@ -62,7 +62,7 @@ func kubectl(t *testing.T, command string) string {
 
 func apply(t *testing.T, manifest string) {
 	t.Helper()
-	if _, err := tryKubectl(manifest, "apply --server-side -f -"); err != nil {
+	if _, err := tryKubectl(manifest, "apply --server-side --force-conflicts -f -"); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -27,9 +27,9 @@ func TestHelmLifecycle(t *testing.T) {
 	}{
 		{"upgrade", site.upgrade},
 		{"kill the leader", site.killLeader},
-		{"back up", site.backUp},
 		{"uninstall", site.uninstall},
 		{"install again", site.reinstall},
+		{"back up and restore", site.backUpAndRestore},
 	} {
 		if !t.Run(step.name, step.run) {
 			return
@@ -88,29 +88,27 @@ func (i *installation) upgrade(t *testing.T) {
 	i.awaitOperatorAtWork(t)
 }
 
-// SIGKILL leaves the leader no time to hand over its lease.
+// The leader gets no time to hand over its lease. It is frozen until the other replica leads, as
+// on a lost node; killed at once, it would be restarted in time to win the lease again.
 func (i *installation) killLeader(t *testing.T) {
 	getHolder := "-n " + i.namespace + " get lease stagger-operator -o jsonpath={.spec.holderIdentity}"
-	holder := kubectl(t, getHolder)
-	leader, _, _ := strings.Cut(holder, "_")
-	container := kubectl(t, "-n "+i.namespace+" get pod "+leader+" -o jsonpath={.status.containerStatuses[0].containerID}")
-	kill := exec.Command("ctr", "-n", "k8s.io", "tasks", "kill", "--signal", "SIGKILL", strings.TrimPrefix(container, "containerd://"))
-	if out, err := kill.CombinedOutput(); err != nil {
-		t.Fatalf("killing %s: %v\n%s", leader, err, out)
-	}
-	killed := time.Now()
-	next := awaitMatch(t, getHolder, "a new holder", func(now string) bool { return now != "" && now != holder })
-	t.Logf("the lease went from %s to %s in %s", holder, next, time.Since(killed).Round(time.Second))
-	i.awaitOperatorAtWork(t)
-}
-
-func (i *installation) backUp(t *testing.T) {
-	i.follow(t, "Back up")
-	for file, want := range map[string]string{"records.yaml": ".example.team-a", "packages.yaml": "kind: Secret", "objects.yaml": "kind: Context"} {
-		if content, err := os.ReadFile(filepath.Join(i.dir, file)); !strings.Contains(string(content), want) {
-			t.Errorf("%s lacks %q (error: %v)", file, want, err)
+	leader, _, _ := strings.Cut(kubectl(t, getHolder), "_")
+	leaderPod := "-n " + i.namespace + " pod/" + leader
+	container := kubectl(t, "get "+leaderPod+" -o jsonpath={.status.containerStatuses[0].containerID}")
+	send := func(signal string) {
+		kill := exec.Command("ctr", "-n", "k8s.io", "tasks", "kill", "--signal", signal, strings.TrimPrefix(container, "containerd://"))
+		if out, err := kill.CombinedOutput(); err != nil {
+			t.Fatalf("sending %s to %s: %v\n%s", signal, leader, err, out)
 		}
 	}
+
+	send("SIGSTOP")
+	frozen := time.Now()
+	awaitMatch(t, getHolder, "the other replica", func(holder string) bool { return holder != "" && !strings.HasPrefix(holder, leader) })
+	t.Logf("the other replica led after %s", time.Since(frozen).Round(time.Second))
+	send("SIGKILL")
+	await(t, leaderPod, "jsonpath={.status.containerStatuses[0].restartCount}=1")
+	i.awaitOperatorAtWork(t)
 }
 
 func (i *installation) uninstall(t *testing.T) {
@@ -124,6 +122,30 @@ func (i *installation) uninstall(t *testing.T) {
 func (i *installation) reinstall(t *testing.T) {
 	i.follow(t, "With Helm")
 	i.awaitOperatorAtWork(t)
+}
+
+// Everything of Stagger's own is lost in between, and only the controllers are left.
+func (i *installation) backUpAndRestore(t *testing.T) {
+	i.follow(t, "Back up")
+	for file, want := range map[string]string{"records.yaml": ".example.team-a", "packages.yaml": "kind: Secret", "objects.yaml": "kind: Context"} {
+		if content, err := os.ReadFile(filepath.Join(i.dir, file)); !strings.Contains(string(content), want) {
+			t.Errorf("%s lacks %q (error: %v)", file, want, err)
+		}
+	}
+	i.uninstall(t)
+	for _, object := range []string{"-n team-a ctx", "-n probe ctx", "controllerclass"} {
+		kubectl(t, "patch "+object+` example --type merge -p {"metadata":{"finalizers":null}}`)
+	}
+	i.follow(t, "3. Remove the CRDs and the records")
+
+	i.follow(t, "Restore")
+	i.reinstall(t)
+	awaitVersion(t, "team-a", "1.1.0")
+	// The admin's own manifest still applies, client-side as in the guide.
+	const class = `{"apiVersion": "stagger.dev/v1alpha1", "kind": "ControllerClass", "metadata": {"name": "example"}, "spec": {"imageRegistry": "stagger.local"}}`
+	if _, err := tryKubectl(class, "apply -f -"); err != nil {
+		t.Error(err)
+	}
 }
 
 // awaitOperatorAtWork has the operator make a pass over team-a, and start and stop another controller.
