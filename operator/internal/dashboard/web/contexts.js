@@ -77,7 +77,7 @@ function row(c, isOpen) {
   // A click on the button, or Enter, bubbles up to the row.
   return h("tr.context", { click: toggle },
     h("th", { scope: "row" }, h("button.disclose", { "data-key": keyOf(c), "aria-expanded": String(isOpen) }, c.namespace, h("span.muted", {}, ` ${c.name}`))),
-    h("td", {}, c.current || "–", c.target && c.target !== c.current && h("span.muted", {}, ` → ${c.target}`), c.pin && h("span.tag", { title: `spec.version: ${c.pin}` }, "pinned")),
+    h("td", {}, c.current || "none", c.target && c.target !== c.current && h("span.muted", {}, ` → ${c.target}`), c.pin && h("span.tag", { title: `spec.version: ${c.pin}` }, "pinned")),
     h("td", {}, h(`span.pill.${phaseOf(c)}`, {}, phaseOf(c)), reason && h("span.muted", {}, ` ${reason}`)),
     h("td", {}, weekOf(c)));
 }
