@@ -1,8 +1,8 @@
 // Package yamldoc reads the YAML and JSON that people write, for every part of Stagger.
 //
 // It differs from sigs.k8s.io/yaml in three ways. The Go type that a value is meant for decides how
-// a scalar is read, so an unquoted 1.10 stays "1.10". Aliases and nesting are bounded. Errors give
-// a line and never quote a value, because the document may be a Secret.
+// a scalar is read, so an unquoted 1.10 stays "1.10". Size, aliases and nesting are bounded. Errors
+// give a line and never quote a value, because the document may be a Secret.
 package yamldoc
 
 import (
@@ -17,10 +17,10 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// Reader splits streams into documents. All that it reads shares one budget for aliases, so that
-// many small files cannot add up to a bomb. The zero value is ready to use.
+// Reader splits streams into documents. All that it reads shares one budget for aliases and one
+// for nodes, so that many small files cannot add up to a bomb. The zero value is ready to use.
 type Reader struct {
-	aliasBytes int
+	aliasBytes, separators int
 }
 
 // Document is one mapping of a stream.
@@ -36,13 +36,13 @@ type Document struct {
 // skips empty ones, yields the items of a List in its place, and stops at the first error.
 func (r *Reader) Documents(stream io.Reader) iter.Seq2[Document, error] {
 	return func(yield func(Document, error) bool) {
-		decoder := yaml.NewDecoder(stream)
+		parser := r.newParser(stream)
 		for number := 1; ; number++ {
 			where := fmt.Sprintf("document %d", number)
-			var root yaml.Node
-			if err := decoder.Decode(&root); err != nil {
+			root, err := parser.next()
+			if err != nil {
 				if !errors.Is(err, io.EOF) {
-					yield(Document{}, fmt.Errorf("%s: %s", where, describeSyntaxError(err)))
+					yield(Document{}, fmt.Errorf("%s: %w", where, err))
 				}
 				return
 			}
@@ -64,6 +64,10 @@ func (r *Reader) yieldFlattened(node *yaml.Node, where string, yield func(Docume
 	document := Document{Where: where, node: node, reader: r}
 	items := document.listItems()
 	if items == nil {
+		if err := checkObjectSize(node); err != nil {
+			yield(Document{}, fmt.Errorf("%s: %w", where, err))
+			return false
+		}
 		return yield(document, nil)
 	}
 	for i, item := range items.Content {
@@ -146,18 +150,18 @@ func (d Document) Decode(into any) error {
 // Value reads a text that holds one document of any form, such as a patch. Where it is a mapping,
 // like guides the reading as in Document.Map.
 func Value(text string, like any) (any, error) {
-	decoder := yaml.NewDecoder(strings.NewReader(text))
+	reader := &Reader{}
+	parser := reader.newParser(strings.NewReader(text))
 	var found *yaml.Node
 	for {
-		var root yaml.Node
-		err := decoder.Decode(&root)
+		root, err := parser.next()
 		switch {
 		case errors.Is(err, io.EOF) && found == nil:
 			return nil, nil
 		case errors.Is(err, io.EOF):
-			return (&converter{reader: &Reader{}}).value(found, reflect.TypeOf(like))
+			return (&converter{reader: reader}).value(found, reflect.TypeOf(like))
 		case err != nil:
-			return nil, errors.New(describeSyntaxError(err))
+			return nil, err
 		case len(root.Content) == 0 || isNull(root.Content[0]):
 		case found != nil:
 			return nil, fmt.Errorf("line %d: a second document begins; only one is allowed here", root.Line)

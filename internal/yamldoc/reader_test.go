@@ -47,6 +47,8 @@ func TestReadsWhatTheAuthorMeant(t *testing.T) {
 		"UTF-16":                       {"\xff\xfea\x00:\x00 \x001\x00", `{"a":1}`},
 		"empty documents":              {"---\n# note\n---\na: 1\n---\n~\n---\n", `{"a":1}`},
 		"JSON with tabs":               {"{\n\t\"count\": 1\n}", `{"count":1}`},
+		"JSON's own escapes":           {`{"a": "\ud83d\uDE00 \/ \\ud83d\\ude00"}`, `{"a":"😀 / \\ud83d\\ude00"}`},
+		"the same text outside JSON":   {`{a: '\ud83d\ude00'}`, `{"a":"\\ud83d\\ude00"}`},
 		"nested lists":                 {"kind: List\nitems: [{a: 1}, {kind: RoleList, items: [{b: 2}]}]", "{\"a\":1}\n{\"b\":2}"},
 		"a kind that ends in List":     {"kind: AllowList\nmetadata: {name: a}\nitems: [1]", `{"items":[1],"kind":"AllowList","metadata":{"name":"a"}}`},
 		"merge keys":                   {"a: &a {x: 1, z: 1}\nb: {<<: [*a, {x: 3, w: 3}], z: 2}", `{"a":{"x":1,"z":1},"b":{"w":3,"x":1,"z":2}}`},

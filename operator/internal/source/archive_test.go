@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/stagger-operator/stagger/internal/allocation"
 )
 
 // archiveOf returns a gzipped tar archive of files, followed by headers without content.
@@ -32,7 +34,8 @@ func archiveOf(t testing.TB, files map[string]string, headers ...*tar.Header) []
 	return packed.Bytes()
 }
 
-func TestArchivesAreRefused(t *testing.T) {
+// refusedArchives are keyed by words of their refusal.
+func refusedArchives(t testing.TB) map[string][]byte {
 	bomb, zeros := map[string]string{}, strings.Repeat("\x00", 60<<20)
 	for i := range 5 {
 		bomb[strconv.Itoa(i)] = zeros
@@ -41,15 +44,47 @@ func TestArchivesAreRefused(t *testing.T) {
 	for i := range crowd {
 		crowd[i] = &tar.Header{Name: "a"}
 	}
-	for want, archive := range map[string][]byte{
+	return map[string][]byte{
 		`"a/../../b" leaves the source`: archiveOf(t, map[string]string{"a/../../b": ""}),
 		`"/b" leaves the source`:        archiveOf(t, map[string]string{"/b": ""}),
 		"unpacks to more than 256 MiB":  archiveOf(t, bomb),
 		"more than 100000 entries":      archiveOf(t, nil, crowd...),
-		"archive (unexpected EOF)":      archiveOf(t, nil, &tar.Header{Name: "a", Size: 10}),
+		"archive (unexpected EOF)":      archiveOf(t, nil, &tar.Header{Name: "a", Size: maxPackageBytes}),
 		"invalid header":                []byte("this is not an archive"),
-	} {
-		wantError(t, newMemoryTree("").addArchive(bytes.NewReader(archive), true), ErrInvalid, want)
+	}
+}
+
+func TestArchivesAreRefusedUnderAMemoryCap(t *testing.T) {
+	const capMiB = 48
+	for want, archive := range refusedArchives(t) {
+		var err error
+		if spent := allocation.MiB(func() { err = newMemoryTree("").addArchive(bytes.NewReader(archive), true) }); spent > capMiB {
+			t.Errorf("%s: %d MiB were allocated, want at most %d", want, spent, capMiB)
+		}
+		wantError(t, err, ErrInvalid, want)
+	}
+}
+
+func BenchmarkRefusal(b *testing.B) {
+	for name, archive := range refusedArchives(b) {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if newMemoryTree("").addArchive(bytes.NewReader(archive), true) == nil {
+					b.Fatal("it was read")
+				}
+			}
+		})
+	}
+}
+
+func TestAFileOfSeveralBlocksIsReadWhole(t *testing.T) {
+	text, content := strings.Repeat("0123456", blockSize/3), newMemoryTree("")
+	must(t, content.addFile("a", int64(len(text)), strings.NewReader(text)))
+	if data, err := content.read("a", int64(len(text))); err != nil || string(data) != text {
+		t.Errorf("got %d of %d bytes, %v", len(data), len(text), err)
+	}
+	if _, err := content.read("a", int64(len(text))-1); !errors.Is(err, errOverLimit) {
+		t.Errorf("past the limit: %v", err)
 	}
 }
 

@@ -13,14 +13,18 @@ import (
 	"github.com/klauspost/compress/s2"
 )
 
-const maxPathLength = 1024
+const (
+	maxPathLength = 1024
+	// blockSize bounds what a declared size costs before the content has come.
+	blockSize = 256 << 10
+)
 
 // memoryTree holds an artifact or a commit. Its files stay compressed, because a source may have
 // many versions that are never fetched.
 type memoryTree struct {
 	id string
-	// files holds nil for a link.
-	files map[string][]byte
+	// files holds each file's compressed blocks, and nil for a link.
+	files map[string][][]byte
 	// folders maps each folder to its entries' names, and those to whether they are folders.
 	folders map[string]map[string]bool
 
@@ -31,7 +35,7 @@ type memoryTree struct {
 }
 
 func newMemoryTree(id string) *memoryTree {
-	return &memoryTree{id: id, files: map[string][]byte{}, folders: map[string]map[string]bool{}}
+	return &memoryTree{id: id, files: map[string][][]byte{}, folders: map[string]map[string]bool{}}
 }
 
 // addFile refuses by the declared size, before it unpacks anything.
@@ -46,11 +50,18 @@ func (t *memoryTree) addFile(name string, size int64, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	data := make([]byte, size)
-	if _, err := io.ReadFull(content, data); err != nil {
-		return err
+	blocks, plain := [][]byte{}, make([]byte, min(size, blockSize))
+	packed := make([]byte, s2.MaxEncodedLen(len(plain)))
+	for left := size; left > 0; left -= blockSize {
+		plain = plain[:min(left, blockSize)]
+		if _, err := io.ReadFull(content, plain); errors.Is(err, io.EOF) {
+			return io.ErrUnexpectedEOF
+		} else if err != nil {
+			return err
+		}
+		blocks = append(blocks, slices.Clone(s2.Encode(packed, plain)))
 	}
-	t.files[name] = slices.Clone(s2.Encode(nil, data)) // Encode leaves room for the whole input.
+	t.files[name] = blocks
 	return nil
 }
 
@@ -110,10 +121,17 @@ func (t *memoryTree) read(file string, limit int64) ([]byte, error) {
 	case packed == nil:
 		return nil, refuseLink(file)
 	}
-	if size, err := s2.DecodedLen(packed); err == nil && int64(size) > limit {
-		return nil, errOverLimit
+	data := []byte{}
+	for _, block := range packed {
+		plain, err := s2.Decode(nil, block)
+		if err != nil {
+			return nil, err
+		}
+		if data = append(data, plain...); int64(len(data)) > limit {
+			return nil, errOverLimit
+		}
 	}
-	return s2.Decode(nil, packed)
+	return data, nil
 }
 
 func refuseLink(name string) error {
