@@ -31,6 +31,9 @@ func NewManager(config *rest.Config, base manager.Options, options Options) (man
 	}
 	base.Scheme = scheme
 	base.LeaderElectionID, base.LeaderElectionNamespace, base.LeaderElectionReleaseOnCancel = "stagger-operator", options.Namespace, true
+	if base.LeaderElection {
+		fenceIn(config, &base)
+	}
 	mgr, err := manager.New(config, base)
 	if err != nil {
 		return nil, err
