@@ -84,6 +84,12 @@ func (p *Process) StopWithin(grace time.Duration) error {
 	return nil
 }
 
+// Freeze halts the program until Thaw, as a paused virtual machine would be.
+func (p *Process) Freeze() error { return p.cmd.Process.Signal(syscall.SIGSTOP) }
+
+// Thaw lets a frozen program go on.
+func (p *Process) Thaw() error { return p.cmd.Process.Signal(syscall.SIGCONT) }
+
 // Kill sends SIGKILL and waits for the end.
 func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill() // Fails only if it has ended already.

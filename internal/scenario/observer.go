@@ -27,6 +27,13 @@ import (
 type Observer struct {
 	mu      sync.Mutex
 	history map[string][]sighting
+	// ordered is true where all kinds come through one watch, so that none can be behind.
+	ordered bool
+}
+
+// NewOrderedObserver gives an Observer without watches, for a caller that passes every event to See in order.
+func NewOrderedObserver() *Observer {
+	return &Observer{history: map[string][]sighting{}, ordered: true}
 }
 
 // sighting is one event, reduced to what the promises speak of.
@@ -62,7 +69,7 @@ func Observe(ctx context.Context, c client.WithWatch) (*Observer, error) {
 		go func() {
 			for event := range watcher.ResultChan() {
 				if object, ok := event.Object.(client.Object); ok {
-					o.see(object, event.Type != watch.Deleted)
+					o.See(object, event.Type != watch.Deleted)
 				}
 			}
 		}()
@@ -70,7 +77,8 @@ func Observe(ctx context.Context, c client.WithWatch) (*Observer, error) {
 	return o, nil
 }
 
-func (o *Observer) see(object client.Object, exists bool) {
+// See takes one event of a pod, a workload or a Context.
+func (o *Observer) See(object client.Object, exists bool) {
 	labels := object.GetLabels()
 	class := labels[v1alpha1.ContextLabel]
 	s := sighting{uid: object.GetUID(), name: object.GetName(), namespace: labels[v1alpha1.NamespaceLabel]}
@@ -99,6 +107,9 @@ func (o *Observer) see(object client.Object, exists bool) {
 func (o *Observer) replay(class string) []sighting {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.ordered {
+		return slices.Clone(o.history[class])
+	}
 	var podsSeenTo uint64
 	for _, history := range o.history {
 		for _, s := range slices.Backward(history) {

@@ -81,6 +81,14 @@ func (w *World) StartOperator(ctx context.Context, flags ...string) error {
 	if err != nil {
 		return err
 	}
+	return w.RunOperator(binary, flags...)
+}
+
+// OperatorPid is the process ID of the operator that runs.
+func (w *World) OperatorPid() int { return w.operator.Pid() }
+
+// RunOperator is StartOperator for a program that is built already.
+func (w *World) RunOperator(binary string, flags ...string) (err error) {
 	w.operator, err = testcluster.StartProcess(w.OperatorLog(), binary, append([]string{
 		"--kubeconfig", w.OperatorKubeconfig, "--channels", w.Channels, "--metrics-bind-address", "0", "--health-probe-bind-address", "0",
 	}, flags...)...)

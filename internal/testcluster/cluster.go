@@ -38,6 +38,11 @@ type Cluster struct {
 	Dir string
 	// KubectlPath is the kubectl that matches the cluster.
 	KubectlPath string
+	// EtcdURL is for a watch that needs all kinds in one order, or must outlast the API server.
+	EtcdURL string
+
+	apiServer    *Process
+	runAPIServer func() (*Process, error)
 
 	client   kubernetes.Interface
 	cleanups []func()

@@ -45,25 +45,22 @@ func (c *Cluster) startControlPlane(ctx context.Context, tools clustertools.Path
 	if err != nil {
 		return err
 	}
-	apiServer, err := c.run(tools, "kube-apiserver",
-		"--etcd-servers", etcdURL,
-		"--bind-address=127.0.0.1", "--secure-port", strconv.Itoa(ports[2]),
-		// A loopback address may not be published as an endpoint.
-		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
-		"--tls-cert-file", c.path("tls.crt"), "--tls-private-key-file", c.path("tls.key"),
-		"--token-auth-file", c.path("tokens.csv"), "--authorization-mode=RBAC",
-		"--service-cluster-ip-range=10.96.0.0/16", "--allow-privileged",
-		"--service-account-key-file", c.path("sa.key"), "--service-account-signing-key-file", c.path("sa.key"),
-		"--service-account-issuer=https://kubernetes.default.svc",
-		"--audit-policy-file", c.path("audit-policy.json"), "--audit-log-path", c.path(auditLog),
-		"--audit-log-mode=blocking", "--audit-log-maxsize=100000")
-	if err != nil {
-		return err
+	c.EtcdURL = etcdURL
+	c.runAPIServer = func() (*Process, error) {
+		return c.run(tools, "kube-apiserver",
+			"--etcd-servers", etcdURL,
+			"--bind-address=127.0.0.1", "--secure-port", strconv.Itoa(ports[2]),
+			// A loopback address may not be published as an endpoint.
+			"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
+			"--tls-cert-file", c.path("tls.crt"), "--tls-private-key-file", c.path("tls.key"),
+			"--token-auth-file", c.path("tokens.csv"), "--authorization-mode=RBAC",
+			"--service-cluster-ip-range=10.96.0.0/16", "--allow-privileged",
+			"--service-account-key-file", c.path("sa.key"), "--service-account-signing-key-file", c.path("sa.key"),
+			"--service-account-issuer=https://kubernetes.default.svc",
+			"--audit-policy-file", c.path("audit-policy.json"), "--audit-log-path", c.path(auditLog),
+			"--audit-log-mode=blocking", "--audit-log-maxsize=100000")
 	}
-	err = awaitServing(ctx, "the API server", []*Process{etcd, apiServer}, func(ctx context.Context) error {
-		return c.client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
-	})
-	if err != nil {
+	if err := c.startAPIServer(ctx, etcd); err != nil {
 		return err
 	}
 
@@ -82,6 +79,21 @@ func (c *Cluster) startControlPlane(ctx context.Context, tools clustertools.Path
 		_, err := c.client.CoreV1().ServiceAccounts("default").Get(ctx, "default", metav1.GetOptions{})
 		return err
 	})
+}
+
+func (c *Cluster) startAPIServer(ctx context.Context, needed ...*Process) (err error) {
+	if c.apiServer, err = c.runAPIServer(); err != nil {
+		return err
+	}
+	return awaitServing(ctx, "the API server", append(needed, c.apiServer), func(ctx context.Context) error {
+		return c.client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
+	})
+}
+
+// RestartAPIServer kills the API server, and returns once another serves the same data at the same address.
+func (c *Cluster) RestartAPIServer(ctx context.Context) error {
+	c.apiServer.Kill()
+	return c.startAPIServer(ctx)
 }
 
 func (c *Cluster) writeCredentials(port int) error {

@@ -1,0 +1,162 @@
+package chaos_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/internal/standin"
+	"github.com/stagger-operator/stagger/internal/testcluster"
+)
+
+// fault is injected so many times in each round of the short and of the long form. inject returns
+// only once the fault has happened or is in force.
+type fault struct {
+	name        string
+	short, long int
+	inject      func(*storm)
+}
+
+var faults = []fault{
+	{"429 on a write", 5, 30, func(s *storm) { s.spring(request.isWrite, tooManyRequests) }},
+	{"500 on a write", 5, 30, func(s *storm) { s.spring(request.isWrite, internalError) }},
+	{"500 on a read", 3, 20, func(s *storm) { s.spring(request.isRead, internalError) }},
+	{"conflict", 5, 30, func(s *storm) { s.spring(request.isWrite, conflict) }},
+	{"lost reply", 5, 40, func(s *storm) { s.spring(request.isWrite, lostReply) }},
+	{"SIGKILL before a write", 1, 3, func(s *storm) { s.spring(request.isWrite, s.operator.killBefore) }},
+	{"SIGKILL after a write", 1, 3, func(s *storm) { s.spring(request.isWrite, s.operator.killAfter) }},
+	{"SIGKILL at any point", 1, 3, func(s *storm) { s.operator.restart() }},
+	{"delayed watch", 4, 20, func(s *storm) {
+		resource := s.watchedResource()
+		s.last("watch "+resource, s.proxy.watches.delay(resource))
+	}},
+	{"expired watch", 2, 8, func(s *storm) { s.proxy.watches.expire(s.watchedResource()) }},
+	{"pod stuck terminating", 1, 6, (*storm).stickPod},
+	{"quota refuses pods", 1, 2, (*storm).exhaustQuota},
+	{"admission policy refuses", 1, 2, (*storm).refuseByPolicy},
+	{"source gone", 1, 3, (*storm).loseSource},
+	{"Context's record deleted", 1, 5, func(s *storm) { s.deleteStored("context.storm." + pick(s.faultDice, s.tenants)) }},
+	{"class's record deleted", 1, 1, func(s *storm) { s.deleteStored("class.storm") }},
+	{"stored packages deleted", 1, 1, (*storm).deletePackages},
+	{"restore without status or UIDs", 1, 1, (*storm).restore},
+	{"API server restart", 1, 1, (*storm).restartAPIServer},
+	{"leader killed", 0, 1, (*storm).killLeader},
+	{"leader frozen", 1, 1, (*storm).freezeLeader},
+}
+
+func (s *storm) spring(matches func(request) bool, mishap mishap) {
+	s.T.Helper()
+	trap := s.proxy.arm(1+s.faultDice.IntN(8), matches, mishap)
+	s.editUntil("a request for the trap", trap.hasSprung)
+}
+
+func (s *storm) watchedResource() string {
+	var resources []string
+	s.editUntil("an open watch", func() bool {
+		resources = s.proxy.watches.resources()
+		return len(resources) > 0
+	})
+	return pick(s.faultDice, resources)
+}
+
+func (s *storm) stickPod() {
+	hold := func(pod *corev1.Pod, value string) error {
+		return s.Client.Patch(s.T.Context(), pod, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"annotations": {"`+standin.HoldTermination+`": `+value+`}}}`)))
+	}
+	var pod *corev1.Pod
+	s.editUntil("a pod to hold", func() bool {
+		pods := s.Pods(pick(s.editDice, s.tenants))
+		if len(pods) == 0 {
+			return false
+		}
+		pod = &pods[0]
+		return hold(pod, `"true"`) == nil
+	})
+	s.last("pod "+pod.Name, func() { s.Must(client.IgnoreNotFound(hold(pod, "null"))) })
+	// A pause makes sure that the pod is asked to end.
+	pause := client.RawPatch(types.MergePatchType, []byte(`{"spec": {"paused": true}}`))
+	s.Must(client.IgnoreNotFound(s.Client.Patch(s.T.Context(), s.ContextIn(pod.Labels[api.NamespaceLabel]), pause)))
+}
+
+func (s *storm) exhaustQuota() {
+	s.cure("quota")
+	quota := s.Apply(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: none, namespace: stagger-CLASS}, spec: {hard: {pods: "0"}}}`)
+	s.awaitRefusal("quota", `{apiVersion: v1, kind: Pod, metadata: {name: probe, namespace: stagger-CLASS}, spec: {containers: [{name: main, image: probe}]}}`)
+	s.last("quota", func() { s.Delete(quota) })
+}
+
+// refuseByPolicy refuses the ConfigMap that each swap creates.
+func (s *storm) refuseByPolicy() {
+	s.cure("policy")
+	const head = "apiVersion: admissionregistration.k8s.io/v1, metadata: {name: refuse}"
+	if _, err := s.Client.RESTMapper().RESTMapping(s.Object("{"+head+", kind: ValidatingAdmissionPolicy}").GroupVersionKind().GroupKind(), "v1"); err != nil {
+		s.T.Skipf("admission policies need Kubernetes 1.30: %v", err)
+	}
+	s.Apply(`{` + head + `, kind: ValidatingAdmissionPolicy, spec: {
+  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps]}]},
+  validations: [{expression: "!object.metadata.name.startsWith('settings-')", message: not today}]}}`)
+	binding := s.Apply(`{` + head + `, kind: ValidatingAdmissionPolicyBinding, spec: {policyName: refuse, validationActions: [Deny]}}`)
+	s.awaitRefusal("not today", `{apiVersion: v1, kind: ConfigMap, metadata: {name: settings-probe, namespace: stagger-CLASS}}`)
+	s.last("policy", func() { s.Delete(binding) })
+}
+
+func (s *storm) awaitRefusal(words, probe string) {
+	s.Eventually(func() error {
+		if err := s.Client.Create(s.T.Context(), s.Object(probe), client.DryRunAll); err == nil || !strings.Contains(err.Error(), words) {
+			return errors.Join(errors.New("the probe is not refused for "+words), err)
+		}
+		return nil
+	})
+}
+
+func (s *storm) loseSource() {
+	s.cure("source")
+	source := filepath.Join(s.Channels, s.Name)
+	s.Must(os.Rename(source, source+".away"))
+	s.last("source", func() { s.Must(os.Rename(source+".away", source)) })
+}
+
+func (s *storm) deleteStored(record string) {
+	// A Context that is gone has none.
+	s.Must(client.IgnoreNotFound(s.Client.Delete(s.T.Context(), s.Named("v1", "ConfigMap", testcluster.OperatorNamespace, record))))
+}
+
+func (s *storm) deletePackages() {
+	s.Must(s.Client.DeleteAllOf(s.T.Context(), &corev1.Secret{}, client.InNamespace(testcluster.OperatorNamespace), client.HasLabels{"stagger.dev/blob"}))
+}
+
+// restore puts the class and its Contexts back as a backup tool does: new objects, with no status.
+func (s *storm) restore() {
+	s.operator.stop()
+	defer s.operator.start()
+	var contexts api.ContextList
+	s.Must(s.Client.List(s.T.Context(), &contexts, client.MatchingFields{"metadata.name": s.Name}))
+	class := s.Class()
+	s.Must(s.Get(class))
+	objects := []client.Object{class}
+	for i := range contexts.Items {
+		if contexts.Items[i].DeletionTimestamp == nil {
+			objects = append(objects, &contexts.Items[i])
+		}
+	}
+	for _, object := range objects {
+		backup := object.DeepCopyObject().(client.Object)
+		s.Patch(object, "metadata: {finalizers: null}")
+		s.Delete(object)
+		backup.SetUID("")
+		backup.SetResourceVersion("")
+		s.Must(s.Client.Create(s.T.Context(), backup))
+	}
+}
+
+func (s *storm) restartAPIServer() {
+	s.edit()
+	s.Must(s.RestartAPIServer(s.T.Context()))
+	s.AwaitExists(s.Class())
+}

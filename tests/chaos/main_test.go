@@ -1,0 +1,90 @@
+// Package chaos_test runs the operator's program through a proxy that injects faults, while an
+// observer checks the promises. docs/testing.md lists both. The tests take turns with one cluster.
+package chaos_test
+
+import (
+	"context"
+	"os"
+	"testing"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stagger-operator/stagger/internal/scenario"
+	"github.com/stagger-operator/stagger/internal/testcluster"
+)
+
+var (
+	world          *scenario.World
+	operatorBinary string
+
+	long = os.Getenv("STAGGER_CHAOS") == "long"
+)
+
+func TestMain(m *testing.M) {
+	os.Exit(scenario.Main(m, func(w *scenario.World) (err error) {
+		world = w
+		operatorBinary, err = testcluster.Build(context.Background(), "./operator/cmd/stagger-operator")
+		return err
+	}))
+}
+
+// The versions and the value that the tests and the observer agree on.
+const (
+	firstVersion     = "1.0.0"
+	brokenVersion    = "0.9.0"
+	forbiddenVersion = "0.8.0"
+	unknownVersion   = "0.1.0"
+	adminsRegistry   = "registry.test"
+)
+
+// rig is a class whose operator runs behind the proxy, under an observer.
+type rig struct {
+	*scenario.Case
+	proxy    *proxy
+	observer *observer
+	operator *supervisor
+}
+
+// newRig fails the test at its end for every promise that the observer saw broken.
+func newRig(t *testing.T, class string) *rig {
+	r := newUnjudgedRig(t, class)
+	t.Cleanup(func() {
+		for _, broken := range r.observer.violations() {
+			t.Error(broken)
+		}
+		if t.Failed() {
+			r.observer.saveTrail()
+		}
+	})
+	return r
+}
+
+func newUnjudgedRig(t *testing.T, class string) *rig {
+	c := world.Case(t, class)
+	c.Tampered = true // the World's own observer does not outlast an API server
+	r := &rig{Case: c, proxy: newProxy(c), observer: newObserver(c)}
+	r.operator = supervise(c, r.proxy.entrance("only"))
+	return r
+}
+
+// publish writes a version with one object of each sort that Stagger treats differently. The
+// ConfigMap's name changes, so that every swap also creates and prunes.
+func (r *rig) publish(version string, workload scenario.Workload) {
+	if workload.Image == "" {
+		workload.Image = "${REGISTRY}/played:${VERSION}"
+	}
+	r.Publish(version, workload.String(), scenario.Access, scenario.ThingCRD(""),
+		`{apiVersion: stagger.dev/v1alpha1, kind: Package, spec: {values: [{name: REGISTRY, default: `+adminsRegistry+`}]}}`,
+		`{apiVersion: v1, kind: ConfigMap, metadata: {name: "settings-`+version+`-${INSTANCE}"}}`,
+		`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: "data-${INSTANCE}"},
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}`)
+}
+
+// setFinalizers creates or changes the tenant's Thing, waiting for discovery where the CRD is new.
+func (r *rig) setFinalizers(namespace, finalizers string) {
+	r.T.Helper()
+	thing := r.Object("{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: db, namespace: " + namespace + ", finalizers: [" + finalizers + "]}}")
+	r.Eventually(func() error {
+		return r.Client.Apply(r.T.Context(), client.ApplyConfigurationFromUnstructured(thing), client.ForceOwnership)
+	})
+}
