@@ -22,6 +22,7 @@ type ControllerClass struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	// +optional
+	// +kubebuilder:default={}
 	Spec ControllerClassSpec `json:"spec,omitzero"`
 	// +optional
 	// +kubebuilder:default={observedGeneration: 0}

@@ -21,6 +21,7 @@ type Context struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	// +optional
+	// +kubebuilder:default={}
 	Spec ContextSpec `json:"spec,omitzero"`
 	// +optional
 	// +kubebuilder:default={observedGeneration: 0}

@@ -65,6 +65,7 @@ spec:
           metadata:
             type: object
           spec:
+            default: {}
             description: ContextSpec is what a tenant asks for. What the class does
               not allow is ignored and reported.
             properties:

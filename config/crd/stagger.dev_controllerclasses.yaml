@@ -61,6 +61,7 @@ spec:
           metadata:
             type: object
           spec:
+            default: {}
             description: ControllerClassSpec is what the admin offers.
             properties:
               acceptCRDChanges:

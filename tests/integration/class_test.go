@@ -127,3 +127,28 @@ func TestChangedContentIsReportedAndNotRolledOut(t *testing.T) {
 	c.Publish("1.0.0", Workload{}.String())
 	c.AwaitClass(Ready)
 }
+
+func TestAnUnreadableSelectorStartsNothing(t *testing.T) {
+	c := parallel(t, "typo")
+	a := running(c, "")
+	const selector = "namespaceSelector: {matchExpressions: [{key: uses, operator: %s, values: [CLASS]}]}"
+	c.SetClass(fmt.Sprintf(selector, "In"))
+	c.Await(a, Stalled(api.ReasonNamespaceNotSelected), Paused)
+	c.SetClass(fmt.Sprintf(selector, "in"))
+	c.Await(a, Stalled(api.ReasonInvalidClass), Paused)
+}
+
+func TestAutoCreateTakesNoPackagesNamespaceForATenant(t *testing.T) {
+	c := parallel(t, "nested")
+	const namespace = `{apiVersion: v1, kind: Namespace, metadata: {name: "%s", labels: {uses: CLASS}}}`
+	c.Publish("1.0.0", Workload{}.String(), fmt.Sprintf(namespace, "${NAMESPACE}-system"))
+	c.Channel("stable", "1.0.0")
+	c.SetClass(`{autoCreate: true, controllerNamespace: "${NAMESPACE}-system", namespaceSelector: {matchLabels: {uses: CLASS}}}`)
+	for _, name := range []string{"nested-a", "nested-b"} {
+		c.Apply(fmt.Sprintf(namespace, name))
+		c.Await(name, Runs("1.0.0"))
+	}
+	if c.Get(c.ContextIn("nested-a-system")) == nil {
+		t.Error("a controller's namespace got a Context")
+	}
+}

@@ -2,6 +2,7 @@ package integration_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -143,4 +144,62 @@ func TestAClassIsHeldUntilItsContextsAreGone(t *testing.T) {
 	})
 	awaitField(c, c.Named("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "things.CLASS.example.com"), "<nil>", "metadata", "deletionTimestamp")
 	awaitField(c, c.Named("v1", "Namespace", "", "stagger-CLASS"), "<nil>", "metadata", "deletionTimestamp")
+}
+
+func TestDeletingANamespaceWaitsForNoPendingEdit(t *testing.T) {
+	c := parallel(t, "pending")
+	c.Publish("0.9.0", Workload{}.String(), settings)
+	a := running(c, "")
+	c.SetContext(a, "{version: 0.9.0, paused: true}")
+	c.Await(a, Paused)
+	c.Delete(NamespaceNamed(a))
+	c.AwaitGone(NamespaceNamed(a))
+	ranVersions(c, a, "1.0.0")
+}
+
+func TestADeletedControllerNamespaceComesBack(t *testing.T) {
+	c := parallel(t, "comeback")
+	c.Publish("1.0.0", Workload{}.String(), strings.ReplaceAll(Access, `name: CLASS, namespace: "${NAMESPACE}"`, `name: "lock-${INSTANCE}"`))
+	c.Channel("stable", "1.0.0")
+	c.SetClass("")
+	a, stopped := c.Tenant("a", ""), c.Tenant("stopped", "")
+	c.Await(a, Runs("1.0.0"))
+	c.Await(stopped, Runs("1.0.0"))
+	c.SetContext(stopped, "paused: true")
+	c.Await(stopped, Paused)
+	before := c.Pod(a)
+
+	c.Delete(NamespaceNamed(before.Namespace))
+	c.Eventually(func() error {
+		if pods := c.Pods(a); len(pods) != 1 || pods[0].UID == before.UID {
+			return fmt.Errorf("%s has no new pod", a)
+		}
+		return nil
+	})
+	c.Await(a, Runs("1.0.0"))
+}
+
+func TestAControllerWithoutItsContextStaysUnderTheAdminsRules(t *testing.T) {
+	c := parallel(t, "forced")
+	kept := running(c, "")
+	gone := c.Tenant("gone", "")
+	c.Await(gone, Runs("1.1.0"))
+	pod := c.Pod(kept)
+	for _, namespace := range []string{kept, gone} {
+		// Suspended, the Context gets no new finalizer.
+		annotate(c, c.ContextIn(namespace), api.SuspendAnnotation, `"true"`)
+		c.Await(namespace, InPhase(api.PhaseSuspended))
+		c.Patch(c.ContextIn(namespace), "metadata: {finalizers: null}")
+		c.Delete(c.ContextIn(namespace))
+	}
+	c.AwaitClass(Is(api.ConditionReady, true, "", kept, gone, "no Context"))
+	c.StillRuns(kept, pod)
+
+	c.Delete(NamespaceNamed(gone))
+	awaitNothingLeft(c, gone)
+	c.SetClass("paused: true")
+	c.AwaitGone(pod)
+	c.Delete(c.Class())
+	awaitNothingLeft(c, kept)
+	c.AwaitGone(c.Class())
 }

@@ -194,3 +194,14 @@ func TestAContextNeverMovesDownByItself(t *testing.T) {
 	c.SetClass(`allowedVersions: "<1.1.0"`)
 	c.Await(a, Runs("1.0.0"))
 }
+
+func TestApplyingAnEmptySpecUndoesTheLastField(t *testing.T) {
+	c := parallel(t, "emptied")
+	a := running(c, "")
+	const head = "{apiVersion: stagger.dev/v1alpha1, kind: Context, metadata: {name: CLASS, namespace: CLASS-a}, "
+	c.Apply(head + "spec: {paused: true}}")
+	c.Await(a, Paused)
+	c.Apply(head + "spec: {}}")
+	c.Await(a, Runs("1.1.0"))
+	c.Apply("{apiVersion: stagger.dev/v1alpha1, kind: ControllerClass, metadata: {name: CLASS}, spec: {}}")
+}

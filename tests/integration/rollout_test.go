@@ -294,3 +294,38 @@ func TestUpgradeWindowsAndExcludedVersions(t *testing.T) {
 	c.SetClass(`allowedVersions: "!=1.2.0"`)
 	c.Await(a, On("1.1.0"))
 }
+
+func TestOneEditThatBringsWavesAndAChangeSkipsNoWave(t *testing.T) {
+	c := parallel(t, "together")
+	all := fleet(c, "", "canary", "prod")
+	pod := c.Pod(all[1])
+	c.SetClass(`{imageRegistry: new.test, rollout: {waves: [{name: canary, namespaces: ["*-canary"], soak: 1h}]}}`)
+	c.AwaitClass(Waits(api.ReasonRollingOut, "canary", "soak"))
+	c.Await(all[1], Waits(api.ReasonWaitingForWave))
+	c.StillRuns(all[1], pod)
+}
+
+func TestSettingsThatFailOnOneTenantsPinHaltNobodyElse(t *testing.T) {
+	c := parallel(t, "oldpin")
+	c.Publish("0.9.0", Workload{Container: "command: [old]", Image: "${OLD_IMAGE}"}.String())
+	c.Release("1.0.0")
+	c.SetClass("{values: {OLD_IMAGE: fine}, rollout: {}}")
+	a := c.Tenant("a", "version: 0.9.0")
+	c.Await(a, Runs("0.9.0"))
+	c.SetClass("{values: {OLD_IMAGE: missing}, rollout: {progressDeadline: 8s}}")
+	c.Await(a, Stalled(api.ReasonRolledBack))
+	annotate(c, c.Class(), api.ReconcileAnnotation, "now")
+	c.AwaitClass(Ready, UpToDate)
+}
+
+func TestANewContextDoesNotStartOnUnprovenSharedWorkloads(t *testing.T) {
+	c := parallel(t, "unproven")
+	c.Publish("1.0.0", Workload{}.String(), sharedRole("get"))
+	c.Publish("1.1.0", Workload{}.String(), sharedRole("get"), sharedWorkload("missing"))
+	c.Channel("stable", "1.0.0")
+	c.SetClass("rollout: {}")
+	c.AwaitClass(Ready)
+	c.Channel("stable", "1.0.0", "1.1.0")
+	c.AwaitClass(Is(api.ConditionReconciling, true, api.ReasonWaitingForShared))
+	c.Await(c.Tenant("a", ""), Runs("1.0.0"), Waits(api.ReasonWaitingForShared))
+}

@@ -209,3 +209,29 @@ func TestSomebodyElsesCRDAndNamespaceAreUsedAsTheyAre(t *testing.T) {
 	c.Await(a, Runs("1.1.0"))
 	awaitVersionLabel(c, crdOf(c), "1.1.0")
 }
+
+func TestAPinWhoseSharedRoleIsRefusedBlocksNobodyElse(t *testing.T) {
+	c := parallel(t, "rolepin")
+	taken := strings.Replace(sharedRole("delete"), "name: CLASS", "name: CLASS-taken", 1)
+	c.Apply(taken)
+	c.Publish("0.9.0", Workload{}.String(), taken)
+	all := fleet(c, "", "a", "pinned")
+	c.SetContext(all[1], "version: 0.9.0")
+	c.Await(all[1], Stalled(api.ReasonConflict, "rolepin-taken"))
+	c.Release("1.0.0", "1.1.0")
+	c.Await(all[0], Runs("1.1.0"))
+	c.AwaitClass(Ready)
+}
+
+func TestAVersionKeepsItsRulesUnderSettingsThatDoNotFitIt(t *testing.T) {
+	c := parallel(t, "misfit")
+	c.Publish("1.0.0", Workload{}.String(), sharedRole(`"${VERB}"`))
+	c.Publish("1.1.0", Workload{}.String(), sharedRole("list"))
+	c.Channel("stable", "1.0.0", "1.1.0")
+	c.SetClass("values: {VERB: get}")
+	a := c.Tenant("a", "version: 1.0.0")
+	c.Await(a, Runs("1.0.0"))
+	c.SetClass("")
+	c.Await(a, Waits(api.ReasonInvalidPackage, "VERB"), On("1.0.0"))
+	awaitVerbs(c, "get", "list")
+}

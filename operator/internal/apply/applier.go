@@ -52,7 +52,7 @@ type UnseenError struct{ Live *inventory.Live }
 
 func (e *UnseenError) Error() string { return fmt.Sprintf("%s exists already", e.Live.Ref) }
 
-// ErrEnding is returned while an object that is to be made anew is still being deleted.
+// ErrEnding is returned while an object that is to be made anew, or its namespace, is still being deleted.
 var ErrEnding = errors.New("the object is still being deleted")
 
 // createOnly is a resource version that no object has. With it, a server-side apply creates an

@@ -18,8 +18,10 @@ import (
 // asRefusal turns an error that another try would only repeat into a Refusal.
 func asRefusal(ref inventory.Ref, err error) error {
 	switch {
-	case err == nil, apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
-		return err
+	case err == nil:
+		return nil
+	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		return ErrEnding
 	case meta.IsNoMatchError(err):
 		return &inventory.Refusal{Reason: v1alpha1.ReasonObjectRefused, Message: fmt.Sprintf(
 			"%s cannot be applied: the cluster does not serve %s in %s; install that API, or patch the object", ref, ref.Kind, ref.APIVersion)}

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/policy"
 	"github.com/stagger-operator/stagger/pkg/suspend"
 )
@@ -20,6 +21,9 @@ func (o *operator) autoCreate(ctx context.Context, key types.NamespacedName) err
 	}
 	if namespace == nil || namespace.DeletionTimestamp != nil || namespace.Annotations[createdForAnnotation] != "" {
 		return nil
+	}
+	if inventory.OwnerOf(namespace.Labels).Class != "" {
+		return nil // a package brought it
 	}
 	// The class's status reports a selector that cannot be read.
 	if selected, _ := policy.Selects(class, policy.Tenant{Namespace: key.Namespace, Labels: namespace.Labels}); !selected {

@@ -26,6 +26,8 @@ type classBoard struct {
 type report struct {
 	member   rollout.Member
 	stopping bool
+	// classGeneration is that of the class that the pass saw.
+	classGeneration int64
 }
 
 // demand is what a class asks of its source.
@@ -64,7 +66,7 @@ func (b *board) write(class string, edit func(*classBoard)) {
 func (b *board) post(owner inventory.Owner, next report) (changed bool) {
 	b.write(owner.Class, func(entry *classBoard) {
 		last, known := entry.reports[owner.Namespace]
-		changed = !known || !reflect.DeepEqual(last.member, next.member)
+		changed = !known || last.classGeneration != next.classGeneration || !reflect.DeepEqual(last.member, next.member)
 		entry.reports[owner.Namespace] = next
 	})
 	return changed
@@ -89,12 +91,9 @@ func (b *board) isStopping(owner inventory.Owner) (stopping bool) {
 	return stopping
 }
 
-func (b *board) member(owner inventory.Owner) (member rollout.Member, reported bool) {
-	b.read(owner.Class, func(entry *classBoard) {
-		last, known := entry.reports[owner.Namespace]
-		member, reported = last.member, known
-	})
-	return member, reported
+func (b *board) report(owner inventory.Owner) (last report, reported bool) {
+	b.read(owner.Class, func(entry *classBoard) { last, reported = entry.reports[owner.Namespace] })
+	return last, reported
 }
 
 func (b *board) size(class string) (size int) {

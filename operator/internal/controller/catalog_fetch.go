@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/stagger-operator/stagger/operator/internal/policy"
 	"github.com/stagger-operator/stagger/operator/internal/record"
@@ -30,8 +32,15 @@ func (p *catalogPass) fetch(ctx context.Context, version string, known record.Pa
 	files, err := p.memory.source.Fetch(ctx, policy.Package(p.class), version, p.class.Spec.Source.Files)
 	missing, invalid := errors.Is(err, source.ErrNotFound), errors.Is(err, source.ErrInvalid)
 	if err != nil && !missing && !invalid {
-		p.fail(fmt.Errorf("fetching version %s: %w", version, err))
-		return orUnreachable(known), nil
+		if p.isListed(version) {
+			p.fail(fmt.Errorf("fetching version %s: %w", version, err))
+			return orUnreachable(known), nil
+		}
+		// A tenant may have made the version up, and some servers deny what they do not have.
+		if p.memory.fetchedAt[version] = p.memory.revision; known.Digest != "" {
+			return known, nil
+		}
+		return record.Package{Unreachable: true, FetchError: err.Error()}, nil
 	}
 	p.memory.fetchedAt[version] = p.memory.revision
 	digest := store.Digest(files)
@@ -52,6 +61,10 @@ func (p *catalogPass) fetch(ctx context.Context, version string, known record.Pa
 		return record.Package{Invalid: err.Error()}, nil //nolint:nilerr // the entry carries it
 	}
 	return entryOf(digest, pkg), p.library.addPackage(ctx, p.class.Name, digest, files, pkg)
+}
+
+func (p *catalogPass) isListed(version string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(p.catalog.Channels)), func(versions []string) bool { return slices.Contains(versions, version) })
 }
 
 func entryOf(digest string, pkg *channel.Package) record.Package {

@@ -85,6 +85,7 @@ func (r *catalogReconciler) reconcile(ctx context.Context, key types.NamespacedN
 	p.catalog = *cmp.Or(r.board.catalog(key.Name), &recorded.Catalog)
 	listed := p.listIfDue(ctx)
 	if err := p.fetchAll(ctx, asked, listed); err != nil {
+		p.memory.request = "" // or this listing would be lost until the next is due
 		return err
 	}
 	if r.board.setCatalog(key.Name, &p.catalog) {

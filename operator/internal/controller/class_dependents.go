@@ -167,8 +167,8 @@ func (p *classPass) lossOf(ctx context.Context, class string, revision record.Re
 
 func (p *classPass) staysBehind(owner inventory.Owner, stored *record.Context, version string) bool {
 	request := stored.Request
-	if member, reported := p.board.member(owner); reported {
-		request = member.Request
+	if last, reported := p.board.report(owner); reported {
+		request = last.member.Request
 	}
 	wanted, err := channel.ParseRange(request.Version)
 	if _, exact := wanted.Exact(); err != nil || !wanted.Contains(version) {

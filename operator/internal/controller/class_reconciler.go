@@ -14,6 +14,7 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/plan"
+	"github.com/stagger-operator/stagger/operator/internal/policy"
 	"github.com/stagger-operator/stagger/operator/internal/record"
 	"github.com/stagger-operator/stagger/operator/internal/rollout"
 	"github.com/stagger-operator/stagger/operator/internal/store"
@@ -76,10 +77,10 @@ func (r *classReconciler) reconcile(ctx context.Context, key types.NamespacedNam
 	p.members, p.inUse = p.gatherMembers(), r.revisionsInUse(class.Name)
 
 	suspension := suspend.Read(class.Annotations, v1alpha1.SuspendAnnotation, r.Clock.Now())
-	if !suspension.Active && class.DeletionTimestamp != nil && len(p.members) == 0 {
+	report := rollout.Report{Class: class, Members: p.members, Orphans: r.orphansOf(class.Name), Suspension: suspension}
+	if !suspension.Active && class.DeletionTimestamp != nil && len(p.members)+len(report.Orphans) == 0 {
 		return p.takeDown(ctx)
 	}
-	report := rollout.Report{Class: class, Members: p.members, Suspension: suspension}
 	if suspension.Active {
 		p.wake, report.Rollouts = suspension.Until, class.Status.Rollouts
 	} else {
@@ -99,14 +100,22 @@ func (r *classReconciler) reconcile(ctx context.Context, key types.NamespacedNam
 func (p *classPass) gatherMembers() []rollout.Member {
 	contexts := p.contexts.Group(ofClass(p.class.Name))
 	slices.SortFunc(contexts, func(a, b *v1alpha1.Context) int { return cmp.Compare(a.Namespace, b.Namespace) })
-	members := make([]rollout.Member, len(contexts))
+	members, waves := make([]rollout.Member, len(contexts)), policy.Waves(p.class)
 	for i, tenantContext := range contexts {
 		owner := ownerOf(keyOf(tenantContext))
-		member, reported := p.board.member(owner)
+		last, reported := p.board.report(owner)
+		member := last.member
 		if !reported {
 			member = rollout.MemberOf(owner.Namespace, p.contextRecords.Load(owner).Value)
-			member.Unreported = true
 		}
+		// One edit may change the waves and bring a change, so no wave is judged by an older report.
+		tenant := policy.Tenant{Namespace: owner.Namespace}
+		if namespace := p.namespaces.Get("", owner.Namespace); namespace != nil {
+			tenant.Labels = namespace.Labels
+		}
+		wave := waves[policy.WaveOf(waves, tenant)].Name
+		member.Unreported = !reported || last.classGeneration != p.class.Generation || member.Wave != wave
+		member.Wave = wave
 		members[i] = member
 	}
 	return members
@@ -153,7 +162,11 @@ func (p *classPass) advance(ctx context.Context) (_ []v1alpha1.RolloutStatus, er
 
 func (p *classPass) save(ctx context.Context) (err error) {
 	before := cmp.Or(p.stored.Value, &record.Class{})
-	if inventory.Hash(before) == inventory.Hash(p.next) {
+	compared := *p.next
+	if !rollout.AllReported(p.members) {
+		compared.Shared.Inputs = before.Shared.Inputs // they are about to be what they were
+	}
+	if inventory.Hash(before) == inventory.Hash(&compared) {
 		return nil
 	}
 	if p.stored, err = p.classRecords.Save(ctx, p.stored, p.next); err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -14,7 +15,6 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/rollout"
 	"github.com/stagger-operator/stagger/operator/internal/shared"
 	"github.com/stagger-operator/stagger/operator/internal/store"
-	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
 const firstSharedRetry, slowestSharedRetry = 2 * time.Second, 30 * time.Second
@@ -102,7 +102,7 @@ func (p *classPass) chooseShared(ctx context.Context) error {
 	refused := map[string]*inventory.Refusal{}
 	for i, id := range settings {
 		for _, version := range heads {
-			refusal, err := refusalIn(p.applyShared(ctx, version, id))
+			refusal, err := refusalIn(p.applyShared(ctx, version, id, refused))
 			inPlace := version == state.Head && id == state.From.Settings
 			switch {
 			case errors.Is(err, store.ErrGone) && p.next.Catalog.Error != "":
@@ -162,8 +162,9 @@ func (p *classPass) sharedVersion(ctx context.Context, version, settings string)
 	return shared.Version{Version: version, Template: template, Objects: objects}, nil
 }
 
-// applyShared makes one version the head. It gives an *inventory.Refusal if that cannot be.
-func (p *classPass) applyShared(ctx context.Context, head, settings string) error {
+// applyShared makes one version the head. It gives an *inventory.Refusal if that cannot be, and
+// adds to refused the versions that tenants ask for and cannot have.
+func (p *classPass) applyShared(ctx context.Context, head, settings string, refused map[string]*inventory.Refusal) error {
 	state := &p.next.Shared
 	from, err := p.sharedVersion(ctx, head, settings)
 	if err != nil {
@@ -177,30 +178,34 @@ func (p *classPass) applyShared(ctx context.Context, head, settings string) erro
 		}
 	}
 
-	covers, channelHeads := []string{head}, rollout.ChannelHeads(p.next)
-	var others []shared.Version
-	for _, version := range p.needed() {
-		running := slices.ContainsFunc(p.inUse, func(revision record.Revision) bool { return revision.Version == version })
-		if !running && channel.Compare(version, head) > 0 {
-			continue
-		}
-		other, err := p.sharedVersion(ctx, version, settings)
-		if refusal, err := refusalIn(err); err != nil && !errors.Is(err, store.ErrGone) {
-			return err
-		} else if err == nil {
-			// A Context that is covered although its version is invalid finds that out for itself.
-			covers = append(covers, version)
-			if other.Released = slices.Contains(channelHeads, version); refusal == nil {
-				others = append(others, other)
-				continue
-			}
-		}
-		prunes = prunes && !running // what it needs is not known
-	}
-
-	if err := p.writeShared(ctx, from, others, settings, prunes); err != nil {
+	others, err := p.otherVersions(ctx, head, settings)
+	if err != nil {
 		return err
 	}
+	prunes = prunes && !others.unknown
+	refusal, err := refusalIn(p.writeShared(ctx, from, slices.Concat(others.running, others.asked), settings, prunes))
+	if refusal != nil && len(others.asked) > 0 {
+		// A version that a tenant merely asks for must not be held against the head.
+		accepted := others.running
+		for _, version := range others.asked {
+			own, err := refusalIn(p.writeShared(ctx, from, append(slices.Clip(accepted), version), settings, false))
+			if err != nil {
+				return err
+			} else if own == nil {
+				accepted = append(slices.Clip(accepted), version)
+			} else {
+				others.refused[version.Version] = own
+			}
+		}
+		refusal, err = refusalIn(p.writeShared(ctx, from, accepted, settings, prunes))
+	}
+	if refusal != nil {
+		return refusal
+	} else if err != nil {
+		return err
+	}
+	maps.Copy(refused, others.refused)
+	covers := slices.DeleteFunc(append(others.covered, head), func(version string) bool { return version != head && others.refused[version] != nil })
 	if next := (record.Subjects{Version: from.Version, Settings: settings}); next != state.From {
 		state.From, state.Since = next, p.Clock.Now().UTC()
 	}

@@ -82,12 +82,18 @@ func (p *classPass) writeShared(ctx context.Context, from shared.Version, others
 			}
 		}
 	}
+	// A CRD is never pruned, so one that no version has any more is only forgotten.
+	crds := shared.CRDs(from, others)
+	state.Objects = slices.DeleteFunc(state.Objects, func(object inventory.Object) bool {
+		return object.Kind == inventory.CRD.Kind && !slices.ContainsFunc(crds, func(crd shared.CRD) bool { return crd.Name == object.Name })
+	})
+	for i, object := range state.Objects {
+		state.Objects[i].Prune = object.Kind != inventory.CRD.Kind && inventory.Index(wanted[:len(from.Objects)], object.Key()) < 0
+	}
 	if !prunes {
 		return nil
 	}
-	return p.removeShared(ctx, func(object inventory.Object) bool {
-		return object.Key().GroupKind != inventory.CRD && inventory.Index(wanted, object.Key()) < 0
-	})
+	return p.removeShared(ctx, func(object inventory.Object) bool { return object.Prune && inventory.Index(wanted, object.Key()) < 0 })
 }
 
 func (w sharedWrite) rank() int {

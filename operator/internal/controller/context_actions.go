@@ -72,6 +72,9 @@ func (p *contextPass) release(ctx context.Context) error {
 	if err := p.contextRecords.Delete(ctx, p.stored); err != nil {
 		return err
 	}
+	if p.observed.Orphan {
+		return errPassOver
+	}
 	if _, err := setFinalizer(ctx, p.client, p.contexts, p.observed.Context, false); err != nil {
 		return err
 	}

@@ -1,10 +1,13 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"reflect"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/stagger-operator/stagger/operator/internal/apply"
 	"github.com/stagger-operator/stagger/operator/internal/inventory"
@@ -23,7 +26,7 @@ func (p *contextPass) check(ctx context.Context, check plan.Check) error {
 			return err
 		}
 		request.DryRun = true
-		if _, err := p.perNamespace.Apply(ctx, request); err != nil {
+		if _, err := p.perNamespace.Apply(ctx, request); err != nil && !errors.Is(err, apply.ErrEnding) {
 			return fmt.Errorf("checking %s: %w", object.Ref, err)
 		}
 	}
@@ -95,6 +98,13 @@ func (p *contextPass) applyItem(ctx context.Context, item plan.Item) (apply.Resu
 	request, err := p.request(p.observed.Record.Revision, item.Object, item.Live)
 	if err != nil {
 		return apply.Result{}, err
+	}
+	if item.Live != nil && item.Live.Terminating && item.Live.Namespace == p.owner.Namespace {
+		// If its namespace is going, the object could not be made anew, and a drain may need it.
+		var namespace corev1.Namespace
+		if err := p.client.Get(ctx, classKey(p.owner.Namespace), &namespace); err != nil || namespace.DeletionTimestamp != nil {
+			return apply.Result{}, cmp.Or(err, apply.ErrEnding)
+		}
 	}
 	if item.Object.Workload != nil {
 		request.Replicas = &item.Replicas

@@ -23,6 +23,11 @@ type contextMemory struct {
 	lastFight time.Time
 	scaleDown backoff
 
+	// failingSince is when the passes began to end in errors.
+	failingSince time.Time
+	// orphanStatus stands in for the status of a Context that is gone.
+	orphanStatus v1alpha1.ContextStatus
+
 	// startAt is the Context's place in the line of starts.
 	startAt time.Time
 	// hadObjectWindows lets the reconciler of markers hear that the last one has gone.

@@ -57,7 +57,7 @@ func (p *contextPass) observeIntent(ctx context.Context) {
 func (p *contextPass) observeObjects(ctx context.Context) {
 	seen := &p.observed
 	seen.Record, seen.Unwatched, seen.FreeReplicas = p.stored.Value, nil, nil
-	if seen.Record != nil && (seen.Gate.Stop == nil || seen.Record.Removing) {
+	if seen.Record != nil && (seen.Gate.Stop == nil || seen.Record.Stopped || seen.Record.Removing) {
 		for _, object := range seen.Record.Objects {
 			if object.Applied && !p.perNamespace.Watch(ctx, object.GVK()) {
 				if seen.Unwatched == nil {

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,14 +49,20 @@ var errPassOver = errors.New("pass over")
 
 func (r *contextReconciler) reconcile(ctx context.Context, key types.NamespacedName) error {
 	tenantContext, namespace := r.contexts.Get(key.Namespace, key.Name), r.namespaces.Get("", key.Namespace)
+	orphaned := tenantContext == nil && r.contextRecords.Load(ownerOf(key)).Value != nil
+	if !orphaned {
+		r.orphans.Delete(ownerOf(key))
+	}
 	if tenantContext == nil {
+		r.board.withdraw(ownerOf(key))
+	}
+	if tenantContext == nil && !orphaned {
 		r.memories.of(key).lookout.stop()
 		r.memories.forget(key)
-		r.board.withdraw(ownerOf(key))
 		r.contextQueue.wakeAt(key, time.Time{}, priorityNormal)
 		return nil
 	}
-	if namespace == nil {
+	if namespace == nil && !orphaned {
 		return nil // its watch is behind, and will call for a pass
 	}
 
@@ -63,6 +70,20 @@ func (r *contextReconciler) reconcile(ctx context.Context, key types.NamespacedN
 	defer cancel()
 	p := &contextPass{operator: r.operator, owner: ownerOf(key), memory: r.memories.of(key), manifests: map[string]*manifests{}}
 	p.observed = plan.Observed{Context: tenantContext, Namespace: namespace, Facts: plan.NewFacts()}
+	var err error
+	if orphaned {
+		err = p.standInFor(ctx, key, namespace)
+	}
+	if err == nil {
+		err = p.run(ctx)
+	}
+	if errors.Is(err, errPassOver) {
+		return nil
+	}
+	return err
+}
+
+func (p *contextPass) run(ctx context.Context) error {
 	p.observeIntent(ctx)
 	for range maxActions {
 		p.observeObjects(ctx)
@@ -71,7 +92,7 @@ func (r *contextReconciler) reconcile(ctx context.Context, key types.NamespacedN
 			return p.finish(ctx, next)
 		}
 		if err := p.carryOut(ctx, next.Action); errors.Is(err, errPassOver) {
-			return nil
+			return err
 		} else if err != nil {
 			return p.reportError(ctx, next.Action, err)
 		}
@@ -83,9 +104,8 @@ func (p *contextPass) key() types.NamespacedName { return keyOf(p.observed.Conte
 
 func (p *contextPass) finish(ctx context.Context, next plan.Plan) error {
 	stopping := next.Stopped && next.Status.Phase == v1alpha1.PhaseStopping
-	if p.board.post(p.owner, report{member: next.Member, stopping: stopping}) {
-		p.enqueueClass(p.owner.Class)
-	}
+	p.post(report{member: next.Member, stopping: stopping})
+	p.memory.failingSince = time.Time{}
 	wake := earliest(next.Wake, p.memory.settle(next, p.observed.Retry, p.Clock.Now()))
 	p.contextQueue.wakeAt(p.key(), wake, stopIf(p.observed.Gate.WakeStops && wake.Equal(p.observed.Gate.Wake)))
 
@@ -97,7 +117,37 @@ func (p *contextPass) finish(ctx context.Context, next plan.Plan) error {
 	return p.setStatus(ctx, next.Status)
 }
 
+func (p *contextPass) post(next report) {
+	if class := p.observed.Class; class != nil {
+		next.classGeneration = class.Generation
+	}
+	if !p.observed.Orphan && p.board.post(p.owner, next) {
+		p.enqueueClass(p.owner.Class)
+	}
+}
+
+// failingPatience is how long the rollout waits for a Context whose passes end in errors.
+const failingPatience = 20 * time.Second
+
+// stepAside keeps a Context that cannot finish a pass from holding a slot or a wave.
+func (p *contextPass) stepAside(ctx context.Context) {
+	now := p.Clock.Now()
+	if p.memory.failingSince = cmp.Or(p.memory.failingSince, now); now.Sub(p.memory.failingSince) < failingPatience {
+		return
+	}
+	p.observed.Record = p.stored.Value
+	member, next := plan.WhileFailing(p.observed, now)
+	if next != nil && p.save(ctx, next, nil) != nil {
+		member.GrantDone = p.stored.Value.GrantDone // the slot stays taken until a later try
+	}
+	p.post(report{member: member})
+}
+
 func (p *contextPass) setStatus(ctx context.Context, status v1alpha1.ContextStatus) (err error) {
+	if p.observed.Orphan {
+		p.memory.orphanStatus, p.observed.Context.Status = status, status
+		return nil
+	}
 	if !equality.Semantic.DeepEqual(status, p.observed.Context.Status) {
 		p.observed.Context, err = writeStatus(ctx, p.client, p.contexts, p.observed.Context, func(c *v1alpha1.Context) { c.Status = *status.DeepCopy() })
 	}
@@ -110,6 +160,7 @@ func (p *contextPass) reportError(ctx context.Context, action plan.Action, err e
 	if p.observed.Retry {
 		p.memory.obstacleChanged.Store(true)
 	}
+	p.stepAside(ctx)
 	if isRace(err) || errors.Is(err, context.Canceled) {
 		return err
 	}

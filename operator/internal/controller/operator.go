@@ -4,6 +4,7 @@ package controller
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -46,6 +47,8 @@ type operator struct {
 	*watches
 	library *library
 	board   *board
+	// orphans holds the inventory.Owner of each record that has no Context.
+	orphans sync.Map
 
 	contextQueue, classQueue, catalogQueue, autoCreateQueue, markerQueue, windowQueue *queue
 
@@ -118,18 +121,18 @@ func (o *operator) watchWallClock(ctx context.Context) {
 	const interval, tolerance = 10 * time.Second, 2 * time.Second
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
-	for last := time.Now(); ; {
+	for last, lastWall := time.Now(), o.Clock.Now().Round(0); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
-		now := time.Now()
-		if jump := now.Round(0).Sub(last.Round(0)) - now.Sub(last); jump.Abs() > tolerance {
+		now, wall := time.Now(), o.Clock.Now().Round(0)
+		if jump := wall.Sub(lastWall) - now.Sub(last); jump.Abs() > tolerance {
 			o.enqueueContexts(o.contexts.All(), priorityStop)
 			o.enqueueWindows()
 			o.enqueueClasses()
 		}
-		last = now
+		last, lastWall = now, wall
 	}
 }

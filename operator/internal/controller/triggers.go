@@ -63,15 +63,15 @@ func (o *operator) enqueueContexts(contexts []*v1alpha1.Context, priority int) {
 
 // enqueueOwner is for a change of something that carries a Context's labels.
 func (o *operator) enqueueOwner(owner inventory.Owner) {
-	context := o.contexts.Get(owner.Namespace, owner.Class)
-	if context == nil {
+	_, orphaned := o.orphans.Load(owner)
+	if !orphaned && o.contexts.Get(owner.Namespace, owner.Class) == nil && o.contextRecords.Load(owner).Value == nil {
 		return
 	}
 	priority := priorityNormal
 	if o.board.isStopping(owner) {
 		priority = priorityStopping
 	}
-	o.contextQueue.add(keyOf(context), priority)
+	o.contextQueue.add(types.NamespacedName{Namespace: owner.Namespace, Name: owner.Class}, priority)
 }
 
 // enqueueClass waits longer the more Contexts there are, because a pass looks at each of them.
@@ -117,6 +117,7 @@ func (o *operator) classChanged(before, after *v1alpha1.ControllerClass) {
 	o.enqueueContexts(o.contexts.Group(ofClass(class.Name)), stopIf(mayStop))
 	o.catalogQueue.add(classKey(class.Name), priorityNormal)
 	o.enqueueWindows()
+	o.enqueueOrphans()
 	if after == nil {
 		o.enqueueClasses()
 	} else if after.Spec.AutoCreate {
@@ -131,6 +132,10 @@ func (o *operator) namespaceChanged(before, after *metav1.ObjectMeta) {
 		return
 	}
 	name := cmp.Or(after, before).Name
+	o.enqueueOrphans()
+	if after == nil {
+		o.enqueueClasses() // it may have held shared objects
+	}
 	contexts := o.contexts.Group(inNamespace(name))
 	o.enqueueContexts(contexts, stopIf(before != nil && after != nil))
 	if len(contexts) > 0 {
@@ -164,6 +169,7 @@ func (o *operator) clusterWindowChanged(before, after *v1alpha1.ClusterReconcile
 	if before == nil || after == nil || edited(&before.ObjectMeta, &after.ObjectMeta) ||
 		(!reflect.DeepEqual(before.Status.LastValid, after.Status.LastValid) && !reflect.DeepEqual(after.Status.LastValid, &after.Spec)) {
 		o.enqueueContexts(o.contexts.All(), priorityStop)
+		o.enqueueOrphans()
 	}
 }
 

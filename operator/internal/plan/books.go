@@ -53,6 +53,8 @@ func (p *planner) excuse() string {
 		return "held by an unreadable window"
 	case p.pending != nil && p.upgradesClosed(p.pending.reason):
 		return "outside its upgrade window"
+	case p.behindOwnSwap && p.trial().Cause == record.CauseTenant:
+		return "busy with its own edit"
 	case p.stall != nil || (p.Record == nil && p.choice.obstacle != nil && p.choice.obstacle.stalls):
 		return "stalled"
 	case p.choice.editPending && p.choice.request != p.Record.Request && p.pending != nil && p.pending.stalls:

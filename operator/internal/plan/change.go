@@ -15,11 +15,13 @@ import (
 
 // changeRevision takes the first option that renders, may start now, and passes a dry run.
 func (p *planner) changeRevision() Action {
-	if p.removing() || (p.deleting && p.Record == nil) {
+	if p.removing() || p.Orphan || (p.deleting && p.Record == nil) {
 		return nil
 	}
+	// A tenant may still pin another version to get a drain through, but nothing may delay a deletion.
+	stuck := p.Facts.Finalizing != nil && len(p.Facts.Finalizing.Objects) > 0 && !p.namespaceEnding()
 	for _, o := range p.choice.options {
-		if p.deleting && o.cause == record.CauseClass {
+		if p.deleting && !p.rebuilt() && (o.cause != record.CauseTenant || !stuck) {
 			continue
 		}
 		action, obstacle := p.consider(o)
@@ -129,6 +131,7 @@ func (p *planner) admit(o option) (grant int64, _ *obstacle) {
 	}
 	underWay := trial != nil && !trial.Ready && !trial.Failed && (trial.Cause == record.CauseTenant || trial.Cause == record.CauseRollback)
 	if underWay && o.cause == record.CauseClass && !o.forced {
+		p.behindOwnSwap = true
 		return 0, waiting(p.swapReason(), "the class's change waits for the swap that is under way")
 	}
 	// What is excluded must not start again, and with nothing running there is no swap to hold back.

@@ -59,12 +59,15 @@ func (p *planner) converge() Action {
 }
 
 func (p *planner) awaitsClass() bool {
+	if p.deleting || p.Orphan {
+		return false
+	}
 	if p.wantsSlot {
 		return !p.ClassRecord.Full
 	}
 	// The class needs a moment to prepare a version that nobody ran before.
 	return len(p.choice.needs) > 0 && p.choice.obstacle != nil && p.choice.obstacle.reason == v1alpha1.ReasonWaitingForClass &&
-		p.ClassRecord.Catalog.Error == "" && !p.ClassRecord.Catalog.Packages[p.choice.wish].Unreachable && !p.deleting
+		p.ClassRecord.Catalog.Error == "" && !p.ClassRecord.Catalog.Packages[p.choice.wish].Unreachable && p.ClassRecord.Shared.Trouble == nil
 }
 
 func (p *planner) ignoreHash() string {
@@ -196,6 +199,27 @@ func (p *planner) incomplete(retried []Item) bool {
 		return object.Refused != nil && object.Workload == nil && !object.Prune &&
 			!slices.ContainsFunc(retried, func(item Item) bool { return item.Object.Key() == object.Key() })
 	})
+}
+
+// unblockDeletions takes Stagger's finalizers off objects that somebody deletes outside the
+// tenant's namespace, even during a stop. Otherwise a deleted controller namespace would never go,
+// and could never be made anew.
+func (p *planner) unblockDeletions() Action {
+	if p.Record == nil || p.Gate.Suspend != nil {
+		return nil
+	}
+	var held []inventory.Object
+	for _, object := range p.Record.Objects {
+		live := p.Live[object.Key()]
+		if live != nil && live.Terminating && object.Namespace != p.Context.Namespace && !p.Facts.Removed[object.Key()] &&
+			slices.ContainsFunc(live.Finalizers, func(finalizer string) bool { return slices.Contains(object.Finalizers, finalizer) }) {
+			held = append(held, object)
+		}
+	}
+	if len(held) == 0 {
+		return nil
+	}
+	return Remove{Objects: held}
 }
 
 func (p *planner) prune() Action {

@@ -17,6 +17,7 @@ var steps = []func(*planner) Action{
 	(*planner).scaleDownToStop,
 	(*planner).addFinalizer,
 	(*planner).rebuildRecord,
+	(*planner).unblockDeletions,
 	(*planner).forgetFailures,
 	(*planner).judgeTrial,
 	(*planner).changeRevision,
@@ -67,7 +68,9 @@ type planner struct {
 	// draining says what a deletion waits for.
 	draining  string
 	wantsSlot bool
-	blocked   []string
+	// behindOwnSwap is true while the class's change waits for the tenant's, or for a rollback.
+	behindOwnSwap bool
+	blocked       []string
 
 	wake    time.Time
 	await   *inventory.Ref
@@ -113,6 +116,11 @@ func (p *planner) wakeAt(t time.Time) {
 func (p *planner) whyStopped() *gate.Cause {
 	if p.Class != nil {
 		selected, err := policy.Selects(p.Class, p.tenant())
+		if err != nil && (p.Record == nil || p.Record.Stopped) {
+			// Until the selector can be read, nobody knows that this namespace may start.
+			return &gate.Cause{Reason: v1alpha1.ReasonInvalidClass, ByAdmin: true,
+				Message: "the namespaceSelector of class " + p.Class.Name + " cannot be read, and nothing starts until an admin corrects it"}
+		}
 		if err == nil && !selected {
 			return &gate.Cause{Reason: v1alpha1.ReasonNamespaceNotSelected, ByAdmin: true,
 				Message: "the namespaceSelector of class " + p.Class.Name + " does not select this namespace; ask an admin to label the namespace, or delete the Context"}
@@ -120,6 +128,9 @@ func (p *planner) whyStopped() *gate.Cause {
 	}
 	if p.Gate.Stop != nil {
 		return p.Gate.Stop
+	}
+	if p.orphanStops() {
+		return &gate.Cause{Reason: v1alpha1.ReasonPaused, Message: "its Context is gone"}
 	}
 	if p.Gate.Hold != nil && (p.Record == nil || p.Record.Stopped) && !p.hasStrayWorkloads() {
 		return p.Gate.Hold

@@ -17,6 +17,8 @@ import (
 type Observed struct {
 	Context   *v1alpha1.Context
 	Namespace metav1.Object
+	// Orphan is true if Context is only a StandIn.
+	Orphan bool
 	// Class is nil if it does not exist, and ClassRecord until it has been reconciled.
 	Class       *v1alpha1.ControllerClass
 	ClassRecord *record.Class

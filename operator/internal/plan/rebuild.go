@@ -10,13 +10,14 @@ import (
 )
 
 // strays gives entries for the objects that Stagger wrote for a Context whose record is gone. It
-// looks only where no other tenant can have put a look-alike.
+// looks only where no other tenant can have put a look-alike. Without the class that is not known,
+// and the entries then serve only to stop the workloads.
 func (p *planner) strays() (objects []inventory.Object) {
 	if p.Record != nil {
 		return nil
 	}
 	for key, live := range p.Live {
-		trusted := live.Namespace == p.ControllerNamespace || (live.Namespace == "" && p.Class != nil)
+		trusted := p.Class == nil || live.Namespace == p.ControllerNamespace || live.Namespace == ""
 		if !trusted || !live.Managed || live.Terminating || key.GroupKind == inventory.ReplicaSet || live.HoldsData() {
 			continue
 		}
@@ -37,7 +38,7 @@ func (p *planner) hasStrayWorkloads() bool {
 // rebuildRecord starts a record from the cluster, so that a lost one restarts no controller and
 // moves none to another version.
 func (p *planner) rebuildRecord() Action {
-	if p.Record != nil || len(p.workloads) == 0 {
+	if p.Record != nil || p.Class == nil || len(p.workloads) == 0 {
 		return nil
 	}
 	version := p.workloads[0].live.Version

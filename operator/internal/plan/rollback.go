@@ -18,7 +18,7 @@ const maxFailures = 8
 // fail ends a trial: it goes back to the last good revision where it may, and else stays and stalls.
 func (p *planner) fail(why string, placed bool) Action {
 	trial, revision := p.trial(), p.Record.Revision
-	failure := record.Failure{Subject: cmp.Or(trial.Edit, revision.ID()), OwnValues: len(revision.Values) > 0}
+	failure := record.Failure{Subject: cmp.Or(trial.Edit, revision.ID()), Doubtful: len(revision.Values) > 0}
 	if trial.Edit != "" {
 		failure.Spec = p.Record.Spec
 	}
@@ -28,6 +28,8 @@ func (p *planner) fail(why string, placed bool) Action {
 			failure.Subject = revision.Version
 		case good.Settings != revision.Settings:
 			failure.Subject = revision.Settings
+			// The settings may be meant for a newer version than the tenant has chosen.
+			failure.Doubtful = failure.Doubtful || (p.Record.Request.Version != "" && !p.Record.Request.ByOverride)
 		}
 		failure.Counts = placed && trial.Generation == p.Context.Generation && failure.Subject != revision.ID()
 	}

@@ -115,7 +115,7 @@ func (p *planner) whyStalled() *obstacle {
 	if p.deleting {
 		return nil
 	}
-	if p.stop != nil && p.stop.Reason == v1alpha1.ReasonNamespaceNotSelected {
+	if p.stop != nil && (p.stop.Reason == v1alpha1.ReasonNamespaceNotSelected || p.stop.Reason == v1alpha1.ReasonInvalidClass) {
 		return stalled(p.stop.Reason, p.stop.Message)
 	}
 	if cause := cmp.Or(p.Gate.Hold, p.Gate.Problem, p.MarkerProblem); cause != nil {

@@ -201,18 +201,24 @@ func (r resolver) noMatch(request record.Request, wanted channel.Range, listed [
 // unusable says what keeps a version that the Context is entitled to from being applied.
 func (r resolver) unusable(version string, pinned bool) *obstacle {
 	pkg := r.state.Catalog.Packages[version]
-	refusal := r.state.Shared.Refused[version]
+	shared := r.state.Shared
+	refusal := shared.Refused[version]
 	switch {
 	case pkg.Missing:
 		return r.notFound(version)
 	case pkg.Invalid != "":
 		return stalled(v1alpha1.ReasonInvalidPackage, fmt.Sprintf("version %s: %s", version, pkg.Invalid))
 	case pkg.Unreachable:
-		return waiting(v1alpha1.ReasonWaitingForClass, fmt.Sprintf("version %s has not been fetched yet; see the status of class %s", version, r.class.Name))
+		return waiting(v1alpha1.ReasonWaitingForClass, fmt.Sprintf("version %s has not been fetched yet: %s",
+			version, cmp.Or(pkg.FetchError, "see the status of class "+r.class.Name)))
 	case refusal != nil:
 		// A tenant that only follows a channel has nothing to do about a refused CRD.
 		stalls := pinned || r.applied == "" || refusal.Reason != v1alpha1.ReasonCRDChangeRefused
 		return &obstacle{refusal.Reason, fmt.Sprintf("version %s: %s", version, refusal.Message), stalls}
+	case r.applied == "" && shared.NotReady != "" && shared.Good.Version != "" && shared.From.Version != shared.Good.Version &&
+		channel.Compare(version, shared.From.Version) >= 0 && channel.Compare(version, shared.Good.Version) > 0:
+		// The version may yet be halted, and a Context that started on it would have no way back.
+		return waiting(v1alpha1.ReasonWaitingForShared, fmt.Sprintf("waiting for the shared workloads of version %s to become ready", version))
 	case pkg.Digest == "" || !slices.Contains(r.state.Shared.Covers, version):
 		return r.sharedNotApplied(version)
 	}

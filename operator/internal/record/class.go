@@ -89,8 +89,10 @@ type Package struct {
 	Missing bool `json:"missing,omitempty"`
 	// Invalid says why the content cannot be used.
 	Invalid string `json:"invalid,omitempty"`
-	// Unreachable is true if the source could not be asked.
-	Unreachable bool `json:"unreachable,omitempty"`
+	// Unreachable is true if the source could not be asked. FetchError says why, where that
+	// concerns only this version.
+	Unreachable bool   `json:"unreachable,omitempty"`
+	FetchError  string `json:"fetchError,omitempty"`
 	// Changed is true if the source now holds something else under this version.
 	Changed bool `json:"changed,omitempty"`
 

@@ -177,10 +177,10 @@ type Failure struct {
 	Spec    string `json:"spec,omitempty"`
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
-	// Counts is true if the failure speaks against the subject, and OwnValues if the tenant's
-	// values may have had a part in it.
-	Counts    bool `json:"counts,omitempty"`
-	OwnValues bool `json:"ownValues,omitempty"`
+	// Counts is true if the failure speaks against the subject, and Doubtful if the tenant's
+	// values or pin may have had a part in it.
+	Counts   bool `json:"counts,omitempty"`
+	Doubtful bool `json:"doubtful,omitempty"`
 	// RetryToken is the class's at the time. Another one voids the failure.
 	RetryToken string `json:"retryToken,omitempty"`
 }

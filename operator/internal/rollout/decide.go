@@ -52,7 +52,7 @@ type decider struct {
 	now   time.Time
 }
 
-// AllReported is false while some Context has not been looked at since the operator started.
+// AllReported is false while some Context is Unreported.
 func AllReported(members []Member) bool {
 	return !slices.ContainsFunc(members, func(member Member) bool { return member.Unreported })
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/policy"
 	"github.com/stagger-operator/stagger/operator/internal/record"
+	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
 // retry lifts every halt when the admin asks. The new token also voids the members' failures.
@@ -34,7 +35,7 @@ func (d *decider) haltOnFailures() {
 	type evidence struct {
 		namespaces []string
 		message    string
-		ownValues  bool
+		doubtful   bool
 	}
 	against := map[string]*evidence{}
 	for _, member := range d.Members {
@@ -43,14 +44,14 @@ func (d *decider) haltOnFailures() {
 				continue
 			}
 			if against[failure.Subject] == nil {
-				against[failure.Subject] = &evidence{message: failure.Message, ownValues: failure.OwnValues}
+				against[failure.Subject] = &evidence{message: failure.Message, doubtful: failure.Doubtful}
 			}
 			against[failure.Subject].namespaces = append(against[failure.Subject].namespaces, member.Namespace)
 		}
 	}
 	for subject, found := range against {
-		// One tenant's values could be the whole cause, so that failure needs a second one.
-		alone := len(found.namespaces) == 1 && found.ownValues
+		// One tenant's values or pin could be the whole cause, so that failure needs a second one.
+		alone := len(found.namespaces) == 1 && found.doubtful
 		if len(found.namespaces) > int(d.Class.Spec.Rollout.MaxFailures) && !alone {
 			d.halt(subject, fmt.Sprintf("it failed in %s: %s", policy.Some(found.namespaces), found.message))
 		}
@@ -68,7 +69,9 @@ func (d *decider) haltOnSharedWorkloads() time.Time {
 	if deadline := shared.Since.Add(limit); d.now.Before(deadline) {
 		return deadline
 	}
-	if d.Class.Spec.Rollout == nil || shared.Good.Version == "" {
+	// Going back to what has worked before is no trial of it.
+	goingBack := channel.Compare(shared.From.Version, shared.Good.Version) < 0 || d.next.Halted(shared.Good.Settings)
+	if d.Class.Spec.Rollout == nil || shared.Good.Version == "" || goingBack {
 		return time.Time{}
 	}
 	subject := shared.From.Version

@@ -14,7 +14,7 @@ type Member struct {
 	Namespace string
 	Wave      string
 	Request   record.Request
-	// Unreported is true for a member that was made from the Context's record alone.
+	// Unreported is true until the Context has been looked at under the class as it now is.
 	Unreported bool
 
 	// Running is what is applied, and Proven what last lasted a whole soak.

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,9 +17,11 @@ import (
 
 // Report is what a class's status is made from.
 type Report struct {
-	Class      *v1alpha1.ControllerClass
-	Record     *record.Class
-	Members    []Member
+	Class   *v1alpha1.ControllerClass
+	Record  *record.Class
+	Members []Member
+	// Orphans are the namespaces whose Context was deleted without its finalizer.
+	Orphans    []string
 	Rollouts   []v1alpha1.RolloutStatus
 	Suspension suspend.State
 	// SourcePending is true while the source has not been read as the class now asks.
@@ -56,7 +57,7 @@ func Status(r Report, now time.Time) (_ v1alpha1.ControllerClassStatus, settled 
 	}
 	set.Suspended(r.suspension())
 	status.Conditions = set.List()
-	return status, state.Reason != v1alpha1.ReasonStarting && state.Reason != v1alpha1.ReasonWaitingForShared
+	return status, state.Reason != v1alpha1.ReasonStarting && state.Reason != v1alpha1.ReasonWaitingForShared && AllReported(r.Members)
 }
 
 func countVersions(members []Member) (counts []v1alpha1.VersionCount) {
@@ -123,7 +124,7 @@ func (r Report) state(source conditions.State, now time.Time) conditions.State {
 		for i, member := range r.Members {
 			namespaces[i] = member.Namespace
 		}
-		return conditions.Working(v1alpha1.ReasonDeleting, "waiting for its Contexts to be deleted, in "+policy.Some(namespaces))
+		return conditions.Working(v1alpha1.ReasonDeleting, "waiting for its Contexts to be deleted, in "+policy.Some(append(namespaces, slices.Sorted(slices.Values(r.Orphans))...)))
 	}
 	if r.Record.Invalid != "" {
 		return conditions.Stalled(v1alpha1.ReasonInvalidClass, r.Record.Invalid)
@@ -150,14 +151,19 @@ func (r Report) state(source conditions.State, now time.Time) conditions.State {
 	case len(released) > 0 && (shared.Head != released[0] || r.Record.Shared.From.Settings == ""):
 		return conditions.Working(v1alpha1.ReasonStarting, "preparing version "+released[0])
 	}
-	return conditions.Ready(v1alpha1.ReasonReady, cmp.Or(pausedNote(r.Class), "Contexts of this class can run"))
+	return conditions.Ready(v1alpha1.ReasonReady, r.readyMessage())
 }
 
-func pausedNote(class *v1alpha1.ControllerClass) string {
-	if class.Spec.Paused {
-		return "spec.paused stops every Context of this class"
+func (r Report) readyMessage() string {
+	message := "Contexts of this class can run"
+	if r.Class.Spec.Paused {
+		message = "spec.paused stops every Context of this class"
 	}
-	return ""
+	if len(r.Orphans) > 0 {
+		message += fmt.Sprintf("; the controllers of %s have no Context, which was deleted without its finalizer: create it again, to keep them or to delete them properly",
+			policy.Some(slices.Sorted(slices.Values(r.Orphans))))
+	}
+	return message
 }
 
 // rolloutStall finds a halt or a refusal that nothing newer has made moot.

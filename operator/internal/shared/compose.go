@@ -24,31 +24,34 @@ type Version struct {
 	// Released is true for the newest of a channel. The admin chose it, so it may bring objects
 	// that a version which only a tenant chose may merely keep.
 	Released bool
+	// RulesOnly is true for roles that add rules to those of the same name, and are not applied themselves.
+	RulesOnly bool
 }
 
 // Empty reports whether the version has no shared objects at all.
 func (v Version) Empty() bool { return len(v.Objects) == 0 && len(v.Template.CRDs()) == 0 }
 
-func isRole(kind schema.GroupKind) bool {
+// IsRole reports whether objects of the kind hold the rules of every version in use.
+func IsRole(kind schema.GroupKind) bool {
 	return kind.Group == "rbac.authorization.k8s.io" && (kind.Kind == "Role" || kind.Kind == "ClusterRole")
 }
 
 // Compose gives the objects of from, with the rules of the other versions in use added to its
-// roles, and then what only those others have. It changes the objects that it is given.
+// roles, and then what only those others have.
 func Compose(from Version, others []Version, existing []inventory.Object) []*unstructured.Unstructured {
-	composed := slices.Clone(from.Objects)
+	composed := make([]*unstructured.Unstructured, len(from.Objects))
 	position := map[inventory.Key]int{}
-	for i, object := range composed {
-		position[inventory.RefOf(object).Key()] = i
+	for i, object := range from.Objects {
+		composed[i], position[inventory.RefOf(object).Key()] = object.DeepCopy(), i
 	}
 	for _, other := range others {
 		for _, object := range other.Objects {
 			key := inventory.RefOf(object).Key()
 			switch i, have := position[key]; {
-			case have && isRole(key.GroupKind):
+			case have && IsRole(key.GroupKind):
 				addRules(composed[i], object)
-			case !have && (other.Released || isRole(key.GroupKind) || inventory.Index(existing, key) >= 0):
-				position[key], composed = len(composed), append(composed, object)
+			case !have && !other.RulesOnly && (other.Released || IsRole(key.GroupKind) || inventory.Index(existing, key) >= 0):
+				position[key], composed = len(composed), append(composed, object.DeepCopy())
 			}
 		}
 	}

@@ -27,11 +27,12 @@ func Drifted(object inventory.Object, live *inventory.Live) bool {
 	return live == nil || (live.Terminating && !object.HoldsData()) || live.Fingerprint != object.Fingerprint
 }
 
-// NotReady names the first shared workload that is not ready. Once a version's have been, one
+// NotReady names the first shared workload that is not ready, leaving out those that are only kept
+// for other versions. Once a version's have been, one
 // available pod is enough, so that an autoscaler or a node's drain does not hold up swaps.
 func NotReady(state record.Shared, live func(inventory.Key) *inventory.Live) string {
 	for _, object := range state.Objects {
-		if object.Workload == nil {
+		if object.Workload == nil || object.Prune {
 			continue
 		}
 		workload := live(object.Key())

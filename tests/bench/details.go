@@ -1,0 +1,159 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stagger-operator/stagger/internal/scenario"
+)
+
+// This file has the measurements that do not grow with the number of namespaces.
+
+func (b *bench) patch(i int, patch string) error {
+	return b.Client.Patch(b.ctx, b.context(i), client.RawPatch(types.MergePatchType, []byte(patch)))
+}
+
+func (b *bench) patchAndAwait(i int, patch, state string) error {
+	if err := b.patch(i, patch); err != nil {
+		return err
+	}
+	return b.await(func() bool { return strings.HasPrefix(b.seen.stateOf(tenantName(i)), state) })
+}
+
+// oneVersionChange counts the way back too, which does not pay for storing a package.
+func (b *bench) oneVersionChange() error {
+	var counts []int
+	for _, version := range []string{b.pkg.older, b.pkg.newer} {
+		began := time.Now()
+		if err := b.patchAndAwait(0, `{"spec":{"version":"`+version+`"}}`, "Running "+version); err != nil {
+			return err
+		}
+		requests, err := b.requestsSince(began)
+		if err != nil {
+			return err
+		}
+		counts = append(counts, len(requests))
+	}
+	report("requests for one version change", "%d to a version that nobody ran; %d back", counts[0], counts[1])
+	return nil
+}
+
+// pauseOnce gives the time from sending the edit until a watch shows the workload at zero.
+func (b *bench) pauseOnce(i int) (time.Duration, error) {
+	began := time.Now()
+	err := errors.Join(b.patchAndAwait(i, `{"spec":{"paused":true}}`, "Paused"), b.await(func() bool { return b.seen.lastStop(tenantName(i)).After(began) }))
+	if err != nil {
+		return 0, err
+	}
+	latency := b.seen.lastStop(tenantName(i)).Sub(began)
+	return latency, b.patchAndAwait(i, `{"spec":{"paused":null}}`, "Running")
+}
+
+func (b *bench) pauseLatency() error {
+	latencies := make([]time.Duration, min(b.namespaces, 50))
+	for i := range latencies {
+		var err error
+		if latencies[i], err = b.pauseOnce(i); err != nil {
+			return err
+		}
+	}
+	reportLatencies("pause to scale-down, at rest", latencies)
+	return nil
+}
+
+func reportLatencies(what string, latencies []time.Duration) {
+	if len(latencies) == 0 {
+		return
+	}
+	slices.Sort(latencies)
+	at := func(percent int) time.Duration { return latencies[len(latencies)*percent/100].Round(time.Millisecond) }
+	report(what, "median %s, p99 %s, of %d", at(50), at(99), len(latencies))
+}
+
+// rest is how long an operator is watched for doing nothing. Only time can show that.
+const rest = 20 * time.Second
+
+func (b *bench) letRest() error {
+	select {
+	case <-time.After(rest):
+		return nil
+	case <-b.ctx.Done():
+		return b.ctx.Err()
+	}
+}
+
+func (b *bench) restartAndRest() (usage, error) {
+	b.KillOperator()
+	if err := errors.Join(b.startOperator(), b.letRest()); err != nil {
+		return usage{}, err
+	}
+	return usageOf(b.OperatorPid())
+}
+
+func (b *bench) restart() error {
+	if err := b.letRest(); err != nil {
+		return err
+	}
+	used, err := b.restartAndRest()
+	if err != nil {
+		return err
+	}
+	requests, err := b.requestsSince(b.launched)
+	var writes, aboutTenants int
+	for _, request := range requests {
+		if request.IsWrite() {
+			writes++
+		}
+		if strings.Contains(request.URI, "team-") {
+			aboutTenants++
+		}
+	}
+	report("a restart", "%d requests, %d of them about a namespace; %d writes; CPU %s; %.0f MiB", len(requests), aboutTenants, writes, used.cpu, used.nowMiB)
+	return err
+}
+
+func (b *bench) idle() error {
+	before, err := usageOf(b.OperatorPid())
+	if err = errors.Join(err, b.letRest()); err != nil {
+		return err
+	}
+	after, err := usageOf(b.OperatorPid())
+	report("idle", "%.2f%% of a core", 100*float64(after.cpu-before.cpu)/float64(rest))
+	return err
+}
+
+// others compares a restart with the one before, now beside pods and Secrets that are not Stagger's.
+func (b *bench) others() error {
+	if b.unrelated == 0 {
+		return nil
+	}
+	const namespace = "unrelated"
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "default"}}
+	err := errors.Join(b.Client.Create(b.ctx, scenario.NamespaceNamed(namespace)), client.IgnoreAlreadyExists(b.Client.Create(b.ctx, account)))
+	if err != nil {
+		return err
+	}
+	err = inParallel(b.unrelated/2, func(i int) error {
+		name := metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprint("other-", i)}
+		// No node fits them, so the stand-in node plays none.
+		pod := &corev1.Pod{ObjectMeta: name, Spec: corev1.PodSpec{
+			SchedulingGates: []corev1.PodSchedulingGate{{Name: "never"}}, NodeSelector: map[string]string{"on": "nothing"},
+			Containers: []corev1.Container{{Name: "main", Image: "other"}},
+		}}
+		return errors.Join(b.Client.Create(b.ctx, pod), b.Client.Create(b.ctx, &corev1.Secret{ObjectMeta: name, Data: map[string][]byte{"key": make([]byte, 1024)}}))
+	})
+	if err != nil {
+		return err
+	}
+	used, err := b.restartAndRest()
+	report(fmt.Sprintf("a restart beside %d pods and Secrets", b.unrelated), "%.0f MiB", used.nowMiB)
+	return err
+}
