@@ -28,8 +28,8 @@ func TestScreenshots(t *testing.T) {
 	if os.Getenv("STAGGER_SCREENSHOTS") == "" {
 		t.Skip("set STAGGER_SCREENSHOTS to a folder")
 	}
-	in := func(hours time.Duration) string {
-		return time.Now().Add(hours * time.Hour).Truncate(time.Hour).UTC().Format(time.RFC3339)
+	in := func(hours int) string {
+		return time.Now().Add(time.Duration(hours) * time.Hour).Truncate(time.Hour).UTC().Format(time.RFC3339)
 	}
 	c := world.Case(t, "databases")
 	c.Release("1.3.2", "1.4.0")
