@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,7 +17,7 @@ import (
 )
 
 // fault is injected so many times in each round of the short and of the long form. inject returns
-// only once the fault has happened or is in force.
+// once the fault has happened or is in force, or its trap is laid.
 type fault struct {
 	name        string
 	short, long int
@@ -24,30 +25,47 @@ type fault struct {
 }
 
 var faults = []fault{
-	{"429 on a write", 5, 30, func(s *storm) { s.spring(request.isWrite, tooManyRequests) }},
-	{"500 on a write", 5, 30, func(s *storm) { s.spring(request.isWrite, internalError) }},
-	{"500 on a read", 3, 20, func(s *storm) { s.spring(request.isRead, internalError) }},
-	{"conflict", 5, 30, func(s *storm) { s.spring(request.isWrite, conflict) }},
-	{"lost reply", 5, 40, func(s *storm) { s.spring(request.isWrite, lostReply) }},
+	{"429 on a write", 8, 100, func(s *storm) { s.lay(request.isWrite, tooManyRequests) }},
+	{"500 on a write", 8, 100, func(s *storm) { s.lay(request.isWrite, internalError) }},
+	{"500 on a read", 4, 30, func(s *storm) { s.lay(request.isRead, internalError) }},
+	{"conflict", 8, 100, func(s *storm) { s.lay(request.isWrite, conflict) }},
+	{"lost reply", 8, 100, func(s *storm) { s.lay(request.isWrite, lostReply) }},
 	{"SIGKILL before a write", 1, 3, func(s *storm) { s.spring(request.isWrite, s.operator.killBefore) }},
 	{"SIGKILL after a write", 1, 3, func(s *storm) { s.spring(request.isWrite, s.operator.killAfter) }},
 	{"SIGKILL at any point", 1, 3, func(s *storm) { s.operator.restart() }},
-	{"delayed watch", 4, 20, func(s *storm) {
+	{"delayed watch", 4, 30, func(s *storm) {
 		resource := s.watchedResource()
 		s.last("watch "+resource, s.proxy.watches.delay(resource))
 	}},
-	{"expired watch", 2, 8, func(s *storm) { s.proxy.watches.expire(s.watchedResource()) }},
+	{"expired watch", 2, 12, func(s *storm) { s.proxy.watches.expire(s.watchedResource()) }},
 	{"pod stuck terminating", 1, 6, (*storm).stickPod},
 	{"quota refuses pods", 1, 2, (*storm).exhaustQuota},
 	{"admission policy refuses", 1, 2, (*storm).refuseByPolicy},
 	{"source gone", 1, 3, (*storm).loseSource},
-	{"Context's record deleted", 1, 5, func(s *storm) { s.deleteStored("context.storm." + pick(s.faultDice, s.tenants)) }},
+	{"Context's record deleted", 1, 10, func(s *storm) { s.deleteStored("context.storm." + pick(s.faultDice, s.tenants)) }},
 	{"class's record deleted", 1, 1, func(s *storm) { s.deleteStored("class.storm") }},
 	{"stored packages deleted", 1, 1, (*storm).deletePackages},
 	{"restore without status or UIDs", 1, 1, (*storm).restore},
 	{"API server restart", 1, 1, (*storm).restartAPIServer},
 	{"leader killed", 0, 1, (*storm).killLeader},
 	{"leader frozen", 1, 1, (*storm).freezeLeader},
+}
+
+// lay leaves a trap without waiting for it, so that faults overlap. No round ends before all have sprung.
+func (s *storm) lay(matches func(request) bool, mishap mishap) {
+	const atOnce = 6
+	s.awaitTraps(atOnce - 1)
+	s.traps = append(s.traps, s.proxy.arm(1+s.faultDice.IntN(4*atOnce), matches, mishap))
+}
+
+func (s *storm) awaitTraps(mayRemain int) {
+	fewEnough := func() bool {
+		s.traps = slices.DeleteFunc(s.traps, (*trap).hasSprung)
+		return len(s.traps) <= mayRemain
+	}
+	if !fewEnough() {
+		s.editUntil("requests for the traps", fewEnough)
+	}
 }
 
 func (s *storm) spring(matches func(request) bool, mishap mishap) {

@@ -4,9 +4,13 @@ package chaos_test
 
 import (
 	"context"
+	"errors"
 	"os"
+	"path/filepath"
 	"testing"
 
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/internal/scenario"
@@ -21,10 +25,16 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	os.Exit(scenario.Main(m, func(w *scenario.World) (err error) {
-		world = w
-		operatorBinary, err = testcluster.Build(context.Background(), "./operator/cmd/stagger-operator")
-		return err
+	klog.SetLogger(logr.Discard()) // the test's own clients complain of each restart of the API server
+	os.Exit(scenario.Main(m, func(w *scenario.World) error {
+		world, operatorBinary = w, filepath.Join(w.Dir, "stagger-operator")
+		built, err := testcluster.Build(context.Background(), "./operator/cmd/stagger-operator")
+		if err != nil {
+			return err
+		}
+		// With a copy, every restart runs the same program, whatever is built meanwhile.
+		program, err := os.ReadFile(built)
+		return errors.Join(err, os.WriteFile(operatorBinary, program, 0o700))
 	}))
 }
 

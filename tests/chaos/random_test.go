@@ -25,6 +25,7 @@ type storm struct {
 	released            []string
 
 	edits    int
+	traps    []*trap
 	injected map[string]int
 	// lasting holds the cure of each fault that is still in force, by a name for it.
 	lasting map[string]cure
@@ -41,7 +42,7 @@ func pick[T any](dice *rand.Rand, from []T) T { return from[dice.IntN(len(from))
 func TestRandomEditsUnderFaults(t *testing.T) {
 	seed, tenants, rounds := uint64(1), 6, 1
 	if long {
-		seed, tenants, rounds = rand.Uint64(), 24, 5
+		seed, tenants, rounds = rand.Uint64(), 16, 2
 	}
 	if text := os.Getenv("STAGGER_CHAOS_SEED"); text != "" {
 		var err error
@@ -58,9 +59,11 @@ func TestRandomEditsUnderFaults(t *testing.T) {
 	defer s.summarize()
 
 	for round := range rounds {
-		for _, fault := range s.deal() {
+		for i, fault := range s.deal() {
 			fault.inject(s)
-			s.injected[fault.name]++
+			if s.injected[fault.name]++; i%100 == 99 {
+				t.Logf("round %d: %d faults", round+1, i+1)
+			}
 		}
 		s.calm()
 		if broken := s.observer.violations(); len(broken) > 0 {
@@ -144,6 +147,7 @@ func (s *storm) cureWhatIsDue(edits int) {
 
 // calm ends every fault and waits for convergence: for the stops first, with the source gone.
 func (s *storm) calm() {
+	s.awaitTraps(0)
 	s.cureWhatIsDue(math.MaxInt)
 	s.loseSource()
 	s.converge(s.newest(), 3)
