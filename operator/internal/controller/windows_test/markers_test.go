@@ -197,9 +197,9 @@ func TestObjectWindowThatCannotHoldStalls(t *testing.T) {
 	refused("objectWindows")
 	wantUntouched(c, thing)
 
-	setWindow(c, namespace, "hold", `appliesTo: {}, windows: [{kind: deny, start: "2100-01-01T00:00:00Z"}], objects: [{group: CLASS.example.com, kind: Thnig}]`)
+	setWindow(c, namespace, "hold", `appliesTo: {}, windows: [{kind: deny, start: "2100-01-01T00:00:00Z"}], objects: [{group: CLASS.example.com, kind: Gadget}]`)
 	c.SetClass(managing("CLASS", byField))
-	refused("Thnig", "serves no such namespaced kind")
+	refused("Gadget", "serves no such namespaced kind")
 
 	holdThings(c, namespace, "hold", "")
 	awaitHeld(c, thing)

@@ -3,6 +3,7 @@ package windows_test
 import (
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"regexp"
@@ -46,6 +47,15 @@ func measure(t *testing.T, name, variable string) *measurement {
 		world.KillOperator()
 		m.Must(restartOperator(controller.Options{}))
 	})
+	for _, address := range []string{m.metrics, m.pprof} {
+		m.Eventually(func() error {
+			connection, err := net.Dial("tcp", address)
+			if err != nil {
+				return err
+			}
+			return connection.Close()
+		})
+	}
 	return m
 }
 
