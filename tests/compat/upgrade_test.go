@@ -1,0 +1,114 @@
+// Package compat_test upgrades from the operator of the commit in the file base. scripts/compat runs it.
+package compat_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	api "github.com/stagger-operator/stagger/api/v1alpha1"
+	. "github.com/stagger-operator/stagger/internal/scenario"
+	"github.com/stagger-operator/stagger/internal/testcluster"
+)
+
+func TestAnUpgradeFromTheBase(t *testing.T) {
+	base := os.Getenv("STAGGER_BASE_DIR")
+	if base == "" {
+		t.Skip("scripts/compat runs this test")
+	}
+	oldOperator := filepath.Join(t.TempDir(), "stagger-operator")
+	build := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", oldOperator, "./operator/cmd/stagger-operator")
+	build.Dir = base
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("building the base: %v\n%s", err, out)
+	}
+	world, err := Start(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(world.Stop)
+	c := world.Case(t, "old")
+
+	install(c, base)
+	c.Must(c.RunOperator(oldOperator))
+	pods := populate(c)
+
+	c.KillOperator()
+	before := requests(c)
+	install(c, testcluster.RepoRoot())
+	c.Must(c.StartOperator(t.Context()))
+	// Once a later class has come up, the operator has been through the earlier one.
+	later := world.Case(t, "later")
+	later.Release("1.0.0")
+	later.SetClass("")
+	later.Await(later.Tenant("a", ""), Runs("1.0.0"))
+	for namespace, pod := range pods {
+		c.Sync(namespace)
+		c.StillRuns(namespace, pod)
+	}
+	c.Sync("old-paused")
+	c.Await("old-paused", Paused)
+	c.Await("old-waiting", Runs("1.0.0"), Waits(api.ReasonWaitingForApproval))
+	for _, request := range requests(c)[len(before):] {
+		// A newer operator may word status differently, and keep more in its records.
+		own := request.Subresource == "status" || request.Resource == "events" || (request.Resource == "configmaps" && request.Namespace == testcluster.OperatorNamespace)
+		if request.IsWrite() && !own && !strings.Contains(request.URI+request.Name, "later") {
+			t.Errorf("after the upgrade: %s", request)
+		}
+	}
+
+	// What the base has stored is enough to repair, wake and delete.
+	c.Must(os.RemoveAll(filepath.Join(c.Channels, c.Name)))
+	role := c.Named("rbac.authorization.k8s.io/v1", "Role", "old-pinned", c.Name)
+	c.Delete(role)
+	c.AwaitExists(role)
+	c.StillRuns("old-pinned", pods["old-pinned"])
+	c.SetContext("old-paused", "version: 1.0.0")
+	c.Await("old-paused", Runs("1.0.0"))
+	c.Delete(c.ContextIn("old-pinned"))
+	c.AwaitGone(c.ContextIn("old-pinned"))
+	c.AwaitGone(role)
+}
+
+func install(c *Case, root string) {
+	c.T.Helper()
+	_, err := c.Kubectl(c.T.Context(), "", "apply", "--server-side", "-f", filepath.Join(root, "config", "crd"), "-f", filepath.Join(root, "config", "rbac"))
+	c.Must(err)
+}
+
+func requests(c *Case) []testcluster.Request {
+	c.T.Helper()
+	all, err := c.Requests(testcluster.OperatorUser)
+	c.Must(err)
+	return all
+}
+
+// populate leaves a rollout half done, with every means of rendering in use, and gives the pods that run.
+func populate(c *Case) map[string]*corev1.Pod {
+	c.T.Helper()
+	for _, version := range []string{"1.0.0", "1.1.0"} {
+		c.Publish(version, Workload{Container: `args: ["${LEVEL}", "${NAMESPACE}"]`}.String(), Access, ThingCRD(""),
+			`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: CLASS}, rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}`,
+			`{apiVersion: stagger.dev/v1alpha1, kind: Package, spec: {values: [{name: LEVEL, default: info}]}}`)
+	}
+	c.Channel("stable", "1.0.0")
+	c.SetClass(`
+tenantValues: [LEVEL]
+imageRegistry: mirror.test
+patches: [{target: {kind: Deployment}, patch: "[{op: add, path: /spec/template/spec/priorityClassName, value: system-cluster-critical}]"}]
+overrides: [{namespaces: ["*-waiting"], values: {LEVEL: warn}}]
+rollout: {waves: [{name: canary, namespaces: ["*-canary"]}, {name: rest, approval: Manual}]}`)
+	for name, spec := range map[string]string{"canary": "", "waiting": "", "pinned": "{version: 1.0.0, values: {LEVEL: debug}}", "paused": ""} {
+		c.Await(c.Tenant(name, spec), Runs("1.0.0"))
+	}
+	c.Await(c.Tenant("paused", "paused: true"), Paused)
+	c.Channel("stable", "1.0.0", "1.1.0")
+	c.Await("old-canary", Runs("1.1.0"))
+	c.Await("old-waiting", Waits(api.ReasonWaitingForApproval))
+	c.AwaitClass(Ready, On("1.1.0"))
+	return map[string]*corev1.Pod{"old-canary": c.Pod("old-canary"), "old-waiting": c.Pod("old-waiting"), "old-pinned": c.Pod("old-pinned")}
+}
