@@ -1,4 +1,4 @@
-.PHONY: build generate test chaos lint demo e2e dist push
+.PHONY: bench build generate test chaos lint demo e2e dist push
 
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo "v0.0.0-g$$(git describe --always --dirty --exclude '*' 2>/dev/null)")
 REGISTRY ?= stagger.local
@@ -7,10 +7,12 @@ IMAGES ?= stagger-operator example-controller
 # Where the plugin's archives will be served from, for the krew manifest.
 DOWNLOAD_URL ?= https://github.com/stagger-operator/stagger/releases/download/$(VERSION)
 
+SIZES ?= 200,1000,10000
+
 build: ## Build bin/stagger-operator and bin/kubectl-stagger.
 	go build -o bin/ ./operator/cmd/stagger-operator ./operator/cmd/kubectl-stagger
 
-generate: ## Regenerate the CRDs and the deep-copy functions.
+generate: ## Regenerate the CRDs, the deep-copy functions and the API reference.
 	scripts/generate
 
 # The programs come first so that a first download or build counts against no test's time limit.
@@ -22,7 +24,11 @@ test: build ## Run all tests but e2e, against a real control plane. Needs neithe
 chaos: build ## Run the fault test's long form. STAGGER_CHAOS_SEED repeats a run's edits and faults.
 	STAGGER_CHAOS=long go test -count=1 -timeout 60m -v ./tests/chaos
 
-lint: ## Run go vet, golangci-lint and shellcheck.
+bench: ## Measure Stagger beside the floor and a baseline. SIZES are numbers of namespaces. Needs Linux.
+	go build -o bin/ ./tests/bench
+	bin/bench --sizes $(SIZES) $(BENCH_FLAGS)
+
+lint: ## Run go vet, golangci-lint, tsc and shellcheck.
 	scripts/lint
 
 demo: ## Start a local cluster and show Stagger at work.
