@@ -23,6 +23,8 @@ type contextMemory struct {
 	lastFight time.Time
 	scaleDown backoff
 
+	// putOffSince is when a status was first left unwritten.
+	putOffSince time.Time
 	// failingSince is when the passes began to end in errors.
 	failingSince time.Time
 	// orphanStatus stands in for the status of a Context that is gone.

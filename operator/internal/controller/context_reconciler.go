@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
@@ -23,6 +24,8 @@ const (
 	maxActions = 200
 	// passTimeout gives a worker back from a namespace whose requests hang.
 	passTimeout = 2 * time.Minute
+	// progressPatience is how long news of mere progress may wait while other Contexts are queued.
+	progressPatience = 30 * time.Second
 )
 
 type contextReconciler struct {
@@ -114,7 +117,24 @@ func (p *contextPass) finish(ctx context.Context, next plan.Plan) error {
 		memory.obstacleChanged.Store(true)
 		p.contextQueue.add(key, priorityNormal)
 	})
+	now := p.Clock.Now()
+	if p.memory.putOffSince = cmp.Or(p.memory.putOffSince, now); p.contextQueue.items.Len() > p.Workers &&
+		now.Sub(p.memory.putOffSince) < progressPatience && onlyProgress(p.observed.Context.Status, next.Status) {
+		p.contextQueue.addAfter(key, progressPatience)
+		return nil
+	}
+	p.memory.putOffSince = time.Time{}
 	return p.setStatus(ctx, next.Status)
+}
+
+// onlyProgress reports whether a status says no more than how far a Context is that was not ready
+// anyway. Under load that can wait, and is often out of date before its turn comes.
+func onlyProgress(written, next v1alpha1.ContextStatus) bool {
+	working := func(status v1alpha1.ContextStatus) bool {
+		return meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReconciling)
+	}
+	return working(next) && (len(written.Conditions) == 0 || working(written)) && !equality.Semantic.DeepEqual(written, next) &&
+		meta.IsStatusConditionTrue(written.Conditions, v1alpha1.ConditionPaused) == meta.IsStatusConditionTrue(next.Conditions, v1alpha1.ConditionPaused)
 }
 
 func (p *contextPass) post(next report) {
