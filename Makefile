@@ -1,4 +1,4 @@
-.PHONY: bench build generate test chaos lint demo e2e dist push
+.PHONY: race bench build generate test chaos lint demo e2e dist push
 
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo "v0.0.0-g$$(git describe --always --dirty --exclude '*' 2>/dev/null)")
 REGISTRY ?= stagger.local
@@ -20,6 +20,9 @@ generate: ## Regenerate the CRDs, the deep-copy functions and the API reference.
 test: build ## Run all tests but e2e, against a real control plane. Needs neither root nor Docker.
 	go run ./internal/cmd/cluster-tools >/dev/null
 	go test -count=1 -timeout 20m ./...
+
+race: ## Run the tests with the race detector, in the operator's program too.
+	GOFLAGS="$$(go env GOFLAGS) -race" $(MAKE) test
 
 chaos: build ## Run the fault test's long form. STAGGER_CHAOS_SEED repeats a run's edits and faults.
 	STAGGER_CHAOS=long go test -count=1 -timeout 60m -v ./tests/chaos

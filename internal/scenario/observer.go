@@ -13,9 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/tools/cache"
-	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
@@ -54,27 +51,7 @@ type sighting struct {
 // Observe watches from now until the context ends.
 func Observe(ctx context.Context, c client.WithWatch) (*Observer, error) {
 	o := &Observer{history: map[string][]sighting{}}
-	for _, list := range []client.ObjectList{&corev1.PodList{}, &appsv1.DeploymentList{}, &appsv1.StatefulSetList{}, &v1alpha1.ContextList{}} {
-		if err := c.List(ctx, list); err != nil {
-			return nil, err
-		}
-		watcher, err := watchtools.NewRetryWatcherWithContext(ctx, list.GetResourceVersion(), &cache.ListWatch{
-			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-				return c.Watch(ctx, list, &client.ListOptions{Raw: &options})
-			},
-		})
-		if err != nil {
-			return nil, err
-		}
-		go func() {
-			for event := range watcher.ResultChan() {
-				if object, ok := event.Object.(client.Object); ok {
-					o.See(object, event.Type != watch.Deleted)
-				}
-			}
-		}()
-	}
-	return o, nil
+	return o, Follow(ctx, c, o.See, &corev1.PodList{}, &appsv1.DeploymentList{}, &appsv1.StatefulSetList{}, &v1alpha1.ContextList{})
 }
 
 // See takes one event of a pod, a workload or a Context.

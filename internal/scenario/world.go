@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/go-logr/logr"
@@ -121,5 +122,12 @@ func Main(m *testing.M, prepare func(*World) error) int {
 		fmt.Fprintln(os.Stderr, "starting the cluster:", err)
 		return 1
 	}
-	return m.Run()
+	code := m.Run()
+	// The operator outlives all of these, so no test would notice.
+	logged, _ := os.ReadFile(world.OperatorLog()) // there is none for an operator inside the test
+	if fault := regexp.MustCompile(`(?s)(DATA RACE|Observed a panic|no end after).{0,1000}`).Find(logged); fault != nil {
+		fmt.Fprintf(os.Stderr, "the operator logged: %s\n", fault)
+		return 1
+	}
+	return code
 }

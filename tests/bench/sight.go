@@ -6,14 +6,11 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/tools/cache"
-	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/internal/scenario"
 )
 
 // The states that a sight counts. A Context's is its phase and current version, as in "Running 1.0.0".
@@ -34,30 +31,10 @@ type sight struct {
 
 func watchCluster(ctx context.Context, c client.WithWatch) (*sight, error) {
 	s := &sight{states: map[types.UID]string{}, counts: map[string]int{}, stoppedAt: map[string]time.Time{}, contexts: map[string]string{}}
-	for _, list := range []client.ObjectList{&appsv1.DeploymentList{}, &appsv1.StatefulSetList{}, &v1alpha1.ContextList{}} {
-		if err := c.List(ctx, list); err != nil {
-			return nil, err
-		}
-		watcher, err := watchtools.NewRetryWatcherWithContext(ctx, list.GetResourceVersion(), &cache.ListWatch{
-			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-				return c.Watch(ctx, list, &client.ListOptions{Raw: &options})
-			},
-		})
-		if err != nil {
-			return nil, err
-		}
-		go func() {
-			for event := range watcher.ResultChan() {
-				if object, ok := event.Object.(client.Object); ok {
-					s.see(object)
-				}
-			}
-		}()
-	}
-	return s, nil
+	return s, scenario.Follow(ctx, c, s.see, &appsv1.DeploymentList{}, &appsv1.StatefulSetList{}, &v1alpha1.ContextList{})
 }
 
-func (s *sight) see(object client.Object) {
+func (s *sight) see(object client.Object, _ bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var state string

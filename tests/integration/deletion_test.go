@@ -1,6 +1,7 @@
 package integration_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -75,8 +76,8 @@ func TestDeletingANamespaceFinishesByItself(t *testing.T) {
 	c.Await(a, draining)
 	binding := c.Named(rbac, "RoleBinding", a, c.Name)
 	c.Eventually(func() error {
-		if err := c.Get(binding); err != nil || binding.GetDeletionTimestamp() == nil || len(c.Pods(a)) != 1 {
-			return fmt.Errorf("want a woken controller whose RoleBinding outlasts its deletion (%v)", err)
+		if c.Must(c.Get(binding)); binding.GetDeletionTimestamp() == nil || len(c.Pods(a)) != 1 {
+			return errors.New("want a woken controller whose RoleBinding outlasts its deletion")
 		}
 		return nil
 	})
@@ -92,9 +93,9 @@ func TestAControllerInsideADeletedNamespaceIsLetGo(t *testing.T) {
 	awaitNothingLeft(c, a)
 	c.Eventually(func() error {
 		var events corev1.EventList
-		err := c.Client.List(t.Context(), &events, client.MatchingFields{"involvedObject.name": c.Name, "reason": "Abandoned"})
-		if err != nil || len(events.Items) == 0 {
-			return fmt.Errorf("no event says what is left (%v)", err)
+		c.Must(c.Client.List(t.Context(), &events, client.MatchingFields{"involvedObject.name": c.Name, "reason": "Abandoned"}))
+		if len(events.Items) == 0 {
+			return errors.New("no event says what is left")
 		}
 		return nil
 	})

@@ -1,6 +1,7 @@
 package integration_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -21,8 +22,8 @@ func awaitDeployment(c *Case, namespace, what string, holds func(*appsv1.Deploym
 	c.T.Helper()
 	c.Eventually(func() error {
 		var list appsv1.DeploymentList
-		if err := c.Client.List(c.T.Context(), &list, c.Labels(namespace)); err != nil || len(list.Items) != 1 || !holds(&list.Items[0]) {
-			return fmt.Errorf("no Deployment with %s (%v): %+v", what, err, list.Items)
+		if c.Must(c.Client.List(c.T.Context(), &list, c.Labels(namespace))); len(list.Items) != 1 || !holds(&list.Items[0]) {
+			return fmt.Errorf("no Deployment with %s: %+v", what, list.Items)
 		}
 		return nil
 	})
@@ -60,7 +61,7 @@ func TestDriftIsRepaired(t *testing.T) {
 	c.Delete(binding)
 	c.Eventually(func() error {
 		if err := c.Get(binding); err != nil || binding.UID == deleted {
-			return fmt.Errorf("the RoleBinding was not made anew (%v)", err)
+			return errors.Join(errors.New("the RoleBinding was not made anew"), err)
 		}
 		return nil
 	})

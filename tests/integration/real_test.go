@@ -31,7 +31,9 @@ func TestConfigConnector(t *testing.T) {
 	c.Must(os.CopyFS(filepath.Join(c.Channels, "packages"), os.DirFS(filepath.Join(dir, "channels", "packages"))))
 	stable, err := os.ReadFile(filepath.Join(dir, "channels", "stable"))
 	c.Must(err)
-	setChannel := func(content string) { c.Must(os.WriteFile(filepath.Join(c.Channels, "stable"), []byte(content), 0o644)) }
+	setChannel := func(content string) {
+		c.Must(os.WriteFile(filepath.Join(c.Channels, "stable"), []byte(content), 0o644))
+	}
 	setChannel("manifests: [{version: 1.148.0}]")
 	kubectl(c, "apply", "--server-side", "-f", filepath.Join(dir, "crds"))
 	c.SetClass(`

@@ -1,6 +1,7 @@
 package integration_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -160,7 +161,7 @@ func TestLostRecordsRestartNothingAndSkipNoWave(t *testing.T) {
 		record := &corev1.ConfigMap{}
 		record.Namespace, record.Name = "stagger-system", "context.lost."+a
 		if err := c.Get(record); err != nil || !strings.Contains(fmt.Sprint(record.Data), `"good"`) {
-			return fmt.Errorf("the record is not whole again: %v (%v)", record.Data, err)
+			return errors.Join(fmt.Errorf("the record is not whole again: %v", record.Data), err)
 		}
 		return nil
 	})

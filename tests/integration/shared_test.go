@@ -2,6 +2,7 @@ package integration_test
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,7 +46,7 @@ func awaitVerbs(c *Case, want ...string) {
 			verbs = append(verbs, rule.Verbs...)
 		}
 		if slices.Sort(verbs); err != nil || !slices.Equal(verbs, want) {
-			return fmt.Errorf("the shared role allows %v, want %v (%v)", verbs, want, err)
+			return errors.Join(fmt.Errorf("the shared role allows %v, want %v", verbs, want), err)
 		}
 		return nil
 	})

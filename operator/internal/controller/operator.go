@@ -102,7 +102,7 @@ func setup(mgr manager.Manager, options Options) error {
 
 func (o *operator) run(ctx context.Context) error {
 	o.lifetime, o.leadingSince = ctx, o.Clock.Now()
-	for _, synced := range o.watches.start(ctx, o.client) {
+	for _, synced := range o.startWatches(ctx, o.client) {
 		select {
 		case <-synced:
 		case <-ctx.Done():

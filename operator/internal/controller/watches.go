@@ -85,8 +85,8 @@ func reduceNamespace(object client.Object) *metav1.ObjectMeta {
 	}
 }
 
-// start runs every watch, and gives the channels that close as each has its first list.
-func (w *watches) start(ctx context.Context, c client.WithWatch) []<-chan struct{} {
+// startWatches runs every watch, and gives the channels that close as each has its first list.
+func (w *watches) startWatches(ctx context.Context, c client.WithWatch) []<-chan struct{} {
 	synced := append(w.perNamespace.Start(ctx), w.shared.Start(ctx)...)
 	for _, watch := range []interface {
 		Run(context.Context, client.WithWatch)
