@@ -265,7 +265,7 @@ func needsApproval(subject, wave string) *obstacle {
 func (r resolver) classNotReady() *obstacle { return classNotReady(r.class.Name) }
 
 func classNotReady(class string) *obstacle {
-	return waiting(v1alpha1.ReasonWaitingForClass, fmt.Sprintf("waiting for class %s to read its source; its status says how that goes", class))
+	return waiting(v1alpha1.ReasonWaitingForClass, fmt.Sprintf("waiting for class %s to read its source and apply its shared objects; its status says how that goes", class))
 }
 
 func (r resolver) notFound(version string) *obstacle {
