@@ -42,7 +42,7 @@ func (s *storm) release() {
 }
 
 func (s *storm) setClass(hold bool) {
-	s.SetClass(fmt.Sprintf(`{allowedVersions: "!=%s", rollout: {maxConcurrent: "50%%", progressDeadline: 2h, hold: %t}}`, forbiddenVersion, hold))
+	s.SetClass(fmt.Sprintf(`{allowedVersions: "!=%s", rollout: {maxConcurrent: "50%%", maxFailures: 100, progressDeadline: 2h, hold: %t}}`, forbiddenVersion, hold))
 }
 
 func (s *storm) editContext(namespace string) {

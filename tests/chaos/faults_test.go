@@ -109,6 +109,8 @@ func (s *storm) exhaustQuota() {
 	s.last("quota", func() { s.Delete(quota) })
 }
 
+const policyRefusal = "not today"
+
 // refuseByPolicy refuses the ConfigMap that each swap creates.
 func (s *storm) refuseByPolicy() {
 	s.cure("policy")
@@ -118,9 +120,9 @@ func (s *storm) refuseByPolicy() {
 	}
 	s.Apply(`{` + head + `, kind: ValidatingAdmissionPolicy, spec: {
   matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps]}]},
-  validations: [{expression: "!object.metadata.name.startsWith('settings-')", message: not today}]}}`)
+  validations: [{expression: "!object.metadata.name.startsWith('settings-')", message: ` + policyRefusal + `}]}}`)
 	binding := s.Apply(`{` + head + `, kind: ValidatingAdmissionPolicyBinding, spec: {policyName: refuse, validationActions: [Deny]}}`)
-	s.awaitRefusal("not today", `{apiVersion: v1, kind: ConfigMap, metadata: {name: settings-probe, namespace: stagger-CLASS}}`)
+	s.awaitRefusal(policyRefusal, `{apiVersion: v1, kind: ConfigMap, metadata: {name: settings-probe, namespace: stagger-CLASS}}`)
 	s.last("policy", func() { s.Delete(binding) })
 }
 

@@ -162,12 +162,14 @@ func (t *tenantState) runsOnly(version string) bool {
 // converge waits until nothing is outstanding, or nothing of the given promises.
 func (r *rig) converge(newest string, promises ...int) {
 	r.T.Helper()
-	r.Eventually(func() (err error) {
-		for _, v := range r.observer.outstanding(newest) {
-			if len(promises) == 0 || slices.Contains(promises, v.promise) {
-				err = errors.Join(err, errors.New(v.String()))
-			}
+	r.Eventually(func() error { return r.unconverged(newest, promises...) })
+}
+
+func (r *rig) unconverged(newest string, promises ...int) (err error) {
+	for _, v := range r.observer.outstanding(newest) {
+		if len(promises) == 0 || slices.Contains(promises, v.promise) {
+			err = errors.Join(err, errors.New(v.String()))
 		}
-		return err
-	})
+	}
+	return err
 }

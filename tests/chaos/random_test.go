@@ -12,6 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "github.com/stagger-operator/stagger/api/v1alpha1"
 	. "github.com/stagger-operator/stagger/internal/scenario"
 )
 
@@ -152,7 +155,22 @@ func (s *storm) calm() {
 	s.loseSource()
 	s.converge(s.newest(), 3)
 	s.cureWhatIsDue(math.MaxInt)
-	s.converge(s.newest())
+	s.Eventually(func() error {
+		s.retryWhatThePolicyRefused()
+		return s.unconverged(s.newest())
+	})
+}
+
+// retryWhatThePolicyRefused does as status asks: a swap that was rolled back waits for a person.
+func (s *storm) retryWhatThePolicyRefused() {
+	var contexts api.ContextList
+	s.Must(s.Client.List(s.T.Context(), &contexts, client.MatchingFields{"metadata.name": s.Name}))
+	for _, c := range contexts.Items {
+		rolledBack := Stalled(api.ReasonRolledBack, policyRefusal)(State{Conditions: c.Status.Conditions})
+		if rolledBack && c.Status.LastHandledReconcile == c.Annotations[api.ReconcileAnnotation] {
+			s.Patch(&c, fmt.Sprintf("metadata: {annotations: {%s: %q}}", api.ReconcileAnnotation, c.ResourceVersion))
+		}
+	}
 }
 
 // expectQuiet restarts the operator, and wants no write about the class until it has been through everything.

@@ -2,6 +2,7 @@ package integration_test
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -57,17 +58,25 @@ func TestAPackageOf600CRDs(t *testing.T) {
 	start := time.Now()
 	c.SetClass("")
 	a := c.Tenant("a", "")
+	// In steps, since a busy API server takes longer over all of them than any one wait may.
+	for want := 50; want <= crds; want += 50 {
+		c.Eventually(func() error {
+			found := &metav1.PartialObjectMetadataList{}
+			found.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinitionList"))
+			if err := c.Client.List(t.Context(), found, client.MatchingLabels{api.ClassLabel: c.Name}); err != nil || len(found.Items) < want {
+				time.Sleep(time.Second) // the list itself is a load
+				return errors.Join(fmt.Errorf("%d of %d CRDs are applied", len(found.Items), crds), err)
+			}
+			return nil
+		})
+	}
+	t.Logf("the CRDs are applied after %s", time.Since(start).Round(time.Second))
 	c.Await(a, Runs("1.0.0"))
 	c.AwaitClass(Ready)
 	parts := len(blobsOf(c))
 	t.Logf("%.1f MB in %d Secrets; running after %s; %s", float64(size)/1e6, parts, time.Since(start).Round(time.Second), peakMemory(c.OperatorPid()))
 	if parts < 5 {
 		t.Errorf("the package is stored in %d Secrets", parts)
-	}
-	applied := &metav1.PartialObjectMetadataList{}
-	applied.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinitionList"))
-	if c.Must(c.Client.List(t.Context(), applied, client.MatchingLabels{api.ClassLabel: c.Name})); len(applied.Items) != crds {
-		t.Errorf("%d CRDs were applied", len(applied.Items))
 	}
 
 	// Only the stored copy can serve the next tenant.
