@@ -204,3 +204,14 @@ func TestAControllerWithoutItsContextStaysUnderTheAdminsRules(t *testing.T) {
 	awaitNothingLeft(c, kept)
 	c.AwaitGone(c.Class())
 }
+
+func TestADrainKeepsNoExcludedVersionRunning(t *testing.T) {
+	c := parallel(t, "draindodge")
+	a, _ := holding(c, "")
+	c.Delete(c.ContextIn(a))
+	c.Await(a, draining)
+	c.Publish("1.1.0", Workload{}.String(), Access, ThingCRD(""))
+	c.Channel("stable", "1.0.0", "1.1.0")
+	c.SetClass(`allowedVersions: ">1.0.0"`)
+	c.Await(a, draining, On("1.1.0"))
+}

@@ -52,8 +52,11 @@ type UnseenError struct{ Live *inventory.Live }
 
 func (e *UnseenError) Error() string { return fmt.Sprintf("%s exists already", e.Live.Ref) }
 
-// ErrEnding is returned while an object that is to be made anew, or its namespace, is still being deleted.
+// ErrEnding is returned while an object that is to be made anew is still being deleted.
 var ErrEnding = errors.New("the object is still being deleted")
+
+// ErrNamespaceEnding is returned for an object that cannot be created until its namespace is gone.
+var ErrNamespaceEnding = errors.New("its namespace is being deleted, and is made anew once it is gone")
 
 // createOnly is a resource version that no object has. With it, a server-side apply creates an
 // object that is missing and fails on one that exists, which saves a read before each first write.

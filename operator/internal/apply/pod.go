@@ -43,6 +43,9 @@ func ReducePod(object client.Object) *inventory.Pod {
 	}
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		reduced.Restarts += container.RestartCount
+		if running := container.State.Running; running != nil && running.StartedAt.After(reduced.LastStart) {
+			reduced.LastStart = running.StartedAt.Time
+		}
 		if reduced.Trouble == "" {
 			reduced.Trouble = troubleOf(container)
 		}

@@ -21,7 +21,7 @@ func asRefusal(ref inventory.Ref, err error) error {
 	case err == nil:
 		return nil
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
-		return ErrEnding
+		return fmt.Errorf("%w: %s", ErrNamespaceEnding, ref.Namespace)
 	case meta.IsNoMatchError(err):
 		return &inventory.Refusal{Reason: v1alpha1.ReasonObjectRefused, Message: fmt.Sprintf(
 			"%s cannot be applied: the cluster does not serve %s in %s; install that API, or patch the object", ref, ref.Kind, ref.APIVersion)}

@@ -26,7 +26,7 @@ func (p *contextPass) check(ctx context.Context, check plan.Check) error {
 			return err
 		}
 		request.DryRun = true
-		if _, err := p.perNamespace.Apply(ctx, request); err != nil && !errors.Is(err, apply.ErrEnding) {
+		if _, err := p.perNamespace.Apply(ctx, request); err != nil && !errors.Is(err, apply.ErrNamespaceEnding) {
 			return fmt.Errorf("checking %s: %w", object.Ref, err)
 		}
 	}
@@ -82,7 +82,8 @@ func (p *contextPass) applyItems(ctx context.Context, items []plan.Item, outcome
 		switch refusal, err := refusalIn(err); {
 		case refusal != nil:
 			outcomes[key], refused = plan.Outcome{Refusal: refusal}, true
-		case errors.Is(err, apply.ErrEnding):
+		case errors.Is(err, apply.ErrEnding), errors.Is(err, apply.ErrNamespaceEnding):
+			facts.Ending = cmp.Or(facts.Ending, fmt.Sprintf("%s: %v", item.Object.Ref, err))
 			p.contextQueue.addAfter(p.key(), firstRetry)
 		case err != nil:
 			return fmt.Errorf("applying %s: %w", item.Object.Ref, err)

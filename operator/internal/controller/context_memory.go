@@ -23,6 +23,8 @@ type contextMemory struct {
 	lastFight time.Time
 	scaleDown backoff
 
+	// hadRefusedWindow is what the status of the window objects was last told.
+	hadRefusedWindow bool
 	// putOffSince is when a status was first left unwritten.
 	putOffSince time.Time
 	// failingSince is when the passes began to end in errors.

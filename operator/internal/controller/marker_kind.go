@@ -36,6 +36,18 @@ type markedKind struct {
 	failures map[string]markFailure
 	retry    backoff
 	paces    map[string]*repairPace
+	// faults counts the passing errors in a row of each object's patch.
+	faults map[string]int
+	// fight is the last one, which is reported until calmAt although each try wins for a moment.
+	fight  string
+	calmAt time.Time
+}
+
+// faultsTolerated is how often a request is repeated before an error that may pass is reported.
+const faultsTolerated = 4
+
+func mayPass(err error) bool {
+	return !apierrors.IsInvalid(err) && !apierrors.IsForbidden(err) && !apierrors.IsBadRequest(err) && !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err)
 }
 
 type markFailure struct {
@@ -64,8 +76,13 @@ func (k *markedKind) advance(ctx context.Context, now time.Time) (restored bool)
 	switch failing := k.kindErr != nil || len(k.failures) > 0; {
 	case failing && k.retry.due.IsZero():
 		k.retry.next(now, firstRetry, slowestRetry)
-	case !failing && k.settled:
+	case !failing && k.settled && !now.Before(k.calmAt):
 		k.retry = backoff{}
+	}
+	if slices.ContainsFunc(slices.Collect(maps.Values(k.failures)), func(f markFailure) bool { return errors.Is(f.err, errMarkerFight) }) {
+		k.fight, k.calmAt = k.trouble(), k.retry.due.Add(firstRetry)
+	} else if !now.Before(k.calmAt) {
+		k.fight, k.calmAt = "", time.Time{}
 	}
 	return restored
 }
@@ -74,6 +91,7 @@ func (k *markedKind) advance(ctx context.Context, now time.Time) (restored bool)
 func (k *markedKind) takeUp(now time.Time) {
 	if id := k.goal.ID(); id != k.goalID {
 		k.goalID, k.paces, k.retry = id, map[string]*repairPace{}, backoff{}
+		k.faults, k.calmAt = map[string]int{}, time.Time{}
 	} else if k.retry.isDue(now) {
 		k.retry.due = time.Time{}
 	} else {
@@ -168,6 +186,7 @@ func (k *markedKind) mend(ctx context.Context, name string, now time.Time) {
 	if object == nil {
 		delete(k.failures, name)
 		delete(k.paces, name)
+		delete(k.faults, name)
 		return
 	}
 	patch, err := marker.Decide(object, k.goal.Wish(object))
@@ -194,9 +213,18 @@ func (k *markedKind) send(ctx context.Context, name string, patch *marker.Patch,
 	err := k.client.Patch(ctx, object, client.RawPatch(types.MergePatchType, patch.Body), client.FieldValidation(metav1.FieldValidationStrict))
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return nil // the watch brings what has become of it
+	} else if err != nil && mayPass(err) && k.faults[name] < faultsTolerated {
+		k.faults[name]++
+		watch := k.watch
+		time.AfterFunc(time.Second, func() {
+			watch.lookAt(name)
+			k.passAgain()
+		})
+		return nil
 	} else if err != nil {
 		return fmt.Errorf("%w; mend that, or check the marker in the class's manages", err)
 	}
+	delete(k.faults, name)
 	pace.note(now)
 	k.paces[name] = pace
 	patched := k.watch.put(object)
@@ -239,7 +267,7 @@ func (k *markedKind) trouble() string {
 	case k.kindErr != nil:
 		return fmt.Sprintf("a window cannot hold objects of the kind %.256q: %v", k.goal.Kind.String(), k.kindErr)
 	case len(k.failures) == 0:
-		return k.goal.Clash()
+		return cmp.Or(k.goal.Clash(), k.fight)
 	}
 	name := slices.Min(slices.Collect(maps.Keys(k.failures)))
 	verb := "set"

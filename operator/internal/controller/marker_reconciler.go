@@ -46,6 +46,7 @@ func (o *operator) loadMarkers(namespace string) store.Stored[record.Markers] {
 func (o *operator) markerRecordChanged(owner inventory.Owner, _, _ *record.Markers) {
 	o.markerQueue.add(markerKey(owner.Class), priorityNormal)
 	o.enqueueContexts(o.contexts.Group(inNamespace(owner.Class)), priorityNormal)
+	o.recountWindows(owner.Class)
 }
 
 // observeMarkers also passes the Context's triggers on, since all that concerns its windows brings
@@ -59,6 +60,10 @@ func (p *contextPass) observeMarkers() {
 	hasWindows := len(seen.Gate.Objects) > 0
 	if hasWindows || p.memory.hadObjectWindows || seen.Marked || problem != "" {
 		p.markerQueue.add(markerKey(p.owner.Namespace), priorityNormal)
+	}
+	if refused := seen.Gate.Problem != nil; refused != p.memory.hadRefusedWindow {
+		p.memory.hadRefusedWindow = refused
+		p.recountWindows(p.owner.Namespace)
 	}
 	p.memory.hadObjectWindows = hasWindows
 }
@@ -89,7 +94,7 @@ func (r *markerReconciler) reconcile(ctx context.Context, key types.NamespacedNa
 			after.Marks = append(after.Marks, goal.Stale...)
 		}
 		after.Problems = append(after.Problems, kind.problems(before.Problems)...)
-		wake = earliest(wake, goal.Next, kind.retry.due)
+		wake = earliest(wake, goal.Next, kind.retry.due, kind.calmAt)
 	}
 	r.markerQueue.wakeAt(key, wake, priorityNormal)
 	if ctx.Err() != nil {
@@ -122,7 +127,9 @@ func (r *markerReconciler) claims(name string, now time.Time) (claims []marker.C
 			}
 		}
 		claim.Windows, claim.Manages = verdict.Objects, in.Manages
-		claim.Frozen = verdict.Suspend != nil || verdict.Hold != nil || in.Manages == nil
+		// A window that is referred to but missing has been deleted, and that ends its hold.
+		unreadable := verdict.Hold != nil && verdict.Hold.Reason != v1alpha1.ReasonWindowNotFound
+		claim.Frozen = verdict.Suspend != nil || unreadable || in.Manages == nil
 		claim.Attempt = fmt.Sprint(tenantContext.Annotations[v1alpha1.ReconcileAnnotation], "/", tenantContext.Status.CurrentVersion)
 		claims = append(claims, claim)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,6 +35,8 @@ type managedWatch struct {
 	// unseen names the objects that need a look, so that a pass costs what has changed.
 	unseen  sets.Set[string]
 	listErr error
+	// listFaults counts the passing errors in a row of its lists.
+	listFaults atomic.Int32
 }
 
 // managedWatchID is the same for goals that one watch serves.
@@ -53,7 +56,9 @@ func (o *operator) watchManaged(namespace string, kind schema.GroupVersionKind, 
 	reporting := interceptor.NewClient(o.client, interceptor.Funcs{
 		List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
 			err := c.List(ctx, list, options...)
-			if err != nil && !isOutdatedList(err) {
+			if err == nil {
+				w.listFaults.Store(0)
+			} else if !isOutdatedList(err) && (!mayPass(err) || w.listFaults.Add(1) > faultsTolerated) {
 				w.locked(func() { w.listErr = err })
 				changed()
 			}

@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/gate"
+	"github.com/stagger-operator/stagger/operator/internal/plan"
 )
 
 // reconcileWindow writes the status of a window object of either kind. Contexts read the windows
@@ -47,17 +49,27 @@ func (o *operator) windowStatus(window *gate.WindowObject, object *metav1.Object
 	if !described.NextChange.IsZero() {
 		status.NextChange = &metav1.Time{Time: described.NextChange.Truncate(time.Second)}
 	}
+	var refusals []string
 	for _, tenantContext := range contexts {
 		in := gate.Input{Context: tenantContext, Class: o.classes.Get("", tenantContext.Name), ClusterName: o.ClusterName}
 		if namespace := o.namespaces.Get("", tenantContext.Namespace); namespace != nil {
 			in.Namespace = namespace
 		}
-		if gate.Reaches(window, in) {
-			status.Contexts++
+		if !gate.Reaches(window, in) {
+			continue
+		}
+		if status.Contexts++; len(spec.Objects) == 0 {
+			continue
+		}
+		if why := o.cannotHold(object, in, now); why != "" {
+			refusals = append(refusals, fmt.Sprintf("in Context %s, %s", keyOf(tenantContext), why))
 		}
 	}
 
 	state := conditions.Ready(v1alpha1.ReasonReady, strings.Join(described.Warnings, "; "))
+	if len(refusals) > 0 {
+		state = conditions.Stalled(v1alpha1.ReasonObjectWindowRefused, slices.Min(refusals))
+	}
 	if described.Err != nil {
 		consequence := "the Contexts that it reaches hold their state until it is corrected"
 		if status.LastValid = last.LastValid; status.LastValid != nil {
@@ -69,4 +81,20 @@ func (o *operator) windowStatus(window *gate.WindowObject, object *metav1.Object
 	set.State(state)
 	status.Conditions = set.List()
 	return status
+}
+
+// cannotHold says why one Context does not hold a window's objects, so that the window's own status
+// lets nobody believe them safe.
+func (o *operator) cannotHold(window *metav1.ObjectMeta, in gate.Input, now time.Time) string {
+	in.Manages = plan.Manages(in.Class, o.contextRecords.Load(ownerOf(keyOf(in.Context))).Value)
+	if own := o.windows.Get(window.Namespace, window.Name); own != nil {
+		in.Windows = []v1alpha1.ReconcileWindow{*own}
+	} else if own := o.clusterWindows.Get("", window.Name); own != nil {
+		in.ClusterWindows = []v1alpha1.ClusterReconcileWindow{*own}
+	}
+	if problem := gate.Evaluate(in, now).Problem; problem != nil {
+		return problem.Message
+	}
+	_, problem := o.loadMarkers(in.Context.Namespace).Value.Of(in.Context.Name)
+	return problem
 }

@@ -129,7 +129,7 @@ func (e *evaluation) judgeObjectWindows(sources []*source) {
 }
 
 func (e *evaluation) refuse(s *source, why string) {
-	if e.Manages != nil && e.verdict.Problem == nil {
+	if e.verdict.Problem == nil {
 		e.verdict.Problem = &Cause{
 			Reason:  v1alpha1.ReasonObjectWindowRefused,
 			Message: fmt.Sprintf("%s cannot hold its objects: %s", s, why),

@@ -18,12 +18,13 @@ func (p *planner) changeRevision() Action {
 	if p.removing() || p.Orphan || (p.deleting && p.Record == nil) {
 		return nil
 	}
-	// A tenant may still pin another version to get a drain through, but nothing may delay a deletion.
+	// A drain may last for ever, so the controller is kept current during it. Nothing may delay a
+	// deletion that could end.
 	stuck := p.Facts.Finalizing != nil && len(p.Facts.Finalizing.Objects) > 0 && !p.namespaceEnding()
+	if p.deleting && !p.rebuilt() && !stuck {
+		return nil
+	}
 	for _, o := range p.choice.options {
-		if p.deleting && !p.rebuilt() && (o.cause != record.CauseTenant || !stuck) {
-			continue
-		}
 		action, obstacle := p.consider(o)
 		if action != nil {
 			return action

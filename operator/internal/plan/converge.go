@@ -52,6 +52,9 @@ func (p *planner) converge() Action {
 	if action := p.prune(); action != nil {
 		return action
 	}
+	if p.Facts.Ending != "" {
+		p.activity = waiting(v1alpha1.ReasonRetrying, p.Facts.Ending)
+	}
 	if refusal := p.standingRefusal(); refusal != nil {
 		p.stall = p.standBy(refusal)
 	}

@@ -64,6 +64,8 @@ type Facts struct {
 	Inspected map[inventory.Key]bool
 	// Applied and Removed mark the objects that were tried.
 	Applied, Removed map[inventory.Key]bool
+	// Ending says which object could not be applied until a deletion is through.
+	Ending string
 	// Pods is a live read. Scaling down voids it.
 	Pods        *PodList
 	DeletedPods bool

@@ -31,7 +31,7 @@ func (p *planner) fail(why string, placed bool) Action {
 			// The settings may be meant for a newer version than the tenant has chosen.
 			failure.Doubtful = failure.Doubtful || (p.Record.Request.Version != "" && !p.Record.Request.ByOverride)
 		}
-		failure.Counts = placed && trial.Generation == p.Context.Generation && failure.Subject != revision.ID()
+		failure.Counts = placed && !p.Orphan && trial.Generation == p.Context.Generation && failure.Subject != revision.ID()
 	}
 	if p.ClassRecord != nil {
 		failure.RetryToken = p.ClassRecord.RetryToken
@@ -143,7 +143,7 @@ func (p *planner) forgetFailures() Action {
 	token := p.reconcileToken()
 	asked := token != p.Record.ReconcileToken && token != ""
 	void := func(failure record.Failure) bool {
-		editedSince := failure.Spec != "" && failure.Spec != p.choice.spec
+		editedSince := failure.Spec != "" && failure.Spec != p.choice.spec && !p.Orphan
 		return asked || editedSince || (p.ClassRecord != nil && failure.RetryToken != p.ClassRecord.RetryToken)
 	}
 	if !asked && !slices.ContainsFunc(p.Record.Failures, void) {

@@ -119,7 +119,7 @@ func (w *world) kubernetes(t *tenant) {
 			Name: t.name(), UID: types.UID(fmt.Sprint(len(w.log), w.random.Int())), Node: "node", Workload: t.ref().Key(),
 		}}
 	case t.pod != nil && t.pod.Ready && w.flawOf(t.pod.revision) == crashes:
-		t.pod.Restarts++
+		t.pod.Restarts, t.pod.LastStart = t.pod.Restarts+1, w.now
 	case t.pod != nil:
 		t.pod.Ready = w.flawOf(t.pod.revision) != neverReady
 	}

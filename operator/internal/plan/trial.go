@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/stagger-operator/stagger/operator/internal/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/policy"
@@ -84,13 +85,13 @@ func (p *planner) soak() Action {
 	if trial.Cause == record.CauseRollback {
 		soak = 0
 	}
+	if trial.Failed && trial.Ready {
+		return p.outlastCrash(soak)
+	}
 	done := trial.Soaked.Elapsed(p.now) >= soak
 	if trial.Soaked.Running() && !done {
 		p.wakeAt(trial.Soaked.Reaches(soak))
 		return nil
-	}
-	if trial.Failed && trial.Ready {
-		return nil // it crashed, so being up between crashes proves nothing
 	}
 	var event *Event
 	if !trial.Ready {
@@ -115,6 +116,22 @@ func (p *planner) soak() Action {
 		for _, pod := range podsOf(p.Pods, p.workloads) {
 			next.Trial.Restarts[string(pod.UID)] = pod.Restarts
 		}
+	})
+}
+
+// outlastCrash ends the trial of a revision that failed after it was ready and had nowhere to go
+// back to, once its containers have been up for a whole soak. That proves nothing to later waves.
+func (p *planner) outlastCrash(soak time.Duration) Action {
+	for _, pod := range podsOf(p.Pods, p.workloads) {
+		if steady := pod.LastStart.Add(soak); p.now.Before(steady) {
+			p.wakeAt(steady)
+			return nil
+		}
+	}
+	revision := p.Record.Revision
+	return p.save(nil, func(next *record.Context) {
+		next.Trial, next.Good = nil, &revision
+		next.Failures = next.Failures[:max(0, len(next.Failures)-1)]
 	})
 }
 

@@ -208,6 +208,8 @@ func (r resolver) unusable(version string, pinned bool) *obstacle {
 		return r.notFound(version)
 	case pkg.Invalid != "":
 		return stalled(v1alpha1.ReasonInvalidPackage, fmt.Sprintf("version %s: %s", version, pkg.Invalid))
+	case pkg.FetchError != "" && pinned:
+		return stalled(v1alpha1.ReasonVersionNotFound, fmt.Sprintf("version %s cannot be fetched (%s); available: %s", version, pkg.FetchError, r.pinnable()))
 	case pkg.Unreachable:
 		return waiting(v1alpha1.ReasonWaitingForClass, fmt.Sprintf("version %s has not been fetched yet: %s",
 			version, cmp.Or(pkg.FetchError, "see the status of class "+r.class.Name)))

@@ -193,6 +193,14 @@ func TestObjectWindowThatCannotHoldStalls(t *testing.T) {
 	refused("cannot set the marker of Thing db", `unknown field "spec.absent"`)
 	c.SetClass(`{objectWindows: true, manages: [{group: CLASS.example.com, kind: Thing}]}`)
 	refused("has no suspend marker")
+	c.Eventually(func() error {
+		window := &v1alpha1.ReconcileWindow{}
+		window.Namespace, window.Name = namespace, "hold"
+		if c.Must(c.Get(window)); !Stalled(v1alpha1.ReasonObjectWindowRefused, "has no suspend marker")(State{Conditions: window.Status.Conditions}) {
+			return fmt.Errorf("the window itself says %v", window.Status.Conditions)
+		}
+		return nil
+	})
 	c.SetClass(`manages: [{group: CLASS.example.com, kind: Thing, suspend: ` + byField + `}]`)
 	refused("objectWindows")
 	wantUntouched(c, thing)
@@ -304,4 +312,17 @@ func TestMarkersOutliveOperatorWindowAndClass(t *testing.T) {
 	awaitFree(c, thing)
 	awaitAnnotation(c, thing, "earlier")
 	c.AwaitGone(markerRecord(c, namespace))
+}
+
+func TestDeletingAWindowThatIsReferredToRestores(t *testing.T) {
+	c := parallel(t, "referred")
+	namespace := runningThings(c, byAnnotation)
+	thing := setThing(c, namespace, "db", "", "")
+	window := holdThings(c, namespace, "hold", "")
+	c.SetContext(namespace, "windowRefs: [{name: hold}]")
+	c.Await(namespace, Runs("1.0.0"))
+	awaitHeld(c, thing)
+	c.Delete(window)
+	c.Await(namespace, Stalled(v1alpha1.ReasonWindowNotFound))
+	awaitFree(c, thing)
 }
