@@ -1,6 +1,7 @@
 package chaos_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -54,7 +55,7 @@ func TestAnAggregatedAPIIsDownDuringADrain(t *testing.T) {
 		r.Eventually(func() error {
 			_, err := discovery.NewDiscoveryClientForConfigOrDie(r.Config).ServerPreferredResources()
 			if err == nil || !strings.Contains(err.Error(), service.GetName()[len("v1."):]) {
-				return fmt.Errorf("discovery does not fail for %s yet (%v)", service.GetName(), err)
+				return errors.Join(fmt.Errorf("discovery does not fail for %s yet", service.GetName()), err)
 			}
 			return nil
 		})
