@@ -87,7 +87,9 @@ func Runs(version string) Want {
 func On(version string) Want { return func(state State) bool { return state.Current == version } }
 
 // InPhase wants a Context's phase.
-func InPhase(phase v1alpha1.Phase) Want { return func(state State) bool { return state.Phase == phase } }
+func InPhase(phase v1alpha1.Phase) Want {
+	return func(state State) bool { return state.Phase == phase }
+}
 
 // Noted wants words among a Context's notes.
 func Noted(words string) Want {
