@@ -24,8 +24,8 @@ const (
 	maxActions = 200
 	// passTimeout gives a worker back from a namespace whose requests hang.
 	passTimeout = 2 * time.Minute
-	// progressPatience is how long news of mere progress may wait while other Contexts are queued.
-	progressPatience = 30 * time.Second
+	// These are how long news of mere progress may wait, the second while other Contexts are queued.
+	progressPatience, progressPatienceUnderLoad = time.Second, 30 * time.Second
 )
 
 type contextReconciler struct {
@@ -117,18 +117,31 @@ func (p *contextPass) finish(ctx context.Context, next plan.Plan) error {
 		memory.obstacleChanged.Store(true)
 		p.contextQueue.add(key, priorityNormal)
 	})
-	now := p.Clock.Now()
-	if p.memory.putOffSince = cmp.Or(p.memory.putOffSince, now); p.contextQueue.items.Len() > p.Workers &&
-		now.Sub(p.memory.putOffSince) < progressPatience && onlyProgress(p.observed.Context.Status, next.Status) {
-		p.contextQueue.addAfter(key, progressPatience)
+	if delay := p.statusDelay(next.Status); delay > 0 {
+		p.contextQueue.addAfter(key, delay)
 		return nil
 	}
 	p.memory.putOffSince = time.Time{}
 	return p.setStatus(ctx, next.Status)
 }
 
+// statusDelay puts off news of mere progress, which is often out of date before anybody reads it.
+func (p *contextPass) statusDelay(next v1alpha1.ContextStatus) time.Duration {
+	written, patience := p.observed.Context.Status, progressPatience
+	switch {
+	case !onlyProgress(written, next):
+		return 0
+	case p.contextQueue.items.Len() > p.Workers:
+		patience = progressPatienceUnderLoad
+	case written.ObservedGeneration != next.ObservedGeneration:
+		return 0
+	}
+	p.memory.putOffSince = cmp.Or(p.memory.putOffSince, time.Now())
+	return patience - time.Since(p.memory.putOffSince)
+}
+
 // onlyProgress reports whether a status says no more than how far a Context is that was not ready
-// anyway. Under load that can wait, and is often out of date before its turn comes.
+// anyway.
 func onlyProgress(written, next v1alpha1.ContextStatus) bool {
 	working := func(status v1alpha1.ContextStatus) bool {
 		return meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReconciling)
