@@ -7,7 +7,7 @@ IMAGES ?= stagger-operator example-controller
 # Where the plugin's archives will be served from, for the krew manifest.
 DOWNLOAD_URL ?= https://github.com/stagger-operator/stagger/releases/download/$(VERSION)
 
-SIZES ?= 200,1000,10000
+SIZES ?= 200,1000
 
 build: ## Build bin/stagger-operator and bin/kubectl-stagger.
 	go build -o bin/ ./operator/cmd/stagger-operator ./operator/cmd/kubectl-stagger
