@@ -62,6 +62,8 @@ func TestAnAggregatedAPIIsDownDuringADrain(t *testing.T) {
 		return service
 	}
 	managed, unrelated := down("more.CLASS.example.com"), down("unrelated.example.org")
+	// A pass that asked for the APIs before they existed may still be under way.
+	r.Sync(namespace)
 
 	// The API that is down may hold objects with finalizers.
 	r.setFinalizers(namespace, "")

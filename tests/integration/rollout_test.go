@@ -74,7 +74,11 @@ func TestABadVersionReachesOnlyTheCanary(t *testing.T) {
 	c.AwaitClass(Stalled(api.ReasonHalted, "1.1.0", canary), On("1.0.0"))
 	c.AwaitEvent(canary, "RolledBack")
 	c.Await(rest, Runs("1.0.0"), UpToDate)
-	c.Await(c.Tenant("new-canary", ""), Runs("1.0.0"))
+	newcomer := c.Tenant("new-canary", "")
+	c.Await(newcomer, Runs("1.0.0"))
+	// There is one slot, which either canary could get after the retry.
+	c.SetContext(newcomer, "version: 1.0.0")
+	c.Sync(newcomer)
 
 	// Neither a pin nor a tenant's retry gets past a halt.
 	c.SetContext(rest, "version: 1.1.0")
