@@ -37,7 +37,7 @@ func (p *contextPass) observeIntent(ctx context.Context) {
 	if seen.Class == nil {
 		return
 	}
-	seen.ControllerNamespace = render.SettingsOf(seen.Class).ControllerNamespaceFor(p.owner.Namespace)
+	seen.ControllerNamespace = render.ControllerNamespace(seen.Class, p.owner.Namespace)
 	seen.ClassRecord = p.classRecords.Load(inventory.Owner{Class: p.owner.Class}).Value
 	if seen.ClassRecord == nil {
 		return

@@ -36,15 +36,13 @@ func (p *contextPass) standInFor(ctx context.Context, key types.NamespacedName, 
 	return nil
 }
 
-func (o *operator) eachOrphan(visit func(inventory.Owner)) {
+func (o *operator) enqueueOrphans() {
 	o.orphans.Range(func(key, _ any) bool {
 		owner, _ := key.(inventory.Owner)
-		visit(owner)
+		o.enqueueOwner(owner)
 		return true
 	})
 }
-
-func (o *operator) enqueueOrphans() { o.eachOrphan(o.enqueueOwner) }
 
 // orphansOf gives the namespaces of a class's orphans.
 func (o *operator) orphansOf(class string) (namespaces []string) {

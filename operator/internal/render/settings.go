@@ -7,14 +7,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"path"
-	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/gate"
 )
 
 // Settings is everything of a class that renders. Its JSON form is stored in clusters and hashed
@@ -37,7 +34,7 @@ func SettingsOf(class *v1alpha1.ControllerClass) Settings {
 	spec := class.Spec.DeepCopy()
 	s := Settings{
 		Class:               class.Name,
-		ControllerNamespace: strings.ReplaceAll(cmp.Or(spec.ControllerNamespace, "stagger-"+class.Name), "${NAMESPACE?}", tenantPlaceholder),
+		ControllerNamespace: controllerNamespaceOf(class),
 		SharedNamespace:     spec.SharedNamespace,
 		Values:              spec.Values,
 		Patches:             spec.Patches,
@@ -63,34 +60,27 @@ func (s Settings) ID() string {
 }
 
 // MatchingOverrides returns the indices in s.Overrides of those that apply to a namespace.
+// An invalid filter matches nothing.
 func (s Settings) MatchingOverrides(namespace string, labels map[string]string) []int {
 	var matching []int
 	for i, override := range s.Overrides {
-		if OverrideMatches(override, namespace, labels) {
+		if matches, _ := gate.MatchesNamespace(override.Namespaces, override.NamespaceSelector, namespace, labels); matches {
 			matching = append(matching, i)
 		}
 	}
 	return matching
 }
 
-// OverrideMatches reports whether a namespace passes every filter of an override. An invalid filter
-// matches nothing.
-func OverrideMatches(override v1alpha1.Override, namespace string, namespaceLabels map[string]string) bool {
-	matchesName := func(glob string) bool {
-		matched, _ := path.Match(glob, namespace)
-		return matched
-	}
-	if len(override.Namespaces) > 0 && !slices.ContainsFunc(override.Namespaces, matchesName) {
-		return false
-	}
-	if override.NamespaceSelector == nil {
-		return true
-	}
-	selector, err := metav1.LabelSelectorAsSelector(override.NamespaceSelector)
-	return err == nil && selector.Matches(labels.Set(namespaceLabels))
+// ControllerNamespace returns where a tenant's controller runs.
+func ControllerNamespace(class *v1alpha1.ControllerClass, namespace string) string {
+	return Settings{ControllerNamespace: controllerNamespaceOf(class)}.ControllerNamespaceFor(namespace)
 }
 
-// ControllerNamespaceFor returns where a tenant's controller runs.
+func controllerNamespaceOf(class *v1alpha1.ControllerClass) string {
+	return strings.ReplaceAll(cmp.Or(class.Spec.ControllerNamespace, "stagger-"+class.Name), "${NAMESPACE?}", tenantPlaceholder)
+}
+
+// ControllerNamespaceFor is ControllerNamespace under these settings.
 func (s Settings) ControllerNamespaceFor(namespace string) string {
 	return strings.ReplaceAll(s.ControllerNamespace, tenantPlaceholder, namespace)
 }
