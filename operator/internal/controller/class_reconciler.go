@@ -66,6 +66,7 @@ func (r *classReconciler) reconcile(ctx context.Context, key types.NamespacedNam
 	if class == nil {
 		r.library.drop(key.Name, r.memories.of(key).tried)
 		r.memories.forget(key)
+		r.lulls.forget(key)
 		r.board.setDemand(key.Name, nil)
 		r.classQueue.wakeAt(key, time.Time{}, priorityNormal)
 		return nil
@@ -181,7 +182,9 @@ func (p *classPass) save(ctx context.Context) (err error) {
 		p.publish(ctx, p.class, &plan.Event{Reason: "Released", Message: "Released version " + head})
 	}
 	// What follows a change of the record, such as shared objects going back, is the next pass's.
-	p.enqueueClass(p.class.Name)
+	if inventory.Hash(withoutGrants(*before)) != inventory.Hash(withoutGrants(*p.next)) {
+		p.enqueueClass(p.class.Name)
+	}
 	return nil
 }
 

@@ -154,8 +154,14 @@ func (p *contextPass) post(next report) {
 	if class := p.observed.Class; class != nil {
 		next.classGeneration = class.Generation
 	}
-	if !p.observed.Orphan && p.board.post(p.owner, next) {
+	if p.observed.Orphan || !p.board.post(p.owner, next) {
+		return
+	}
+	// A failure may halt the version, and a tenant waits for what it needs fetched.
+	if len(next.member.Failures)+len(next.member.Needs) > 0 {
 		p.enqueueClass(p.owner.Class)
+	} else {
+		p.enqueueClassAtLull(p.owner.Class)
 	}
 }
 

@@ -47,6 +47,8 @@ type operator struct {
 	*watches
 	library *library
 	board   *board
+	// lulls has one for each class.
+	lulls memories[lull]
 	// orphans holds the inventory.Owner of each record that has no Context.
 	orphans sync.Map
 

@@ -74,10 +74,21 @@ func (o *operator) enqueueOwner(owner inventory.Owner) {
 	o.contextQueue.add(types.NamespacedName{Namespace: owner.Namespace, Name: owner.Class}, priority)
 }
 
-// enqueueClass waits longer the more Contexts there are, because a pass looks at each of them.
-func (o *operator) enqueueClass(class string) {
+// classDelay is longer the more Contexts a class has, because its pass looks at each of them.
+func (o *operator) classDelay(class string) time.Duration {
 	const delay, delayPerContext = 20 * time.Millisecond, 100 * time.Microsecond
-	o.classQueue.addAfter(classKey(class), delay+time.Duration(o.board.size(class))*delayPerContext)
+	return delay + time.Duration(o.board.size(class))*delayPerContext
+}
+
+func (o *operator) enqueueClass(class string) {
+	o.classQueue.addAfter(classKey(class), o.classDelay(class))
+}
+
+// enqueueClassAtLull is for mere progress, of which a large class makes an unbroken stream.
+func (o *operator) enqueueClassAtLull(class string) {
+	const longestStream = 10
+	key, delay := classKey(class), o.classDelay(class)
+	o.lulls.of(key).await(delay, longestStream*delay, func() { o.classQueue.add(key, priorityNormal) })
 }
 
 func (o *operator) enqueueClasses() {
@@ -221,8 +232,13 @@ func (o *operator) classRecordChanged(owner inventory.Owner, before, after *reco
 	}
 }
 
-func concerningAll(class record.Class) record.Class {
+func withoutGrants(class record.Class) record.Class {
 	class.Grants, class.LastGrant, class.Full = nil, 0, false
+	return class
+}
+
+func concerningAll(class record.Class) record.Class {
+	class = withoutGrants(class)
 	class.Shared.Objects, class.Shared.Inputs = nil, ""
 	return class
 }

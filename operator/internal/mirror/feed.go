@@ -22,12 +22,17 @@ func (m *Mirror[T]) reduce(item any) *reduced[T] {
 		return done
 	}
 	object, _ := item.(client.Object)
-	return &reduced[T]{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(), ResourceVersion: object.GetResourceVersion(),
-		},
-		value: m.options.Reduce(object),
+	result := &reduced[T]{ObjectMeta: metav1.ObjectMeta{
+		Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(), ResourceVersion: object.GetResourceVersion(),
+	}}
+	m.mu.RLock()
+	known := m.entries[result.key()]
+	m.mu.RUnlock()
+	// Each write comes twice, as its answer and from the watch.
+	if result.value = known.value; known.value == nil || known.version != result.ResourceVersion || known.uid != result.UID {
+		result.value = m.options.Reduce(object)
 	}
+	return result
 }
 
 // feed is the side of a Mirror that client-go's reflector writes to.
