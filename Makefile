@@ -7,7 +7,9 @@ IMAGES ?= stagger-operator example-controller
 # Where the plugin's archives will be served from, for the krew manifest.
 DOWNLOAD_URL ?= https://github.com/stagger-operator/stagger/releases/download/$(VERSION)
 
+# Numbers of namespaces: beside the floor and the baseline, and for Stagger alone.
 SIZES ?= 200,1000
+GROWTH ?=
 
 build: ## Build bin/stagger-operator and bin/kubectl-stagger.
 	go build -o bin/ ./operator/cmd/stagger-operator ./operator/cmd/kubectl-stagger
@@ -27,9 +29,9 @@ race: ## Run the tests with the race detector, in the operator's program too.
 chaos: build ## Run the fault test's long form. STAGGER_CHAOS_SEED repeats a run's edits and faults.
 	STAGGER_CHAOS=long go test -count=1 -timeout 60m -v ./tests/chaos
 
-bench: ## Measure Stagger beside the floor and a baseline. SIZES are numbers of namespaces. Needs Linux.
+bench: ## Measure Stagger beside the floor and a baseline. Needs Linux.
 	go build -o bin/ ./tests/bench
-	bin/bench --sizes $(SIZES) $(BENCH_FLAGS)
+	bin/bench $(if $(SIZES),--sizes $(SIZES)) $(if $(GROWTH),--growth $(GROWTH)) $(BENCH_FLAGS)
 
 lint: ## Run go vet, golangci-lint, tsc and shellcheck.
 	scripts/lint

@@ -10,9 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Follow passes on every change of the lists' kinds, from now until the context ends. Each kind
-// calls see from a goroutine of its own.
-func Follow(ctx context.Context, c client.WithWatch, see func(object client.Object, exists bool), lists ...client.ObjectList) error {
+// follow passes on every change of the lists' kinds, from now until the context ends.
+func (o *Observer) follow(ctx context.Context, c client.WithWatch, lists ...client.ObjectList) error {
 	for _, list := range lists {
 		if err := c.List(ctx, list); err != nil {
 			return err
@@ -28,8 +27,11 @@ func Follow(ctx context.Context, c client.WithWatch, see func(object client.Obje
 		go func() {
 			for event := range watcher.ResultChan() {
 				if object, ok := event.Object.(client.Object); ok {
-					see(object, event.Type != watch.Deleted)
+					o.See(object, event.Type != watch.Deleted)
 				}
+			}
+			if ctx.Err() == nil {
+				o.blind.Store(true)
 			}
 		}()
 	}

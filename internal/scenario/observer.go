@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +27,8 @@ type Observer struct {
 	history map[string][]sighting
 	// ordered is true where all kinds come through one watch, so that none can be behind.
 	ordered bool
+	// blind is set when a watch has fallen too far behind to go on.
+	blind atomic.Bool
 }
 
 // NewOrderedObserver gives an Observer without watches, for a caller that passes every event to See in order.
@@ -51,7 +54,7 @@ type sighting struct {
 // Observe watches from now until the context ends.
 func Observe(ctx context.Context, c client.WithWatch) (*Observer, error) {
 	o := &Observer{history: map[string][]sighting{}}
-	return o, Follow(ctx, c, o.See, &corev1.PodList{}, &appsv1.DeploymentList{}, &appsv1.StatefulSetList{}, &v1alpha1.ContextList{})
+	return o, o.follow(ctx, c, &corev1.PodList{}, &appsv1.DeploymentList{}, &appsv1.StatefulSetList{}, &v1alpha1.ContextList{})
 }
 
 // See takes one event of a pod, a workload or a Context.
@@ -107,6 +110,9 @@ func (o *Observer) Violations(class string) (violations []string) {
 		paused  bool
 		pods    map[types.UID]sighting
 		running map[types.UID]bool
+	}
+	if o.blind.Load() {
+		return []string{"the observer lost a watch, so it cannot vouch for any promise"}
 	}
 	tenants := map[string]*tenant{}
 	for _, s := range o.replay(class) {

@@ -38,9 +38,12 @@ type World struct {
 }
 
 // Start gives a World in which no operator runs yet.
-func Start(ctx context.Context) (_ *World, err error) {
+func Start(ctx context.Context) (*World, error) { return StartOn(ctx, testcluster.Options{Node: true}) }
+
+// StartOn is Start on another kind of cluster.
+func StartOn(ctx context.Context, options testcluster.Options) (_ *World, err error) {
 	log.SetLogger(logr.Discard())
-	cluster, err := testcluster.Start(ctx, testcluster.Options{Node: true})
+	cluster, err := testcluster.Start(ctx, options)
 	if err != nil {
 		return nil, err
 	}

@@ -26,6 +26,10 @@ const KeepVariable = "STAGGER_KEEP_CLUSTER_DIR"
 type Options struct {
 	// Node starts the stand-in node. Without it, pods stay Pending.
 	Node bool
+	// Lean is for thousands of workloads on a small machine. It does without RBAC, which reads every
+	// binding for each request, and without the controllers that no pod needs, such as that of
+	// Endpoints. It also spends memory to save processor time.
+	Lean bool
 }
 
 // Cluster is a running cluster.
@@ -41,6 +45,7 @@ type Cluster struct {
 	// EtcdURL is for a watch that needs all kinds in one order, or must outlast the API server.
 	EtcdURL string
 
+	lean         bool
 	apiServer    *Process
 	runAPIServer func() (*Process, error)
 
@@ -57,7 +62,7 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 		return nil, err
 	}
 	for attempt := 1; ; attempt++ {
-		c := &Cluster{KubectlPath: tools["kubectl"]}
+		c := &Cluster{KubectlPath: tools["kubectl"], lean: options.Lean}
 		err := c.start(ctx, tools, options)
 		if err == nil {
 			return c, nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"strconv"
 	"strings"
 	"time"
@@ -46,6 +47,11 @@ func (c *Cluster) startControlPlane(ctx context.Context, tools clustertools.Path
 		return err
 	}
 	c.EtcdURL = etcdURL
+	authorization, controllers := "RBAC", "*"
+	if c.lean {
+		// RBAC is never asked, but its default roles exist only where it is named.
+		authorization, controllers = "AlwaysAllow,RBAC", "deployment,replicaset,statefulset,serviceaccount,clusterrole-aggregation"
+	}
 	c.runAPIServer = func() (*Process, error) {
 		return c.run(tools, "kube-apiserver",
 			"--etcd-servers", etcdURL,
@@ -53,7 +59,7 @@ func (c *Cluster) startControlPlane(ctx context.Context, tools clustertools.Path
 			// A loopback address may not be published as an endpoint.
 			"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
 			"--tls-cert-file", c.path("tls.crt"), "--tls-private-key-file", c.path("tls.key"),
-			"--token-auth-file", c.path("tokens.csv"), "--authorization-mode=RBAC",
+			"--token-auth-file", c.path("tokens.csv"), "--authorization-mode", authorization,
 			"--service-cluster-ip-range=10.96.0.0/16", "--allow-privileged",
 			"--service-account-key-file", c.path("sa.key"), "--service-account-signing-key-file", c.path("sa.key"),
 			"--service-account-issuer=https://kubernetes.default.svc",
@@ -65,7 +71,7 @@ func (c *Cluster) startControlPlane(ctx context.Context, tools clustertools.Path
 	}
 
 	manager, err := c.run(tools, "kube-controller-manager",
-		"--kubeconfig", c.Kubeconfig, "--leader-elect=false", "--secure-port=0",
+		"--kubeconfig", c.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--controllers", controllers,
 		"--kube-api-qps=1000", "--kube-api-burst=2000",
 		// A busy machine must not make the stand-in node look lost.
 		"--node-monitor-grace-period=10m",
@@ -130,8 +136,15 @@ func (c *Cluster) writeCredentials(port int) error {
 	return kubeconfig.Write(c.Kubeconfig, c.Config, token, "default")
 }
 
+// leanMemory bounds the garbage that each program of a lean cluster may keep.
+var leanMemory = map[string]string{"etcd": "2GiB", "kube-apiserver": "10GiB", "kube-controller-manager": "3GiB"}
+
 func (c *Cluster) run(tools clustertools.Paths, program string, args ...string) (*Process, error) {
-	p, err := StartProcess(c.path(program+".log"), tools[program], args...)
+	cmd := exec.Command(tools[program], args...)
+	if c.lean {
+		cmd.Env = append(os.Environ(), "GOGC=400", "GOMEMLIMIT="+leanMemory[program])
+	}
+	p, err := process.Start(cmd, c.path(program+".log"))
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -31,6 +32,7 @@ type bench struct {
 	seen      *sight
 	unrelated int
 	profile   string
+	probes    []string
 	// launched is when the operator was last started.
 	launched time.Time
 }
@@ -40,14 +42,14 @@ func tenantName(i int) string { return fmt.Sprintf("team-%05d", i) }
 // onFreshCluster gives each contender the same start: every namespace and Context exists, and the
 // control plane has come to rest.
 func (b *bench) onFreshCluster(measure func(*bench) error) (err error) {
-	if b.World, err = scenario.Start(b.ctx); err != nil {
+	if b.World, err = scenario.StartOn(b.ctx, testcluster.Options{Node: true, Lean: !b.compared}); err != nil {
 		return err
 	}
 	defer b.Stop()
 	var cancel context.CancelFunc
 	b.ctx, cancel = context.WithCancel(b.ctx)
 	defer cancel()
-	if b.seen, err = watchCluster(b.ctx, b.Client); err != nil {
+	if b.seen, err = watchCluster(b.ctx, b.Config, b.Client.Scheme()); err != nil {
 		return err
 	}
 	if err := os.CopyFS(filepath.Join(b.Channels, "packages"), os.DirFS(filepath.Join(b.pkg.channels, "packages"))); err != nil {
@@ -68,15 +70,16 @@ func (b *bench) onFreshCluster(measure func(*bench) error) (err error) {
 		if err := b.Client.Create(b.ctx, scenario.NamespaceNamed(tenantName(i))); err != nil {
 			return err
 		}
-		return b.Client.Create(b.ctx, b.context(i))
+		return b.Client.Create(b.ctx, b.context(tenantName(i)))
 	})
 	if err != nil {
 		return err
 	}
-	for _, last := range []client.Object{
-		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: tenantName(b.namespaces - 1), Name: "default"}},
-		&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: tenantName(b.namespaces - 1), Name: "kube-root-ca.crt"}},
-	} {
+	lastMade := []client.Object{&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: tenantName(b.namespaces - 1), Name: "default"}}}
+	if b.compared {
+		lastMade = append(lastMade, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: tenantName(b.namespaces - 1), Name: "kube-root-ca.crt"}})
+	}
+	for _, last := range lastMade {
 		if err := b.await(func() bool { return b.Client.Get(b.ctx, client.ObjectKeyFromObject(last), last) == nil }); err != nil {
 			return err
 		}
@@ -84,8 +87,8 @@ func (b *bench) onFreshCluster(measure func(*bench) error) (err error) {
 	return measure(b)
 }
 
-func (b *bench) context(i int) *v1alpha1.Context {
-	return &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Namespace: tenantName(i), Name: b.pkg.class}}
+func (b *bench) context(namespace string) *v1alpha1.Context {
+	return &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: b.pkg.class}}
 }
 
 func (b *bench) release(version string) error {
@@ -117,10 +120,10 @@ func (b *bench) timed(start func() error, done func() bool) (time.Duration, erro
 
 func (b *bench) everyWorkloadExists() bool { return b.seen.count(workloadExists) >= b.namespaces }
 
-// requestsSince gives the operator's requests, but for Events and watches.
+// requestsSince gives the operator's requests, but for Events, watches and those about probes.
 func (b *bench) requestsSince(from time.Time) ([]testcluster.Request, error) {
 	requests, err := b.Requests(testcluster.OperatorUser)
 	return slices.DeleteFunc(requests, func(r testcluster.Request) bool {
-		return r.Time.Before(from) || r.Resource == "events" || r.Verb == "watch"
+		return r.Time.Before(from) || r.Resource == "events" || r.Verb == "watch" || strings.Contains(r.URI, probePrefix)
 	}), err
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,17 +14,15 @@ import (
 	"github.com/stagger-operator/stagger/internal/scenario"
 )
 
-// This file has the measurements that do not grow with the number of namespaces.
-
-func (b *bench) patch(i int, patch string) error {
-	return b.Client.Patch(b.ctx, b.context(i), client.RawPatch(types.MergePatchType, []byte(patch)))
+func (b *bench) patch(namespace, patch string) error {
+	return b.Client.Patch(b.ctx, b.context(namespace), client.RawPatch(types.MergePatchType, []byte(patch)))
 }
 
-func (b *bench) patchAndAwait(i int, patch, state string) error {
-	if err := b.patch(i, patch); err != nil {
+func (b *bench) patchAndAwait(namespace, patch, state string) error {
+	if err := b.patch(namespace, patch); err != nil {
 		return err
 	}
-	return b.await(func() bool { return strings.HasPrefix(b.seen.stateOf(tenantName(i)), state) })
+	return b.await(func() bool { return strings.HasPrefix(b.seen.stateOf(namespace), state) })
 }
 
 // oneVersionChange counts the way back too, which does not pay for storing a package.
@@ -33,7 +30,7 @@ func (b *bench) oneVersionChange() error {
 	var counts []int
 	for _, version := range []string{b.pkg.older, b.pkg.newer} {
 		began := time.Now()
-		if err := b.patchAndAwait(0, `{"spec":{"version":"`+version+`"}}`, "Running "+version); err != nil {
+		if err := b.patchAndAwait(tenantName(0), `{"spec":{"version":"`+version+`"}}`, "Running "+version); err != nil {
 			return err
 		}
 		requests, err := b.requestsSince(began)
@@ -46,44 +43,12 @@ func (b *bench) oneVersionChange() error {
 	return nil
 }
 
-// pauseOnce gives the time from sending the edit until a watch shows the workload at zero.
-func (b *bench) pauseOnce(i int) (time.Duration, error) {
-	began := time.Now()
-	err := errors.Join(b.patchAndAwait(i, `{"spec":{"paused":true}}`, "Paused"), b.await(func() bool { return b.seen.lastStop(tenantName(i)).After(began) }))
-	if err != nil {
-		return 0, err
-	}
-	latency := b.seen.lastStop(tenantName(i)).Sub(began)
-	return latency, b.patchAndAwait(i, `{"spec":{"paused":null}}`, "Running")
-}
-
-func (b *bench) pauseLatency() error {
-	latencies := make([]time.Duration, min(b.namespaces, 50))
-	for i := range latencies {
-		var err error
-		if latencies[i], err = b.pauseOnce(i); err != nil {
-			return err
-		}
-	}
-	reportLatencies("pause to scale-down, at rest", latencies)
-	return nil
-}
-
-func reportLatencies(what string, latencies []time.Duration) {
-	if len(latencies) == 0 {
-		return
-	}
-	slices.Sort(latencies)
-	at := func(percent int) time.Duration { return latencies[len(latencies)*percent/100].Round(time.Millisecond) }
-	report(what, "median %s, p99 %s, of %d", at(50), at(99), len(latencies))
-}
-
-// rest is how long an operator is watched for doing nothing. Only time can show that.
-const rest = 20 * time.Second
+// restTime is how long an operator is watched for doing nothing. Only time can show that.
+const restTime = 20 * time.Second
 
 func (b *bench) letRest() error {
 	select {
-	case <-time.After(rest):
+	case <-time.After(restTime):
 		return nil
 	case <-b.ctx.Done():
 		return b.ctx.Err()
@@ -126,7 +91,7 @@ func (b *bench) idle() error {
 		return err
 	}
 	after, err := usageOf(b.OperatorPid())
-	report("idle", "%.2f%% of a core", 100*float64(after.cpu-before.cpu)/float64(rest))
+	report("idle", "%.2f%% of a core", 100*float64(after.cpu-before.cpu)/float64(restTime))
 	return err
 }
 

@@ -5,14 +5,14 @@ package main
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"os"
 	"os/signal"
-	"strconv"
-	"strings"
+	"slices"
 	"syscall"
 	"time"
+
+	"github.com/spf13/pflag"
 )
 
 func main() {
@@ -25,11 +25,12 @@ func main() {
 }
 
 func run(ctx context.Context) error {
-	flags := flag.NewFlagSet("bench", flag.ExitOnError)
-	sizes := flags.String("sizes", "200,1000", "numbers of namespaces")
-	compareUpTo := flags.Int("compare-up-to", 1000, "largest size at which the floor, the baseline and the smaller measurements run")
+	flags := pflag.NewFlagSet("bench", pflag.ExitOnError)
+	var sizes, growth []int
+	flags.IntSliceVar(&sizes, "sizes", nil, "numbers of namespaces at which to compare Stagger with the floor and the baseline")
+	flags.IntSliceVar(&growth, "growth", nil, "numbers of namespaces at which to measure Stagger alone, on a lean control plane")
 	unrelated := flags.Int("unrelated", 20000, "pods and Secrets of others, added at the first size")
-	limit := flags.Duration("timeout", 2*time.Hour, "when to give up")
+	limit := flags.Duration("timeout", 4*time.Hour, "when to give up")
 	plot := flags.String("plot", "", "SVG `file` for a plot of the results")
 	profile := flags.String("pprof", "0", "the operator's --pprof-bind-address")
 	baseline := flags.String("be-baseline", "", "run as the baseline's operator, with this kubeconfig")
@@ -40,18 +41,21 @@ func run(ctx context.Context) error {
 	if *baseline != "" {
 		return serveBaseline(ctx, *baseline, pkg)
 	}
+	if all := slices.Concat(sizes, growth); len(all) == 0 || slices.Min(all) < 1 {
+		return errors.New("give --sizes or --growth, as numbers of namespaces with commas between them")
+	}
 	ctx, cancel := context.WithTimeout(ctx, *limit)
 	defer cancel()
 
 	fmt.Printf("package %s, version %s\n", pkg.class, pkg.newer)
 	var all []result
-	for i, field := range strings.Split(*sizes, ",") {
-		size, err := strconv.Atoi(field)
-		if err != nil || size < 2 {
-			return errors.New("--sizes takes numbers from 2, with commas between them")
+	for i, size := range slices.Concat(sizes, growth) {
+		r := result{namespaces: size, compared: i < len(sizes)}
+		if r.compared {
+			fmt.Printf("\n%d namespaces\n", size)
+		} else {
+			fmt.Printf("\n%d namespaces, on a lean control plane\n", size)
 		}
-		r := result{namespaces: size, compared: size <= *compareUpTo}
-		fmt.Printf("\n%d namespaces\n", size)
 		measurements := []func(*bench) error{(*bench).measureStagger}
 		if r.compared {
 			measurements = []func(*bench) error{(*bench).measureFloor, (*bench).measureBaseline, (*bench).measureStagger}
@@ -65,7 +69,10 @@ func run(ctx context.Context) error {
 				return err
 			}
 		}
-		all = append(all, r)
+		if all = append(all, r); i > len(sizes) {
+			first := all[len(sizes)]
+			report(fmt.Sprintf("growth from %d namespaces", first.namespaces), "CPU %.1f×; peak memory %.1f×", float64(r.cpu)/float64(first.cpu), r.peakMiB/first.peakMiB)
+		}
 	}
 	if *plot == "" {
 		return nil
@@ -78,7 +85,9 @@ type result struct {
 	namespaces               int
 	compared                 bool
 	floor, baseline, stagger time.Duration
-	peakMiB                  float64
+	// cpu and peakMiB are the operator's, through bring-up, a rollout and a window.
+	cpu     time.Duration
+	peakMiB float64
 }
 
 func report(what, format string, args ...any) {

@@ -15,18 +15,13 @@ type benchPackage struct {
 	class, channels      string
 	older, newer, newest string
 	spec                 v1alpha1.ControllerClassSpec
-	// perNamespace says whether a document of the package differs by tenant.
-	perNamespace func(document string) bool
 }
 
 func findPackage() benchPackage {
-	usesTenant := func(document string) bool {
-		return strings.Contains(document, "${NAMESPACE") || strings.Contains(document, "${INSTANCE")
-	}
 	real := filepath.Join(testcluster.RepoRoot(), "..", "shared", "real", "config-connector", "channels")
 	if _, err := os.Stat(real); err == nil {
 		return benchPackage{
-			class: "configconnector", channels: real, older: "1.126.0", newer: "1.154.0", newest: "1.155.0", perNamespace: usesTenant,
+			class: "configconnector", channels: real, older: "1.126.0", newer: "1.154.0", newest: "1.155.0",
 			spec: v1alpha1.ControllerClassSpec{
 				Source: v1alpha1.Source{Files: []string{"namespaced/*.yaml"}}, ControllerNamespace: "cnrm-system",
 				Values: map[string]string{"PROJECT_ID": "my-project"},
@@ -35,7 +30,6 @@ func findPackage() benchPackage {
 	}
 	return benchPackage{
 		class: "example", channels: filepath.Join(testcluster.RepoRoot(), "channels"), older: "1.0.0", newer: "1.1.0", newest: "1.2.0-beta.1",
-		perNamespace: usesTenant,
 		// Under another name, the stand-in node plays the pods rather than running thousands of processes.
 		spec: v1alpha1.ControllerClassSpec{ControllerNamespace: "stagger-example", Patches: []v1alpha1.Patch{{
 			Target: &v1alpha1.Target{Kind: "Deployment"}, Patch: `[{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "played"}]`,
@@ -61,7 +55,7 @@ func (p benchPackage) template() ([]string, error) {
 			return nil, err
 		}
 		for document := range strings.SplitSeq(string(content), "\n---\n") {
-			if !p.perNamespace(document) {
+			if !strings.Contains(document, "${NAMESPACE") && !strings.Contains(document, "${INSTANCE") {
 				continue
 			}
 			if !strings.Contains(document, "\n  namespace: ") && !strings.Contains(document, "\nkind: Cluster") {

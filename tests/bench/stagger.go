@@ -13,9 +13,9 @@ import (
 )
 
 func (b *bench) measureStagger() error {
-	steps := []func() error{b.bringUp, b.rollOut, b.window, b.totals}
+	steps := []func() error{b.bringUp, b.rollOut, b.window, b.totals, b.restart, b.idle}
 	if b.compared {
-		steps = []func() error{b.bringUp, b.oneVersionChange, b.pauseLatency, b.rollOut, b.window, b.totals, b.restart, b.idle, b.others}
+		steps = []func() error{b.bringUp, b.oneVersionChange, b.pausesAtRest, b.addProbes, b.rollOut, b.window, b.totals, b.restart, b.idle, b.others}
 	}
 	for _, step := range steps {
 		if err := step(); err != nil {
@@ -80,41 +80,20 @@ func (b *bench) reportCost(what string, took time.Duration, pid int, began time.
 	return err
 }
 
-// rollOut releases a version to all, while a few tenants on a pin pause and resume.
 func (b *bench) rollOut() error {
-	probes := min(b.namespaces/2, 10)
-	for i := range probes {
-		if err := b.patch(i, `{"spec":{"version":"`+b.pkg.newer+`"}}`); err != nil {
-			return err
-		}
-	}
-	began := time.Now()
-	if err := b.release(b.pkg.newest); err != nil {
-		return err
-	}
-	var latencies []time.Duration
-	for i := 0; b.seen.count("Running "+b.pkg.newest) < b.namespaces-probes; i++ {
-		latency, err := b.pauseOnce(i % probes)
+	return b.pausesDuring(func() error {
+		began := time.Now()
+		took, err := b.timed(func() error { return b.release(b.pkg.newest) }, b.allRun(b.pkg.newest))
 		if err != nil {
 			return err
 		}
-		latencies = append(latencies, latency)
-	}
-	if err := b.reportCost("a rollout to all", time.Since(began), b.OperatorPid(), began, ""); err != nil {
-		return err
-	}
-	reportLatencies("pause to scale-down, during it", latencies)
-	for i := range probes {
-		if err := b.patch(i, `{"spec":{"version":null}}`); err != nil {
-			return err
-		}
-	}
-	return b.await(b.allRun(b.pkg.newest))
+		return b.reportCost("a rollout to all", took, b.OperatorPid(), began, "")
+	})
 }
 
 func (b *bench) window() error {
 	window := &v1alpha1.ClusterReconcileWindow{ObjectMeta: metav1.ObjectMeta{Name: "maintenance"}, Spec: v1alpha1.ReconcileWindowSpec{
-		AppliesTo: &v1alpha1.AppliesTo{}, Windows: []v1alpha1.Window{{Kind: "deny", Start: "2020-01-01T00:00:00Z"}},
+		AppliesTo: &v1alpha1.AppliesTo{Namespaces: []string{"team-*"}}, Windows: []v1alpha1.Window{{Kind: "deny", Start: "2020-01-01T00:00:00Z"}},
 	}}
 	began := time.Now()
 	scaled, err := b.timed(func() error { return b.Client.Create(b.ctx, window) }, func() bool { return b.seen.count(workloadAtZero) == b.namespaces })
@@ -125,14 +104,16 @@ func (b *bench) window() error {
 		return err
 	}
 	report("a window closes on all", "scaled to zero in %s; all Paused in %s", scaled, time.Since(began).Round(10*time.Millisecond))
-	opened, err := b.timed(func() error { return b.Client.Delete(b.ctx, window) }, b.allRun(b.pkg.newest))
-	report("it opens", "all Ready in %s", opened)
-	return err
+	return b.pausesDuring(func() error {
+		opened, err := b.timed(func() error { return b.Client.Delete(b.ctx, window) }, b.allRun(b.pkg.newest))
+		report("it opens", "all Ready in %s", opened)
+		return err
+	})
 }
 
 func (b *bench) totals() error {
 	used, err := usageOf(b.OperatorPid())
-	b.peakMiB = used.peakMiB
+	b.cpu, b.peakMiB = used.cpu, used.peakMiB
 	report("through all of that", "CPU %s; peak %.0f MiB", used.cpu, used.peakMiB)
 	return err
 }
