@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/tools/clientcmd"
@@ -19,7 +20,14 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/controller"
 )
 
+// gcPercent is below Go's 100 because the operator mostly waits for the API server, and so has more
+// processor time to spare than memory.
+const gcPercent = 70
+
 func main() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	if err := run(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "stagger-operator:", err)
 		os.Exit(1)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
 
@@ -64,19 +65,12 @@ func readOwnership(entries []metav1.ManagedFieldsEntry, workload bool) ownership
 		if !own && (!workload || !isForeign(entry)) {
 			continue
 		}
-		for path := range fieldsOf(entry).All() {
-			switch {
-			case workload && path.Equals(replicasPath):
-				if !own {
-					result.scaledBy = entry.Manager
-				}
-			case own:
-				lines = append(lines, path.String())
-			case isAddition(path):
-				result.additions = true
-				lines = append(lines, "+"+path.String())
-			}
+		held := heldBy(entry, own, workload)
+		lines = append(lines, held.lines...)
+		if !own && held.replicas {
+			result.scaledBy = entry.Manager
 		}
+		result.additions = result.additions || !own && len(held.lines) > 0
 	}
 	slices.Sort(lines)
 	digest := sha256.New()
@@ -85,4 +79,42 @@ func readOwnership(entries []metav1.ManagedFieldsEntry, workload bool) ownership
 	}
 	result.fingerprint = hex.EncodeToString(digest.Sum(nil)[:8])
 	return result
+}
+
+// heldFields are the fields of one manager that count towards a fingerprint.
+type heldFields struct {
+	lines    []string
+	replicas bool
+}
+
+// knownFields spares parsing a set again, which is the same in every namespace and in each
+// update of a status. Sets past largestKnown would let few objects fill the memory.
+var knownFields = lru.New(64)
+
+const largestKnown = 16 << 10
+
+func heldBy(entry metav1.ManagedFieldsEntry, own, workload bool) heldFields {
+	key := struct {
+		set           string
+		own, workload bool
+	}{entry.FieldsV1.GetRawString(), own, workload}
+	known, _ := knownFields.Get(key)
+	held, found := known.(heldFields)
+	if found {
+		return held
+	}
+	for path := range fieldsOf(entry).All() {
+		switch {
+		case workload && path.Equals(replicasPath):
+			held.replicas = true
+		case own:
+			held.lines = append(held.lines, path.String())
+		case isAddition(path):
+			held.lines = append(held.lines, "+"+path.String())
+		}
+	}
+	if len(key.set) <= largestKnown {
+		knownFields.Add(key, held)
+	}
+	return held
 }
