@@ -76,6 +76,7 @@ const (
 	ReasonHalted                   = "Halted"
 	ReasonCRDChangeRefused         = "CRDChangeRefused"
 	ReasonDrainBlocked             = "DrainBlocked"
+	ReasonTooManyWindows           = "TooManyWindows"
 	ReasonInvalidWindow            = "InvalidWindow"
 	ReasonWindowNotFound           = "WindowNotFound"
 	ReasonObjectWindowRefused      = "ObjectWindowRefused"

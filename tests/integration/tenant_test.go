@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -231,6 +232,34 @@ func TestATenantsCostliestWindowsAreAnswered(t *testing.T) {
 	if listed := len(c.Await(own, Paused).Status.Windows); listed > 128 {
 		t.Errorf("status lists %d windows", listed)
 	}
+	c.Must(editor.Client.DeleteAllOf(t.Context(), &api.ReconcileWindow{}, client.InNamespace(own)))
+}
+
+func TestATenantsWindowsPastTheLimitAreRefused(t *testing.T) {
+	c := parallel(t, "crowd")
+	own := running(c, "")
+	editor, pod := asEditor(c, own), c.Pod(own)
+	for i := range 64 {
+		setOwnWindow(editor, own, fmt.Sprint("idle-", i), "")
+	}
+	setOwnWindow(editor, own, "last", "appliesTo: {}, windows: [{kind: deny, "+sinceLongAgo+"}]")
+	awaitReason := func(want string) {
+		c.Eventually(func() error {
+			var window api.ReconcileWindow
+			err := c.Client.Get(t.Context(), client.ObjectKey{Namespace: own, Name: "last"}, &window)
+			if ready := meta.FindStatusCondition(window.Status.Conditions, api.ConditionReady); ready == nil || ready.Reason != want {
+				return errors.Join(fmt.Errorf("the last window says %v", ready), err)
+			}
+			return nil
+		})
+	}
+	awaitReason(api.ReasonTooManyWindows)
+	c.Await(own, Stalled(api.ReasonTooManyWindows, "last has no effect"))
+	c.StillRuns(own, pod)
+
+	editor.Delete(c.Named("stagger.dev/v1alpha1", "ReconcileWindow", own, "idle-0"))
+	awaitReason(api.ReasonReady)
+	c.Await(own, Paused)
 	c.Must(editor.Client.DeleteAllOf(t.Context(), &api.ReconcileWindow{}, client.InNamespace(own)))
 }
 

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/stagger-operator/stagger/operator/internal/inventory"
@@ -62,14 +63,18 @@ func (b *board) write(class string, edit func(*classBoard)) {
 	}
 }
 
-// post reports whether the class has anything new to learn.
-func (b *board) post(owner inventory.Owner, next report) (changed bool) {
+// post reports whether the class has anything new to learn, and whether that is more than progress:
+// a failure, which may halt a version, or the need for a version that is not being fetched.
+func (b *board) post(owner inventory.Owner, next report) (changed, urgent bool) {
 	b.write(owner.Class, func(entry *classBoard) {
 		last, known := entry.reports[owner.Namespace]
 		changed = !known || last.classGeneration != next.classGeneration || !reflect.DeepEqual(last.member, next.member)
+		urgent = changed && (!slices.Equal(last.member.Failures, next.member.Failures) || slices.ContainsFunc(next.member.Needs, func(version string) bool {
+			return entry.demand == nil || !slices.Contains(entry.demand.versions, version)
+		}))
 		entry.reports[owner.Namespace] = next
 	})
-	return changed
+	return changed, urgent
 }
 
 func (b *board) withdraw(owner inventory.Owner) {

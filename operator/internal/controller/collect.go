@@ -15,6 +15,9 @@ func (o *operator) collect(ctx context.Context, blobs *store.Blobs, class string
 	if len(unused) == 0 {
 		return nil
 	}
+	if len(unused) == 0 {
+		return nil // the usual case, which spares a look at every record
+	}
 	for _, revision := range o.revisionsInUse(class) {
 		unused = slices.DeleteFunc(unused, func(id string) bool { return id == revision.Digest || id == revision.Settings })
 	}

@@ -18,9 +18,11 @@ import (
 
 // gateInput gathers what decides whether a Context may run.
 func (o *operator) gateInput(context *v1alpha1.Context, namespace metav1.Object, class *v1alpha1.ControllerClass, stored *record.Context) gate.Input {
+	// One more than are read tells the gate that there are too many.
+	windows := gate.Oldest(o.windows.Group(context.Namespace), context.Namespace, gate.MaxWindowObjects+1)
 	return gate.Input{
 		Context: context, Namespace: namespace, Class: class, ClusterName: o.ClusterName, Manages: plan.Manages(class, stored),
-		Windows: values(o.windows.Group(context.Namespace)), ClusterWindows: values(o.clusterWindows.All()),
+		Windows: values(windows), ClusterWindows: values(o.clusterWindows.All()),
 	}
 }
 

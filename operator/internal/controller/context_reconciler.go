@@ -154,13 +154,13 @@ func (p *contextPass) post(next report) {
 	if class := p.observed.Class; class != nil {
 		next.classGeneration = class.Generation
 	}
-	if p.observed.Orphan || !p.board.post(p.owner, next) {
+	if p.observed.Orphan {
 		return
 	}
-	// A failure may halt the version, and a tenant waits for what it needs fetched.
-	if len(next.member.Failures)+len(next.member.Needs) > 0 {
+	switch changed, urgent := p.board.post(p.owner, next); {
+	case urgent:
 		p.enqueueClass(p.owner.Class)
-	} else {
+	case changed:
 		p.enqueueClassAtLull(p.owner.Class)
 	}
 }

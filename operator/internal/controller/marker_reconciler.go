@@ -128,7 +128,7 @@ func (r *markerReconciler) claims(name string, now time.Time) (claims []marker.C
 		}
 		claim.Windows, claim.Manages = verdict.Objects, in.Manages
 		// A window that is referred to but missing has been deleted, and that ends its hold.
-		unreadable := verdict.Hold != nil && verdict.Hold.Reason != v1alpha1.ReasonWindowNotFound
+		unreadable := verdict.Hold != nil && verdict.Hold.Reason == v1alpha1.ReasonInvalidWindow
 		claim.Frozen = verdict.Suspend != nil || unreadable || in.Manages == nil
 		claim.Attempt = fmt.Sprint(tenantContext.Annotations[v1alpha1.ReconcileAnnotation], "/", tenantContext.Status.CurrentVersion)
 		claims = append(claims, claim)

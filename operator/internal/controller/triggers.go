@@ -110,7 +110,7 @@ func (o *operator) contextChanged(before, after *v1alpha1.Context) {
 		o.markerQueue.add(markerKey(context.Namespace), priorityNormal)
 	}
 	if before == nil || after == nil {
-		o.enqueueClass(context.Name)
+		o.enqueueClassAtLull(context.Name)
 	}
 	if before == nil || after == nil || !reflect.DeepEqual(before.Spec.WindowRefs, after.Spec.WindowRefs) {
 		o.recountWindows(context.Namespace)
@@ -119,10 +119,11 @@ func (o *operator) contextChanged(before, after *v1alpha1.Context) {
 
 func (o *operator) classChanged(before, after *v1alpha1.ControllerClass) {
 	class := cmp.Or(after, before)
-	o.classQueue.add(classKey(class.Name), priorityNormal)
 	if before != nil && after != nil && !edited(&before.ObjectMeta, &after.ObjectMeta) {
+		o.enqueueClassAtLull(class.Name)
 		return
 	}
+	o.classQueue.add(classKey(class.Name), priorityNormal)
 	mayStop := before != nil && after != nil && ((after.Spec.Paused && !before.Spec.Paused) ||
 		pauseEdited(&before.ObjectMeta, &after.ObjectMeta) || !reflect.DeepEqual(before.Spec.NamespaceSelector, after.Spec.NamespaceSelector))
 	o.enqueueContexts(o.contexts.Group(ofClass(class.Name)), stopIf(mayStop))
@@ -171,6 +172,7 @@ func (o *operator) windowChanged(before, after *v1alpha1.ReconcileWindow) {
 	o.windowQueue.add(keyOf(window), priorityNormal)
 	if before == nil || after == nil || edited(&before.ObjectMeta, &after.ObjectMeta) || !reflect.DeepEqual(before.Status.LastValid, after.Status.LastValid) {
 		o.enqueueContexts(o.contexts.Group(inNamespace(window.Namespace)), priorityStop)
+		o.windowQueue.addAfter(windowsOf(window.Namespace), recountDelay)
 	}
 }
 
@@ -188,7 +190,7 @@ func (o *operator) clusterWindowChanged(before, after *v1alpha1.ClusterReconcile
 const recountDelay = time.Second
 
 func (o *operator) recountWindows(namespace string) {
-	for _, window := range o.windows.Group(namespace) {
+	for _, window := range o.windowsRead(namespace) {
 		o.windowQueue.addAfter(keyOf(window), recountDelay)
 	}
 	for _, window := range o.clusterWindows.All() {
@@ -206,7 +208,7 @@ func (o *operator) enqueueWindows() {
 func (o *operator) contextRecordChanged(owner inventory.Owner, _, after *record.Context) {
 	o.enqueueOwner(owner)
 	if after == nil {
-		o.enqueueClass(owner.Class)
+		o.enqueueClassAtLull(owner.Class)
 	}
 }
 

@@ -20,8 +20,17 @@ import (
 // reconcileWindow writes the status of a window object of either kind. Contexts read the windows
 // themselves, and need from it only the last valid spec.
 func (o *operator) reconcileWindow(ctx context.Context, key types.NamespacedName) (err error) {
+	if key == windowsOf(key.Namespace) {
+		o.enqueueCrossers(key.Namespace)
+		return nil
+	}
 	if window := o.windows.Get(key.Namespace, key.Name); window != nil {
-		status := o.windowStatus(gate.Namespaced(window), &window.ObjectMeta, window.Spec, window.Status, o.contexts.Group(inNamespace(key.Namespace)))
+		var status v1alpha1.ReconcileWindowStatus
+		if isSurplus(window, o.windowsRead(key.Namespace)) {
+			status = o.surplusStatus(window)
+		} else {
+			status = o.windowStatus(gate.Namespaced(window), &window.ObjectMeta, window.Spec, window.Status, o.contexts.Group(inNamespace(key.Namespace)))
+		}
 		if !equality.Semantic.DeepEqual(status, window.Status) {
 			_, err = writeStatus(ctx, o.client, o.windows, window, func(w *v1alpha1.ReconcileWindow) { w.Status = *status.DeepCopy() })
 		}

@@ -65,7 +65,8 @@ func actionsFor(c *v1alpha1.Context, cause *metav1.Condition, now time.Time) []A
 			return []Action{stagger("resume "+it+" --for 1h", "run for an hour all the same"), listWindows}
 		}
 		return []Action{listWindows}
-	case v1alpha1.ReasonUpgradeWindowClosed, v1alpha1.ReasonInvalidWindow, v1alpha1.ReasonWindowNotFound, v1alpha1.ReasonObjectWindowRefused:
+	case v1alpha1.ReasonUpgradeWindowClosed, v1alpha1.ReasonInvalidWindow, v1alpha1.ReasonWindowNotFound, v1alpha1.ReasonTooManyWindows,
+		v1alpha1.ReasonObjectWindowRefused:
 		return []Action{listWindows}
 	case v1alpha1.ReasonWaitingForApproval:
 		approve := "approve " + c.Name

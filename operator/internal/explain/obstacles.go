@@ -38,7 +38,7 @@ func Obstacles(c *v1alpha1.Context, class *v1alpha1.ControllerClass, namespace m
 		case cause.Reason == v1alpha1.ReasonClassPaused && class == nil,
 			cause.Reason == v1alpha1.ReasonNamespacePaused && namespace == nil,
 			cause.Reason == v1alpha1.ReasonSuspended && gate.NeedsAdmin(cause.Message) && (class == nil || namespace == nil),
-			cause.Reason == v1alpha1.ReasonInvalidWindow, cause.Reason == v1alpha1.ReasonWindowNotFound:
+			cause.Reason == v1alpha1.ReasonInvalidWindow, cause.Reason == v1alpha1.ReasonWindowNotFound, cause.Reason == v1alpha1.ReasonTooManyWindows:
 			add(&gate.Cause{Message: textOf(cause)})
 		}
 	}

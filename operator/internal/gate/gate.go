@@ -42,7 +42,7 @@ type Verdict struct {
 	Stop *Cause
 	// Suspend is a suspend annotation. A stop still wins.
 	Suspend *Cause
-	// Hold is an unreadable window or a missing reference: start nothing, and stop only for Stop.
+	// Hold is an unreadable or surplus window, or a missing reference: start nothing, and stop only for Stop.
 	Hold *Cause
 	// ImposedUpgradesClosed and OwnUpgradesClosed are the admin's and the tenant's Upgrades windows.
 	ImposedUpgradesClosed, OwnUpgradesClosed *Cause
@@ -80,8 +80,7 @@ func Evaluate(in Input, now time.Time) Verdict {
 
 	pauses, suspensions := e.pauses(), e.suspensions()
 	e.readRunUntil()
-	sources := e.gather()
-	v.Hold = e.hold(sources)
+	sources := e.gatherAndHold()
 	v.Suspend = suspensions.cause()
 
 	imposed, own := e.side(sources, true, window.Running), e.side(sources, false, window.Running)

@@ -207,7 +207,7 @@ func BenchmarkEvaluate(b *testing.B) {
 	for _, c := range [][2]string{
 		{"no windows", ``},
 		{"usual", `context: {spec: {windows: [{kind: deny, schedule: "0 18 * * FRI", duration: 62h, timeZone: Europe/Berlin}]}}, cluster: [{spec: {windows: [$UPGRADES], appliesTo: {namespaces: ["*-prod"]}}}]`},
-		{"3200 that never open", "windows: [" + strings.Repeat("{spec: {appliesTo: {}, "+cancelling+"}},", 100) + "]"},
+		{"the most that never open", "windows: [" + strings.Repeat("{spec: {appliesTo: {}, "+cancelling+"}},", gate.MaxWindowObjects) + "]"},
 	} {
 		b.Run(c[0], func(b *testing.B) {
 			in := input(b, c[1])

@@ -34,6 +34,14 @@ func (s *source) String() string {
 	return s.origin.Kind + " " + s.origin.Name
 }
 
+// gatherAndHold is gather, and puts in the verdict what cannot be read.
+func (e *evaluation) gatherAndHold() []*source {
+	surplus := e.dropSurplus()
+	sources := e.gather()
+	e.verdict.Hold = e.hold(sources, surplus)
+	return sources
+}
+
 // gather returns what applies: the imposed, the Context's own, and the tenant's other windows.
 func (e *evaluation) gather() []*source {
 	var imposed, own []*source
@@ -95,7 +103,7 @@ func andMore(n int) string {
 	return fmt.Sprintf(" (and %d more)", n)
 }
 
-func (e *evaluation) hold(sources []*source) *Cause {
+func (e *evaluation) hold(sources []*source, surplus *Cause) *Cause {
 	// References come first only so that their note is made whatever else is wrong.
 	broken := e.brokenReference()
 	for _, s := range sources {
@@ -107,7 +115,7 @@ func (e *evaluation) hold(sources []*source) *Cause {
 			}
 		}
 	}
-	return broken
+	return cmp.Or(surplus, broken)
 }
 
 func (e *evaluation) brokenReference() *Cause {

@@ -38,7 +38,6 @@ func NamesAnEnd(message string) bool { return namesAnEnd.MatchString(message) }
 // window.Running or window.Upgrades, for showing their changes over time. It ignores run-until.
 func Sets(in Input, blocks string, now time.Time) []window.Set {
 	e := &evaluation{Input: in, now: now}
-	sources := e.gather()
-	e.verdict.Hold = e.hold(sources)
+	sources := e.gatherAndHold()
 	return []window.Set{e.side(sources, true, blocks).set, e.side(sources, false, blocks).set}
 }

@@ -1,0 +1,55 @@
+package gate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+)
+
+// MaxWindowObjects is how many ReconcileWindows of a namespace are read. A schema cannot bound their
+// number, and without a bound a tenant could make a pass as long as it liked.
+const MaxWindowObjects = 64
+
+// Oldest gives the first count windows of a namespace by age. The oldest are the ones that are read,
+// so that a new window never takes the place of one that works.
+func Oldest(windows []*v1alpha1.ReconcileWindow, namespace string, count int) (oldest []*v1alpha1.ReconcileWindow) {
+	byAge := func(a, b *v1alpha1.ReconcileWindow) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	}
+	for _, w := range windows {
+		if !Namespaced(w).visibleTo(namespace) {
+			continue
+		}
+		if at, _ := slices.BinarySearchFunc(oldest, w, byAge); at < count {
+			oldest = slices.Insert(oldest[:min(len(oldest), count-1)], at, w)
+		}
+	}
+	return oldest
+}
+
+// NotRead explains a window that is not among the oldest.
+func NotRead(name string) string {
+	return fmt.Sprintf("ReconcileWindow %s has no effect, because only the oldest %d of a namespace are read; delete or merge some", name, MaxWindowObjects)
+}
+
+// dropSurplus leaves the windows that are read, and gives a hold if there were more.
+func (e *evaluation) dropSurplus() *Cause {
+	if len(e.Windows) <= MaxWindowObjects {
+		return nil
+	}
+	all := make([]*v1alpha1.ReconcileWindow, len(e.Windows))
+	for i := range all {
+		all[i] = &e.Windows[i]
+	}
+	e.Windows = nil
+	for _, w := range Oldest(all, e.Context.Namespace, MaxWindowObjects+1) {
+		if len(e.Windows) < MaxWindowObjects {
+			e.Windows = append(e.Windows, *w)
+		} else if e.tenantMay(v1alpha1.PermissionSchedule) && !e.namespaceIsEnding() {
+			return &Cause{Reason: v1alpha1.ReasonTooManyWindows, Message: "the controller stays as it is: " + NotRead(w.Name)}
+		}
+	}
+	return nil
+}
