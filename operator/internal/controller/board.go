@@ -101,11 +101,6 @@ func (b *board) report(owner inventory.Owner) (last report, reported bool) {
 	return last, reported
 }
 
-func (b *board) size(class string) (size int) {
-	b.read(class, func(entry *classBoard) { size = len(entry.reports) })
-	return size
-}
-
 func (b *board) waitingForSlot(class string) (namespaces []string) {
 	b.read(class, func(entry *classBoard) {
 		for namespace, last := range entry.reports {

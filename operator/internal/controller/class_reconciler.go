@@ -99,11 +99,14 @@ func (r *classReconciler) reconcile(ctx context.Context, key types.NamespacedNam
 }
 
 func (p *classPass) gatherMembers() []rollout.Member {
-	contexts := p.contexts.Group(ofClass(p.class.Name))
-	slices.SortFunc(contexts, func(a, b *v1alpha1.Context) int { return cmp.Compare(a.Namespace, b.Namespace) })
-	members, waves := make([]rollout.Member, len(contexts)), policy.Waves(p.class)
-	for i, tenantContext := range contexts {
-		owner := ownerOf(keyOf(tenantContext))
+	var namespaces []string
+	for _, tenantContext := range p.contexts.Group(ofClass(p.class.Name)) {
+		namespaces = append(namespaces, tenantContext.Namespace)
+	}
+	slices.Sort(namespaces)
+	members, waves := make([]rollout.Member, len(namespaces)), policy.Waves(p.class)
+	for i, name := range namespaces {
+		owner := inventory.Owner{Class: p.class.Name, Namespace: name}
 		last, reported := p.board.report(owner)
 		member := last.member
 		if !reported {

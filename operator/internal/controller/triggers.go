@@ -77,7 +77,7 @@ func (o *operator) enqueueOwner(owner inventory.Owner) {
 // classDelay is longer the more Contexts a class has, because its pass looks at each of them.
 func (o *operator) classDelay(class string) time.Duration {
 	const delay, delayPerContext = 20 * time.Millisecond, 100 * time.Microsecond
-	return delay + time.Duration(o.board.size(class))*delayPerContext
+	return delay + time.Duration(o.contexts.GroupSize(ofClass(class)))*delayPerContext
 }
 
 func (o *operator) enqueueClass(class string) {

@@ -99,6 +99,13 @@ func (m *Mirror[T]) Group(group string) []*T {
 	return values
 }
 
+// GroupSize counts a group without going through it.
+func (m *Mirror[T]) GroupSize(group string) int {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return len(m.groups[group])
+}
+
 // All gives every value, in no order.
 func (m *Mirror[T]) All() []*T {
 	m.mu.RLock()
