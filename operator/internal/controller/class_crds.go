@@ -28,9 +28,9 @@ import (
 const maxRefusals = 5
 
 // planCRDs gives the CRDs to write, once each has been compared with the live one.
-func (p *classPass) planCRDs(ctx context.Context, from shared.Version, others []shared.Version) (writes []sharedWrite, _ error) {
+func (p *classPass) planCRDs(ctx context.Context, from shared.Version, crds []shared.CRD) (writes []sharedWrite, _ error) {
 	var harms []string
-	for _, crd := range shared.CRDs(from, others) {
+	for _, crd := range crds {
 		entry, inPlace := p.recorded(inventory.Object{
 			Ref:  inventory.Ref{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: inventory.CRD.Kind, Name: crd.Name},
 			Hash: crd.Hash(),

@@ -40,7 +40,8 @@ func (p *classPass) writeShared(ctx context.Context, from shared.Version, others
 	}
 	wanted := inventory.Describe(manifests)
 
-	writes, err := p.planCRDs(ctx, from, others)
+	crds := shared.CRDs(from, others)
+	writes, err := p.planCRDs(ctx, from, crds)
 	if err != nil {
 		return err
 	}
@@ -83,7 +84,6 @@ func (p *classPass) writeShared(ctx context.Context, from shared.Version, others
 		}
 	}
 	// A CRD is never pruned, so one that no version has any more is only forgotten.
-	crds := shared.CRDs(from, others)
 	state.Objects = slices.DeleteFunc(state.Objects, func(object inventory.Object) bool {
 		return object.Kind == inventory.CRD.Kind && !slices.ContainsFunc(crds, func(crd shared.CRD) bool { return crd.Name == object.Name })
 	})

@@ -12,8 +12,7 @@ func (p *planner) keepBooks() Action {
 	if p.Record == nil {
 		return nil
 	}
-	trial := p.trial()
-	unused := p.grant() != 0 && (trial == nil || trial.Grant != p.grant())
+	unused := p.hasUnusedGrant()
 	unnoted := p.choice.settled && !p.Orphan && (p.Record.Spec != p.choice.spec || p.Record.Request != p.choice.request)
 	manages := p.Class != nil && len(p.Class.Spec.Manages)+len(p.Record.ClassManages) > 0 && !reflect.DeepEqual(p.Class.Spec.Manages, p.Record.ClassManages)
 	if !unused && !unnoted && !manages {

@@ -171,6 +171,11 @@ func (p *planner) grant() int64 {
 	return 0
 }
 
+func (p *planner) hasUnusedGrant() bool {
+	trial := p.trial()
+	return p.grant() != 0 && (trial == nil || trial.Grant != p.grant())
+}
+
 func check(revision record.Revision, objects []inventory.Object) Check {
 	return Check{Revision: revision, Objects: slices.DeleteFunc(objects, func(object inventory.Object) bool {
 		return object.Prune || object.Fingerprint != ""

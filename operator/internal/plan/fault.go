@@ -12,7 +12,7 @@ import (
 func WhileFailing(observed Observed, now time.Time) (rollout.Member, *record.Context) {
 	p := newPlanner(observed, now)
 	var next *record.Context
-	if trial := p.trial(); p.grant() != 0 && (trial == nil || trial.Grant != p.grant()) {
+	if p.hasUnusedGrant() {
 		next = p.Record.Clone()
 		next.GrantDone, p.Record = p.grant(), next
 	}
