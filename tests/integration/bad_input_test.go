@@ -132,8 +132,11 @@ func TestAQuotaIsNamed(t *testing.T) {
 			c.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: stagger-CLASS}}")
 			quota := c.Apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: no-pods, namespace: stagger-CLASS}, spec: {hard: {pods: 0}}}")
 			awaitField(c, quota, "0", "status", "hard", "pods")
-			c.SetClass("rollout: {progressDeadline: 5s}")
+			c.SetClass("")
 			a := c.Tenant("a", "")
+			// A failure keeps the words that it had at the deadline.
+			c.Await(a, Is(api.ConditionReady, false, "", "no-pods"))
+			c.SetClass("rollout: {progressDeadline: 5s}")
 			c.Await(a, Stalled(api.ReasonProgressDeadlineExceeded, "no-pods"))
 			c.Delete(quota)
 			c.Await(a, Runs("1.0.0"))

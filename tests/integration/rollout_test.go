@@ -26,12 +26,17 @@ func fleet(c *Case, classSpec string, names ...string) (namespaces []string) {
 
 const canaryWave = `{name: canary, namespaces: ["*-canary"]}`
 
+// stuckOn wants a swap that says why it cannot end. Tests shorten the deadline only then, because a
+// busy machine could miss it for another cause, which counts differently.
+func stuckOn(words string) Want { return Is(api.ConditionReconciling, true, api.ReasonSwapping, words) }
+
 func TestAGoodVersionGoesWaveByWave(t *testing.T) {
 	c := parallel(t, "waves")
 	const waves = `waves: [{name: canary, namespaces: ["*-canary"], soak: %s}, {name: empty, namespaces: [nobody]}, {name: prod, namespaces: ["*-prod*"], approval: Manual}]`
 	all := fleet(c, "rollout: {"+fmt.Sprintf(waves, "0s")+"}", "canary", "prod", "other")
 	canary, prod, other := all[0], all[1], all[2]
 	c.SetClass("rollout: {" + fmt.Sprintf(waves, "1h") + "}")
+	c.AwaitClass() // or the source could be read under the old soak
 
 	// The admin replaces the line, rather than adding one.
 	c.Release("1.1.0")
@@ -56,23 +61,30 @@ func TestAGoodVersionGoesWaveByWave(t *testing.T) {
 	for _, namespace := range append(all, late) {
 		c.Await(namespace, Runs("1.1.0"), UpToDate)
 	}
-	if counts := c.AwaitClass(Ready, UpToDate).Status.Versions; len(counts) != 1 || counts[0] != (api.VersionCount{Version: "1.1.0", Contexts: 4}) {
-		t.Errorf("counts %v", counts)
-	}
+	// The class is up to date without waiting for a tenant's own swap.
+	c.Eventually(func() error {
+		if counts := c.AwaitClass(Ready, UpToDate).Status.Versions; len(counts) != 1 || counts[0] != (api.VersionCount{Version: "1.1.0", Contexts: 4}) {
+			return fmt.Errorf("counts %v", counts)
+		}
+		return nil
+	})
 }
 
 func TestABadVersionReachesOnlyTheCanary(t *testing.T) {
 	c := parallel(t, "halt")
-	all := fleet(c, "rollout: {waves: ["+canaryWave+"]}", "canary", "rest")
+	const class = "rollout: {progressDeadline: %s, waves: [" + canaryWave + "]}"
+	all := fleet(c, fmt.Sprintf(class, "10m"), "canary", "rest")
 	canary, rest := all[0], all[1]
 	pod := c.Pod(rest)
-	c.SetClass("rollout: {progressDeadline: 8s, waves: [" + canaryWave + "]}")
 	c.Publish("1.1.0", Broken.String(), sharedRole("list"), ThingCRD(""))
 	c.Channel("stable", "1.0.0", "1.1.0")
+	c.Await(canary, stuckOn("cannot be pulled"))
+	c.SetClass(fmt.Sprintf(class, "8s"))
 
 	c.Await(canary, Stalled(api.ReasonRolledBack, "missing:1.1.0 cannot be pulled"), On("1.0.0"))
 	c.AwaitClass(Stalled(api.ReasonHalted, "1.1.0", canary), On("1.0.0"))
 	c.AwaitEvent(canary, "RolledBack")
+	c.SetClass(fmt.Sprintf(class, "10m"))
 	c.Await(rest, Runs("1.0.0"), UpToDate)
 	newcomer := c.Tenant("new-canary", "")
 	c.Await(newcomer, Runs("1.0.0"))
@@ -84,13 +96,16 @@ func TestABadVersionReachesOnlyTheCanary(t *testing.T) {
 	c.SetContext(rest, "version: 1.1.0")
 	c.Await(rest, Stalled(api.ReasonHalted))
 	c.SetContext(rest, "")
+	c.Await(rest, Runs("1.0.0")) // or the class's retry could meet the pin
 	c.StillRuns(rest, pod)
 	ranVersions(c, canary, "1.0.0", "1.1.0", "1.0.0")
 
 	annotate(c, c.Class(), api.RetryAnnotation, "once-more")
+	c.Await(canary, stuckOn("cannot be pulled"))
+	c.SetClass(fmt.Sprintf(class, "8s"))
 	ranVersions(c, canary, "1.0.0", "1.1.0", "1.0.0", "1.1.0", "1.0.0")
 
-	c.SetClass("rollout: {waves: [" + canaryWave + "]}")
+	c.SetClass(fmt.Sprintf(class, "10m"))
 	c.Publish("1.2.0", Workload{}.String(), sharedRole("get"))
 	c.Channel("stable", "1.0.0", "1.1.0", "1.2.0")
 	c.Await(rest, Runs("1.2.0"))
@@ -105,6 +120,7 @@ func TestACrashDuringTheSoakRollsBack(t *testing.T) {
 	c := parallel(t, "crash")
 	all := fleet(c, "", "canary", "rest", "pinned")
 	c.SetClass(`rollout: {waves: [{name: canary, namespaces: ["*-canary"], soak: 1h}]}`)
+	c.AwaitClass() // or the version could be released with no waves
 	c.Release("1.0.0", "1.1.0")
 	c.Await(all[0], Runs("1.1.0"))
 	c.SetContext(all[2], "version: 1.1.0")
@@ -122,11 +138,12 @@ func TestATenantsOwnTroubleHaltsNobodyElse(t *testing.T) {
 	const class = `{controllerNamespace: "${NAMESPACE}-system", rollout: {progressDeadline: %s, approved: [%s], waves: [` + canaryWave + `]}}`
 	all := fleet(c, fmt.Sprintf(class, "10m", ""), "canary", "rest")
 	canary, rest := all[0], all[1]
-	c.SetClass(fmt.Sprintf(class, "8s", ""))
 	quota := c.Apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: tight, namespace: CLASS-canary-system}, spec: {hard: {requests.ephemeral-storage: 1Mi}}}")
 	awaitField(c, quota, "1Mi", "status", "hard", "requests.ephemeral-storage")
 	c.Publish("1.1.0", Workload{Container: "resources: {requests: {ephemeral-storage: 1Gi}}"}.String())
 	c.Channel("stable", "1.0.0", "1.1.0")
+	c.Await(canary, stuckOn("tight"))
+	c.SetClass(fmt.Sprintf(class, "8s", ""))
 
 	c.Await(canary, Stalled(api.ReasonRolledBack, "tight"))
 	c.AwaitClass(Ready, On("1.1.0"), Waits(api.ReasonRollingOut, "approval"))
@@ -142,8 +159,9 @@ func TestAFailedPinIsRolledBackWithoutAHalt(t *testing.T) {
 	c := parallel(t, "badpin")
 	c.Publish("0.9.0", Broken.String())
 	a := fleet(c, "rollout: {}", "a")[0]
-	c.SetClass("rollout: {progressDeadline: 8s}")
 	c.SetContext(a, "version: 0.9.0")
+	c.Await(a, stuckOn("cannot be pulled"))
+	c.SetClass("rollout: {progressDeadline: 8s}")
 	c.Await(a, Stalled(api.ReasonRolledBack, "0.9.0"), On("1.0.0"))
 	c.AwaitClass(Ready)
 	c.SetContext(a, "")
@@ -228,6 +246,8 @@ func TestChangedSettingsGoThroughTheWaves(t *testing.T) {
 	awaitRegistry(all[1], "two.test")
 	c.Await(all[1], Runs("1.0.0"))
 
+	c.SetClass(fmt.Sprintf(class, "missing.test/missing", "10m", ""))
+	c.Await(all[0], stuckOn("cannot be pulled"))
 	c.SetClass(fmt.Sprintf(class, "missing.test/missing", "8s", ""))
 	c.AwaitClass(Stalled(api.ReasonHalted, "settings"))
 	awaitRegistry(all[0], "two.test")
@@ -271,9 +291,10 @@ func TestUpgradeFromAndDowngradeTo(t *testing.T) {
 	c.Await(a, Stalled(api.ReasonUpgradePathRefused, "pin version 1.1.0 first"))
 
 	c.Publish("3.0.0", Broken.String(), `{apiVersion: stagger.dev/v1alpha1, kind: Package, spec: {downgradeTo: ">=3.0.0"}}`)
-	c.SetClass("rollout: {progressDeadline: 5s}")
 	c.Channel("stable", "3.0.0")
 	c.SetContext(a, "")
+	c.Await(a, stuckOn("cannot be pulled"))
+	c.SetClass("rollout: {progressDeadline: 5s}")
 	c.Await(a, Stalled(api.ReasonProgressDeadlineExceeded, "can go back only to"))
 	ranVersions(c, a, "1.0.0", "1.1.0", "2.0.0", "3.0.0")
 }

@@ -10,8 +10,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil"
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
+	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/internal/process"
 	"github.com/stagger-operator/stagger/internal/scenario"
+	"github.com/stagger-operator/stagger/internal/testcluster"
 )
 
 func TestOnlyTheLeaderReportsObjects(t *testing.T) {
@@ -81,10 +83,13 @@ func TestRealOperator(t *testing.T) {
 	}
 	t.Cleanup(world.Stop)
 	s := scraped{Case: world.Case(t, "db")}
+	// Built first, or another package's test could take the port meanwhile.
+	binary, err := testcluster.Build(t.Context(), "./operator/cmd/stagger-operator")
+	s.Must(err)
 	ports, err := process.FreePorts(1)
 	s.Must(err)
 	s.address = fmt.Sprint("127.0.0.1:", ports[0])
-	s.Must(world.StartOperator(t.Context(), "--metrics-bind-address", s.address))
+	s.Must(world.RunOperator(binary, "--metrics-bind-address", s.address))
 
 	s.Release("1.0.0")
 	s.SetClass(`rollout: {progressDeadline: 2m, waves: [{name: canary, namespaces: [db-a], approval: Manual}]}`)
@@ -129,12 +134,7 @@ func TestRealOperator(t *testing.T) {
 		`stagger_rollout_wave_contexts{channel="stable",class="db",state="pending",version="1.1.0",wave="canary"} 1`)
 	s.Patch(s.Class(), `spec: {rollout: {approved: [{wave: canary, version: 1.1.0}]}}`)
 	s.await(`stagger_swaps_total{class="db"} 1`, `stagger_context_behind{context="db",namespace="db-a"`)
-	s.Eventually(func() error {
-		if pods := s.Pods(a); len(pods) != 1 || pods[0].Labels["stagger.dev/version"] != "1.1.0" || pods[0].Spec.NodeName == "" {
-			return fmt.Errorf("the new pod is not scheduled; there are %d", len(pods))
-		}
-		return nil
-	})
+	s.Await(a, scenario.Is(v1alpha1.ConditionReady, false, v1alpha1.ReasonSwapping, "missing:1.1.0 cannot be pulled"))
 	// Shortened only now, so that a busy machine cannot miss the deadline for another cause.
 	s.Patch(s.Class(), `spec: {rollout: {progressDeadline: 1s}}`)
 	s.await(`stagger_rollbacks_total{class="db"} 1`)
