@@ -1,16 +1,19 @@
 package scenario
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -32,14 +35,27 @@ type Case struct {
 func (w *World) Case(t *testing.T, name string) *Case {
 	c := &Case{World: w, T: t, Name: name}
 	t.Cleanup(func() {
-		if violations := w.Observer.Violations(name); len(violations) > 0 && !c.Tampered {
-			t.Errorf("promises were broken:\n%s", strings.Join(violations, "\n"))
+		if !c.Tampered {
+			c.checkPromises()
 		}
 		if t.Failed() {
 			c.dump()
 		}
 	})
 	return c
+}
+
+// checkPromises gives the observer's watch of Contexts time to catch up with that of pods. Until then
+// a start can seem to fall within a pause, while a promise that was really broken stays so.
+func (c *Case) checkPromises() {
+	var violations []string
+	err := wait.PollUntilContextTimeout(context.Background(), 100*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+		violations = c.Observer.Violations(c.Name)
+		return len(violations) == 0 || c.Observer.blind.Load(), nil
+	})
+	if err != nil || len(violations) > 0 {
+		c.T.Errorf("promises were broken:\n%s", strings.Join(violations, "\n"))
+	}
 }
 
 // Must ends the test on an error.

@@ -88,10 +88,9 @@ func TestAStoppedContextChangesNothingElse(t *testing.T) {
 	if version := deploymentOf(c, a).Labels[api.VersionLabel]; version != "1.0.0" {
 		t.Errorf("version %s was applied during the pause", version)
 	}
-	first := len(c.Observer.Versions(c.Name, a))
 	c.SetContext(a, "version: 1.1.0")
 	c.Await(a, Runs("1.1.0"))
-	ranVersions(c, a, []string{"1.0.0", "1.1.0"}[1-first:]...)
+	ranVersions(c, a, "1.0.0", "1.1.0")
 }
 
 func TestStoppingAlwaysWorks(t *testing.T) {

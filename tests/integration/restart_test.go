@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,15 +30,14 @@ func whileDown(c *Case, work func()) {
 // recordRequests gives a function that lists the operator's requests since this call, but for
 // Events and watches.
 func recordRequests(c *Case) func() []testcluster.Request {
-	c.T.Helper()
-	all := func() []testcluster.Request {
+	// The log's length would not do: a write can be read before it is logged.
+	since := time.Now()
+	return func() []testcluster.Request {
 		requests, err := c.Requests(testcluster.OperatorUser)
 		c.Must(err)
-		return requests
-	}
-	from := len(all())
-	return func() []testcluster.Request {
-		return slices.DeleteFunc(slices.Clone(all()[from:]), func(r testcluster.Request) bool { return r.Resource == "events" || r.Verb == "watch" })
+		return slices.DeleteFunc(requests, func(r testcluster.Request) bool {
+			return r.Time.Before(since) || r.Resource == "events" || r.Verb == "watch"
+		})
 	}
 }
 
