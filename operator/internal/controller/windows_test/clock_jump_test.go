@@ -43,4 +43,6 @@ func TestAClockThatJumps(t *testing.T) {
 	clock.offset.Store(int64(-2 * day))
 	c.Await(windowed, Runs("1.0.0"))
 	c.StillRuns(other, pod)
+	// On some dates the window would end just where a later test moves its clock and counts starts.
+	c.SetContext(windowed, "")
 }

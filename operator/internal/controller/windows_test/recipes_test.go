@@ -141,6 +141,10 @@ func TestRecipe5TeamWithEditRole(t *testing.T) {
 	shell(c, c.Kubeconfig, fmt.Sprintf("kubectl -n %[1]s create serviceaccount dev; kubectl -n %[1]s create rolebinding dev --clusterrole=edit --serviceaccount=%[1]s:dev", namespace), "")
 	dev, err := c.ServiceAccountKubeconfig(t.Context(), namespace, "dev")
 	c.Must(err)
+	c.Eventually(func() error {
+		_, err := c.Kubectl(t.Context(), "", "auth", "can-i", "create", "reconcilewindows.stagger.dev", "-n", namespace, "--as=system:serviceaccount:"+namespace+":dev")
+		return err
+	})
 	want(c, "the team's right to impose", shell(c, dev, "kubectl auth can-i create clusterreconcilewindows -A || true", ""), "no\n")
 	const elsewhere = `appliesTo: {namespaces: [elsewhere]}, windows: [{kind: deny, schedule: "0 %d * * *", duration: 1h}]`
 	setClusterWindow(c, "release-freeze", fmt.Sprintf(elsewhere, 4))
