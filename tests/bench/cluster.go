@@ -55,12 +55,18 @@ func (b *bench) onFreshCluster(measure func(*bench) error) (err error) {
 	if err := os.CopyFS(filepath.Join(b.Channels, "packages"), os.DirFS(filepath.Join(b.pkg.channels, "packages"))); err != nil {
 		return err
 	}
+	spec := b.pkg.spec
+	if !b.compared {
+		if spec, err = b.pkg.spread(b.Channels); err != nil {
+			return err
+		}
+	}
 	if err := b.release(b.pkg.newer); err != nil {
 		return err
 	}
 	for _, object := range []client.Object{
 		scenario.NamespaceNamed(b.pkg.spec.ControllerNamespace),
-		&v1alpha1.ControllerClass{ObjectMeta: metav1.ObjectMeta{Name: b.pkg.class}, Spec: b.pkg.spec},
+		&v1alpha1.ControllerClass{ObjectMeta: metav1.ObjectMeta{Name: b.pkg.class}, Spec: spec},
 	} {
 		if err := b.Client.Create(b.ctx, object); err != nil {
 			return err

@@ -40,15 +40,16 @@ func (b *bench) oneVersionChange() error {
 		counts = append(counts, len(requests))
 	}
 	report("requests for one version change", "%d to a version that nobody ran; %d back", counts[0], counts[1])
-	return nil
+	return b.patch(tenantName(0), `{"spec":{"version":null}}`)
 }
 
-// restTime is how long an operator is watched for doing nothing. Only time can show that.
-const restTime = 20 * time.Second
+// These are how long an operator is watched for doing nothing, which only time can show. After a
+// restart it may put off a class's status for a minute.
+const restTime, restTimeAfterRestart = 20 * time.Second, 70 * time.Second
 
-func (b *bench) letRest() error {
+func (b *bench) letRest(duration time.Duration) error {
 	select {
-	case <-time.After(restTime):
+	case <-time.After(duration):
 		return nil
 	case <-b.ctx.Done():
 		return b.ctx.Err()
@@ -57,14 +58,14 @@ func (b *bench) letRest() error {
 
 func (b *bench) restartAndRest() (usage, error) {
 	b.KillOperator()
-	if err := errors.Join(b.startOperator(), b.letRest()); err != nil {
+	if err := errors.Join(b.startOperator(), b.letRest(restTimeAfterRestart)); err != nil {
 		return usage{}, err
 	}
 	return usageOf(b.OperatorPid())
 }
 
 func (b *bench) restart() error {
-	if err := b.letRest(); err != nil {
+	if err := b.letRest(restTime); err != nil {
 		return err
 	}
 	used, err := b.restartAndRest()
@@ -87,7 +88,7 @@ func (b *bench) restart() error {
 
 func (b *bench) idle() error {
 	before, err := usageOf(b.OperatorPid())
-	if err = errors.Join(err, b.letRest()); err != nil {
+	if err = errors.Join(err, b.letRest(restTime)); err != nil {
 		return err
 	}
 	after, err := usageOf(b.OperatorPid())

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -37,14 +38,31 @@ func findPackage() benchPackage {
 	}
 }
 
+// spread gives each controller a namespace of its own, in a copy of the channels. The controller
+// manager goes through all of a namespace's revisions for each change of one workload.
+func (p benchPackage) spread(channels string) (v1alpha1.ControllerClassSpec, error) {
+	spec := p.spec
+	spec.ControllerNamespace, spec.SharedNamespace = "${NAMESPACE}-system", p.spec.ControllerNamespace
+	files, err := filepath.Glob(filepath.Join(channels, "packages", p.class, "*", p.files()))
+	for _, file := range files {
+		content, readErr := os.ReadFile(file)
+		moved := strings.ReplaceAll(string(content), "namespace: "+p.spec.ControllerNamespace+"\n", "namespace: ${CONTROLLER_NAMESPACE}\n")
+		err = errors.Join(err, readErr, os.WriteFile(file, []byte(moved), 0o644))
+	}
+	return spec, err
+}
+
+func (p benchPackage) files() string {
+	if len(p.spec.Source.Files) > 0 {
+		return p.spec.Source.Files[0]
+	}
+	return "*.yaml"
+}
+
 // template gives the per-namespace documents of the version that everything starts on, for the
 // contenders that have no renderer.
 func (p benchPackage) template() ([]string, error) {
-	pattern := "*.yaml"
-	if len(p.spec.Source.Files) > 0 {
-		pattern = p.spec.Source.Files[0]
-	}
-	files, err := filepath.Glob(filepath.Join(p.channels, "packages", p.class, p.newer, pattern))
+	files, err := filepath.Glob(filepath.Join(p.channels, "packages", p.class, p.newer, p.files()))
 	if err != nil {
 		return nil, err
 	}

@@ -14,9 +14,8 @@ import (
 
 // Probes are further namespaces, on a pin and outside the window, that pause while the others are busy.
 const (
-	probePrefix   = "probe-"
-	probeCount    = 200
-	probeInterval = 500 * time.Millisecond
+	probePrefix = "probe-"
+	probeCount  = 200
 	// probesFrom is the size at which the work lasts long enough for all of them.
 	probesFrom = 1000
 )
@@ -64,13 +63,13 @@ func (b *bench) pausesAtRest() error {
 	return nil
 }
 
-// pausesDuring pauses one probe after another for as long as work lasts. No pause waits for the one
-// before, or slow answers would be too rare in the sample.
-func (b *bench) pausesDuring(work func() error) error {
+// pausesDuring pauses one probe after another over the time that work should take. No pause waits for
+// the one before, or slow answers would be too rare in the sample.
+func (b *bench) pausesDuring(expected time.Duration, work func() error) error {
 	done := make(chan struct{})
 	var group errgroup.Group
 	group.Go(func() error { defer close(done); return work() })
-	ticks := time.NewTicker(probeInterval)
+	ticks := time.NewTicker(expected / probeCount)
 	defer ticks.Stop()
 	latencies, paused := make([]time.Duration, len(b.probes)), 0
 	for working := true; working && paused < len(b.probes); {

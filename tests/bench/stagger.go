@@ -81,7 +81,7 @@ func (b *bench) reportCost(what string, took time.Duration, pid int, began time.
 }
 
 func (b *bench) rollOut() error {
-	return b.pausesDuring(func() error {
+	return b.pausesDuring(b.stagger*5/2, func() error {
 		began := time.Now()
 		took, err := b.timed(func() error { return b.release(b.pkg.newest) }, b.allRun(b.pkg.newest))
 		if err != nil {
@@ -104,7 +104,7 @@ func (b *bench) window() error {
 		return err
 	}
 	report("a window closes on all", "scaled to zero in %s; all Paused in %s", scaled, time.Since(began).Round(10*time.Millisecond))
-	return b.pausesDuring(func() error {
+	return b.pausesDuring(b.stagger, func() error {
 		opened, err := b.timed(func() error { return b.Client.Delete(b.ctx, window) }, b.allRun(b.pkg.newest))
 		report("it opens", "all Ready in %s", opened)
 		return err

@@ -21,7 +21,7 @@ const syncPatience = 5 * time.Second
 type Index struct {
 	client   client.WithWatch
 	label    string
-	onChange func(inventory.Owner)
+	onChange func(*inventory.Live)
 
 	mu       sync.RWMutex
 	lifetime context.Context
@@ -33,8 +33,9 @@ type watchedKind struct {
 	patientUntil time.Time
 }
 
-// NewIndex gives an Index that calls onChange with the owner of each object that changes.
-func NewIndex(c client.WithWatch, label string, onChange func(inventory.Owner)) *Index {
+// NewIndex gives an Index that calls onChange with each object that changes, and with its earlier
+// state too if that had another owner.
+func NewIndex(c client.WithWatch, label string, onChange func(*inventory.Live)) *Index {
 	return &Index{client: c, label: label, onChange: onChange, kinds: map[schema.GroupKind]*watchedKind{}}
 }
 
@@ -63,10 +64,10 @@ func (x *Index) start(kind schema.GroupVersionKind) *watchedKind {
 		Groups: func(live *inventory.Live) []string { return []string{Group(live.Owner)} },
 		OnChange: func(before, after *inventory.Live) {
 			if before != nil && (after == nil || after.Owner != before.Owner) {
-				x.onChange(before.Owner)
+				x.onChange(before)
 			}
 			if after != nil {
-				x.onChange(after.Owner)
+				x.onChange(after)
 			}
 		},
 	})}

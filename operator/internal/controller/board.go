@@ -25,8 +25,8 @@ type classBoard struct {
 
 // report is what a Context's last pass found.
 type report struct {
-	member   rollout.Member
-	stopping bool
+	member            rollout.Member
+	stopping, stalled bool
 	// classGeneration is that of the class that the pass saw.
 	classGeneration int64
 }
@@ -101,10 +101,10 @@ func (b *board) report(owner inventory.Owner) (last report, reported bool) {
 	return last, reported
 }
 
-func (b *board) waitingForSlot(class string) (namespaces []string) {
+func (b *board) namespaces(class string, matches func(report) bool) (namespaces []string) {
 	b.read(class, func(entry *classBoard) {
 		for namespace, last := range entry.reports {
-			if last.member.WantsSlot {
+			if matches(last) {
 				namespaces = append(namespaces, namespace)
 			}
 		}

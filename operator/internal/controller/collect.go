@@ -13,9 +13,6 @@ import (
 func (o *operator) collect(ctx context.Context, blobs *store.Blobs, class string, keep []string) error {
 	unused := slices.DeleteFunc(blobs.IDs(class), func(id string) bool { return slices.Contains(keep, id) })
 	if len(unused) == 0 {
-		return nil
-	}
-	if len(unused) == 0 {
 		return nil // the usual case, which spares a look at every record
 	}
 	for _, revision := range o.revisionsInUse(class) {

@@ -107,7 +107,7 @@ func (p *contextPass) key() types.NamespacedName { return keyOf(p.observed.Conte
 
 func (p *contextPass) finish(ctx context.Context, next plan.Plan) error {
 	stopping := next.Stopped && next.Status.Phase == v1alpha1.PhaseStopping
-	p.post(report{member: next.Member, stopping: stopping})
+	p.post(report{member: next.Member, stopping: stopping, stalled: meta.IsStatusConditionTrue(next.Status.Conditions, v1alpha1.ConditionStalled)})
 	p.memory.failingSince = time.Time{}
 	wake := earliest(next.Wake, p.memory.settle(next, p.observed.Retry, p.Clock.Now()))
 	p.contextQueue.wakeAt(p.key(), wake, stopIf(p.observed.Gate.WakeStops && wake.Equal(p.observed.Gate.Wake)))
@@ -162,6 +162,10 @@ func (p *contextPass) post(next report) {
 		p.enqueueClass(p.owner.Class)
 	case changed:
 		p.enqueueClassAtLull(p.owner.Class)
+	}
+	// Whom a change of the class's record concerns was judged by the report before this one.
+	if p.observed.Class != nil && p.classRecords.Load(inventory.Owner{Class: p.owner.Class}).Value != p.observed.ClassRecord {
+		p.contextQueue.add(p.key(), priorityNormal)
 	}
 }
 

@@ -99,6 +99,7 @@ func setup(mgr manager.Manager, options Options) error {
 			return err
 		}
 	}
+	o.contextQueue.goesLast = o.hasNoController
 	return mgr.Add(manager.RunnableFunc(o.run))
 }
 

@@ -21,6 +21,7 @@ import (
 
 // Stops go ahead of all other work, and their confirmation ahead of the rest.
 const (
+	priorityLast     = -50
 	priorityNormal   = 0
 	priorityStopping = 50
 	priorityStop     = 100
@@ -32,6 +33,8 @@ type reconcileFunc func(ctx context.Context, key types.NamespacedName) error
 type queue struct {
 	items priorityqueue.PriorityQueue[reconcile.Request]
 	clock clock.WithDelayedExecution
+	// goesLast, if set, picks the keys that get priorityLast whatever was asked for.
+	goesLast func(types.NamespacedName) bool
 
 	mu     sync.Mutex
 	timers map[types.NamespacedName]clock.Timer
@@ -72,12 +75,19 @@ func isRace(err error) bool {
 }
 
 func (q *queue) add(key types.NamespacedName, priority int) {
-	q.items.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, reconcile.Request{NamespacedName: key})
+	q.push(key, priority, 0)
 }
 
 // addAfter lets the events of the next moments share one pass.
 func (q *queue) addAfter(key types.NamespacedName, delay time.Duration) {
-	q.items.AddAfter(reconcile.Request{NamespacedName: key}, delay)
+	q.push(key, priorityNormal, delay)
+}
+
+func (q *queue) push(key types.NamespacedName, priority int, delay time.Duration) {
+	if q.goesLast != nil && q.goesLast(key) {
+		priority = priorityLast
+	}
+	q.items.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: delay}, reconcile.Request{NamespacedName: key})
 }
 
 // wakeAt replaces the key's timer. The zero time clears it.

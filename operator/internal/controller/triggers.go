@@ -61,6 +61,17 @@ func (o *operator) enqueueContexts(contexts []*v1alpha1.Context, priority int) {
 	}
 }
 
+// hasNoController is true for a Context that names no class and never had one. A tenant can make
+// any number of those, so they wait for everybody else.
+func (o *operator) hasNoController(key types.NamespacedName) bool {
+	select {
+	case <-o.ready:
+		return o.classes.Get("", key.Name) == nil && o.contextRecords.Load(ownerOf(key)).Value == nil
+	default:
+		return false
+	}
+}
+
 // enqueueOwner is for a change of something that carries a Context's labels.
 func (o *operator) enqueueOwner(owner inventory.Owner) {
 	_, orphaned := o.orphans.Load(owner)
@@ -72,29 +83,6 @@ func (o *operator) enqueueOwner(owner inventory.Owner) {
 		priority = priorityStopping
 	}
 	o.contextQueue.add(types.NamespacedName{Namespace: owner.Namespace, Name: owner.Class}, priority)
-}
-
-// classDelay is longer the more Contexts a class has, because its pass looks at each of them.
-func (o *operator) classDelay(class string) time.Duration {
-	const delay, delayPerContext = 20 * time.Millisecond, 100 * time.Microsecond
-	return delay + time.Duration(o.contexts.GroupSize(ofClass(class)))*delayPerContext
-}
-
-func (o *operator) enqueueClass(class string) {
-	o.classQueue.addAfter(classKey(class), o.classDelay(class))
-}
-
-// enqueueClassAtLull is for mere progress, of which a large class makes an unbroken stream.
-func (o *operator) enqueueClassAtLull(class string) {
-	const longestStream = 10
-	key, delay := classKey(class), o.classDelay(class)
-	o.lulls.of(key).await(delay, longestStream*delay, func() { o.classQueue.add(key, priorityNormal) })
-}
-
-func (o *operator) enqueueClasses() {
-	for _, class := range o.classes.All() {
-		o.enqueueClass(class.Name)
-	}
 }
 
 func (o *operator) contextChanged(before, after *v1alpha1.Context) {
@@ -177,7 +165,7 @@ func (o *operator) windowChanged(before, after *v1alpha1.ReconcileWindow) {
 }
 
 func (o *operator) clusterWindowChanged(before, after *v1alpha1.ClusterReconcileWindow) {
-	o.windowQueue.add(keyOf(cmp.Or(after, before)), priorityNormal)
+	o.windowQueue.add(keyOf(cmp.Or(after, before)), priorityStop) // ahead of any number of tenants' windows
 	// The last valid form counts only while it differs from the spec.
 	if before == nil || after == nil || edited(&before.ObjectMeta, &after.ObjectMeta) ||
 		(!reflect.DeepEqual(before.Status.LastValid, after.Status.LastValid) && !reflect.DeepEqual(after.Status.LastValid, &after.Spec)) {
@@ -193,8 +181,10 @@ func (o *operator) recountWindows(namespace string) {
 	for _, window := range o.windowsRead(namespace) {
 		o.windowQueue.addAfter(keyOf(window), recountDelay)
 	}
+	// Their count goes through every Context.
+	delay := recountDelay + time.Duration(o.contexts.Len())*time.Millisecond
 	for _, window := range o.clusterWindows.All() {
-		o.windowQueue.addAfter(keyOf(window), recountDelay)
+		o.windowQueue.addAfter(keyOf(window), delay)
 	}
 }
 
@@ -210,37 +200,4 @@ func (o *operator) contextRecordChanged(owner inventory.Owner, _, after *record.
 	if after == nil {
 		o.enqueueClassAtLull(owner.Class)
 	}
-}
-
-// classRecordChanged tells of a grant only those whom it concerns, or a rollout would cost a pass
-// over every Context for each swap.
-func (o *operator) classRecordChanged(owner inventory.Owner, before, after *record.Class) {
-	if after == nil {
-		o.enqueueClass(owner.Class)
-	}
-	if before == nil || after == nil || !reflect.DeepEqual(concerningAll(*before), concerningAll(*after)) {
-		o.enqueueContexts(o.contexts.Group(ofClass(owner.Class)), priorityNormal)
-		return
-	}
-	for namespace, grant := range after.Grants {
-		if before.Grants[namespace] != grant {
-			o.enqueueOwner(inventory.Owner{Class: owner.Class, Namespace: namespace})
-		}
-	}
-	if before.Full != after.Full {
-		for _, namespace := range o.board.waitingForSlot(owner.Class) {
-			o.enqueueOwner(inventory.Owner{Class: owner.Class, Namespace: namespace})
-		}
-	}
-}
-
-func withoutGrants(class record.Class) record.Class {
-	class.Grants, class.LastGrant, class.Full = nil, 0, false
-	return class
-}
-
-func concerningAll(class record.Class) record.Class {
-	class = withoutGrants(class)
-	class.Shared.Objects, class.Shared.Inputs = nil, ""
-	return class
 }

@@ -66,9 +66,8 @@ func newWatches(o *operator) *watches {
 			Reduce: apply.ReducePod, OnChange: o.podChanged,
 			Groups: func(pod *inventory.Pod) []string { return []string{apply.Group(pod.Owner)} },
 		}),
-		perNamespace: apply.New(apply.NewIndex(o.client, v1alpha1.ContextLabel, o.enqueueOwner)),
-		// Classes may use each other's shared objects, so each hears of every change.
-		shared:         apply.New(apply.NewIndex(o.client, v1alpha1.ClassLabel, func(inventory.Owner) { o.enqueueClasses() })),
+		perNamespace:   apply.New(apply.NewIndex(o.client, v1alpha1.ContextLabel, func(live *inventory.Live) { o.enqueueOwner(live.Owner) })),
+		shared:         apply.New(apply.NewIndex(o.client, v1alpha1.ClassLabel, o.sharedObjectChanged)),
 		contextRecords: store.NewRecords(o.client, o.Namespace, "context", o.contextRecordChanged),
 		classRecords:   store.NewRecords(o.client, o.Namespace, "class", o.classRecordChanged),
 		markerRecords:  store.NewRecords(o.client, o.Namespace, "markers", o.markerRecordChanged),

@@ -54,11 +54,32 @@ func setFinalizer[T any, P object[T]](ctx context.Context, c client.Client, m *m
 	if err := c.Patch(ctx, next, client.RawPatch(types.MergePatchType, patch)); err != nil {
 		return seen, err
 	}
+	if held && len(next.GetManagedFields()) == 0 {
+		if err := trackFields(ctx, c, next); err != nil {
+			return seen, err
+		}
+	}
 	if len(finalizers) == 0 && seen.GetDeletionTimestamp() != nil {
 		m.Forget(seen.GetNamespace(), seen.GetName(), seen.GetUID())
 		return next, nil
 	}
 	return m.Put(next), nil
+}
+
+// trackFields makes the API server note who writes what, which it does not for an object that was
+// applied with no fields. kubectl would take a pause on such an object for its own, and remove it.
+func trackFields(ctx context.Context, c client.Client, object client.Object) error {
+	kind, err := c.GroupVersionKindFor(object)
+	if err != nil {
+		return err
+	}
+	patch, err := json.Marshal(map[string]any{"apiVersion": kind.GroupVersion().String(), "kind": kind.Kind, "metadata": map[string]any{
+		"name": object.GetName(), "uid": object.GetUID(), "finalizers": []string{v1alpha1.Finalizer},
+	}})
+	if err != nil {
+		return err
+	}
+	return c.Patch(ctx, object, client.RawPatch(types.ApplyPatchType, patch))
 }
 
 // createdForAnnotation marks a namespace that Stagger made for controllers, so that autoCreate

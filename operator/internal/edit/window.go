@@ -2,6 +2,7 @@ package edit
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,7 +21,22 @@ func (e Editor) AddWindow(ctx context.Context, key client.ObjectKey, spec v1alph
 		return nil, description, description.Err
 	}
 	object := windowObject(key, spec)
-	return object, description, e.write(func(w client.Writer) error { return w.Create(ctx, object) })
+	return object, description, e.write(func(w client.Writer) error {
+		if err := e.checkRoom(ctx, key.Namespace); err != nil {
+			return err
+		}
+		return w.Create(ctx, object)
+	})
+}
+
+// checkRoom refuses a window that would have no effect. Somebody who may not list windows learns
+// of that from its status.
+func (e Editor) checkRoom(ctx context.Context, namespace string) error {
+	var others v1alpha1.ReconcileWindowList
+	if namespace == "" || e.Client.List(ctx, &others, client.InNamespace(namespace), client.Limit(gate.MaxWindowObjects)) != nil || len(others.Items) < gate.MaxWindowObjects {
+		return nil //nolint:nilerr // see above
+	}
+	return fmt.Errorf("namespace %s has %d ReconcileWindows, and no more are read; delete or merge some", namespace, gate.MaxWindowObjects)
 }
 
 // DeleteWindow deletes what AddWindow creates, and returns it.

@@ -34,7 +34,7 @@ func NotRead(name string) string {
 	return fmt.Sprintf("ReconcileWindow %s has no effect, because only the oldest %d of a namespace are read; delete or merge some", name, MaxWindowObjects)
 }
 
-// dropSurplus leaves the windows that are read, and gives a hold if there were more.
+// dropSurplus leaves the windows that are read, and says so if there were more.
 func (e *evaluation) dropSurplus() *Cause {
 	if len(e.Windows) <= MaxWindowObjects {
 		return nil
@@ -48,7 +48,7 @@ func (e *evaluation) dropSurplus() *Cause {
 		if len(e.Windows) < MaxWindowObjects {
 			e.Windows = append(e.Windows, *w)
 		} else if e.tenantMay(v1alpha1.PermissionSchedule) && !e.namespaceIsEnding() {
-			return &Cause{Reason: v1alpha1.ReasonTooManyWindows, Message: "the controller stays as it is: " + NotRead(w.Name)}
+			return &Cause{Reason: v1alpha1.ReasonTooManyWindows, Message: NotRead(w.Name)}
 		}
 	}
 	return nil

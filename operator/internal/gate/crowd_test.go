@@ -1,6 +1,7 @@
 package gate_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -26,11 +27,12 @@ func TestOnlyTheOldestWindowsOfANamespaceAreRead(t *testing.T) {
 	}
 	for _, c := range []struct{ name, scenario, want, says string }{
 		{"at the limit", "windows: [" + crowd(63) + deny("03") + "]", "stop:WindowClosed next:13:00", ""},
-		{"a new one past it", "windows: [" + crowd(64) + deny("03") + "]", "hold:TooManyWindows", "lunch has no effect"},
-		{"an old one goes on working", "windows: [" + crowd(64) + deny("01") + "]", "stop:WindowClosed hold:TooManyWindows next:13:00", "idle63 has no effect"},
-		{"a reference to one that is not read", "context: {spec: {windowRefs: [{name: lunch}]}}, windows: [" + crowd(64) + deny("03") + "]", "hold:TooManyWindows", ""},
-		{"the admin's still stops", "cluster: [" + deny("03") + "], windows: [" + crowd(65) + "]", "stop:WindowClosed! hold:TooManyWindows next:13:00", ""},
-		{"the admin's mistake comes first", "cluster: [{spec: {appliesTo: {}, windows: [$BAD]}}], windows: [" + crowd(65) + "]", "hold:InvalidWindow!", ""},
+		{"a new one past it", "windows: [" + crowd(64) + deny("03") + "]", "problem:TooManyWindows", "lunch has no effect"},
+		{"an old one goes on working", "windows: [" + crowd(64) + deny("01") + "]", "stop:WindowClosed problem:TooManyWindows next:13:00", "idle63 has no effect"},
+		{"and so does an old allow", "windows: [" + crowd(64) + "{spec: {appliesTo: {}, windows: [$NIGHTS]}}]", "stop:WindowClosed problem:TooManyWindows next:22:00", ""},
+		{"a reference to one that is not read", "context: {spec: {windowRefs: [{name: lunch}]}}, windows: [" + crowd(64) + deny("03") + "]", "hold:TooManyWindows problem:TooManyWindows", ""},
+		{"the admin's still stops", "cluster: [" + deny("03") + "], windows: [" + crowd(65) + "]", "stop:WindowClosed! problem:TooManyWindows next:13:00", ""},
+		{"the admin's mistake comes first", "cluster: [{spec: {appliesTo: {}, windows: [$BAD]}}], windows: [" + crowd(65) + "]", "hold:InvalidWindow! problem:TooManyWindows", ""},
 		{"a tenant who may not schedule", "class: {spec: {tenantMay: []}}, windows: [" + crowd(65) + "]", "", ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -55,5 +57,18 @@ func TestOldestDoesNotDependOnTheOrder(t *testing.T) {
 		if got := gate.Oldest(shuffled, "a", count); !slices.Equal(got, sorted[:min(count, len(sorted))]) {
 			t.Fatalf("seed %d: the oldest %d of %d are %v", seed, count, len(sorted), got)
 		}
+	}
+}
+
+func TestStatusStaysSmallWhateverTheWindowsSelect(t *testing.T) {
+	names := strings.Repeat(strings.Repeat("n", 250)+",", 32)
+	selecting := "{spec: {appliesTo: {}, windows: [" + strings.Repeat("$LUNCH,", 32) + "], objects: [" + strings.Repeat("{kind: Widget, names: ["+names+"]},", 4) + "]}},"
+	v := gate.Evaluate(input(t, "cluster: [{spec: {appliesTo: {}, windows: [$EVENING]}}], windows: ["+selecting+selecting+"]"), now)
+	listed, err := json.Marshal(v.Windows)
+	if err != nil || len(listed) > 200<<10 || len(v.Windows) < 2 || !v.Windows[0].Imposed {
+		t.Fatalf("%d windows in %d bytes: %v", len(v.Windows), len(listed), err)
+	}
+	if note := fmt.Sprintf("65 windows apply; status lists the first %d", len(v.Windows)); !slices.Contains(v.Notes, note) {
+		t.Errorf("the notes are %q", v.Notes)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/pkg/window"
@@ -27,6 +28,9 @@ type Input struct {
 	ClusterName    string
 	// Manages is nil while it is not known. The kinds of object windows are then not judged.
 	Manages []v1alpha1.ManagedKind
+
+	// selectors has those of the Context's references, each compiled once for all windows.
+	selectors map[*metav1.LabelSelector]labels.Selector
 }
 
 // Cause says why something is held back. Its message does not change as time passes.
@@ -42,12 +46,12 @@ type Verdict struct {
 	Stop *Cause
 	// Suspend is a suspend annotation. A stop still wins.
 	Suspend *Cause
-	// Hold is an unreadable or surplus window, or a missing reference: start nothing, and stop only for Stop.
+	// Hold is an unreadable window or a missing reference: start nothing, and stop only for Stop.
 	Hold *Cause
 	// ImposedUpgradesClosed and OwnUpgradesClosed are the admin's and the tenant's Upgrades windows.
 	ImposedUpgradesClosed, OwnUpgradesClosed *Cause
-	// Problem is an object window that cannot be honoured. It stalls the Context and changes
-	// nothing else.
+	// Problem is an object window that cannot be honoured, or a window past the limit. It stalls the
+	// Context and changes nothing else.
 	Problem *Cause
 	// Notes report what was ignored.
 	Notes []string

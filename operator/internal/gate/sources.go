@@ -2,6 +2,7 @@ package gate
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -14,6 +15,8 @@ import (
 const (
 	// maxListedWindows is the schema's bound on status.windows.
 	maxListedWindows = 64
+	// maxListedObjectBytes bounds the selectors in status, which each listed window repeats.
+	maxListedObjectBytes = 128 << 10
 	// maxNotedObjects keeps status small however many window objects a namespace has.
 	maxNotedObjects = 5
 )
@@ -38,7 +41,11 @@ func (s *source) String() string {
 func (e *evaluation) gatherAndHold() []*source {
 	surplus := e.dropSurplus()
 	sources := e.gather()
-	e.verdict.Hold = e.hold(sources, surplus)
+	e.verdict.Hold, e.verdict.Problem = e.hold(sources), surplus
+	// The window that seems to be missing may be one of those that are not read.
+	if hold := e.verdict.Hold; hold != nil && hold.Reason == v1alpha1.ReasonWindowNotFound && surplus != nil {
+		e.verdict.Hold = surplus
+	}
 	return sources
 }
 
@@ -103,7 +110,7 @@ func andMore(n int) string {
 	return fmt.Sprintf(" (and %d more)", n)
 }
 
-func (e *evaluation) hold(sources []*source, surplus *Cause) *Cause {
+func (e *evaluation) hold(sources []*source) *Cause {
 	// References come first only so that their note is made whatever else is wrong.
 	broken := e.brokenReference()
 	for _, s := range sources {
@@ -115,7 +122,7 @@ func (e *evaluation) hold(sources []*source, surplus *Cause) *Cause {
 			}
 		}
 	}
-	return cmp.Or(surplus, broken)
+	return broken
 }
 
 func (e *evaluation) brokenReference() *Cause {
@@ -142,7 +149,7 @@ func (e *evaluation) brokenReference() *Cause {
 }
 
 func (e *evaluation) exists(ref v1alpha1.WindowRef) bool {
-	found := func(w *WindowObject) bool { return w.answers(ref) && w.visibleTo(e.Context.Namespace) }
+	found := func(w *WindowObject) bool { return e.answers(w, ref) && w.visibleTo(e.Context.Namespace) }
 	for i := range e.Windows {
 		if found(Namespaced(&e.Windows[i])) {
 			return true
@@ -159,11 +166,19 @@ func (e *evaluation) exists(ref v1alpha1.WindowRef) bool {
 // listWindows fills the verdict's windows, and wakes at the next edge of any, listed or not.
 func (e *evaluation) listWindows(sources []*source) {
 	var all window.Set
-	total := 0
+	total, room := 0, maxListedObjectBytes
 	for _, s := range sources {
 		all = append(all, s.valid...)
 		total += len(s.entries)
+		size := 0
+		if len(s.spec.Objects) > 0 && room >= 0 {
+			objects, _ := json.Marshal(s.spec.Objects) // plain strings cannot fail
+			size = len(objects)
+		}
 		for i, parsed := range s.entries[:min(len(s.entries), maxListedWindows-len(e.verdict.Windows))] {
+			if room -= size; room < 0 {
+				break
+			}
 			listed := v1alpha1.AppliedWindow{Window: s.spec.Windows[i], Origin: s.origin, Imposed: s.imposed}
 			for _, objects := range s.spec.Objects {
 				listed.Objects = append(listed.Objects, *objects.DeepCopy())
@@ -181,8 +196,8 @@ func (e *evaluation) listWindows(sources []*source) {
 			e.verdict.Windows = append(e.verdict.Windows, listed)
 		}
 	}
-	if total > maxListedWindows {
-		e.note("%d windows apply; status lists the first %d", total, maxListedWindows)
+	if listed := len(e.verdict.Windows); total > listed {
+		e.note("%d windows apply; status lists the first %d", total, listed)
 		e.wakeAt(window.NextEdge(e.now, all))
 	}
 }

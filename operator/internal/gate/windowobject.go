@@ -6,6 +6,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/pkg/window"
@@ -84,21 +85,31 @@ func (in *Input) reach(w *WindowObject) reach {
 	if last := filter(w.lastValid); r != last && w.definition().spec == w.lastValid {
 		r = last
 	}
-	if !r.imposed && slices.ContainsFunc(in.Context.Spec.WindowRefs, w.answers) {
+	if !r.imposed && slices.ContainsFunc(in.Context.Spec.WindowRefs, func(ref v1alpha1.WindowRef) bool { return in.answers(w, ref) }) {
 		return reach{applies: true}
 	}
 	return r
 }
 
-func (w *WindowObject) answers(ref v1alpha1.WindowRef) bool {
+func (in *Input) answers(w *WindowObject, ref v1alpha1.WindowRef) bool {
 	if cmp.Or(ref.Kind, v1alpha1.KindReconcileWindow) != w.kind {
 		return false
 	}
 	if ref.Selector == nil {
 		return ref.Name == w.meta.Name
 	}
-	matched, _ := matchesLabels(ref.Selector, w.meta.Labels)
-	return matched
+	selector := in.selectors[ref.Selector]
+	if selector == nil {
+		var err error
+		if selector, err = compile(ref.Selector); err != nil {
+			selector = labels.Nothing()
+		}
+		if in.selectors == nil {
+			in.selectors = map[*metav1.LabelSelector]labels.Selector{}
+		}
+		in.selectors[ref.Selector] = selector
+	}
+	return selector.Matches(labels.Set(w.meta.Labels))
 }
 
 // Description is what a window object's status says.

@@ -106,6 +106,13 @@ func (m *Mirror[T]) GroupSize(group string) int {
 	return len(m.groups[group])
 }
 
+// Len counts the values, and the few that were deleted here before the watch said so.
+func (m *Mirror[T]) Len() int {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return len(m.entries)
+}
+
 // All gives every value, in no order.
 func (m *Mirror[T]) All() []*T {
 	m.mu.RLock()
