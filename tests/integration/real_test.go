@@ -70,9 +70,9 @@ manages: [{group: "*.cnrm.cloud.google.com", kind: "*"}]`)
 				own = append(own, request.String())
 			}
 		}
-		t.Logf("%d requests for {%s} in %s", len(own), spec, namespace)
+		t.Logf("%d requests for {%s} in %s:\n%s", len(own), spec, namespace, strings.Join(own, "\n"))
 		if len(own) > limit {
-			t.Errorf("%d requests, want at most %d:\n%s", len(own), limit, strings.Join(own, "\n"))
+			t.Errorf("%d requests, want at most %d", len(own), limit)
 		}
 	}
 	count(two, "", one, maxRequestsToStart, Runs("1.155.0"))

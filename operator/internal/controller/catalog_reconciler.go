@@ -183,9 +183,12 @@ func (p *catalogPass) fetchAll(ctx context.Context, asked *demand, listed bool) 
 		stale := p.memory.fetchedAt[version] != p.memory.revision || (pkg.Digest != "" && !p.packages.Has(p.class.Name, pkg.Digest))
 		// Where versions cannot be listed, only asking shows that one has come.
 		stale = stale || (listed && (pkg.Unreachable || (pkg.Digest == "" && !p.catalog.Enumerable)))
+		// The source may have changed just as a Context took the version.
+		inUse := asked.inUse[version]
+		stale = stale || (inUse != pkg.Digest && p.packages.Has(p.class.Name, inUse))
 		if !had || stale {
 			var err error
-			if pkg, err = p.fetch(ctx, version, pkg, asked.inUse[version]); err != nil {
+			if pkg, err = p.fetch(ctx, version, pkg, inUse); err != nil {
 				return err
 			}
 		}

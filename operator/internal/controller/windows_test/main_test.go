@@ -49,7 +49,7 @@ func restartOperator(options controller.Options) error {
 	if err != nil {
 		return err
 	}
-	base := manager.Options{Controller: config.Controller{SkipNameValidation: new(true)}}
+	base := manager.Options{Controller: config.Controller{SkipNameValidation: new(true)}, Logger: passes.logger()}
 	base.Metrics.BindAddress = "0"
 	mgr, err := controller.NewManager(restConfig, base, options)
 	if err != nil {
