@@ -69,9 +69,14 @@ func newRig(t *testing.T, class string) *rig {
 	return r
 }
 
-func newUnjudgedRig(t *testing.T, class string) *rig {
+func newCase(t *testing.T, class string) *scenario.Case {
 	c := world.Case(t, class)
 	c.Tampered = true // the World's own observer does not outlast an API server
+	return c
+}
+
+func newUnjudgedRig(t *testing.T, class string) *rig {
+	c := newCase(t, class)
 	r := &rig{Case: c, proxy: newProxy(c), observer: newObserver(c)}
 	r.operator = supervise(c, r.proxy.entrance("only"))
 	return r

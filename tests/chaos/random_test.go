@@ -181,14 +181,14 @@ func (s *storm) expectQuiet() {
 		if len(writes()) > 0 {
 			writes, since = s.proxy.recordWrites(), time.Now()
 		}
-		if time.Since(since) < 6*time.Second {
+		if time.Since(since) < 10*time.Second {
 			return errors.New("the operator does not come to rest")
 		}
 		return nil
 	})
 	s.observer.with(func() { s.observer.quiet = true })
 	s.operator.restart()
-	marker := world.Case(s.T, "marker")
+	marker := newCase(s.T, "marker")
 	marker.Release(firstVersion)
 	marker.SetClass("")
 	marker.Await(marker.Tenant("a", ""), Runs(firstVersion))

@@ -66,6 +66,9 @@ manages: [{group: "*.cnrm.cloud.google.com", kind: "*"}]`)
 			if strings.Contains(request.URI, other) {
 				t.Errorf("an edit in %s caused %s", namespace, request)
 			}
+			if request.Resource == "controllerclasses" {
+				continue // its status is written by the clock, so more often on a slow machine
+			}
 			if strings.Contains(request.URI, namespace) || strings.Contains(request.URI, "configconnector") || (request.Verb == "create" && request.Resource == "configmaps") {
 				own = append(own, request.String())
 			}

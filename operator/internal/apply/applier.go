@@ -114,7 +114,11 @@ func (a *Applier) update(ctx context.Context, request Request, live *inventory.L
 	manifest := manifestOf(request)
 	manifest.SetUID(live.UID)
 	if request.Replicas != nil && !request.DryRun {
-		// The replicas were worked out from this very state.
+		// The replicas were worked out from this very state. Its status often moves on meanwhile,
+		// which is no reason for a conflict.
+		if latest := a.Get(live.Key()); live.OnlyStatusDiffers(latest) {
+			live = latest
+		}
 		manifest.SetResourceVersion(live.ResourceVersion)
 	}
 	ignored := slices.Concat(request.Ignored, injected[live.Kind])

@@ -62,7 +62,7 @@ func scaleOf(object client.Object) *inventory.Scale {
 	switch o := object.(type) {
 	case *appsv1.Deployment:
 		scale := &inventory.Scale{
-			Replicas: ptr.Deref(o.Spec.Replicas, 1), Observed: o.Status.ObservedGeneration >= o.Generation,
+			Replicas: ptr.Deref(o.Spec.Replicas, 1), Generation: o.Generation, Observed: o.Status.ObservedGeneration >= o.Generation,
 			Total: o.Status.Replicas, Updated: o.Status.UpdatedReplicas, Available: o.Status.AvailableReplicas,
 			Selector: inventory.SelectorText(o.Spec.Selector),
 		}
@@ -74,13 +74,13 @@ func scaleOf(object client.Object) *inventory.Scale {
 		return scale
 	case *appsv1.StatefulSet:
 		return &inventory.Scale{
-			Replicas: ptr.Deref(o.Spec.Replicas, 1), Observed: o.Status.ObservedGeneration >= o.Generation,
+			Replicas: ptr.Deref(o.Spec.Replicas, 1), Generation: o.Generation, Observed: o.Status.ObservedGeneration >= o.Generation,
 			Total: o.Status.Replicas, Updated: o.Status.UpdatedReplicas, Available: o.Status.AvailableReplicas,
 			Selector: inventory.SelectorText(o.Spec.Selector),
 		}
 	case *appsv1.ReplicaSet:
 		scale := &inventory.Scale{
-			Replicas: ptr.Deref(o.Spec.Replicas, 1), Observed: o.Status.ObservedGeneration >= o.Generation,
+			Replicas: ptr.Deref(o.Spec.Replicas, 1), Generation: o.Generation, Observed: o.Status.ObservedGeneration >= o.Generation,
 			Parent: deploymentOf(o.Name, o.Labels), Orphan: true,
 		}
 		if owner := metav1.GetControllerOfNoCopy(o); owner != nil {

@@ -58,7 +58,8 @@ type Live struct {
 
 // Scale is the state of a Deployment, StatefulSet or ReplicaSet.
 type Scale struct {
-	Replicas int32
+	Replicas   int32
+	Generation int64
 	// Observed is true once the status describes the spec.
 	Observed                  bool
 	Total, Updated, Available int32
@@ -73,6 +74,12 @@ type Scale struct {
 	// let go of it.
 	Parent string
 	Orphan bool
+}
+
+// OnlyStatusDiffers reports whether another sight of a workload shows nothing new but its status.
+func (l *Live) OnlyStatusDiffers(other *Live) bool {
+	return other != nil && l.Scale != nil && other.Scale != nil && l.UID == other.UID && l.Scale.Generation == other.Scale.Generation &&
+		l.Owner == other.Owner && l.Fingerprint == other.Fingerprint && l.OfferedTo == other.OfferedTo && l.Terminating == other.Terminating
 }
 
 // Rolled reports whether at least the given number of pods, or all if there are fewer, are
