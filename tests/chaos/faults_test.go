@@ -40,7 +40,7 @@ var faults = []fault{
 	{"expired watch", 2, 12, func(s *storm) { s.proxy.watches.expire(s.watchedResource()) }},
 	{"pod stuck terminating", 1, 6, (*storm).stickPod},
 	{"quota refuses pods", 1, 2, (*storm).exhaustQuota},
-	{"admission policy refuses", 1, 2, (*storm).refuseByPolicy},
+	{policyFault, 1, 2, (*storm).refuseByPolicy},
 	{"source gone", 1, 3, (*storm).loseSource},
 	{"Context's record deleted", 1, 10, func(s *storm) { s.deleteStored("context.storm." + pick(s.faultDice, s.tenants)) }},
 	{"class's record deleted", 1, 1, func(s *storm) { s.deleteStored("class.storm") }},
@@ -109,15 +109,12 @@ func (s *storm) exhaustQuota() {
 	s.last("quota", func() { s.Delete(quota) })
 }
 
-const policyRefusal = "not today"
+const policyFault, policyRefusal = "admission policy refuses", "not today"
 
 // refuseByPolicy refuses the ConfigMap that each swap creates.
 func (s *storm) refuseByPolicy() {
 	s.cure("policy")
 	const head = "apiVersion: admissionregistration.k8s.io/v1, metadata: {name: refuse}"
-	if _, err := s.Client.RESTMapper().RESTMapping(s.Object("{"+head+", kind: ValidatingAdmissionPolicy}").GroupVersionKind().GroupKind(), "v1"); err != nil {
-		s.T.Skipf("admission policies need Kubernetes 1.30: %v", err)
-	}
 	s.Apply(`{` + head + `, kind: ValidatingAdmissionPolicy, spec: {
   matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps]}]},
   validations: [{expression: "!object.metadata.name.startsWith('settings-')", message: ` + policyRefusal + `}]}}`)

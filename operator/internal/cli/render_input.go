@@ -49,8 +49,9 @@ func (o *renderOptions) readFiles(_ context.Context, className string) (*renderI
 		if name == "-" {
 			name = "standard input"
 		}
+		empty := true
 		for document, err := range reader.Documents(bytes.NewReader(data)) {
-			if err != nil {
+			if empty = false; err != nil {
 				return nil, fmt.Errorf("%s, %w", name, err)
 			}
 			used, err := documents.add(document)
@@ -60,6 +61,10 @@ func (o *renderOptions) readFiles(_ context.Context, className string) (*renderI
 			if !used {
 				o.warn("%s, %s: skipped, since the kind %q has no part in rendering", name, document.Where, document.Text("kind"))
 			}
+		}
+		// A Context that went missing would otherwise render as the default one.
+		if empty {
+			return nil, fmt.Errorf("%s is empty; leave out its -f, or put a manifest in it", name)
 		}
 	}
 	return documents.choose(className, *o.cluster.Namespace)

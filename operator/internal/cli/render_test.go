@@ -122,6 +122,19 @@ func TestRenderFromFiles(t *testing.T) {
 	}
 }
 
+func TestRenderRefusesAnEmptyFile(t *testing.T) {
+	class := filepath.Join(t.TempDir(), "class.yaml")
+	if err := os.WriteFile(class, []byte(renderTestDocument("ControllerClass", "")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, empty := range []string{"", "---\n# nothing\n"} {
+		_, _, err := runRenderCommand(t, empty, "-f", class, "-f", "-", "-n", "a", "--channels", renderTestChannels(t))
+		if err == nil || !strings.Contains(err.Error(), "standard input is empty") {
+			t.Errorf("%q: got %v", empty, err)
+		}
+	}
+}
+
 func checkRenderDiff(t *testing.T, stdout, stderr string, err error) {
 	t.Helper()
 	if err != nil {

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"strings"
 
-
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/gate"
 )
