@@ -19,13 +19,15 @@ import (
 // moreThanEveryWrite is checked: the test fails if a step gets as far as this write.
 const moreThanEveryWrite = 26
 
+const killed = "killed"
+
 // Each tenant goes through a swap, a rollback and a drain, and the n-th tenant's n-th write fails in each.
 func TestAFailureAtEveryWrite(t *testing.T) {
 	mishaps := map[string]func(*rig) mishap{"lost": func(*rig) mishap { return lostReply }}
 	if long {
 		mishaps["error"] = func(*rig) mishap { return internalError }
 		mishaps["conflict"] = func(*rig) mishap { return conflict }
-		mishaps["killed"] = func(r *rig) mishap { return r.operator.killAfter }
+		mishaps[killed] = func(r *rig) mishap { return r.operator.killAfter }
 	}
 	for _, name := range slices.Sorted(maps.Keys(mishaps)) {
 		t.Run(name, func(t *testing.T) {
@@ -63,7 +65,10 @@ func failEveryWrite(r *rig, mishap mishap) {
 		r.proxy.disarm()
 		// The count varies a little, since a status that is overtaken is not written.
 		unbroken := slices.IndexFunc(traps, func(t *trap) bool { return !t.hasSprung() })
-		if traps[len(traps)-1].hasSprung() || unbroken < 4 {
+		// A kill for one tenant makes the others repeat their writes, so there even the last trap may spring.
+		if unbroken < 0 && r.Name == killed {
+			unbroken = len(traps)
+		} else if traps[len(traps)-1].hasSprung() && r.Name != killed || unbroken < 4 {
 			r.T.Fatalf("%s: the first trap that did not spring is %d of %d", name, unbroken+1, len(traps))
 		}
 		r.T.Logf("%s: writes 1 to %d failed, and %d later ones", name, unbroken, len(slices.DeleteFunc(traps, func(t *trap) bool { return !t.hasSprung() }))-unbroken)
