@@ -1,7 +1,11 @@
 // Package allocation measures memory for tests of limits.
 package allocation
 
-import "runtime"
+import (
+	"runtime"
+	"runtime/debug"
+	"slices"
+)
 
 // MiB gives how much the program allocated while work ran, freed or not, which bounds its peak.
 // No other test may run beside it.
@@ -11,4 +15,11 @@ func MiB(work func()) uint64 {
 	work()
 	runtime.ReadMemStats(&after)
 	return (after.TotalAlloc - before.TotalAlloc) >> 20
+}
+
+// Inflated is true under the race detector, where a sync.Pool drops buffers on purpose and the sum
+// says little about the peak.
+func Inflated() bool {
+	build, known := debug.ReadBuildInfo()
+	return known && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }

@@ -58,7 +58,7 @@ func TestArchivesAreRefusedUnderAMemoryCap(t *testing.T) {
 	const capMiB = 48
 	for want, archive := range refusedArchives(t) {
 		var err error
-		if spent := allocation.MiB(func() { err = newMemoryTree("").addArchive(bytes.NewReader(archive), true) }); spent > capMiB {
+		if spent := allocation.MiB(func() { err = newMemoryTree("").addArchive(bytes.NewReader(archive), true) }); spent > capMiB && !allocation.Inflated() {
 			t.Errorf("%s: %d MiB were allocated, want at most %d", want, spent, capMiB)
 		}
 		wantError(t, err, ErrInvalid, want)
