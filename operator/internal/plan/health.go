@@ -93,7 +93,9 @@ func (p *planner) explainMissingPods() Action {
 		return nil
 	}
 	podless := p.health().podless
-	if podless == nil {
+	// A controller manager that is behind has no failure to report, and thousands of Contexts that
+	// asked would keep it behind.
+	if podless == nil || !podless.Scale.Observed {
 		return nil
 	}
 	if due := p.unreadySince().Add(podlessPatience); p.now.Before(due) {
