@@ -73,11 +73,14 @@ func run(ctx context.Context) error {
 			first := all[len(sizes)]
 			report(fmt.Sprintf("growth from %d namespaces", first.namespaces), "CPU %.1f×; peak memory %.1f×", float64(r.cpu)/float64(first.cpu), r.peakMiB/first.peakMiB)
 		}
+		// A size can take an hour, so a run that is ended early still leaves a plot of the others.
+		if *plot != "" {
+			if err := writePlot(*plot, all); err != nil {
+				return err
+			}
+		}
 	}
-	if *plot == "" {
-		return nil
-	}
-	return writePlot(*plot, all)
+	return nil
 }
 
 // result holds what the plot shows. Everything is printed as it is measured.

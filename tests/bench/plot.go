@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"text/template"
 )
 
@@ -21,42 +24,53 @@ type plotRow struct {
 	Y, Width             int
 }
 
+// bar is one measurement in a chart.
+type bar struct {
+	label, colour string
+	value         float64
+}
+
+const grey, blue = "#9aa4b2", "#2563eb"
+
+// writePlot draws one chart under another, each to its own scale.
 func writePlot(path string, results []result) error {
-	const barWidth, rowHeight, grey, blue = 420, 22, "#9aa4b2", "#2563eb"
-	var rows []plotRow
-	y := 6
-	add := func(row plotRow) {
-		row.Y, y = y, y+rowHeight
-		if rows = append(rows, row); row.Heading {
-			y += 4
-		}
-	}
-	var slowest, largest float64
+	var times, memory, cpu []bar
 	for _, r := range results {
-		if largest = max(largest, r.peakMiB); r.compared {
-			slowest = max(slowest, r.baseline.Seconds(), r.stagger.Seconds(), r.floor.Seconds())
+		label := fmt.Sprintf("%d namespaces", r.namespaces)
+		if r.compared {
+			times = append(times,
+				bar{fmt.Sprint("floor, ", r.namespaces), grey, r.floor.Seconds()},
+				bar{fmt.Sprint("baseline, ", r.namespaces), grey, r.baseline.Seconds()},
+				bar{fmt.Sprint("Stagger, ", r.namespaces), blue, r.stagger.Seconds()})
+		} else {
+			label += ", lean"
 		}
+		memory, cpu = append(memory, bar{label, blue, r.peakMiB}), append(cpu, bar{label, blue, r.cpu.Seconds()})
 	}
-	add(plotRow{Heading: true, Label: "From the start until every workload exists"})
-	for _, r := range results {
-		if !r.compared {
-			continue
-		}
-		for i, seconds := range []float64{r.floor.Seconds(), r.baseline.Seconds(), r.stagger.Seconds()} {
-			add(plotRow{
-				Label: fmt.Sprintf("%s, %d", []string{"floor", "baseline", "Stagger"}[i], r.namespaces), Colour: []string{grey, grey, blue}[i],
-				Value: fmt.Sprintf("%.1f s", seconds), Width: int(barWidth * seconds / slowest),
-			})
-		}
-	}
-	add(plotRow{Heading: true, Label: "Stagger's peak memory, through bring-up, a rollout and a window"})
-	for _, r := range results {
-		add(plotRow{Label: fmt.Sprintf("%d namespaces", r.namespaces), Colour: blue, Value: fmt.Sprintf("%.0f MiB", r.peakMiB), Width: int(barWidth * r.peakMiB / largest)})
+	rows := slices.Concat(
+		chart("From the start until every workload exists", "%.1f s", times),
+		chart("Stagger's peak memory, through bring-up, a rollout and a window", "%.0f MiB", memory),
+		chart("Stagger's CPU, through the same", "%.0f s", cpu))
+	const margin, rowHeight = 6, 22
+	for i := range rows {
+		rows[i].Y = margin + i*rowHeight
 	}
 	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	return plotTemplate.Execute(file, map[string]any{"Height": y + 8, "Rows": rows})
+	return errors.Join(plotTemplate.Execute(file, map[string]any{"Height": 2*margin + len(rows)*rowHeight, "Rows": rows}), file.Close())
+}
+
+func chart(heading, format string, bars []bar) []plotRow {
+	if len(bars) == 0 {
+		return nil
+	}
+	const fullWidth = 420
+	longest := slices.MaxFunc(bars, func(a, b bar) int { return cmp.Compare(a.value, b.value) }).value
+	rows := []plotRow{{Heading: true, Label: heading}}
+	for _, b := range bars {
+		rows = append(rows, plotRow{Label: b.label, Colour: b.colour, Value: fmt.Sprintf(format, b.value), Width: int(fullWidth * b.value / longest)})
+	}
+	return rows
 }
