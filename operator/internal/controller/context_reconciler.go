@@ -87,7 +87,9 @@ func (r *contextReconciler) reconcile(ctx context.Context, key types.NamespacedN
 }
 
 func (p *contextPass) run(ctx context.Context) error {
-	p.observeIntent(ctx)
+	if p.observeIntent(ctx); p.giveWay(ctx) {
+		return nil
+	}
 	for range maxActions {
 		p.observeObjects(ctx)
 		next := plan.Next(p.observed, p.Clock.Now())
@@ -101,6 +103,28 @@ func (p *contextPass) run(ctx context.Context) error {
 		}
 	}
 	return fmt.Errorf("no end after %d actions", maxActions)
+}
+
+// giveWay sends a Context back in line that went ahead for a stop and has none to make. An edit of a
+// window may stop any Context, but one that opens on a thousand must not keep a pause waiting.
+func (p *contextPass) giveWay(ctx context.Context) bool {
+	if !p.contextQueue.wentAhead(p.key()) {
+		return false
+	}
+	if p.observeObjects(ctx); plan.MustScaleDown(p.observed, p.Clock.Now()) {
+		return false
+	}
+	p.leaveUnfinished()
+	p.enqueueOwner(p.owner)
+	return true
+}
+
+// leaveUnfinished keeps the timer of the next stop, and a call for a retry, for a later pass.
+func (p *contextPass) leaveUnfinished() {
+	p.contextQueue.wakeAt(p.key(), p.observed.Gate.Wake, stopIf(p.observed.Gate.WakeStops))
+	if p.observed.Retry {
+		p.memory.obstacleChanged.Store(true)
+	}
 }
 
 func (p *contextPass) key() types.NamespacedName { return keyOf(p.observed.Context) }
@@ -197,12 +221,9 @@ func (p *contextPass) setStatus(ctx context.Context, status v1alpha1.ContextStat
 	return err
 }
 
-// reportError shows a passing fault in status, and keeps the timer of the next stop in place.
+// reportError shows a passing fault in status.
 func (p *contextPass) reportError(ctx context.Context, action plan.Action, err error) error {
-	p.contextQueue.wakeAt(p.key(), p.observed.Gate.Wake, stopIf(p.observed.Gate.WakeStops))
-	if p.observed.Retry {
-		p.memory.obstacleChanged.Store(true)
-	}
+	p.leaveUnfinished()
 	p.stepAside(ctx)
 	if isRace(err) || errors.Is(err, context.Canceled) {
 		return err

@@ -19,19 +19,38 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/apply"
 )
 
-// Stops go ahead of all other work, and their confirmation ahead of the rest.
+// Stops go ahead of all other work, and their confirmation ahead of the rest. One namespace's own
+// stop does not wait for those of a whole class or cluster.
 const (
 	priorityLast     = -50
 	priorityNormal   = 0
 	priorityStopping = 50
 	priorityStop     = 100
+	priorityOwnStop  = 150
 )
 
 type reconcileFunc func(ctx context.Context, key types.NamespacedName) error
 
+// passQueue remembers the priority of each pass under way, which controller-runtime keeps to itself.
+type passQueue struct {
+	priorityqueue.PriorityQueue[reconcile.Request]
+	underWay sync.Map
+}
+
+func (q *passQueue) GetWithPriority() (_ reconcile.Request, priority int, shutdown bool) {
+	request, priority, shutdown := q.PriorityQueue.GetWithPriority()
+	q.underWay.Store(request.NamespacedName, priority)
+	return request, priority, shutdown
+}
+
+func (q *passQueue) Done(request reconcile.Request) {
+	q.underWay.Delete(request.NamespacedName)
+	q.PriorityQueue.Done(request)
+}
+
 // queue feeds one reconciler, and keeps one timer for each key.
 type queue struct {
-	items priorityqueue.PriorityQueue[reconcile.Request]
+	items passQueue
 	clock clock.WithDelayedExecution
 	// goesLast, if set, picks the keys that get priorityLast whatever was asked for.
 	goesLast func(types.NamespacedName) bool
@@ -43,14 +62,12 @@ type queue struct {
 func (o *operator) newQueue(mgr manager.Manager, name string, workers int, pass reconcileFunc) (*queue, error) {
 	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 30*time.Second)
 	// The queue is made here, since the watches fill it before the controller starts.
-	q := &queue{
-		items: priorityqueue.New(name, func(options *priorityqueue.Opts[reconcile.Request]) { options.RateLimiter = backoff }),
-		clock: o.Clock, timers: map[types.NamespacedName]clock.Timer{},
-	}
+	q := &queue{clock: o.Clock, timers: map[types.NamespacedName]clock.Timer{}}
+	q.items.PriorityQueue = priorityqueue.New(name, func(options *priorityqueue.Opts[reconcile.Request]) { options.RateLimiter = backoff })
 	_, err := controller.New(name, mgr, controller.Options{
 		MaxConcurrentReconciles: workers,
 		NewQueue: func(string, workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
-			return q.items
+			return &q.items
 		},
 		Reconciler: reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 			select {
@@ -88,6 +105,12 @@ func (q *queue) push(key types.NamespacedName, priority int, delay time.Duration
 		priority = priorityLast
 	}
 	q.items.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: delay}, reconcile.Request{NamespacedName: key})
+}
+
+// wentAhead reports whether the key's pass is under way as a stop, while others wait.
+func (q *queue) wentAhead(key types.NamespacedName) bool {
+	priority, underWay := q.items.underWay.Load(key)
+	return underWay && priority.(int) >= priorityStop && q.items.Len() > 0
 }
 
 // wakeAt replaces the key's timer. The zero time clears it.

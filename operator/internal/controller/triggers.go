@@ -48,6 +48,13 @@ func stopIf(mayStop bool) int {
 	return priorityNormal
 }
 
+func ownStopIf(mayStop bool) int {
+	if mayStop {
+		return priorityOwnStop
+	}
+	return priorityNormal
+}
+
 // pauseEdited is true for setting a pause or moving its end, and not for lifting it.
 func pauseEdited(before, after *metav1.ObjectMeta) bool {
 	was, is := before.Annotations, after.Annotations
@@ -92,7 +99,7 @@ func (o *operator) contextChanged(before, after *v1alpha1.Context) {
 		mayStop = (after.Spec.Paused && !before.Spec.Paused) || pauseEdited(&before.ObjectMeta, &after.ObjectMeta) ||
 			!reflect.DeepEqual(before.Spec.Windows, after.Spec.Windows) || !reflect.DeepEqual(before.Spec.WindowRefs, after.Spec.WindowRefs)
 	}
-	o.contextQueue.add(keyOf(context), stopIf(mayStop))
+	o.contextQueue.add(keyOf(context), ownStopIf(mayStop))
 	if after == nil {
 		o.autoCreateQueue.add(keyOf(context), priorityNormal)
 		o.markerQueue.add(markerKey(context.Namespace), priorityNormal)
@@ -137,7 +144,7 @@ func (o *operator) namespaceChanged(before, after *metav1.ObjectMeta) {
 		o.enqueueClasses() // it may have held shared objects
 	}
 	contexts := o.contexts.Group(inNamespace(name))
-	o.enqueueContexts(contexts, stopIf(before != nil && after != nil))
+	o.enqueueContexts(contexts, ownStopIf(before != nil && after != nil))
 	if len(contexts) > 0 {
 		o.recountWindows(name)
 	}
@@ -159,7 +166,7 @@ func (o *operator) windowChanged(before, after *v1alpha1.ReconcileWindow) {
 	window := cmp.Or(after, before)
 	o.windowQueue.add(keyOf(window), priorityNormal)
 	if before == nil || after == nil || edited(&before.ObjectMeta, &after.ObjectMeta) || !reflect.DeepEqual(before.Status.LastValid, after.Status.LastValid) {
-		o.enqueueContexts(o.contexts.Group(inNamespace(window.Namespace)), priorityStop)
+		o.enqueueContexts(o.contexts.Group(inNamespace(window.Namespace)), priorityOwnStop)
 		o.windowQueue.addAfter(windowsOf(window.Namespace), recountDelay)
 	}
 }

@@ -20,7 +20,7 @@ func withoutWorkers(t *testing.T) *operator {
 	o := &operator{board: newBoard(), ready: make(chan struct{})}
 	o.watches = newWatches(o)
 	for _, q := range []**queue{&o.contextQueue, &o.classQueue, &o.catalogQueue, &o.autoCreateQueue, &o.markerQueue, &o.windowQueue} {
-		*q = &queue{items: priorityqueue.New[reconcile.Request]("")}
+		*q = &queue{items: passQueue{PriorityQueue: priorityqueue.New[reconcile.Request]("")}}
 		t.Cleanup((*q).items.ShutDown)
 	}
 	o.contextQueue.goesLast = o.hasNoController
@@ -53,6 +53,22 @@ func TestContextsWithoutAClassWaitForEverybodyElse(t *testing.T) {
 		o.windows.Put(&v1alpha1.ReconcileWindow{ObjectMeta: named("noisy", "edited")})
 		o.contexts.Put(&v1alpha1.Context{ObjectMeta: named("quiet", "example")})
 		if keys := takeAll(o.contextQueue); len(keys) != 101 || keys[0].Namespace != "quiet" {
+			t.Errorf("the passes are %v", keys)
+		}
+		takeAll(o.classQueue)
+	})
+}
+
+func TestAPauseGoesAheadOfAWindowOnEverybody(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := withoutWorkers(t)
+		for i := range 100 {
+			o.contexts.Put(&v1alpha1.Context{ObjectMeta: named(fmt.Sprint("team-", i), "example")})
+		}
+		takeAll(o.contextQueue)
+		o.clusterWindows.Put(&v1alpha1.ClusterReconcileWindow{ObjectMeta: named("", "freeze")})
+		o.contexts.Put(&v1alpha1.Context{ObjectMeta: named("on-call", "example"), Spec: v1alpha1.ContextSpec{Paused: true}})
+		if keys := takeAll(o.contextQueue); len(keys) != 101 || keys[0].Namespace != "on-call" {
 			t.Errorf("the passes are %v", keys)
 		}
 		takeAll(o.classQueue)

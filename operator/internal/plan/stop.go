@@ -2,12 +2,18 @@ package plan
 
 import (
 	"fmt"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/record"
 )
+
+// MustScaleDown reports whether Next would begin with the scale-down of a stop.
+func MustScaleDown(observed Observed, now time.Time) bool {
+	return newPlanner(observed, now).scaleDownToStop() != nil
+}
 
 func (p *planner) scaleDownToStop() Action {
 	if p.stop == nil {

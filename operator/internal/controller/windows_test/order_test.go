@@ -9,6 +9,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	. "github.com/stagger-operator/stagger/internal/scenario"
+	"github.com/stagger-operator/stagger/internal/testcluster"
 	"github.com/stagger-operator/stagger/operator/internal/controller"
 )
 
@@ -39,9 +40,46 @@ func TestStopsGoAheadOfStarts(t *testing.T) {
 		c.Await(stopping[i], closed)
 		c.Await(starting[i], Runs("1.0.0"))
 	}
-	// The worker may have taken one start before the first stop was queued.
+	wantStopsFirst(t, requests(), stops)
+}
+
+func TestAWindowThatMovesStopsBeforeItStarts(t *testing.T) {
+	const each = 5
+	c, _ := alone(t, "moved", at("2027-01-08T12:00:00Z"), controller.Options{Workers: 1})
+	c.Release("1.0.0")
+	c.SetClass("")
+	var stopping, starting []string
+	for i := range each {
+		starting = append(starting, c.Tenant(fmt.Sprint(i, "-start"), ""))
+		stopping = append(stopping, c.Tenant(fmt.Sprint(i, "-stop"), ""))
+	}
+	stops := map[string]bool{}
+	for i := range each {
+		c.Await(starting[i], Runs("1.0.0"))
+		c.Await(stopping[i], Runs("1.0.0"))
+		stops[deploymentOf(c, stopping[i]).Name] = true
+	}
+	closeOn := func(suffix string, namespaces []string) {
+		setClusterWindow(c, c.Name, `appliesTo: {namespaces: ["CLASS-*-`+suffix+`"]}, windows: [`+always+"]")
+		for _, namespace := range namespaces {
+			c.Await(namespace, closed)
+		}
+	}
+	closeOn("start", starting)
+
+	requests := requestsFromNow(c)
+	closeOn("stop", stopping)
+	for _, namespace := range starting {
+		c.Await(namespace, Runs("1.0.0"))
+	}
+	wantStopsFirst(t, requests(), stops)
+}
+
+// wantStopsFirst allows for one start, which the worker may have taken before the first stop was queued.
+func wantStopsFirst(t *testing.T, requests []testcluster.Request, stops map[string]bool) {
+	t.Helper()
 	started := map[string]bool{}
-	for _, request := range requests() {
+	for _, request := range requests {
 		switch {
 		case request.Resource != "deployments" || !request.IsWrite() || len(stops) == 0:
 		case stops[request.Name]:
