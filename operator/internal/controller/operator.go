@@ -43,6 +43,8 @@ type operator struct {
 	discovery discovery.DiscoveryInterface
 	events    events.EventRecorder
 	starts    *rate.Limiter
+	// wallClock is also the Clock in Options.
+	wallClock *watchedClock
 
 	*watches
 	library *library
@@ -66,6 +68,8 @@ func setup(mgr manager.Manager, options Options) error {
 	if options.Clock == nil {
 		options.Clock = clock.RealClock{}
 	}
+	wallClock := watchClock(options.Clock)
+	options.Clock = wallClock
 	c, err := client.NewWithWatch(mgr.GetConfig(), client.Options{
 		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), FieldOwner: apply.FieldManager,
 	})
@@ -74,7 +78,7 @@ func setup(mgr manager.Manager, options Options) error {
 	}
 	o := &operator{
 		Options: options, client: c, events: mgr.GetEventRecorder("stagger"), board: newBoard(), ready: make(chan struct{}),
-		starts: rate.NewLimiter(rate.Limit(options.StartRate), max(1, int(options.StartRate))),
+		starts: rate.NewLimiter(rate.Limit(options.StartRate), max(1, int(options.StartRate))), wallClock: wallClock,
 	}
 	if o.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
 		return err
@@ -114,28 +118,6 @@ func (o *operator) run(ctx context.Context) error {
 	}
 	defer o.exportMetrics()()
 	close(o.ready)
-	o.watchWallClock(ctx)
+	o.answerClockJumps(ctx)
 	return nil
-}
-
-// watchWallClock looks at everything again when the time of day jumps, because timers count
-// elapsed time and would fire at the wrong hour.
-func (o *operator) watchWallClock(ctx context.Context) {
-	const interval, tolerance = 10 * time.Second, 2 * time.Second
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for last, lastWall := time.Now(), o.Clock.Now().Round(0); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		now, wall := time.Now(), o.Clock.Now().Round(0)
-		if jump := wall.Sub(lastWall) - now.Sub(last); jump.Abs() > tolerance {
-			o.enqueueContexts(o.contexts.All(), priorityStop)
-			o.enqueueWindows()
-			o.enqueueClasses()
-		}
-		last, lastWall = now, wall
-	}
 }
