@@ -42,7 +42,7 @@ func (s *storm) release() {
 }
 
 func (s *storm) setClass(hold bool) {
-	s.SetClass(fmt.Sprintf(`{allowedVersions: "!=%s", rollout: {maxConcurrent: "50%%", maxFailures: 100, progressDeadline: 2h, hold: %t}}`, forbiddenVersion, hold))
+	s.SetClass(fmt.Sprintf(`{allowedVersions: "!=%s", rollout: {maxConcurrent: "50%%", maxFailures: 100, progressDeadline: 100h, hold: %t}}`, forbiddenVersion, hold))
 }
 
 func (s *storm) editContext(namespace string) {
@@ -51,6 +51,7 @@ func (s *storm) editContext(namespace string) {
 		"", "", pin, pin, pin, pin, pin,
 		`"paused": true`, `"paused": true, ` + pin, `"paused": true, "version": "` + unknownVersion + `"`,
 		`"windows": [{"kind": "deny", "start": "2020-01-01T00:00:00Z"}]`,
+		`"windows": [{"kind": "deny", "start": "` + tonight + `"}]`,
 		`"windows": [{"kind": "allow", "start": "2020-01-01T00:00:00Z", "manualSync": true}], ` + pin,
 		`"values": {"REGISTRY": "tenants.test"}, ` + pin,
 		`"version": "` + unknownVersion + `"`, `"version": "` + forbiddenVersion + `"`, `"version": "` + brokenVersion + `"`,

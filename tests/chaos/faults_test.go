@@ -38,6 +38,7 @@ var faults = []fault{
 		s.last("watch "+resource, s.proxy.watches.delay(resource))
 	}},
 	{"expired watch", 2, 12, func(s *storm) { s.proxy.watches.expire(s.watchedResource()) }},
+	{"clock jumps", 3, 15, (*storm).jumpClock},
 	{"pod stuck terminating", 1, 6, (*storm).stickPod},
 	{"quota refuses pods", 1, 2, (*storm).exhaustQuota},
 	{policyFault, 1, 2, (*storm).refuseByPolicy},

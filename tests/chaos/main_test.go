@@ -3,9 +3,9 @@
 package chaos_test
 
 import (
-	"context"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -28,13 +28,9 @@ func TestMain(m *testing.M) {
 	klog.SetLogger(logr.Discard()) // the test's own clients complain of each restart of the API server
 	os.Exit(scenario.Main(m, func(w *scenario.World) error {
 		world, operatorBinary = w, filepath.Join(w.Dir, "stagger-operator")
-		built, err := testcluster.Build(context.Background(), "./operator/cmd/stagger-operator")
-		if err != nil {
-			return err
-		}
-		// With a copy, every restart runs the same program, whatever is built meanwhile.
-		program, err := os.ReadFile(built)
-		return errors.Join(err, os.WriteFile(operatorBinary, program, 0o700))
+		build := exec.Command("go", "build", "-tags", "chaos", "-o", operatorBinary, "./operator/cmd/stagger-operator")
+		build.Dir, build.Stderr = testcluster.RepoRoot(), os.Stderr
+		return errors.Join(build.Run(), operatorClock.install(w.Dir))
 	}))
 }
 

@@ -58,6 +58,7 @@ func TestRandomEditsUnderFaults(t *testing.T) {
 		rig: newRig(t, "storm"), editDice: rand.New(rand.NewPCG(seed, 1)), faultDice: rand.New(rand.NewPCG(seed, 2)),
 		injected: map[string]int{}, lasting: map[string]cure{},
 	}
+	t.Cleanup(func() { s.Must(operatorClock.set(0)) })
 	s.populate(tenants)
 	defer s.summarize()
 
@@ -93,6 +94,8 @@ func (s *storm) populate(tenants int) {
 			usersLabel + ": x, stagger.dev/context: CLASS, stagger.dev/namespace: " + namespace + "}}}")
 	}
 	bystander := s.Tenant("bystander", "version: "+firstVersion)
+	// Nobody edits this one either, so only the operator's own look at the clock can stop and start it.
+	s.Tenant("timed", `windows: [{kind: deny, start: "`+tonight+`"}]`)
 	s.converge(firstVersion)
 	s.release()
 	s.converge(s.newest())

@@ -12,6 +12,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
@@ -23,6 +24,9 @@ import (
 // gcPercent is below Go's 100 because the operator mostly waits for the API server, and so has more
 // processor time to spare than memory.
 const gcPercent = 70
+
+// wallClock is replaced only in the fault test's build.
+var wallClock clock.WithDelayedExecution = clock.RealClock{}
 
 func main() {
 	if os.Getenv("GOGC") == "" {
@@ -36,7 +40,7 @@ func main() {
 
 func run(args []string) error {
 	var (
-		options controller.Options
+		options = controller.Options{Clock: wallClock}
 		serving manager.Options
 		level   slog.Level
 	)
