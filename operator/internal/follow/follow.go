@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -122,8 +123,14 @@ func (c *reportingClient) List(ctx context.Context, list client.ObjectList, opti
 
 func (c *reportingClient) Watch(ctx context.Context, list client.ObjectList, options ...client.ListOption) (watch.Interface, error) {
 	w, err := c.WithWatch.Watch(ctx, list, options...)
-	if ctx.Err() == nil {
+	if ctx.Err() == nil && !cannotStreamLists(err, options) {
 		c.group.record(c, err)
 	}
 	return w, err
+}
+
+// cannotStreamLists recognises a server without the WatchList feature. Nothing is broken there: the
+// reflector lists, and then watches.
+func cannotStreamLists(err error, options []client.ListOption) bool {
+	return apierrors.IsInvalid(err) && new(client.ListOptions).ApplyOptions(options).AsListOptions().SendInitialEvents != nil
 }
