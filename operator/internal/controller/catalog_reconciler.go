@@ -43,8 +43,11 @@ type sourceMemory struct {
 	// revision is the source's at the last listing, and fetchedAt at each version's last fetch.
 	revision  string
 	fetchedAt map[string]string
-	nextList  time.Time
-	retry     backoff
+	// doubted holds the versions that one fetch found missing, invalid or changed. A source that was
+	// away between two listings comes back with the same revision, so the next listing asks again.
+	doubted  map[string]bool
+	nextList time.Time
+	retry    backoff
 }
 
 func newCatalogReconciler(o *operator) *catalogReconciler { return &catalogReconciler{operator: o} }
@@ -111,7 +114,7 @@ func (p *catalogPass) listIfDue(ctx context.Context) bool {
 		return false
 	}
 	if request != p.memory.request {
-		p.memory.request, p.memory.fetchedAt = request, map[string]string{}
+		p.memory.request, p.memory.fetchedAt, p.memory.doubted = request, map[string]string{}, map[string]bool{}
 	}
 	p.catalog.Origin, p.catalog.ReconcileToken, p.catalog.Error = originOf(p.class), cmp.Or(token, p.catalog.ReconcileToken), ""
 	listing, err := p.list(ctx)
@@ -182,7 +185,7 @@ func (p *catalogPass) fetchAll(ctx context.Context, asked *demand, listed bool) 
 		pkg, had := known[version]
 		stale := p.memory.fetchedAt[version] != p.memory.revision || (pkg.Digest != "" && !p.packages.Has(p.class.Name, pkg.Digest))
 		// Where versions cannot be listed, only asking shows that one has come.
-		stale = stale || (listed && (pkg.Unreachable || (pkg.Digest == "" && !p.catalog.Enumerable)))
+		stale = stale || (listed && (pkg.Unreachable || (pkg.Digest == "" && !p.catalog.Enumerable) || p.memory.doubted[version]))
 		// The source may have changed just as a Context took the version.
 		inUse := asked.inUse[version]
 		stale = stale || (inUse != pkg.Digest && p.packages.Has(p.class.Name, inUse))
@@ -191,9 +194,12 @@ func (p *catalogPass) fetchAll(ctx context.Context, asked *demand, listed bool) 
 			if pkg, err = p.fetch(ctx, version, pkg, inUse); err != nil {
 				return err
 			}
+			confirmed := listed && p.catalog.Error == "" && pkg == known[version]
+			p.memory.doubted[version] = (pkg.Digest == "" || pkg.Changed) && !confirmed
 		}
 		p.catalog.Packages[version] = pkg
 	}
+	maps.DeleteFunc(p.memory.doubted, func(version string, _ bool) bool { return !slices.Contains(wanted, version) })
 	maps.DeleteFunc(p.memory.fetchedAt, func(version, _ string) bool { return !slices.Contains(wanted, version) })
 	if p.catalog.Error == "" {
 		p.memory.retry = backoff{}
