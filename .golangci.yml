@@ -17,7 +17,7 @@ linters:
   - wastedassign
   settings:
     staticcheck:
-      dot-import-whitelist: [github.com/stagger-operator/stagger/internal/scenario]
+      dot-import-whitelist: [github.com/stagger-operator/stagger/tests/harness/scenario]
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -20,7 +20,7 @@ generate: ## Regenerate the CRDs, the deep-copy functions and the API reference.
 # The programs come first so that a first download or build counts against no test's time limit.
 # No result is cached, because Go cannot see the programs and manifests that tests run.
 test: build ## Run all tests but e2e, against a real control plane. Needs neither root nor Docker.
-	go run ./internal/cmd/cluster-tools >/dev/null
+	go run ./scripts/cluster-tools >/dev/null
 	go test -count=1 -timeout 20m ./...
 
 race: ## Run the tests with the race detector, in the operator's program too.
@@ -47,8 +47,8 @@ dist: ## Build a release into dist/: images, the plugin, install.yaml, a krew ma
 	rm -rf dist
 	mkdir dist
 	scripts/manifest $(REGISTRY)/stagger-operator:$(VERSION) >dist/install.yaml
-	$(if $(filter linux/%,$(PLATFORMS)),go run ./internal/cmd/images --out dist --registry $(REGISTRY) --version $(VERSION) --platforms '$(filter linux/%,$(PLATFORMS))' $(IMAGES))
-	go run ./internal/cmd/dist --out dist --version $(VERSION) --platforms '$(PLATFORMS)' --url $(DOWNLOAD_URL)
+	$(if $(filter linux/%,$(PLATFORMS)),go run ./scripts/images --out dist --registry $(REGISTRY) --version $(VERSION) --platforms '$(filter linux/%,$(PLATFORMS))' $(IMAGES))
+	go run ./scripts/dist --out dist --version $(VERSION) --platforms '$(PLATFORMS)' --url $(DOWNLOAD_URL)
 
 push: ## Build the images and push them to REGISTRY. Needs no Docker.
-	go run ./internal/cmd/images --push --registry $(REGISTRY) --version $(VERSION) --platforms '$(filter linux/%,$(PLATFORMS))' $(IMAGES)
+	go run ./scripts/images --push --registry $(REGISTRY) --version $(VERSION) --platforms '$(filter linux/%,$(PLATFORMS))' $(IMAGES)

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stagger-operator/stagger/internal/allocation"
+	"github.com/stagger-operator/stagger/tests/harness/allocation"
 )
 
 type hostileInput struct {

@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/stagger-operator/stagger/internal/testcluster"
 	"github.com/stagger-operator/stagger/pkg/suspend"
+	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
 var appKind = schema.GroupVersionKind{Group: "test.stagger.dev", Version: "v1", Kind: "App"}

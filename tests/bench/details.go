@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stagger-operator/stagger/internal/scenario"
+	"github.com/stagger-operator/stagger/tests/harness/scenario"
 )
 
 func (b *bench) patch(namespace, patch string) error {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/internal/testcluster"
+	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
 // benchPackage is a package with three versions: the namespaces start on newer, one is pinned to

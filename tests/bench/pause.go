@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/stagger-operator/stagger/internal/scenario"
+	"github.com/stagger-operator/stagger/tests/harness/scenario"
 )
 
 // Probes are further namespaces, on a pin and outside the window, that pause while the others are busy.

@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/discovery"
 
 	api "github.com/stagger-operator/stagger/api/v1alpha1"
-	. "github.com/stagger-operator/stagger/internal/scenario"
+	. "github.com/stagger-operator/stagger/tests/harness/scenario"
 )
 
 // draining gives a rig with one Context that is held by a Thing.

@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/internal/standin"
-	"github.com/stagger-operator/stagger/internal/testcluster"
+	"github.com/stagger-operator/stagger/tests/harness/standin"
+	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
 // fault is injected so many times in each round of the short and of the long form. inject returns

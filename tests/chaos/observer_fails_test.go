@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	. "github.com/stagger-operator/stagger/internal/scenario"
-	"github.com/stagger-operator/stagger/internal/standin"
+	. "github.com/stagger-operator/stagger/tests/harness/scenario"
+	"github.com/stagger-operator/stagger/tests/harness/standin"
 )
 
 // The test takes the operator's place, and does to a real cluster what a faulty one would.

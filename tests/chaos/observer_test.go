@@ -22,8 +22,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/internal/scenario"
-	"github.com/stagger-operator/stagger/internal/testcluster"
+	"github.com/stagger-operator/stagger/tests/harness/scenario"
+	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
 // observer watches the test cluster's etcd. Unlike the API server's watches, that gives the changes

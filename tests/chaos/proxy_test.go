@@ -21,8 +21,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/stagger-operator/stagger/internal/kubeconfig"
-	"github.com/stagger-operator/stagger/internal/scenario"
+	"github.com/stagger-operator/stagger/tests/harness/kubeconfig"
+	"github.com/stagger-operator/stagger/tests/harness/scenario"
 )
 
 // proxy stands on loopback between the operator and the test's API server.

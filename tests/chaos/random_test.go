@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/stagger-operator/stagger/api/v1alpha1"
-	. "github.com/stagger-operator/stagger/internal/scenario"
+	. "github.com/stagger-operator/stagger/tests/harness/scenario"
 )
 
 // storm is one run of random edits and faults. Its seed decides which, and in what order; how they

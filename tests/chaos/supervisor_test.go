@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/stagger-operator/stagger/internal/scenario"
-	"github.com/stagger-operator/stagger/internal/testcluster"
+	"github.com/stagger-operator/stagger/tests/harness/scenario"
+	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
 func startOperator(c *scenario.Case, kubeconfig string, flags ...string) (*testcluster.Process, error) {

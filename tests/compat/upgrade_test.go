@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	api "github.com/stagger-operator/stagger/api/v1alpha1"
-	. "github.com/stagger-operator/stagger/internal/scenario"
-	"github.com/stagger-operator/stagger/internal/testcluster"
+	. "github.com/stagger-operator/stagger/tests/harness/scenario"
+	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
 func TestAnUpgradeFromTheBase(t *testing.T) {

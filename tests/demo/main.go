@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/stagger-operator/stagger/internal/testcluster"
+	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
 func main() {

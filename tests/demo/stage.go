@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/stagger-operator/stagger/internal/testcluster"
+	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
 const stepTimeout = 2 * time.Minute

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/stagger-operator/stagger/internal/testcluster"
+	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
 const chart = "config/chart"

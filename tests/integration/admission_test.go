@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	api "github.com/stagger-operator/stagger/api/v1alpha1"
-	. "github.com/stagger-operator/stagger/internal/scenario"
-	"github.com/stagger-operator/stagger/internal/testcluster"
+	. "github.com/stagger-operator/stagger/tests/harness/scenario"
+	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
 func authorityOf(server *httptest.Server) []byte {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	api "github.com/stagger-operator/stagger/api/v1alpha1"
-	. "github.com/stagger-operator/stagger/internal/scenario"
+	. "github.com/stagger-operator/stagger/tests/harness/scenario"
 )
 
 func awaitArgs(c *Case, namespace string, want ...string) {

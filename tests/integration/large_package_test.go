@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/stagger-operator/stagger/api/v1alpha1"
-	. "github.com/stagger-operator/stagger/internal/scenario"
+	. "github.com/stagger-operator/stagger/tests/harness/scenario"
 )
 
 // largeCRD has 20 kB of fields, whose random descriptions compress badly.

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stagger-operator/stagger/internal/scenario"
+	"github.com/stagger-operator/stagger/tests/harness/scenario"
 )
 
 var world *scenario.World

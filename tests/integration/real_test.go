@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	api "github.com/stagger-operator/stagger/api/v1alpha1"
-	. "github.com/stagger-operator/stagger/internal/scenario"
-	"github.com/stagger-operator/stagger/internal/testcluster"
+	. "github.com/stagger-operator/stagger/tests/harness/scenario"
+	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
 // realFiles gives the folder with Config Connector's own files, which are not part of this project.

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	api "github.com/stagger-operator/stagger/api/v1alpha1"
-	. "github.com/stagger-operator/stagger/internal/scenario"
+	. "github.com/stagger-operator/stagger/tests/harness/scenario"
 )
 
 // A manifest without a spec leaves the API server with no field to track, and kubectl's move from

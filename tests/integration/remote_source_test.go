@@ -15,7 +15,7 @@ import (
 	"time"
 
 	api "github.com/stagger-operator/stagger/api/v1alpha1"
-	. "github.com/stagger-operator/stagger/internal/scenario"
+	. "github.com/stagger-operator/stagger/tests/harness/scenario"
 )
 
 const sourceToken = "token-that-must-not-show"

@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/stagger-operator/stagger/api/v1alpha1"
-	. "github.com/stagger-operator/stagger/internal/scenario"
-	"github.com/stagger-operator/stagger/internal/standin"
-	"github.com/stagger-operator/stagger/internal/testcluster"
+	. "github.com/stagger-operator/stagger/tests/harness/scenario"
+	"github.com/stagger-operator/stagger/tests/harness/standin"
+	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
 // whileDown kills the operator, and starts it again after the given work.

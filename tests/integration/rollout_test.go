@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	api "github.com/stagger-operator/stagger/api/v1alpha1"
-	. "github.com/stagger-operator/stagger/internal/scenario"
-	"github.com/stagger-operator/stagger/internal/standin"
+	. "github.com/stagger-operator/stagger/tests/harness/scenario"
+	"github.com/stagger-operator/stagger/tests/harness/standin"
 )
 
 // fleet sets up a class on 1.0.0 with a tenant of each name, which follow its channel.

@@ -7,10 +7,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/stagger-operator/stagger/operator/internal/policy"
-	"github.com/stagger-operator/stagger/operator/internal/record"
+	"github.com/stagger-operator/stagger/operator/internal/kube/store"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/source"
-	"github.com/stagger-operator/stagger/operator/internal/store"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 

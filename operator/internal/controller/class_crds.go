@@ -15,12 +15,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/apply"
-	"github.com/stagger-operator/stagger/operator/internal/crdcheck"
-	"github.com/stagger-operator/stagger/operator/internal/inventory"
-	"github.com/stagger-operator/stagger/operator/internal/policy"
+	"github.com/stagger-operator/stagger/operator/internal/decide/crdcheck"
+	"github.com/stagger-operator/stagger/operator/internal/decide/shared"
+	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/render"
-	"github.com/stagger-operator/stagger/operator/internal/shared"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/policy"
-	"github.com/stagger-operator/stagger/operator/internal/record"
+	"github.com/stagger-operator/stagger/operator/internal/kube/store"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/render"
-	"github.com/stagger-operator/stagger/operator/internal/store"
 )
 
 // maxProbes bounds how many versions are fetched to find one in which a patch matches.

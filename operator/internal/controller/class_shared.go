@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/inventory"
-	"github.com/stagger-operator/stagger/operator/internal/record"
-	"github.com/stagger-operator/stagger/operator/internal/rollout"
-	"github.com/stagger-operator/stagger/operator/internal/shared"
-	"github.com/stagger-operator/stagger/operator/internal/store"
+	"github.com/stagger-operator/stagger/operator/internal/decide/rollout"
+	"github.com/stagger-operator/stagger/operator/internal/decide/shared"
+	"github.com/stagger-operator/stagger/operator/internal/kube/store"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
 const firstSharedRetry, slowestSharedRetry = 2 * time.Second, 30 * time.Second

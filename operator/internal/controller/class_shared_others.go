@@ -7,11 +7,11 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stagger-operator/stagger/operator/internal/inventory"
-	"github.com/stagger-operator/stagger/operator/internal/record"
-	"github.com/stagger-operator/stagger/operator/internal/rollout"
-	"github.com/stagger-operator/stagger/operator/internal/shared"
-	"github.com/stagger-operator/stagger/operator/internal/store"
+	"github.com/stagger-operator/stagger/operator/internal/decide/rollout"
+	"github.com/stagger-operator/stagger/operator/internal/decide/shared"
+	"github.com/stagger-operator/stagger/operator/internal/kube/store"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 

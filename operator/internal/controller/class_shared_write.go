@@ -8,12 +8,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/stagger-operator/stagger/operator/internal/apply"
-	"github.com/stagger-operator/stagger/operator/internal/inventory"
-	"github.com/stagger-operator/stagger/operator/internal/policy"
-	"github.com/stagger-operator/stagger/operator/internal/record"
+	"github.com/stagger-operator/stagger/operator/internal/decide/shared"
+	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/render"
-	"github.com/stagger-operator/stagger/operator/internal/shared"
 )
 
 // sharedWrite is one shared object that differs from what is wanted.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/stagger-operator/stagger/operator/internal/inventory"
-	"github.com/stagger-operator/stagger/operator/internal/plan"
-	"github.com/stagger-operator/stagger/operator/internal/record"
+	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
 func (p *contextPass) carryOut(ctx context.Context, action plan.Action) (err error) {

@@ -9,9 +9,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/stagger-operator/stagger/operator/internal/apply"
-	"github.com/stagger-operator/stagger/operator/internal/inventory"
-	"github.com/stagger-operator/stagger/operator/internal/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
 // check dry-runs a revision, and gives its first refusal as the error.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
 )
 
 // contextMemory paces what would otherwise be tried in a loop.

@@ -6,8 +6,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/inventory"
-	"github.com/stagger-operator/stagger/operator/internal/mirror"
+	"github.com/stagger-operator/stagger/operator/internal/kube/mirror"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
 // lookout watches the one object that a Context waits for and that no other watch shows: somebody

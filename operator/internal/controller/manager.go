@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/apply"
+	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
 )
 
 // NewManager gives a manager that runs the operator. base says how it serves and elects a leader.

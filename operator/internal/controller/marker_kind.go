@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/marker"
+	"github.com/stagger-operator/stagger/operator/internal/decide/marker"
 )
 
 // markedKind carries one kind of one namespace towards its goal, over as many passes as that takes.

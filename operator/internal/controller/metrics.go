@@ -4,8 +4,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	served "sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/stagger-operator/stagger/operator/internal/metrics"
-	"github.com/stagger-operator/stagger/operator/internal/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/state/metrics"
 )
 
 // collector is the process's and not an operator's, because so is the registry that managers serve.

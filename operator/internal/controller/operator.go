@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/stagger-operator/stagger/operator/internal/apply"
+	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
 )
 
 // Options configure the reconcilers.

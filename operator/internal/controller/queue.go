@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/stagger-operator/stagger/operator/internal/apply"
+	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
 )
 
 // Stops go ahead of all other work, and their confirmation ahead of the rest. One namespace's own

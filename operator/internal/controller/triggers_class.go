@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stagger-operator/stagger/operator/internal/inventory"
-	"github.com/stagger-operator/stagger/operator/internal/record"
-	"github.com/stagger-operator/stagger/operator/internal/store"
+	"github.com/stagger-operator/stagger/operator/internal/kube/store"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
 // This file says when a class gets a pass, and whom its decisions wake. Both cost as much as the

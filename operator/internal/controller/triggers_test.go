@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
 // withoutWorkers gives an operator with one class, in whose queues a test can see what a change calls for.

@@ -9,11 +9,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/apply"
-	"github.com/stagger-operator/stagger/operator/internal/inventory"
-	"github.com/stagger-operator/stagger/operator/internal/mirror"
-	"github.com/stagger-operator/stagger/operator/internal/record"
-	"github.com/stagger-operator/stagger/operator/internal/store"
+	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
+	"github.com/stagger-operator/stagger/operator/internal/kube/mirror"
+	"github.com/stagger-operator/stagger/operator/internal/kube/store"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
 // watches is the operator's view of the cluster.

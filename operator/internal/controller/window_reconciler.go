@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/conditions"
-	"github.com/stagger-operator/stagger/operator/internal/gate"
-	"github.com/stagger-operator/stagger/operator/internal/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 )
 
 // reconcileWindow writes the status of a window object of either kind. Contexts read the windows

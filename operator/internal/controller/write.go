@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/conditions"
-	"github.com/stagger-operator/stagger/operator/internal/mirror"
-	"github.com/stagger-operator/stagger/operator/internal/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/kube/mirror"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 )
 
 // object is a pointer to one of Stagger's own kinds.

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/gate"
+	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 )
 
 // Settings is everything of a class that renders. Its JSON form is stored in clusters and hashed

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stagger-operator/stagger/internal/allocation"
+	"github.com/stagger-operator/stagger/tests/harness/allocation"
 )
 
 // archiveOf returns a gzipped tar archive of files, followed by headers without content.

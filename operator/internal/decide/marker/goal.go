@@ -1,0 +1,175 @@
+package marker
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// Claim is what one Context asks of its namespace's objects.
+type Claim struct {
+	Class   string
+	Windows []gate.ObjectWindows
+	Manages []v1alpha1.ManagedKind
+	// Frozen keeps the markers that are out, as a suspension keeps a stopped controller from starting.
+	Frozen bool
+	// Attempt changes whenever what failed deserves another try.
+	Attempt string
+}
+
+// Goal is what all the Contexts of a namespace ask of one kind. Deciding for them together is what
+// lets a marker stay until the last of them lets go.
+type Goal struct {
+	Kind schema.GroupKind
+	// Classes are those that have a window on the kind, active or not, or a mark.
+	Classes []string
+	// Wanted are the marks that are needed now, and Stale the recorded ones that no longer are.
+	Wanted, Stale []record.Mark
+	// Selectors pick, between them, every object that is held.
+	Selectors []gate.Selector
+	// Known are the settings of all the marks.
+	Known []Setting
+	// Next is when an answer of Wish may change by itself, or zero.
+	Next time.Time
+
+	now     time.Time
+	holders []holder
+	keep    []Slot
+	inputs  []any
+}
+
+type holder struct {
+	class    string
+	windows  []gate.ObjectWindows
+	settings []Setting
+}
+
+// Goals gives a goal for each kind that a claim or a recorded mark names.
+func Goals(claims []Claim, recorded []record.Mark, now time.Time) map[schema.GroupKind]*Goal {
+	goals := map[schema.GroupKind]*Goal{}
+	goalOf := func(kind schema.GroupKind, class string) *Goal {
+		if goals[kind] == nil {
+			goals[kind] = &Goal{Kind: kind, now: now}
+		}
+		goals[kind].Classes = appendNew(goals[kind].Classes, class)
+		return goals[kind]
+	}
+	for _, claim := range claims {
+		for kind, windows := range byKind(claim.Windows) {
+			if marker, _ := gate.Marker(claim.Manages, kind.Group, kind.Kind); marker != nil {
+				goalOf(kind, claim.Class).addWindows(claim.Class, windows, *marker)
+			}
+		}
+	}
+	for _, mark := range recorded {
+		frozen := slices.ContainsFunc(claims, func(c Claim) bool { return c.Class == mark.Class && c.Frozen })
+		goalOf(mark.GroupKind(), mark.Class).addRecorded(mark, frozen)
+	}
+	for _, goal := range goals {
+		for _, claim := range claims {
+			if slices.Contains(goal.Classes, claim.Class) {
+				goal.inputs = append(goal.inputs, claim.Attempt)
+			}
+		}
+	}
+	return goals
+}
+
+func byKind(all []gate.ObjectWindows) map[schema.GroupKind][]gate.ObjectWindows {
+	split := map[schema.GroupKind][]gate.ObjectWindows{}
+	for _, windows := range all {
+		selectors := map[schema.GroupKind][]gate.Selector{}
+		for _, selector := range windows.Selectors {
+			kind := schema.GroupKind{Group: selector.Group, Kind: selector.Kind}
+			selectors[kind] = append(selectors[kind], selector)
+		}
+		for kind, ofKind := range selectors {
+			windows.Selectors = ofKind
+			split[kind] = append(split[kind], windows)
+		}
+	}
+	return split
+}
+
+func (g *Goal) addWindows(class string, windows []gate.ObjectWindows, marker v1alpha1.SuspendMarker) {
+	selectors, next := gate.Holding(windows, g.now)
+	if !next.IsZero() && (g.Next.IsZero() || next.Before(g.Next)) {
+		g.Next = next
+	}
+	if len(selectors) == 0 {
+		return
+	}
+	g.Selectors = append(g.Selectors, selectors...)
+	g.Wanted = append(g.Wanted, record.Mark{Class: class, Group: g.Kind.Group, Kind: g.Kind.Kind, Marker: marker})
+	g.Known = appendNew(g.Known, Settings(marker)...)
+	g.holders = append(g.holders, holder{class, windows, Settings(marker)})
+	for _, w := range windows {
+		g.inputs = append(g.inputs, w.Imposed, w.RunUntil)
+		for _, selector := range w.Selectors {
+			g.inputs = append(g.inputs, selector.ObjectSelector)
+		}
+		for _, window := range w.Windows {
+			g.inputs = append(g.inputs, window.Spec())
+		}
+	}
+}
+
+func (g *Goal) addRecorded(mark record.Mark, frozen bool) {
+	settings := Settings(mark.Marker)
+	g.Known = appendNew(g.Known, settings...)
+	if frozen {
+		g.Wanted = appendNew(g.Wanted, mark)
+		for _, setting := range settings {
+			g.keep = appendNew(g.keep, setting.Slot)
+		}
+	} else if !slices.Contains(g.Wanted, mark) {
+		g.Stale = append(g.Stale, mark)
+	}
+}
+
+// ID changes whenever an answer of Wish may have, so that until then only changed objects need a look.
+func (g *Goal) ID() string { return inventory.Hash([]any{g.inputs, g.Wanted, g.Known, g.keep, g.Next}) }
+
+// Wish gives what is asked of one object of the kind.
+func (g *Goal) Wish(o *Object) Wish {
+	wish := Wish{Known: g.Known, Keep: g.keep}
+	for _, h := range g.holders {
+		if gate.Held(h.windows, g.Subject(o.Name, o.Labels), g.now) {
+			wish.Hold = append(wish.Hold, h.settings...)
+		}
+	}
+	return wish
+}
+
+// Subject gives what selectors see of an object of the kind.
+func (g *Goal) Subject(name string, labels map[string]string) gate.Object {
+	return gate.Object{Group: g.Kind.Group, Kind: g.Kind.Kind, Name: name, Labels: labels}
+}
+
+// Clash describes two classes that want different values in one place, or is empty.
+func (g *Goal) Clash() string {
+	for i, a := range g.holders {
+		for _, b := range g.holders[:i] {
+			if x, y := a.settings[0], b.settings[0]; x.Slot == y.Slot && x.Value != y.Value {
+				return fmt.Sprintf("the classes %s and %s give the marker of %s different values: ask an admin to make their manages agree", b.class, a.class, g.Kind)
+			}
+		}
+	}
+	return ""
+}
+
+func appendNew[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}

@@ -1,0 +1,114 @@
+// Package plan decides what to do next for one Context. It is pure: the reconciler observes, asks
+// Next, carries out the one action that it gets, and asks again until there is none.
+package plan
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// Observed is what the caches hold about a Context. Next changes none of it.
+type Observed struct {
+	Context   *v1alpha1.Context
+	Namespace metav1.Object
+	// Orphan is true if Context is only a StandIn.
+	Orphan bool
+	// Class is nil if it does not exist, and ClassRecord until it has been reconciled.
+	Class       *v1alpha1.ControllerClass
+	ClassRecord *record.Class
+	// Record is nil until something is about to be applied.
+	Record *record.Context
+	Gate   gate.Verdict
+	// Overrides has, for each id of settings that could be read, those that match the namespace.
+	Overrides map[string][]int
+	// ControllerNamespace is empty without a class.
+	ControllerNamespace string
+
+	// Live has the objects that carry the Context's labels, ReplicaSets among them, and Pods its pods.
+	Live map[inventory.Key]*inventory.Live
+	Pods []inventory.Pod
+	// Unwatched marks recorded objects whose kind cannot be watched at present.
+	Unwatched map[inventory.Key]bool
+	// FreeReplicas lists the workloads whose replicas the class's ignore rules leave to others.
+	FreeReplicas []inventory.Key
+	// MarkerProblem says why an object window's markers could not be set or restored.
+	MarkerProblem *gate.Cause
+	// Marked is true while managed objects may carry markers on the Context's behalf.
+	Marked bool
+
+	// LeadingSince is when this operator took over.
+	LeadingSince time.Time
+	// Retry is true when it is time to try refused objects and revisions again.
+	Retry bool
+	// NextRepair and NextScaleDown are in the future while Stagger backs off from a fight.
+	NextRepair, NextScaleDown time.Time
+
+	Facts Facts
+}
+
+// Facts are what actions found out earlier in the same pass. They cost requests or time, so they
+// are gathered only when Next asks.
+type Facts struct {
+	// Rendered and Checked are keyed by the revision's id. A check that passed leaves nil.
+	Rendered map[string]Rendering
+	Checked  map[string]*inventory.Refusal
+	// Found has objects read from the API server, with nil for one that does not exist.
+	Found map[inventory.Key]*inventory.Live
+	// Inspected tells whether applying a workload would change its pods.
+	Inspected map[inventory.Key]bool
+	// Applied and Removed mark the objects that were tried.
+	Applied, Removed map[inventory.Key]bool
+	// Ending says which object could not be applied until a deletion is through.
+	Ending string
+	// Pods is a live read. Scaling down voids it.
+	Pods        *PodList
+	DeletedPods bool
+	// Finalizing has the managed objects that a drain waits for.
+	Finalizing *Finalizing
+	// CreateFailure is what events say about a StatefulSet without pods.
+	CreateFailure *string
+	// StartAt is the time that the rate limit gave for starting.
+	StartAt *time.Time
+}
+
+// NewFacts gives the facts at the start of a pass.
+func NewFacts() Facts {
+	return Facts{
+		Rendered:  map[string]Rendering{},
+		Checked:   map[string]*inventory.Refusal{},
+		Found:     map[inventory.Key]*inventory.Live{},
+		Inspected: map[inventory.Key]bool{},
+		Applied:   map[inventory.Key]bool{},
+		Removed:   map[inventory.Key]bool{},
+	}
+}
+
+// Rendering is a revision's per-namespace objects, or why there are none.
+type Rendering struct {
+	Objects []inventory.Object
+	Manages []v1alpha1.ManagedKind
+	Refusal *inventory.Refusal
+	// Unavailable is true if the stored package or settings are gone, which the class mends.
+	Unavailable bool
+}
+
+// PodList is the pods of a Context's workloads, and the ReplicaSets that could make more.
+type PodList struct {
+	Pods        []inventory.Pod
+	ReplicaSets []*inventory.Live
+}
+
+// Finalizing is the managed objects of a namespace that still have finalizers.
+type Finalizing struct {
+	// Objects are the first few, and More is true if there are others.
+	Objects []inventory.Ref
+	More    bool
+	// Unreadable says which managed kinds could not be listed.
+	Unreadable string
+}

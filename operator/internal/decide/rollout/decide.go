@@ -1,0 +1,58 @@
+package rollout
+
+import (
+	"slices"
+	"time"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// Input is all that a decision rests on.
+type Input struct {
+	Class *v1alpha1.ControllerClass
+	// Record is the last decision, with the catalog and the shared objects as they are now.
+	Record *record.Class
+	// Settings is the id of the class's values and patches, or empty if they cannot be used.
+	Settings string
+	// Members are all its Contexts, in the order of their namespaces.
+	Members []Member
+}
+
+// Decision is what follows from an Input.
+type Decision struct {
+	Record   *record.Class
+	Rollouts []v1alpha1.RolloutStatus
+	// Wake is when to decide again even if nothing has changed.
+	Wake time.Time
+}
+
+// Decide moves a class's rollouts one step on. It changes nothing that in points to.
+func Decide(in Input, now time.Time) Decision {
+	d := &decider{Input: in, next: in.Record.Clone(), waves: policy.Waves(in.Class), now: now}
+	d.retry()
+	d.haltOnFailures()
+	wake := d.haltOnSharedWorkloads()
+
+	valid := policy.Validate(in.Class) == nil
+	if valid {
+		d.offerVersions()
+		d.offerSettings()
+	}
+	rollouts := d.advance(valid)
+	d.grant(valid)
+	return Decision{Record: d.next, Rollouts: rollouts, Wake: wake}
+}
+
+type decider struct {
+	Input
+	next  *record.Class
+	waves []v1alpha1.Wave
+	now   time.Time
+}
+
+// AllReported is false while some Context is Unreported.
+func AllReported(members []Member) bool {
+	return !slices.ContainsFunc(members, func(member Member) bool { return member.Unreported })
+}

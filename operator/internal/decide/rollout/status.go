@@ -1,0 +1,190 @@
+package rollout
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/pkg/channel"
+	"github.com/stagger-operator/stagger/pkg/suspend"
+)
+
+// Report is what a class's status is made from.
+type Report struct {
+	Class   *v1alpha1.ControllerClass
+	Record  *record.Class
+	Members []Member
+	// Orphans are the namespaces whose Context was deleted without its finalizer.
+	Orphans    []string
+	Rollouts   []v1alpha1.RolloutStatus
+	Suspension suspend.State
+	// SourcePending is true while the source has not been read as the class now asks.
+	SourcePending bool
+	// Err is a passing fault of the last pass.
+	Err error
+}
+
+// Status gives a class's status, and false if that is about to change by itself.
+func Status(r Report, now time.Time) (_ v1alpha1.ControllerClassStatus, settled bool) {
+	status := v1alpha1.ControllerClassStatus{
+		ObservedGeneration: r.Class.Generation, Contexts: int32(len(r.Members)), Versions: countVersions(r.Members), Rollouts: r.Rollouts,
+		SharedVersion: r.Record.Shared.From.Version, LastHandledReconcile: r.Record.Catalog.ReconcileToken, LastHandledRetry: r.Record.RetryToken,
+	}
+	if released := Released(r.Record); len(released) > 0 {
+		status.ReleasedVersion = released[0]
+	}
+	if n := len(r.Record.Settings); n > 0 {
+		status.Settings = r.Record.Settings[n-1].Subject
+	}
+
+	source := r.sourceState()
+	state := r.state(source, now)
+	set := conditions.New(r.Class.Status.Conditions, r.Class.Generation, now)
+	set.State(state)
+	set.Put(v1alpha1.ConditionSourceReady, source.Holds == v1alpha1.ConditionReady, source.Reason, source.Message)
+	if i := slices.IndexFunc(r.Rollouts, func(rollout v1alpha1.RolloutStatus) bool { return rollout.State == v1alpha1.RolloutProgressing }); i >= 0 {
+		set.Put(v1alpha1.ConditionUpToDate, false, v1alpha1.ReasonRollingOut, Name(r.Rollouts[i].Version)+": "+r.Rollouts[i].Message)
+	} else if state.Holds != v1alpha1.ConditionReady {
+		set.Put(v1alpha1.ConditionUpToDate, false, state.Reason, "")
+	} else {
+		set.Put(v1alpha1.ConditionUpToDate, true, v1alpha1.ReasonUpToDate, "no rollout is under way")
+	}
+	set.Suspended(r.suspension())
+	status.Conditions = set.List()
+	return status, state.Reason != v1alpha1.ReasonStarting && state.Reason != v1alpha1.ReasonWaitingForShared && AllReported(r.Members)
+}
+
+func countVersions(members []Member) (counts []v1alpha1.VersionCount) {
+	byVersion := map[string]int32{}
+	for _, member := range members {
+		if member.ReadyVersion != "" {
+			byVersion[member.ReadyVersion]++
+		}
+	}
+	for _, version := range slices.Backward(slices.SortedFunc(maps.Keys(byVersion), channel.Compare)) {
+		counts = append(counts, v1alpha1.VersionCount{Version: version, Contexts: byVersion[version]})
+	}
+	return counts
+}
+
+func (r Report) suspension() *gate.Cause {
+	if !r.Suspension.Active {
+		return nil
+	}
+	message := "suspended by the annotation " + v1alpha1.SuspendAnnotation
+	if r.Suspension.Reason != "" {
+		message += fmt.Sprintf(" (%.200q)", r.Suspension.Reason)
+	}
+	switch {
+	case r.Suspension.UntilError != nil:
+		message += fmt.Sprintf(", with no end: %v", r.Suspension.UntilError)
+	case !r.Suspension.Until.IsZero():
+		message += " until " + r.Suspension.Until.UTC().Format(time.RFC3339)
+	}
+	return &gate.Cause{Reason: v1alpha1.ReasonSuspended, Message: message}
+}
+
+func (r Report) sourceState() conditions.State {
+	catalog := r.Record.Catalog
+	switch {
+	case r.SourcePending:
+		return conditions.Working(v1alpha1.ReasonStarting, "reading the source")
+	case catalog.Error != "":
+		return conditions.Working(v1alpha1.ReasonSourceUnavailable, catalog.Error)
+	case len(catalog.ChannelErrors) > 0:
+		return conditions.Stalled(v1alpha1.ReasonChannelNotFound, catalog.ChannelErrors[slices.Min(slices.Collect(maps.Keys(catalog.ChannelErrors)))])
+	}
+	changed := slices.DeleteFunc(slices.SortedFunc(maps.Keys(catalog.Packages), channel.Compare), func(version string) bool {
+		return !catalog.Packages[version].Changed
+	})
+	if len(changed) > 0 {
+		return conditions.Stalled(v1alpha1.ReasonContentChanged, fmt.Sprintf(
+			"the content of version %s has changed in the source while it is in use, and is not rolled out; restore it, and publish the change as a new version", policy.Some(changed)))
+	}
+	return conditions.Ready(v1alpha1.ReasonReady, "the source has been read")
+}
+
+// state gives the first that applies of the things worth knowing about a class.
+func (r Report) state(source conditions.State, now time.Time) conditions.State {
+	shared := r.Record.Shared
+	if cause := r.suspension(); cause != nil {
+		if r.Class.DeletionTimestamp != nil || shared.Head == "" {
+			return conditions.Idle(cause.Reason, cause.Message)
+		}
+		return conditions.Ready(cause.Reason, cause.Message)
+	}
+	if r.Class.DeletionTimestamp != nil {
+		namespaces := make([]string, len(r.Members))
+		for i, member := range r.Members {
+			namespaces[i] = member.Namespace
+		}
+		return conditions.Working(v1alpha1.ReasonDeleting, "waiting for its Contexts to be deleted, in "+policy.Some(append(namespaces, slices.Sorted(slices.Values(r.Orphans))...)))
+	}
+	if r.Record.Invalid != "" {
+		return conditions.Stalled(v1alpha1.ReasonInvalidClass, r.Record.Invalid)
+	}
+	if r.Err != nil {
+		return conditions.Working(v1alpha1.ReasonRetrying, r.Err.Error())
+	}
+	if stall, stalled := r.rolloutStall(); stalled && !r.SourcePending {
+		return stall
+	}
+	if source.Holds != v1alpha1.ConditionReady {
+		return source
+	}
+	released := Released(r.Record)
+	switch {
+	case shared.NotReady != "" && shared.From != shared.Good && !now.Before(shared.Since.Add(policy.Deadline(r.Class))):
+		return conditions.Stalled(v1alpha1.ReasonProgressDeadlineExceeded, fmt.Sprintf(
+			"the shared workloads of version %s were not ready within %s, and no Context swaps until they are: %s", shared.From.Version, policy.Deadline(r.Class), shared.NotReady))
+	case shared.NotReady != "":
+		return conditions.Working(v1alpha1.ReasonWaitingForShared, shared.NotReady)
+	case len(released) == 0 && len(r.Rollouts) == 0:
+		return conditions.Stalled(v1alpha1.ReasonVersionNotFound, fmt.Sprintf(
+			"no channel lists a version of package %s that allowedVersions permits; add one, or check spec.package", policy.Package(r.Class)))
+	case len(released) > 0 && (shared.Head != released[0] || r.Record.Shared.From.Settings == ""):
+		return conditions.Working(v1alpha1.ReasonStarting, "preparing version "+released[0])
+	}
+	return conditions.Ready(v1alpha1.ReasonReady, r.readyMessage())
+}
+
+func (r Report) readyMessage() string {
+	message := "Contexts of this class can run"
+	if r.Class.Spec.Paused {
+		message = "spec.paused stops every Context of this class"
+	}
+	if len(r.Orphans) > 0 {
+		message += fmt.Sprintf("; the controllers of %s have no Context, which was deleted without its finalizer: create it again, to keep them or to delete them properly",
+			policy.Some(slices.Sorted(slices.Values(r.Orphans))))
+	}
+	return message
+}
+
+// rolloutStall finds a halt or a refusal that nothing newer has made moot.
+func (r Report) rolloutStall() (conditions.State, bool) {
+	for _, rollout := range r.Rollouts {
+		if rollout.State == v1alpha1.RolloutHalted {
+			return conditions.Stalled(v1alpha1.ReasonHalted, fmt.Sprintf("%s is halted, because %s. Release a newer one, or run kubectl stagger retry --class %s",
+				Name(rollout.Version), rollout.Message, r.Class.Name)), true
+		}
+	}
+	shared := r.Record.Shared
+	for _, subject := range slices.Concat(ReleasedSettings(r.Record), ChannelHeads(r.Record)) {
+		if refusal := shared.Refused[subject]; refusal != nil {
+			return conditions.Stalled(refusal.Reason, Name(subject)+": "+refusal.Message), true
+		}
+		if invalid := r.Record.Catalog.Packages[subject].Invalid; invalid != "" {
+			return conditions.Stalled(v1alpha1.ReasonInvalidPackage, Name(subject)+": "+invalid), true
+		}
+	}
+	if shared.Trouble != nil {
+		return conditions.Stalled(shared.Trouble.Reason, "the shared objects cannot be repaired: "+shared.Trouble.Message), true
+	}
+	return conditions.State{}, false
+}

@@ -1,0 +1,79 @@
+package shared
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// BorrowedFingerprint is what is recorded of an object that a class uses but does not write. It is
+// empty for one that no class has written, which no watch shows.
+func BorrowedFingerprint(live *inventory.Live) string {
+	if live.Owner.Class == "" {
+		return ""
+	}
+	return live.Content
+}
+
+// Drifted reports whether a recorded object needs another look. live is nil if no watch shows it.
+func Drifted(object inventory.Object, live *inventory.Live) bool {
+	if object.Borrowed {
+		return object.Fingerprint != "" && (live == nil || live.Content != object.Fingerprint)
+	}
+	// Deleting a CRD or a Namespace takes time that no repair can shorten.
+	return live == nil || (live.Terminating && !object.HoldsData()) || live.Fingerprint != object.Fingerprint
+}
+
+// NotReady names the first shared workload that is not ready, leaving out those that are only kept
+// for other versions. Once a version's have been, one
+// available pod is enough, so that an autoscaler or a node's drain does not hold up swaps.
+func NotReady(state record.Shared, live func(inventory.Key) *inventory.Live) string {
+	for _, object := range state.Objects {
+		if object.Workload == nil || object.Prune {
+			continue
+		}
+		workload := live(object.Key())
+		switch {
+		case workload == nil && object.Borrowed:
+		case workload == nil:
+			return fmt.Sprintf("%s does not exist", object.Ref)
+		case state.From == state.Good && (workload.Scale.Available > 0 || workload.Scale.Replicas == 0):
+		case workload.Scale.Failure != "":
+			return fmt.Sprintf("%s cannot create its pod: %s", object.Ref, workload.Scale.Failure)
+		case !workload.Scale.Rolled(max(1, object.Workload.Replicas)):
+			return fmt.Sprintf("%s is not ready; see its pods", object.Ref)
+		}
+	}
+	return ""
+}
+
+// WorthRetrying reports whether something was refused that can be cured without any change to the
+// class or its source.
+func WorthRetrying(state record.Shared) bool {
+	curable := func(refusal *inventory.Refusal) bool {
+		return refusal != nil && refusal.Reason != v1alpha1.ReasonInvalidPackage && refusal.Reason != v1alpha1.ReasonVersionNotFound
+	}
+	for _, refusal := range state.Refused {
+		if curable(refusal) {
+			return true
+		}
+	}
+	return curable(state.Trouble)
+}
+
+// InRemovalOrder gives objects last applied first, after whatever sends requests to their workloads.
+func InRemovalOrder(objects []inventory.Object) []inventory.Object {
+	ordered := slices.Clone(objects)
+	slices.Reverse(ordered)
+	rank := func(object inventory.Object) int {
+		if group := object.GVK().Group; group == "admissionregistration.k8s.io" || group == "apiregistration.k8s.io" {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(ordered, func(a, b inventory.Object) int { return rank(a) - rank(b) })
+	return ordered
+}

@@ -1,0 +1,123 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+)
+
+var replicaSetKind = appsv1.SchemeGroupVersion.WithKind("ReplicaSet")
+
+// ReducePod gives nil for a pod that has ended or descends from no workload.
+func ReducePod(object client.Object) *inventory.Pod {
+	pod, _ := object.(*corev1.Pod)
+	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+		return nil
+	}
+	reduced := &inventory.Pod{
+		Name: pod.Name, UID: pod.UID, Owner: inventory.OwnerOf(pod.Labels), Node: pod.Spec.NodeName,
+		Workload: inventory.Key{Namespace: pod.Namespace},
+	}
+	switch owner := metav1.GetControllerOfNoCopy(pod); {
+	case owner == nil && pod.Labels[appsv1.StatefulSetPodNameLabel] == pod.Name && strings.Contains(pod.Name, "-"):
+		reduced.Workload.GroupKind, reduced.Workload.Name = inventory.StatefulSet, pod.Name[:strings.LastIndex(pod.Name, "-")]
+		reduced.Orphan = true
+	case owner != nil && owner.Kind == inventory.StatefulSet.Kind:
+		reduced.Workload.GroupKind, reduced.Workload.Name = inventory.StatefulSet, owner.Name
+	case owner != nil && owner.Kind == inventory.ReplicaSet.Kind:
+		reduced.Workload.GroupKind, reduced.Workload.Name = inventory.Deployment, deploymentOf(owner.Name, pod.Labels)
+	default:
+		return nil
+	}
+	if pod.DeletionTimestamp != nil {
+		reduced.EndsBy = pod.DeletionTimestamp.Time
+	}
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		reduced.Restarts += container.RestartCount
+		if running := container.State.Running; running != nil && running.StartedAt.After(reduced.LastStart) {
+			reduced.LastStart = running.StartedAt.Time
+		}
+		if reduced.Trouble == "" {
+			reduced.Trouble = troubleOf(container)
+		}
+	}
+	for _, condition := range pod.Status.Conditions {
+		switch {
+		case condition.Type == corev1.PodReady:
+			reduced.Ready = condition.Status == corev1.ConditionTrue
+		case condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse:
+			reduced.Trouble = "it cannot be scheduled: " + condition.Message
+		}
+	}
+	return reduced
+}
+
+// troubleOf gives the same words for the states that a kubelet alternates between.
+func troubleOf(container corev1.ContainerStatus) string {
+	waiting, last := container.State.Waiting, container.LastTerminationState.Terminated
+	switch {
+	case container.Ready:
+	case waiting != nil && slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}, waiting.Reason):
+		return fmt.Sprintf("image %s cannot be pulled; check its name and the registry's credentials", container.Image)
+	case last != nil:
+		return fmt.Sprintf("container %s keeps ending (%s, exit code %d); see its log", container.Name, last.Reason, last.ExitCode)
+	case waiting != nil && strings.HasPrefix(waiting.Reason, "CreateContainer"):
+		return fmt.Sprintf("container %s cannot be created: %s", container.Name, waiting.Message)
+	}
+	return ""
+}
+
+// ReadPods asks the API server for what a workload's selector matches. The ReplicaSets are read
+// first: if they are at zero, no pod can come after the list of pods.
+func (a *Applier) ReadPods(ctx context.Context, workload inventory.Object) (pods []inventory.Pod, sets []*inventory.Live, _ error) {
+	selector, err := labels.Parse(workload.Workload.Selector)
+	if err != nil || selector.Empty() {
+		return nil, nil, nil // the API server has refused such a workload
+	}
+	filter := []client.ListOption{client.InNamespace(workload.Namespace), client.MatchingLabelsSelector{Selector: selector}}
+	if workload.Key().GroupKind == inventory.Deployment {
+		var list appsv1.ReplicaSetList
+		if err := a.client.List(ctx, &list, filter...); err != nil {
+			return nil, nil, err
+		}
+		for i := range list.Items {
+			sets = append(sets, reduce(replicaSetKind, &list.Items[i]))
+		}
+	}
+	var list corev1.PodList
+	if err := a.client.List(ctx, &list, filter...); err != nil {
+		return nil, nil, err
+	}
+	for i := range list.Items {
+		if pod := ReducePod(&list.Items[i]); pod != nil {
+			pods = append(pods, *pod)
+		}
+	}
+	return pods, sets, nil
+}
+
+// DeletePod leaves the grace period to the pod.
+func (a *Applier) DeletePod(ctx context.Context, pod inventory.Pod) error {
+	object := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Workload.Namespace, Name: pod.Name}}
+	return client.IgnoreNotFound(a.client.Delete(ctx, object, client.Preconditions{UID: &pod.UID}))
+}
+
+// CreateFailure gives the latest reason why a workload could not create a pod.
+func (a *Applier) CreateFailure(ctx context.Context, workload *inventory.Live) (string, error) {
+	var events corev1.EventList
+	err := a.client.List(ctx, &events, client.InNamespace(workload.Namespace),
+		client.MatchingFields{"involvedObject.uid": string(workload.UID), "reason": "FailedCreate"})
+	if err != nil || len(events.Items) == 0 {
+		return "", err
+	}
+	return slices.MaxFunc(events.Items, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) }).Message, nil
+}

@@ -1,0 +1,61 @@
+package apply
+
+import (
+	"context"
+	"maps"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+)
+
+// Scale sets the replicas of a workload or ReplicaSet. Scaling up fails if the workload has changed
+// since it was seen; scaling down never does.
+func (a *Applier) Scale(ctx context.Context, live *inventory.Live, replicas int32) (*inventory.Live, error) {
+	metadata := map[string]any{"uid": live.UID}
+	if replicas > 0 {
+		metadata["resourceVersion"] = live.ResourceVersion
+	}
+	object := named(live.Ref)
+	if err := a.merge(ctx, object, map[string]any{"metadata": metadata, "spec": map[string]any{"replicas": replicas}}); err != nil {
+		return nil, err
+	}
+	return a.put(live.GVK(), object), nil
+}
+
+// ChangesPods reports whether applying a workload would change its pod template or replace it.
+// It asks the API server, which knows the defaults and what admission adds.
+func (a *Applier) ChangesPods(ctx context.Context, manifest *unstructured.Unstructured, ignored Ignored) (bool, error) {
+	live, err := a.Read(ctx, inventory.RefOf(manifest))
+	if err != nil {
+		return false, client.IgnoreNotFound(err)
+	}
+	trial := live.DeepCopy()
+	trial.Object["spec"] = manifest.DeepCopy().Object["spec"]
+	// An apply leaves what others have added here, such as the time of a restart.
+	for _, field := range []string{"labels", "annotations"} {
+		path := []string{"spec", "template", "metadata", field}
+		merged, _, _ := unstructured.NestedStringMap(live.Object, path...)
+		own, _, _ := unstructured.NestedStringMap(trial.Object, path...)
+		if len(merged) > 0 {
+			maps.Copy(merged, own)
+			_ = unstructured.SetNestedStringMap(trial.Object, merged, path...) // a malformed template is refused below
+		}
+	}
+	yielded, _ := foreignFields(live, ignored)
+	copyFields(trial.Object, live.DeepCopy().Object, yielded)
+
+	err = a.client.Update(ctx, trial, client.DryRunAll, client.FieldOwner(FieldManager))
+	if isImmutable(err) {
+		return true, nil
+	} else if _, refused := asRefusal(inventory.RefOf(manifest), err).(*inventory.Refusal); refused { //nolint:errorlint // asRefusal wraps nothing
+		return false, nil // the apply reports it, with the pods still running
+	} else if err != nil {
+		return false, err
+	}
+	before, _, _ := unstructured.NestedFieldNoCopy(live.Object, "spec", "template")
+	after, _, _ := unstructured.NestedFieldNoCopy(trial.Object, "spec", "template")
+	return !equality.Semantic.DeepEqual(before, after), nil
+}

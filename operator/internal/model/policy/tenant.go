@@ -1,0 +1,68 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// Tenant is a namespace as a class's filters see it.
+type Tenant struct {
+	Namespace string
+	Labels    map[string]string
+}
+
+// Selects reports whether the namespace may use the class.
+func Selects(class *v1alpha1.ControllerClass, tenant Tenant) (bool, error) {
+	return gate.MatchesNamespace(nil, class.Spec.NamespaceSelector, tenant.Namespace, tenant.Labels)
+}
+
+// Request gives the version and channel that count for a Context, and says what it ignored.
+func Request(class *v1alpha1.ControllerClass, spec v1alpha1.ContextSpec, tenant Tenant) (request record.Request, notes []string) {
+	switch {
+	case TenantMay(class, v1alpha1.PermissionPin):
+		request = record.Request{Version: spec.Version, Channel: spec.Channel}
+	case spec.Version != "" || spec.Channel != "":
+		notes = append(notes, "spec.version and spec.channel are ignored: the class's tenantMay lacks Pin")
+	}
+	request.Channel = cmp.Or(request.Channel, Channels(class)[0])
+
+	own := request.Version
+	for _, override := range class.Spec.Overrides {
+		if override.Version == "" {
+			continue
+		}
+		// Validate reports a filter that cannot be read.
+		if matches, _ := gate.MatchesNamespace(override.Namespaces, override.NamespaceSelector, tenant.Namespace, tenant.Labels); matches {
+			request.Version, request.ByOverride = override.Version, true
+		}
+	}
+	if own != "" && own != request.Version {
+		notes = append(notes, fmt.Sprintf("spec.version is ignored: an override of the class sets version %q", request.Version))
+	}
+	return request, notes
+}
+
+// Values gives those of a tenant's values that the class allows, and says what it ignored.
+func Values(class *v1alpha1.ControllerClass, values map[string]string) (allowed map[string]string, notes []string) {
+	var ignored []string
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if !slices.Contains(class.Spec.TenantValues, name) {
+			ignored = append(ignored, fmt.Sprintf("%.64q", name))
+			continue
+		}
+		if allowed == nil {
+			allowed = map[string]string{}
+		}
+		allowed[name] = values[name]
+	}
+	if len(ignored) > 0 {
+		notes = append(notes, fmt.Sprintf("spec.values %s ignored: not in the class's tenantValues", Some(ignored)))
+	}
+	return allowed, notes
+}

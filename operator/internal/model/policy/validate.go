@@ -1,0 +1,59 @@
+package policy
+
+import (
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/pkg/channel"
+)
+
+// Validate finds what the schema cannot refuse in the parts of a class that decide who gets which
+// version. While there is any such fault, no Context of the class changes its revision.
+func Validate(class *v1alpha1.ControllerClass) error {
+	if _, err := channel.ParseAllowed(class.Spec.AllowedVersions); err != nil {
+		return fmt.Errorf("spec.allowedVersions: %w", err)
+	}
+	if err := validateFilter(nil, class.Spec.NamespaceSelector); err != nil {
+		return fmt.Errorf("spec.namespaceSelector: %w", err)
+	}
+	for i, override := range class.Spec.Overrides {
+		if _, err := channel.ParseRange(override.Version); err != nil {
+			return fmt.Errorf("spec.overrides[%d].version: %w", i, err)
+		}
+		if err := validateFilter(override.Namespaces, override.NamespaceSelector); err != nil {
+			return fmt.Errorf("spec.overrides[%d]: %w", i, err)
+		}
+	}
+	for i, wave := range Rollout(class).Waves {
+		if err := validateFilter(wave.Namespaces, wave.NamespaceSelector); err != nil {
+			return fmt.Errorf("spec.rollout.waves[%d]: %w", i, err)
+		}
+	}
+	return nil
+}
+
+// validateFilter asks about each part alone, because a match ends at the first part that decides it.
+func validateFilter(globs []string, selector *metav1.LabelSelector) error {
+	for _, glob := range globs {
+		if _, err := gate.MatchesNamespace([]string{glob}, nil, "any", nil); err != nil {
+			return err
+		}
+	}
+	_, err := gate.MatchesNamespace(nil, selector, "any", nil)
+	return err
+}
+
+// MaxNames bounds the lists of names in a status.
+const MaxNames = 10
+
+// Some joins the first MaxNames names, and counts the others.
+func Some(names []string) string {
+	if len(names) <= MaxNames {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:MaxNames], ", "), len(names)-MaxNames)
+}

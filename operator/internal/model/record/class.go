@@ -1,0 +1,125 @@
+package record
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+)
+
+// Class is Stagger's memory of one class, and all that its Contexts need to know of its state.
+type Class struct {
+	Catalog Catalog `json:"catalog,omitzero"`
+	// Invalid says what is wrong with the class's settings or range. Nothing new comes of them.
+	Invalid string `json:"invalid,omitempty"`
+
+	// Versions has the progress of each version in each channel, in ascending order.
+	Versions []Release `json:"versions,omitempty"`
+	// Settings has the progress of the class's values and patches, oldest first.
+	Settings []Release `json:"settings,omitempty"`
+	// Halts says why each halted version or id of settings was halted.
+	Halts      map[string]string `json:"halts,omitempty"`
+	RetryToken string            `json:"retryToken,omitempty"`
+
+	// Grants has the slot of each namespace that may swap. A slot is free again only once the
+	// Context's record names it as done, so a stale view of either side cannot exceed the limit.
+	Grants    map[string]int64 `json:"grants,omitempty"`
+	LastGrant int64            `json:"lastGrant,omitempty"`
+	// Full is true while every slot is taken.
+	Full bool `json:"full,omitempty"`
+
+	Shared Shared `json:"shared,omitzero"`
+}
+
+// Clone gives a copy whose progress, halts and grants may be changed.
+func (c *Class) Clone() *Class {
+	clone := *c
+	clone.Versions = slices.Clone(c.Versions)
+	clone.Settings = slices.Clone(c.Settings)
+	clone.Halts = maps.Clone(c.Halts)
+	clone.Grants = maps.Clone(c.Grants)
+	return &clone
+}
+
+// Halted reports whether a version or id of settings is halted.
+func (c *Class) Halted(subject string) bool { return c.Halts[subject] != "" }
+
+// Release is the progress of a version through the waves of one channel, or of settings.
+type Release struct {
+	Subject string `json:"subject"`
+	Channel string `json:"channel,omitempty"`
+	// Offered is false for a version that is remembered but no longer listed or allowed.
+	Offered bool `json:"offered,omitempty"`
+	// Reached names the waves reached so far, and Complete stands for all, present and future.
+	Reached  []string `json:"reached,omitempty"`
+	Complete bool     `json:"complete,omitempty"`
+}
+
+// HasReached reports whether the wave's Contexts may take the subject.
+func (r Release) HasReached(wave string) bool { return r.Complete || slices.Contains(r.Reached, wave) }
+
+// Started reports whether the first wave has been reached.
+func (r Release) Started() bool { return r.Complete || len(r.Reached) > 0 }
+
+// Catalog is the last listing of a class's source, and the packages kept from it.
+type Catalog struct {
+	// Channels has the versions of each channel that was ever read, in ascending order.
+	Channels map[string][]string `json:"channels,omitempty"`
+	// ChannelErrors says why a channel could not be read last time.
+	ChannelErrors map[string]string `json:"channelErrors,omitempty"`
+	// Versions has every version in the source, if Enumerable.
+	Versions   []string `json:"versions,omitempty"`
+	Enumerable bool     `json:"enumerable,omitempty"`
+
+	Packages map[string]Package `json:"packages,omitempty"`
+	// Error says why the source could not be read last time.
+	Error string `json:"error,omitempty"`
+	// ReconcileToken is the last request to reread that was carried out.
+	ReconcileToken string `json:"reconcileToken,omitempty"`
+	// Origin is the hash of the class's settings that this listing was read with.
+	Origin string `json:"origin,omitempty"`
+}
+
+// Package is one version as fetched.
+type Package struct {
+	// Digest names the stored content. It is empty if any of the next three is set.
+	Digest string `json:"digest,omitempty"`
+	// Missing is true if the source has no such version.
+	Missing bool `json:"missing,omitempty"`
+	// Invalid says why the content cannot be used.
+	Invalid string `json:"invalid,omitempty"`
+	// Unreachable is true if the source could not be asked. FetchError says why, where that
+	// concerns only this version.
+	Unreachable bool   `json:"unreachable,omitempty"`
+	FetchError  string `json:"fetchError,omitempty"`
+	// Changed is true if the source now holds something else under this version.
+	Changed bool `json:"changed,omitempty"`
+
+	UpgradeFrom string `json:"upgradeFrom,omitempty"`
+	DowngradeTo string `json:"downgradeTo,omitempty"`
+}
+
+// Shared is the state of a class's shared objects.
+type Shared struct {
+	// Head is the newest released version that was accepted. No Context goes past it.
+	Head string `json:"head,omitempty"`
+	// From is the version and the settings that the objects come from. Its version is older than
+	// Head where Head has no shared objects.
+	From Subjects `json:"from,omitzero"`
+	// Covers lists the versions whose rules the shared roles hold.
+	Covers []string `json:"covers,omitempty"`
+	// Refused has the released versions and settings that were passed over.
+	Refused map[string]*inventory.Refusal `json:"refused,omitempty"`
+	Objects []inventory.Object            `json:"objects,omitempty"`
+	// Trouble says why the objects of the accepted version cannot be repaired.
+	Trouble *inventory.Refusal `json:"trouble,omitempty"`
+	// Inputs is the hash of all that the above was worked out from.
+	Inputs string `json:"inputs,omitempty"`
+
+	// Good is the last From whose workloads became ready, and Since the time of the last change.
+	Good  Subjects  `json:"good,omitzero"`
+	Since time.Time `json:"since,omitzero"`
+	// NotReady says which workload is not ready.
+	NotReady string `json:"notReady,omitempty"`
+}

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
+)
+
+func newExplainCommand(s *session) *cobra.Command {
+	var sc scope
+	var output string
+	cmd := &cobra.Command{
+		Use:               "explain [CONTEXT]",
+		Short:             "Tell why a controller is stopped or on its version, and what happens next",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: s.completeContexts,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := sc.open(s, cmd, args); err != nil {
+				return err
+			}
+			contexts, err := sc.contexts(cmd.Context(), s)
+			if err != nil {
+				return err
+			}
+			if len(contexts) == 0 {
+				return fmt.Errorf("no Context found in %s", sc.where(s))
+			}
+			var all []explain.Explanation
+			for _, c := range contexts {
+				all = append(all, explain.Context(c, s.now()))
+			}
+			switch {
+			case isStructured(output) && sc.name != "" && !sc.several():
+				return writeStructured(s.Out, output, all[0])
+			case isStructured(output):
+				return writeStructured(s.Out, output, map[string]any{"items": all})
+			}
+			for i, e := range all {
+				if i > 0 {
+					s.say("")
+				}
+				s.writeExplanation(e, contexts[i].Status.Phase)
+			}
+			return nil
+		},
+	}
+	sc.addListFlags(cmd)
+	addOutputFlag(cmd, &output)
+	return cmd
+}
+
+func (s *session) writeExplanation(e explain.Explanation, phase v1alpha1.Phase) {
+	shade := yellow
+	switch phase {
+	case v1alpha1.PhaseRunning:
+		shade = green
+	case v1alpha1.PhaseStalled:
+		shade = red
+	default:
+	}
+	s.sayIn(s.Out, shade, "%s in namespace %s is %s.", e.Name, e.Namespace, e.State)
+	lines := func(label string, texts ...string) {
+		for _, text := range texts {
+			if text != "" {
+				s.say("  %-9s%s", label, text)
+			}
+		}
+	}
+	lines("Why:", e.Why...)
+	lines("Version:", e.Version)
+	lines("Next:", e.Next)
+	lines("Note:", e.Notes...)
+	for _, action := range e.Actions {
+		lines("Run:", action.Command+"   # "+action.Effect)
+	}
+}

@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/render"
+	"github.com/stagger-operator/stagger/operator/internal/source"
+	"github.com/stagger-operator/stagger/pkg/channel"
+)
+
+// renderJob renders versions of one class for one namespace.
+type renderJob struct {
+	*renderInput
+	warn func(format string, args ...any)
+
+	settings  render.Settings
+	tenant    policy.Tenant
+	values    map[string]string
+	allowed   channel.Range
+	source    source.Source
+	listing   source.Listing
+	templates map[string]*render.Template
+}
+
+func newRenderJob(ctx context.Context, input *renderInput, channels string, warn func(string, ...any)) (*renderJob, error) {
+	j := &renderJob{renderInput: input, warn: warn, settings: render.SettingsOf(input.class), templates: map[string]*render.Template{}}
+	if err := j.validateClass(); err != nil {
+		return nil, fmt.Errorf("class %q: %w", input.class.Name, err)
+	}
+	if err := j.admitTenant(); err != nil {
+		return nil, err
+	}
+	var err error
+	if j.source, err = source.New(j.sourceSpec(channels)); err != nil {
+		return nil, err
+	}
+	if j.listing, err = j.source.List(ctx, policy.Package(j.class), policy.Channels(j.class)); err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(j.listing.ChannelErrors)) {
+		err = errors.Join(err, errors.New(j.listing.ChannelErrors[name]))
+	}
+	return j, err
+}
+
+// validateClass also makes those of the API server's checks that would otherwise change the output.
+func (j *renderJob) validateClass() (err error) {
+	const maxNameLength = 40
+	if len(j.class.Name) > maxNameLength || len(validation.IsDNS1123Label(j.class.Name)) > 0 {
+		return fmt.Errorf("metadata.name must be 1 to %d lower-case letters, digits and -", maxNameLength)
+	}
+	for _, permission := range j.class.Spec.TenantMay {
+		if !slices.Contains([]v1alpha1.Permission{v1alpha1.PermissionPause, v1alpha1.PermissionPin, v1alpha1.PermissionSchedule}, permission) {
+			return fmt.Errorf("spec.tenantMay: %q must be Pause, Pin or Schedule", permission)
+		}
+	}
+	for i, rule := range j.class.Spec.Ignore {
+		if rule.Target == nil {
+			continue
+		}
+		if err := render.ValidateTarget(*rule.Target); err != nil {
+			return fmt.Errorf("spec.ignore[%d]: %w", i, err)
+		}
+	}
+	if err := errors.Join(policy.Validate(j.class), j.settings.Validate()); err != nil {
+		return err
+	}
+	j.allowed, err = channel.ParseAllowed(j.class.Spec.AllowedVersions)
+	return err
+}
+
+func (j *renderJob) admitTenant() error {
+	j.tenant = policy.Tenant{Namespace: j.namespace.Name, Labels: map[string]string{corev1.LabelMetadataName: j.namespace.Name}}
+	maps.Copy(j.tenant.Labels, j.namespace.Labels)
+	selected, err := policy.Selects(j.class, j.tenant)
+	if err != nil {
+		return err
+	}
+	if j.labelsKnown && !selected {
+		return fmt.Errorf("the class's namespaceSelector does not select %s, so nothing would run there; label the namespace", j.namespace.Name)
+	}
+	byLabels := slices.ContainsFunc(j.class.Spec.Overrides, func(o v1alpha1.Override) bool { return o.NamespaceSelector != nil })
+	if !j.labelsKnown && (byLabels || !selected) {
+		j.warn("the class goes by namespace labels, and those of %s are not known; add its Namespace with -f", j.namespace.Name)
+	}
+	var notes []string
+	j.values, notes = policy.Values(j.class, j.context.Spec.Values)
+	for _, note := range notes {
+		j.warn("%s", note)
+	}
+	return nil
+}
+
+func (j *renderJob) sourceSpec(channels string) source.Spec {
+	written := j.class.Spec.Source
+	if channels != "" && written.URL != "" {
+		return source.Spec{Dir: channels}
+	}
+	if written.URL != "" && written.SecretRef != nil && j.secret == nil {
+		j.warn("reading the source without its Secret %s; add that with -f, or use --channels", written.SecretRef.Name)
+	}
+	return source.Spec{URL: written.URL, Ref: written.Ref, Path: written.Path, Dir: channels, Secret: j.secret}
+}
+
+func (j *renderJob) template(ctx context.Context, version string) (*render.Template, error) {
+	if template, compiled := j.templates[version]; compiled {
+		return template, nil
+	}
+	files, err := j.source.Fetch(ctx, policy.Package(j.class), version, j.class.Spec.Source.Files)
+	if err != nil {
+		return nil, err
+	}
+	pkg, err := channel.ParsePackage(files)
+	if err != nil {
+		return nil, fmt.Errorf("version %s: %w", version, err)
+	}
+	template, err := render.Compile(pkg, version, j.settings, nil)
+	if err != nil {
+		return nil, fmt.Errorf("version %s: %w", version, err)
+	}
+	j.templates[version] = template
+	return template, nil
+}
+
+func (j *renderJob) render(ctx context.Context, version string) (*render.Template, []*unstructured.Unstructured, error) {
+	template, err := j.template(ctx, version)
+	if err != nil {
+		return nil, nil, err
+	}
+	objects, err := template.Tenant(render.Tenant{
+		Namespace: j.tenant.Namespace,
+		Overrides: j.settings.MatchingOverrides(j.tenant.Namespace, j.tenant.Labels),
+		Values:    j.values,
+	})
+	if err != nil {
+		return nil, nil, fmt.Errorf("version %s: %w", version, err)
+	}
+	return template, objects, nil
+}
+
+// checkPatches reads other versions only for as long as some patch has matched nothing.
+func (j *renderJob) checkPatches(ctx context.Context, rendered string) error {
+	unmatched := render.UnmatchedPatches(j.settings, []*render.Template{j.templates[rendered]})
+	for _, version := range slices.Backward(j.knownVersions()) {
+		if len(unmatched) == 0 {
+			break
+		}
+		template, err := j.template(ctx, version)
+		if err != nil {
+			j.warn("cannot try the patches on %s: %v", version, err)
+			continue
+		}
+		alsoHere := render.UnmatchedPatches(j.settings, []*render.Template{template})
+		unmatched = slices.DeleteFunc(unmatched, func(patch string) bool { return !slices.Contains(alsoHere, patch) })
+	}
+	if len(unmatched) > 0 {
+		return fmt.Errorf("nothing in any version matches %s; correct the target, or remove the patch", strings.Join(unmatched, ", or "))
+	}
+	return nil
+}

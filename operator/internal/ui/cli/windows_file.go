@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/internal/yamldoc"
+	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/pkg/window"
+)
+
+// windowFile is the Contexts and window objects among the documents of a file.
+type windowFile struct {
+	objects        []*fileObject
+	windows        []v1alpha1.ReconcileWindow
+	clusterWindows []v1alpha1.ClusterReconcileWindow
+}
+
+type fileObject struct {
+	name string
+	spec v1alpha1.ReconcileWindowSpec
+	// context is nil for a window object.
+	context *v1alpha1.Context
+}
+
+// readWindowFile puts objects without a namespace into the given one, as kubectl apply does.
+func readWindowFile(stream io.Reader, namespace string) (*windowFile, error) {
+	var file windowFile
+	var reader yamldoc.Reader
+	for document, err := range reader.Documents(stream) {
+		if err != nil {
+			return nil, err
+		}
+		if err := file.add(document, namespace); err != nil {
+			return nil, fmt.Errorf("%s: %w", document.Where, err)
+		}
+	}
+	if len(file.objects) == 0 {
+		return nil, errors.New("it holds no Context, ReconcileWindow or ClusterReconcileWindow")
+	}
+	return &file, nil
+}
+
+func (f *windowFile) add(document yamldoc.Document, namespace string) error {
+	kind, err := document.Require("kind")
+	if err != nil {
+		return err
+	}
+	version, ours := document.Text("apiVersion"), v1alpha1.GroupVersion.String()
+	o := &fileObject{}
+	// Status is dropped, because a last valid form in it would hide the spec's mistake.
+	switch {
+	case version != ours && strings.HasPrefix(version, v1alpha1.GroupVersion.Group):
+		return fmt.Errorf("apiVersion %q is unknown: use %s", version, ours)
+	case version != "" && version != ours, kind == "ControllerClass", kind == "Package":
+		return nil
+	case kind == v1alpha1.KindContext:
+		o.context = &v1alpha1.Context{}
+		err = document.Decode(o.context)
+		o.context.Namespace = cmp.Or(o.context.Namespace, namespace)
+		o.name, o.spec.Windows = o.context.Name, o.context.Spec.Windows
+	case kind == v1alpha1.KindReconcileWindow:
+		var w v1alpha1.ReconcileWindow
+		err = document.Decode(&w)
+		w.Namespace, w.Status.LastValid = cmp.Or(w.Namespace, namespace), nil
+		o.name, o.spec, f.windows = w.Name, w.Spec, append(f.windows, w)
+	case kind == v1alpha1.KindClusterReconcileWindow:
+		var w v1alpha1.ClusterReconcileWindow
+		err = document.Decode(&w)
+		w.Status.LastValid = nil
+		o.name, o.spec, f.clusterWindows = w.Name, w.Spec, append(f.clusterWindows, w)
+	case version == ours:
+		return fmt.Errorf("the kind %q is unknown: use Context, ReconcileWindow or ClusterReconcileWindow", kind)
+	default:
+		return nil
+	}
+	o.name = kind + "/" + o.name
+	f.objects = append(f.objects, o)
+	return err
+}
+
+func (o *fileObject) describe(now time.Time) gate.Description {
+	return gate.Describe(gate.Namespaced(&v1alpha1.ReconcileWindow{Spec: o.spec}), now)
+}
+
+// input gives an object's windows to the gate: a window object's alone, and a Context's with those
+// of the file that reach it. It also returns the references that the file cannot answer.
+func (f *windowFile) input(o *fileObject) (in gate.Input, unanswered []v1alpha1.WindowRef) {
+	if o.context == nil {
+		return gate.Input{Context: &v1alpha1.Context{Spec: v1alpha1.ContextSpec{Windows: o.spec.Windows}}}, nil
+	}
+	in = gate.Input{Windows: f.windows, ClusterWindows: f.clusterWindows}
+	in.Context = &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Name: o.context.Name, Namespace: o.context.Namespace}}
+	var answered []v1alpha1.WindowRef
+	for _, ref := range o.context.Spec.WindowRefs {
+		in.Context.Spec.WindowRefs = []v1alpha1.WindowRef{ref}
+		hold := gate.Evaluate(in, time.Time{}).Hold
+		missing := hold != nil && hold.Reason == v1alpha1.ReasonWindowNotFound
+		if missing || ref.Selector != nil {
+			unanswered = append(unanswered, ref)
+		}
+		if !missing {
+			answered = append(answered, ref)
+		}
+	}
+	in.Context.Spec = v1alpha1.ContextSpec{Windows: o.spec.Windows, WindowRefs: answered}
+	return in, unanswered
+}
+
+func hasWindows(sets []window.Set) bool {
+	return slices.ContainsFunc(sets, func(set window.Set) bool { return len(set) > 0 })
+}

@@ -1,0 +1,81 @@
+// Package dashboard serves one page on localhost that shows and steers Stagger. It reaches the
+// cluster only through the user's own client, so the cluster's RBAC decides.
+package dashboard
+
+import (
+	"context"
+	"crypto/rand"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/http"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stagger-operator/stagger/operator/internal/ui/edit"
+)
+
+//go:embed web/*.html web/*.css web/*.js web/*.svg
+var embedded embed.FS
+
+// Options configure a Server.
+type Options struct {
+	// Client must know Stagger's kinds, Namespace and SelfSubjectReview.
+	Client client.WithWatch
+	// Port is 0 for a free one.
+	Port uint16
+	// Cluster is the name that the page shows.
+	Cluster string
+	// Namespace is the one that is shown with OnlyNamespace, or to a user who may not see all.
+	Namespace     string
+	OnlyNamespace bool
+}
+
+// Server is a dashboard that has its port.
+type Server struct {
+	listener net.Listener
+	token    string
+	editor   edit.Editor
+	cluster  *cluster
+	viewer   viewer
+}
+
+// Listen returns once it has read the cluster, and watches it until the context ends.
+func Listen(ctx context.Context, options Options) (*Server, error) {
+	watched, err := watchCluster(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{token: rand.Text(), editor: edit.Editor{Client: options.Client}, cluster: watched}
+	// Without a name, pauses are only left unsigned.
+	user, _ := s.editor.WhoAmI(ctx)
+	s.viewer = viewer{User: user, Cluster: options.Cluster, Namespace: watched.namespace, SeesClusterWindows: watched.clusterWindows != nil}
+	s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprintf("127.0.0.1:%d", options.Port))
+	return s, err
+}
+
+// URL holds the token in its fragment, which a browser sends to nobody.
+func (s *Server) URL() string { return fmt.Sprintf("http://%s/#%s", s.listener.Addr(), s.token) }
+
+// Serve answers until the context ends.
+func (s *Server) Serve(ctx context.Context) error {
+	page, err := fs.Sub(embedded, "web")
+	if err != nil {
+		return err
+	}
+	routes := http.NewServeMux()
+	routes.Handle("GET /", http.FileServerFS(page))
+	routes.Handle("GET /api/stream", s.withToken(s.stream))
+	for name, handler := range s.actions() {
+		routes.Handle("POST /api/"+name, s.withToken(handler))
+	}
+	server := &http.Server{Handler: fromThisPageOnly(routes), ReadHeaderTimeout: 10 * time.Second}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,163 @@
+package dashboard
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/ui/edit"
+	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
+	"github.com/stagger-operator/stagger/pkg/window"
+)
+
+// entries is all that the page shows, under keys that begin with the sort of entry.
+type entries map[string]json.RawMessage
+
+func encode(value any) json.RawMessage {
+	// Only a time past the year 9999 fails, and the entry is then left out.
+	data, _ := json.Marshal(value)
+	return data
+}
+
+// view makes the entries for one page. It remembers the last ones, so that it works only on what
+// has changed.
+type view struct {
+	*cluster
+	viewer viewer
+	week   explain.Span
+
+	rows      map[*v1alpha1.Context]encodedRow
+	schedules entries
+}
+
+type encodedRow struct {
+	data        json.RawMessage
+	scheduleKey string
+}
+
+func (v *view) entries(now time.Time) entries {
+	all := entries{"viewer/": encode(v.viewer)}
+	rows, schedules := map[*v1alpha1.Context]encodedRow{}, entries{}
+	schedule := func(key string, compute func() scheduleEntry) {
+		switch {
+		case schedules[key] != nil:
+		case v.schedules[key] != nil:
+			schedules[key] = v.schedules[key]
+		default:
+			schedules[key] = encode(compute())
+		}
+		all["schedule/"+key] = schedules[key]
+	}
+	holds := func(list []explain.Hold, resumable bool) {
+		for _, h := range list {
+			entry := holdEntry{Hold: h, Resumable: resumable && !h.InSpec}
+			entry.Reason, entry.By = edit.SplitReason(h.Reason)
+			all[fmt.Sprintf("hold/%s/%s/%s/%t/%t", h.Kind, h.Namespace, h.Name, h.Suspends, h.InSpec)] = encode(entry)
+		}
+	}
+	windowObject := func(kind string, object *metav1.ObjectMeta, spec v1alpha1.ReconcileWindowSpec, status v1alpha1.ReconcileWindowStatus) {
+		key := digest(spec.Windows)
+		schedule(key, func() scheduleEntry { return v.scheduleOfWindows(spec.Windows) })
+		all["window/"+object.Namespace+"/"+object.Name] = encode(windowEntry{
+			Kind: kind, Namespace: object.Namespace, Name: object.Name, AppliesTo: spec.AppliesTo, Objects: spec.Objects,
+			Active: status.Active, Contexts: status.Contexts, Schedule: key, Problems: problems(status.Conditions),
+		})
+	}
+
+	for _, c := range v.contexts.All() {
+		row, known := v.rows[c]
+		if !known {
+			row.scheduleKey = scheduleKeyOf(c)
+			row.data = encode(rowOf(c, row.scheduleKey, now))
+		}
+		rows[c], all["context/"+c.Namespace+"/"+c.Name] = row, row.data
+		schedule(row.scheduleKey, func() scheduleEntry { return v.scheduleOfContext(c) })
+		holds(explain.HoldsOn(c, now), true)
+		holds(slices.DeleteFunc(explain.HoldsInStatus(c), v.seesBearer), false)
+	}
+	for _, class := range v.classes.All() {
+		all["class/"+class.Name] = encode(classEntry{
+			Name: class.Name, Released: class.Status.ReleasedVersion, Rollouts: class.Status.Rollouts, Problems: problems(class.Status.Conditions),
+		})
+		holds(explain.HoldsOn(class, now), true)
+	}
+	for _, namespace := range v.namespaces.All() {
+		holds(explain.HoldsOn(namespace, now), true)
+	}
+	for _, w := range v.windows.All() {
+		windowObject(v1alpha1.KindReconcileWindow, &w.ObjectMeta, w.Spec, w.Status)
+	}
+	for _, w := range v.clusterWindows.All() {
+		windowObject(v1alpha1.KindClusterReconcileWindow, &w.ObjectMeta, w.Spec, w.Status)
+	}
+	v.rows, v.schedules = rows, schedules
+	return all
+}
+
+func (v *view) seesBearer(h explain.Hold) bool {
+	return h.Kind == v1alpha1.KindContext || h.Kind == explain.KindClass && v.classes != nil || h.Kind == explain.KindNamespace && v.namespaces != nil
+}
+
+func rowOf(c *v1alpha1.Context, scheduleKey string, now time.Time) contextEntry {
+	row := contextEntry{
+		Explanation: explain.Context(c, now), Phase: c.Status.Phase, Current: c.Status.CurrentVersion, Target: c.Status.TargetVersion,
+		Pin: c.Spec.Version, Wave: c.Status.Wave, Schedule: scheduleKey,
+	}
+	why := meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionReady)
+	// Of a Context that simply runs, what it waits for says more.
+	if c.Status.Phase == v1alpha1.PhaseRunning && meta.IsStatusConditionFalse(c.Status.Conditions, v1alpha1.ConditionUpToDate) {
+		why = meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionUpToDate)
+	}
+	if why != nil {
+		row.Reason = why.Reason
+	}
+	return row
+}
+
+func problems(conditions []metav1.Condition) (messages []string) {
+	for _, c := range conditions {
+		stalled := c.Type == v1alpha1.ConditionStalled && c.Status == metav1.ConditionTrue
+		sourceFails := c.Type == v1alpha1.ConditionSourceReady && c.Status == metav1.ConditionFalse && c.Reason != v1alpha1.ReasonStarting
+		if (stalled || sourceFails) && !slices.Contains(messages, c.Message) {
+			messages = append(messages, c.Message)
+		}
+	}
+	return messages
+}
+
+func digest(value any) string { return fmt.Sprintf("%.12x", sha256.Sum256(encode(value))) }
+
+// scheduleKeyOf is the same for Contexts under the same windows, which then share one entry.
+func scheduleKeyOf(c *v1alpha1.Context) string {
+	return digest([]any{c.Status.Windows, c.Annotations[v1alpha1.RunUntilAnnotation], gate.IgnoredNote(c.Status.Notes, v1alpha1.RunUntilAnnotation)})
+}
+
+func (v *view) scheduleOfContext(c *v1alpha1.Context) scheduleEntry {
+	s := scheduleEntry{Stopped: explain.Closed(c, window.Running, v.week), Frozen: explain.Closed(c, window.Upgrades, v.week)}
+	for _, w := range c.Status.Windows {
+		s.Lanes = append(s.Lanes, laneOf(w, v.week))
+	}
+	return s
+}
+
+func (v *view) scheduleOfWindows(windows []v1alpha1.Window) (s scheduleEntry) {
+	for _, w := range windows {
+		s.Lanes = append(s.Lanes, laneOf(v1alpha1.AppliedWindow{Window: w}, v.week))
+	}
+	return s
+}
+
+func laneOf(w v1alpha1.AppliedWindow, week explain.Span) lane {
+	spans, err := explain.Active(w.Window, week)
+	if err != nil {
+		w.Error = err.Error()
+	}
+	return lane{w, spans}
+}

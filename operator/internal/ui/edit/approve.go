@@ -1,0 +1,89 @@
+package edit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/pkg/channel"
+)
+
+// Approve lets a version, or a change of settings, into a wave. What the approval leaves empty is
+// taken from what the class's status says is waiting. It returns the whole approval.
+func (e Editor) Approve(ctx context.Context, class *v1alpha1.ControllerClass, a v1alpha1.Approval) (v1alpha1.Approval, error) {
+	// Completed once only, so that a conflict cannot turn it into an approval of something newer.
+	a, err := complete(class, a)
+	if err != nil {
+		return a, err
+	}
+	return a, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		var live v1alpha1.ControllerClass
+		if err := e.Client.Get(ctx, client.ObjectKeyFromObject(class), &live); err != nil {
+			return err
+		}
+		if live.Spec.Rollout == nil {
+			return fmt.Errorf("class %s has no spec.rollout, so it has no waves to approve", class.Name)
+		}
+		if live.DeepCopyInto(class); policy.Approved(class, a.Wave, a.Version) {
+			return nil
+		}
+		class.Spec.Rollout.Approved = append(class.Spec.Rollout.Approved, a)
+		return e.write(func(w client.Writer) error {
+			return w.Patch(ctx, class, client.MergeFromWithOptions(&live, client.MergeFromWithOptimisticLock{}))
+		})
+	})
+}
+
+func complete(class *v1alpha1.ControllerClass, a v1alpha1.Approval) (v1alpha1.Approval, error) {
+	var waves []string
+	for _, wave := range policy.Waves(class) {
+		waves = append(waves, wave.Name)
+	}
+	if a.Wave != "" && !slices.Contains(waves, a.Wave) {
+		return a, fmt.Errorf("class %s has no wave %q; its waves are: %s", class.Name, a.Wave, strings.Join(waves, ", "))
+	}
+	inStatus := slices.ContainsFunc(class.Status.Rollouts, func(r v1alpha1.RolloutStatus) bool { return r.Version == a.Version })
+	if a.Version != "" && !inStatus && a.Version != class.Status.Settings {
+		exact, err := channel.Canonical(a.Version)
+		if err != nil {
+			return a, fmt.Errorf("%q is neither an exact version nor an id that the class's status shows", a.Version)
+		}
+		a.Version = exact
+	}
+	if a.Wave != "" && a.Version != "" {
+		return a, nil
+	}
+
+	candidates := slices.DeleteFunc(waiting(class), func(w v1alpha1.Approval) bool {
+		return a.Wave != "" && w.Wave != a.Wave || a.Version != "" && w.Version != a.Version
+	})
+	switch len(candidates) {
+	case 0:
+		return a, fmt.Errorf("nothing like that waits for approval in class %s; to approve ahead of time, name both the wave and the version", class.Name)
+	case 1:
+		return candidates[0], nil
+	}
+	var choices []string
+	for _, c := range candidates {
+		choices = append(choices, fmt.Sprintf("%s for wave %s", c.Version, c.Wave))
+	}
+	return a, fmt.Errorf("several wait for approval, so name the wave and the version: %s", strings.Join(choices, "; "))
+}
+
+func waiting(class *v1alpha1.ControllerClass) []v1alpha1.Approval {
+	var all []v1alpha1.Approval
+	for _, rollout := range class.Status.Rollouts {
+		for _, wave := range rollout.Waves {
+			if a := (v1alpha1.Approval{Wave: wave.Name, Version: rollout.Version}); wave.NeedsApproval && !slices.Contains(all, a) {
+				all = append(all, a)
+			}
+		}
+	}
+	return all
+}

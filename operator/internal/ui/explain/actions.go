@@ -1,0 +1,89 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/pkg/suspend"
+)
+
+func actions(c *v1alpha1.Context, now time.Time) []Action {
+	conditions := causes(c)
+	if behind := condition(c, v1alpha1.ConditionUpToDate, metav1.ConditionFalse); behind != nil {
+		conditions = append(conditions, behind)
+	}
+	var all []Action
+	for _, cause := range conditions {
+		for _, action := range actionsFor(c, cause, now) {
+			if !slices.ContainsFunc(all, func(a Action) bool { return a.Command == action.Command }) {
+				all = append(all, action)
+			}
+		}
+	}
+	if len(all) == 0 && c.Spec.Version != "" {
+		all = append(all, Action{fmt.Sprintf("kubectl stagger unpin %s -n %s", c.Name, c.Namespace), "follow the channel"})
+	}
+	return all
+}
+
+func actionsFor(c *v1alpha1.Context, cause *metav1.Condition, now time.Time) []Action {
+	it := c.Name + " -n " + c.Namespace
+	stagger := func(args, effect string) Action { return Action{"kubectl stagger " + args, effect} }
+	patch := func(spec, effect string) Action {
+		return Action{fmt.Sprintf(`kubectl patch context.stagger.dev %s --type merge -p '{"spec":%s}'`, it, spec), effect}
+	}
+	listWindows := stagger("windows list "+it, "see the windows and where they come from")
+
+	switch cause.Reason {
+	case v1alpha1.ReasonPaused, v1alpha1.ReasonStopping:
+		var own []Action
+		if suspend.Read(c.Annotations, v1alpha1.PauseAnnotation, now).Active {
+			own = append(own, stagger("resume "+it, "end the pause"))
+		}
+		if c.Spec.Paused {
+			own = append(own, patch(`{"paused":false}`, "end the pause; change the manifest too"))
+		}
+		return own
+	case v1alpha1.ReasonSuspended:
+		if !gate.NeedsAdmin(cause.Message) {
+			return []Action{stagger("resume "+it, "end the suspension")}
+		}
+	case v1alpha1.ReasonNamespacePaused:
+		return []Action{stagger("resume --whole-namespace -n "+c.Namespace, "as an admin, end the pause")}
+	case v1alpha1.ReasonClassPaused:
+		if gate.NeedsAdmin(cause.Message) {
+			return []Action{stagger("resume --class "+c.Name, "as an admin, end the pause")}
+		}
+		return []Action{{fmt.Sprintf(`kubectl patch controllerclass %s --type merge -p '{"spec":{"paused":false}}'`, c.Name), "as an admin, end the pause"}}
+	case v1alpha1.ReasonWindowClosed:
+		if hotfixWouldOpen(c, now) {
+			return []Action{stagger("resume "+it+" --for 1h", "run for an hour all the same"), listWindows}
+		}
+		return []Action{listWindows}
+	case v1alpha1.ReasonUpgradeWindowClosed, v1alpha1.ReasonInvalidWindow, v1alpha1.ReasonWindowNotFound, v1alpha1.ReasonTooManyWindows,
+		v1alpha1.ReasonObjectWindowRefused:
+		return []Action{listWindows}
+	case v1alpha1.ReasonWaitingForApproval:
+		approve := "approve " + c.Name
+		if c.Status.Wave != "" {
+			approve += " --wave " + shellWord(c.Status.Wave)
+		}
+		return []Action{stagger(approve, "as an admin, let it into this wave")}
+	case v1alpha1.ReasonWaitingForWave, v1alpha1.ReasonWaitingForSlot, v1alpha1.ReasonWaitingForShared, v1alpha1.ReasonRolloutHeld:
+		return []Action{stagger("status "+c.Name, "see the rollout")}
+	case v1alpha1.ReasonHalted:
+		return []Action{stagger("retry --class "+c.Name, "as an admin, lift the halt")}
+	case v1alpha1.ReasonRolledBack, v1alpha1.ReasonProgressDeadlineExceeded:
+		return []Action{stagger("retry "+it, "try that version again")}
+	case v1alpha1.ReasonVersionNotFound, v1alpha1.ReasonVersionNotAllowed, v1alpha1.ReasonInvalidVersion, v1alpha1.ReasonUpgradePathRefused:
+		return []Action{stagger("pin "+it+" VERSION", "ask for another version")}
+	case v1alpha1.ReasonDrainBlocked, v1alpha1.ReasonDraining:
+		return []Action{patch(`{"deletionPolicy":"Abandon"}`, "stop waiting; the objects keep their finalizers")}
+	}
+	return nil
+}

@@ -1,0 +1,43 @@
+package explain
+
+import (
+	"reflect"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+)
+
+// The gate's messages are all that a tenant sees of an admin's hold, so they must read back whole.
+func TestStatusTellsOfAHoldWhatItsBearerDoes(t *testing.T) {
+	at := time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
+	for _, annotations := range []map[string]string{
+		nil,
+		{"stagger.dev/pause": "true"},
+		{"stagger.dev/pause": "true", "stagger.dev/pause-until": "2027-01-05T00:00:00Z"},
+		{"stagger.dev/pause": "true", "stagger.dev/pause-reason": "a \") until 2030-01-01T00:00:00Z;\ntrap (by kim)"},
+		{"stagger.dev/suspend": "true", "stagger.dev/suspend-reason": "debugging", "stagger.dev/suspend-until": "2027-01-05T00:00:00Z"},
+	} {
+		for kind := range 3 {
+			c := &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Namespace: "team-a", Name: "example"}}
+			class, namespace := &v1alpha1.ControllerClass{ObjectMeta: metav1.ObjectMeta{Name: "example"}}, &metav1.ObjectMeta{Name: "team-a"}
+			bearer := []metav1.Object{c, class, namespace}[kind]
+			bearer.SetAnnotations(annotations)
+			c.Spec.Paused, class.Spec.Paused = annotations == nil && kind == 0, annotations == nil && kind == 1
+
+			verdict := gate.Evaluate(gate.Input{Context: c, Class: class, Namespace: namespace}, at)
+			for conditionType, cause := range map[string]*gate.Cause{v1alpha1.ConditionPaused: verdict.Stop, v1alpha1.ConditionSuspended: verdict.Suspend} {
+				if cause != nil {
+					c.Status.Conditions = append(c.Status.Conditions, metav1.Condition{Type: conditionType, Status: metav1.ConditionTrue, Message: cause.Message})
+				}
+			}
+			got, want := HoldsInStatus(c), HoldsOn(bearer, at)
+			if !reflect.DeepEqual(got, want) || annotations != nil && len(want) != 1 {
+				t.Errorf("from %+v:\n got %+v\nwant %+v", c.Status.Conditions, got, want)
+			}
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package explain
+
+import (
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+)
+
+// Obstacles lists what keeps a Context from running after an edit that status does not show yet.
+// The class and the Namespace are nil where the user cannot read them; status then speaks for them.
+func Obstacles(c *v1alpha1.Context, class *v1alpha1.ControllerClass, namespace metav1.Object, now time.Time) []string {
+	var obstacles []string
+	add := func(causes ...*gate.Cause) {
+		for _, cause := range causes {
+			if cause != nil && !slices.Contains(obstacles, cause.Message) {
+				obstacles = append(obstacles, cause.Message)
+			}
+		}
+	}
+	// A verdict gives only the first cause, so each party is judged alone.
+	blank := &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Name: c.Name, Namespace: c.Namespace}}
+	own := &v1alpha1.Context{ObjectMeta: c.ObjectMeta}
+	own.Spec.Paused = c.Spec.Paused && gate.IgnoredNote(c.Status.Notes, "spec.paused") == ""
+	for _, in := range []gate.Input{
+		{Context: blank, Class: class},
+		{Context: blank, Namespace: namespace},
+		{Context: own, Class: permissionsOf(class)},
+	} {
+		v := gate.Evaluate(in, now)
+		add(v.Stop, v.Suspend)
+	}
+	for _, cause := range causes(c) {
+		switch {
+		case cause.Reason == v1alpha1.ReasonClassPaused && class == nil,
+			cause.Reason == v1alpha1.ReasonNamespacePaused && namespace == nil,
+			cause.Reason == v1alpha1.ReasonSuspended && gate.NeedsAdmin(cause.Message) && (class == nil || namespace == nil),
+			cause.Reason == v1alpha1.ReasonInvalidWindow, cause.Reason == v1alpha1.ReasonWindowNotFound, cause.Reason == v1alpha1.ReasonTooManyWindows:
+			add(&gate.Cause{Message: textOf(cause)})
+		}
+	}
+	windows := windowsInStatus(c)
+	windows.Class = permissionsOf(class)
+	add(gate.Evaluate(windows, now).Stop)
+	return obstacles
+}
+
+func permissionsOf(class *v1alpha1.ControllerClass) *v1alpha1.ControllerClass {
+	if class == nil {
+		return nil
+	}
+	return &v1alpha1.ControllerClass{Spec: v1alpha1.ControllerClassSpec{TenantMay: class.Spec.TenantMay}}
+}
+
+// windowsInStatus rebuilds the gate's input from status.windows, with no pause in it.
+func windowsInStatus(c *v1alpha1.Context) gate.Input {
+	bare := &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Name: c.Name, Namespace: c.Namespace, Annotations: map[string]string{}}}
+	if gate.IgnoredNote(c.Status.Notes, v1alpha1.RunUntilAnnotation) == "" {
+		bare.Annotations[v1alpha1.RunUntilAnnotation] = c.Annotations[v1alpha1.RunUntilAnnotation]
+	}
+	in := gate.Input{Context: bare}
+	for _, w := range c.Status.Windows {
+		spec := v1alpha1.ReconcileWindowSpec{Windows: []v1alpha1.Window{w.Window}, AppliesTo: &v1alpha1.AppliesTo{}, Objects: w.Objects}
+		switch w.Origin.Kind {
+		case v1alpha1.KindContext:
+			bare.Spec.Windows = append(bare.Spec.Windows, w.Window)
+		case v1alpha1.KindReconcileWindow:
+			in.Windows = append(in.Windows, v1alpha1.ReconcileWindow{ObjectMeta: metav1.ObjectMeta{Name: w.Origin.Name, Namespace: c.Namespace}, Spec: spec})
+		default:
+			if !w.Imposed {
+				spec.AppliesTo = nil
+				bare.Spec.WindowRefs = append(bare.Spec.WindowRefs, v1alpha1.WindowRef{Kind: w.Origin.Kind, Name: w.Origin.Name})
+			}
+			in.ClusterWindows = append(in.ClusterWindows, v1alpha1.ClusterReconcileWindow{ObjectMeta: metav1.ObjectMeta{Name: w.Origin.Name}, Spec: spec})
+		}
+	}
+	return in
+}
+
+// forecast is the verdict at another time, as far as the Context and its status tell.
+func forecast(c *v1alpha1.Context, at time.Time) gate.Verdict {
+	in := windowsInStatus(c)
+	if gate.IgnoredNote(c.Status.Notes, v1alpha1.PauseAnnotation) == "" {
+		for _, key := range []string{v1alpha1.PauseAnnotation, v1alpha1.PauseUntilAnnotation} {
+			in.Context.Annotations[key] = c.Annotations[key]
+		}
+	}
+	in.Context.Spec.Paused = c.Spec.Paused && gate.IgnoredNote(c.Status.Notes, "spec.paused") == ""
+	// An admin's pause names its end in its message, if it has one.
+	if stop := stopCause(c); stop != nil && (stop.Reason == v1alpha1.ReasonClassPaused || stop.Reason == v1alpha1.ReasonNamespacePaused) && !gate.NamesAnEnd(stop.Message) {
+		in.Context.Spec.Paused = true
+	}
+	return gate.Evaluate(in, at)
+}
+
+func hotfixWouldOpen(c *v1alpha1.Context, now time.Time) bool {
+	in := windowsInStatus(c)
+	in.Context.Annotations[v1alpha1.RunUntilAnnotation] = stamp(now.Add(time.Hour))
+	return len(c.Status.Windows) > 0 && gate.Evaluate(in, now).Stop == nil
+}

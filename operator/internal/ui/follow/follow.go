@@ -1,0 +1,136 @@
+// Package follow watches objects for a person: it fails at once where they lack the right to list,
+// and says when what it holds may be out of date.
+package follow
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stagger-operator/stagger/operator/internal/kube/mirror"
+)
+
+// Group is some watches that tell of their changes together.
+type Group struct {
+	client client.WithWatch
+
+	mu       sync.Mutex
+	changed  chan struct{}
+	failures map[*reportingClient]error
+}
+
+// NewGroup gives a group with no watch.
+func NewGroup(c client.WithWatch) *Group {
+	return &Group{client: c, changed: make(chan struct{}), failures: map[*reportingClient]error{}}
+}
+
+// Changed is closed at the next change of an object or of Err. Call it before reading, so that no
+// change falls in between.
+func (g *Group) Changed() <-chan struct{} {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.changed
+}
+
+// Err says why a watch is broken. It keeps trying, and holds what it last saw meanwhile.
+func (g *Group) Err() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, err := range g.failures {
+		return err
+	}
+	return nil
+}
+
+func (g *Group) notify() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	close(g.changed)
+	g.changed = make(chan struct{})
+}
+
+func (g *Group) record(from *reportingClient, err error) {
+	g.mu.Lock()
+	wasBroken := g.failures[from] != nil
+	if g.failures[from] = err; err == nil {
+		delete(g.failures, from)
+	}
+	g.mu.Unlock()
+	if wasBroken != (err != nil) {
+		g.notify()
+	}
+}
+
+// Object is a pointer to a kind.
+type Object[T any] interface {
+	*T
+	client.Object
+}
+
+// List is the objects of one watch. A nil List is empty.
+type List[T any, P Object[T]] struct{ mirror *mirror.Mirror[T] }
+
+// Start returns once the first list is in, and watches until the context ends.
+func Start[T any, P Object[T]](ctx context.Context, g *Group, list client.ObjectList, filter ...client.ListOption) (*List[T, P], error) {
+	probe, _ := list.DeepCopyObject().(client.ObjectList)
+	if err := g.client.List(ctx, probe, append(slices.Clone(filter), client.Limit(1))...); err != nil {
+		return nil, err
+	}
+	m := mirror.New(mirror.Options[T]{
+		Object: P(new(T)), List: list, Filter: filter, Reduce: mirror.Whole[T], OnChange: func(_, _ *T) { g.notify() },
+	})
+	// Err tells of failures, in place of the reflector's log.
+	go m.Run(logr.NewContext(ctx, logr.Discard()), &reportingClient{g.client, g})
+	select {
+	case <-m.Synced():
+		return &List[T, P]{m}, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// All gives the objects by namespace and name. They are shared, so nobody may change them.
+func (l *List[T, P]) All() []*T {
+	if l == nil {
+		return nil
+	}
+	all := l.mirror.All()
+	slices.SortFunc(all, func(a, b *T) int {
+		return cmp.Or(cmp.Compare(P(a).GetNamespace(), P(b).GetNamespace()), cmp.Compare(P(a).GetName(), P(b).GetName()))
+	})
+	return all
+}
+
+// reportingClient sees the errors that a reflector swallows when it retries.
+type reportingClient struct {
+	client.WithWatch
+	group *Group
+}
+
+func (c *reportingClient) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	err := c.WithWatch.List(ctx, list, options...)
+	if err != nil && ctx.Err() == nil {
+		c.group.record(c, err)
+	}
+	return err
+}
+
+func (c *reportingClient) Watch(ctx context.Context, list client.ObjectList, options ...client.ListOption) (watch.Interface, error) {
+	w, err := c.WithWatch.Watch(ctx, list, options...)
+	if ctx.Err() == nil && !cannotStreamLists(err, options) {
+		c.group.record(c, err)
+	}
+	return w, err
+}
+
+// cannotStreamLists recognises a server without the WatchList feature. Nothing is broken there: the
+// reflector lists, and then watches.
+func cannotStreamLists(err error, options []client.ListOption) bool {
+	return apierrors.IsInvalid(err) && new(client.ListOptions).ApplyOptions(options).AsListOptions().SendInitialEvents != nil
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/google/go-containerregistry/pkg/name"
+
+	"github.com/stagger-operator/stagger/scripts/internal/images"
+)
+
+const knownImages = "stagger-operator, example-controller, kube-state-metrics"
+
+// A recipe is one build of a program, and the tags that it goes by.
+type recipe struct {
+	spec    images.Spec
+	version string
+	tags    []name.Tag
+}
+
+func recipes(program string) ([]recipe, error) {
+	switch program {
+	case "stagger-operator":
+		roots, err := certificateBundle()
+		if err != nil {
+			return nil, err
+		}
+		files := map[string]string{"channels": "channels", "etc/ssl/certs/ca-certificates.crt": roots}
+		operator, err := newRecipe(images.Spec{Program: images.OwnProgram("operator/cmd", program, *version), Files: files}, *version, *version)
+		return []recipe{operator}, err
+	case "example-controller":
+		// One program serves every version of the package, which tells it its version by a flag.
+		versions, err := packageVersions("channels/packages/example")
+		if err != nil {
+			return nil, err
+		}
+		example, err := newRecipe(images.Spec{Program: images.OwnProgram("examples", program, *version)}, *version, versions...)
+		return []recipe{example}, err
+	case "kube-state-metrics":
+		return kubeStateMetrics()
+	default:
+		return nil, fmt.Errorf("no image %q; there are %s", program, knownImages)
+	}
+}
+
+// kubeStateMetrics builds upstream's release for each version of the package in examples/.
+func kubeStateMetrics() ([]recipe, error) {
+	versions, err := packageVersions("examples/kube-state-metrics/channels/packages/kube-state-metrics")
+	if err != nil {
+		return nil, err
+	}
+	var all []recipe
+	for _, version := range versions {
+		tag := "v" + version
+		release, err := newRecipe(images.Spec{Program: images.Program{
+			Name:    "kube-state-metrics",
+			Module:  "k8s.io/kube-state-metrics/v2@" + tag,
+			Package: ".",
+			LDFlags: "-X github.com/prometheus/common/version.Version=" + tag,
+		}}, tag, tag)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, release)
+	}
+	return all, nil
+}
+
+func newRecipe(spec images.Spec, version string, tags ...string) (recipe, error) {
+	result := recipe{spec: spec, version: version}
+	for _, tag := range tags {
+		// Strict, so that a registry's name that was left out is not taken to be a public one's.
+		reference, err := name.NewTag(*registry+"/"+spec.Program.Name+":"+tag, name.StrictValidation)
+		if err != nil {
+			return recipe{}, fmt.Errorf("registry %q and tag %q: %w", *registry, tag, err)
+		}
+		result.tags = append(result.tags, reference)
+	}
+	return result, nil
+}
+
+func packageVersions(folder string) ([]string, error) {
+	entries, err := os.ReadDir(folder)
+	var versions []string
+	for _, entry := range entries {
+		if entry.IsDir() {
+			versions = append(versions, entry.Name())
+		}
+	}
+	return versions, err
+}
+
+// certificateBundle finds this machine's trusted roots, which the operator needs for remote sources.
+func certificateBundle() (string, error) {
+	for _, file := range []string{
+		os.Getenv("SSL_CERT_FILE"),
+		"/etc/ssl/certs/ca-certificates.crt",
+		"/etc/pki/tls/certs/ca-bundle.crt",
+		"/etc/ssl/cert.pem",
+	} {
+		if _, err := os.Stat(file); err == nil {
+			return file, nil
+		}
+	}
+	return "", errors.New("found no CA certificates to put into the image; name a bundle in SSL_CERT_FILE")
+}
