@@ -15,10 +15,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
-	"github.com/stagger-operator/stagger/operator/internal/kube/mirror"
+	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/match"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 )
 
@@ -49,7 +49,7 @@ func (p *contextPass) readFinalizing(ctx context.Context, managed []v1alpha1.Man
 
 func (p *contextPass) addFinalizing(ctx context.Context, kind schema.GroupVersionKind, found *plan.Finalizing) error {
 	for next := ""; ; {
-		_, list := mirror.Metadata(kind)
+		_, list := cache.Metadata(kind)
 		if err := p.client.List(ctx, list, client.InNamespace(p.owner.Namespace), client.Limit(listPageSize), client.Continue(next)); err != nil {
 			return err
 		}
@@ -87,7 +87,7 @@ func (o *operator) discoverManaged(managed []v1alpha1.ManagedKind) (kinds []sche
 			anyKind[i].Kind = "*"
 		}
 		for version := range failed.Groups {
-			if _, matches := gate.Marker(anyKind, version.Group, "Any"); matches {
+			if _, matches := match.Kind(anyKind, version.Group, "Any"); matches {
 				unreadable = append(unreadable, version.String())
 			}
 		}
@@ -97,7 +97,7 @@ func (o *operator) discoverManaged(managed []v1alpha1.ManagedKind) (kinds []sche
 	for _, list := range lists {
 		for _, resource := range list.APIResources {
 			kind := schema.FromAPIVersionAndKind(list.GroupVersion, resource.Kind)
-			_, matches := gate.Marker(managed, kind.Group, kind.Kind)
+			_, matches := match.Kind(managed, kind.Group, kind.Kind)
 			if matches && kind.Group != v1alpha1.GroupVersion.Group && slices.Contains(resource.Verbs, "list") && !strings.Contains(resource.Name, "/") {
 				kinds = append(kinds, kind)
 			}

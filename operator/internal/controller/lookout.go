@@ -6,7 +6,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/kube/mirror"
+	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
@@ -26,8 +26,8 @@ func (l *lookout) watch(lifetime context.Context, c client.WithWatch, ref *inven
 	if l.stop(); ref == nil {
 		return
 	}
-	object, list := mirror.Metadata(ref.GVK())
-	watched := mirror.New(mirror.Options[string]{
+	object, list := cache.Metadata(ref.GVK())
+	watched := cache.New(cache.Options[string]{
 		Object: object, List: list,
 		Filter: []client.ListOption{client.InNamespace(ref.Namespace), client.MatchingFields{"metadata.name": ref.Name}},
 		Reduce: func(object client.Object) *string {

@@ -18,7 +18,7 @@ import (
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 	"github.com/stagger-operator/stagger/operator/internal/decide/marker"
-	"github.com/stagger-operator/stagger/operator/internal/kube/mirror"
+	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
@@ -28,7 +28,7 @@ type managedWatch struct {
 	kind          schema.GroupVersionKind
 	known         []marker.Setting
 	// views start with that of the marked objects.
-	views []*mirror.Mirror[marker.Object]
+	views []*cache.Cache[marker.Object]
 	stop  context.CancelFunc
 
 	mu sync.Mutex
@@ -76,7 +76,7 @@ func (o *operator) watchManaged(namespace string, kind schema.GroupVersionKind, 
 			filter = append(filter, client.MatchingFields{"metadata.name": query.Name})
 		}
 		object, list := w.empty()
-		view := mirror.New(mirror.Options[marker.Object]{
+		view := cache.New(cache.Options[marker.Object]{
 			Object: object, List: list, Filter: filter,
 			Reduce: func(object client.Object) *marker.Object {
 				subject := goal.Subject(object.GetName(), object.GetLabels())
@@ -110,7 +110,7 @@ func (o *operator) watchManaged(namespace string, kind schema.GroupVersionKind, 
 // empty gives the kind as metadata where that is enough.
 func (w *managedWatch) empty() (client.Object, client.ObjectList) {
 	if !slices.ContainsFunc(w.known, func(s marker.Setting) bool { return s.Slot.IsField() }) {
-		return mirror.Metadata(w.kind)
+		return cache.Metadata(w.kind)
 	}
 	object, list := &unstructured.Unstructured{}, &unstructured.UnstructuredList{}
 	object.SetGroupVersionKind(w.kind)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
-	"github.com/stagger-operator/stagger/operator/internal/kube/mirror"
+	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -18,12 +18,12 @@ import (
 
 // watches is the operator's view of the cluster.
 type watches struct {
-	contexts       *mirror.Mirror[v1alpha1.Context]
-	classes        *mirror.Mirror[v1alpha1.ControllerClass]
-	windows        *mirror.Mirror[v1alpha1.ReconcileWindow]
-	clusterWindows *mirror.Mirror[v1alpha1.ClusterReconcileWindow]
-	namespaces     *mirror.Mirror[metav1.ObjectMeta]
-	pods           *mirror.Mirror[inventory.Pod]
+	contexts       *cache.Cache[v1alpha1.Context]
+	classes        *cache.Cache[v1alpha1.ControllerClass]
+	windows        *cache.Cache[v1alpha1.ReconcileWindow]
+	clusterWindows *cache.Cache[v1alpha1.ClusterReconcileWindow]
+	namespaces     *cache.Cache[metav1.ObjectMeta]
+	pods           *cache.Cache[inventory.Pod]
 
 	// perNamespace and shared hold and write the applied objects.
 	perNamespace, shared *apply.Applier
@@ -38,30 +38,30 @@ func ofClass(class string) string         { return "class/" + class }
 func inNamespace(namespace string) string { return "namespace/" + namespace }
 
 func newWatches(o *operator) *watches {
-	namespace, namespaceList := mirror.Metadata(corev1.SchemeGroupVersion.WithKind("Namespace"))
+	namespace, namespaceList := cache.Metadata(corev1.SchemeGroupVersion.WithKind("Namespace"))
 	return &watches{
-		contexts: mirror.New(mirror.Options[v1alpha1.Context]{
+		contexts: cache.New(cache.Options[v1alpha1.Context]{
 			Object: &v1alpha1.Context{}, List: &v1alpha1.ContextList{},
-			Reduce: mirror.Whole[v1alpha1.Context], OnChange: o.contextChanged,
+			Reduce: cache.Whole[v1alpha1.Context], OnChange: o.contextChanged,
 			Groups: func(c *v1alpha1.Context) []string { return []string{ofClass(c.Name), inNamespace(c.Namespace)} },
 		}),
-		classes: mirror.New(mirror.Options[v1alpha1.ControllerClass]{
+		classes: cache.New(cache.Options[v1alpha1.ControllerClass]{
 			Object: &v1alpha1.ControllerClass{}, List: &v1alpha1.ControllerClassList{},
-			Reduce: mirror.Whole[v1alpha1.ControllerClass], OnChange: o.classChanged,
+			Reduce: cache.Whole[v1alpha1.ControllerClass], OnChange: o.classChanged,
 		}),
-		windows: mirror.New(mirror.Options[v1alpha1.ReconcileWindow]{
+		windows: cache.New(cache.Options[v1alpha1.ReconcileWindow]{
 			Object: &v1alpha1.ReconcileWindow{}, List: &v1alpha1.ReconcileWindowList{},
-			Reduce: mirror.Whole[v1alpha1.ReconcileWindow], OnChange: o.windowChanged,
+			Reduce: cache.Whole[v1alpha1.ReconcileWindow], OnChange: o.windowChanged,
 			Groups: func(w *v1alpha1.ReconcileWindow) []string { return []string{w.Namespace} },
 		}),
-		clusterWindows: mirror.New(mirror.Options[v1alpha1.ClusterReconcileWindow]{
+		clusterWindows: cache.New(cache.Options[v1alpha1.ClusterReconcileWindow]{
 			Object: &v1alpha1.ClusterReconcileWindow{}, List: &v1alpha1.ClusterReconcileWindowList{},
-			Reduce: mirror.Whole[v1alpha1.ClusterReconcileWindow], OnChange: o.clusterWindowChanged,
+			Reduce: cache.Whole[v1alpha1.ClusterReconcileWindow], OnChange: o.clusterWindowChanged,
 		}),
-		namespaces: mirror.New(mirror.Options[metav1.ObjectMeta]{
+		namespaces: cache.New(cache.Options[metav1.ObjectMeta]{
 			Object: namespace, List: namespaceList, Reduce: reduceNamespace, OnChange: o.namespaceChanged,
 		}),
-		pods: mirror.New(mirror.Options[inventory.Pod]{
+		pods: cache.New(cache.Options[inventory.Pod]{
 			Object: &corev1.Pod{}, List: &corev1.PodList{}, Filter: []client.ListOption{client.HasLabels{v1alpha1.ContextLabel}},
 			Reduce: apply.ReducePod, OnChange: o.podChanged,
 			Groups: func(pod *inventory.Pod) []string { return []string{apply.Group(pod.Owner)} },

@@ -14,7 +14,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
-	"github.com/stagger-operator/stagger/operator/internal/kube/mirror"
+	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 )
 
@@ -26,7 +26,7 @@ type object[T any] interface {
 
 // writeStatus fails if the object has changed since it was seen, so that no status describes a
 // spec that is gone. It gives the object as it then is.
-func writeStatus[T any, P object[T]](ctx context.Context, c client.Client, m *mirror.Mirror[T], seen P, set func(P)) (P, error) {
+func writeStatus[T any, P object[T]](ctx context.Context, c client.Client, m *cache.Cache[T], seen P, set func(P)) (P, error) {
 	next, _ := seen.DeepCopyObject().(P)
 	set(next)
 	if err := c.Status().Update(ctx, next); err != nil {
@@ -36,7 +36,7 @@ func writeStatus[T any, P object[T]](ctx context.Context, c client.Client, m *mi
 }
 
 // setFinalizer puts Stagger's finalizer on an object or takes it off.
-func setFinalizer[T any, P object[T]](ctx context.Context, c client.Client, m *mirror.Mirror[T], seen P, held bool) (P, error) {
+func setFinalizer[T any, P object[T]](ctx context.Context, c client.Client, m *cache.Cache[T], seen P, held bool) (P, error) {
 	if slices.Contains(seen.GetFinalizers(), v1alpha1.Finalizer) == held {
 		return seen, nil
 	}

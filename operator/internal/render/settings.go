@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/model/match"
 )
 
 // Settings is everything of a class that renders. Its JSON form is stored in clusters and hashed
@@ -63,7 +63,7 @@ func (s Settings) ID() string {
 func (s Settings) MatchingOverrides(namespace string, labels map[string]string) []int {
 	var matching []int
 	for i, override := range s.Overrides {
-		if matches, _ := gate.MatchesNamespace(override.Namespaces, override.NamespaceSelector, namespace, labels); matches {
+		if matches, _ := match.Namespace(override.Namespaces, override.NamespaceSelector, namespace, labels); matches {
 			matching = append(matching, i)
 		}
 	}

@@ -19,7 +19,7 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/controller"
 	"github.com/stagger-operator/stagger/operator/internal/decide/marker"
-	"github.com/stagger-operator/stagger/operator/internal/kube/mirror"
+	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/tests/harness/process"
 	. "github.com/stagger-operator/stagger/tests/harness/scenario"
 	"github.com/stagger-operator/stagger/tests/harness/testcluster"
@@ -129,7 +129,7 @@ func TestMeasureManyObjects(t *testing.T) {
 		m.step("hold by "+selector, "things", func() {
 			window = holdThings(m.Case, namespace, "hold", selector)
 			m.await(func() bool {
-				_, list := mirror.Metadata(kind)
+				_, list := cache.Metadata(kind)
 				m.Must(m.Client.List(t.Context(), list, client.InNamespace(namespace), client.HasLabels{marker.Label}))
 				return len(list.Items) == min(selected, m.size)
 			})

@@ -7,6 +7,7 @@ import (
 	"k8s.io/utils/lru"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/match"
 	"github.com/stagger-operator/stagger/pkg/window"
 )
 
@@ -64,8 +65,8 @@ func define(spec *v1alpha1.ReconcileWindowSpec) definition {
 		d.fail("appliesTo", err)
 	}
 	for i, objects := range spec.Objects {
-		_, nameErr := matchesAny(objects.Names, "")
-		compiled, labelErr := compile(objects.Selector)
+		_, nameErr := match.Globs(objects.Names, "")
+		compiled, labelErr := match.Selector(objects.Selector)
 		d.fail(fmt.Sprintf("objects[%d]", i), cmp.Or(nameErr, labelErr))
 		d.selectors = append(d.selectors, Selector{ObjectSelector: objects, Labels: compiled})
 	}
@@ -90,9 +91,9 @@ func appliesTo(filters *v1alpha1.AppliesTo, s subject) (matched bool, err error)
 	and := func(ok bool, filterErr error) {
 		matched, err = matched && (ok || filterErr != nil), cmp.Or(err, filterErr)
 	}
-	and(matchesAny(filters.Contexts, s.context))
-	and(matchesAny(filters.Namespaces, s.namespace))
-	and(matchesAny(filters.Clusters, s.cluster))
-	and(matchesLabels(filters.NamespaceSelector, s.namespaceLabels))
+	and(match.Globs(filters.Contexts, s.context))
+	and(match.Globs(filters.Namespaces, s.namespace))
+	and(match.Globs(filters.Clusters, s.cluster))
+	and(match.Labels(filters.NamespaceSelector, s.namespaceLabels))
 	return matched, err
 }

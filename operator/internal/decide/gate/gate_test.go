@@ -11,6 +11,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/model/match"
 )
 
 // now is 12:00 on a Tuesday.
@@ -194,10 +195,10 @@ func TestDescribe(t *testing.T) {
 }
 
 func TestMatchesNamespaceReportsABadGlobAfterAMatch(t *testing.T) {
-	if ok, err := gate.MatchesNamespace([]string{"a*", "[x"}, nil, "ab", nil); ok || err == nil {
+	if ok, err := match.Namespace([]string{"a*", "[x"}, nil, "ab", nil); ok || err == nil {
 		t.Errorf("got %v, %v", ok, err)
 	}
-	if ok, err := gate.MatchesNamespace(nil, nil, "ab", nil); !ok || err != nil {
+	if ok, err := match.Namespace(nil, nil, "ab", nil); !ok || err != nil {
 		t.Errorf("without filters: got %v, %v", ok, err)
 	}
 }

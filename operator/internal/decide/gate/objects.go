@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/match"
 	"github.com/stagger-operator/stagger/pkg/window"
 )
 
@@ -43,7 +44,7 @@ func (s Selector) Matches(o Object) bool {
 	if s.Group != o.Group || s.Kind != o.Kind {
 		return false
 	}
-	byName, _ := matchesAny(s.Names, o.Name)
+	byName, _ := match.Globs(s.Names, o.Name)
 	return byName && s.Labels.Matches(labels.Set(o.Labels))
 }
 
@@ -82,21 +83,6 @@ func Holding(all []ObjectWindows, now time.Time) (selectors []Selector, next tim
 	return selectors, earliest(next, window.NextEdge(now, sets...))
 }
 
-// Marker returns the marker of the first entry that matches the kind and has one, and whether any
-// entry matches.
-func Marker(manages []v1alpha1.ManagedKind, group, kind string) (marker *v1alpha1.SuspendMarker, managed bool) {
-	for _, m := range manages {
-		byGroup, _ := matchesAny([]string{m.Group}, group)
-		byKind, _ := matchesAny([]string{m.Kind}, kind)
-		if byGroup && byKind {
-			if managed = true; m.Suspend != nil {
-				return m.Suspend, true
-			}
-		}
-	}
-	return nil, managed
-}
-
 // judgeObjectWindows keeps what can be honoured of each window object, and reports the rest.
 func (e *evaluation) judgeObjectWindows(sources []*source) {
 	for _, s := range sources {
@@ -113,7 +99,7 @@ func (e *evaluation) judgeObjectWindows(sources []*source) {
 		}
 		for _, selector := range s.selectors {
 			kind := quote(schema.GroupKind{Group: selector.Group, Kind: selector.Kind}.String())
-			switch marker, managed := Marker(e.Manages, selector.Group, selector.Kind); {
+			switch marker, managed := match.Kind(e.Manages, selector.Group, selector.Kind); {
 			case e.Manages == nil || marker != nil:
 				held.Selectors = append(held.Selectors, selector)
 			case managed:

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/match"
 	"github.com/stagger-operator/stagger/pkg/window"
 )
 
@@ -131,7 +132,7 @@ func (e *evaluation) brokenReference() *Cause {
 		return nil
 	}
 	for i, ref := range refs {
-		if _, err := compile(ref.Selector); err != nil {
+		if _, err := match.Selector(ref.Selector); err != nil {
 			return &Cause{
 				Reason:  v1alpha1.ReasonInvalidWindow,
 				Message: fmt.Sprintf("the controller stays as it is until spec.windowRefs[%d] is corrected: %v", i, err),

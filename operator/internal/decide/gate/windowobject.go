@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/match"
 	"github.com/stagger-operator/stagger/pkg/window"
 )
 
@@ -101,7 +102,7 @@ func (in *Input) answers(w *WindowObject, ref v1alpha1.WindowRef) bool {
 	selector := in.selectors[ref.Selector]
 	if selector == nil {
 		var err error
-		if selector, err = compile(ref.Selector); err != nil {
+		if selector, err = match.Selector(ref.Selector); err != nil {
 			selector = labels.Nothing()
 		}
 		if in.selectors == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/match"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
@@ -63,7 +64,7 @@ func Goals(claims []Claim, recorded []record.Mark, now time.Time) map[schema.Gro
 	}
 	for _, claim := range claims {
 		for kind, windows := range byKind(claim.Windows) {
-			if marker, _ := gate.Marker(claim.Manages, kind.Group, kind.Kind); marker != nil {
+			if marker, _ := match.Kind(claim.Manages, kind.Group, kind.Kind); marker != nil {
 				goalOf(kind, claim.Class).addWindows(claim.Class, windows, *marker)
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stagger-operator/stagger/operator/internal/kube/mirror"
+	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
@@ -29,7 +29,7 @@ type Index struct {
 }
 
 type watchedKind struct {
-	*mirror.Mirror[inventory.Live]
+	*cache.Cache[inventory.Live]
 	patientUntil time.Time
 }
 
@@ -58,7 +58,7 @@ func (x *Index) start(kind schema.GroupVersionKind) *watchedKind {
 		return watched
 	}
 	object, list := emptyOf(kind)
-	watched := &watchedKind{patientUntil: time.Now().Add(syncPatience), Mirror: mirror.New(mirror.Options[inventory.Live]{
+	watched := &watchedKind{patientUntil: time.Now().Add(syncPatience), Cache: cache.New(cache.Options[inventory.Live]{
 		Object: object, List: list, Filter: []client.ListOption{client.HasLabels{x.label}},
 		Reduce: func(object client.Object) *inventory.Live { return reduce(kind, object) },
 		Groups: func(live *inventory.Live) []string { return []string{Group(live.Owner)} },
@@ -76,7 +76,7 @@ func (x *Index) start(kind schema.GroupVersionKind) *watchedKind {
 	return watched
 }
 
-// Group names the group of a mirror that holds an owner's objects.
+// Group names the group of a cache that holds an owner's objects.
 func Group(owner inventory.Owner) string { return owner.Class + "/" + owner.Namespace }
 
 func (x *Index) kind(kind schema.GroupKind) *watchedKind {

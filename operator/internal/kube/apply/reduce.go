@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/kube/mirror"
+	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
@@ -28,7 +28,7 @@ func emptyOf(kind schema.GroupVersionKind) (client.Object, client.ObjectList) {
 	case inventory.ReplicaSet:
 		return &appsv1.ReplicaSet{}, &appsv1.ReplicaSetList{}
 	}
-	return mirror.Metadata(kind)
+	return cache.Metadata(kind)
 }
 
 // reduce reads an object of the given kind in any form.

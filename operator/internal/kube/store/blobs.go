@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stagger-operator/stagger/operator/internal/kube/mirror"
+	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 )
 
 const (
@@ -32,7 +32,7 @@ var ErrGone = errors.New("the stored copy is gone")
 // Blobs are sets of files, each zipped and split over immutable Secrets called
 // <kind>.<class>.<id>.<part>. They are Secrets because packages and values may hold credentials.
 type Blobs struct {
-	*mirror.Mirror[part]
+	*cache.Cache[part]
 	client          client.Client
 	namespace, kind string
 }
@@ -45,8 +45,8 @@ type part struct {
 
 // NewBlobs gives the blobs of one kind. onLoss gets the class of each part that is deleted.
 func NewBlobs(c client.Client, namespace, kind string, onLoss func(class string)) *Blobs {
-	object, list := mirror.Metadata(corev1.SchemeGroupVersion.WithKind("Secret"))
-	return &Blobs{client: c, namespace: namespace, kind: kind, Mirror: mirror.New(mirror.Options[part]{
+	object, list := cache.Metadata(corev1.SchemeGroupVersion.WithKind("Secret"))
+	return &Blobs{client: c, namespace: namespace, kind: kind, Cache: cache.New(cache.Options[part]{
 		Object: object, List: list,
 		Filter: []client.ListOption{client.InNamespace(namespace), client.MatchingLabels{blobLabel: kind}},
 		Reduce: partOf,

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stagger-operator/stagger/operator/internal/kube/mirror"
+	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
@@ -37,14 +37,14 @@ type Stored[T any] struct {
 // Records are ConfigMaps called <kind>.<class> or <kind>.<class>.<namespace>. They have no owner
 // reference, so they outlive a restore that gives their Context a new UID.
 type Records[T any] struct {
-	*mirror.Mirror[Stored[T]]
+	*cache.Cache[Stored[T]]
 	client          client.Client
 	namespace, kind string
 }
 
 // NewRecords gives the records of one kind. onChange gets nil for an absent record.
 func NewRecords[T any](c client.Client, namespace, kind string, onChange func(owner inventory.Owner, before, after *T)) *Records[T] {
-	return &Records[T]{client: c, namespace: namespace, kind: kind, Mirror: mirror.New(mirror.Options[Stored[T]]{
+	return &Records[T]{client: c, namespace: namespace, kind: kind, Cache: cache.New(cache.Options[Stored[T]]{
 		Object: &corev1.ConfigMap{}, List: &corev1.ConfigMapList{},
 		Filter: []client.ListOption{client.InNamespace(namespace), client.MatchingLabels{recordLabel: kind}},
 		Reduce: decode[T],

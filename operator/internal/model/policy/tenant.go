@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/model/match"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
@@ -19,7 +19,7 @@ type Tenant struct {
 
 // Selects reports whether the namespace may use the class.
 func Selects(class *v1alpha1.ControllerClass, tenant Tenant) (bool, error) {
-	return gate.MatchesNamespace(nil, class.Spec.NamespaceSelector, tenant.Namespace, tenant.Labels)
+	return match.Namespace(nil, class.Spec.NamespaceSelector, tenant.Namespace, tenant.Labels)
 }
 
 // Request gives the version and channel that count for a Context, and says what it ignored.
@@ -38,7 +38,7 @@ func Request(class *v1alpha1.ControllerClass, spec v1alpha1.ContextSpec, tenant 
 			continue
 		}
 		// Validate reports a filter that cannot be read.
-		if matches, _ := gate.MatchesNamespace(override.Namespaces, override.NamespaceSelector, tenant.Namespace, tenant.Labels); matches {
+		if matches, _ := match.Namespace(override.Namespaces, override.NamespaceSelector, tenant.Namespace, tenant.Labels); matches {
 			request.Version, request.ByOverride = override.Version, true
 		}
 	}

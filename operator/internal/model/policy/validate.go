@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/model/match"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -39,11 +39,11 @@ func Validate(class *v1alpha1.ControllerClass) error {
 // validateFilter asks about each part alone, because a match ends at the first part that decides it.
 func validateFilter(globs []string, selector *metav1.LabelSelector) error {
 	for _, glob := range globs {
-		if _, err := gate.MatchesNamespace([]string{glob}, nil, "any", nil); err != nil {
+		if _, err := match.Namespace([]string{glob}, nil, "any", nil); err != nil {
 			return err
 		}
 	}
-	_, err := gate.MatchesNamespace(nil, selector, "any", nil)
+	_, err := match.Namespace(nil, selector, "any", nil)
 	return err
 }
 

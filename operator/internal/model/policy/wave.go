@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/model/match"
 )
 
 // Waves gives the class's waves. The last matches every namespace.
@@ -25,7 +25,7 @@ func Waves(class *v1alpha1.ControllerClass) []v1alpha1.Wave {
 func WaveOf(waves []v1alpha1.Wave, tenant Tenant) int {
 	return slices.IndexFunc(waves, func(wave v1alpha1.Wave) bool {
 		// Validate reports a filter that cannot be read.
-		matches, _ := gate.MatchesNamespace(wave.Namespaces, wave.NamespaceSelector, tenant.Namespace, tenant.Labels)
+		matches, _ := match.Namespace(wave.Namespaces, wave.NamespaceSelector, tenant.Namespace, tenant.Labels)
 		return matches
 	})
 }

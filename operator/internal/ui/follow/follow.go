@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stagger-operator/stagger/operator/internal/kube/mirror"
+	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 )
 
 // Group is some watches that tell of their changes together.
@@ -74,7 +74,7 @@ type Object[T any] interface {
 }
 
 // List is the objects of one watch. A nil List is empty.
-type List[T any, P Object[T]] struct{ mirror *mirror.Mirror[T] }
+type List[T any, P Object[T]] struct{ cache *cache.Cache[T] }
 
 // Start returns once the first list is in, and watches until the context ends.
 func Start[T any, P Object[T]](ctx context.Context, g *Group, list client.ObjectList, filter ...client.ListOption) (*List[T, P], error) {
@@ -82,8 +82,8 @@ func Start[T any, P Object[T]](ctx context.Context, g *Group, list client.Object
 	if err := g.client.List(ctx, probe, append(slices.Clone(filter), client.Limit(1))...); err != nil {
 		return nil, err
 	}
-	m := mirror.New(mirror.Options[T]{
-		Object: P(new(T)), List: list, Filter: filter, Reduce: mirror.Whole[T], OnChange: func(_, _ *T) { g.notify() },
+	m := cache.New(cache.Options[T]{
+		Object: P(new(T)), List: list, Filter: filter, Reduce: cache.Whole[T], OnChange: func(_, _ *T) { g.notify() },
 	})
 	// Err tells of failures, in place of the reflector's log.
 	go m.Run(logr.NewContext(ctx, logr.Discard()), &reportingClient{g.client, g})
@@ -100,7 +100,7 @@ func (l *List[T, P]) All() []*T {
 	if l == nil {
 		return nil
 	}
-	all := l.mirror.All()
+	all := l.cache.All()
 	slices.SortFunc(all, func(a, b *T) int {
 		return cmp.Or(cmp.Compare(P(a).GetNamespace(), P(b).GetNamespace()), cmp.Compare(P(a).GetName(), P(b).GetName()))
 	})

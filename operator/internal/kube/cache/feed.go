@@ -1,13 +1,13 @@
-package mirror
+package cache
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/cache"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// reduced is an object on its way into a Mirror.
+// reduced is an object on its way into a Cache.
 type reduced[T any] struct {
 	metav1.ObjectMeta
 	value *T
@@ -17,7 +17,7 @@ func (r *reduced[T]) key() types.NamespacedName {
 	return types.NamespacedName{Namespace: r.Namespace, Name: r.Name}
 }
 
-func (m *Mirror[T]) reduce(item any) *reduced[T] {
+func (c *Cache[T]) reduce(item any) *reduced[T] {
 	if done, ok := item.(*reduced[T]); ok {
 		return done
 	}
@@ -25,23 +25,23 @@ func (m *Mirror[T]) reduce(item any) *reduced[T] {
 	result := &reduced[T]{ObjectMeta: metav1.ObjectMeta{
 		Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(), ResourceVersion: object.GetResourceVersion(),
 	}}
-	m.mu.RLock()
-	known := m.entries[result.key()]
-	m.mu.RUnlock()
+	c.mu.RLock()
+	known := c.entries[result.key()]
+	c.mu.RUnlock()
 	// Each write comes twice, as its answer and from the watch.
 	if result.value = known.value; known.value == nil || known.version != result.ResourceVersion || known.uid != result.UID {
-		result.value = m.options.Reduce(object)
+		result.value = c.options.Reduce(object)
 	}
 	return result
 }
 
-// feed is the side of a Mirror that client-go's reflector writes to.
-type feed[T any] struct{ *Mirror[T] }
+// feed is the side of a Cache that client-go's reflector writes to.
+type feed[T any] struct{ *Cache[T] }
 
-var _ cache.TransformingStore = feed[int]{}
+var _ toolscache.TransformingStore = feed[int]{}
 
 // Transformer reduces objects while the first list is still streaming in.
-func (f feed[T]) Transformer() cache.TransformFunc {
+func (f feed[T]) Transformer() toolscache.TransformFunc {
 	return func(item any) (any, error) { return f.reduce(item), nil }
 }
 

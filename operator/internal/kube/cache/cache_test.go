@@ -1,4 +1,4 @@
-package mirror
+package cache
 
 import (
 	"fmt"
@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Answers to writes, late watch events and new lists arrive in any order. The mirror must end as
+// Answers to writes, late watch events and new lists arrive in any order. The cache must end as
 // the cluster is, and never show a state older than a write whose answer it has had.
-func TestAMirrorConvergesAndNeverForgetsAWrite(t *testing.T) {
+func TestACacheConvergesAndNeverForgetsAWrite(t *testing.T) {
 	type event struct {
 		object  *corev1.ConfigMap
 		deleted bool
