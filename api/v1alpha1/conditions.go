@@ -70,6 +70,7 @@ const (
 	ReasonRenderFailed             = "RenderFailed"
 	ReasonObjectRefused            = "ObjectRefused"
 	ReasonConflict                 = "Conflict"
+	ReasonFieldConflict            = "FieldConflict"
 	ReasonUpgradePathRefused       = "UpgradePathRefused"
 	ReasonProgressDeadlineExceeded = "ProgressDeadlineExceeded"
 	ReasonRolledBack               = "RolledBack"
