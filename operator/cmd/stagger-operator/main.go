@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
+	"github.com/stagger-operator/stagger/operator/internal/app"
 	"github.com/stagger-operator/stagger/operator/internal/buildinfo"
-	"github.com/stagger-operator/stagger/operator/internal/controller"
 )
 
 // gcPercent is below Go's 100 because the operator mostly waits for the API server, and so has more
@@ -40,7 +40,7 @@ func main() {
 
 func run(args []string) error {
 	var (
-		options = controller.Options{Clock: wallClock}
+		options = app.Options{Clock: wallClock}
 		serving manager.Options
 		level   slog.Level
 	)
@@ -79,7 +79,7 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
-	mgr, err := controller.NewManager(config, serving, options)
+	mgr, err := app.NewManager(config, serving, options)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/utils/clock"
 
-	"github.com/stagger-operator/stagger/operator/internal/controller"
+	"github.com/stagger-operator/stagger/operator/internal/app"
 	. "github.com/stagger-operator/stagger/tests/harness/scenario"
 )
 
@@ -26,8 +26,8 @@ func (c *jumpingClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) 
 
 func TestAClockThatJumps(t *testing.T) {
 	c, clock := world.Case(t, "jump"), &jumpingClock{}
-	c.Must(restartOperator(controller.Options{Clock: clock}))
-	t.Cleanup(func() { c.Must(restartOperator(controller.Options{})) })
+	c.Must(restartOperator(app.Options{Clock: clock}))
+	t.Cleanup(func() { c.Must(restartOperator(app.Options{})) })
 	c.Release("1.0.0")
 	c.SetClass("")
 	const day = 24 * time.Hour

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/controller"
+	"github.com/stagger-operator/stagger/operator/internal/app"
 	. "github.com/stagger-operator/stagger/tests/harness/scenario"
 	"github.com/stagger-operator/stagger/tests/harness/standin"
 )
@@ -32,7 +32,7 @@ func TestRealClock(t *testing.T) {
 }
 
 func TestEdgesPassWhileOperatorIsDown(t *testing.T) {
-	c, clock := alone(t, "down", at("2027-01-08T12:00:00Z"), controller.Options{})
+	c, clock := alone(t, "down", at("2027-01-08T12:00:00Z"), app.Options{})
 	closing := running(c, "")
 	c.SetContext(closing, `windows: [{kind: deny, start: "2027-01-09T00:00:00Z"}]`)
 	opening := c.Tenant("b", `windows: [{kind: deny, end: "2027-01-09T00:00:00Z"}]`)
@@ -40,7 +40,7 @@ func TestEdgesPassWhileOperatorIsDown(t *testing.T) {
 	c.Await(opening, closed)
 
 	c.Must(stopOperator())
-	c.Must(restartOperator(controller.Options{Clock: newMovableClock(clock.Now().Add(48 * time.Hour))}))
+	c.Must(restartOperator(app.Options{Clock: newMovableClock(clock.Now().Add(48 * time.Hour))}))
 	c.Await(closing, closed)
 	c.Await(opening, Runs("1.0.0"))
 }
@@ -177,7 +177,7 @@ func TestNamespaceDeletionHeedsOnlyTheAdmin(t *testing.T) {
 }
 
 func TestScaleUpFight(t *testing.T) {
-	c, clock := alone(t, "fight", at("2027-01-08T12:00:00Z"), controller.Options{})
+	c, clock := alone(t, "fight", at("2027-01-08T12:00:00Z"), app.Options{})
 	c.Tampered = true
 	namespace := running(c, "")
 	c.SetContext(namespace, "paused: true")

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/stagger-operator/stagger/operator/internal/controller"
+	"github.com/stagger-operator/stagger/operator/internal/app"
 	"github.com/stagger-operator/stagger/tests/harness/scenario"
 	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
@@ -30,11 +30,11 @@ func TestMain(m *testing.M) {
 	os.Exit(scenario.Main(m, func(w *scenario.World) (err error) {
 		world = w
 		plugin, err = testcluster.Build(context.Background(), "./operator/cmd/kubectl-stagger")
-		return errors.Join(err, restartOperator(controller.Options{}))
+		return errors.Join(err, restartOperator(app.Options{}))
 	}))
 }
 
-func restartOperator(options controller.Options) error {
+func restartOperator(options app.Options) error {
 	if err := stopOperator(); err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func restartOperator(options controller.Options) error {
 	}
 	base := manager.Options{Controller: config.Controller{SkipNameValidation: new(true)}, Logger: passes.logger()}
 	base.Metrics.BindAddress = "0"
-	mgr, err := controller.NewManager(restConfig, base, options)
+	mgr, err := app.NewManager(restConfig, base, options)
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func parallel(t *testing.T, name string) *scenario.Case {
 }
 
 // alone gives a test an operator of its own, whose clock starts at the given time.
-func alone(t *testing.T, name string, start time.Time, options controller.Options) (*scenario.Case, *movableClock) {
+func alone(t *testing.T, name string, start time.Time, options app.Options) (*scenario.Case, *movableClock) {
 	c, clock := world.Case(t, name), newMovableClock(start)
 	options.Clock = clock
 	c.Must(restartOperator(options))
@@ -83,7 +83,7 @@ func alone(t *testing.T, name string, start time.Time, options controller.Option
 			"apply", "--server-side", "--field-manager=cleanup", "-f", "-")
 		c.Must(err)
 		_, err = world.Kubectl(context.Background(), "", "delete", "clusterreconcilewindows", "--all")
-		c.Must(errors.Join(err, restartOperator(controller.Options{})))
+		c.Must(errors.Join(err, restartOperator(app.Options{})))
 	})
 	return c, clock
 }

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/controller"
+	"github.com/stagger-operator/stagger/operator/internal/app"
 	"github.com/stagger-operator/stagger/operator/internal/decide/marker"
 	. "github.com/stagger-operator/stagger/tests/harness/scenario"
 	"github.com/stagger-operator/stagger/tests/harness/testcluster"
@@ -279,7 +279,7 @@ func TestMarkerFightStalls(t *testing.T) {
 }
 
 func TestMarkersOutliveOperatorWindowAndClass(t *testing.T) {
-	c, _ := alone(t, "killed", time.Now(), controller.Options{})
+	c, _ := alone(t, "killed", time.Now(), app.Options{})
 	namespace := runningThings(c, byAnnotation)
 	thing := setThing(c, namespace, "db", "labels: {tier: db}, annotations: {"+pausedKey+": earlier}", "")
 	requests := requestsFromNow(c)
@@ -296,7 +296,7 @@ func TestMarkersOutliveOperatorWindowAndClass(t *testing.T) {
 
 	// A restart writes nothing, and a marker that is reset shows that the new operator is at work.
 	requests = requestsFromNow(c)
-	c.Must(restartOperator(controller.Options{}))
+	c.Must(restartOperator(app.Options{}))
 	c.Patch(thing, `metadata: {annotations: {`+pausedKey+`: null}}`)
 	awaitAnnotation(c, thing, "true")
 	for _, request := range requests() {
@@ -311,7 +311,7 @@ func TestMarkersOutliveOperatorWindowAndClass(t *testing.T) {
 		c.Patch(object, "metadata: {finalizers: null}")
 		c.Delete(object)
 	}
-	c.Must(restartOperator(controller.Options{}))
+	c.Must(restartOperator(app.Options{}))
 	awaitFree(c, thing)
 	awaitAnnotation(c, thing, "earlier")
 	c.AwaitGone(markerRecord(c, namespace))

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/controller"
+	"github.com/stagger-operator/stagger/operator/internal/app"
 	"github.com/stagger-operator/stagger/operator/internal/decide/marker"
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/tests/harness/process"
@@ -45,7 +45,7 @@ func measure(t *testing.T, name, variable string) *measurement {
 	m.Must(world.StartOperator(t.Context(), "--metrics-bind-address", m.metrics, "--pprof-bind-address", m.pprof))
 	t.Cleanup(func() {
 		world.KillOperator()
-		m.Must(restartOperator(controller.Options{}))
+		m.Must(restartOperator(app.Options{}))
 	})
 	for _, address := range []string{m.metrics, m.pprof} {
 		m.Eventually(func() error {

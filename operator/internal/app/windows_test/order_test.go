@@ -8,14 +8,14 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/controller"
+	"github.com/stagger-operator/stagger/operator/internal/app"
 	. "github.com/stagger-operator/stagger/tests/harness/scenario"
 	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
 func TestStopsGoAheadOfStarts(t *testing.T) {
 	const each, edge = 4, "2027-01-09T00:00:00Z"
-	c, clock := alone(t, "order", at("2027-01-08T12:00:00Z"), controller.Options{Workers: 1})
+	c, clock := alone(t, "order", at("2027-01-08T12:00:00Z"), app.Options{Workers: 1})
 	c.Release("1.0.0")
 	c.SetClass("")
 	var stopping, starting []string
@@ -45,7 +45,7 @@ func TestStopsGoAheadOfStarts(t *testing.T) {
 
 func TestAWindowThatMovesStopsBeforeItStarts(t *testing.T) {
 	const each = 5
-	c, _ := alone(t, "moved", at("2027-01-08T12:00:00Z"), controller.Options{Workers: 1})
+	c, _ := alone(t, "moved", at("2027-01-08T12:00:00Z"), app.Options{Workers: 1})
 	c.Release("1.0.0")
 	c.SetClass("")
 	var stopping, starting []string
@@ -95,7 +95,7 @@ func wantStopsFirst(t *testing.T, requests []testcluster.Request, stops map[stri
 
 func TestStartRate(t *testing.T) {
 	const total, interval = 3, 5 * time.Minute
-	c, clock := alone(t, "rate", at("2027-01-08T12:00:00Z"), controller.Options{StartRate: 1 / interval.Seconds()})
+	c, clock := alone(t, "rate", at("2027-01-08T12:00:00Z"), app.Options{StartRate: 1 / interval.Seconds()})
 	c.Release("1.0.0")
 	c.SetClass("")
 	var namespaces []string

@@ -10,7 +10,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/go-logr/logr/funcr"
 
-	"github.com/stagger-operator/stagger/operator/internal/controller"
+	"github.com/stagger-operator/stagger/operator/internal/app"
 	. "github.com/stagger-operator/stagger/tests/harness/scenario"
 )
 
@@ -40,7 +40,7 @@ func (p *passLog) count(namespace string) int {
 
 func TestNothingThatATenantDoesCausesAPassOverAnother(t *testing.T) {
 	// With one worker, a pass that was queued is over once a later one is.
-	c, _ := alone(t, "apart", at("2027-01-08T12:00:00Z"), controller.Options{Workers: 1})
+	c, _ := alone(t, "apart", at("2027-01-08T12:00:00Z"), app.Options{Workers: 1})
 	c.Release("1.0.0", "1.1.0", "1.2.0")
 	c.SetClass("")
 	own, keeper := c.Tenant("own", ""), c.Tenant("keeper", "")

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/controller"
+	"github.com/stagger-operator/stagger/operator/internal/app"
 	. "github.com/stagger-operator/stagger/tests/harness/scenario"
 )
 
@@ -22,7 +22,7 @@ func wantNext(c *Case, found *v1alpha1.Context, next string) {
 }
 
 func TestRecipe1Weekend(t *testing.T) {
-	c, clock := alone(t, "weekend", at("2027-01-08T12:00:00Z"), controller.Options{})
+	c, clock := alone(t, "weekend", at("2027-01-08T12:00:00Z"), app.Options{})
 	namespace := running(c, "")
 	other := c.Tenant("b", "")
 	c.Await(other, Runs("1.0.0"))
@@ -60,7 +60,7 @@ func awaitMessage(c *Case, widget *unstructured.Unstructured, message string) {
 }
 
 func TestRecipe2TwoMinutesInFifteen(t *testing.T) {
-	c, clock := alone(t, "quarters", at("2027-01-08T11:50:00Z"), controller.Options{})
+	c, clock := alone(t, "quarters", at("2027-01-08T11:50:00Z"), app.Options{})
 	namespace := runningExample(c)
 	db, web := setWidget(c, namespace, "db", "first"), setWidget(c, namespace, "web", "first")
 	awaitMessage(c, db, "first")
@@ -81,7 +81,7 @@ func TestRecipe2TwoMinutesInFifteen(t *testing.T) {
 }
 
 func TestRecipe3OneObjectByHand(t *testing.T) {
-	c, clock := alone(t, "by-hand", at("2027-03-01T09:00:00Z"), controller.Options{})
+	c, clock := alone(t, "by-hand", at("2027-03-01T09:00:00Z"), app.Options{})
 	namespace := runningExample(c)
 	pod := c.Pod(namespace)
 	follow(c, namespace, 3, 0)
@@ -114,7 +114,7 @@ func TestRecipe3OneObjectByHand(t *testing.T) {
 }
 
 func TestRecipe4CompanyFreeze(t *testing.T) {
-	c, clock := alone(t, "freeze", at("2027-12-19T00:00:00Z"), controller.Options{ClusterName: "eu-1"})
+	c, clock := alone(t, "freeze", at("2027-12-19T00:00:00Z"), app.Options{ClusterName: "eu-1"})
 	dev := running(c, "")
 	prod := c.Tenant("prod", `windows: [{kind: allow, start: "2020-01-01T00:00:00Z", manualSync: true}]`)
 	c.Patch(c.ContextIn(prod), `metadata: {annotations: {stagger.dev/run-until: "2030-01-01T00:00:00Z"}}`)
@@ -131,12 +131,12 @@ func TestRecipe4CompanyFreeze(t *testing.T) {
 	c.Sync(dev)
 	c.StillRuns(dev, pod)
 
-	c.Must(restartOperator(controller.Options{Clock: clock, ClusterName: "us-1"}))
+	c.Must(restartOperator(app.Options{Clock: clock, ClusterName: "us-1"}))
 	c.Await(prod, Runs("1.0.0"))
 }
 
 func TestRecipe5TeamWithEditRole(t *testing.T) {
-	c, clock := alone(t, "team", at("2027-01-08T12:00:00Z"), controller.Options{})
+	c, clock := alone(t, "team", at("2027-01-08T12:00:00Z"), app.Options{})
 	namespace := running(c, "")
 	shell(c, c.Kubeconfig, fmt.Sprintf("kubectl -n %[1]s create serviceaccount dev; kubectl -n %[1]s create rolebinding dev --clusterrole=edit --serviceaccount=%[1]s:dev", namespace), "")
 	dev, err := c.ServiceAccountKubeconfig(t.Context(), namespace, "dev")
@@ -163,7 +163,7 @@ func TestRecipe5TeamWithEditRole(t *testing.T) {
 }
 
 func TestRecipe6PauseSurvivesGitOps(t *testing.T) {
-	c, clock := alone(t, "on-call", time.Now(), controller.Options{})
+	c, clock := alone(t, "on-call", time.Now(), app.Options{})
 	const namespace = "on-call-a"
 	c.Release("1.0.0")
 	c.SetClass("")
@@ -186,7 +186,7 @@ func TestRecipe6PauseSurvivesGitOps(t *testing.T) {
 }
 
 func TestRecipe7MaintenanceMode(t *testing.T) {
-	c, _ := alone(t, "maintenance", time.Now(), controller.Options{})
+	c, _ := alone(t, "maintenance", time.Now(), app.Options{})
 	other := world.Case(t, "maintenance-other")
 	namespace, otherNamespace := running(c, ""), running(other, "")
 
@@ -206,7 +206,7 @@ func TestRecipe7MaintenanceMode(t *testing.T) {
 }
 
 func TestRecipe8Hotfix(t *testing.T) {
-	c, clock := alone(t, "hotfix", time.Now(), controller.Options{})
+	c, clock := alone(t, "hotfix", time.Now(), app.Options{})
 	namespace := running(c, "")
 	follow(c, namespace, 8, 0)
 	c.Await(namespace, closed)
@@ -242,7 +242,7 @@ func TestRecipe9Suspend(t *testing.T) {
 }
 
 func TestRecipe10PatchDay(t *testing.T) {
-	c, clock := alone(t, "patch-day", at("2027-01-05T12:00:00Z"), controller.Options{}) // the first Tuesday
+	c, clock := alone(t, "patch-day", at("2027-01-05T12:00:00Z"), app.Options{}) // the first Tuesday
 	namespace := running(c, "")
 	pod := c.Pod(namespace)
 	follow(c, namespace, 10, 0)

@@ -7,13 +7,13 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/controller"
+	"github.com/stagger-operator/stagger/operator/internal/app"
 	. "github.com/stagger-operator/stagger/tests/harness/scenario"
 )
 
 // Both listings see the same source, so nothing in them tells that the fetch in between was misled.
 func TestASourceThatIsAwayOnlyBetweenTwoListings(t *testing.T) {
-	c, clock := alone(t, "blip", at("2027-01-08T12:00:00Z"), controller.Options{})
+	c, clock := alone(t, "blip", at("2027-01-08T12:00:00Z"), app.Options{})
 	c.Release("1.0.0")
 	c.Publish("0.9.0", Workload{}.String())
 	c.Publish("0.8.0", Workload{}.String())

@@ -25,3 +25,15 @@ func Metadata(kind schema.GroupVersionKind) (*metav1.PartialObjectMetadata, *met
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
 	return object, list
 }
+
+// PageSize is how many objects one page of a list holds.
+const PageSize = 500
+
+// Values copies what a Cache gave.
+func Values[T any](pointers []*T) []T {
+	list := make([]T, len(pointers))
+	for i, pointer := range pointers {
+		list[i] = *pointer
+	}
+	return list
+}

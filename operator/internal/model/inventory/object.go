@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -121,4 +122,17 @@ func Hash(value any) string {
 		panic(err) // only decoded JSON and plain structs are hashed
 	}
 	return hex.EncodeToString(digest.Sum(nil)[:10])
+}
+
+// RefusalIn splits an error into a refusal and anything else.
+func RefusalIn(err error) (*Refusal, error) {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal, nil
+	}
+	return nil, err
+}
+
+// HasNamespace reports whether a Namespace of that name is among the objects.
+func HasNamespace(objects []Object, name string) bool {
+	return Index(objects, Key{GroupKind: Namespace, Name: name}) >= 0
 }

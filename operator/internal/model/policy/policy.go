@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/pkg/window"
 )
 
@@ -61,4 +62,10 @@ func MaxConcurrent(class *v1alpha1.ControllerClass, contexts int) int {
 func Duration(text v1alpha1.Duration) time.Duration {
 	duration, _ := window.ParseDuration(string(text))
 	return duration
+}
+
+// SourceHash changes with everything in a class that decides what is read.
+func SourceHash(class *v1alpha1.ControllerClass) string {
+	from := class.Spec.Source
+	return inventory.Hash([]any{from.URL, from.Ref, from.Path, from.SecretRef, from.Files, Package(class), Channels(class)})
 }

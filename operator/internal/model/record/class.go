@@ -42,6 +42,13 @@ func (c *Class) Clone() *Class {
 	return &clone
 }
 
+// WithoutGrants gives a copy that leaves out who holds an upgrade slot.
+func (c *Class) WithoutGrants() Class {
+	rest := *c
+	rest.Grants, rest.LastGrant, rest.Full = nil, 0, false
+	return rest
+}
+
 // Halted reports whether a version or id of settings is halted.
 func (c *Class) Halted(subject string) bool { return c.Halts[subject] != "" }
 

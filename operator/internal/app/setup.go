@@ -1,0 +1,111 @@
+// Package app builds the operator: it makes the manager, gives each reconciler what it uses, and
+// routes the changes that the watches bring to the reconcilers' queues.
+package app
+
+import (
+	"context"
+	"errors"
+
+	"golang.org/x/time/rate"
+	"k8s.io/client-go/discovery"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/stagger-operator/stagger/operator/internal/controllers/autocreate"
+	"github.com/stagger-operator/stagger/operator/internal/controllers/classes"
+	"github.com/stagger-operator/stagger/operator/internal/controllers/contexts"
+	"github.com/stagger-operator/stagger/operator/internal/controllers/markers"
+	"github.com/stagger-operator/stagger/operator/internal/controllers/sources"
+	"github.com/stagger-operator/stagger/operator/internal/controllers/windows"
+	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
+	"github.com/stagger-operator/stagger/operator/internal/state"
+)
+
+// Options configure the reconcilers.
+type Options struct {
+	// Namespace is the operator's own, which holds its records.
+	Namespace string
+	// ChannelsDir is the source of classes that name none.
+	ChannelsDir string
+	ClusterName string
+	// Workers is how many Contexts are reconciled at once.
+	Workers int
+	// StartRate is how many stopped Contexts start in a second.
+	StartRate float64
+	// Clock is the real one if nil.
+	Clock clock.WithDelayedExecution
+}
+
+// Classes get many workers because one may be slow for minutes, with a source that hangs or
+// hundreds of CRDs, and must not hold up another. An idle worker costs nothing.
+const classWorkers = 32
+
+// setup adds the reconcilers to a manager. They start once it leads.
+func setup(mgr manager.Manager, options Options) error {
+	if options.Clock == nil {
+		options.Clock = clock.RealClock{}
+	}
+	now := watchClock(options.Clock)
+	c, err := client.NewWithWatch(mgr.GetConfig(), client.Options{
+		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), FieldOwner: apply.FieldManager,
+	})
+	if err != nil {
+		return err
+	}
+	apis, err := discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	r := newRouter(c, options, now)
+	templates := state.NewTemplateCache(r.Watches, c.RESTMapper())
+	events := state.Events{Recorder: mgr.GetEventRecorder("stagger"), Collector: collector}
+
+	return errors.Join(
+		r.contextQueue.Register(mgr, options.Workers, r.leader.Ready, &contexts.Reconciler{
+			Client: c, Discovery: apis, Clock: now, Queue: r.contextQueue, Workers: options.Workers, Leader: r.leader, Events: events, Wake: r,
+			Starts:   rate.NewLimiter(rate.Limit(options.StartRate), max(1, int(options.StartRate))),
+			Contexts: r.Contexts, Classes: r.Classes, Namespaces: r.Namespaces, Windows: r.Windows, Pods: r.Pods, Objects: r.PerNamespace,
+			ContextRecords: r.ContextRecords, ClassRecords: r.ClassRecords, MarkerRecords: r.MarkerRecords,
+			Templates: templates, Rollouts: r.rollouts, Orphans: r.orphans,
+		}),
+		r.classQueue.Register(mgr, classWorkers, r.leader.Ready, &classes.Reconciler{
+			Client: c, Clock: now, Queue: r.classQueue, Events: events, Wake: r,
+			Classes: r.Classes, Contexts: r.Contexts, Namespaces: r.Namespaces, Objects: r.Shared,
+			ClassRecords: r.ClassRecords, ContextRecords: r.ContextRecords, Templates: templates, Rollouts: r.rollouts,
+		}),
+		r.sourceQueue.Register(mgr, classWorkers, r.leader.Ready, &sources.Reconciler{
+			Client: c, Clock: now, Queue: r.sourceQueue, Wake: r, Namespace: options.Namespace, ChannelsDir: options.ChannelsDir,
+			Classes: r.Classes, Contexts: r.Contexts, ClassRecords: r.ClassRecords, Templates: templates, Rollouts: r.rollouts,
+		}),
+		r.autoCreateQueue.Register(mgr, options.Workers, r.leader.Ready, &autocreate.Reconciler{
+			Client: c, Clock: now, Queue: r.autoCreateQueue, Classes: r.Classes, Contexts: r.Contexts, Namespaces: r.Namespaces,
+		}),
+		r.markerQueue.Register(mgr, options.Workers, r.leader.Ready, &markers.Reconciler{
+			Client: c, Discovery: apis, Clock: now, Queue: r.markerQueue, Leader: r.leader,
+			Contexts: r.Contexts, Classes: r.Classes, Namespaces: r.Namespaces, Windows: r.Windows,
+			ContextRecords: r.ContextRecords, MarkerRecords: r.MarkerRecords,
+		}),
+		r.windowQueue.Register(mgr, 2, r.leader.Ready, &windows.Reconciler{
+			Client: c, Clock: now, Queue: r.windowQueue, Windows: r.Windows, Contexts: r.Contexts, Classes: r.Classes, Namespaces: r.Namespaces,
+			ContextRecords: r.ContextRecords, MarkerRecords: r.MarkerRecords,
+		}),
+		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return lead(ctx, c, r, now) })),
+	)
+}
+
+// lead starts the watches, and lets the reconcilers work once each has its first list.
+func lead(ctx context.Context, c client.WithWatch, r *router, now *watchedClock) error {
+	r.leader.Lifetime, r.leader.Since = ctx, now.Now()
+	for _, synced := range r.Start(ctx, c) {
+		select {
+		case <-synced:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	defer exportMetrics(r.Watches)()
+	close(r.leader.Ready)
+	now.onJump(ctx, r.wakeEverything)
+	return nil
+}

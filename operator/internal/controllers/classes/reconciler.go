@@ -1,0 +1,313 @@
+// Package classes reconciles ControllerClasses: it moves their rollouts on, applies their shared
+// objects, and writes their status.
+package classes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/rollout"
+	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
+	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
+	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
+	"github.com/stagger-operator/stagger/operator/internal/kube/store"
+	"github.com/stagger-operator/stagger/operator/internal/kube/update"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/state"
+	"github.com/stagger-operator/stagger/pkg/channel"
+	"github.com/stagger-operator/stagger/pkg/suspend"
+)
+
+const (
+	statusInterval = 5 * time.Second
+	// statusPatience is how long a class that is about to settle may keep its old status, rather
+	// than spend a write on saying so and then wait out the interval.
+	statusPatience = 2 * time.Second
+	// restartPatience is the same for the Contexts' first reports after a restart.
+	restartPatience = time.Minute
+)
+
+// Reconciler makes the passes over classes.
+type Reconciler struct {
+	Client client.Client
+	Clock  clock.PassiveClock
+	Queue  *queue.Queue
+	Events state.Events
+	Wake   Waker
+
+	Classes        *cache.Cache[v1alpha1.ControllerClass]
+	Contexts       state.Contexts
+	Namespaces     state.Namespaces
+	Objects        *apply.Applier
+	ClassRecords   *store.Records[record.Class]
+	ContextRecords state.ContextRecords
+	Templates      *state.TemplateCache
+	Rollouts       *state.RolloutState
+
+	memories queue.PerKey[classMemory]
+}
+
+// Waker calls for the passes that follow from a pass over a class.
+type Waker interface {
+	WakeClass(class string)
+	WakeSource(class string)
+}
+
+type classMemory struct {
+	firstPass, statusWritten, unsettledSince time.Time
+	// refusals paces new looks at refused versions, whose cure no watch shows.
+	refusals queue.Backoff
+	repairs  queue.RepairLimiter
+	// tried is the last settings that were compiled to see whether they are valid.
+	tried string
+}
+
+// pass is one pass over one class.
+type pass struct {
+	*Reconciler
+	class   *v1alpha1.ControllerClass
+	memory  *classMemory
+	stored  store.Stored[record.Class]
+	next    *record.Class
+	members []rollout.Member
+	inUse   []record.Revision
+	// probes are versions to fetch only to see whether a patch matches in them.
+	probes []string
+	wake   time.Time
+}
+
+// Reconcile makes one pass.
+func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) error {
+	class := r.Classes.Get("", key.Name)
+	if class == nil {
+		r.Templates.Drop(key.Name, r.memories.Of(key).tried)
+		r.memories.Forget(key)
+		r.Rollouts.SetWanted(key.Name, nil)
+		r.Queue.WakeAt(key, time.Time{}, queue.PriorityNormal)
+		return nil
+	}
+	p := &pass{Reconciler: r, class: class, memory: r.memories.Of(key)}
+	p.memory.firstPass = cmp.Or(p.memory.firstPass, time.Now())
+	p.stored = r.ClassRecords.Load(inventory.Owner{Class: class.Name})
+	p.next = cmp.Or(p.stored.Value, &record.Class{}).Clone()
+	p.members, p.inUse = p.gatherMembers(), r.ContextRecords.RevisionsInUse(class.Name)
+
+	suspension := suspend.Read(class.Annotations, v1alpha1.SuspendAnnotation, r.Clock.Now())
+	report := rollout.Report{Class: class, Members: p.members, Orphans: r.orphansOf(class.Name), Suspension: suspension}
+	if !suspension.Active && class.DeletionTimestamp != nil && len(p.members)+len(report.Orphans) == 0 {
+		return p.takeDown(ctx)
+	}
+	if suspension.Active {
+		p.wake, report.Rollouts = suspension.Until, class.Status.Rollouts
+	} else {
+		report.Rollouts, report.Err = p.advance(ctx)
+	}
+	var err error
+	if !queue.IsRace(report.Err) {
+		report.Record = cmp.Or(p.stored.Value, p.next)
+		report.SourcePending = report.Record.Catalog.Origin != policy.SourceHash(class) ||
+			report.Record.Catalog.ReconcileToken != cmp.Or(class.Annotations[v1alpha1.ReconcileAnnotation], report.Record.Catalog.ReconcileToken)
+		err = p.setStatus(ctx, report)
+	}
+	r.Queue.WakeAt(key, p.wake, queue.PriorityNormal)
+	return errors.Join(report.Err, err)
+}
+
+func (p *pass) gatherMembers() []rollout.Member {
+	var namespaces []string
+	for _, tenantContext := range p.Contexts.OfClass(p.class.Name) {
+		namespaces = append(namespaces, tenantContext.Namespace)
+	}
+	slices.Sort(namespaces)
+	members, waves := make([]rollout.Member, len(namespaces)), policy.Waves(p.class)
+	for i, name := range namespaces {
+		owner := inventory.Owner{Class: p.class.Name, Namespace: name}
+		last, reported := p.Rollouts.Report(owner)
+		member := last.Member
+		if !reported {
+			member = rollout.MemberOf(owner.Namespace, p.ContextRecords.Load(owner).Value)
+		}
+		// One edit may change the waves and bring a change, so no wave is judged by an older report.
+		tenant := policy.Tenant{Namespace: owner.Namespace}
+		if namespace := p.Namespaces.Get("", owner.Namespace); namespace != nil {
+			tenant.Labels = namespace.Labels
+		}
+		wave := waves[policy.WaveOf(waves, tenant)].Name
+		member.Unreported = !reported || last.ClassGeneration != p.class.Generation || member.Wave != wave
+		member.Wave = wave
+		members[i] = member
+	}
+	return members
+}
+
+// advance decides, sees to the shared objects, and decides again with what came of that.
+func (p *pass) advance(ctx context.Context) (_ []v1alpha1.RolloutStatus, err error) {
+	if p.class.DeletionTimestamp == nil {
+		if p.class, err = update.Finalizer(ctx, p.Client, p.Classes, p.class, true); err != nil {
+			return nil, err
+		}
+	}
+	if catalog := p.Rollouts.Catalog(p.class.Name); catalog != nil {
+		p.next.Catalog = *catalog
+	}
+	settings, err := p.judgeSettings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	decide := func() rollout.Decision {
+		decision := rollout.Decide(rollout.Input{Class: p.class, Record: p.next, Settings: settings, Members: p.members}, p.Clock.Now())
+		p.next = decision.Record
+		return decision
+	}
+
+	halts := p.next.Halts
+	decide()
+	p.askForPackages()
+	// A halt must not wait for shared objects, which can take minutes.
+	if !maps.Equal(halts, p.next.Halts) {
+		if err := p.save(ctx); err != nil {
+			return nil, err
+		}
+	}
+	sharedErr := p.syncShared(ctx)
+	decision := decide()
+	p.wake = queue.Earliest(p.wake, decision.Wake)
+	if err := p.save(ctx); err != nil {
+		return nil, err
+	}
+	p.askForPackages()
+	return decision.Rollouts, errors.Join(sharedErr, p.keepSettings(ctx))
+}
+
+func (p *pass) save(ctx context.Context) (err error) {
+	before := cmp.Or(p.stored.Value, &record.Class{})
+	compared := *p.next
+	if !rollout.AllReported(p.members) {
+		compared.Shared.Inputs = before.Shared.Inputs // they are about to be what they were
+	}
+	if inventory.Hash(before) == inventory.Hash(&compared) {
+		return nil
+	}
+	if p.stored, err = p.ClassRecords.Save(ctx, p.stored, p.next); err != nil {
+		return err
+	}
+	for subject, why := range p.next.Halts {
+		if !before.Halted(subject) {
+			p.Events.Publish(ctx, p.class, &plan.Event{Warning: true, Reason: v1alpha1.ReasonHalted, Message: "Halted " + rollout.Name(subject) + ": " + why})
+		}
+	}
+	if head := p.next.Shared.Head; channel.Compare(head, before.Shared.Head) > 0 {
+		p.Events.Publish(ctx, p.class, &plan.Event{Reason: "Released", Message: "Released version " + head})
+	}
+	// What follows a change of the record, such as shared objects going back, is the next pass's.
+	if inventory.Hash(before.WithoutGrants()) != inventory.Hash(p.next.WithoutGrants()) {
+		p.Wake.WakeClass(p.class.Name)
+	}
+	return nil
+}
+
+// needed gives the versions that Contexts run, may go back to, or wait for, newest first.
+func (p *pass) needed() []string {
+	var versions []string
+	for _, revision := range p.inUse {
+		versions = append(versions, revision.Version)
+	}
+	for _, member := range p.members {
+		for _, version := range member.Needs {
+			if !slices.Contains(versions, version) {
+				versions = append(versions, version)
+			}
+		}
+	}
+	// A Context that has not reported may be waiting for any version that the last operator prepared.
+	if !rollout.AllReported(p.members) {
+		versions = append(versions, p.next.Shared.Covers...)
+	}
+	return newestFirst(versions)
+}
+
+func newestFirst(versions []string) []string {
+	versions = slices.DeleteFunc(versions, func(version string) bool { return version == "" })
+	slices.SortFunc(versions, func(a, b string) int { return channel.Compare(b, a) })
+	return slices.Compact(versions)
+}
+
+func (p *pass) askForPackages() {
+	shared := p.next.Shared
+	asked := &state.WantedVersions{InUse: map[string]string{}}
+	versions := slices.Concat(p.needed(), rollout.ChannelHeads(p.next), p.probes, []string{shared.Head, shared.From.Version, shared.Good.Version})
+	if !rollout.AllReported(p.members) {
+		versions = slices.AppendSeq(versions, maps.Keys(p.next.Catalog.Packages))
+	}
+	asked.Versions = newestFirst(versions)
+	for _, revision := range p.inUse {
+		// Of two contents under one version, the catalog's own is kept.
+		if known := p.next.Catalog.Packages[revision.Version].Digest; asked.InUse[revision.Version] != known || known == "" {
+			asked.InUse[revision.Version] = max(asked.InUse[revision.Version], revision.Digest)
+			if revision.Digest == known {
+				asked.InUse[revision.Version] = known
+			}
+		}
+	}
+	if p.Rollouts.SetWanted(p.class.Name, asked) {
+		p.Wake.WakeSource(p.class.Name)
+	}
+}
+
+func (p *pass) setStatus(ctx context.Context, report rollout.Report) (err error) {
+	status, settled := rollout.Status(report, p.Clock.Now())
+	now, memory := time.Now(), p.memory
+	if settled {
+		memory.unsettledSince = time.Time{}
+	} else {
+		memory.unsettledSince = cmp.Or(memory.unsettledSince, now)
+	}
+	if equality.Semantic.DeepEqual(status, p.class.Status) {
+		return nil
+	}
+	due := memory.statusWritten.Add(statusInterval)
+	if !settled {
+		due = latest(due, memory.unsettledSince.Add(statusPatience))
+	}
+	if !rollout.AllReported(p.members) && status.ObservedGeneration == p.class.Status.ObservedGeneration {
+		due = latest(due, memory.firstPass.Add(restartPatience))
+	}
+	if now.Before(due) {
+		p.Queue.AddAfter(queue.NameKey(p.class.Name), due.Sub(now))
+		return nil
+	}
+	if p.class, err = update.Status(ctx, p.Client, p.Classes, p.class, func(c *v1alpha1.ControllerClass) { c.Status = *status.DeepCopy() }); err == nil {
+		memory.statusWritten = time.Now()
+	}
+	return err
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// orphansOf gives the namespaces of a class's orphans.
+func (r *Reconciler) orphansOf(class string) (namespaces []string) {
+	for _, stored := range r.ContextRecords.Group(class) {
+		if stored.Value != nil && r.Contexts.Get(stored.Owner.Namespace, class) == nil {
+			namespaces = append(namespaces, stored.Owner.Namespace)
+		}
+	}
+	return namespaces
+}

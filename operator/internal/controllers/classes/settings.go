@@ -1,0 +1,110 @@
+package classes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/kube/store"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/render"
+)
+
+// maxProbes bounds how many versions are fetched to find one in which a patch matches.
+const maxProbes = 20
+
+// judgeSettings gives the id of the class's values and patches once they are known to be valid
+// and stored. Otherwise it notes in the record what is wrong, if that is known yet.
+func (p *pass) judgeSettings(ctx context.Context) (string, error) {
+	settings := render.SettingsOf(p.class)
+	id := settings.ID()
+	if p.memory.tried != id {
+		if !p.Templates.HasSettings(p.class.Name, p.memory.tried) {
+			p.Templates.Drop(p.class.Name, p.memory.tried)
+		}
+		p.memory.tried = id
+	}
+	p.Templates.TrySettings(settings)
+
+	p.next.Invalid = ""
+	if err := errors.Join(policy.Validate(p.class), settings.Validate(), validateIgnore(p.class)); err != nil {
+		p.next.Invalid = strings.ReplaceAll(err.Error(), "\n", "; ")
+		return "", nil
+	}
+	accepted := slices.ContainsFunc(p.next.Settings, func(release record.Release) bool { return release.Subject == id })
+	if !accepted && hasPatches(settings) {
+		unmatched, known, err := p.unmatchedPatches(ctx, settings)
+		if len(unmatched) > 0 && known {
+			p.next.Invalid = strings.Join(unmatched, "; ")
+		}
+		if len(unmatched) > 0 || !known || err != nil {
+			return "", err
+		}
+	}
+	return id, p.Templates.KeepSettings(ctx, p.class.Name, id)
+}
+
+func validateIgnore(class *v1alpha1.ControllerClass) error {
+	for i, rule := range class.Spec.Ignore {
+		if rule.Target == nil {
+			continue
+		}
+		if err := render.ValidateTarget(*rule.Target); err != nil {
+			return fmt.Errorf("spec.ignore[%d].target: %w", i, err)
+		}
+	}
+	return nil
+}
+
+func hasPatches(settings render.Settings) bool {
+	return len(settings.Patches) > 0 || slices.ContainsFunc(settings.Overrides, func(o v1alpha1.Override) bool { return len(o.Patches) > 0 })
+}
+
+// unmatchedPatches tries the versions at hand, and asks for the others only if it must.
+func (p *pass) unmatchedPatches(ctx context.Context, settings render.Settings) (unmatched []string, known bool, _ error) {
+	catalog := p.next.Catalog
+	if len(catalog.Packages) == 0 {
+		return nil, false, nil
+	}
+	var templates []*render.Template
+	for version, pkg := range catalog.Packages {
+		if pkg.Digest == "" {
+			continue
+		}
+		// A version that does not compile is refused by itself.
+		template, err := p.Templates.Template(ctx, p.class.Name, record.Revision{Version: version, Digest: pkg.Digest, Settings: settings.ID()})
+		if refusal, err := inventory.RefusalIn(err); err != nil && !errors.Is(err, store.ErrGone) {
+			return nil, false, err
+		} else if refusal == nil && err == nil {
+			templates = append(templates, template)
+		}
+	}
+	if unmatched = render.UnmatchedPatches(settings, templates); len(unmatched) == 0 {
+		return nil, true, nil
+	}
+	versions := newestFirst(slices.Concat(append(slices.Collect(maps.Values(catalog.Channels)), catalog.Versions)...))
+	p.probes = versions[:min(len(versions), maxProbes)]
+	return unmatched, !slices.ContainsFunc(p.probes, func(version string) bool {
+		_, fetched := catalog.Packages[version]
+		return !fetched
+	}), nil
+}
+
+// keepSettings stores again any settings in use that were deleted from the cluster but are still
+// in memory, and deletes those that nothing uses.
+func (p *pass) keepSettings(ctx context.Context) error {
+	keep := []string{p.memory.tried}
+	for _, release := range p.next.Settings {
+		keep = append(keep, release.Subject)
+		if err := p.Templates.KeepSettings(ctx, p.class.Name, release.Subject); err != nil && !errors.Is(err, store.ErrGone) {
+			return err
+		}
+	}
+	return p.Templates.CollectSettings(ctx, p.class.Name, keep)
+}

@@ -1,0 +1,144 @@
+package contexts
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
+	"github.com/stagger-operator/stagger/operator/internal/kube/update"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+func (p *pass) carryOut(ctx context.Context, action plan.Action) (err error) {
+	facts := &p.observed.Facts
+	switch a := action.(type) {
+	case plan.Render:
+		_, err = p.render(ctx, a.Revision)
+	case plan.Check:
+		facts.Checked[a.Revision.ID()], err = inventory.RefusalIn(p.check(ctx, a))
+	case plan.Lookup:
+		facts.Found[a.Ref.Key()], err = p.Objects.Lookup(ctx, a.Ref)
+	case plan.Inspect:
+		facts.Inspected[a.Object.Key()], err = p.inspect(ctx, a.Object)
+	case plan.ReadPods:
+		facts.Pods, err = p.readPods(ctx, a.Workloads)
+	case plan.ReadFinalizing:
+		facts.Finalizing, err = p.readFinalizing(ctx, a.Kinds)
+	case plan.ReadCreateFailure:
+		facts.CreateFailure = new(string)
+		*facts.CreateFailure, err = p.Objects.CreateFailure(ctx, a.Workload)
+	case plan.AskToStart:
+		if now := p.Clock.Now(); p.memory.startAt.IsZero() {
+			p.memory.startAt = now.Add(p.Starts.ReserveN(now, 1).DelayFrom(now))
+		}
+		facts.StartAt = new(p.memory.startAt)
+
+	case plan.AddFinalizer:
+		p.observed.Context, err = update.Finalizer(ctx, p.Client, p.Contexts.Cache, p.observed.Context, true)
+	case plan.Release:
+		err = p.release(ctx)
+	case plan.Save:
+		err = p.save(ctx, a.Record, a.Event)
+	case plan.WriteStatus:
+		err = p.setStatus(ctx, a.Status)
+	case plan.Scale:
+		err = p.scale(ctx, a)
+	case plan.Apply:
+		err = p.apply(ctx, a)
+	case plan.Remove:
+		err = p.remove(ctx, a.Objects)
+	case plan.DeletePods:
+		err = p.deletePods(ctx, a.Pods)
+	default:
+		err = fmt.Errorf("unknown action %T", action)
+	}
+	return err
+}
+
+func (p *pass) save(ctx context.Context, next *record.Context, event *plan.Event) (err error) {
+	if p.stored, err = p.ContextRecords.Save(ctx, p.stored, next); err != nil {
+		return err
+	}
+	// A namespace that is being deleted takes no events.
+	if class := p.observed.Class; class != nil && event != nil && event.Reason == plan.EventAbandoned {
+		p.Events.Publish(ctx, class, event)
+	} else {
+		p.Events.Publish(ctx, p.observed.Context, event)
+	}
+	return nil
+}
+
+func (p *pass) release(ctx context.Context) error {
+	if err := p.ContextRecords.Delete(ctx, p.stored); err != nil {
+		return err
+	}
+	if p.observed.Orphan {
+		return errPassOver
+	}
+	if _, err := update.Finalizer(ctx, p.Client, p.Contexts.Cache, p.observed.Context, false); err != nil {
+		return err
+	}
+	return errPassOver
+}
+
+func (p *pass) scale(ctx context.Context, scale plan.Scale) error {
+	stopping := scale.Event != nil && scale.Event.Reason == plan.EventStopped
+	if stopping {
+		p.Rollouts.MarkStopping(p.owner)
+	}
+	live, err := p.Objects.Scale(ctx, scale.Workload, scale.Replicas)
+	if err != nil {
+		return fmt.Errorf("scaling %s to %d: %w", scale.Workload.Ref, scale.Replicas, err)
+	}
+	p.observed.Facts.Found[live.Key()] = live
+	if scale.Replicas == 0 {
+		p.observed.Facts.Pods = nil
+	}
+	switch now := p.Clock.Now(); {
+	case scale.Fight && scale.Replicas == 0:
+		p.memory.noteFight(now)
+	case scale.Fight:
+		p.memory.repairs.Note(now)
+	}
+	p.Events.Publish(ctx, p.observed.Context, scale.Event)
+	// When many stop at once, every scale-down goes out before any bookkeeping.
+	if stopping && !scale.Fight && p.Objects.Get(live.Key()) != nil {
+		p.Queue.Add(p.key(), queue.PriorityStopping)
+		return errPassOver
+	}
+	return nil
+}
+
+func (p *pass) readPods(ctx context.Context, workloads []inventory.Object) (*plan.PodList, error) {
+	list := &plan.PodList{}
+	for _, workload := range workloads {
+		pods, sets, err := p.Objects.ReadPods(ctx, workload)
+		if err != nil {
+			return nil, fmt.Errorf("listing the pods of %s: %w", workload.Ref, err)
+		}
+		list.Pods, list.ReplicaSets = append(list.Pods, pods...), append(list.ReplicaSets, sets...)
+	}
+	return list, nil
+}
+
+func (p *pass) deletePods(ctx context.Context, pods []inventory.Pod) error {
+	p.observed.Facts.DeletedPods = true
+	for _, pod := range pods {
+		if err := p.Objects.DeletePod(ctx, pod); err != nil {
+			return fmt.Errorf("deleting pod %s: %w", pod.Name, err)
+		}
+	}
+	return nil
+}
+
+func (p *pass) remove(ctx context.Context, objects []inventory.Object) error {
+	for _, object := range objects {
+		if err := p.Objects.Remove(ctx, p.owner, object); err != nil {
+			return fmt.Errorf("deleting %s: %w", object.Ref, err)
+		}
+		p.observed.Facts.Removed[object.Key()] = true
+	}
+	return nil
+}

@@ -1,0 +1,120 @@
+package contexts
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
+	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+)
+
+// check dry-runs a revision, and gives its first refusal as the error.
+func (p *pass) check(ctx context.Context, check plan.Check) error {
+	for _, object := range check.Objects {
+		if p.Namespaces.Get("", object.Namespace) == nil && object.Namespace != "" && p.willCreateNamespace(check.Objects, object.Namespace) {
+			continue
+		}
+		p.Objects.Watch(ctx, object.GVK())
+		request, err := p.request(check.Revision, object, p.Objects.Get(object.Key()))
+		if err != nil {
+			return err
+		}
+		request.DryRun = true
+		if _, err := p.Objects.Apply(ctx, request); err != nil && !errors.Is(err, apply.ErrNamespaceEnding) {
+			return fmt.Errorf("checking %s: %w", object.Ref, err)
+		}
+	}
+	return nil
+}
+
+func (p *pass) willCreateNamespace(objects []inventory.Object, name string) bool {
+	return name == p.observed.ControllerNamespace || inventory.HasNamespace(objects, name)
+}
+
+func (p *pass) inspect(ctx context.Context, workload inventory.Object) (bool, error) {
+	request, err := p.request(p.observed.Record.Revision, workload, nil)
+	if err != nil {
+		return false, nil //nolint:nilerr // the apply reports it
+	}
+	return p.Objects.ChangesPods(ctx, request.Manifest, request.Ignored)
+}
+
+// apply writes the items, and records what came of them even where a later one fails.
+func (p *pass) apply(ctx context.Context, action plan.Apply) error {
+	outcomes := map[inventory.Key]plan.Outcome{}
+	failure := p.applyItems(ctx, action.Items, outcomes)
+	next := p.observed.Record.Clone()
+	next.Objects = plan.WithApplied(next.Objects, outcomes)
+	if !reflect.DeepEqual(next.Objects, p.observed.Record.Objects) {
+		if err := p.save(ctx, next, nil); err != nil {
+			return err
+		}
+	}
+	if action.Repair {
+		p.memory.repairs.Note(p.Clock.Now())
+	}
+	last := outcomes[action.Items[len(action.Items)-1].Object.Key()]
+	if last.Fingerprint != "" {
+		p.Events.Publish(ctx, p.observed.Context, action.Event)
+	}
+	return failure
+}
+
+func (p *pass) applyItems(ctx context.Context, items []plan.Item, outcomes map[inventory.Key]plan.Outcome) error {
+	facts, refused := &p.observed.Facts, false
+	for _, item := range items {
+		key := item.Object.Key()
+		if refused && item.Object.Workload != nil {
+			return nil // the planner decides whether a workload may go without the refused object
+		}
+		result, err := p.applyItem(ctx, item)
+		if unseen, ok := errors.AsType[*apply.UnseenError](err); ok {
+			facts.Found[key] = unseen.Live
+			return nil
+		}
+		facts.Applied[key] = true
+		switch refusal, err := inventory.RefusalIn(err); {
+		case refusal != nil:
+			outcomes[key], refused = plan.Outcome{Refusal: refusal}, true
+		case errors.Is(err, apply.ErrEnding), errors.Is(err, apply.ErrNamespaceEnding):
+			facts.Ending = cmp.Or(facts.Ending, fmt.Sprintf("%s: %v", item.Object.Ref, err))
+			p.Queue.AddAfter(p.key(), queue.FirstRetry)
+		case err != nil:
+			return fmt.Errorf("applying %s: %w", item.Object.Ref, err)
+		default:
+			outcomes[key] = plan.Outcome{Fingerprint: result.Live.Fingerprint, Borrowed: result.Borrowed}
+			facts.Found[key] = result.Live
+		}
+	}
+	return nil
+}
+
+func (p *pass) applyItem(ctx context.Context, item plan.Item) (apply.Result, error) {
+	request, err := p.request(p.observed.Record.Revision, item.Object, item.Live)
+	if err != nil {
+		return apply.Result{}, err
+	}
+	if item.Live != nil && item.Live.Terminating && item.Live.Namespace == p.owner.Namespace {
+		// If its namespace is going, the object could not be made anew, and a drain may need it.
+		var namespace corev1.Namespace
+		if err := p.Client.Get(ctx, queue.NameKey(p.owner.Namespace), &namespace); err != nil || namespace.DeletionTimestamp != nil {
+			return apply.Result{}, cmp.Or(err, apply.ErrEnding)
+		}
+	}
+	if item.Object.Workload != nil {
+		request.Replicas = &item.Replicas
+	}
+	if namespace := item.Object.Namespace; namespace != "" && namespace == p.observed.ControllerNamespace {
+		if err := p.Namespaces.Ensure(ctx, namespace, p.owner.Class); err != nil {
+			return apply.Result{}, err
+		}
+	}
+	return p.Objects.Apply(ctx, request)
+}

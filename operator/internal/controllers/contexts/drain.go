@@ -1,0 +1,71 @@
+package contexts
+
+import (
+	"context"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
+	"github.com/stagger-operator/stagger/operator/internal/kube/kinds"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+)
+
+// readFinalizing lists the managed kinds until it has found enough objects with finalizers to name.
+func (p *pass) readFinalizing(ctx context.Context, managed []v1alpha1.ManagedKind) (*plan.Finalizing, error) {
+	served, unreadable, err := kinds.Managed(p.Discovery, managed)
+	if err != nil {
+		return nil, err
+	}
+	found := &plan.Finalizing{}
+	for _, kind := range served {
+		err := p.addFinalizing(ctx, kind, found)
+		switch {
+		case found.More:
+			return found, nil
+		case apierrors.IsNotFound(err) || meta.IsNoMatchError(err): // its CRD has just been deleted
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case err != nil:
+			unreadable = append(unreadable, kind.GroupKind().String())
+		}
+	}
+	found.Unreadable = policy.Some(unreadable)
+	return found, nil
+}
+
+func (p *pass) addFinalizing(ctx context.Context, kind schema.GroupVersionKind, found *plan.Finalizing) error {
+	for next := ""; ; {
+		_, list := cache.Metadata(kind)
+		if err := p.Client.List(ctx, list, client.InNamespace(p.owner.Namespace), client.Limit(cache.PageSize), client.Continue(next)); err != nil {
+			return err
+		}
+		for _, object := range list.Items {
+			// Stagger's own finalizers go only after the drain.
+			if len(object.Finalizers) == 0 || object.Labels[v1alpha1.ContextLabel] != "" && slices.Contains(object.Finalizers, v1alpha1.DrainFinalizer) ||
+				inventory.OwnerOf(object.Labels) == p.owner && p.isRecorded(kind, object.Name) {
+				continue
+			}
+			if found.More = len(found.Objects) == policy.MaxNames; found.More {
+				return nil
+			}
+			found.Objects = append(found.Objects, inventory.Ref{
+				APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Namespace: object.Namespace, Name: object.Name,
+			})
+		}
+		if next = list.Continue; next == "" {
+			return nil
+		}
+	}
+}
+
+func (p *pass) isRecorded(kind schema.GroupVersionKind, name string) bool {
+	key := inventory.Key{GroupKind: kind.GroupKind(), Namespace: p.owner.Namespace, Name: name}
+	return inventory.Index(p.observed.Record.Objects, key) >= 0
+}

@@ -1,0 +1,97 @@
+package contexts
+
+import (
+	"context"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
+	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
+	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/render"
+)
+
+// observeIntent reads what people ask for. It stays as it is for the whole pass.
+func (p *pass) observeIntent(ctx context.Context) {
+	seen, now := &p.observed, p.Clock.Now()
+	seen.Class = p.Classes.Get("", p.owner.Class)
+	p.stored = p.ContextRecords.Load(p.owner)
+	seen.Gate = gate.Evaluate(p.Windows.GateInput(seen.Context, seen.Namespace, seen.Class, p.stored.Value), now)
+	p.observeMarkers()
+	seen.LeadingSince = p.Leader.Since
+	seen.Retry = p.memory.shouldRetry(seen.Context, seen.Class, now)
+	seen.NextRepair, seen.NextScaleDown = p.memory.repairs.Next(now), p.memory.scaleDown.Due
+	if seen.Class == nil {
+		return
+	}
+	seen.ControllerNamespace = render.ControllerNamespace(seen.Class, p.owner.Namespace)
+	seen.ClassRecord = p.ClassRecords.Load(inventory.Owner{Class: p.owner.Class}).Value
+	if seen.ClassRecord == nil {
+		return
+	}
+	seen.Overrides = map[string][]int{}
+	for _, release := range seen.ClassRecord.Settings {
+		// The planner does without settings that cannot be read, so that a stop needs none.
+		if settings, err := p.Templates.Settings(ctx, p.owner.Class, release.Subject); err == nil {
+			seen.Overrides[release.Subject] = settings.MatchingOverrides(p.owner.Namespace, seen.Namespace.GetLabels())
+		} else if p.Templates.HasSettings(p.owner.Class, release.Subject) {
+			p.Queue.AddAfter(p.key(), queue.FirstRetry)
+		}
+	}
+}
+
+// observeObjects reads what the pass's own actions change.
+func (p *pass) observeObjects(ctx context.Context) {
+	seen := &p.observed
+	seen.Record, seen.Unwatched, seen.FreeReplicas = p.stored.Value, nil, nil
+	if seen.Record != nil && (seen.Gate.Stop == nil || seen.Record.Stopped || seen.Record.Removing) {
+		for _, object := range seen.Record.Objects {
+			if object.Applied && !p.Objects.Watch(ctx, object.GVK()) {
+				if seen.Unwatched == nil {
+					seen.Unwatched = map[inventory.Key]bool{}
+				}
+				seen.Unwatched[object.Key()] = true
+			}
+		}
+	}
+	seen.Live = p.Objects.Of(p.owner)
+	seen.Pods = cache.Values(p.Pods.Group(apply.Group(p.owner)))
+	if seen.Record != nil && seen.Class != nil && len(seen.Class.Spec.Ignore) > 0 && seen.Gate.Stop == nil {
+		seen.FreeReplicas = p.freeReplicas(ctx)
+	}
+}
+
+// freeReplicas renders only where somebody has in fact scaled a workload.
+func (p *pass) freeReplicas(ctx context.Context) (free []inventory.Key) {
+	for _, object := range p.observed.Record.Objects {
+		live := p.observed.Live[object.Key()]
+		if object.Workload == nil || live == nil || live.Scale.Replicas == object.Workload.Replicas {
+			continue
+		}
+		rendered, err := p.render(ctx, p.observed.Record.Revision)
+		if err != nil || rendered == nil || p.ignored(rendered, object.Key()).Covers("spec", "replicas") {
+			free = append(free, object.Key())
+		}
+	}
+	return free
+}
+
+// observeMarkers also passes the Context's triggers on, since all that concerns its windows brings
+// a pass over it.
+func (p *pass) observeMarkers() {
+	seen := &p.observed
+	var problem string
+	if seen.Marked, problem = p.MarkerRecords.InNamespace(p.owner.Namespace).Value.Of(p.owner.Class); problem != "" {
+		seen.MarkerProblem = &gate.Cause{Reason: v1alpha1.ReasonObjectWindowRefused, Message: problem}
+	}
+	hasWindows := len(seen.Gate.Objects) > 0
+	if hasWindows || p.memory.hadObjectWindows || seen.Marked || problem != "" {
+		p.Wake.WakeMarkers(p.owner.Namespace)
+	}
+	if refused := seen.Gate.Problem != nil; refused != p.memory.hadRefusedWindow {
+		p.memory.hadRefusedWindow = refused
+		p.Wake.WakeWindows(p.owner.Namespace)
+	}
+	p.memory.hadObjectWindows = hasWindows
+}

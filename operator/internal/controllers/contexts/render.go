@@ -1,0 +1,78 @@
+package contexts
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
+	"github.com/stagger-operator/stagger/operator/internal/kube/store"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/render"
+)
+
+// manifests are one revision's objects for one namespace.
+type manifests struct {
+	template *render.Template
+	tenant   render.Tenant
+	objects  map[inventory.Key]*unstructured.Unstructured
+}
+
+// render fills Facts.Rendered. It gives nil where that holds no objects.
+func (p *pass) render(ctx context.Context, revision record.Revision) (*manifests, error) {
+	id := revision.ID()
+	if _, done := p.observed.Facts.Rendered[id]; done {
+		return p.manifests[id], nil
+	}
+	rendered := &manifests{
+		tenant:  render.Tenant{Namespace: p.owner.Namespace, Overrides: revision.Overrides, Values: revision.Values},
+		objects: map[inventory.Key]*unstructured.Unstructured{},
+	}
+	var objects []*unstructured.Unstructured
+	template, err := p.Templates.Template(ctx, p.owner.Class, revision)
+	if err == nil {
+		if objects, err = template.Tenant(rendered.tenant); err != nil {
+			err = &inventory.Refusal{Reason: v1alpha1.ReasonRenderFailed, Message: err.Error()}
+		}
+	}
+	switch refusal, err := inventory.RefusalIn(err); {
+	case errors.Is(err, store.ErrGone):
+		p.observed.Facts.Rendered[id] = plan.Rendering{Unavailable: true}
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case refusal != nil:
+		p.observed.Facts.Rendered[id] = plan.Rendering{Refusal: &inventory.Refusal{
+			Reason: refusal.Reason, Message: fmt.Sprintf("version %s: %s", revision.Version, refusal.Message),
+		}}
+		return nil, nil
+	}
+	rendered.template = template
+	for _, object := range objects {
+		rendered.objects[inventory.RefOf(object).Key()] = object
+	}
+	p.manifests[id] = rendered
+	p.observed.Facts.Rendered[id] = plan.Rendering{Objects: inventory.Describe(objects), Manages: template.Manages()}
+	return rendered, nil
+}
+
+func (p *pass) ignored(rendered *manifests, key inventory.Key) apply.Ignored {
+	return render.IgnoredPaths(p.observed.Class, rendered.template, rendered.tenant, rendered.objects[key])
+}
+
+// request gives what applies one object of a revision that has been rendered in this pass.
+func (p *pass) request(revision record.Revision, entry inventory.Object, live *inventory.Live) (apply.Request, error) {
+	rendered := p.manifests[revision.ID()]
+	manifest := rendered.objects[entry.Key()]
+	if manifest == nil {
+		return apply.Request{}, &inventory.Refusal{Reason: v1alpha1.ReasonRenderFailed, Message: fmt.Sprintf(
+			"version %s no longer renders %s, because the scope of its kind has changed; change the version or the values", revision.Version, entry.Ref)}
+	}
+	claim := inventory.Claim{Owner: p.owner, Adopt: p.observed.Class != nil && p.observed.Class.Spec.Adopt}
+	return apply.Request{Claim: claim, Entry: entry, Manifest: manifest, Live: live, Ignored: p.ignored(rendered, entry.Key())}, nil
+}

@@ -1,0 +1,79 @@
+package sources
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/stagger-operator/stagger/operator/internal/kube/store"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/source"
+	"github.com/stagger-operator/stagger/pkg/channel"
+)
+
+// fetch gives the catalog's entry for a version. inUse is the digest that Contexts run, if any.
+func (p *pass) fetch(ctx context.Context, version string, known record.Package, inUse string) (record.Package, error) {
+	if inUse != "" && known.Digest != inUse {
+		// The class has lost its record, or the source changed just as a Context took the version.
+		if pkg, err := p.Templates.Package(ctx, p.class.Name, inUse); err == nil {
+			known = entryOf(inUse, pkg)
+		} else if !errors.Is(err, store.ErrGone) {
+			return known, err
+		}
+	}
+	stored := known.Digest != "" && p.Templates.HasPackage(p.class.Name, known.Digest)
+	if p.catalog.Error != "" {
+		return orUnreachable(known), nil
+	}
+
+	files, err := p.memory.source.Fetch(ctx, policy.Package(p.class), version, p.class.Spec.Source.Files)
+	missing, invalid := errors.Is(err, source.ErrNotFound), errors.Is(err, source.ErrInvalid)
+	if err != nil && !missing && !invalid {
+		if p.isListed(version) {
+			p.fail(fmt.Errorf("fetching version %s: %w", version, err))
+			return orUnreachable(known), nil
+		}
+		// A tenant may have made the version up, and some servers deny what they do not have.
+		if p.memory.fetchedAt[version] = p.memory.revision; known.Digest != "" {
+			return known, nil
+		}
+		return record.Package{Unreachable: true, FetchError: err.Error()}, nil
+	}
+	p.memory.fetchedAt[version] = p.memory.revision
+	digest := store.Digest(files)
+	switch {
+	case stored && (missing || digest == known.Digest) && (inUse != "" || !missing):
+		known.Changed = false
+		return known, nil
+	case stored && inUse != "":
+		known.Changed = true
+		return known, nil
+	case missing:
+		return record.Package{Missing: true}, nil
+	case invalid:
+		return record.Package{Invalid: err.Error()}, nil
+	}
+	pkg, err := channel.ParsePackage(files)
+	if err != nil {
+		return record.Package{Invalid: err.Error()}, nil //nolint:nilerr // the entry carries it
+	}
+	return entryOf(digest, pkg), p.Templates.AddPackage(ctx, p.class.Name, digest, files, pkg)
+}
+
+func (p *pass) isListed(version string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(p.catalog.Channels)), func(versions []string) bool { return slices.Contains(versions, version) })
+}
+
+func entryOf(digest string, pkg *channel.Package) record.Package {
+	return record.Package{Digest: digest, UpgradeFrom: pkg.Spec.UpgradeFrom, DowngradeTo: pkg.Spec.DowngradeTo}
+}
+
+func orUnreachable(known record.Package) record.Package {
+	if known == (record.Package{}) {
+		return record.Package{Unreachable: true}
+	}
+	return known
+}

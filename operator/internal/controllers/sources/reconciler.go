@@ -1,0 +1,226 @@
+// Package sources reads each class's source. It works apart from all other reconcilers, so that a
+// source that hangs delays nothing.
+package sources
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
+	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
+	"github.com/stagger-operator/stagger/operator/internal/kube/store"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/source"
+	"github.com/stagger-operator/stagger/operator/internal/state"
+	"github.com/stagger-operator/stagger/pkg/channel"
+	"github.com/stagger-operator/stagger/pkg/suspend"
+)
+
+const (
+	remoteInterval = 5 * time.Minute
+	// A look at the folder costs a few stats, and nobody wants to wait for a local edit.
+	folderInterval   = 3 * time.Second
+	shortestInterval = time.Second
+	firstSourceRetry = 2 * time.Second
+)
+
+// Reconciler lists a source and fetches the wanted versions. It leaves the result, a catalog, in
+// Rollouts for the class's reconciler to record.
+type Reconciler struct {
+	Client client.Reader
+	Clock  clock.PassiveClock
+	Queue  *queue.Queue
+	Wake   Waker
+	// Namespace is the operator's own, which holds the Secrets of sources.
+	Namespace string
+	// ChannelsDir is the source of classes that name none.
+	ChannelsDir string
+
+	Classes      *cache.Cache[v1alpha1.ControllerClass]
+	Contexts     state.Contexts
+	ClassRecords *store.Records[record.Class]
+	Templates    *state.TemplateCache
+	Rollouts     *state.RolloutState
+
+	memories queue.PerKey[sourceMemory]
+}
+
+// Waker calls for a pass over a class whose catalog has changed.
+type Waker interface{ WakeClassNow(class string) }
+
+type sourceMemory struct {
+	source source.Source
+	// spec is the hash of what the source was made from, and request of what it was last asked.
+	spec, request string
+	// revision is the source's at the last listing, and fetchedAt at each version's last fetch.
+	revision  string
+	fetchedAt map[string]string
+	// doubted holds the versions that one fetch found missing, invalid or changed. A source that was
+	// away between two listings comes back with the same revision, so the next listing asks again.
+	doubted  map[string]bool
+	nextList time.Time
+	retry    queue.Backoff
+}
+
+// pass is one pass over one class's source.
+type pass struct {
+	*Reconciler
+	class   *v1alpha1.ControllerClass
+	memory  *sourceMemory
+	catalog record.Catalog
+}
+
+// Reconcile makes one pass.
+func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) error {
+	class := r.Classes.Get("", key.Name)
+	if class == nil || (class.DeletionTimestamp != nil && r.Contexts.CountOfClass(key.Name) == 0) {
+		r.memories.Forget(key)
+		r.Rollouts.SetCatalog(key.Name, nil)
+		r.Queue.WakeAt(key, time.Time{}, queue.PriorityNormal)
+		return r.Templates.CollectAfterClass(ctx, key.Name)
+	}
+	if suspension := suspend.Read(class.Annotations, v1alpha1.SuspendAnnotation, r.Clock.Now()); suspension.Active {
+		r.Queue.WakeAt(key, suspension.Until, queue.PriorityNormal)
+		return nil
+	}
+	asked := r.Rollouts.Wanted(key.Name)
+	if asked == nil {
+		return nil // the class's first pass says which versions are in use
+	}
+
+	p := &pass{Reconciler: r, class: class, memory: r.memories.Of(key)}
+	recorded := cmp.Or(r.ClassRecords.Load(inventory.Owner{Class: key.Name}).Value, &record.Class{})
+	p.catalog = *cmp.Or(r.Rollouts.Catalog(key.Name), &recorded.Catalog)
+	listed := p.listIfDue(ctx)
+	if err := p.fetchAll(ctx, asked, listed); err != nil {
+		p.memory.request = "" // or this listing would be lost until the next is due
+		return err
+	}
+	if r.Rollouts.SetCatalog(key.Name, &p.catalog) {
+		r.Wake.WakeClassNow(key.Name)
+	}
+	r.Queue.WakeAt(key, p.memory.nextList, queue.PriorityNormal)
+	return r.Templates.CollectPackages(ctx, key.Name, p.catalog, recorded.Catalog)
+}
+
+func (p *pass) interval() time.Duration {
+	fallback := remoteInterval
+	if p.class.Spec.Source.URL == "" {
+		fallback = folderInterval
+	}
+	return max(cmp.Or(policy.Duration(p.class.Spec.Source.Interval), fallback), shortestInterval)
+}
+
+// listIfDue reads the channels, and reports whether it tried.
+func (p *pass) listIfDue(ctx context.Context) bool {
+	token := p.class.Annotations[v1alpha1.ReconcileAnnotation]
+	request := inventory.Hash([]any{p.class.UID, policy.SourceHash(p.class), token, p.class.Spec.Source.Interval})
+	if request == p.memory.request && p.Clock.Now().Before(p.memory.nextList) {
+		return false
+	}
+	if request != p.memory.request {
+		p.memory.request, p.memory.fetchedAt, p.memory.doubted = request, map[string]string{}, map[string]bool{}
+	}
+	p.catalog.Origin, p.catalog.ReconcileToken, p.catalog.Error = policy.SourceHash(p.class), cmp.Or(token, p.catalog.ReconcileToken), ""
+	listing, err := p.list(ctx)
+	p.memory.nextList = p.Clock.Now().Add(p.interval())
+	if err != nil {
+		p.fail(err)
+		return true
+	}
+
+	p.memory.revision = listing.Revision
+	channels := map[string][]string{}
+	for _, name := range policy.Channels(p.class) {
+		// A channel that cannot be read keeps its last listing.
+		if versions, read := listing.Channels[name]; read {
+			channels[name] = append([]string{}, versions...)
+		} else if versions, known := p.catalog.Channels[name]; known {
+			channels[name] = versions
+		}
+	}
+	p.catalog.Channels, p.catalog.ChannelErrors = channels, listing.ChannelErrors
+	p.catalog.Versions, p.catalog.Enumerable = listing.Versions, listing.Enumerable
+	return true
+}
+
+func (p *pass) fail(err error) {
+	p.catalog.Error = err.Error()
+	p.memory.nextList = p.memory.retry.Next(p.Clock.Now(), min(firstSourceRetry, p.interval()), p.interval())
+}
+
+func (p *pass) list(ctx context.Context) (source.Listing, error) {
+	from := p.class.Spec.Source
+	spec := source.Spec{URL: from.URL, Ref: from.Ref, Path: from.Path, Dir: p.ChannelsDir}
+	if from.SecretRef != nil {
+		var secret corev1.Secret
+		err := p.Client.Get(ctx, types.NamespacedName{Namespace: p.Namespace, Name: from.SecretRef.Name}, &secret)
+		if apierrors.IsNotFound(err) {
+			return source.Listing{}, fmt.Errorf("spec.source.secretRef: Secret %s not found; create it in the operator's namespace, %s", from.SecretRef.Name, p.Namespace)
+		} else if err != nil {
+			return source.Listing{}, err
+		}
+		spec.Secret = secret.Data
+	}
+	if hash := inventory.Hash(spec); hash != p.memory.spec {
+		opened, err := source.New(spec)
+		if err != nil {
+			return source.Listing{}, err
+		}
+		p.memory.source, p.memory.spec = opened, hash
+	}
+	return p.memory.source.List(ctx, policy.Package(p.class), policy.Channels(p.class))
+}
+
+// fetchAll brings the catalog's packages in line with the wanted versions.
+func (p *pass) fetchAll(ctx context.Context, asked *state.WantedVersions, listed bool) error {
+	// Each channel's newest is fetched unasked, so that it is ready by the time it is released.
+	wanted := slices.Clone(asked.Versions)
+	if allowed, err := channel.ParseAllowed(p.class.Spec.AllowedVersions); err == nil {
+		for _, versions := range p.catalog.Channels {
+			if newest, any := allowed.Highest(versions); any {
+				wanted = append(wanted, newest)
+			}
+		}
+	}
+	slices.SortFunc(wanted, channel.Compare)
+	known := p.catalog.Packages
+	p.catalog.Packages = map[string]record.Package{}
+	for _, version := range slices.Backward(slices.Compact(wanted)) {
+		pkg, had := known[version]
+		stale := p.memory.fetchedAt[version] != p.memory.revision || (pkg.Digest != "" && !p.Templates.HasPackage(p.class.Name, pkg.Digest))
+		// Where versions cannot be listed, only asking shows that one has come.
+		stale = stale || (listed && (pkg.Unreachable || (pkg.Digest == "" && !p.catalog.Enumerable) || p.memory.doubted[version]))
+		// The source may have changed just as a Context took the version.
+		inUse := asked.InUse[version]
+		stale = stale || (inUse != pkg.Digest && p.Templates.HasPackage(p.class.Name, inUse))
+		if !had || stale {
+			var err error
+			if pkg, err = p.fetch(ctx, version, pkg, inUse); err != nil {
+				return err
+			}
+			confirmed := listed && p.catalog.Error == "" && pkg == known[version]
+			p.memory.doubted[version] = (pkg.Digest == "" || pkg.Changed) && !confirmed
+		}
+		p.catalog.Packages[version] = pkg
+	}
+	maps.DeleteFunc(p.memory.doubted, func(version string, _ bool) bool { return !slices.Contains(wanted, version) })
+	maps.DeleteFunc(p.memory.fetchedAt, func(version, _ string) bool { return !slices.Contains(wanted, version) })
+	if p.catalog.Error == "" {
+		p.memory.retry = queue.Backoff{}
+	}
+	return nil
+}

@@ -1,0 +1,166 @@
+package state
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"sync"
+
+	"golang.org/x/sync/singleflight"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/kube/store"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/render"
+	"github.com/stagger-operator/stagger/pkg/channel"
+)
+
+const settingsFile = "settings.json"
+
+// TemplateCache reads stored packages and settings, and keeps them parsed and compiled.
+type TemplateCache struct {
+	packages, settings *store.Blobs
+	contextRecords     ContextRecords
+	classRecords       *store.Records[record.Class]
+	mapper             meta.RESTMapper
+
+	loading singleflight.Group
+	mu      sync.RWMutex
+	entries map[entryKey]any
+}
+
+// entryKey names a package by digest, settings by id, or with both and a version, a template.
+type entryKey struct{ class, digest, settings, version string }
+
+// NewTemplateCache gives an empty cache of what the watches show to be stored.
+func NewTemplateCache(w *Watches, mapper meta.RESTMapper) *TemplateCache {
+	return &TemplateCache{
+		packages: w.Packages, settings: w.Settings, contextRecords: w.ContextRecords, classRecords: w.ClassRecords,
+		mapper: mapper, entries: map[entryKey]any{},
+	}
+}
+
+// HasPackage reports whether a package is stored whole.
+func (c *TemplateCache) HasPackage(class, digest string) bool { return c.packages.Has(class, digest) }
+
+// HasSettings reports whether settings are stored whole.
+func (c *TemplateCache) HasSettings(class, id string) bool { return c.settings.Has(class, id) }
+
+func getOrLoad[T any](c *TemplateCache, key entryKey, load func() (T, error)) (T, error) {
+	c.mu.RLock()
+	value, found := c.entries[key]
+	c.mu.RUnlock()
+	var err error
+	if !found {
+		value, err, _ = c.loading.Do(fmt.Sprint(key), func() (any, error) {
+			loaded, err := load()
+			if err == nil {
+				c.put(key, loaded)
+			}
+			return loaded, err
+		})
+	}
+	typed, _ := value.(T)
+	return typed, err
+}
+
+func (c *TemplateCache) put(key entryKey, value any) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.entries[key] = value
+}
+
+// Drop frees what was made from the given package or settings.
+func (c *TemplateCache) Drop(class, id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.entries, func(key entryKey, _ any) bool { return key.class == class && (key.digest == id || key.settings == id) })
+}
+
+// AddPackage stores a package that was fetched.
+func (c *TemplateCache) AddPackage(ctx context.Context, class, digest string, files map[string]string, pkg *channel.Package) error {
+	c.put(entryKey{class: class, digest: digest}, pkg)
+	return c.packages.Save(ctx, class, digest, files)
+}
+
+// Package gives store.ErrGone for a package that is not stored.
+func (c *TemplateCache) Package(ctx context.Context, class, digest string) (*channel.Package, error) {
+	return getOrLoad(c, entryKey{class: class, digest: digest}, func() (*channel.Package, error) {
+		files, err := c.packages.Load(ctx, class, digest)
+		if err != nil {
+			return nil, err
+		}
+		return channel.ParsePackage(files)
+	})
+}
+
+// TrySettings makes settings usable without storing them.
+func (c *TemplateCache) TrySettings(settings render.Settings) {
+	c.put(entryKey{class: settings.Class, settings: settings.ID()}, settings)
+}
+
+// KeepSettings stores settings that are in memory, unless they are stored.
+func (c *TemplateCache) KeepSettings(ctx context.Context, class, id string) error {
+	if c.settings.Has(class, id) {
+		return nil
+	}
+	settings, err := c.Settings(ctx, class, id)
+	if err != nil {
+		return err
+	}
+	data, err := json.Marshal(settings)
+	if err != nil {
+		return err
+	}
+	return c.settings.Save(ctx, class, id, map[string]string{settingsFile: string(data)})
+}
+
+// Settings gives store.ErrGone for settings that are neither in memory nor stored.
+func (c *TemplateCache) Settings(ctx context.Context, class, id string) (render.Settings, error) {
+	return getOrLoad(c, entryKey{class: class, settings: id}, func() (settings render.Settings, _ error) {
+		files, err := c.settings.Load(ctx, class, id)
+		if err != nil {
+			return settings, err
+		}
+		return settings, json.Unmarshal([]byte(files[settingsFile]), &settings)
+	})
+}
+
+// Template gives store.ErrGone for a part that is not stored, and an *inventory.Refusal for a
+// package that is invalid under the settings.
+func (c *TemplateCache) Template(ctx context.Context, class string, revision record.Revision) (*render.Template, error) {
+	type compiled struct {
+		template *render.Template
+		refusal  error
+	}
+	result, err := getOrLoad(c, entryKey{class, revision.Digest, revision.Settings, revision.Version}, func() (compiled, error) {
+		settings, err := c.Settings(ctx, class, revision.Settings)
+		if err != nil {
+			return compiled{}, err
+		}
+		pkg, err := c.Package(ctx, class, revision.Digest)
+		if err != nil {
+			return compiled{}, err
+		}
+		var undiscovered error
+		template, err := render.Compile(pkg, revision.Version, settings, func(kind schema.GroupKind) bool {
+			mapping, err := c.mapper.RESTMapping(kind)
+			if err != nil && !meta.IsNoMatchError(err) {
+				undiscovered = err
+			}
+			return err == nil && mapping.Scope.Name() == meta.RESTScopeNameRoot
+		})
+		if err != nil {
+			return compiled{refusal: &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: err.Error()}}, undiscovered
+		}
+		return compiled{template: template}, undiscovered
+	})
+	if err != nil {
+		return nil, err
+	}
+	return result.template, result.refusal
+}

@@ -1,0 +1,94 @@
+// Package state holds what the controllers share: the watches, the compiled templates, and what
+// each reconciler has found out for the others. All of it follows from the cluster, and is filled
+// again after a restart.
+package state
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
+	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
+	"github.com/stagger-operator/stagger/operator/internal/kube/store"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// Watches is the operator's view of the cluster.
+type Watches struct {
+	Contexts   Contexts
+	Classes    *cache.Cache[v1alpha1.ControllerClass]
+	Windows    Windows
+	Namespaces Namespaces
+	Pods       *cache.Cache[inventory.Pod]
+
+	// PerNamespace and Shared hold and write the applied objects.
+	PerNamespace, Shared *apply.Applier
+
+	ContextRecords     ContextRecords
+	ClassRecords       *store.Records[record.Class]
+	MarkerRecords      MarkerRecords
+	Packages, Settings *store.Blobs
+}
+
+// Handler hears of every change that a watch brings, with nil for an absent object. No method may block.
+type Handler interface {
+	ContextChanged(before, after *v1alpha1.Context)
+	ClassChanged(before, after *v1alpha1.ControllerClass)
+	WindowChanged(before, after *v1alpha1.ReconcileWindow)
+	ClusterWindowChanged(before, after *v1alpha1.ClusterReconcileWindow)
+	NamespaceChanged(before, after *metav1.ObjectMeta)
+	PodChanged(before, after *inventory.Pod)
+	PerNamespaceObjectChanged(*inventory.Live)
+	SharedObjectChanged(*inventory.Live)
+	ContextRecordChanged(owner inventory.Owner, before, after *record.Context)
+	ClassRecordChanged(owner inventory.Owner, before, after *record.Class)
+	MarkerRecordChanged(owner inventory.Owner, before, after *record.Markers)
+	PackageLost(class string)
+	SettingsLost(class string)
+}
+
+// NewWatches gives empty watches. namespace is the operator's own.
+func NewWatches(c client.WithWatch, namespace, clusterName string, h Handler) *Watches {
+	return &Watches{
+		Contexts: newContexts(h.ContextChanged),
+		Classes: cache.New(cache.Options[v1alpha1.ControllerClass]{
+			Object: &v1alpha1.ControllerClass{}, List: &v1alpha1.ControllerClassList{},
+			Reduce: cache.Whole[v1alpha1.ControllerClass], OnChange: h.ClassChanged,
+		}),
+		Windows:    newWindows(clusterName, h),
+		Namespaces: newNamespaces(c, h.NamespaceChanged),
+		Pods: cache.New(cache.Options[inventory.Pod]{
+			Object: &corev1.Pod{}, List: &corev1.PodList{}, Filter: []client.ListOption{client.HasLabels{v1alpha1.ContextLabel}},
+			Reduce: apply.ReducePod, OnChange: h.PodChanged,
+			Groups: func(pod *inventory.Pod) []string { return []string{apply.Group(pod.Owner)} },
+		}),
+		PerNamespace:   apply.New(apply.NewIndex(c, v1alpha1.ContextLabel, h.PerNamespaceObjectChanged)),
+		Shared:         apply.New(apply.NewIndex(c, v1alpha1.ClassLabel, h.SharedObjectChanged)),
+		ContextRecords: ContextRecords{store.NewRecords(c, namespace, "context", h.ContextRecordChanged)},
+		ClassRecords:   store.NewRecords(c, namespace, "class", h.ClassRecordChanged),
+		MarkerRecords:  MarkerRecords{store.NewRecords(c, namespace, "markers", h.MarkerRecordChanged)},
+		Packages:       store.NewBlobs(c, namespace, "package", h.PackageLost),
+		Settings:       store.NewBlobs(c, namespace, "settings", h.SettingsLost),
+	}
+}
+
+// Start runs every watch, and gives the channels that close as each has its first list.
+func (w *Watches) Start(ctx context.Context, c client.WithWatch) []<-chan struct{} {
+	synced := append(w.PerNamespace.Start(ctx), w.Shared.Start(ctx)...)
+	for _, watch := range []interface {
+		Run(context.Context, client.WithWatch)
+		Synced() <-chan struct{}
+	}{
+		w.Contexts, w.Classes, w.Windows.Namespaced, w.Windows.Cluster, w.Namespaces, w.Pods,
+		w.ContextRecords, w.ClassRecords, w.MarkerRecords, w.Packages, w.Settings,
+	} {
+		go watch.Run(ctx, c)
+		synced = append(synced, watch.Synced())
+	}
+	return synced
+}
