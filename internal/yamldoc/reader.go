@@ -1,8 +1,16 @@
 // Package yamldoc reads the YAML and JSON that people write, for every part of Stagger.
 //
-// It differs from sigs.k8s.io/yaml in three ways. The Go type that a value is meant for decides how
-// a scalar is read, so an unquoted 1.10 stays "1.10". Size, aliases and nesting are bounded. Errors
-// give a line and never quote a value, because the document may be a Secret.
+// It uses go.yaml.in/yaml to parse, but splits streams and converts nodes by hand, because the stock
+// readers have three faults that would reach users:
+//
+//   - They have no limits. Here size, aliases and nesting are bounded, so that one package cannot
+//     use up the operator's memory.
+//   - They drop some malformed documents without an error, and Stagger would then prune the objects
+//     of those documents. Here every document is either read or refused.
+//   - They read an unquoted 1.10 as the number 1.1. Here the Go type that a value is meant for
+//     decides how a scalar is read, so it stays "1.10".
+//
+// Errors give a line and never quote a value, because the document may be a Secret.
 package yamldoc
 
 import (

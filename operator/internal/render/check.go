@@ -16,11 +16,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/kubebuilder-declarative-pattern/pkg/patterns/declarative/pkg/manifest"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
 // refuseUnstoppable refuses pods that Stagger cannot scale.
 func refuseUnstoppable(o *manifest.Object) error {
-	if kind := o.GroupKind(); runsPods(kind) && !isWorkload(kind) {
+	if kind := o.GroupKind(); runsPods(kind) && !inventory.IsWorkload(kind) {
 		return fmt.Errorf("a pause would leave a per-namespace %s running; use a Deployment or a StatefulSet", kind.Kind)
 	}
 	return nil
@@ -37,7 +39,7 @@ func refuseClusterAccessInTenant(s Settings) transform {
 }
 
 func refuseClaimDeletion(o *manifest.Object) error {
-	if o.GroupKind() != statefulSetKind {
+	if o.GroupKind() != inventory.StatefulSet {
 		return nil
 	}
 	for _, when := range []string{"whenDeleted", "whenScaled"} {
@@ -50,7 +52,7 @@ func refuseClaimDeletion(o *manifest.Object) error {
 }
 
 func checkSelector(o *manifest.Object) error {
-	if !isWorkload(o.GroupKind()) {
+	if !inventory.IsWorkload(o.GroupKind()) {
 		return nil
 	}
 	obj := o.UnstructuredObject()
@@ -92,7 +94,7 @@ func checkFieldTypes(o *manifest.Object) error {
 }
 
 // nameLimits are lower than 253 where the name goes into a label or a host name.
-var nameLimits = map[schema.GroupKind]int{statefulSetKind: 52, cronJobKind: 52, jobKind: 63, serviceKind: 63, namespaceKind: 63}
+var nameLimits = map[schema.GroupKind]int{inventory.StatefulSet: 52, cronJobKind: 52, jobKind: 63, serviceKind: 63, inventory.Namespace: 63}
 
 func checkName(o *manifest.Object) error {
 	kind, name, namespace := o.GroupKind(), o.GetName(), o.GetNamespace()
@@ -108,7 +110,7 @@ func checkName(o *manifest.Object) error {
 	switch {
 	case kind.Group == rbacGroup:
 		rule = content.IsPathSegmentName
-	case kind == serviceKind || kind == namespaceKind || kind == statefulSetKind:
+	case kind == serviceKind || kind == inventory.Namespace || kind == inventory.StatefulSet:
 		rule = validation.IsDNS1123Label
 	}
 	if problems := rule(name); len(problems) > 0 {
@@ -122,7 +124,7 @@ func checkName(o *manifest.Object) error {
 
 func checkLabels(o *manifest.Object) error {
 	fields := o.UnstructuredObject().Object
-	if err := checkLabelsAt(fields, "metadata", "labels"); err != nil || !isWorkload(o.GroupKind()) {
+	if err := checkLabelsAt(fields, "metadata", "labels"); err != nil || !inventory.IsWorkload(o.GroupKind()) {
 		return err
 	}
 	return checkLabelsAt(fields, "spec", "template", "metadata", "labels")

@@ -11,6 +11,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -25,7 +26,7 @@ func Compile(pkg *channel.Package, version string, s Settings, clusterScoped fun
 	// CRDs go first, since they tell the scope of other objects.
 	var others []channel.Object
 	for _, object := range pkg.Objects {
-		if object.GroupVersionKind.GroupKind() != crdKind {
+		if object.GroupVersionKind.GroupKind() != inventory.CRD {
 			others = append(others, object)
 		} else if err := c.addCRD(object); err != nil {
 			return nil, fmt.Errorf("%s: %w", describeObject(object), err)

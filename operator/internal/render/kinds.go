@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/kubebuilder-declarative-pattern/pkg/patterns/declarative/pkg/manifest"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
 const (
@@ -16,18 +18,13 @@ const (
 )
 
 var (
-	crdKind                   = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
-	namespaceKind             = schema.GroupKind{Kind: "Namespace"}
 	secretKind                = schema.GroupKind{Kind: "Secret"}
 	configMapKind             = schema.GroupKind{Kind: "ConfigMap"}
 	serviceKind               = schema.GroupKind{Kind: "Service"}
 	serviceAccountKind        = schema.GroupKind{Kind: "ServiceAccount"}
 	podKind                   = schema.GroupKind{Kind: "Pod"}
 	replicationControllerKind = schema.GroupKind{Kind: "ReplicationController"}
-	deploymentKind            = schema.GroupKind{Group: "apps", Kind: "Deployment"}
-	statefulSetKind           = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
 	daemonSetKind             = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
-	replicaSetKind            = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
 	jobKind                   = schema.GroupKind{Group: "batch", Kind: "Job"}
 	cronJobKind               = schema.GroupKind{Group: "batch", Kind: "CronJob"}
 	roleKind                  = schema.GroupKind{Group: rbacGroup, Kind: "Role"}
@@ -76,15 +73,10 @@ func kindOf(obj *unstructured.Unstructured) schema.GroupKind {
 	return obj.GroupVersionKind().GroupKind()
 }
 
-// isWorkload reports whether Stagger can scale and swap a kind.
-func isWorkload(kind schema.GroupKind) bool {
-	return kind == deploymentKind || kind == statefulSetKind
-}
-
 // runsPods reports whether a kind is a pod or makes some.
 func runsPods(kind schema.GroupKind) bool {
 	switch kind {
-	case deploymentKind, statefulSetKind, daemonSetKind, replicaSetKind, replicationControllerKind, jobKind, cronJobKind, podKind:
+	case inventory.Deployment, inventory.StatefulSet, daemonSetKind, inventory.ReplicaSet, replicationControllerKind, jobKind, cronJobKind, podKind:
 		return true
 	}
 	return false
@@ -94,7 +86,7 @@ func runsPods(kind schema.GroupKind) bool {
 // look them up, and bindings before their Roles.
 func applyOrder(o *manifest.Object) int {
 	switch kind := (schema.GroupKind{Group: o.Group, Kind: o.Kind}); {
-	case kind == namespaceKind:
+	case kind == inventory.Namespace:
 		return 0
 	case kind == serviceAccountKind || kind == roleKind || kind == clusterRoleKind:
 		return 1
@@ -102,7 +94,7 @@ func applyOrder(o *manifest.Object) int {
 		return 2
 	case kind == configMapKind || kind == secretKind:
 		return 3
-	case isWorkload(kind):
+	case inventory.IsWorkload(kind):
 		return 7
 	case kind.Group == admissionGroup:
 		// A webhook that nothing serves yet would refuse whatever came after it.

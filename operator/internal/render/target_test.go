@@ -44,6 +44,7 @@ func TestUnmatchedPatches(t *testing.T) {
 		`{labelSelector: "tenant=team-a,tier=web"}`:    true,
 		`{labelSelector: "tenant=team-a,tier=db"}`:     false,
 		"{name: metric-team-a}":                        false,
+		`{name: "metric-.*", kind: Service}`:           false,
 		"{name: metrics-}":                             false,
 		"{kind: deployment}":                           false,
 		"{kind: Deployment, namespace: team-a}":        false,

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -102,7 +103,7 @@ func (t *Template) renderTenant(tenant Tenant, s *scope, checks ...transform) ([
 	if err != nil {
 		return nil, err
 	}
-	if len(objects) == 0 || !isWorkload(kindOf(objects[len(objects)-1])) {
+	if len(objects) == 0 || !inventory.IsWorkload(kindOf(objects[len(objects)-1])) {
 		return nil, errors.New("the package has no per-namespace Deployment or StatefulSet; put ${INSTANCE} or ${NAMESPACE} in the name of the controller's")
 	}
 	if err := t.checkWebhooks(objects); err != nil {

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/kubebuilder-declarative-pattern/pkg/patterns/declarative/pkg/manifest"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
 // transform changes or checks one object whose placeholders are filled and patches applied.
@@ -114,7 +115,7 @@ func addLabels(labels map[string]string) transform {
 
 func addPodLabels(labels map[string]string) transform {
 	return func(o *manifest.Object) error {
-		if !isWorkload(o.GroupKind()) {
+		if !inventory.IsWorkload(o.GroupKind()) {
 			return nil
 		}
 		return setLabels(o, labels, "spec", "template", "metadata", "labels")
@@ -144,7 +145,7 @@ func addDrainFinalizer(o *manifest.Object) error {
 }
 
 func defaultReplicas(o *manifest.Object) error {
-	if !isWorkload(o.GroupKind()) {
+	if !inventory.IsWorkload(o.GroupKind()) {
 		return nil
 	}
 	spec, err := ensureMap(o.UnstructuredObject().Object, "spec")

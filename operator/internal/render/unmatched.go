@@ -1,7 +1,7 @@
 package render
 
 import (
-	"regexp/syntax"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -66,75 +66,27 @@ func couldSelect(selector labels.Selector, values labels.Set, open func(string) 
 	return true
 }
 
-const (
-	// anyName stands, within a text, for whatever name a tenant has.
-	anyName        = "\x00"
-	nameCharacters = "abcdefghijklmnopqrstuvwxyz0123456789-"
-)
+// anyName stands, within a text, for whatever name a tenant has.
+const anyName = "\x00"
 
 // couldMatch reports whether an expression matches a text for some choice of each anyName in it.
-// It runs the expression's automaton, letting anyName take one or more steps.
+// Where both leave something open, it compares only how they begin, so it may wrongly say yes but
+// never wrongly refuses a patch.
 func couldMatch(expression, text string) bool {
-	if expression == "" {
-		return true
+	written, err := regexp.Compile(expression)
+	if expression == "" || err != nil {
+		return err == nil
 	}
-	parsed, err := syntax.Parse(expression, syntax.Perl)
-	if err != nil {
-		return false
-	}
-	program, err := syntax.Compile(parsed.Simplify())
-	if err != nil {
-		return false
-	}
-	current := states{}
-	current.enter(program, uint32(program.Start)) //nolint:gosec // An index into the program.
-	for _, c := range text {
-		if string(c) != anyName {
-			current = current.step(program, string(c))
-			continue
-		}
-		current = current.step(program, nameCharacters)
-		for known := 0; known < len(current); {
-			known = len(current)
-			for state := range current.step(program, nameCharacters) {
-				current[state] = true
-			}
-		}
-	}
-	for state := range current {
-		if program.Inst[state].Op == syntax.InstMatch {
-			return true
-		}
-	}
-	return false
-}
-
-// states is a set of places in an expression's program.
-type states map[uint32]bool
-
-// enter adds a state and all that it leads to without reading a character.
-func (s states) enter(program *syntax.Prog, state uint32) {
-	if s[state] {
-		return
-	}
-	s[state] = true
-	switch instruction := program.Inst[state]; instruction.Op {
-	case syntax.InstAlt, syntax.InstAltMatch:
-		s.enter(program, instruction.Out)
-		s.enter(program, instruction.Arg)
-	case syntax.InstCapture, syntax.InstEmptyWidth, syntax.InstNop:
-		s.enter(program, instruction.Out)
+	start, _, open := strings.Cut(text, anyName)
+	prefix, literal := written.LiteralPrefix()
+	switch {
+	case !open:
+		expression = anchored(expression)
+	case literal:
+		expression, text = anchored(strings.ReplaceAll(regexp.QuoteMeta(text), anyName, "[-a-z0-9]+")), prefix
 	default:
+		return strings.HasPrefix(start, prefix) || strings.HasPrefix(prefix, start)
 	}
-}
-
-// step returns the states that reading any one of the characters leads to.
-func (s states) step(program *syntax.Prog, characters string) states {
-	next := states{}
-	for state := range s {
-		if instruction := program.Inst[state]; len(instruction.Rune) > 0 && strings.ContainsFunc(characters, instruction.MatchRune) {
-			next.enter(program, instruction.Out)
-		}
-	}
-	return next
+	matches, _ := regexp.MatchString(expression, text)
+	return matches
 }

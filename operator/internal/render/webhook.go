@@ -6,6 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
 // webhook is one that blocks requests while its Service has no pods.
@@ -46,7 +48,7 @@ func (t *Template) checkWebhooks(perNamespace []*unstructured.Unstructured) erro
 			continue
 		}
 		for _, obj := range perNamespace {
-			if isWorkload(kindOf(obj)) && obj.GetNamespace() == hook.namespace && labels.SelectorFromValidatedSet(selector).Matches(podLabels(obj)) {
+			if inventory.IsWorkload(kindOf(obj)) && obj.GetNamespace() == hook.namespace && labels.SelectorFromValidatedSet(selector).Matches(podLabels(obj)) {
 				return fmt.Errorf("%s is served by the per-namespace %s %s, so a pause would block requests; %s",
 					hook.description, obj.GetKind(), obj.GetName(), hook.cure)
 			}

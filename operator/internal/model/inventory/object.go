@@ -53,10 +53,10 @@ func (r Ref) String() string {
 }
 
 // IsWorkload reports whether the object is of a kind that Stagger scales.
-func (r Ref) IsWorkload() bool {
-	kind := r.GVK().GroupKind()
-	return kind == Deployment || kind == StatefulSet
-}
+func (r Ref) IsWorkload() bool { return IsWorkload(r.GVK().GroupKind()) }
+
+// IsWorkload reports whether Stagger can scale and swap a kind.
+func IsWorkload(kind schema.GroupKind) bool { return kind == Deployment || kind == StatefulSet }
 
 // HoldsData reports whether deleting the object would take data with it. Stagger never does.
 func (r Ref) HoldsData() bool {
