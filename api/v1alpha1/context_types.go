@@ -110,6 +110,11 @@ type ContextStatus struct {
 	// +optional
 	TargetVersion string `json:"targetVersion,omitempty"`
 
+	// AvailableVersions are the versions that this tenant may choose, newest first.
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	AvailableVersions []string `json:"availableVersions,omitempty"`
+
 	// Wave is the wave of the class's rollout that this namespace is in.
 	// +optional
 	Wave string `json:"wave,omitempty"`
@@ -117,6 +122,23 @@ type ContextStatus struct {
 	// NextTransition is when a window or an expiry next changes the Context's state.
 	// +optional
 	NextTransition *metav1.Time `json:"nextTransition,omitempty"`
+
+	// NextTransitionType says what happens then: Stop, Start, SuspensionEnds, UpgradesOpen or
+	// UpgradesClose.
+	// +optional
+	NextTransitionType TransitionType `json:"nextTransitionType,omitempty"`
+
+	// Restrictions are the pauses, suspensions and closed windows that are in force, in that
+	// order. Of each type of window, it lists at most 8 of the admin's and 8 of the tenant's.
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	Restrictions []Restriction `json:"restrictions,omitempty"`
+
+	// Ignored lists the tenant's settings that have no effect, because the class does not allow
+	// them or the namespace is being deleted.
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	Ignored []IgnoredSetting `json:"ignored,omitempty"`
 
 	// Windows lists the windows that apply.
 	// +kubebuilder:validation:MaxItems=64

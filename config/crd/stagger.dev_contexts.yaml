@@ -245,6 +245,13 @@ spec:
               ContextStatus is what Stagger observed. Stagger keeps its own record elsewhere, so a Context
               restored without it loses nothing.
             properties:
+              availableVersions:
+                description: AvailableVersions are the versions that this tenant may
+                  choose, newest first.
+                items:
+                  type: string
+                maxItems: 32
+                type: array
               conditions:
                 description: Conditions are Ready, Paused, Suspended, UpToDate, Reconciling
                   and Stalled.
@@ -309,6 +316,28 @@ spec:
               currentVersion:
                 description: CurrentVersion is the last version that became ready.
                 type: string
+              ignored:
+                description: |-
+                  Ignored lists the tenant's settings that have no effect, because the class does not allow
+                  them or the namespace is being deleted.
+                items:
+                  description: IgnoredSetting is something that a tenant has set,
+                    and that has no effect.
+                  properties:
+                    message:
+                      description: Message says why it is ignored.
+                      type: string
+                    setting:
+                      description: |-
+                        Setting is a field such as spec.paused, an annotation's key such as stagger.dev/pause, or
+                        ReconcileWindow for the namespace's window objects.
+                      type: string
+                  required:
+                  - message
+                  - setting
+                  type: object
+                maxItems: 32
+                type: array
               lastHandledReconcile:
                 description: LastHandledReconcile echoes the annotation stagger.dev/reconcile.
                 type: string
@@ -316,6 +345,11 @@ spec:
                 description: NextTransition is when a window or an expiry next changes
                   the Context's state.
                 format: date-time
+                type: string
+              nextTransitionType:
+                description: |-
+                  NextTransitionType says what happens then: Stop, Start, SuspensionEnds, UpgradesOpen or
+                  UpgradesClose.
                 type: string
               notes:
                 description: |-
@@ -333,6 +367,63 @@ spec:
                 description: Phase is Pending, Progressing, Running, Stopping, Paused,
                   Suspended, Draining or Stalled.
                 type: string
+              restrictions:
+                description: |-
+                  Restrictions are the pauses, suspensions and closed windows that are in force, in that
+                  order. Of each type of window, it lists at most 8 of the admin's and 8 of the tenant's.
+                items:
+                  description: Restriction is a pause, a suspension or a closed window
+                    that is in force for a Context.
+                  properties:
+                    byAdmin:
+                      description: ByAdmin is true if only an admin can remove the
+                        restriction.
+                      type: boolean
+                    inSpec:
+                      description: InSpec is true for a pause that comes from spec.paused
+                        and not from an annotation.
+                      type: boolean
+                    message:
+                      description: Message says the same for people, and how to end
+                        the restriction.
+                      type: string
+                    reason:
+                      description: Reason is the first 256 characters of the reason
+                        annotation, or of the window's description.
+                      type: string
+                    setOn:
+                      description: SetOn is the object that has the annotation, the
+                        field or the window.
+                      properties:
+                        kind:
+                          description: Kind is Context, Namespace, ControllerClass,
+                            ReconcileWindow or ClusterReconcileWindow.
+                          type: string
+                        name:
+                          description: Name is that object's name.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    type:
+                      description: |-
+                        Type is Pause, Suspension, Window (the controller is stopped) or UpgradeWindow (only its
+                        upgrades wait).
+                      type: string
+                    until:
+                      description: |-
+                        Until is when the restriction ends by itself. For a window, that is when it and the windows
+                        that combine with it next open. Absent: no end is in sight.
+                      format: date-time
+                      type: string
+                  required:
+                  - message
+                  - setOn
+                  - type
+                  type: object
+                maxItems: 64
+                type: array
               targetVersion:
                 description: TargetVersion is the version that the Context is headed
                   for, even while that has to wait.

@@ -3,6 +3,7 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/pkg/window"
 )
 
@@ -26,10 +28,10 @@ type Input struct {
 	Windows        []v1alpha1.ReconcileWindow
 	ClusterWindows []v1alpha1.ClusterReconcileWindow
 	ClusterName    string
-	// Manages is nil while it is not known. The kinds of object windows are then not judged.
+	// Manages is nil while it is not known. The kinds that windows select are then not checked.
 	Manages []v1alpha1.ManagedKind
 
-	// selectors has those of the Context's references, each compiled once for all windows.
+	// selectors caches the compiled label selectors of the Context's windowRefs.
 	selectors map[*metav1.LabelSelector]labels.Selector
 }
 
@@ -42,24 +44,34 @@ type Cause struct {
 // Verdict is the decision at one instant. Where the admin and the tenant both give a cause, it
 // holds the admin's.
 type Verdict struct {
-	// Stop is a pause, or closed Running windows.
+	// Stop is set if a pause or a closed window stops the controller.
 	Stop *Cause
-	// Suspend is a suspend annotation. A stop still wins.
+	// Suspend is set if a suspend annotation is in force. Stop still applies.
 	Suspend *Cause
-	// Hold is an unreadable window or a missing reference: start nothing, and stop only for Stop.
+	// BrokenWindow is set if a window is unreadable or a referenced one is missing. Nobody then knows
+	// whether the controller may run, so a stopped one stays stopped, and a running one stops only for Stop.
+	BrokenWindow *Cause
+	// Hold is the earlier name of BrokenWindow.
 	Hold *Cause
-	// ImposedUpgradesClosed and OwnUpgradesClosed are the admin's and the tenant's Upgrades windows.
+	// ImposedUpgradesClosed and OwnUpgradesClosed are set while the admin's and the tenant's windows
+	// forbid upgrades.
 	ImposedUpgradesClosed, OwnUpgradesClosed *Cause
 	// Problem is an object window that cannot be honoured, or a window past the limit. It stalls the
 	// Context and changes nothing else.
 	Problem *Cause
-	// Notes report what was ignored.
+	// Restrictions are all the pauses, suspensions and closed windows in force, ready for status.
+	Restrictions []v1alpha1.Restriction
+	// Ignored are the tenant's settings that have no effect, ready for status.
+	Ignored []v1alpha1.IgnoredSetting
+	// Notes repeat the messages of Ignored, and report expired annotations and unreadable times.
 	Notes []string
 	// Windows are those that apply, the imposed ones first, as far as status has room.
 	Windows []v1alpha1.AppliedWindow
 	// NextTransition is when the Context next stops or may run; failing that, when its suspension
 	// ends; failing that, when upgrades open or close. It is zero if none is in sight.
 	NextTransition time.Time
+	// NextTransitionType says which of those it is.
+	NextTransitionType v1alpha1.TransitionType
 	// Wake is when to evaluate again, or zero for never.
 	Wake time.Time
 	// WakeStops reports that the Context stops at Wake.
@@ -84,55 +96,65 @@ func Evaluate(in Input, now time.Time) Verdict {
 
 	pauses, suspensions := e.pauses(), e.suspensions()
 	e.readRunUntil()
-	sources := e.gatherAndHold()
+	sources := e.readSources()
+	v.Hold = v.BrokenWindow
 	v.Suspend = suspensions.cause()
 
-	imposed, own := e.side(sources, true, window.Running), e.side(sources, false, window.Running)
+	imposed, own := e.windowSet(sources, true, window.Running), e.windowSet(sources, false, window.Running)
 	v.Stop = e.stop(pauses, imposed, own)
-	imposedUpgrades, ownUpgrades := e.side(sources, true, window.Upgrades), e.side(sources, false, window.Upgrades)
-	v.ImposedUpgradesClosed, v.OwnUpgradesClosed = e.closed(imposedUpgrades), e.closed(ownUpgrades)
+	imposedUpgrades, ownUpgrades := e.windowSet(sources, true, window.Upgrades), e.windowSet(sources, false, window.Upgrades)
+	v.ImposedUpgradesClosed, v.OwnUpgradesClosed = imposedUpgrades.closed, ownUpgrades.closed
 
-	e.noteFutileRunUntil(pauses)
-	e.judgeObjectWindows(sources)
+	e.noteIneffectiveRunUntil(pauses)
+	e.checkObjectWindows(sources)
 	e.listWindows(sources)
 
+	v.Restrictions = slices.Concat(pauses.restrictions(), suspensions.restrictions(),
+		imposed.restrictions, own.restrictions, imposedUpgrades.restrictions, ownUpgrades.restrictions)
+
 	stopChanges := e.nextStopChange(pauses, imposed, own)
-	next := stopChanges
-	if next.IsZero() {
-		next = suspensions.end()
+	switch suspensionEnds := suspensions.end(); {
+	case !stopChanges.IsZero() && v.Stop == nil:
+		e.setTransition(stopChanges, v1alpha1.TransitionStop)
+	case !stopChanges.IsZero():
+		e.setTransition(stopChanges, v1alpha1.TransitionStart)
+	case !suspensionEnds.IsZero():
+		e.setTransition(suspensionEnds, v1alpha1.TransitionSuspensionEnds)
+	case v.ImposedUpgradesClosed == nil && v.OwnUpgradesClosed == nil:
+		e.setTransition(e.nextChange(now, imposedUpgrades, ownUpgrades), v1alpha1.TransitionUpgradesClose)
+	default:
+		e.setTransition(e.nextChange(now, imposedUpgrades, ownUpgrades), v1alpha1.TransitionUpgradesOpen)
 	}
-	if next.IsZero() {
-		next = e.nextChange(now, imposedUpgrades, ownUpgrades)
-	}
-	// Status keeps whole seconds, and a finer time would never equal what was written.
-	v.NextTransition = next.Add(time.Second - 1).Truncate(time.Second).UTC()
 	v.WakeStops = v.Stop == nil && !stopChanges.IsZero() && stopChanges.Equal(v.Wake)
 	return *v
 }
 
-func (e *evaluation) stop(pauses switches, imposed, own side) *Cause {
+func (e *evaluation) setTransition(at time.Time, what v1alpha1.TransitionType) {
+	if !at.IsZero() {
+		e.verdict.NextTransition, e.verdict.NextTransitionType = statusTime(at).Time, what
+	}
+}
+
+// stop picks the cause to report when several stop the controller. The admin's come first, because
+// the tenant cannot remove them.
+func (e *evaluation) stop(pauses pauseList, imposed, own windowSet) *Cause {
 	pause := pauses.cause()
 	if pause != nil && pause.ByAdmin {
 		return pause
 	}
-	if closed := e.closed(imposed); closed != nil {
-		return closed
-	}
-	if pause != nil {
-		return pause
-	}
-	return e.closed(own)
+	return cmp.Or(imposed.closed, pause, own.closed)
 }
 
-func (e *evaluation) nextStopChange(pauses switches, sides ...side) time.Time {
+// nextStopChange returns when a running controller next stops, or a stopped one may run again.
+func (e *evaluation) nextStopChange(pauses pauseList, sets ...windowSet) time.Time {
 	if len(pauses) == 0 {
-		return e.nextChange(e.now, sides...)
+		return e.nextChange(e.now, sets...)
 	}
 	end := pauses.end()
-	if end.IsZero() || e.open(end, sides...) {
+	if end.IsZero() || e.open(end, sets...) {
 		return end
 	}
-	return e.nextChange(end, sides...)
+	return e.nextChange(end, sets...)
 }
 
 func (e *evaluation) wakeAt(t time.Time) { e.verdict.Wake = earliest(e.verdict.Wake, t) }
@@ -142,39 +164,17 @@ func (e *evaluation) note(format string, args ...any) {
 }
 
 func (in *Input) tenantMay(p v1alpha1.Permission) bool {
-	return in.Class == nil || in.Class.Spec.TenantMay == nil || slices.Contains(in.Class.Spec.TenantMay, p)
+	return in.Class == nil || policy.TenantMay(in.Class, p)
 }
 
-func (in *Input) namespaceIsEnding() bool {
+func (in *Input) namespaceIsTerminating() bool {
 	return in.Namespace != nil && in.Namespace.GetDeletionTimestamp() != nil
 }
 
-// counts reports whether a setting of the tenant's takes effect, and notes why if not.
-func (e *evaluation) counts(setting string, needs v1alpha1.Permission) bool {
-	if e.namespaceIsEnding() {
-		e.note("%s"+isIgnored+"the namespace is being deleted", setting)
-		return false
-	}
-	return e.permitted(setting, needs)
-}
-
-func (e *evaluation) permitted(setting string, needs v1alpha1.Permission) bool {
-	if !e.tenantMay(needs) {
-		e.note("%s"+isIgnored+"the class's tenantMay does not include %s", setting, needs)
-		return false
-	}
-	return true
-}
-
-// earliest takes the zero time for never.
+// earliest returns the earlier of two times, where the zero time means never.
 func earliest(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {
 		return b
 	}
 	return a
 }
-
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
-
-// quote bounds what a user wrote, and keeps it from passing for Stagger's own words.
-func quote(text string) string { return fmt.Sprintf("%.256q", text) }

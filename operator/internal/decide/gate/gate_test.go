@@ -55,9 +55,9 @@ func input(tb testing.TB, scenario string) gate.Input {
 func summary(v gate.Verdict) (line, texts string) {
 	var parts []string
 	texts = strings.Join(v.Notes, "\n")
-	for i, c := range []*gate.Cause{v.Stop, v.Suspend, v.Hold, v.ImposedUpgradesClosed, v.OwnUpgradesClosed, v.Problem} {
+	for i, c := range []*gate.Cause{v.Stop, v.Suspend, v.BrokenWindow, v.ImposedUpgradesClosed, v.OwnUpgradesClosed, v.Problem} {
 		if c != nil {
-			parts = append(parts, []string{"stop", "suspend", "hold", "upgrades", "upgrades", "problem"}[i]+":"+c.Reason+map[bool]string{true: "!"}[c.ByAdmin])
+			parts = append(parts, []string{"stop", "suspend", "broken", "upgrades", "upgrades", "problem"}[i]+":"+c.Reason+map[bool]string{true: "!"}[c.ByAdmin])
 			texts += "\n" + c.Message
 		}
 	}
@@ -102,11 +102,11 @@ func TestEvaluate(t *testing.T) {
 		{"a reference beats filters", `context: {spec: {windowRefs: [{kind: ClusterReconcileWindow, selector: {matchLabels: {a: b}}}]}}, cluster: [{metadata: {labels: {a: b}}, spec: {windows: [$LUNCH], appliesTo: {clusters: [us-*]}}}]`,
 			"stop:WindowClosed next:13:00", ""},
 		{"a selector that matches nothing", `context: {spec: {windowRefs: [{selector: {matchLabels: {a: b}}}]}}`, "", ""},
-		{"a missing reference stops nothing", `context: {spec: {windows: [$NIGHTS], windowRefs: [{name: c}]}}, cluster: [{metadata: {name: c}, spec: {}}]`, "hold:WindowNotFound", `ReconcileWindow "c" does not exist`},
-		{"a valid deny beside a mistake", `context: {spec: {windows: [$BAD, $LUNCH]}}`, "stop:WindowClosed hold:InvalidWindow next:13:00", "windows[0]: schedule"},
-		{"a tenant's mistake does not open the admin's", `context: {spec: {windows: [$BAD]}}, cluster: [{spec: {windows: [$NIGHTS], appliesTo: {}}}]`, "stop:WindowClosed! hold:InvalidWindow next:22:00", ""},
-		{"the admin's mistake", `cluster: [{spec: {windows: [$NIGHTS, $BAD], appliesTo: {}}}]`, "hold:InvalidWindow!", ""},
-		{"an unreadable filter", `cluster: [{spec: {windows: [$LUNCH], appliesTo: {namespaces: ["[x"]}}}]`, "hold:InvalidWindow!", "glob"},
+		{"a missing reference stops nothing", `context: {spec: {windows: [$NIGHTS], windowRefs: [{name: c}]}}, cluster: [{metadata: {name: c}, spec: {}}]`, "broken:WindowNotFound", `ReconcileWindow "c" does not exist`},
+		{"a valid deny beside a mistake", `context: {spec: {windows: [$BAD, $LUNCH]}}`, "stop:WindowClosed broken:InvalidWindow next:13:00", "windows[0]: schedule"},
+		{"a tenant's mistake does not open the admin's", `context: {spec: {windows: [$BAD]}}, cluster: [{spec: {windows: [$NIGHTS], appliesTo: {}}}]`, "stop:WindowClosed! broken:InvalidWindow next:22:00", ""},
+		{"the admin's mistake", `cluster: [{spec: {windows: [$NIGHTS, $BAD], appliesTo: {}}}]`, "broken:InvalidWindow!", ""},
+		{"an unreadable filter", `cluster: [{spec: {windows: [$LUNCH], appliesTo: {namespaces: ["[x"]}}}]`, "broken:InvalidWindow!", "glob"},
 		{"an unreadable filter beside one that excludes", `cluster: [{spec: {windows: [$LUNCH], appliesTo: {namespaces: ["[x"], contexts: [other]}}}]`, "", ""},
 		{"the last valid form", `cluster: [{spec: {windows: [$BAD]}, status: {contexts: 1, active: true, lastValid: {windows: [$LUNCH], appliesTo: {}}}}]`, "stop:WindowClosed! next:13:00 notes:1", "last valid form"},
 		{"a valid spec beats the last valid form", `cluster: [{spec: {windows: [$LUNCH]}, status: {lastValid: {windows: [$LUNCH], appliesTo: {}}}}]`, "", ""},

@@ -66,9 +66,9 @@ func Held(all []ObjectWindows, o Object, now time.Time) bool {
 	return !asOf(imposed, now, runUntil).Open(now) || !asOf(own, now, runUntil).Open(now)
 }
 
-// Holding returns selectors that between them pick every object that is held at now, and the time
-// before which neither they nor any answer of Held changes (zero for never). Ask Held about each
-// object, since another window object's allow may free it.
+// Holding returns selectors that match every object that is held at now, and the time at which to
+// ask again (zero for never). They may match more than that, since another window object's allow can
+// free an object, so ask Held about each match.
 func Holding(all []ObjectWindows, now time.Time) (selectors []Selector, next time.Time) {
 	sets := make([]window.Set, len(all))
 	for i, w := range all {
@@ -83,8 +83,8 @@ func Holding(all []ObjectWindows, now time.Time) (selectors []Selector, next tim
 	return selectors, earliest(next, window.NextEdge(now, sets...))
 }
 
-// judgeObjectWindows keeps what can be honoured of each window object, and reports the rest.
-func (e *evaluation) judgeObjectWindows(sources []*source) {
+// checkObjectWindows keeps what can be honoured of each window object, and reports the rest.
+func (e *evaluation) checkObjectWindows(sources []*windowSource) {
 	for _, s := range sources {
 		if len(s.selectors) == 0 || s.err != nil {
 			continue
@@ -114,7 +114,7 @@ func (e *evaluation) judgeObjectWindows(sources []*source) {
 	}
 }
 
-func (e *evaluation) refuse(s *source, why string) {
+func (e *evaluation) refuse(s *windowSource, why string) {
 	if e.verdict.Problem == nil {
 		e.verdict.Problem = &Cause{
 			Reason:  v1alpha1.ReasonObjectWindowRefused,

@@ -103,7 +103,7 @@ func TestTenantsCannotGetPastTheAdmin(t *testing.T) {
 		delete(adminOnly.Context.Annotations, v1alpha1.PauseAnnotation)
 		delete(adminOnly.Context.Annotations, v1alpha1.SuspendAnnotation)
 		got, want := gate.Evaluate(in, now), gate.Evaluate(adminOnly, now)
-		for _, pair := range [][2]*gate.Cause{{got.Stop, want.Stop}, {got.Suspend, want.Suspend}, {got.Hold, want.Hold}, {got.ImposedUpgradesClosed, want.ImposedUpgradesClosed}} {
+		for _, pair := range [][2]*gate.Cause{{got.Stop, want.Stop}, {got.Suspend, want.Suspend}, {got.BrokenWindow, want.BrokenWindow}, {got.ImposedUpgradesClosed, want.ImposedUpgradesClosed}} {
 			if pair[1] != nil && !reflect.DeepEqual(pair[0], pair[1]) {
 				t.Errorf("the tenant turned %+v into %+v", pair[1], pair[0])
 			}

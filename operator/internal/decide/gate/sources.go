@@ -22,8 +22,8 @@ const (
 	maxNotedObjects = 5
 )
 
-// source is the Context or a window object, whose windows apply.
-type source struct {
+// windowSource is an object whose windows apply: the Context itself, or a window object.
+type windowSource struct {
 	definition
 	reach
 	origin v1alpha1.WindowOrigin
@@ -31,34 +31,35 @@ type source struct {
 	replacedErr error
 }
 
-func (s *source) String() string {
+func (s *windowSource) String() string {
 	if s.origin.Kind == v1alpha1.KindContext {
 		return "the Context"
 	}
 	return s.origin.Kind + " " + s.origin.Name
 }
 
-// gatherAndHold is gather, and puts in the verdict what cannot be read.
-func (e *evaluation) gatherAndHold() []*source {
-	surplus := e.dropSurplus()
+// readSources returns the sources that apply, and records in the verdict what cannot be read.
+func (e *evaluation) readSources() []*windowSource {
+	overLimit := e.applyWindowLimit()
 	sources := e.gather()
-	e.verdict.Hold, e.verdict.Problem = e.hold(sources), surplus
+	e.verdict.BrokenWindow, e.verdict.Problem = e.brokenWindow(sources), overLimit
 	// The window that seems to be missing may be one of those that are not read.
-	if hold := e.verdict.Hold; hold != nil && hold.Reason == v1alpha1.ReasonWindowNotFound && surplus != nil {
-		e.verdict.Hold = surplus
+	if broken := e.verdict.BrokenWindow; broken != nil && broken.Reason == v1alpha1.ReasonWindowNotFound && overLimit != nil {
+		e.verdict.BrokenWindow = overLimit
 	}
 	return sources
 }
 
-// gather returns what applies: the imposed, the Context's own, and the tenant's other windows.
-func (e *evaluation) gather() []*source {
-	var imposed, own []*source
+// gather returns the sources that apply: first those that an admin imposes, then the Context itself,
+// then the tenant's window objects.
+func (e *evaluation) gather() []*windowSource {
+	var imposed, own []*windowSource
 	add := func(w *WindowObject) {
 		r := e.reach(w)
 		if !r.applies {
 			return
 		}
-		s := &source{definition: w.definition(), reach: r, origin: v1alpha1.WindowOrigin{Kind: w.kind, Name: w.meta.Name}}
+		s := &windowSource{definition: w.definition(), reach: r, origin: v1alpha1.WindowOrigin{Kind: w.kind, Name: w.meta.Name}}
 		if s.err == nil {
 			s.replacedErr = w.specErr
 		}
@@ -74,27 +75,27 @@ func (e *evaluation) gather() []*source {
 	for i := range e.Windows {
 		add(Namespaced(&e.Windows[i]))
 	}
-	byOrigin := func(a, b *source) int {
+	byOrigin := func(a, b *windowSource) int {
 		return cmp.Or(cmp.Compare(b.origin.Kind, a.origin.Kind), cmp.Compare(a.origin.Name, b.origin.Name))
 	}
 	slices.SortFunc(imposed, byOrigin)
 	slices.SortFunc(own, byOrigin)
 
 	sources := imposed
-	if spec := &e.Context.Spec; len(spec.Windows) > 0 && e.counts("spec.windows", v1alpha1.PermissionSchedule) {
-		sources = append(sources, &source{
+	if spec := &e.Context.Spec; len(spec.Windows) > 0 && e.takesEffect(field("spec.windows"), v1alpha1.PermissionSchedule) {
+		sources = append(sources, &windowSource{
 			definition: define(&v1alpha1.ReconcileWindowSpec{Windows: spec.Windows}),
 			origin:     v1alpha1.WindowOrigin{Kind: v1alpha1.KindContext, Name: e.Context.Name},
 		})
 	}
-	if len(own) > 0 && e.counts(own[0].String()+andMore(len(own)-1), v1alpha1.PermissionSchedule) {
+	if len(own) > 0 && e.takesEffect(setting{v1alpha1.KindReconcileWindow, own[0].String() + andMore(len(own)-1)}, v1alpha1.PermissionSchedule) {
 		sources = append(sources, own...)
 	}
 	e.noteReplacedSpecs(sources)
 	return sources
 }
 
-func (e *evaluation) noteReplacedSpecs(sources []*source) {
+func (e *evaluation) noteReplacedSpecs(sources []*windowSource) {
 	noted := 0
 	for _, s := range sources {
 		if s.replacedErr != nil && noted < maxNotedObjects {
@@ -111,8 +112,10 @@ func andMore(n int) string {
 	return fmt.Sprintf(" (and %d more)", n)
 }
 
-func (e *evaluation) hold(sources []*source) *Cause {
-	// References come first only so that their note is made whatever else is wrong.
+// brokenWindow returns the first window that cannot be read, or else the first reference to a
+// window that does not exist.
+func (e *evaluation) brokenWindow(sources []*windowSource) *Cause {
+	// References are checked first so that status says they are ignored, whatever else is wrong.
 	broken := e.brokenReference()
 	for _, s := range sources {
 		if s.err != nil {
@@ -128,7 +131,7 @@ func (e *evaluation) hold(sources []*source) *Cause {
 
 func (e *evaluation) brokenReference() *Cause {
 	refs := e.Context.Spec.WindowRefs
-	if len(refs) == 0 || !e.counts("spec.windowRefs", v1alpha1.PermissionSchedule) {
+	if len(refs) == 0 || !e.takesEffect(field("spec.windowRefs"), v1alpha1.PermissionSchedule) {
 		return nil
 	}
 	for i, ref := range refs {
@@ -150,7 +153,7 @@ func (e *evaluation) brokenReference() *Cause {
 }
 
 func (e *evaluation) exists(ref v1alpha1.WindowRef) bool {
-	found := func(w *WindowObject) bool { return e.answers(w, ref) && w.visibleTo(e.Context.Namespace) }
+	found := func(w *WindowObject) bool { return e.isReferencedBy(w, ref) && w.visibleTo(e.Context.Namespace) }
 	for i := range e.Windows {
 		if found(Namespaced(&e.Windows[i])) {
 			return true
@@ -165,7 +168,7 @@ func (e *evaluation) exists(ref v1alpha1.WindowRef) bool {
 }
 
 // listWindows fills the verdict's windows, and wakes at the next edge of any, listed or not.
-func (e *evaluation) listWindows(sources []*source) {
+func (e *evaluation) listWindows(sources []*windowSource) {
 	var all window.Set
 	total, room := 0, maxListedObjectBytes
 	for _, s := range sources {

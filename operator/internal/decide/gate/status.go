@@ -1,43 +1,62 @@
 package gate
 
 import (
-	"regexp"
-	"slices"
-	"strings"
+	"fmt"
 	"time"
 
-	"github.com/stagger-operator/stagger/pkg/window"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
 )
 
-// These words let a reader of status, who may not see the class, recognise what Evaluate wrote.
-const (
-	isIgnored = " is ignored: "
-	adminEnds = "; an admin ends it with: "
-)
+// setting is something that a tenant has set.
+type setting struct {
+	// id is its name in status.ignored, and phrase its name in a sentence.
+	id, phrase string
+}
 
-// IgnoredNote returns the note that says a setting of the Context is ignored, or "". The setting is
-// an annotation's key or a field such as spec.paused.
-func IgnoredNote(notes []string, setting string) string {
-	for _, note := range notes {
-		if subject, _, found := strings.Cut(note, isIgnored); found && slices.Contains(strings.Fields(subject), setting) {
-			return note
-		}
+func field(path string) setting { return setting{path, path} }
+
+// takesEffect reports whether a tenant's setting counts. If it does not, the verdict says why.
+func (e *evaluation) takesEffect(s setting, needs v1alpha1.Permission) bool {
+	if e.namespaceIsTerminating() {
+		e.ignore(s, "the namespace is being deleted")
+		return false
 	}
-	return ""
+	return e.permitted(s, needs)
 }
 
-// NeedsAdmin reports whether a message is that of an annotation on the class or the Namespace.
-func NeedsAdmin(message string) bool { return strings.Contains(message, adminEnds) }
-
-var namesAnEnd = regexp.MustCompile(` until \S+` + adminEnds)
-
-// NamesAnEnd reports whether such a message is that of an annotation that expires.
-func NamesAnEnd(message string) bool { return namesAnEnd.MatchString(message) }
-
-// Sets returns the admin's and the tenant's windows on the whole controller that block
-// window.Running or window.Upgrades, for showing their changes over time. It ignores run-until.
-func Sets(in Input, blocks string, now time.Time) []window.Set {
-	e := &evaluation{Input: in, now: now}
-	sources := e.gatherAndHold()
-	return []window.Set{e.side(sources, true, blocks).set, e.side(sources, false, blocks).set}
+// permitted is takesEffect for a setting that still counts while the namespace is being deleted.
+func (e *evaluation) permitted(s setting, needs v1alpha1.Permission) bool {
+	if !e.tenantMay(needs) {
+		e.ignore(s, "the class's tenantMay does not include "+string(needs))
+		return false
+	}
+	return true
 }
+
+func (e *evaluation) ignore(s setting, why string) {
+	message := s.phrase + " is ignored: " + why
+	e.verdict.Ignored = append(e.verdict.Ignored, v1alpha1.IgnoredSetting{Setting: s.id, Message: message})
+	e.verdict.Notes = append(e.verdict.Notes, message)
+}
+
+// lastTime is the latest time that RFC 3339 can express in UTC.
+var lastTime = time.Date(9999, time.December, 31, 23, 59, 59, 0, time.UTC)
+
+// statusTime returns a time as status stores it, or nil for the zero time. It rounds up to whole
+// seconds, because a finer time would never equal the stored one and status would be written for ever.
+func statusTime(t time.Time) *metav1.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return &metav1.Time{Time: earliest(t.Add(time.Second-1).Truncate(time.Second).UTC(), lastTime)}
+}
+
+func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// shorten bounds what a user wrote.
+func shorten(text string) string { return fmt.Sprintf("%.256s", text) }
+
+// quote bounds what a user wrote, and keeps it from passing for Stagger's own words.
+func quote(text string) string { return fmt.Sprintf("%q", shorten(text)) }

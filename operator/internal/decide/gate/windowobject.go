@@ -53,16 +53,17 @@ func (w *WindowObject) visibleTo(namespace string) bool {
 	return w.meta.DeletionTimestamp == nil && (w.kind == v1alpha1.KindClusterReconcileWindow || w.meta.Namespace == namespace)
 }
 
-// Reaches reports whether the object's windows apply to a Context, or hold it by being unreadable.
+// Reaches reports whether the object's windows apply to a Context, even if they are unreadable.
 // The input's lists of windows are not read.
 func Reaches(w *WindowObject, in Input) bool {
 	r := in.reach(w)
-	return r.imposed || r.applies && in.tenantMay(v1alpha1.PermissionSchedule) && !in.namespaceIsEnding()
+	return r.imposed || r.applies && in.tenantMay(v1alpha1.PermissionSchedule) && !in.namespaceIsTerminating()
 }
 
+// reach says whether a window object applies to a Context, and whether an admin imposes it.
 type reach struct {
 	applies, imposed bool
-	// uncertain is set where that rests on an unreadable filter.
+	// uncertain is true if the object may not apply after all, because a filter is unreadable.
 	uncertain bool
 }
 
@@ -81,18 +82,20 @@ func (in *Input) reach(w *WindowObject) reach {
 		matched, err := appliesTo(spec.AppliesTo, s)
 		return reach{applies: matched, imposed: matched && w.kind == v1alpha1.KindClusterReconcileWindow, uncertain: matched && err != nil}
 	}
-	// Most objects concern other Contexts, and are not worth parsing to learn which form holds.
+	// Parsing tells whether the spec or the last valid spec is in force. It is slow, so it is done
+	// only when their filters disagree about this Context.
 	r := filter(w.spec)
 	if last := filter(w.lastValid); r != last && w.definition().spec == w.lastValid {
 		r = last
 	}
-	if !r.imposed && slices.ContainsFunc(in.Context.Spec.WindowRefs, func(ref v1alpha1.WindowRef) bool { return in.answers(w, ref) }) {
+	if !r.imposed && slices.ContainsFunc(in.Context.Spec.WindowRefs, func(ref v1alpha1.WindowRef) bool { return in.isReferencedBy(w, ref) }) {
 		return reach{applies: true}
 	}
 	return r
 }
 
-func (in *Input) answers(w *WindowObject, ref v1alpha1.WindowRef) bool {
+// isReferencedBy reports whether an entry of spec.windowRefs names or selects the object.
+func (in *Input) isReferencedBy(w *WindowObject, ref v1alpha1.WindowRef) bool {
 	if cmp.Or(ref.Kind, v1alpha1.KindReconcileWindow) != w.kind {
 		return false
 	}
@@ -127,7 +130,7 @@ type Description struct {
 	Warnings []string
 }
 
-// Describe tells a window object's own state.
+// Describe returns the state of a window object, apart from any Context.
 func Describe(w *WindowObject, now time.Time) Description {
 	d := w.definition()
 	// A set of allows is open exactly while any of them is active.

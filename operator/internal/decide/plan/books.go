@@ -48,7 +48,7 @@ func (p *planner) excuse() string {
 		return "stopped"
 	case p.Gate.Suspend != nil:
 		return "suspended"
-	case p.Gate.Hold != nil:
+	case p.Gate.BrokenWindow != nil:
 		return "held by an unreadable window"
 	case p.pending != nil && p.upgradesClosed(p.pending.reason):
 		return "outside its upgrade window"

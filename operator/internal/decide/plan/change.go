@@ -118,7 +118,7 @@ func (p *planner) frozen(o option) *obstacle {
 	if cause := p.Gate.Suspend; cause != nil && (cause.ByAdmin || !o.forced) {
 		return waiting(cause.Reason, "the change is applied when the suspension ends")
 	}
-	if cause := p.Gate.Hold; cause != nil && (cause.ByAdmin || !o.forced) && !p.rebuilt() {
+	if cause := p.Gate.BrokenWindow; cause != nil && (cause.ByAdmin || !o.forced) && !p.rebuilt() {
 		return waiting(cause.Reason, "the change is applied when the windows can be read")
 	}
 	return nil

@@ -31,7 +31,7 @@ type choice struct {
 	wish     string
 	obstacle *obstacle
 	needs    []string
-	notes    []string
+	ignored  []v1alpha1.IgnoredSetting
 }
 
 // option is a revision that the Context may move to.
@@ -59,9 +59,9 @@ func (p *planner) choose() choice {
 		return c
 	}
 
-	values, valueNotes := policy.Values(p.Class, spec.Values)
-	c.request, c.notes = policy.Request(p.Class, spec, p.tenant())
-	c.notes = append(c.notes, valueNotes...)
+	values, ignoredValues := policy.Values(p.Class, spec.Values)
+	c.request, c.ignored = policy.Request(p.Class, spec, p.tenant())
+	c.ignored = append(c.ignored, ignoredValues...)
 	r := resolver{class: p.Class, state: p.ClassRecord, waves: policy.Waves(p.Class)}
 	r.wave = policy.WaveOf(r.waves, p.tenant())
 	c.wave = r.waves[r.wave]

@@ -132,8 +132,8 @@ func (p *planner) whyStopped() *gate.Cause {
 	if p.orphanStops() {
 		return &gate.Cause{Reason: v1alpha1.ReasonPaused, Message: "its Context is gone"}
 	}
-	if p.Gate.Hold != nil && (p.Record == nil || p.Record.Stopped) && !p.hasStrayWorkloads() {
-		return p.Gate.Hold
+	if p.Gate.BrokenWindow != nil && (p.Record == nil || p.Record.Stopped) && !p.hasStrayWorkloads() {
+		return p.Gate.BrokenWindow
 	}
 	return nil
 }

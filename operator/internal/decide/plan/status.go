@@ -19,8 +19,11 @@ func (p *planner) status() v1alpha1.ContextStatus {
 	status := v1alpha1.ContextStatus{
 		ObservedGeneration:   p.Context.Generation,
 		TargetVersion:        p.choice.wish,
+		NextTransitionType:   p.Gate.NextTransitionType,
+		Restrictions:         p.Gate.Restrictions,
+		Ignored:              slices.Concat(p.choice.ignored, p.Gate.Ignored),
 		Windows:              p.Gate.Windows,
-		Notes:                slices.Concat(p.choice.notes, p.Gate.Notes),
+		Notes:                slices.Concat(policy.Notes(p.choice.ignored), p.Gate.Notes),
 		LastHandledReconcile: cmp.Or(p.reconcileToken(), p.Context.Status.LastHandledReconcile),
 	}
 	if p.Record != nil {
@@ -118,7 +121,7 @@ func (p *planner) whyStalled() *obstacle {
 	if p.stop != nil && (p.stop.Reason == v1alpha1.ReasonNamespaceNotSelected || p.stop.Reason == v1alpha1.ReasonInvalidClass) {
 		return stalled(p.stop.Reason, p.stop.Message)
 	}
-	if cause := cmp.Or(p.Gate.Hold, p.Gate.Problem, p.MarkerProblem); cause != nil {
+	if cause := cmp.Or(p.Gate.BrokenWindow, p.Gate.Problem, p.MarkerProblem); cause != nil {
 		return fromCause(cause)
 	}
 	if p.stop != nil || p.handsOff() {

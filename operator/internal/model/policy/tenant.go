@@ -23,12 +23,16 @@ func Selects(class *v1alpha1.ControllerClass, tenant Tenant) (bool, error) {
 }
 
 // Request gives the version and channel that count for a Context, and says what it ignored.
-func Request(class *v1alpha1.ControllerClass, spec v1alpha1.ContextSpec, tenant Tenant) (request record.Request, notes []string) {
-	switch {
-	case TenantMay(class, v1alpha1.PermissionPin):
+func Request(class *v1alpha1.ControllerClass, spec v1alpha1.ContextSpec, tenant Tenant) (request record.Request, ignored []v1alpha1.IgnoredSetting) {
+	if TenantMay(class, v1alpha1.PermissionPin) {
 		request = record.Request{Version: spec.Version, Channel: spec.Channel}
-	case spec.Version != "" || spec.Channel != "":
-		notes = append(notes, "spec.version and spec.channel are ignored: the class's tenantMay lacks Pin")
+	}
+	const lacksPin = "spec.version and spec.channel are ignored: the class's tenantMay lacks Pin"
+	if request.Version != spec.Version {
+		ignored = append(ignored, v1alpha1.IgnoredSetting{Setting: "spec.version", Message: lacksPin})
+	}
+	if request.Channel != spec.Channel {
+		ignored = append(ignored, v1alpha1.IgnoredSetting{Setting: "spec.channel", Message: lacksPin})
 	}
 	request.Channel = cmp.Or(request.Channel, Channels(class)[0])
 
@@ -43,17 +47,19 @@ func Request(class *v1alpha1.ControllerClass, spec v1alpha1.ContextSpec, tenant 
 		}
 	}
 	if own != "" && own != request.Version {
-		notes = append(notes, fmt.Sprintf("spec.version is ignored: an override of the class sets version %q", request.Version))
+		ignored = append(ignored, v1alpha1.IgnoredSetting{
+			Setting: "spec.version", Message: fmt.Sprintf("spec.version is ignored: an override of the class sets version %q", request.Version),
+		})
 	}
-	return request, notes
+	return request, ignored
 }
 
 // Values gives those of a tenant's values that the class allows, and says what it ignored.
-func Values(class *v1alpha1.ControllerClass, values map[string]string) (allowed map[string]string, notes []string) {
-	var ignored []string
+func Values(class *v1alpha1.ControllerClass, values map[string]string) (allowed map[string]string, ignored []v1alpha1.IgnoredSetting) {
+	var names []string
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if !slices.Contains(class.Spec.TenantValues, name) {
-			ignored = append(ignored, fmt.Sprintf("%.64q", name))
+			names = append(names, fmt.Sprintf("%.64q", name))
 			continue
 		}
 		if allowed == nil {
@@ -61,8 +67,18 @@ func Values(class *v1alpha1.ControllerClass, values map[string]string) (allowed 
 		}
 		allowed[name] = values[name]
 	}
-	if len(ignored) > 0 {
-		notes = append(notes, fmt.Sprintf("spec.values %s ignored: not in the class's tenantValues", Some(ignored)))
+	if len(names) > 0 {
+		ignored = append(ignored, v1alpha1.IgnoredSetting{
+			Setting: "spec.values", Message: fmt.Sprintf("spec.values %s ignored: not in the class's tenantValues", Some(names)),
+		})
 	}
-	return allowed, notes
+	return allowed, ignored
+}
+
+// Notes gives the messages of ignored settings. One message may speak of two settings.
+func Notes(ignored []v1alpha1.IgnoredSetting) (notes []string) {
+	for _, setting := range ignored {
+		notes = append(notes, setting.Message)
+	}
+	return slices.Compact(notes)
 }

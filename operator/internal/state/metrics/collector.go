@@ -27,43 +27,43 @@ type Collector struct {
 	objects atomic.Pointer[Objects]
 
 	mu      sync.Mutex
-	tallies map[string]tally
+	byClass map[string]counters
 }
 
-// tally counts what has happened to the Contexts of one class.
-type tally struct{ swaps, rollbacks int }
+// counters count what has happened to the Contexts of one class.
+type counters struct{ swaps, rollbacks int }
 
-// Lead reports on the objects until stop is called, or Lead is called again.
+// Lead marks this replica as the leader, and reports on the objects until stop is called, or Lead is called again.
 func (c *Collector) Lead(objects Objects) (stop func()) {
 	c.objects.Store(&objects)
 	return func() { c.objects.CompareAndSwap(&objects, nil) }
 }
 
 // CountSwap notes that a Context of the class began a swap.
-func (c *Collector) CountSwap(class string) { c.count(class, func(t *tally) { t.swaps++ }) }
+func (c *Collector) CountSwap(class string) { c.count(class, func(t *counters) { t.swaps++ }) }
 
 // CountRollback notes that a Context of the class began a rollback.
-func (c *Collector) CountRollback(class string) { c.count(class, func(t *tally) { t.rollbacks++ }) }
+func (c *Collector) CountRollback(class string) { c.count(class, func(t *counters) { t.rollbacks++ }) }
 
-func (c *Collector) count(class string, add func(*tally)) {
+func (c *Collector) count(class string, add func(*counters)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.tallies == nil {
-		c.tallies = map[string]tally{}
+	if c.byClass == nil {
+		c.byClass = map[string]counters{}
 	}
-	t := c.tallies[class]
+	t := c.byClass[class]
 	add(&t)
-	c.tallies[class] = t
+	c.byClass[class] = t
 }
 
-// talliesOf forgets the classes that are gone.
-func (c *Collector) talliesOf(classes []*v1alpha1.ControllerClass) map[string]tally {
+// countersOf returns the counters of the classes, and forgets those of any other.
+func (c *Collector) countersOf(classes []*v1alpha1.ControllerClass) map[string]counters {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	maps.DeleteFunc(c.tallies, func(name string, _ tally) bool {
+	maps.DeleteFunc(c.byClass, func(name string, _ counters) bool {
 		return !slices.ContainsFunc(classes, func(class *v1alpha1.ControllerClass) bool { return class.Name == name })
 	})
-	return maps.Clone(c.tallies)
+	return maps.Clone(c.byClass)
 }
 
 // Describe implements prometheus.Collector.
@@ -84,9 +84,9 @@ func (c *Collector) Collect(out chan<- prometheus.Metric) {
 		s.context(tenantContext)
 	}
 	classes := objects.Classes()
-	tallies := c.talliesOf(classes)
+	byClass := c.countersOf(classes)
 	for _, class := range classes {
-		s.class(class, tallies[class.Name])
+		s.class(class, byClass[class.Name])
 	}
 	for _, w := range objects.Windows() {
 		s.window(v1alpha1.KindReconcileWindow, &w.ObjectMeta, &w.Status)

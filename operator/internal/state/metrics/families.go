@@ -30,7 +30,7 @@ var (
 
 	contextInfo      = define("stagger_context_info", "namespace context version phase", "1 for each Context, with the last version that became ready.")
 	contextStopped   = define("stagger_context_stopped_since_timestamp_seconds", "namespace context reason expires", "Since when a Context has been stopped, why, and whether that ends by itself.")
-	contextSuspended = define("stagger_context_suspended_since_timestamp_seconds", "namespace context set_on expires", "Since when a Context has been suspended, the kind that bears the annotation, and whether that expires.")
+	contextSuspended = define("stagger_context_suspended_since_timestamp_seconds", "namespace context set_on expires", "Since when a Context has been suspended, the kind of object that has the annotation, and whether that expires.")
 	contextStalled   = define("stagger_context_stalled", "namespace context reason", "1 while a person must act on a Context.")
 	contextBehind    = define("stagger_context_behind", "namespace context target reason", "1 while a version or a change of settings is still to come for a Context.")
 

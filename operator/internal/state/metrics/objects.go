@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -9,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
 )
 
 func find(conditions []metav1.Condition, kind string, status metav1.ConditionStatus) *metav1.Condition {
@@ -25,16 +25,16 @@ func (s *scrape) context(c *v1alpha1.Context) {
 	status := &c.Status
 	s.put(contextInfo, 1, c.Namespace, c.Name, status.CurrentVersion, string(status.Phase))
 	if stop := find(status.Conditions, v1alpha1.ConditionPaused, metav1.ConditionTrue); stop != nil {
-		s.put(contextStopped, since(stop), c.Namespace, c.Name, stop.Reason, strconv.FormatBool(explain.StopEnds(c)))
+		// A namespace that the class does not select stays stopped when its pause or window ends.
+		expires := status.NextTransitionType == v1alpha1.TransitionStart && stop.Reason != v1alpha1.ReasonNamespaceNotSelected
+		s.put(contextStopped, since(stop), c.Namespace, c.Name, stop.Reason, strconv.FormatBool(expires))
 	}
 	if suspension := find(status.Conditions, v1alpha1.ConditionSuspended, metav1.ConditionTrue); suspension != nil {
-		var cause explain.Hold
-		for _, hold := range explain.HoldsInStatus(c) {
-			if hold.Suspends {
-				cause = hold
-			}
+		var cause v1alpha1.Restriction
+		if i := slices.IndexFunc(status.Restrictions, func(r v1alpha1.Restriction) bool { return r.Type == v1alpha1.RestrictionSuspension }); i >= 0 {
+			cause = status.Restrictions[i]
 		}
-		s.put(contextSuspended, since(suspension), c.Namespace, c.Name, cause.Kind, strconv.FormatBool(!cause.Until.IsZero()))
+		s.put(contextSuspended, since(suspension), c.Namespace, c.Name, cause.SetOn.Kind, strconv.FormatBool(cause.Until != nil))
 	}
 	if stall := find(status.Conditions, v1alpha1.ConditionStalled, metav1.ConditionTrue); stall != nil {
 		s.put(contextStalled, 1, c.Namespace, c.Name, stall.Reason)
@@ -44,7 +44,7 @@ func (s *scrape) context(c *v1alpha1.Context) {
 	}
 }
 
-func (s *scrape) class(class *v1alpha1.ControllerClass, t tally) {
+func (s *scrape) class(class *v1alpha1.ControllerClass, t counters) {
 	status := &class.Status
 	s.put(classInfo, 1, class.Name, status.ReleasedVersion)
 	s.put(swaps, float64(t.swaps), class.Name)
@@ -78,7 +78,7 @@ func (s *scrape) window(kind string, object *metav1.ObjectMeta, status *v1alpha1
 		s.put(windowStalled, 1, labels...)
 	}
 	if start := firstEndlessDeny(status.LastValid); !start.IsZero() {
-		// A start in the past held nothing before the object existed.
+		// The window had no effect before its object was created, however early its start.
 		s.put(windowEndless, float64(max(start.Unix(), object.CreationTimestamp.Unix())), labels...)
 	}
 }

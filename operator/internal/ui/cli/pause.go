@@ -10,19 +10,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 	"github.com/stagger-operator/stagger/operator/internal/ui/edit"
+	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
 )
 
-// switchOptions are the flags that pause, suspend and resume share.
-type switchOptions struct {
+// pauseOptions are the flags that pause, suspend and resume share.
+type pauseOptions struct {
 	scope
 	change
 	waiting
 	length days
 }
 
-func (o *switchOptions) addFlags(s *session, cmd *cobra.Command, lengthUsage, waitUsage string) {
+func (o *pauseOptions) addFlags(s *session, cmd *cobra.Command, lengthUsage, waitUsage string) {
 	cmd.Args, cmd.ValidArgsFunction = cobra.MaximumNArgs(1), s.completeContexts
 	o.addEditFlags(cmd)
 	o.addClassFlag(s, cmd, "Take this ControllerClass, and so all its Contexts")
@@ -32,14 +32,14 @@ func (o *switchOptions) addFlags(s *session, cmd *cobra.Command, lengthUsage, wa
 	o.waiting.addFlags(cmd, waitUsage)
 }
 
-// hold is what differs between pause and suspend.
-type hold struct {
+// pauseVariant is what differs between pause and suspend.
+type pauseVariant struct {
 	done, annotation, condition string
 	set                         func(edit.Editor, context.Context, client.Object, edit.Request) error
 }
 
 func newPauseCommand(s *session) *cobra.Command {
-	return newHoldCommand(s, hold{"paused", v1alpha1.PauseAnnotation, v1alpha1.ConditionPaused, edit.Editor.Pause}, &cobra.Command{
+	return newPauseVariantCommand(s, pauseVariant{"paused", v1alpha1.PauseAnnotation, v1alpha1.ConditionPaused, edit.Editor.Pause}, &cobra.Command{
 		Use:   "pause [CONTEXT]",
 		Short: "Stop a controller, in a way that re-applying its manifest leaves alone",
 		Example: `  # Stop this namespace's controller for two hours, and wait until its pods are gone
@@ -51,17 +51,17 @@ func newPauseCommand(s *session) *cobra.Command {
 }
 
 func newSuspendCommand(s *session) *cobra.Command {
-	return newHoldCommand(s, hold{"suspended", v1alpha1.SuspendAnnotation, v1alpha1.ConditionSuspended, edit.Editor.Suspend}, &cobra.Command{
+	return newPauseVariantCommand(s, pauseVariant{"suspended", v1alpha1.SuspendAnnotation, v1alpha1.ConditionSuspended, edit.Editor.Suspend}, &cobra.Command{
 		Use:     "suspend [CONTEXT]",
 		Short:   "Leave a controller as it is, without repair, upgrade or deletion, to work on it by hand",
 		Example: `  kubectl stagger suspend example -n team-a --for 1h --reason "attaching a debugger"`,
 	})
 }
 
-func newHoldCommand(s *session, h hold, cmd *cobra.Command) *cobra.Command {
-	var o switchOptions
+func newPauseVariantCommand(s *session, variant pauseVariant, cmd *cobra.Command) *cobra.Command {
+	var o pauseOptions
 	var request edit.Request
-	o.addFlags(s, cmd, "End by itself after this long, as 90m or 2d (default: last until resumed)", "Wait until the operator reports it "+h.done)
+	o.addFlags(s, cmd, "End by itself after this long, as 90m or 2d (default: last until resumed)", "Wait until the operator reports it "+variant.done)
 	cmd.Flags().StringVar(&request.Reason, "reason", "", "Why; it is recorded with your user name")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("for") && o.length == 0 {
@@ -78,23 +78,23 @@ func newHoldCommand(s *session, h hold, cmd *cobra.Command) *cobra.Command {
 		if request.By, err = editor.WhoAmI(ctx); err != nil {
 			s.warn("your name is not recorded, because the cluster did not tell it: %v", err)
 		}
-		done := h.done
+		done := variant.done
 		if request.Until = o.length.after(s.now()); !request.Until.IsZero() {
 			done += " until " + stamp(request.Until)
 		}
 		err = o.each(s, &o.scope, targets, done, func(target client.Object) error {
 			s.warnIfIgnored(ctx, target, v1alpha1.PermissionPause)
-			return h.set(editor, ctx, target, request)
+			return variant.set(editor, ctx, target, request)
 		})
 		if err != nil || !o.wait || o.isDryRun() {
 			return err
 		}
-		return o.until(ctx, s, &o.scope, targets, h.done, func(c *v1alpha1.Context) (bool, error) {
-			if meta.IsStatusConditionTrue(c.Status.Conditions, h.condition) {
+		return o.until(ctx, s, &o.scope, targets, variant.done, func(c *v1alpha1.Context) (bool, error) {
+			if meta.IsStatusConditionTrue(c.Status.Conditions, variant.condition) {
 				return true, nil
 			}
-			if note := gate.IgnoredNote(c.Status.Notes, h.annotation); note != "" && o.class == "" && !o.wholeNamespace {
-				return false, fmt.Errorf("%s will not be %s: %s", placeOf(c), h.done, note)
+			if note := explain.WhyIgnored(c, variant.annotation); note != "" && o.class == "" && !o.wholeNamespace {
+				return false, fmt.Errorf("%s will not be %s: %s", placeOf(c), variant.done, note)
 			}
 			return false, nil
 		})

@@ -94,9 +94,9 @@ func (j *renderJob) admitTenant() error {
 	if !j.labelsKnown && (byLabels || !selected) {
 		j.warn("the class goes by namespace labels, and those of %s are not known; add its Namespace with -f", j.namespace.Name)
 	}
-	var notes []string
-	j.values, notes = policy.Values(j.class, j.context.Spec.Values)
-	for _, note := range notes {
+	var ignored []v1alpha1.IgnoredSetting
+	j.values, ignored = policy.Values(j.class, j.context.Spec.Values)
+	for _, note := range policy.Notes(ignored) {
 		j.warn("%s", note)
 	}
 	return nil

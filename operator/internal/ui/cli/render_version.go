@@ -14,8 +14,8 @@ import (
 // resolve returns the version that the Context ends up on once every rollout is over. asked, if not
 // empty, takes the place of its version, and may be one that no channel lists yet.
 func (j *renderJob) resolve(asked string) (string, error) {
-	request, notes := policy.Request(j.class, j.context.Spec, j.tenant)
-	for _, note := range notes {
+	request, ignored := policy.Request(j.class, j.context.Spec, j.tenant)
+	for _, note := range policy.Notes(ignored) {
 		j.warn("%s", note)
 	}
 	listed, offered := j.listing.Channels[request.Channel]

@@ -20,7 +20,7 @@ import (
 const maxNamed = 10
 
 func newResumeCommand(s *session) *cobra.Command {
-	var o switchOptions
+	var o pauseOptions
 	cmd := &cobra.Command{
 		Use:   "resume [CONTEXT]",
 		Short: "End a pause and a suspension, and tell what else still stops the controller",
@@ -43,7 +43,7 @@ func newResumeCommand(s *session) *cobra.Command {
 	return cmd
 }
 
-func (o *switchOptions) resume(ctx context.Context, s *session, hotfix bool) error {
+func (o *pauseOptions) resume(ctx context.Context, s *session, hotfix bool) error {
 	targets, err := o.targets(ctx, s)
 	if err != nil {
 		return err
@@ -85,7 +85,7 @@ func isRunning(c *v1alpha1.Context) (bool, error) {
 
 // warnOfObstacles returns how many of the Contexts are still held. It takes the edited objects as
 // they were returned, so that it is right for a dry run too.
-func (o *switchOptions) warnOfObstacles(ctx context.Context, s *session, targets []client.Object) (blocked int, err error) {
+func (o *pauseOptions) warnOfObstacles(ctx context.Context, s *session, targets []client.Object) (blocked int, err error) {
 	var contexts []*v1alpha1.Context
 	namespaces := map[string]metav1.Object{}
 	for _, target := range targets {

@@ -83,7 +83,7 @@ func (sc *scope) listOptions(s *session, namespaced bool) *client.ListOptions {
 	return options
 }
 
-// contexts returns all that match, which may be none unless one is named.
+// contexts returns the Contexts that match. Finding none is an error only if one was asked for by name.
 func (sc *scope) contexts(ctx context.Context, s *session) ([]*v1alpha1.Context, error) {
 	if sc.name != "" && !sc.several() {
 		var c v1alpha1.Context

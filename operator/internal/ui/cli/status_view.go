@@ -123,7 +123,7 @@ func writeContexts(w io.Writer, contexts []*v1alpha1.Context, wide bool) {
 		rows[0] = append(rows[0], "WAVE", "MESSAGE")
 	}
 	for _, c := range contexts {
-		// Of a Context that simply runs, what it waits for says more.
+		// For a running Context, the reason why its upgrade waits is more useful than "Running".
 		why := cmp.Or(meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionReady), &metav1.Condition{})
 		if c.Status.Phase == v1alpha1.PhaseRunning && meta.IsStatusConditionFalse(c.Status.Conditions, v1alpha1.ConditionUpToDate) {
 			why = meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionUpToDate)

@@ -55,7 +55,7 @@ func (o *statusOptions) follow(ctx context.Context, s *session, tenant bool) (er
 	})
 }
 
-// firstExpiry is when a class's pause next ends, which changes the text and not the class.
+// firstExpiry is when a class's pause next ends, which changes the output although no watch event arrives.
 func firstExpiry(classes []*v1alpha1.ControllerClass, now time.Time) (first time.Time) {
 	for _, class := range classes {
 		until := suspend.Read(class.Annotations, v1alpha1.PauseAnnotation, now).Until

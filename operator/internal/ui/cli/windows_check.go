@@ -121,8 +121,8 @@ func (s *session) vetWindows(file *windowFile, at time.Time) error {
 	}
 	for _, object := range file.objects {
 		in, unanswered := file.input(object)
-		if hold := gate.Evaluate(in, at).Hold; hold != nil {
-			errs = append(errs, fmt.Errorf("%s: %s", object.name, hold.Message))
+		if broken := gate.Evaluate(in, at).BrokenWindow; broken != nil {
+			errs = append(errs, fmt.Errorf("%s: %s", object.name, broken.Message))
 		}
 		for _, ref := range unanswered {
 			s.warn("%s: its reference to %s counts only as far as this file answers it", object.name, cmp.Or(ref.Name, metav1.FormatLabelSelector(ref.Selector)))

@@ -102,8 +102,8 @@ func (f *windowFile) input(o *fileObject) (in gate.Input, unanswered []v1alpha1.
 	var answered []v1alpha1.WindowRef
 	for _, ref := range o.context.Spec.WindowRefs {
 		in.Context.Spec.WindowRefs = []v1alpha1.WindowRef{ref}
-		hold := gate.Evaluate(in, time.Time{}).Hold
-		missing := hold != nil && hold.Reason == v1alpha1.ReasonWindowNotFound
+		broken := gate.Evaluate(in, time.Time{}).BrokenWindow
+		missing := broken != nil && broken.Reason == v1alpha1.ReasonWindowNotFound
 		if missing || ref.Selector != nil {
 			unanswered = append(unanswered, ref)
 		}

@@ -81,7 +81,7 @@ func (r request) key() client.ObjectKey {
 // target gives an object that holds only its name, which is all that a patch needs.
 func (r request) target() (client.Object, error) {
 	object, known := map[string]client.Object{
-		v1alpha1.KindContext: &v1alpha1.Context{}, explain.KindClass: &v1alpha1.ControllerClass{}, explain.KindNamespace: &corev1.Namespace{},
+		v1alpha1.KindContext: &v1alpha1.Context{}, v1alpha1.KindControllerClass: &v1alpha1.ControllerClass{}, v1alpha1.KindNamespace: &corev1.Namespace{},
 	}[r.Kind]
 	if !known {
 		return nil, fmt.Errorf("the kind %.64q is not Context, ControllerClass or Namespace", r.Kind)
@@ -98,35 +98,35 @@ func (r request) context() *v1alpha1.Context {
 }
 
 func (s *Server) pause(r request) (answer, error) {
-	target, hold, err := s.holdOf(r)
+	target, pause, err := s.pauseOf(r)
 	if err != nil {
 		return answer{}, err
 	}
-	return answer{}, s.editor.Pause(r.http.Context(), target, hold)
+	return answer{}, s.editor.Pause(r.http.Context(), target, pause)
 }
 
 func (s *Server) suspend(r request) (answer, error) {
-	target, hold, err := s.holdOf(r)
+	target, pause, err := s.pauseOf(r)
 	if err != nil {
 		return answer{}, err
 	}
-	return answer{}, s.editor.Suspend(r.http.Context(), target, hold)
+	return answer{}, s.editor.Suspend(r.http.Context(), target, pause)
 }
 
-func (s *Server) holdOf(r request) (client.Object, edit.Request, error) {
-	hold := edit.Request{Reason: r.Reason, By: s.viewer.User}
+func (s *Server) pauseOf(r request) (client.Object, edit.Request, error) {
+	pause := edit.Request{Reason: r.Reason, By: s.viewer.User}
 	if r.For != "" {
 		length, err := window.ParseDuration(r.For)
 		if err != nil {
-			return nil, hold, err
+			return nil, pause, err
 		}
 		if length == 0 {
-			return nil, hold, errors.New("the duration must be longer than 0; leave it empty for no end")
+			return nil, pause, errors.New("the duration must be longer than 0; leave it empty for no end")
 		}
-		hold.Until = time.Now().Add(length)
+		pause.Until = time.Now().Add(length)
 	}
 	target, err := r.target()
-	return target, hold, err
+	return target, pause, err
 }
 
 func (s *Server) resume(r request) (result answer, err error) {

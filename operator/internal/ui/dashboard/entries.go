@@ -17,13 +17,14 @@ type viewer struct {
 
 type contextEntry struct {
 	explain.Explanation
-	Phase    v1alpha1.Phase `json:"phase"`
-	Reason   string         `json:"reason"`
-	Current  string         `json:"current"`
-	Target   string         `json:"target"`
-	Pin      string         `json:"pin"`
-	Wave     string         `json:"wave"`
-	Schedule string         `json:"schedule"`
+	Phase     v1alpha1.Phase `json:"phase"`
+	Reason    string         `json:"reason"`
+	Current   string         `json:"current"`
+	Target    string         `json:"target"`
+	Pin       string         `json:"pin"`
+	Available []string       `json:"available,omitempty"`
+	Wave      string         `json:"wave"`
+	Schedule  string         `json:"schedule"`
 }
 
 type classEntry struct {
@@ -33,8 +34,8 @@ type classEntry struct {
 	Problems []string                 `json:"problems,omitempty"`
 }
 
-type holdEntry struct {
-	explain.Hold
+type pauseEntry struct {
+	explain.Pause
 	By        string `json:"by"`
 	Resumable bool   `json:"resumable"`
 }

@@ -61,7 +61,7 @@ func TestScreenshots(t *testing.T) {
 
 	p := open(c, serve(c, Options{Cluster: "eu-west"}, "platform-admin", "system:masters"), "Europe/Berlin")
 	p.shows(".waves", "Approve", "2 skipped")
-	p.shows("#holds", "search-dev")
+	p.shows("#pauses", "search-dev")
 	p.press("checkout-prod/databases")
 	p.eval(`() => document.activeElement.blur()`)
 	for _, scheme := range []string{"light", "dark"} {

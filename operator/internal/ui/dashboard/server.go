@@ -50,7 +50,7 @@ func Listen(ctx context.Context, options Options) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{token: rand.Text(), editor: edit.Editor{Client: options.Client}, cluster: watched}
-	// Without a name, pauses are only left unsigned.
+	// If the cluster does not tell the user's name, pauses are recorded without one.
 	user, _ := s.editor.WhoAmI(ctx)
 	s.viewer = viewer{User: user, Cluster: options.Cluster, Namespace: watched.namespace, SeesClusterWindows: watched.clusterWindows != nil}
 	s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprintf("127.0.0.1:%d", options.Port))

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 	"github.com/stagger-operator/stagger/operator/internal/ui/edit"
 	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
 	"github.com/stagger-operator/stagger/pkg/window"
@@ -55,11 +54,11 @@ func (v *view) entries(now time.Time) entries {
 		}
 		all["schedule/"+key] = schedules[key]
 	}
-	holds := func(list []explain.Hold, resumable bool) {
+	addPauses := func(list []explain.Pause, resumable bool) {
 		for _, h := range list {
-			entry := holdEntry{Hold: h, Resumable: resumable && !h.InSpec}
+			entry := pauseEntry{Pause: h, Resumable: resumable && !h.InSpec}
 			entry.Reason, entry.By = edit.SplitReason(h.Reason)
-			all[fmt.Sprintf("hold/%s/%s/%s/%t/%t", h.Kind, h.Namespace, h.Name, h.Suspends, h.InSpec)] = encode(entry)
+			all[fmt.Sprintf("pause/%s/%s/%s/%t/%t", h.Kind, h.Namespace, h.Name, h.Suspends, h.InSpec)] = encode(entry)
 		}
 	}
 	windowObject := func(kind string, object *metav1.ObjectMeta, spec v1alpha1.ReconcileWindowSpec, status v1alpha1.ReconcileWindowStatus) {
@@ -79,17 +78,17 @@ func (v *view) entries(now time.Time) entries {
 		}
 		rows[c], all["context/"+c.Namespace+"/"+c.Name] = row, row.data
 		schedule(row.scheduleKey, func() scheduleEntry { return v.scheduleOfContext(c) })
-		holds(explain.HoldsOn(c, now), true)
-		holds(slices.DeleteFunc(explain.HoldsInStatus(c), v.seesBearer), false)
+		addPauses(explain.PausesOn(c, now), true)
+		addPauses(slices.DeleteFunc(explain.PausesInStatus(c), v.watchesOrigin), false)
 	}
 	for _, class := range v.classes.All() {
 		all["class/"+class.Name] = encode(classEntry{
 			Name: class.Name, Released: class.Status.ReleasedVersion, Rollouts: class.Status.Rollouts, Problems: problems(class.Status.Conditions),
 		})
-		holds(explain.HoldsOn(class, now), true)
+		addPauses(explain.PausesOn(class, now), true)
 	}
 	for _, namespace := range v.namespaces.All() {
-		holds(explain.HoldsOn(namespace, now), true)
+		addPauses(explain.PausesOn(namespace, now), true)
 	}
 	for _, w := range v.windows.All() {
 		windowObject(v1alpha1.KindReconcileWindow, &w.ObjectMeta, w.Spec, w.Status)
@@ -101,17 +100,18 @@ func (v *view) entries(now time.Time) entries {
 	return all
 }
 
-func (v *view) seesBearer(h explain.Hold) bool {
-	return h.Kind == v1alpha1.KindContext || h.Kind == explain.KindClass && v.classes != nil || h.Kind == explain.KindNamespace && v.namespaces != nil
+// watchesOrigin reports whether the page reads the paused object itself, and so needs no status for it.
+func (v *view) watchesOrigin(h explain.Pause) bool {
+	return h.Kind == v1alpha1.KindContext || h.Kind == v1alpha1.KindControllerClass && v.classes != nil || h.Kind == v1alpha1.KindNamespace && v.namespaces != nil
 }
 
 func rowOf(c *v1alpha1.Context, scheduleKey string, now time.Time) contextEntry {
 	row := contextEntry{
 		Explanation: explain.Context(c, now), Phase: c.Status.Phase, Current: c.Status.CurrentVersion, Target: c.Status.TargetVersion,
-		Pin: c.Spec.Version, Wave: c.Status.Wave, Schedule: scheduleKey,
+		Pin: c.Spec.Version, Available: c.Status.AvailableVersions, Wave: c.Status.Wave, Schedule: scheduleKey,
 	}
 	why := meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionReady)
-	// Of a Context that simply runs, what it waits for says more.
+	// For a running Context, the reason why its upgrade waits is more useful than "Running".
 	if c.Status.Phase == v1alpha1.PhaseRunning && meta.IsStatusConditionFalse(c.Status.Conditions, v1alpha1.ConditionUpToDate) {
 		why = meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionUpToDate)
 	}
@@ -136,7 +136,7 @@ func digest(value any) string { return fmt.Sprintf("%.12x", sha256.Sum256(encode
 
 // scheduleKeyOf is the same for Contexts under the same windows, which then share one entry.
 func scheduleKeyOf(c *v1alpha1.Context) string {
-	return digest([]any{c.Status.Windows, c.Annotations[v1alpha1.RunUntilAnnotation], gate.IgnoredNote(c.Status.Notes, v1alpha1.RunUntilAnnotation)})
+	return digest([]any{c.Status.Windows, c.Annotations[v1alpha1.RunUntilAnnotation], explain.WhyIgnored(c, v1alpha1.RunUntilAnnotation)})
 }
 
 func (v *view) scheduleOfContext(c *v1alpha1.Context) scheduleEntry {

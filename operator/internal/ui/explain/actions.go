@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 	"github.com/stagger-operator/stagger/pkg/suspend"
 )
 
@@ -50,13 +49,13 @@ func actionsFor(c *v1alpha1.Context, cause *metav1.Condition, now time.Time) []A
 		}
 		return own
 	case v1alpha1.ReasonSuspended:
-		if !gate.NeedsAdmin(cause.Message) {
+		if !firstRestriction(c, v1alpha1.RestrictionSuspension).ByAdmin {
 			return []Action{stagger("resume "+it, "end the suspension")}
 		}
 	case v1alpha1.ReasonNamespacePaused:
 		return []Action{stagger("resume --whole-namespace -n "+c.Namespace, "as an admin, end the pause")}
 	case v1alpha1.ReasonClassPaused:
-		if gate.NeedsAdmin(cause.Message) {
+		if !firstRestriction(c, v1alpha1.RestrictionPause).InSpec {
 			return []Action{stagger("resume --class "+c.Name, "as an admin, end the pause")}
 		}
 		return []Action{{fmt.Sprintf(`kubectl patch controllerclass %s --type merge -p '{"spec":{"paused":false}}'`, c.Name), "as an admin, end the pause"}}

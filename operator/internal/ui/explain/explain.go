@@ -45,7 +45,7 @@ func Context(c *v1alpha1.Context, now time.Time) Explanation {
 		State: state(c), Version: version(c), Next: next(c, now), Notes: slices.Clone(c.Status.Notes),
 	}
 	if c.Status.Phase == v1alpha1.PhaseStopping {
-		// Until the pods are gone, the conditions tell the progress and not the cause.
+		// While pods are still stopping, the conditions report that progress and not why they stop.
 		e.Why = Obstacles(c, nil, nil, now)
 	}
 	for _, cause := range causes(c) {
@@ -150,19 +150,22 @@ func next(c *v1alpha1.Context, now time.Time) string {
 		return fmt.Sprintf("a change was due at %s; if this stays, ask an admin whether the operator is running", stamp(at))
 	}
 	when := fmt.Sprintf("at %s (in %s)", stamp(at), duration.HumanDuration(at.Sub(now)))
-	// The transition is that of a stop, of a suspension or of upgrades, and status does not say which.
-	then := forecast(c, at)
-	switch {
-	case stopped && then.Stop == nil:
+	switch transition := c.Status.NextTransitionType; {
+	case transition == v1alpha1.TransitionStart:
 		return "it may run again " + when
-	case !stopped && then.Stop != nil:
+	case transition == v1alpha1.TransitionStop && stopped:
+		return "no start is scheduled"
+	case transition == v1alpha1.TransitionStop:
 		return "it stops " + when
-	case condition(c, v1alpha1.ConditionSuspended, metav1.ConditionTrue) != nil:
+	case transition == v1alpha1.TransitionSuspensionEnds:
 		return "the suspension ends " + when
-	case then.ImposedUpgradesClosed != nil || then.OwnUpgradesClosed != nil:
+	case transition == v1alpha1.TransitionUpgradesClose:
 		return "the upgrade window closes " + when
+	case transition == v1alpha1.TransitionUpgradesOpen:
+		return "the upgrade window opens " + when
 	}
-	return "the upgrade window opens " + when
+	// An older operator does not say what happens.
+	return "a window or an expiry changes its state " + when
 }
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -25,14 +25,14 @@ func decode[T any](t *testing.T, text string) *T {
 	return value
 }
 
-// observed gives a Context the status that follows from the gate's verdict, so that these tests
-// notice when the gate's words change.
+// observed gives a Context the status that follows from the gate's verdict.
 func observed(t *testing.T, context, class string) *v1alpha1.Context {
 	t.Helper()
 	c := decode[v1alpha1.Context](t, context)
 	c.Name, c.Namespace = "example", "a"
 	v := gate.Evaluate(gate.Input{Context: c, Class: decode[v1alpha1.ControllerClass](t, class)}, now)
-	c.Status = v1alpha1.ContextStatus{Phase: v1alpha1.PhaseRunning, CurrentVersion: "1.0.0", Windows: v.Windows, Notes: v.Notes}
+	c.Status = v1alpha1.ContextStatus{Phase: v1alpha1.PhaseRunning, CurrentVersion: "1.0.0", Windows: v.Windows, Notes: v.Notes,
+		Restrictions: v.Restrictions, Ignored: v.Ignored, NextTransitionType: v.NextTransitionType}
 	if !v.NextTransition.IsZero() {
 		c.Status.NextTransition = &metav1.Time{Time: v.NextTransition}
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // Obstacles lists what keeps a Context from running after an edit that status does not show yet.
-// The class and the Namespace are nil where the user cannot read them; status then speaks for them.
+// The class and the Namespace are nil where the user cannot read them; their pauses then come from status.
 func Obstacles(c *v1alpha1.Context, class *v1alpha1.ControllerClass, namespace metav1.Object, now time.Time) []string {
 	var obstacles []string
 	add := func(causes ...*gate.Cause) {
@@ -21,10 +21,10 @@ func Obstacles(c *v1alpha1.Context, class *v1alpha1.ControllerClass, namespace m
 			}
 		}
 	}
-	// A verdict gives only the first cause, so each party is judged alone.
+	// A verdict has one cause for a stop, so the class, the Namespace and the Context are evaluated apart.
 	blank := &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Name: c.Name, Namespace: c.Namespace}}
 	own := &v1alpha1.Context{ObjectMeta: c.ObjectMeta}
-	own.Spec.Paused = c.Spec.Paused && gate.IgnoredNote(c.Status.Notes, "spec.paused") == ""
+	own.Spec.Paused = c.Spec.Paused && WhyIgnored(c, "spec.paused") == ""
 	for _, in := range []gate.Input{
 		{Context: blank, Class: class},
 		{Context: blank, Namespace: namespace},
@@ -33,11 +33,16 @@ func Obstacles(c *v1alpha1.Context, class *v1alpha1.ControllerClass, namespace m
 		v := gate.Evaluate(in, now)
 		add(v.Stop, v.Suspend)
 	}
+	for _, r := range c.Status.Restrictions {
+		if r.SetOn.Kind == v1alpha1.KindControllerClass && class == nil || r.SetOn.Kind == v1alpha1.KindNamespace && namespace == nil {
+			add(&gate.Cause{Message: r.Message})
+		}
+	}
 	for _, cause := range causes(c) {
+		// The first two cases matter only with an older operator, which lists no restrictions.
 		switch {
 		case cause.Reason == v1alpha1.ReasonClassPaused && class == nil,
 			cause.Reason == v1alpha1.ReasonNamespacePaused && namespace == nil,
-			cause.Reason == v1alpha1.ReasonSuspended && gate.NeedsAdmin(cause.Message) && (class == nil || namespace == nil),
 			cause.Reason == v1alpha1.ReasonInvalidWindow, cause.Reason == v1alpha1.ReasonWindowNotFound, cause.Reason == v1alpha1.ReasonTooManyWindows:
 			add(&gate.Cause{Message: textOf(cause)})
 		}
@@ -58,7 +63,7 @@ func permissionsOf(class *v1alpha1.ControllerClass) *v1alpha1.ControllerClass {
 // windowsInStatus rebuilds the gate's input from status.windows, with no pause in it.
 func windowsInStatus(c *v1alpha1.Context) gate.Input {
 	bare := &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Name: c.Name, Namespace: c.Namespace, Annotations: map[string]string{}}}
-	if gate.IgnoredNote(c.Status.Notes, v1alpha1.RunUntilAnnotation) == "" {
+	if WhyIgnored(c, v1alpha1.RunUntilAnnotation) == "" {
 		bare.Annotations[v1alpha1.RunUntilAnnotation] = c.Annotations[v1alpha1.RunUntilAnnotation]
 	}
 	in := gate.Input{Context: bare}
@@ -78,22 +83,6 @@ func windowsInStatus(c *v1alpha1.Context) gate.Input {
 		}
 	}
 	return in
-}
-
-// forecast is the verdict at another time, as far as the Context and its status tell.
-func forecast(c *v1alpha1.Context, at time.Time) gate.Verdict {
-	in := windowsInStatus(c)
-	if gate.IgnoredNote(c.Status.Notes, v1alpha1.PauseAnnotation) == "" {
-		for _, key := range []string{v1alpha1.PauseAnnotation, v1alpha1.PauseUntilAnnotation} {
-			in.Context.Annotations[key] = c.Annotations[key]
-		}
-	}
-	in.Context.Spec.Paused = c.Spec.Paused && gate.IgnoredNote(c.Status.Notes, "spec.paused") == ""
-	// An admin's pause names its end in its message, if it has one.
-	if stop := stopCause(c); stop != nil && (stop.Reason == v1alpha1.ReasonClassPaused || stop.Reason == v1alpha1.ReasonNamespacePaused) && !gate.NamesAnEnd(stop.Message) {
-		in.Context.Spec.Paused = true
-	}
-	return gate.Evaluate(in, at)
 }
 
 func hotfixWouldOpen(c *v1alpha1.Context, now time.Time) bool {

@@ -6,7 +6,7 @@ import (
 	"github.com/stagger-operator/stagger/pkg/window"
 )
 
-// A timeline ends at whichever of these it meets first, where nothing changes.
+// These limit the search for the next change, for windows that never change.
 const (
 	timelineYears = 5
 	maxRechecks   = 200

@@ -1,5 +1,5 @@
-// Package follow watches objects for a person: it fails at once where they lack the right to list,
-// and says when what it holds may be out of date.
+// Package follow watches objects for the command line and the dashboard. Unlike an informer, it
+// fails at once if the user may not list them, and reports when its copy may be out of date.
 package follow
 
 import (
@@ -16,7 +16,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 )
 
-// Group is some watches that tell of their changes together.
+// Group is a set of watches that signal their changes through one channel.
 type Group struct {
 	client client.WithWatch
 

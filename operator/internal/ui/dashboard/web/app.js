@@ -1,7 +1,7 @@
 import { drawClasses } from "./classes.js";
 import { drawContexts, setFilter, sortedContexts } from "./contexts.js";
 import { byId, h, show } from "./dom.js";
-import { drawHolds } from "./holds.js";
+import { drawPauses } from "./pauses.js";
 import { follow, viewer } from "./store.js";
 import { zone } from "./time.js";
 import { newWindow } from "./window-form.js";
@@ -14,7 +14,7 @@ function draw() {
   show("viewer", Object.entries(facts).map(([label, value]) => value && h("span", {}, `${label} `, h("strong", {}, value))));
   const contexts = sortedContexts();
   drawClasses(contexts);
-  drawHolds();
+  drawPauses();
   drawContexts(contexts);
   drawWindows();
 }

@@ -2,7 +2,7 @@
 
 import { nameOf, pause, pin, resume, retry, unpin } from "./dialogs.js";
 import { button, byId, h, show } from "./dom.js";
-import { holdsOf } from "./holds.js";
+import { pausesOf } from "./pauses.js";
 import { paged, pageSize } from "./pager.js";
 import { redraw, store, week } from "./store.js";
 import { localTimes } from "./time.js";
@@ -85,9 +85,9 @@ function row(c, isOpen) {
 /** @param {ContextEntry} c */
 function weekOf(c) {
   const schedule = store.schedule.get(c.schedule);
-  const holds = holdsOf(c).filter((hold) => !hold.ignored);
+  const pauses = pausesOf(c).filter((pause) => !pause.ignored);
   const start = new Date(new Date().setSeconds(0, 0)).toISOString();
-  const held = (/** @type {boolean} */ suspends) => holds.filter((hold) => hold.suspends === suspends).map((hold) => ({ start, end: hold.until ?? week[7].toISOString() }));
+  const held = (/** @type {boolean} */ suspends) => pauses.filter((pause) => pause.suspends === suspends).map((pause) => ({ start, end: pause.until ?? week[7].toISOString() }));
   return strip("open", [
     { style: "frozen", meaning: "No upgrades", spans: schedule?.frozen },
     { style: "suspended", meaning: "Suspended", spans: held(true) },
@@ -102,7 +102,7 @@ function details(c) {
   const name = nameOf(target);
   /** @param {string} term @param {Child[] | undefined} texts */
   const facts = (term, texts) => !!texts?.length && [h("dt", {}, term), texts.map((text) => h("dd", {}, typeof text === "string" ? localTimes(text) : text))];
-  const resumable = holdsOf(c).some((hold) => hold.kind === "Context" && hold.resumable);
+  const resumable = pausesOf(c).some((pause) => pause.kind === "Context" && pause.resumable);
   return [
     store.schedule.get(c.schedule)?.lanes?.map(laneRow),
     h("tr.details", {}, h("td", { colspan: "4" }, h("div", {},

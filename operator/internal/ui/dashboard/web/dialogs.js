@@ -69,7 +69,7 @@ function confirm(verb, what, effect, change) {
 
 /** @param {Target} target */
 export function pause(target) {
-  ask("hold", `Pause ${nameOf(target)}`, (form) => {
+  ask("pause", `Pause ${nameOf(target)}`, (form) => {
     const suspends = field(form, "suspend").checked;
     const body = { ...only(target), reason: field(form, "reason").value.trim(), for: field(form, "for").value.trim() };
     return [suspends ? "suspend" : "pause", body, `Asked to ${suspends ? "suspend" : "pause"} ${nameOf(target)}`];
@@ -83,7 +83,8 @@ export function resume(target) {
 
 /** @param {Target} target @param {string} version */
 export function pin(target, version) {
-  const known = [...store.context.values()].filter((c) => c.name === target.name).flatMap((c) => [c.current, c.target]);
+  const ofClass = [...store.context.values()].filter((c) => c.name === target.name);
+  const known = ofClass.find((c) => c.namespace === target.namespace)?.available ?? ofClass.flatMap((c) => [c.current, c.target]);
   show("versions", [...new Set(known)].filter(Boolean).map((each) => h("option", {}, each)));
   const form = ask("pin", `Pin ${nameOf(target)}`, (filled) => {
     const asked = field(filled, "version").value.trim();

@@ -6,7 +6,7 @@ export const store = {
   /** @type {Map<string, Viewer>} */ viewer: new Map(),
   /** @type {Map<string, ContextEntry>} */ context: new Map(),
   /** @type {Map<string, ClassEntry>} */ class: new Map(),
-  /** @type {Map<string, HoldEntry>} */ hold: new Map(),
+  /** @type {Map<string, PauseEntry>} */ pause: new Map(),
   /** @type {Map<string, WindowEntry>} */ window: new Map(),
   /** @type {Map<string, ScheduleEntry>} */ schedule: new Map(),
 };

@@ -6,7 +6,7 @@ interface Span { start: string; end: string; unknown?: boolean }
 
 interface ContextEntry {
   namespace: string; name: string;
-  phase: string; reason: string; current: string; target: string; pin: string; wave: string; schedule: string;
+  phase: string; reason: string; current: string; target: string; pin: string; available?: string[]; wave: string; schedule: string;
   state: string; why?: string[]; version: string; next?: string; notes?: string[];
   actions?: { command: string; effect: string }[];
 }
@@ -18,7 +18,7 @@ interface Wave {
 interface Rollout { version: string; channel?: string; state: string; message?: string; waves?: Wave[] }
 interface ClassEntry { name: string; released: string; rollouts?: Rollout[]; problems?: string[] }
 
-interface HoldEntry extends Target {
+interface PauseEntry extends Target {
   suspends: boolean; inSpec: boolean; reason: string; by: string; until?: string; ignored?: string; resumable: boolean;
 }
 

@@ -9,11 +9,11 @@ import (
 )
 
 // MaxWindowObjects is how many ReconcileWindows of a namespace are read. A schema cannot bound their
-// number, and without a bound a tenant could make a pass as long as it liked.
+// number, and without a bound a tenant could make each reconcile take arbitrarily long.
 const MaxWindowObjects = 64
 
-// Oldest gives the first count windows of a namespace by age. The oldest are the ones that are read,
-// so that a new window never takes the place of one that works.
+// Oldest returns a namespace's oldest windows, at most count of them. Only the oldest are read, so
+// that a new window never takes the place of one that works.
 func Oldest(windows []*v1alpha1.ReconcileWindow, namespace string, count int) (oldest []*v1alpha1.ReconcileWindow) {
 	byAge := func(a, b *v1alpha1.ReconcileWindow) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
@@ -34,8 +34,8 @@ func NotRead(name string) string {
 	return fmt.Sprintf("ReconcileWindow %s has no effect, because only the oldest %d of a namespace are read; delete or merge some", name, MaxWindowObjects)
 }
 
-// dropSurplus leaves the windows that are read, and says so if there were more.
-func (e *evaluation) dropSurplus() *Cause {
+// applyWindowLimit keeps only the windows that are read. If there were more, it returns the problem.
+func (e *evaluation) applyWindowLimit() *Cause {
 	if len(e.Windows) <= MaxWindowObjects {
 		return nil
 	}
@@ -47,7 +47,7 @@ func (e *evaluation) dropSurplus() *Cause {
 	for _, w := range Oldest(all, e.Context.Namespace, MaxWindowObjects+1) {
 		if len(e.Windows) < MaxWindowObjects {
 			e.Windows = append(e.Windows, *w)
-		} else if e.tenantMay(v1alpha1.PermissionSchedule) && !e.namespaceIsEnding() {
+		} else if e.tenantMay(v1alpha1.PermissionSchedule) && !e.namespaceIsTerminating() {
 			return &Cause{Reason: v1alpha1.ReasonTooManyWindows, Message: NotRead(w.Name)}
 		}
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 func TestOnlyTheOldestWindowsOfANamespaceAreRead(t *testing.T) {
-	crowd := func(count int) (list string) {
+	idle := func(count int) (list string) {
 		for i := range count {
 			list += fmt.Sprintf(`{metadata: {name: idle%02d, creationTimestamp: "$T02:00:00Z"}}, `, i)
 		}
@@ -26,14 +26,14 @@ func TestOnlyTheOldestWindowsOfANamespaceAreRead(t *testing.T) {
 		return `{metadata: {name: lunch, creationTimestamp: "$T` + created + `:00:00Z"}, spec: {appliesTo: {}, windows: [$LUNCH]}}`
 	}
 	for _, c := range []struct{ name, scenario, want, says string }{
-		{"at the limit", "windows: [" + crowd(63) + deny("03") + "]", "stop:WindowClosed next:13:00", ""},
-		{"a new one past it", "windows: [" + crowd(64) + deny("03") + "]", "problem:TooManyWindows", "lunch has no effect"},
-		{"an old one goes on working", "windows: [" + crowd(64) + deny("01") + "]", "stop:WindowClosed problem:TooManyWindows next:13:00", "idle63 has no effect"},
-		{"and so does an old allow", "windows: [" + crowd(64) + "{spec: {appliesTo: {}, windows: [$NIGHTS]}}]", "stop:WindowClosed problem:TooManyWindows next:22:00", ""},
-		{"a reference to one that is not read", "context: {spec: {windowRefs: [{name: lunch}]}}, windows: [" + crowd(64) + deny("03") + "]", "hold:TooManyWindows problem:TooManyWindows", ""},
-		{"the admin's still stops", "cluster: [" + deny("03") + "], windows: [" + crowd(65) + "]", "stop:WindowClosed! problem:TooManyWindows next:13:00", ""},
-		{"the admin's mistake comes first", "cluster: [{spec: {appliesTo: {}, windows: [$BAD]}}], windows: [" + crowd(65) + "]", "hold:InvalidWindow! problem:TooManyWindows", ""},
-		{"a tenant who may not schedule", "class: {spec: {tenantMay: []}}, windows: [" + crowd(65) + "]", "", ""},
+		{"at the limit", "windows: [" + idle(63) + deny("03") + "]", "stop:WindowClosed next:13:00", ""},
+		{"a new one past it", "windows: [" + idle(64) + deny("03") + "]", "problem:TooManyWindows", "lunch has no effect"},
+		{"an old one goes on working", "windows: [" + idle(64) + deny("01") + "]", "stop:WindowClosed problem:TooManyWindows next:13:00", "idle63 has no effect"},
+		{"and so does an old allow", "windows: [" + idle(64) + "{spec: {appliesTo: {}, windows: [$NIGHTS]}}]", "stop:WindowClosed problem:TooManyWindows next:22:00", ""},
+		{"a reference to one that is not read", "context: {spec: {windowRefs: [{name: lunch}]}}, windows: [" + idle(64) + deny("03") + "]", "broken:TooManyWindows problem:TooManyWindows", ""},
+		{"the admin's still stops", "cluster: [" + deny("03") + "], windows: [" + idle(65) + "]", "stop:WindowClosed! problem:TooManyWindows next:13:00", ""},
+		{"the admin's mistake comes first", "cluster: [{spec: {appliesTo: {}, windows: [$BAD]}}], windows: [" + idle(65) + "]", "broken:InvalidWindow! problem:TooManyWindows", ""},
+		{"a tenant who may not schedule", "class: {spec: {tenantMay: []}}, windows: [" + idle(65) + "]", "", ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			if got, texts := summary(gate.Evaluate(input(t, c.scenario), now)); got != c.want || !strings.Contains(texts, c.says) {

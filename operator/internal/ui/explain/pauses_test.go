@@ -11,8 +11,8 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 )
 
-// The gate's messages are all that a tenant sees of an admin's hold, so they must read back whole.
-func TestStatusTellsOfAHoldWhatItsBearerDoes(t *testing.T) {
+// Status is all that a tenant sees of an admin's pause, so it must say as much as the paused object.
+func TestStatusDescribesAPauseAsThePausedObjectDoes(t *testing.T) {
 	at := time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
 	for _, annotations := range []map[string]string{
 		nil,
@@ -24,19 +24,15 @@ func TestStatusTellsOfAHoldWhatItsBearerDoes(t *testing.T) {
 		for kind := range 3 {
 			c := &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Namespace: "team-a", Name: "example"}}
 			class, namespace := &v1alpha1.ControllerClass{ObjectMeta: metav1.ObjectMeta{Name: "example"}}, &metav1.ObjectMeta{Name: "team-a"}
-			bearer := []metav1.Object{c, class, namespace}[kind]
-			bearer.SetAnnotations(annotations)
+			paused := []metav1.Object{c, class, namespace}[kind]
+			paused.SetAnnotations(annotations)
 			c.Spec.Paused, class.Spec.Paused = annotations == nil && kind == 0, annotations == nil && kind == 1
 
 			verdict := gate.Evaluate(gate.Input{Context: c, Class: class, Namespace: namespace}, at)
-			for conditionType, cause := range map[string]*gate.Cause{v1alpha1.ConditionPaused: verdict.Stop, v1alpha1.ConditionSuspended: verdict.Suspend} {
-				if cause != nil {
-					c.Status.Conditions = append(c.Status.Conditions, metav1.Condition{Type: conditionType, Status: metav1.ConditionTrue, Message: cause.Message})
-				}
-			}
-			got, want := HoldsInStatus(c), HoldsOn(bearer, at)
+			c.Status.Restrictions = verdict.Restrictions
+			got, want := PausesInStatus(c), PausesOn(paused, at)
 			if !reflect.DeepEqual(got, want) || annotations != nil && len(want) != 1 {
-				t.Errorf("from %+v:\n got %+v\nwant %+v", c.Status.Conditions, got, want)
+				t.Errorf("from %+v:\n got %+v\nwant %+v", c.Status.Restrictions, got, want)
 			}
 		}
 	}
