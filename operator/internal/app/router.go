@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -31,13 +32,13 @@ type router struct {
 	classDebouncer                                                                   queue.Debouncer
 }
 
-func newRouter(c client.WithWatch, options Options, now clock.WithDelayedExecution) *router {
+func newRouter(c client.WithWatch, apis discovery.DiscoveryInterface, options Options, now clock.WithDelayedExecution) *router {
 	r := &router{
 		leader: &state.Leader{Ready: make(chan struct{})}, rollouts: &state.RolloutState{}, orphans: &state.Orphans{},
 		contextQueue: queue.New("context", now), classQueue: queue.New("class", now), sourceQueue: queue.New("source", now),
 		autoCreateQueue: queue.New("autocreate", now), markerQueue: queue.New("marker", now), windowQueue: queue.New("window", now),
 	}
-	r.Watches, r.contextQueue.GoesLast = state.NewWatches(c, options.Namespace, options.ClusterName, r), r.hasNoController
+	r.Watches, r.contextQueue.GoesLast = state.NewWatches(c, apis, options.Namespace, options.ClusterName, r), r.hasNoController
 	return r
 }
 

@@ -17,7 +17,7 @@ import (
 
 // withoutWorkers gives a router with one class, in whose queues a test can see what a change calls for.
 func withoutWorkers(t *testing.T) *router {
-	r := newRouter(nil, Options{}, clock.RealClock{})
+	r := newRouter(nil, nil, Options{}, clock.RealClock{})
 	for _, q := range []*queue.Queue{r.contextQueue, r.classQueue, r.sourceQueue, r.autoCreateQueue, r.markerQueue, r.windowQueue} {
 		t.Cleanup(q.Items().ShutDown)
 	}

@@ -57,7 +57,7 @@ func setup(mgr manager.Manager, options Options) error {
 	if err != nil {
 		return err
 	}
-	r := newRouter(c, options, now)
+	r := newRouter(c, apis, options, now)
 	templates := state.NewTemplateCache(r.Watches, c.RESTMapper())
 	events := state.Events{Recorder: mgr.GetEventRecorder("stagger"), Collector: collector}
 

@@ -1,10 +1,12 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/singleflight"
@@ -133,34 +135,54 @@ func (c *TemplateCache) Settings(ctx context.Context, class, id string) (render.
 // Template gives store.ErrGone for a part that is not stored, and an *inventory.Refusal for a
 // package that is invalid under the settings.
 func (c *TemplateCache) Template(ctx context.Context, class string, revision record.Revision) (*render.Template, error) {
-	type compiled struct {
-		template *render.Template
-		refusal  error
+	key := entryKey{class, revision.Digest, revision.Settings, revision.Version}
+	result, err := c.compile(ctx, key, revision)
+	// A kind that the cluster did not know was taken to be namespaced. Its CRD may have arrived since.
+	if err == nil && slices.ContainsFunc(result.unknownKinds, func(kind schema.GroupKind) bool {
+		_, err := c.mapper.RESTMapping(kind)
+		return err == nil
+	}) {
+		c.mu.Lock()
+		delete(c.entries, key)
+		c.mu.Unlock()
+		result, err = c.compile(ctx, key, revision)
 	}
-	result, err := getOrLoad(c, entryKey{class, revision.Digest, revision.Settings, revision.Version}, func() (compiled, error) {
-		settings, err := c.Settings(ctx, class, revision.Settings)
-		if err != nil {
-			return compiled{}, err
-		}
-		pkg, err := c.Package(ctx, class, revision.Digest)
-		if err != nil {
-			return compiled{}, err
-		}
-		var undiscovered error
-		template, err := render.Compile(pkg, revision.Version, settings, func(kind schema.GroupKind) bool {
-			mapping, err := c.mapper.RESTMapping(kind)
-			if err != nil && !meta.IsNoMatchError(err) {
-				undiscovered = err
-			}
-			return err == nil && mapping.Scope.Name() == meta.RESTScopeNameRoot
-		})
-		if err != nil {
-			return compiled{refusal: &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: err.Error()}}, undiscovered
-		}
-		return compiled{template: template}, undiscovered
-	})
 	if err != nil {
 		return nil, err
 	}
 	return result.template, result.refusal
+}
+
+type compiled struct {
+	template     *render.Template
+	refusal      error
+	unknownKinds []schema.GroupKind
+}
+
+func (c *TemplateCache) compile(ctx context.Context, key entryKey, revision record.Revision) (compiled, error) {
+	return getOrLoad(c, key, func() (result compiled, _ error) {
+		settings, err := c.Settings(ctx, key.class, revision.Settings)
+		if err != nil {
+			return compiled{}, err
+		}
+		pkg, err := c.Package(ctx, key.class, revision.Digest)
+		if err != nil {
+			return compiled{}, err
+		}
+		var undiscovered error
+		result.template, err = render.Compile(pkg, revision.Version, settings, func(kind schema.GroupKind) bool {
+			mapping, err := c.mapper.RESTMapping(kind)
+			switch {
+			case !meta.IsNoMatchError(err):
+				undiscovered = cmp.Or(undiscovered, err)
+			case !slices.Contains(result.unknownKinds, kind):
+				result.unknownKinds = append(result.unknownKinds, kind)
+			}
+			return err == nil && mapping.Scope.Name() == meta.RESTScopeNameRoot
+		})
+		if err != nil {
+			result.refusal = &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: err.Error()}
+		}
+		return result, undiscovered
+	})
 }

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
@@ -53,7 +54,7 @@ type Handler interface {
 }
 
 // NewWatches gives empty watches. namespace is the operator's own.
-func NewWatches(c client.WithWatch, namespace, clusterName string, h Handler) *Watches {
+func NewWatches(c client.WithWatch, apis discovery.DiscoveryInterface, namespace, clusterName string, h Handler) *Watches {
 	return &Watches{
 		Contexts: newContexts(h.ContextChanged),
 		Classes: cache.New(cache.Options[v1alpha1.ControllerClass]{
@@ -67,8 +68,8 @@ func NewWatches(c client.WithWatch, namespace, clusterName string, h Handler) *W
 			Reduce: apply.ReducePod, OnChange: h.PodChanged,
 			Groups: func(pod *inventory.Pod) []string { return []string{apply.Group(pod.Owner)} },
 		}),
-		PerNamespace:   apply.New(apply.NewIndex(c, v1alpha1.ContextLabel, h.PerNamespaceObjectChanged)),
-		Shared:         apply.New(apply.NewIndex(c, v1alpha1.ClassLabel, h.SharedObjectChanged)),
+		PerNamespace:   apply.New(apply.NewIndex(c, apis, v1alpha1.ContextLabel, h.PerNamespaceObjectChanged)),
+		Shared:         apply.New(apply.NewIndex(c, apis, v1alpha1.ClassLabel, h.SharedObjectChanged)),
 		ContextRecords: ContextRecords{store.NewRecords(c, namespace, "context", h.ContextRecordChanged)},
 		ClassRecords:   store.NewRecords(c, namespace, "class", h.ClassRecordChanged),
 		MarkerRecords:  MarkerRecords{store.NewRecords(c, namespace, "markers", h.MarkerRecordChanged)},

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -25,7 +26,7 @@ func (p *pass) fetch(ctx context.Context, version string, known record.Package, 
 		}
 	}
 	stored := known.Digest != "" && p.Templates.HasPackage(p.class.Name, known.Digest)
-	if p.catalog.Error != "" {
+	if p.memory.listFailed {
 		return orUnreachable(known), nil
 	}
 
@@ -33,8 +34,7 @@ func (p *pass) fetch(ctx context.Context, version string, known record.Package, 
 	missing, invalid := errors.Is(err, source.ErrNotFound), errors.Is(err, source.ErrInvalid)
 	if err != nil && !missing && !invalid {
 		if p.isListed(version) {
-			p.fail(fmt.Errorf("fetching version %s: %w", version, err))
-			return orUnreachable(known), nil
+			return p.failVersion(version, known, fmt.Errorf("fetching version %s: %w", version, err)), nil
 		}
 		// A tenant may have made the version up, and some servers deny what they do not have.
 		if p.memory.fetchedAt[version] = p.memory.revision; known.Digest != "" {
@@ -60,7 +60,23 @@ func (p *pass) fetch(ctx context.Context, version string, known record.Package, 
 	if err != nil {
 		return record.Package{Invalid: err.Error()}, nil //nolint:nilerr // the entry carries it
 	}
-	return entryOf(digest, pkg), p.Templates.AddPackage(ctx, p.class.Name, digest, files, pkg)
+	if err := p.Templates.AddPackage(ctx, p.class.Name, digest, files, pkg); queue.IsRace(err) {
+		return known, err
+	} else if err != nil {
+		return p.failVersion(version, known, fmt.Errorf(
+			"version %s cannot be stored in the operator's namespace, %s: %w; lift the quota or policy that refuses its Secrets", version, p.Namespace, err)), nil
+	}
+	return entryOf(digest, pkg), nil
+}
+
+// failVersion reports a version that could not be fetched or stored. The other versions are still
+// fetched, and this one is tried again after the next listing.
+func (p *pass) failVersion(version string, known record.Package, err error) record.Package {
+	p.memory.failed[version] = true
+	if p.catalog.Error == "" {
+		p.fail(err)
+	}
+	return orUnreachable(known)
 }
 
 func (p *pass) isListed(version string) bool {

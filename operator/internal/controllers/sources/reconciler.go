@@ -68,11 +68,14 @@ type sourceMemory struct {
 	// revision is the source's at the last listing, and fetchedAt at each version's last fetch.
 	revision  string
 	fetchedAt map[string]string
-	// doubted holds the versions that one fetch found missing, invalid or changed. A source that was
-	// away between two listings comes back with the same revision, so the next listing asks again.
-	doubted  map[string]bool
-	nextList time.Time
-	retry    queue.Backoff
+	// unconfirmed holds the versions that one fetch found missing, invalid or changed. That may have
+	// been a short outage, which leaves the revision as it was, so they are fetched once more.
+	unconfirmed map[string]bool
+	// failed holds the versions that could not be fetched or stored since the last listing.
+	failed     map[string]bool
+	listFailed bool
+	nextList   time.Time
+	retry      queue.Backoff
 }
 
 // pass is one pass over one class's source.
@@ -132,10 +135,11 @@ func (p *pass) listIfDue(ctx context.Context) bool {
 		return false
 	}
 	if request != p.memory.request {
-		p.memory.request, p.memory.fetchedAt, p.memory.doubted = request, map[string]string{}, map[string]bool{}
+		p.memory.request, p.memory.fetchedAt, p.memory.unconfirmed = request, map[string]string{}, map[string]bool{}
 	}
 	p.catalog.Origin, p.catalog.ReconcileToken, p.catalog.Error = policy.SourceHash(p.class), cmp.Or(token, p.catalog.ReconcileToken), ""
 	listing, err := p.list(ctx)
+	p.memory.listFailed, p.memory.failed = err != nil, map[string]bool{}
 	p.memory.nextList = p.Clock.Now().Add(p.interval())
 	if err != nil {
 		p.fail(err)
@@ -203,21 +207,21 @@ func (p *pass) fetchAll(ctx context.Context, asked *state.WantedVersions, listed
 		pkg, had := known[version]
 		stale := p.memory.fetchedAt[version] != p.memory.revision || (pkg.Digest != "" && !p.Templates.HasPackage(p.class.Name, pkg.Digest))
 		// Where versions cannot be listed, only asking shows that one has come.
-		stale = stale || (listed && (pkg.Unreachable || (pkg.Digest == "" && !p.catalog.Enumerable) || p.memory.doubted[version]))
+		stale = stale || (listed && (pkg.Unreachable || (pkg.Digest == "" && !p.catalog.Enumerable) || p.memory.unconfirmed[version]))
 		// The source may have changed just as a Context took the version.
 		inUse := asked.InUse[version]
 		stale = stale || (inUse != pkg.Digest && p.Templates.HasPackage(p.class.Name, inUse))
-		if !had || stale {
+		if !had || (stale && !p.memory.failed[version]) {
 			var err error
 			if pkg, err = p.fetch(ctx, version, pkg, inUse); err != nil {
 				return err
 			}
-			confirmed := listed && p.catalog.Error == "" && pkg == known[version]
-			p.memory.doubted[version] = (pkg.Digest == "" || pkg.Changed) && !confirmed
+			confirmed := listed && !p.memory.listFailed && !p.memory.failed[version] && pkg == known[version]
+			p.memory.unconfirmed[version] = (pkg.Digest == "" || pkg.Changed) && !confirmed
 		}
 		p.catalog.Packages[version] = pkg
 	}
-	maps.DeleteFunc(p.memory.doubted, func(version string, _ bool) bool { return !slices.Contains(wanted, version) })
+	maps.DeleteFunc(p.memory.unconfirmed, func(version string, _ bool) bool { return !slices.Contains(wanted, version) })
 	maps.DeleteFunc(p.memory.fetchedAt, func(version, _ string) bool { return !slices.Contains(wanted, version) })
 	if p.catalog.Error == "" {
 		p.memory.retry = queue.Backoff{}

@@ -1,5 +1,9 @@
 // Package crdcheck finds the changes between two forms of a CRD that can harm existing objects or
 // clients, and tells which objects each one harms. It holds no client.
+//
+// The check is written by hand because no library fitted. crdify was not available as a
+// dependency, and OpenShift's crd-schema-checker covers too few kinds of change and reports only
+// text, while Stagger must test each existing object against each change.
 package crdcheck
 
 // Type classifies a change.
@@ -48,4 +52,9 @@ func (c Change) Breaks(object map[string]any) bool {
 // the admin accepts it. Only its cure helps.
 func (c Change) Impossible() bool {
 	return c.Type == StoredVersionDropped || c.Type == ScopeChanged
+}
+
+// TakesAway reports whether the change breaks a controller that was written for the form before it.
+func (c Change) TakesAway() bool {
+	return c.Type == ServedVersionDropped || c.Type == FieldRemoved || c.Type == FieldRetyped || c.Type == ScopeChanged
 }

@@ -44,7 +44,8 @@ func compareVersion(live, next *crd, was *version) []Change {
 
 	var changes []Change
 	if stored && is == nil {
-		cure := fmt.Sprintf("rewrite every object so that it is stored in the current storage version, then remove %s from the CRD's status.storedVersions", was.Name)
+		cure := fmt.Sprintf("rewrite every object so that it is stored in the current storage version (kubectl get %s -A -o json | kubectl replace -f -), "+
+			"then remove %s from the CRD's status.storedVersions (kubectl edit crd %[1]s --subresource status)", live.Name, was.Name)
 		if was.Storage {
 			cure = fmt.Sprintf("first release a package version that has %s but stores another; then %s", was.Name, cure)
 		}
@@ -58,7 +59,7 @@ func compareVersion(live, next *crd, was *version) []Change {
 		changes = append(changes, Change{
 			ID: id + ":served-version-dropped", Version: was.Name, Type: ServedVersionDropped,
 			Message: fmt.Sprintf("version %s is no longer served", was.Name),
-			Cure:    fmt.Sprintf("move the clients that write %s to another version, until the objects' managedFields no longer name it", was.Name),
+			Cure:    fmt.Sprintf("move the clients that write %s to another version, and have each write its objects again, for example with kubectl apply", was.Name),
 			breaks:  writtenAs(live.Spec.Group + "/" + was.Name),
 		})
 	}
@@ -84,11 +85,26 @@ func compareStorage(live, next *crd) []Change {
 	return changes
 }
 
+// writtenAs finds the objects that some client last wrote in a version. After a client-side apply in
+// another version, the client's old entry in managedFields stays beside the new one, because it still
+// holds the fields that did not change. So only a client's latest entry counts.
 func writtenAs(apiVersion string) func(map[string]any) bool {
 	return func(object map[string]any) bool {
 		entries := (&unstructured.Unstructured{Object: object}).GetManagedFields()
-		return slices.ContainsFunc(entries, func(e metav1.ManagedFieldsEntry) bool { return e.APIVersion == apiVersion })
+		return slices.ContainsFunc(entries, func(old metav1.ManagedFieldsEntry) bool {
+			return old.APIVersion == apiVersion && !slices.ContainsFunc(entries, func(other metav1.ManagedFieldsEntry) bool {
+				return other.APIVersion != apiVersion && clientOf(other) == clientOf(old) && !other.Time.Before(old.Time)
+			})
+		})
 	}
+}
+
+// clientOf counts kubectl as one client, although each of its commands writes under its own name.
+func clientOf(entry metav1.ManagedFieldsEntry) string {
+	if strings.HasPrefix(entry.Manager, "kubectl") {
+		return "kubectl"
+	}
+	return entry.Manager
 }
 
 func listVersion(live *crd, name string) string {

@@ -5,11 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,7 +14,10 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
-// Applier writes objects, and enters the answers in its Index.
+// Ignored lists the fields that are left to other managers.
+type Ignored = inventory.Ignored
+
+// Applier writes objects, and enters the API server's answers in its Index.
 type Applier struct {
 	*Index
 	client client.Client
@@ -37,6 +37,12 @@ type Request struct {
 	// Replicas replace a workload's, if set.
 	Replicas *int32
 	DryRun   bool
+	// Previous gives the manifest that was applied before this one, or nil if that is not known. It
+	// is called only for an object that has lost its managedFields, and may itself be nil.
+	Previous func() *unstructured.Unstructured
+	// OwnWebhooks are the webhook configurations of the same package. One of their webhooks that
+	// cannot be called does not block this write, which may be what brings its server back.
+	OwnWebhooks []inventory.Ref
 }
 
 // Result is an object after an apply.
@@ -44,6 +50,9 @@ type Result struct {
 	Live *inventory.Live
 	// Borrowed is true for somebody else's Namespace, which is used as it is.
 	Borrowed bool
+	// Unchanged is true if the apply changed no value, only who holds which field. That happens when
+	// another manager has filled a field that is left to it, and must not count as a repair.
+	Unchanged bool
 }
 
 // UnseenError is returned for a workload of Stagger's that exists although no watch shows it.
@@ -64,6 +73,18 @@ const createOnly = "1"
 
 // Apply writes one object. An error that another try would only repeat is an *inventory.Refusal.
 func (a *Applier) Apply(ctx context.Context, request Request) (Result, error) {
+	result, err := a.apply(ctx, request)
+	if webhook := uncallableWebhook(err); webhook != "" {
+		result, err = a.applyPastOwnWebhook(ctx, request, webhook, err)
+	}
+	if request.DryRun && uncallableWebhook(err) != "" {
+		// If a dry run kept failing as a passing fault, its Context would get no other work done.
+		return result, asRefusal(request.Entry.Ref, apierrors.NewBadRequest(err.Error()))
+	}
+	return result, err
+}
+
+func (a *Applier) apply(ctx context.Context, request Request) (Result, error) {
 	ref := request.Entry.Ref
 	a.Watch(ctx, ref.GVK())
 	live := request.Live
@@ -97,7 +118,12 @@ func (a *Applier) Apply(ctx context.Context, request Request) (Result, error) {
 		return a.replace(ctx, request, live)
 	}
 	result, err := a.update(ctx, request, live)
-	if isImmutable(err) && !ref.HoldsData() {
+	if isImmutable(err) {
+		if obstacle, readErr := a.replacementObstacle(ctx, request); readErr != nil {
+			return Result{}, readErr
+		} else if obstacle != "" {
+			return Result{}, immutableRefusal(ref, err, obstacle)
+		}
 		return a.replace(ctx, request, live)
 	}
 	return result, asRefusal(ref, err)
@@ -106,127 +132,32 @@ func (a *Applier) Apply(ctx context.Context, request Request) (Result, error) {
 func (a *Applier) create(ctx context.Context, request Request) (Result, error) {
 	manifest := manifestOf(request)
 	manifest.SetResourceVersion(createOnly)
-	result, err := a.send(ctx, manifest, request.DryRun)
-	return result, asRefusal(request.Entry.Ref, err)
+	answer := named(request.Entry.Ref)
+	if err := a.send(ctx, manifest, answer, request.DryRun); err != nil || request.DryRun {
+		return Result{}, asRefusal(request.Entry.Ref, err)
+	}
+	return Result{Live: a.put(request.Entry.GVK(), answer)}, nil
 }
 
-func (a *Applier) update(ctx context.Context, request Request, live *inventory.Live) (Result, error) {
-	manifest := manifestOf(request)
-	manifest.SetUID(live.UID)
-	if request.Replicas != nil && !request.DryRun {
-		// The replicas were worked out from this very state. Its status often moves on meanwhile,
-		// which is no reason for a conflict.
-		if latest := a.Get(live.Key()); live.OnlyStatusDiffers(latest) {
-			live = latest
-		}
-		manifest.SetResourceVersion(live.ResourceVersion)
-	}
-	ignored := slices.Concat(request.Ignored, injected[live.Kind])
-	if len(ignored) > 0 || (live.Scale != nil && live.Scale.Additions) {
-		if err := a.settleWithOthers(ctx, manifest, ignored, request); err != nil {
-			return Result{}, err
-		}
-	}
-	return a.send(ctx, manifest, request.DryRun)
-}
-
-// settleWithOthers leaves to others the ignored fields that they have set, and takes over their
-// additions to a workload, so that the apply removes those.
-func (a *Applier) settleWithOthers(ctx context.Context, manifest *unstructured.Unstructured, ignored Ignored, request Request) error {
-	live, err := a.Read(ctx, request.Entry.Ref)
-	if err != nil {
-		return staleIfMissing(err)
-	}
-	yielded, additions := foreignFields(live, ignored)
-	yield(manifest.Object, yielded)
-	if request.Replicas != nil {
-		setReplicas(manifest, *request.Replicas) // no rule keeps a workload from stopping
-	}
-	if !request.Entry.IsWorkload() || additions.Empty() || request.DryRun {
-		return nil
-	}
-	entries, err := withAdditionsAsOwn(live, additions)
-	if err != nil {
-		return err
-	}
-	version := live.GetResourceVersion()
-	if manifest.GetResourceVersion() != "" {
-		version = manifest.GetResourceVersion()
-	}
-	if err := a.patchMetadata(ctx, live, map[string]any{"resourceVersion": version, "managedFields": entries}); err != nil {
-		return staleIfMissing(err)
-	}
-	manifest.SetResourceVersion(live.GetResourceVersion())
-	return nil
-}
-
-// staleIfMissing keeps an object that vanished under a pass from counting as refused.
+// staleIfMissing keeps an object that vanished during a pass from counting as refused.
 func staleIfMissing(err error) error {
-	if apierrors.IsNotFound(err) {
+	if apierrors.IsNotFound(err) && !isUnserved(err) {
 		return ErrEnding
 	}
 	return err
 }
 
-// replace deletes an object and makes it anew, once it is known that the new one will be taken.
-func (a *Applier) replace(ctx context.Context, request Request, live *inventory.Live) (Result, error) {
-	if !live.Terminating {
-		// A create is validated before its name is found to be taken.
-		if err := a.client.Create(ctx, manifestOf(request), client.DryRunAll); client.IgnoreAlreadyExists(err) != nil {
-			return Result{}, asRefusal(live.Ref, err)
-		}
-	}
-	if request.DryRun {
-		return Result{Live: live}, nil
-	}
-	if err := a.delete(ctx, request.Entry, live); err != nil {
-		return Result{}, err
-	}
-	result, err := a.create(ctx, request)
-	if apierrors.IsConflict(err) {
-		return Result{}, ErrEnding
-	}
-	return result, err
-}
-
-func manifestOf(request Request) *unstructured.Unstructured {
-	manifest := request.Manifest.DeepCopy()
-	if request.Replicas != nil {
-		setReplicas(manifest, *request.Replicas)
-	}
-	// Kubernetes fills the rules of an aggregated role, and would fight over an empty list.
-	if manifest.GetKind() == "ClusterRole" && manifest.Object["aggregationRule"] != nil {
-		delete(manifest.Object, "rules")
-	}
-	return manifest
-}
-
-func setReplicas(manifest *unstructured.Unstructured, replicas int32) {
-	if spec, ok := manifest.Object["spec"].(map[string]any); ok {
-		spec["replicas"] = int64(replicas)
-	}
-}
-
-func (a *Applier) send(ctx context.Context, manifest *unstructured.Unstructured, dryRun bool) (Result, error) {
-	kind := manifest.GroupVersionKind()
+// send makes the server-side apply, and reads the object as it then is into answer.
+func (a *Applier) send(ctx context.Context, manifest *unstructured.Unstructured, answer client.Object, dryRun bool) error {
 	data, err := manifest.MarshalJSON()
 	if err != nil {
-		return Result{}, err
+		return err
 	}
 	options := []client.PatchOption{client.FieldOwner(FieldManager), client.ForceOwnership}
 	if dryRun {
 		options = append(options, client.DryRunAll)
 	}
-	answer := named(inventory.RefOf(manifest))
-	err = a.client.Patch(ctx, answer, client.RawPatch(types.ApplyPatchType, data), options...)
-	if dryRun && apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook") {
-		// A check that kept failing as a passing fault would keep a Context from all its other work.
-		err = apierrors.NewBadRequest(err.Error())
-	}
-	if err != nil || dryRun {
-		return Result{}, err
-	}
-	return Result{Live: a.put(kind, answer)}, nil
+	return a.client.Patch(ctx, answer, client.RawPatch(types.ApplyPatchType, data), options...)
 }
 
 // named gives an empty object in the form in which its kind is watched.
@@ -237,21 +168,31 @@ func named(ref inventory.Ref) client.Object {
 	return object
 }
 
-// Lookup reads an object from the API server. It gives nil if there is none.
-func (a *Applier) Lookup(ctx context.Context, ref inventory.Ref) (*inventory.Live, error) {
-	object := named(ref)
-	err := a.client.Get(ctx, client.ObjectKeyFromObject(object), object)
-	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	return reduce(ref.GVK(), object), nil
+// whole gives an empty object that takes all of an answer.
+func whole(ref inventory.Ref) *unstructured.Unstructured {
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(ref.GVK())
+	object.SetNamespace(ref.Namespace)
+	object.SetName(ref.Name)
+	return object
+}
+
+// Lookup reads an object from the API server, in another API version if the cluster no longer serves
+// the given one. It gives nil if there is no such object.
+func (a *Applier) Lookup(ctx context.Context, ref inventory.Ref) (live *inventory.Live, _ error) {
+	err := a.inServedVersion(ref, func(ref inventory.Ref) error {
+		object := named(ref)
+		err := a.client.Get(ctx, client.ObjectKeyFromObject(object), object)
+		if err == nil {
+			live = reduce(ref.GVK(), object)
+		}
+		return err
+	})
+	return live, ignoreMissing(err)
 }
 
 // Read gives a whole object from the API server.
 func (a *Applier) Read(ctx context.Context, ref inventory.Ref) (*unstructured.Unstructured, error) {
-	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(ref.GVK())
-	return object, a.client.Get(ctx, types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}, object)
+	object := whole(ref)
+	return object, a.client.Get(ctx, client.ObjectKeyFromObject(object), object)
 }

@@ -45,7 +45,7 @@ func isAddition(path fieldpath.Path) bool {
 // ownership is what an object's managed fields say.
 type ownership struct {
 	fingerprint        string
-	managed, additions bool
+	managed, coManaged bool
 	scaledBy           string
 }
 
@@ -53,10 +53,15 @@ type ownership struct {
 // Stagger applied takes it out of Stagger's set, while what admission adds is in nobody's. So the
 // set, as the API server answered the last apply, stands for "unchanged".
 func readOwnership(entries []metav1.ManagedFieldsEntry, workload bool) ownership {
-	var result ownership
+	result := ownership{coManaged: len(entries) == 0}
 	var lines []string
 	for _, entry := range entries {
 		result.managed = result.managed || entry.Manager == FieldManager
+		result.coManaged = result.coManaged || isForeign(entry)
+		if entry.Manager == exemptionManager {
+			// An exemption that outlasted its write, because the operator was killed, is drift.
+			lines = append(lines, exemptionManager)
+		}
 		own := isOwnApply(entry)
 		if own && entry.Time != nil {
 			// This shows somebody who applies under Stagger's name.
@@ -70,7 +75,6 @@ func readOwnership(entries []metav1.ManagedFieldsEntry, workload bool) ownership
 		if !own && held.replicas {
 			result.scaledBy = entry.Manager
 		}
-		result.additions = result.additions || !own && len(held.lines) > 0
 	}
 	slices.Sort(lines)
 	digest := sha256.New()
@@ -87,8 +91,8 @@ type heldFields struct {
 	replicas bool
 }
 
-// knownFields spares parsing a set again, which is the same in every namespace and in each
-// update of a status. Sets past largestKnown would let few objects fill the memory.
+// knownFields caches parsed field sets, because the same set comes in every namespace and with each
+// update of a status. Sets larger than largestKnown are left out, or a few could fill the memory.
 var knownFields = lru.New(64)
 
 const largestKnown = 16 << 10

@@ -7,6 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
@@ -20,6 +21,7 @@ const syncPatience = 5 * time.Second
 // Index watches the objects that carry one label, of every kind that has been asked for.
 type Index struct {
 	client   client.WithWatch
+	apis     discovery.DiscoveryInterface
 	label    string
 	onChange func(*inventory.Live)
 
@@ -35,8 +37,8 @@ type watchedKind struct {
 
 // NewIndex gives an Index that calls onChange with each object that changes, and with its earlier
 // state too if that had another owner.
-func NewIndex(c client.WithWatch, label string, onChange func(*inventory.Live)) *Index {
-	return &Index{client: c, label: label, onChange: onChange, kinds: map[schema.GroupKind]*watchedKind{}}
+func NewIndex(c client.WithWatch, apis discovery.DiscoveryInterface, label string, onChange func(*inventory.Live)) *Index {
+	return &Index{client: c, apis: apis, label: label, onChange: onChange, kinds: map[schema.GroupKind]*watchedKind{}}
 }
 
 // Start watches the kinds that have replicas, and gives the channels that close when they are
@@ -72,7 +74,7 @@ func (x *Index) start(kind schema.GroupVersionKind) *watchedKind {
 		},
 	})}
 	x.kinds[kind.GroupKind()] = watched
-	go watched.Run(x.lifetime, x.client)
+	go watched.Run(x.lifetime, &servedClient{WithWatch: x.client, index: x, kind: kind})
 	return watched
 }
 
@@ -90,7 +92,9 @@ func (x *Index) Watch(ctx context.Context, kind schema.GroupVersionKind) bool {
 	watched := x.kind(kind.GroupKind())
 	if watched == nil {
 		if _, err := x.client.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version); err != nil {
-			return false
+			if kind.Version, err = x.servedVersion(kind.GroupKind()); err != nil || kind.Version == "" {
+				return false
+			}
 		}
 		watched = x.start(kind)
 	}
@@ -117,7 +121,7 @@ func (x *Index) Get(key inventory.Key) *inventory.Live {
 	return nil
 }
 
-// Of gives the objects whose labels claim an owner.
+// Of gives the objects whose labels name an owner.
 func (x *Index) Of(owner inventory.Owner) map[inventory.Key]*inventory.Live {
 	x.mu.RLock()
 	defer x.mu.RUnlock()

@@ -3,13 +3,11 @@ package apply
 import (
 	"context"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
-	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
@@ -23,12 +21,12 @@ func (a *Applier) Interference(ctx context.Context, manifest *unstructured.Unstr
 	if err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	return interferenceIn(live, manifest, slices.Concat(ignored, injected[live.GetKind()])), nil
+	return interferenceIn(live, withoutPlaceholders(manifest), ignored), nil
 }
 
 func interferenceIn(live, manifest *unstructured.Unstructured, ignored Ignored) (scaled *inventory.Interference) {
 	workload := inventory.RefOf(manifest).IsWorkload()
-	yielded, _ := foreignFields(live, ignored)
+	yielded := divide(live, manifest, ignored).yielded
 	entries := slices.DeleteFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return !isForeign(entry) })
 	slices.SortStableFunc(entries, func(a, b metav1.ManagedFieldsEntry) int {
 		if a.Time == nil || b.Time == nil {
@@ -38,7 +36,10 @@ func interferenceIn(live, manifest *unstructured.Unstructured, ignored Ignored) 
 	})
 	for _, entry := range entries {
 		fields := fieldsOf(entry).Difference(yielded)
-		for path := range fields.Leaves().All() {
+		// The library's iterator panics when a loop ends early, so the paths are collected first.
+		var paths []fieldpath.Path
+		fields.Leaves().Iterate(func(path fieldpath.Path) { paths = append(paths, path.Copy()) })
+		for _, path := range paths {
 			steps, actual, exists := locate(live.Object, path)
 			_, wanted, shipped := locate(manifest.Object, path)
 			switch {
@@ -55,28 +56,4 @@ func interferenceIn(live, manifest *unstructured.Unstructured, ignored Ignored) 
 		}
 	}
 	return scaled
-}
-
-func sameValue(a, b any) bool {
-	return value.Equals(value.NewValueInterface(a), value.NewValueInterface(b))
-}
-
-// firstMissing gives the length of the shortest start of a path that the object lacks.
-func firstMissing(object map[string]any, path fieldpath.Path) int {
-	for n := 1; n < len(path); n++ {
-		if _, content, found := locate(object, path[:n]); !found || content == nil {
-			return n
-		}
-	}
-	return len(path)
-}
-
-var escape = strings.NewReplacer("~", "~0", "/", "~1")
-
-func pointerTo(steps []string) string {
-	var pointer strings.Builder
-	for _, step := range steps {
-		pointer.WriteString("/" + escape.Replace(step))
-	}
-	return pointer.String()
 }

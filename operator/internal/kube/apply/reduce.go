@@ -51,9 +51,9 @@ func reduce(kind schema.GroupVersionKind, object client.Object) *inventory.Live 
 		return live
 	}
 	owned := readOwnership(object.GetManagedFields(), ref.IsWorkload())
-	live.Fingerprint, live.Managed = owned.fingerprint, owned.managed
+	live.Fingerprint, live.Managed, live.CoManaged = owned.fingerprint, owned.managed, owned.coManaged
 	if live.Scale != nil {
-		live.Scale.ScaledBy, live.Scale.Additions = owned.scaledBy, owned.additions
+		live.Scale.ScaledBy = owned.scaledBy
 	}
 	return live
 }

@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
@@ -22,7 +21,7 @@ func asRefusal(ref inventory.Ref, err error) error {
 		return nil
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		return fmt.Errorf("%w: %s", ErrNamespaceEnding, ref.Namespace)
-	case meta.IsNoMatchError(err):
+	case isUnserved(err):
 		return &inventory.Refusal{Reason: v1alpha1.ReasonObjectRefused, Message: fmt.Sprintf(
 			"%s cannot be applied: the cluster does not serve %s in %s; install that API, or patch the object", ref, ref.Kind, ref.APIVersion)}
 	// The API server answers a manifest that does not fit its schema with an internal error.
@@ -55,7 +54,9 @@ func describe(ref inventory.Ref, err error) string {
 
 // isImmutable recognises the ways in which Kubernetes words a change that needs a new object.
 func isImmutable(err error) bool {
-	return apierrors.IsInvalid(err) && slices.ContainsFunc(
-		[]string{"immutable", "cannot change roleRef", "updates to statefulset spec for fields other than", "may not change once set"},
-		func(words string) bool { return strings.Contains(err.Error(), words) })
+	return apierrors.IsInvalid(err) && !strings.Contains(err.Error(), "denied request") && !strings.Contains(err.Error(), "denied the request") &&
+		slices.ContainsFunc(
+			[]string{"immutable", "cannot change roleRef", "updates to statefulset spec for fields other than", "may not change once set", "updates to parameters are forbidden",
+				"updates to provisioner are forbidden", "updates to reclaimPolicy are forbidden", "may not be changed in an update"},
+			func(words string) bool { return strings.Contains(err.Error(), words) })
 }

@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
@@ -27,32 +30,61 @@ func (a *Applier) Remove(ctx context.Context, owner inventory.Owner, entry inven
 	if !(inventory.Claim{Owner: owner}).Covers(entry, live) {
 		return nil
 	}
-	return a.delete(ctx, entry, live)
+	// A custom resource or a StatefulSet often owns claims, which garbage collection would take with it.
+	if !live.Terminating && (!entry.IsBuiltIn() || entry.Key().GroupKind == inventory.StatefulSet) {
+		if err := a.disown(ctx, live, claimKind); err != nil {
+			return err
+		}
+	}
+	return a.delete(ctx, entry, live, metav1.DeletePropagationBackground)
 }
 
 // delete takes off the finalizers that Stagger or the package set, and no others.
-func (a *Applier) delete(ctx context.Context, entry inventory.Object, live *inventory.Live) error {
-	object := named(live.Ref)
+func (a *Applier) delete(ctx context.Context, entry inventory.Object, live *inventory.Live, propagation metav1.DeletionPropagation) error {
 	others := slices.DeleteFunc(slices.Clone(live.Finalizers), func(finalizer string) bool {
 		return slices.Contains(entry.Finalizers, finalizer) && !isKubernetesOwn(finalizer)
 	})
-	if len(others) < len(live.Finalizers) {
-		err := a.patchMetadata(ctx, object, map[string]any{"resourceVersion": live.ResourceVersion, "finalizers": others})
-		if client.IgnoreNotFound(err) != nil {
-			return err
+	err := a.inServedVersion(live.Ref, func(ref inventory.Ref) error {
+		if len(others) < len(live.Finalizers) {
+			if err := a.patchMetadata(ctx, named(ref), map[string]any{"resourceVersion": live.ResourceVersion, "finalizers": others}); err != nil {
+				return err
+			}
 		}
-	}
-	if entry.HoldsData() {
-		return nil
-	}
-	if !live.Terminating {
-		err := a.client.Delete(ctx, named(live.Ref), client.Preconditions{UID: &live.UID}, client.PropagationPolicy(metav1.DeletePropagationBackground))
-		if client.IgnoreNotFound(err) != nil {
-			return err
+		if entry.HoldsData() || live.Terminating {
+			return nil
 		}
+		return a.client.Delete(ctx, named(ref), client.Preconditions{UID: &live.UID}, client.PropagationPolicy(propagation))
+	})
+	if err := ignoreMissing(err); err != nil {
+		return err
 	}
-	if len(others) == 0 {
+	// With orphan propagation, the object stays until the garbage collector has let its dependents go.
+	if len(others) == 0 && !entry.HoldsData() && (live.Terminating || propagation != metav1.DeletePropagationOrphan) {
 		a.forget(live)
+	}
+	return nil
+}
+
+var claimKind = corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim")
+
+// disown takes an owner out of the ownerReferences of objects of the given kinds, so that they outlive it.
+func (a *Applier) disown(ctx context.Context, owner *inventory.Live, kinds ...schema.GroupVersionKind) error {
+	for _, kind := range kinds {
+		_, list := cache.Metadata(kind)
+		if err := a.client.List(ctx, list, client.InNamespace(owner.Namespace)); err != nil {
+			return err
+		}
+		for _, item := range list.Items {
+			kept := slices.DeleteFunc(slices.Clone(item.OwnerReferences), func(reference metav1.OwnerReference) bool { return reference.UID == owner.UID })
+			if len(kept) == len(item.OwnerReferences) {
+				continue
+			}
+			item.SetGroupVersionKind(kind)
+			err := a.patchMetadata(ctx, &item, map[string]any{"resourceVersion": item.ResourceVersion, "ownerReferences": kept})
+			if client.IgnoreNotFound(err) != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ func (a *Applier) Scale(ctx context.Context, live *inventory.Live, replicas int3
 // ChangesPods reports whether applying a workload would change its pod template or replace it.
 // It asks the API server, which knows the defaults and what admission adds.
 func (a *Applier) ChangesPods(ctx context.Context, manifest *unstructured.Unstructured, ignored Ignored) (bool, error) {
-	live, err := a.Read(ctx, inventory.RefOf(manifest))
+	live, err := a.readWithManagers(ctx, inventory.RefOf(manifest))
 	if err != nil {
 		return false, client.IgnoreNotFound(err)
 	}
@@ -44,8 +44,7 @@ func (a *Applier) ChangesPods(ctx context.Context, manifest *unstructured.Unstru
 			_ = unstructured.SetNestedStringMap(trial.Object, merged, path...) // a malformed template is refused below
 		}
 	}
-	yielded, _ := foreignFields(live, ignored)
-	copyFields(trial.Object, live.DeepCopy().Object, yielded)
+	copyFields(trial.Object, live.DeepCopy().Object, divide(live, manifest, ignored).yielded)
 
 	err = a.client.Update(ctx, trial, client.DryRunAll, client.FieldOwner(FieldManager))
 	if isImmutable(err) {

@@ -69,6 +69,7 @@ func TestCovers(t *testing.T) {
 		"replaced by a user's own":             {applied: true},
 		"another Context's":                    {applied: true, live: Live{Owner: other, Managed: true}},
 		"another Context's, though offered":    {adopt: true, live: Live{Owner: other, Managed: true, OfferedTo: "class"}},
+		"another class's, though offered":      {adopt: true, live: Live{Owner: Owner{Class: "else"}, Managed: true, OfferedTo: "class"}},
 		"offered to a class that adopts":       {adopt: true, live: Live{OfferedTo: "class"}, want: true},
 		"offered to a class that does not":     {live: Live{OfferedTo: "class"}},
 		"offered to another class that adopts": {adopt: true, live: Live{OfferedTo: "else"}},

@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -48,6 +49,9 @@ type Live struct {
 	OfferedTo string
 	// Managed is true if Stagger has written the object.
 	Managed bool
+	// CoManaged is true if somebody else holds a field of it outside its status, or if the API
+	// server does not know who holds what.
+	CoManaged bool
 	// Fingerprint changes when somebody takes or removes a field that Stagger applied, or adds
 	// to a workload's pod spec.
 	Fingerprint string
@@ -66,8 +70,6 @@ type Scale struct {
 	Selector                  string
 	// ScaledBy is the field manager that last set the replicas.
 	ScaledBy string
-	// Additions is true if somebody else has set a field of the pod spec, or paused the rollout.
-	Additions bool
 	// Failure says why pods cannot be created.
 	Failure string
 	// Parent is the Deployment that a ReplicaSet was made for, and Orphan is true if that has
@@ -76,7 +78,7 @@ type Scale struct {
 	Orphan bool
 }
 
-// OnlyStatusDiffers reports whether another sight of a workload shows nothing new but its status.
+// OnlyStatusDiffers reports whether a later read of a workload differs in nothing but its status.
 func (l *Live) OnlyStatusDiffers(other *Live) bool {
 	return other != nil && l.Scale != nil && other.Scale != nil && l.UID == other.UID && l.Scale.Generation == other.Scale.Generation &&
 		l.Owner == other.Owner && l.Fingerprint == other.Fingerprint && l.OfferedTo == other.OfferedTo && l.Terminating == other.Terminating
@@ -101,8 +103,8 @@ func (c Claim) Covers(object Object, live *Live) bool {
 	switch {
 	case labelled && (live.Managed || object.Applied):
 		return true
-	case !labelled && live.Owner.Class != "" && live.Owner.Namespace != "" && live.Managed && !object.Applied:
-		return false // not even an offer takes an object from another Context
+	case !labelled && live.Owner.Class != "" && live.Managed && !object.Applied:
+		return false // not even the adopt annotation takes an object from another Context or class
 	case object.Applied && live.Managed && (live.Owner.Class == "" || live.Owner.Class == c.Owner.Class && live.Owner.Namespace == ""):
 		return true // its labels were taken off
 	}
@@ -113,9 +115,25 @@ func (c Claim) Covers(object Object, live *Live) bool {
 func (c Claim) Conflict(live *Live) *Refusal {
 	message := fmt.Sprintf("%s exists and is somebody else's; delete or rename it, or set adopt: true on the class and annotate it %s=%s",
 		live.Ref, v1alpha1.AdoptAnnotation, c.Owner.Class)
-	if live.Managed && live.Owner.Class != "" && live.Owner != c.Owner {
+	switch {
+	case !live.Managed || live.Owner.Class == "" || live.Owner == c.Owner:
+	case live.Owner.Namespace == "" && c.Owner.Namespace == "":
+		message = fmt.Sprintf("%s belongs to %s, which ships it with other content; make the two classes ship the same, "+
+			"rename it in one package, or drop it from one class with a patch", live.Ref, live.Owner)
+	default:
 		message = fmt.Sprintf("%s belongs to %s; the package must give the two different names, for example with ${INSTANCE}",
 			live.Ref, live.Owner)
 	}
 	return &Refusal{Reason: v1alpha1.ReasonConflict, Message: message, Obstacle: live.Ref}
+}
+
+// IsBuiltIn reports whether the object's API group is one of the Kubernetes project's own.
+func (r Ref) IsBuiltIn() bool {
+	group := r.GVK().Group
+	return !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io")
+}
+
+// IsWebhookConfiguration reports whether the object registers admission webhooks.
+func (r Ref) IsWebhookConfiguration() bool {
+	return r.GVK().Group == "admissionregistration.k8s.io" && strings.HasSuffix(r.Kind, "WebhookConfiguration")
 }

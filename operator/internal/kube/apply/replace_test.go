@@ -1,0 +1,113 @@
+package apply
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/tests/harness/scenario"
+)
+
+func thing(version, spec string) string {
+	return object("CLASS.example.com/"+version, "Thing", "spec: {"+spec+"}")
+}
+
+func TestOnlyWhatHoldsNoDataIsReplaced(t *testing.T) {
+	secret := func(kind string) string { return object("v1", "Secret", `type: example.com/`+kind+`, data: {crt: ""}`) }
+	claims := func(service, policy string) string {
+		return workload("StatefulSet", "serviceName: "+service+", persistentVolumeClaimRetentionPolicy: {whenDeleted: "+policy+"}", "", "image: a")
+	}
+	service := func(spec string) string { return object("v1", "Service", "spec: {ports: [{port: 1}], "+spec+"}") }
+	for name, test := range map[string]struct {
+		before, patch, after string
+		// refusal has words of the message. It is nil if the object is replaced.
+		refusal []string
+	}{
+		"secret":     {before: secret("a"), after: secret("b")},
+		"filled":     {before: secret("a"), patch: "data: {crt: c2VjcmV0}", after: secret("b"), refusal: []string{"type", `key "crt"`}},
+		"configmap":  {before: object("v1", "ConfigMap", "immutable: true, data: {a: x}"), after: object("v1", "ConfigMap", "immutable: true, data: {a: z}")},
+		"headless":   {before: service(""), after: service("clusterIP: None")},
+		"addressed":  {before: service("clusterIP: None"), after: service("")},
+		"exposed":    {before: service("type: NodePort"), after: service("clusterIP: None"), refusal: []string{"clusterIP", "node ports"}},
+		"retained":   {before: claims("a", "Retain"), after: claims("b", "Retain")},
+		"unretained": {before: claims("a", "Delete"), after: claims("b", "Delete"), refusal: []string{"claims"}},
+		"custom":     {before: thing("v1", "encoding: a"), after: thing("v1", "encoding: b"), refusal: []string{"spec.encoding", "may hold data"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, "replace-"+name)
+			if name == "custom" {
+				f.define(scenario.ThingCRD(`encoding: {type: string, x-kubernetes-validations: [{rule: self == oldSelf, message: encoding is immutable}]}`), test.before)
+			}
+			first := f.apply(test.before).Live
+			if test.patch != "" {
+				f.Patch(f.Object(test.before), test.patch)
+			}
+			claim := f.claimOwnedBy(first)
+
+			var err error
+			f.Eventually(func() error {
+				if _, err = f.try(f.request(test.after)); errors.Is(err, ErrEnding) {
+					return err
+				}
+				return nil
+			})
+			if replaced := f.field(test.before, "metadata.uid") != string(first.UID); replaced != (test.refusal == nil) || replaced != (err == nil) {
+				t.Fatalf("replaced: %v, with error %v", replaced, err)
+			}
+			for _, words := range test.refusal {
+				if refusal, _ := inventory.RefusalIn(err); refusal == nil || !strings.HasPrefix(err.Error(), "dry run") || !strings.Contains(refusal.Message, words) {
+					t.Errorf("got %v, want a refusal by the dry run that says %s", err, words)
+				}
+			}
+			f.expect(claim, "metadata.deletionTimestamp", "<nil>")
+			if err == nil {
+				f.expect(claim, "metadata.ownerReferences", "<nil>")
+			}
+		})
+	}
+}
+
+func (f fixture) claimOwnedBy(owner *inventory.Live) string {
+	claim := fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolumeClaim,
+  metadata: {name: data, namespace: CLASS, ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %s}]},
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`, owner.APIVersion, owner.Kind, owner.Name, owner.UID)
+	f.Apply(claim)
+	return claim
+}
+
+func TestAnObjectIsWatchedAndRemovedAfterItsVersionIsGone(t *testing.T) {
+	f := newFixture(t, "unserved")
+	crd := func(old bool) string {
+		return scenario.ThingCRD("size: {type: integer}") + fmt.Sprintf(`
+  - {name: v1beta1, served: %v, storage: false, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}`, old)
+	}
+	f.define(crd(true), thing("v1beta1", ""))
+	request := f.request(thing("v1beta1", "size: 1"))
+	applied := f.apply(thing("v1beta1", "size: 1")).Live
+	claim := f.claimOwnedBy(applied)
+	f.Apply(crd(false))
+	f.Eventually(func() error {
+		if _, err := f.applier.Read(t.Context(), applied.Ref); !isUnserved(err) {
+			return errors.Join(errors.New("v1beta1 is still served"), err)
+		}
+		return nil
+	})
+
+	for _, label := range []string{"1.0.0", "2.0.0"} {
+		f.Patch(f.Object(thing("v1", "")), "metadata: {labels: {"+v1alpha1.VersionLabel+": "+label+"}}")
+		f.Eventually(func() error {
+			if live := f.applier.Get(applied.Key()); live == nil || live.Version != label {
+				return fmt.Errorf("the watch shows %+v", live)
+			}
+			return nil
+		})
+	}
+	f.Eventually(func() error { return f.applier.Remove(t.Context(), applied.Owner, request.Entry) })
+	if live, err := f.applier.Lookup(t.Context(), inventory.RefOf(f.Object(thing("v1", "")))); live != nil || err != nil {
+		t.Errorf("after its removal: %+v, %v", live, err)
+	}
+	f.expect(claim, "metadata.ownerReferences", "<nil>")
+}
