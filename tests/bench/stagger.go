@@ -34,7 +34,7 @@ func (b *bench) startOperator() error {
 		return err
 	}
 	b.launched = time.Now()
-	return b.RunOperator(binary, "--pprof-bind-address", b.profile)
+	return b.RunOperator(binary, "--metrics-bind-address", "0", "--pprof-bind-address", b.profile)
 }
 
 func (b *bench) allRun(version string) func() bool {

@@ -53,8 +53,11 @@ func (s *supervisor) restart() {
 }
 
 func (s *supervisor) startLocked() {
-	var err error
-	if s.process, err = startOperator(s.c, s.kubeconfig); err != nil {
+	metricsFlag, err := s.c.MetricsFlag()
+	if err == nil {
+		s.process, err = startOperator(s.c, s.kubeconfig, metricsFlag)
+	}
+	if err != nil {
 		s.c.T.Error(err)
 	}
 }

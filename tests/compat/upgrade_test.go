@@ -56,7 +56,7 @@ func TestAnUpgradeFromTheBase(t *testing.T) {
 	for _, request := range requests(c)[len(before):] {
 		// A newer operator may word status differently, and keep more in its records.
 		own := request.Subresource == "status" || request.Resource == "events" || (request.Resource == "configmaps" && request.Namespace == testcluster.OperatorNamespace)
-		if request.IsWrite() && !own && !strings.Contains(request.URI+request.Name, "later") {
+		if request.IsWrite() && !own && !strings.Contains(request.URI+request.Name, "later") && request.Name != BarrierName {
 			t.Errorf("after the upgrade: %s", request)
 		}
 	}

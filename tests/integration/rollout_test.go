@@ -151,7 +151,7 @@ func TestATenantsOwnTroubleHaltsNobodyElse(t *testing.T) {
 	c.Await(rest, Runs("1.1.0"))
 
 	c.Delete(quota)
-	c.Sync(canary) // the token asks for another try
+	c.Retry(canary)
 	c.Await(canary, Runs("1.1.0"), UpToDate)
 }
 

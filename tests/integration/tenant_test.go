@@ -162,7 +162,7 @@ func TestATenantCannotGetPastAnImposedWindow(t *testing.T) {
 		{"", "version: 1.1.0"},
 	} {
 		setOwnContext(editor, own, attempt.metadata, attempt.spec)
-		editor.Sync(own)
+		c.Sync(own)
 		c.Await(own, Paused)
 	}
 	editor.Delete(c.ContextIn(own))
@@ -226,7 +226,7 @@ func TestATenantsCostliestWindowsAreAnswered(t *testing.T) {
 		setOwnWindow(editor, own, fmt.Sprint("w", set), "appliesTo: {}, "+windows(set))
 	}
 	setOwnContext(editor, own, "", "version: 1.0.0, "+windows(40))
-	editor.Sync(own)
+	c.Sync(own)
 	expectServed(c, other)
 	setOwnContext(editor, own, "", "paused: true, "+windows(40))
 	if listed := len(c.Await(own, Paused).Status.Windows); listed > 128 {

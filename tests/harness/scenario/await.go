@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -158,21 +157,6 @@ func (c *Case) AwaitClass(wants ...Want) (found *v1alpha1.ControllerClass) {
 		return nil
 	})
 	return found
-}
-
-// Sync returns once the operator has made a whole pass over the Context since the call. What has
-// not happened by then, as of the changes before the call, is not about to.
-func (c *Case) Sync(namespace string) {
-	c.T.Helper()
-	token := strconv.FormatInt(time.Now().UnixNano(), 10)
-	c.Patch(c.ContextIn(namespace), fmt.Sprintf("metadata: {annotations: {%s: %q}}", v1alpha1.ReconcileAnnotation, token))
-	c.Eventually(func() error {
-		found := c.ContextIn(namespace)
-		if err := c.Get(found); err != nil || found.Status.LastHandledReconcile != token {
-			return errors.Join(fmt.Errorf("the Context in %s has not echoed its token", namespace), err)
-		}
-		return nil
-	})
 }
 
 // Pods gives a namespace's controller pods that have not ended.

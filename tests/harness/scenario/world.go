@@ -34,6 +34,7 @@ type World struct {
 	Observer           *Observer
 
 	operator *testcluster.Process
+	probe    *operatorProbe
 	cancel   context.CancelFunc
 }
 
@@ -65,6 +66,7 @@ func StartOn(ctx context.Context, options testcluster.Options) (_ *World, err er
 	if w.Client, err = client.NewWithWatch(cluster.Config, client.Options{Scheme: scheme, FieldOwner: "test"}); err != nil {
 		return nil, err
 	}
+	w.probe = &operatorProbe{admin: w.Client}
 	w.Observer, err = Observe(lifetime, w.Client)
 	return w, err
 }
@@ -92,9 +94,13 @@ func (w *World) StartOperator(ctx context.Context, flags ...string) error {
 func (w *World) OperatorPid() int { return w.operator.Pid() }
 
 // RunOperator is StartOperator for a program that is built already.
-func (w *World) RunOperator(binary string, flags ...string) (err error) {
+func (w *World) RunOperator(binary string, flags ...string) error {
+	metricsFlag, err := w.MetricsFlag()
+	if err != nil {
+		return err
+	}
 	w.operator, err = testcluster.StartProcess(w.OperatorLog(), binary, append([]string{
-		"--kubeconfig", w.OperatorKubeconfig, "--channels", w.Channels, "--metrics-bind-address", "0", "--health-probe-bind-address", "0",
+		"--kubeconfig", w.OperatorKubeconfig, "--channels", w.Channels, metricsFlag, "--health-probe-bind-address", "0",
 	}, flags...)...)
 	return err
 }

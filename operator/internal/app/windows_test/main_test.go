@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 }
 
 func restartOperator(options app.Options) error {
-	if err := stopOperator(); err != nil {
+	if err := errors.Join(stopOperator(), world.ExpectOperatorInProcess()); err != nil {
 		return err
 	}
 	options.Namespace, options.ChannelsDir = testcluster.OperatorNamespace, world.Channels
