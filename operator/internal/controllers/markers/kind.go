@@ -192,7 +192,7 @@ func (k *markedKind) mend(ctx context.Context, name string, now time.Time) {
 		delete(k.faults, name)
 		return
 	}
-	patch, err := marker.Decide(object, k.goal.Wish(object))
+	patch, err := marker.Decide(object, k.goal.Desired(object))
 	if patch != nil && failed {
 		return // it waits for the next try, however often it changes
 	}
@@ -231,7 +231,7 @@ func (k *markedKind) send(ctx context.Context, name string, patch *marker.Patch,
 	pace.Note(now)
 	k.paces[name] = pace
 	patched := k.watch.put(object)
-	if again, _ := marker.Decide(patched, k.goal.Wish(patched)); again != nil {
+	if again, _ := marker.Decide(patched, k.goal.Desired(patched)); again != nil {
 		return errMarkerUndone
 	}
 	return nil
@@ -250,7 +250,7 @@ func (k *markedKind) confirmRestored(ctx context.Context) (bool, error) {
 		err = meta.EachListItem(list, func(item runtime.Object) error {
 			object, _ := item.(client.Object)
 			live := marker.Read(object, k.watch.known)
-			if patch, _ := marker.Decide(live, k.goal.Wish(live)); patch != nil && patch.Restores {
+			if patch, _ := marker.Decide(live, k.goal.Desired(live)); patch != nil && patch.Restores {
 				restored = false
 				k.watch.put(object)
 				k.watch.lookAt(live.Name)

@@ -61,7 +61,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 	namespace, now := key.Name, r.Clock.Now()
 	stored := r.MarkerRecords.InNamespace(namespace)
 	before := *cmp.Or(stored.Value, &record.Markers{})
-	goals := marker.Goals(r.claims(namespace, now), before.Marks, now)
+	goals := marker.Goals(r.requests(namespace, now), before.Marks, now)
 	kinds := r.remember(key, goals)
 
 	noted := record.Markers{Problems: before.Problems}
@@ -91,16 +91,16 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 	return err
 }
 
-// claims gives what each Context of the namespace asks for, in the order of their names.
-func (r *Reconciler) claims(name string, now time.Time) (claims []marker.Claim) {
+// requests gives what each Context of the namespace asks for, in the order of their names.
+func (r *Reconciler) requests(name string, now time.Time) (requests []marker.Request) {
 	namespace := r.Namespaces.Get("", name)
 	for _, tenantContext := range r.Contexts.InNamespace(name) {
-		claim := marker.Claim{Class: tenantContext.Name, Frozen: true}
+		request := marker.Request{Class: tenantContext.Name, KeepMarkers: true}
 		if namespace == nil { // its watch is behind
-			claims = append(claims, claim)
+			requests = append(requests, request)
 			continue
 		}
-		class := r.Classes.Get("", claim.Class)
+		class := r.Classes.Get("", request.Class)
 		in := r.Windows.GateInput(tenantContext, namespace, class, r.ContextRecords.Load(state.OwnerOf(queue.KeyOf(tenantContext))).Value)
 		verdict := gate.Evaluate(in, now)
 		// A held object would never lose its finalizer, and so never let the drain end.
@@ -113,15 +113,15 @@ func (r *Reconciler) claims(name string, now time.Time) (claims []marker.Claim) 
 				continue
 			}
 		}
-		claim.Windows, claim.Manages = verdict.Objects, in.Manages
+		request.Windows, request.Manages = verdict.Objects, in.Manages
 		// A window that is referred to but missing has been deleted, and that ends its hold.
-		unreadable := verdict.Hold != nil && verdict.Hold.Reason == v1alpha1.ReasonInvalidWindow
-		claim.Frozen = verdict.Suspend != nil || unreadable || in.Manages == nil
-		claim.Attempt = fmt.Sprint(tenantContext.Annotations[v1alpha1.ReconcileAnnotation], "/", tenantContext.Status.CurrentVersion)
-		claims = append(claims, claim)
+		unreadable := verdict.BrokenWindow != nil && verdict.BrokenWindow.Reason == v1alpha1.ReasonInvalidWindow
+		request.KeepMarkers = verdict.Suspend != nil || unreadable || in.Manages == nil
+		request.RetryToken = fmt.Sprint(tenantContext.Annotations[v1alpha1.ReconcileAnnotation], "/", tenantContext.Status.CurrentVersion)
+		requests = append(requests, request)
 	}
-	slices.SortFunc(claims, func(a, b marker.Claim) int { return cmp.Compare(a.Class, b.Class) })
-	return claims
+	slices.SortFunc(requests, func(a, b marker.Request) int { return cmp.Compare(a.Class, b.Class) })
+	return requests
 }
 
 // remember gives each goal its kind's memory, in a fixed order, and forgets the other kinds.

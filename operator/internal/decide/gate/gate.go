@@ -51,8 +51,6 @@ type Verdict struct {
 	// BrokenWindow is set if a window is unreadable or a referenced one is missing. Nobody then knows
 	// whether the controller may run, so a stopped one stays stopped, and a running one stops only for Stop.
 	BrokenWindow *Cause
-	// Hold is the earlier name of BrokenWindow.
-	Hold *Cause
 	// ImposedUpgradesClosed and OwnUpgradesClosed are set while the admin's and the tenant's windows
 	// forbid upgrades.
 	ImposedUpgradesClosed, OwnUpgradesClosed *Cause
@@ -97,7 +95,6 @@ func Evaluate(in Input, now time.Time) Verdict {
 	pauses, suspensions := e.pauses(), e.suspensions()
 	e.readRunUntil()
 	sources := e.readSources()
-	v.Hold = v.BrokenWindow
 	v.Suspend = suspensions.cause()
 
 	imposed, own := e.windowSet(sources, true, window.Running), e.windowSet(sources, false, window.Running)

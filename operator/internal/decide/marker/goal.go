@@ -14,46 +14,48 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
-// Claim is what one Context asks of its namespace's objects.
-type Claim struct {
+// Request is what one Context asks of its namespace's objects.
+type Request struct {
 	Class   string
 	Windows []gate.ObjectWindows
 	Manages []v1alpha1.ManagedKind
-	// Frozen keeps the markers that are out, as a suspension keeps a stopped controller from starting.
-	Frozen bool
-	// Attempt changes whenever what failed deserves another try.
-	Attempt string
+	// KeepMarkers leaves in place the markers that are set, even once their windows end. It is for a
+	// Context that is suspended or whose windows cannot be read.
+	KeepMarkers bool
+	// RetryToken changes whenever patches that failed should be tried again.
+	RetryToken string
 }
 
-// Goal is what all the Contexts of a namespace ask of one kind. Deciding for them together is what
-// lets a marker stay until the last of them lets go.
+// Goal is what all the Contexts of a namespace ask of one kind. Deciding for them together keeps a
+// marker on an object for as long as any of them wants it.
 type Goal struct {
 	Kind schema.GroupKind
 	// Classes are those that have a window on the kind, active or not, or a mark.
 	Classes []string
 	// Wanted are the marks that are needed now, and Stale the recorded ones that no longer are.
 	Wanted, Stale []record.Mark
-	// Selectors pick, between them, every object that is held.
+	// Selectors together match every object that needs a marker.
 	Selectors []gate.Selector
-	// Known are the settings of all the marks.
+	// Known are the settings of all the marks, wanted or stale.
 	Known []Setting
-	// Next is when an answer of Wish may change by itself, or zero.
+	// Next is when an answer of Desired may change by itself, or zero.
 	Next time.Time
 
-	now     time.Time
-	holders []holder
-	keep    []Slot
-	inputs  []any
+	now    time.Time
+	active []classWindows
+	keep   []Slot
+	inputs []any
 }
 
-type holder struct {
+// classWindows are one class's windows on the kind, of which at least one is closed.
+type classWindows struct {
 	class    string
 	windows  []gate.ObjectWindows
 	settings []Setting
 }
 
-// Goals gives a goal for each kind that a claim or a recorded mark names.
-func Goals(claims []Claim, recorded []record.Mark, now time.Time) map[schema.GroupKind]*Goal {
+// Goals gives a goal for each kind that a request or a recorded mark names.
+func Goals(requests []Request, recorded []record.Mark, now time.Time) map[schema.GroupKind]*Goal {
 	goals := map[schema.GroupKind]*Goal{}
 	goalOf := func(kind schema.GroupKind, class string) *Goal {
 		if goals[kind] == nil {
@@ -62,21 +64,21 @@ func Goals(claims []Claim, recorded []record.Mark, now time.Time) map[schema.Gro
 		goals[kind].Classes = appendNew(goals[kind].Classes, class)
 		return goals[kind]
 	}
-	for _, claim := range claims {
-		for kind, windows := range byKind(claim.Windows) {
-			if marker, _ := match.Kind(claim.Manages, kind.Group, kind.Kind); marker != nil {
-				goalOf(kind, claim.Class).addWindows(claim.Class, windows, *marker)
+	for _, request := range requests {
+		for kind, windows := range byKind(request.Windows) {
+			if marker, _ := match.Kind(request.Manages, kind.Group, kind.Kind); marker != nil {
+				goalOf(kind, request.Class).addWindows(request.Class, windows, *marker)
 			}
 		}
 	}
 	for _, mark := range recorded {
-		frozen := slices.ContainsFunc(claims, func(c Claim) bool { return c.Class == mark.Class && c.Frozen })
-		goalOf(mark.GroupKind(), mark.Class).addRecorded(mark, frozen)
+		keepMarkers := slices.ContainsFunc(requests, func(c Request) bool { return c.Class == mark.Class && c.KeepMarkers })
+		goalOf(mark.GroupKind(), mark.Class).addRecorded(mark, keepMarkers)
 	}
 	for _, goal := range goals {
-		for _, claim := range claims {
-			if slices.Contains(goal.Classes, claim.Class) {
-				goal.inputs = append(goal.inputs, claim.Attempt)
+		for _, request := range requests {
+			if slices.Contains(goal.Classes, request.Class) {
+				goal.inputs = append(goal.inputs, request.RetryToken)
 			}
 		}
 	}
@@ -110,7 +112,7 @@ func (g *Goal) addWindows(class string, windows []gate.ObjectWindows, marker v1a
 	g.Selectors = append(g.Selectors, selectors...)
 	g.Wanted = append(g.Wanted, record.Mark{Class: class, Group: g.Kind.Group, Kind: g.Kind.Kind, Marker: marker})
 	g.Known = appendNew(g.Known, Settings(marker)...)
-	g.holders = append(g.holders, holder{class, windows, Settings(marker)})
+	g.active = append(g.active, classWindows{class, windows, Settings(marker)})
 	for _, w := range windows {
 		g.inputs = append(g.inputs, w.Imposed, w.RunUntil)
 		for _, selector := range w.Selectors {
@@ -122,10 +124,10 @@ func (g *Goal) addWindows(class string, windows []gate.ObjectWindows, marker v1a
 	}
 }
 
-func (g *Goal) addRecorded(mark record.Mark, frozen bool) {
+func (g *Goal) addRecorded(mark record.Mark, keepMarkers bool) {
 	settings := Settings(mark.Marker)
 	g.Known = appendNew(g.Known, settings...)
-	if frozen {
+	if keepMarkers {
 		g.Wanted = appendNew(g.Wanted, mark)
 		for _, setting := range settings {
 			g.keep = appendNew(g.keep, setting.Slot)
@@ -135,18 +137,19 @@ func (g *Goal) addRecorded(mark record.Mark, frozen bool) {
 	}
 }
 
-// ID changes whenever an answer of Wish may have, so that until then only changed objects need a look.
+// ID changes whenever an answer of Desired may have changed. While it stays the same, the caller
+// needs to look only at objects that changed.
 func (g *Goal) ID() string { return inventory.Hash([]any{g.inputs, g.Wanted, g.Known, g.keep, g.Next}) }
 
-// Wish gives what is asked of one object of the kind.
-func (g *Goal) Wish(o *Object) Wish {
-	wish := Wish{Known: g.Known, Keep: g.keep}
-	for _, h := range g.holders {
+// Desired gives what is asked of one object of the kind.
+func (g *Goal) Desired(o *Object) Desired {
+	desired := Desired{Known: g.Known, Keep: g.keep}
+	for _, h := range g.active {
 		if gate.Held(h.windows, g.Subject(o.Name, o.Labels), g.now) {
-			wish.Hold = append(wish.Hold, h.settings...)
+			desired.Set = append(desired.Set, h.settings...)
 		}
 	}
-	return wish
+	return desired
 }
 
 // Subject gives what selectors see of an object of the kind.
@@ -156,8 +159,8 @@ func (g *Goal) Subject(name string, labels map[string]string) gate.Object {
 
 // Clash describes two classes that want different values in one place, or is empty.
 func (g *Goal) Clash() string {
-	for i, a := range g.holders {
-		for _, b := range g.holders[:i] {
+	for i, a := range g.active {
+		for _, b := range g.active[:i] {
 			if x, y := a.settings[0], b.settings[0]; x.Slot == y.Slot && x.Value != y.Value {
 				return fmt.Sprintf("the classes %s and %s give the marker of %s different values: ask an admin to make their manages agree", b.class, a.class, g.Kind)
 			}

@@ -50,28 +50,28 @@ func TestQueries(t *testing.T) {
 func TestGoals(t *testing.T) {
 	nightly, err := window.Parse(window.Spec{Kind: "deny", Schedule: "0 2 * * *", Duration: "1h"})
 	must(t, err)
-	claim := func(class, value string) marker.Claim {
-		return marker.Claim{
+	request := func(class, value string) marker.Request {
+		return marker.Request{
 			Class:   class,
 			Windows: []gate.ObjectWindows{{Windows: window.Set{nightly}, Selectors: []gate.Selector{selector("", "db")}}},
 			Manages: []v1alpha1.ManagedKind{{Kind: "*", Suspend: &v1alpha1.SuspendMarker{Annotation: "mode", Value: value}}},
 		}
 	}
 	kind, night := schema.GroupKind{Kind: "Thing"}, time.Date(2027, 1, 8, 2, 0, 0, 0, time.UTC)
-	claims := []marker.Claim{claim("a", "off")}
+	requests := []marker.Request{request("a", "off")}
 
-	during := marker.Goals(claims, nil, night)[kind]
-	if len(during.Wish(&marker.Object{Name: "db"}).Hold) != 1 || len(during.Wish(&marker.Object{Name: "web"}).Hold) != 0 || !during.Next.Equal(night.Add(time.Hour)) {
+	during := marker.Goals(requests, nil, night)[kind]
+	if len(during.Desired(&marker.Object{Name: "db"}).Set) != 1 || len(during.Desired(&marker.Object{Name: "web"}).Set) != 0 || !during.Next.Equal(night.Add(time.Hour)) {
 		t.Errorf("during the window: %+v", during)
 	}
-	if later := marker.Goals(claims, during.Wanted, night.Add(time.Minute))[kind]; later.ID() != during.ID() {
+	if later := marker.Goals(requests, during.Wanted, night.Add(time.Minute))[kind]; later.ID() != during.ID() {
 		t.Error("the id changes although no answer does")
 	}
-	after := marker.Goals(claims, during.Wanted, night.Add(time.Hour))[kind]
+	after := marker.Goals(requests, during.Wanted, night.Add(time.Hour))[kind]
 	if after.ID() == during.ID() || len(after.Wanted) != 0 || !reflect.DeepEqual(after.Stale, during.Wanted) || !reflect.DeepEqual(after.Known, during.Known) {
 		t.Errorf("after the window: %+v", after)
 	}
-	if clash := marker.Goals(append(claims, claim("b", "paused")), nil, night)[kind].Clash(); !strings.Contains(clash, "a and b") || during.Clash() != "" {
+	if clash := marker.Goals(append(requests, request("b", "paused")), nil, night)[kind].Clash(); !strings.Contains(clash, "a and b") || during.Clash() != "" {
 		t.Errorf("the clash is %q", clash)
 	}
 }

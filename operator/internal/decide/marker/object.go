@@ -60,7 +60,7 @@ func Settings(m v1alpha1.SuspendMarker) []Setting {
 	}
 	settings := []Setting{{Slot(annotationPrefix + m.Annotation), cmp.Or(m.Value, "true")}}
 	if m.Annotation == v1alpha1.SuspendAnnotation {
-		// The end of an earlier suspension would void this one.
+		// A suspend-until that is left from an earlier suspension would make this one count as expired.
 		settings = append(settings, Setting{annotationPrefix + v1alpha1.SuspendUntilAnnotation, nil})
 	}
 	return settings
@@ -75,8 +75,8 @@ type Object struct {
 	values map[Slot]any
 }
 
-// foreign stands for a value that is not of its slot's type, or is under something that is no object.
-type foreign struct{}
+// wrongType stands for a value that is not of its slot's type, or is under something that is no object.
+type wrongType struct{}
 
 // Read reduces an object to the slots of the settings. Fields need it to be unstructured.
 func Read(object metav1.Object, known []Setting) *Object {
@@ -96,7 +96,7 @@ func Read(object metav1.Object, known []Setting) *Object {
 		}
 		value, _, err := unstructured.NestedFieldNoCopy(whole.Object, slot.path()...)
 		if o.values[slot] = value; err != nil || !slot.takes(value) {
-			o.values[slot] = foreign{}
+			o.values[slot] = wrongType{}
 		}
 	}
 	return o

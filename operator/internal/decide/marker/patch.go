@@ -9,13 +9,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// Wish is what is asked of one object.
-type Wish struct {
+// Desired is what is asked of one object.
+type Desired struct {
 	// Known are the settings that Stagger may have made. No other slot is ever written, whatever
 	// the object's note says, since whoever may edit the object may edit that too.
 	Known []Setting
-	// Hold are those of them that are to be made. The first for a slot counts.
-	Hold []Setting
+	// Set are the known settings that the object should have now. The first for a slot counts.
+	Set []Setting
 	// Keep are slots that are not to be restored yet.
 	Keep []Slot
 }
@@ -23,14 +23,14 @@ type Wish struct {
 // Patch is a JSON merge patch that applies only to the version of the object that it was made for.
 type Patch struct {
 	Body []byte
-	// Restores is true if it lets go of a slot.
+	// Restores is true if the patch removes a marker, or Stagger's note of one.
 	Restores bool
 }
 
 // Decide gives the patch that an object needs, or nil. The marker, the note of what it replaces and
-// the label go in together, so no interruption can part them.
-func Decide(o *Object, wish Wish) (*Patch, error) {
-	body, earlier, restores := map[string]any{}, o.earlier(wish.Known), false
+// the label are written in one patch, so a crash cannot leave one without the others.
+func Decide(o *Object, desired Desired) (*Patch, error) {
+	body, earlier, restores := map[string]any{}, o.earlier(desired.Known), false
 	var err error
 	put := func(value any, path ...string) {
 		if err == nil {
@@ -39,7 +39,7 @@ func Decide(o *Object, wish Wish) (*Patch, error) {
 	}
 
 	held := map[Slot]bool{}
-	for _, setting := range wish.Hold {
+	for _, setting := range desired.Set {
 		slot, current := setting.Slot, o.values[setting.Slot]
 		first := !held[slot]
 		if held[slot] = true; !first || current == setting.Value {
@@ -54,11 +54,11 @@ func Decide(o *Object, wish Wish) (*Patch, error) {
 		put(setting.Value, slot.path()...)
 	}
 	for slot, value := range earlier {
-		if held[slot] || slices.Contains(wish.Keep, slot) {
+		if held[slot] || slices.Contains(desired.Keep, slot) {
 			continue
 		}
 		// Any other value was written by somebody else since, and is newer than the noted one.
-		if slices.Contains(wish.Known, Setting{slot, o.values[slot]}) {
+		if slices.Contains(desired.Known, Setting{slot, o.values[slot]}) {
 			put(value, slot.path()...)
 		}
 		delete(earlier, slot)
@@ -86,7 +86,7 @@ func Decide(o *Object, wish Wish) (*Patch, error) {
 	return &Patch{Body: encoded, Restores: restores}, err
 }
 
-// earlier reads the note, as far as it speaks of known slots.
+// earlier returns the values that the markers replaced, from the object's note. Unknown slots are left out.
 func (o *Object) earlier(known []Setting) map[Slot]any {
 	var noted map[Slot]any
 	readable := json.Unmarshal([]byte(o.note), &noted) == nil
@@ -96,7 +96,7 @@ func (o *Object) earlier(known []Setting) map[Slot]any {
 		case readable && found && setting.Slot.takes(value):
 			earlier[setting.Slot] = value
 		case readable && found, !readable && o.IsLabelled() && setting.Value != nil && o.values[setting.Slot] == setting.Value:
-			// The earlier value is lost. Taking the marker off beats holding the object for ever.
+			// The earlier value is lost. Removing the marker is better than leaving the object suspended for ever.
 			earlier[setting.Slot] = nil
 		}
 	}

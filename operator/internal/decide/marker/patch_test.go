@@ -57,11 +57,11 @@ func randomObject(t *testing.T, r *rand.Rand) *unstructured.Unstructured {
 	return object
 }
 
-// settle applies the patch for a wish, and checks that it has its precondition and that one is enough.
-func settle(t *testing.T, object *unstructured.Unstructured, wish marker.Wish) {
+// settle applies the patch for a desired, and checks that it has its precondition and that one is enough.
+func settle(t *testing.T, object *unstructured.Unstructured, desired marker.Desired) {
 	t.Helper()
-	wish.Known = known
-	patch, err := marker.Decide(marker.Read(object, known), wish)
+	desired.Known = known
+	patch, err := marker.Decide(marker.Read(object, known), desired)
 	if must(t, err); patch == nil {
 		return
 	}
@@ -74,7 +74,7 @@ func settle(t *testing.T, object *unstructured.Unstructured, wish marker.Wish) {
 	after, err := jsonpatch.MergePatch(before, patch.Body)
 	must(t, err)
 	must(t, object.UnmarshalJSON(after))
-	if again, _ := marker.Decide(marker.Read(object, known), wish); again != nil {
+	if again, _ := marker.Decide(marker.Read(object, known), desired); again != nil {
 		t.Fatalf("after %s, %s still needs %s", patch.Body, after, again.Body)
 	}
 }
@@ -85,30 +85,30 @@ func TestAnySequenceOfHoldsEndsInWhatWasThere(t *testing.T) {
 		original := randomObject(t, r)
 		object := original.DeepCopy()
 		for range 6 {
-			var wish marker.Wish
+			var desired marker.Desired
 			held := map[marker.Slot]bool{}
 			for _, settings := range markers {
 				if r.IntN(2) == 0 {
-					wish.Hold = append(wish.Hold, settings...)
+					desired.Set = append(desired.Set, settings...)
 				}
 			}
-			for _, setting := range wish.Hold {
+			for _, setting := range desired.Set {
 				held[setting.Slot] = true
 			}
-			settle(t, object, wish)
+			settle(t, object, desired)
 			for i, place := range places {
 				want, _, _ := unstructured.NestedFieldNoCopy(original.Object, place.path...)
 				if held[known[i].Slot] && want != known[i].Value {
 					want = known[i].Value
 					set(t, object, place.values[r.IntN(len(place.values))], place.path...) // a reset
-					settle(t, object, wish)
+					settle(t, object, desired)
 				}
 				if got, _, _ := unstructured.NestedFieldNoCopy(object.Object, place.path...); got != want {
 					t.Fatalf("seed %d: %v is %v, want %v", seed, place.path, got, want)
 				}
 			}
 		}
-		if settle(t, object, marker.Wish{}); !reflect.DeepEqual(object, original) {
+		if settle(t, object, marker.Desired{}); !reflect.DeepEqual(object, original) {
 			t.Fatalf("seed %d: got %v, want %v", seed, object, original)
 		}
 	}
@@ -121,7 +121,7 @@ func TestNoNoteReachesBeyondTheMarkers(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		original := randomObject(t, r)
 		object := original.DeepCopy()
-		settle(t, object, marker.Wish{Hold: known})
+		settle(t, object, marker.Desired{Set: known})
 		forged := map[string]any{}
 		for range r.IntN(5) {
 			forged[slots[r.IntN(len(slots))]] = values[r.IntN(len(values))]
@@ -130,7 +130,7 @@ func TestNoNoteReachesBeyondTheMarkers(t *testing.T) {
 		must(t, err)
 		set(t, object, string(note[:len(note)-r.IntN(2)]), "metadata", "annotations", marker.NoteAnnotation)
 
-		settle(t, object, marker.Wish{})
+		settle(t, object, marker.Desired{})
 		if _, _, err := unstructured.NestedBool(object.Object, "spec", "suspend"); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
@@ -147,19 +147,19 @@ func TestNoNoteReachesBeyondTheMarkers(t *testing.T) {
 func TestRestoring(t *testing.T) {
 	mode := places[0].path
 	for name, test := range map[string]struct {
-		edit func(*unstructured.Unstructured)
-		wish marker.Wish
-		want any
+		edit    func(*unstructured.Unstructured)
+		desired marker.Desired
+		want    any
 	}{
 		"leaves a newer value":              {edit: func(o *unstructured.Unstructured) { set(t, o, "newer", mode...) }, want: "newer"},
-		"waits for a kept slot":             {edit: func(*unstructured.Unstructured) {}, wish: marker.Wish{Keep: []marker.Slot{known[0].Slot}}, want: "Paused"},
+		"waits for a kept slot":             {edit: func(*unstructured.Unstructured) {}, desired: marker.Desired{Keep: []marker.Slot{known[0].Slot}}, want: "Paused"},
 		"without a note removes the marker": {edit: func(o *unstructured.Unstructured) { set(t, o, nil, "metadata", "annotations", marker.NoteAnnotation) }},
 	} {
 		object := randomObject(t, rand.New(rand.NewPCG(0, 0)))
 		set(t, object, "earlier", mode...)
-		settle(t, object, marker.Wish{Hold: markers[0]})
+		settle(t, object, marker.Desired{Set: markers[0]})
 		test.edit(object)
-		settle(t, object, test.wish)
+		settle(t, object, test.desired)
 		if got, _, _ := unstructured.NestedFieldNoCopy(object.Object, mode...); got != test.want {
 			t.Errorf("%s: got %v, want %v", name, got, test.want)
 		}
@@ -169,7 +169,7 @@ func TestRestoring(t *testing.T) {
 func TestFieldOfAnotherTypeIsNotOverwritten(t *testing.T) {
 	for _, spec := range []any{"text", map[string]any{"suspend": "yes"}, map[string]any{"suspend": map[string]any{}}} {
 		object := &unstructured.Unstructured{Object: map[string]any{"spec": spec}}
-		if patch, err := marker.Decide(marker.Read(object, known), marker.Wish{Known: known, Hold: markers[2]}); patch != nil || err == nil {
+		if patch, err := marker.Decide(marker.Read(object, known), marker.Desired{Known: known, Set: markers[2]}); patch != nil || err == nil {
 			t.Errorf("spec %v: got %v, %v", spec, patch, err)
 		}
 	}
