@@ -1,4 +1,4 @@
-.PHONY: race bench build generate test chaos lint demo e2e dist push
+.PHONY: race bench build generate test chaos lint demo local-cluster e2e dist push
 
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo "v0.0.0-g$$(git describe --always --dirty --exclude '*' 2>/dev/null)")
 REGISTRY ?= stagger.local
@@ -39,6 +39,10 @@ lint: ## Run go vet, golangci-lint, tsc and shellcheck.
 demo: ## Start a local cluster and show Stagger at work.
 	go build -o bin/ ./tests/demo
 	bin/demo
+
+local-cluster: ## Start a local cluster with only the operator in it, until Ctrl-C.
+	go build -o bin/ ./tests/demo
+	bin/demo --empty
 
 e2e: ## Run the operator and the example controller as real pods. Needs Linux and root.
 	scripts/e2e

@@ -1,9 +1,11 @@
 // Command demo starts a local cluster and shows Stagger at work, checking all that it shows.
-// In a terminal it then leaves the cluster up until Ctrl-C.
+// In a terminal it then leaves the cluster up until Ctrl-C. With --empty it only starts the cluster
+// and the operator, for docs/getting-started.md.
 package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/signal"
@@ -16,13 +18,15 @@ import (
 )
 
 func main() {
-	if err := run(); err != nil {
+	empty := flag.Bool("empty", false, "show nothing, and leave a cluster with only the operator up until Ctrl-C")
+	flag.Parse()
+	if err := run(*empty); err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
 		os.Exit(1)
 	}
 }
 
-func run() error {
+func run(empty bool) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
@@ -45,14 +49,16 @@ func run() error {
 	}
 
 	s := &stage{ctx: ctx, cluster: cluster}
-	tell(s, channels)
+	if !empty {
+		tell(s, channels)
+	}
 	if ctx.Err() != nil {
 		return fmt.Errorf("interrupted: %w", context.Cause(ctx))
 	}
 	if s.err != nil {
 		return fmt.Errorf("%w\n\nThe end of the operator's log:\n%s", s.err, operator.LogTail())
 	}
-	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
+	if interactive := term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())); !interactive && !empty {
 		fmt.Println("\nAll of that was checked. Stopping the cluster.")
 		return nil
 	}
@@ -60,8 +66,8 @@ func run() error {
 	fmt.Printf(`
 The cluster stays up until you press Ctrl-C. In another terminal:
 
-  export KUBECONFIG=%s PATH=%s:%s:"$PATH"
-  kubectl get ctx,widgets -A
+  export KUBECONFIG=%s PATH=%s:%s:"$PATH" REGISTRY=stagger.local
+  kubectl get stagger -A
   kubectl stagger --help
 
 The channels are in %s; edits there need no restart.

@@ -33,7 +33,7 @@ func read(t *testing.T, pattern string) map[string]string {
 
 func pages(t *testing.T) map[string]string {
 	all := read(t, "docs/*.md")
-	for path, content := range read(t, "README.md") {
+	for path, content := range read(t, "*.md") {
 		all[path] = content
 	}
 	return all
