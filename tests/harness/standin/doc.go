@@ -19,6 +19,8 @@ const (
 	NeverReady = "standin.stagger.dev/never-ready"
 	// Crash, a number, makes each container fail and come back ready with that restartCount.
 	Crash = "standin.stagger.dev/crash"
+	// Finish, if "true", makes each container end by itself, as that of a Job does.
+	Finish = "standin.stagger.dev/finish"
 	// HoldTermination, if "true", keeps a deleted pod running, even past its grace period.
 	HoldTermination = "standin.stagger.dev/hold-termination"
 	// EndAfter, a duration, keeps a deleted pod running for that long.

@@ -79,7 +79,7 @@ func (n *Node) run(ctx context.Context, name cache.ObjectName, pod *corev1.Pod) 
 	if box == nil {
 		box = n.startSandbox(ctx, name, pod)
 	}
-	ending := pod.DeletionTimestamp != nil && n.mayEnd(name, pod, box)
+	ending := pod.Annotations[Finish] == "true" || pod.DeletionTimestamp != nil && n.mayEnd(name, pod, box)
 	crashes, _ := strconv.ParseInt(pod.Annotations[Crash], 10, 32) // Absent or unreadable: none.
 
 	statuses := make([]corev1.ContainerStatus, len(box.containers))

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -36,4 +37,17 @@ func (s *session) completeNames(cmd *cobra.Command, args []string, prefix string
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// completePin completes the Context's name, and after it the versions that its status offers.
+func (s *session) completePin(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	if len(args) != 1 {
+		return s.completeContexts(cmd, args, prefix)
+	}
+	var c v1alpha1.Context
+	if s.connect() != nil || s.client.Get(cmd.Context(), client.ObjectKey{Namespace: s.namespace, Name: args[0]}, &c) != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	versions := slices.DeleteFunc(c.Status.AvailableVersions, func(version string) bool { return !strings.HasPrefix(version, prefix) })
+	return versions, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }

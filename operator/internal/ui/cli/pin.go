@@ -9,13 +9,14 @@ import (
 
 func newPinCommand(s *session) *cobra.Command {
 	var o pinOptions
-	return o.attach(s, &cobra.Command{
+	return o.attach(&cobra.Command{
 		Use:   "pin [CONTEXT] VERSION",
 		Short: "Keep a controller on an exact version, or within a range",
 		Long:  "Set spec.version. If the Context's manifest sets it too, change it there, or the next apply undoes this.",
 		Example: `  kubectl stagger pin example 1.2.3 -n team-a
   kubectl stagger pin '~1.2'`,
-		Args: cobra.RangeArgs(1, 2),
+		Args:              cobra.RangeArgs(1, 2),
+		ValidArgsFunction: s.completePin,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			version := args[len(args)-1]
 			return o.run(s, cmd, args[:len(args)-1], "pinned to "+version, func(c *v1alpha1.Context) error {
@@ -28,10 +29,11 @@ func newPinCommand(s *session) *cobra.Command {
 
 func newUnpinCommand(s *session) *cobra.Command {
 	var o pinOptions
-	return o.attach(s, &cobra.Command{
-		Use:   "unpin [CONTEXT]",
-		Short: "Let a controller follow its channel again",
-		Args:  cobra.MaximumNArgs(1),
+	return o.attach(&cobra.Command{
+		Use:               "unpin [CONTEXT]",
+		Short:             "Let a controller follow its channel again",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: s.completeContexts,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return o.run(s, cmd, args, "unpinned", func(c *v1alpha1.Context) error { return o.editor(s).Unpin(cmd.Context(), c) })
 		},
@@ -43,8 +45,7 @@ type pinOptions struct {
 	change
 }
 
-func (o *pinOptions) attach(s *session, cmd *cobra.Command) *cobra.Command {
-	cmd.ValidArgsFunction = s.completeContexts
+func (o *pinOptions) attach(cmd *cobra.Command) *cobra.Command {
 	o.addEditFlags(cmd)
 	o.addFlags(cmd)
 	return cmd
