@@ -11,8 +11,8 @@ DOWNLOAD_URL ?= https://github.com/stagger-operator/stagger/releases/download/$(
 SIZES ?= 200,1000
 GROWTH ?=
 
-build: ## Build bin/stagger-operator and bin/kubectl-stagger.
-	go build -o bin/ ./operator/cmd/stagger-operator ./operator/cmd/kubectl-stagger
+build: ## Build the operator, the program that renders its charts, and the plugin into bin/.
+	go build -o bin/ ./operator/cmd/stagger-operator ./operator/cmd/stagger-renderer ./operator/cmd/kubectl-stagger
 
 generate: ## Regenerate the CRDs, the deep-copy functions and the API reference.
 	scripts/generate

@@ -16,7 +16,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$')",message="the name must be a DNS label of at most 40 characters"
-// +kubebuilder:validation:XValidation:rule="(has(self.spec) && has(self.spec.controllerNamespace) ? self.spec.controllerNamespace : 'stagger-' + self.metadata.name) == (has(oldSelf.spec) && has(oldSelf.spec.controllerNamespace) ? oldSelf.spec.controllerNamespace : 'stagger-' + self.metadata.name)",message="spec.controllerNamespace is immutable; create another class to move the controllers"
+// +kubebuilder:validation:XValidation:rule="(!has(self.spec) ? 'stagger-' + self.metadata.name : has(self.spec.controllerNamespace) ? self.spec.controllerNamespace : has(self.spec.helm) || has(self.spec.kustomize) || has(self.spec.source) && has(self.spec.source.chart) ? 'stagger-${INSTANCE}' : 'stagger-' + self.metadata.name) == (!has(oldSelf.spec) ? 'stagger-' + self.metadata.name : has(oldSelf.spec.controllerNamespace) ? oldSelf.spec.controllerNamespace : has(oldSelf.spec.helm) || has(oldSelf.spec.kustomize) || has(oldSelf.spec.source) && has(oldSelf.spec.source.chart) ? 'stagger-${INSTANCE}' : 'stagger-' + self.metadata.name)",message="spec.controllerNamespace is immutable, and so is its default, which is stagger-${INSTANCE} with a chart or kustomize and stagger-<name> without; create another class to move the controllers"
 type ControllerClass struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -30,8 +30,12 @@ type ControllerClass struct {
 }
 
 // ControllerClassSpec is what the admin offers.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.source) || !has(self.source.chart) || has(self.allowedVersions) && size(self.allowedVersions) > 0",message="source.chart needs allowedVersions, such as '>=1.2.0 <2', so that a new major version does not roll out by itself"
+// +kubebuilder:validation:XValidation:rule="!has(self.kustomize) || !(has(self.helm) || has(self.source) && has(self.source.chart))",message="a class is either a chart or a kustomize base; remove kustomize, or helm and source.chart"
+// +kubebuilder:validation:XValidation:rule="!has(self.clusterRights) || has(self.helm) || has(self.kustomize) || has(self.source) && has(self.source.chart)",message="clusterRights is for charts and kustomize bases; a plain package states its own bindings"
 type ControllerClassSpec struct {
-	// Package is the package's name in the source. Absent: the class's name.
+	// Package is the package's name in the source. Absent: source.chart, or the class's name.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$`
 	// +optional
@@ -62,18 +66,34 @@ type ControllerClassSpec struct {
 	// +optional
 	AutoCreate bool `json:"autoCreate,omitempty"`
 
-	// ControllerNamespace is where the controllers run; it may hold ${NAMESPACE}. It is created
-	// if missing and cannot be changed. Absent: stagger-<name>.
+	// ControllerNamespace is where the controllers run; it may hold ${NAMESPACE} or ${INSTANCE}.
+	// It is created if missing and cannot be changed. Absent: stagger-${INSTANCE} for a chart or a
+	// kustomize base, and stagger-<name> otherwise.
 	// +kubebuilder:validation:MaxLength=80
-	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?|([a-z0-9][-a-z0-9]*)?\$\{NAMESPACE\??\}([-a-z0-9]*[a-z0-9])?)$`
+	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?|([a-z0-9][-a-z0-9]*)?\$\{(NAMESPACE\??|INSTANCE)\}([-a-z0-9]*[a-z0-9])?)$`
 	// +optional
 	ControllerNamespace string `json:"controllerNamespace,omitempty"`
 
 	// SharedNamespace holds the shared objects where controllerNamespace differs by tenant.
+	// Absent: stagger-<name> for a chart or a kustomize base.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	// +optional
 	SharedNamespace string `json:"sharedNamespace,omitempty"`
+
+	// Helm says that each version is a Helm chart, and gives its values. source.chart implies it.
+	// +optional
+	Helm *Helm `json:"helm,omitempty"`
+
+	// Kustomize says that each version's folder holds a kustomize base.
+	// +optional
+	Kustomize *Kustomize `json:"kustomize,omitempty"`
+
+	// ClusterRights says what becomes of a ClusterRoleBinding that a chart or base gives each copy.
+	// Refuse refuses the version and lists the rights. Confine grants them only in the tenant's and
+	// the controller's namespace. Allow keeps them. Absent: Refuse.
+	// +optional
+	ClusterRights ClusterRights `json:"clusterRights,omitempty"`
 
 	// TenantMay lists what tenants may do. Absent: all three. Empty: nothing.
 	// +kubebuilder:validation:MaxItems=3
@@ -145,6 +165,13 @@ type Source struct {
 	// +optional
 	URL string `json:"url,omitempty"`
 
+	// Chart is the name of a Helm chart. It says that url is a chart repository or an OCI registry of
+	// charts, whose versions other than prereleases are the channel stable.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$`
+	// +optional
+	Chart string `json:"chart,omitempty"`
+
 	// Ref is the branch, tag or commit of a Git source. Absent: its default branch.
 	// +optional
 	Ref string `json:"ref,omitempty"`
@@ -161,7 +188,8 @@ type Source struct {
 	// +optional
 	Interval Duration `json:"interval,omitempty"`
 
-	// Files are globs within a version's folder. Absent: *.yaml, *.yml and *.json.
+	// Files are globs within a version's folder. Absent: *.yaml, *.yml and *.json, or every
+	// file for a chart or a kustomize base.
 	// +kubebuilder:validation:MaxItems=32
 	// +optional
 	Files []string `json:"files,omitempty"`
@@ -264,6 +292,10 @@ type Override struct {
 	// +optional
 	Values map[string]string `json:"values,omitempty"`
 
+	// Helm changes the chart's values.
+	// +optional
+	Helm *HelmOverride `json:"helm,omitempty"`
+
 	// Patches apply after the class's, to per-namespace objects.
 	// +kubebuilder:validation:MaxItems=32
 	// +optional
@@ -332,6 +364,10 @@ type ControllerClassStatus struct {
 	// of each channel.
 	// +optional
 	Rollouts []RolloutStatus `json:"rollouts,omitempty"`
+
+	// Warnings are what kubectl stagger check finds in sharedVersion without refusing it.
+	// +optional
+	Warnings []string `json:"warnings,omitempty"`
 
 	// LastHandledReconcile echoes the annotation stagger.dev/reconcile.
 	// +optional

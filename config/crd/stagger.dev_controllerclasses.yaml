@@ -95,13 +95,40 @@ spec:
                   type: string
                 maxItems: 16
                 type: array
+              clusterRights:
+                description: |-
+                  ClusterRights says what becomes of a ClusterRoleBinding that a chart or base gives each copy.
+                  Refuse refuses the version and lists the rights. Confine grants them only in the tenant's and
+                  the controller's namespace. Allow keeps them. Absent: Refuse.
+                enum:
+                - Refuse
+                - Confine
+                - Allow
+                type: string
               controllerNamespace:
                 description: |-
-                  ControllerNamespace is where the controllers run; it may hold ${NAMESPACE}. It is created
-                  if missing and cannot be changed. Absent: stagger-<name>.
+                  ControllerNamespace is where the controllers run; it may hold ${NAMESPACE} or ${INSTANCE}.
+                  It is created if missing and cannot be changed. Absent: stagger-${INSTANCE} for a chart or a
+                  kustomize base, and stagger-<name> otherwise.
                 maxLength: 80
-                pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?|([a-z0-9][-a-z0-9]*)?\$\{NAMESPACE\??\}([-a-z0-9]*[a-z0-9])?)$
+                pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?|([a-z0-9][-a-z0-9]*)?\$\{(NAMESPACE\??|INSTANCE)\}([-a-z0-9]*[a-z0-9])?)$
                 type: string
+              helm:
+                description: Helm says that each version is a Helm chart, and gives
+                  its values. source.chart implies it.
+                properties:
+                  sharedValues:
+                    description: |-
+                      SharedValues are those of a second release, which runs once, in sharedNamespace. They go over
+                      the chart's defaults, not over values. Absent: there is no second release.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  values:
+                    description: Values are those of each tenant's release, as in
+                      a values file. Strings may use placeholders.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
               ignore:
                 description: Ignore lists fields that somebody else may change.
                 items:
@@ -164,6 +191,16 @@ spec:
                   image.
                 maxLength: 317
                 type: string
+              kustomize:
+                description: Kustomize says that each version's folder holds a kustomize
+                  base.
+                properties:
+                  path:
+                    description: 'Path is the folder to build, within the version''s
+                      folder. Absent: the version''s folder itself.'
+                    maxLength: 1024
+                    type: string
+                type: object
               manages:
                 description: Manages lists the kinds that the controller reconciles,
                   in place of the package's list.
@@ -271,6 +308,15 @@ spec:
                   description: Override changes settings for the namespaces that match
                     every filter that it sets.
                   properties:
+                    helm:
+                      description: Helm changes the chart's values.
+                      properties:
+                        values:
+                          description: Values are merged over the class's helm.values,
+                            as Helm merges a second values file.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      type: object
                     namespaceSelector:
                       description: NamespaceSelector matches the namespace's labels.
                       properties:
@@ -402,7 +448,7 @@ spec:
                 type: array
               package:
                 description: 'Package is the package''s name in the source. Absent:
-                  the class''s name.'
+                  source.chart, or the class''s name.'
                 maxLength: 63
                 pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
                 type: string
@@ -612,17 +658,26 @@ spec:
                     x-kubernetes-list-type: map
                 type: object
               sharedNamespace:
-                description: SharedNamespace holds the shared objects where controllerNamespace
-                  differs by tenant.
+                description: |-
+                  SharedNamespace holds the shared objects where controllerNamespace differs by tenant.
+                  Absent: stagger-<name> for a chart or a kustomize base.
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
               source:
                 description: Source is where channels and packages are read.
                 properties:
+                  chart:
+                    description: |-
+                      Chart is the name of a Helm chart. It says that url is a chart repository or an OCI registry of
+                      charts, whose versions other than prereleases are the channel stable.
+                    maxLength: 63
+                    pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                    type: string
                   files:
-                    description: 'Files are globs within a version''s folder. Absent:
-                      *.yaml, *.yml and *.json.'
+                    description: |-
+                      Files are globs within a version's folder. Absent: *.yaml, *.yml and *.json, or every
+                      file for a chart or a kustomize base.
                     items:
                       maxLength: 317
                       type: string
@@ -693,6 +748,19 @@ spec:
                 maxProperties: 128
                 type: object
             type: object
+            x-kubernetes-validations:
+            - message: source.chart needs allowedVersions, such as '>=1.2.0 <2', so
+                that a new major version does not roll out by itself
+              rule: '!has(self.source) || !has(self.source.chart) || has(self.allowedVersions)
+                && size(self.allowedVersions) > 0'
+            - message: a class is either a chart or a kustomize base; remove kustomize,
+                or helm and source.chart
+              rule: '!has(self.kustomize) || !(has(self.helm) || has(self.source)
+                && has(self.source.chart))'
+            - message: clusterRights is for charts and kustomize bases; a plain package
+                states its own bindings
+              rule: '!has(self.clusterRights) || has(self.helm) || has(self.kustomize)
+                || has(self.source) && has(self.source.chart)'
           status:
             default:
               observedGeneration: 0
@@ -885,16 +953,28 @@ spec:
                   - version
                   type: object
                 type: array
+              warnings:
+                description: Warnings are what kubectl stagger check finds in sharedVersion
+                  without refusing it.
+                items:
+                  type: string
+                type: array
             type: object
         type: object
         x-kubernetes-validations:
         - message: the name must be a DNS label of at most 40 characters
           rule: self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$')
-        - message: spec.controllerNamespace is immutable; create another class to
-            move the controllers
-          rule: '(has(self.spec) && has(self.spec.controllerNamespace) ? self.spec.controllerNamespace
-            : ''stagger-'' + self.metadata.name) == (has(oldSelf.spec) && has(oldSelf.spec.controllerNamespace)
-            ? oldSelf.spec.controllerNamespace : ''stagger-'' + self.metadata.name)'
+        - message: spec.controllerNamespace is immutable, and so is its default, which
+            is stagger-${INSTANCE} with a chart or kustomize and stagger-<name> without;
+            create another class to move the controllers
+          rule: '(!has(self.spec) ? ''stagger-'' + self.metadata.name : has(self.spec.controllerNamespace)
+            ? self.spec.controllerNamespace : has(self.spec.helm) || has(self.spec.kustomize)
+            || has(self.spec.source) && has(self.spec.source.chart) ? ''stagger-${INSTANCE}''
+            : ''stagger-'' + self.metadata.name) == (!has(oldSelf.spec) ? ''stagger-''
+            + self.metadata.name : has(oldSelf.spec.controllerNamespace) ? oldSelf.spec.controllerNamespace
+            : has(oldSelf.spec.helm) || has(oldSelf.spec.kustomize) || has(oldSelf.spec.source)
+            && has(oldSelf.spec.source.chart) ? ''stagger-${INSTANCE}'' : ''stagger-''
+            + self.metadata.name)'
     served: true
     storage: true
     subresources:

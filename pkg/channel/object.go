@@ -66,7 +66,8 @@ func kindOf(document yamldoc.Document) (schema.GroupVersionKind, error) {
 
 func parseObject(document yamldoc.Document, kind schema.GroupVersionKind) (Object, error) {
 	var like any = metav1.PartialObjectMetadata{}
-	if typed, err := scheme.Scheme.New(kind); err == nil {
+	// Linking Helm adds the CRD kinds to the scheme, which must not change how a package is read.
+	if typed, err := scheme.Scheme.New(kind); err == nil && kind.Group != "apiextensions.k8s.io" {
 		like = typed
 	}
 	fields, err := document.Map(like)

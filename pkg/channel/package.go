@@ -17,11 +17,18 @@ type Package struct {
 	Spec PackageSpec
 	// Objects are all other documents, in the order of their files' names.
 	Objects []Object
+	// Format is Plain unless the version is a Helm chart or a kustomize base. Those have Files, by
+	// their path within the version's folder, in place of Objects.
+	Format Format
+	Files  map[string]string
 }
 
 // ParsePackage reads the files of a version, keyed by their path within its folder. An error names
 // the file and the document, and quotes nothing of a Secret's content.
 func ParsePackage(files map[string]string) (*Package, error) {
+	if format, marked := files[FormatFile]; marked {
+		return parseUnrendered(Format(format), files)
+	}
 	parser := packageParser{origins: map[objectKey]string{}}
 	var reader yamldoc.Reader
 	for _, name := range slices.Sorted(maps.Keys(files)) {

@@ -27,7 +27,11 @@ func recipes(program string) ([]recipe, error) {
 			return nil, err
 		}
 		files := map[string]string{"channels": "channels", "etc/ssl/certs/ca-certificates.crt": roots}
-		operator, err := newRecipe(images.Spec{Program: images.OwnProgram("operator/cmd", program, *version), Files: files}, *version, *version)
+		operator, err := newRecipe(images.Spec{
+			Program: images.OwnProgram("operator/cmd", program, *version),
+			Others:  []images.Program{images.OwnProgram("operator/cmd", "stagger-renderer", *version)},
+			Files:   files,
+		}, *version, *version)
 		return []recipe{operator}, err
 	case "example-controller":
 		// One program serves every version of the package, which tells it its version by a flag.

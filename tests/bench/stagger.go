@@ -29,7 +29,7 @@ func (b *bench) measureStagger() error {
 }
 
 func (b *bench) startOperator() error {
-	binary, err := testcluster.Build(b.ctx, "./operator/cmd/stagger-operator")
+	binary, err := testcluster.BuildOperator(b.ctx)
 	if err != nil {
 		return err
 	}

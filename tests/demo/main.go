@@ -82,7 +82,7 @@ func startOperator(ctx context.Context, cluster *testcluster.Cluster, channels s
 	if err := os.CopyFS(channels, os.DirFS(filepath.Join(testcluster.RepoRoot(), "channels"))); err != nil {
 		return nil, err
 	}
-	binary, err := testcluster.Build(ctx, "./operator/cmd/stagger-operator")
+	binary, err := testcluster.BuildOperator(ctx)
 	if err != nil {
 		return nil, err
 	}

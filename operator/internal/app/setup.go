@@ -58,7 +58,7 @@ func setup(mgr manager.Manager, options Options) error {
 		return err
 	}
 	r := newRouter(c, apis, options, now)
-	templates := state.NewTemplateCache(r.Watches, c.RESTMapper())
+	templates := state.NewTemplateCache(r.Watches, c.RESTMapper(), apis)
 	events := state.Events{Recorder: mgr.GetEventRecorder("stagger"), Collector: collector}
 
 	return errors.Join(

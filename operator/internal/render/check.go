@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/kubebuilder-declarative-pattern/pkg/patterns/declarative/pkg/manifest"
 
+	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
@@ -28,14 +29,19 @@ func refuseUnstoppable(o *manifest.Object) error {
 	return nil
 }
 
-func refuseClusterAccessInTenant(s Settings) transform {
-	return func(o *manifest.Object) error {
-		if s.ControllerNamespace == tenantPlaceholder && o.GroupKind() == clusterRoleBindingKind {
-			return errors.New("with controllerNamespace ${NAMESPACE} a tenant can take over the pod, and a per-namespace " +
-				"ClusterRoleBinding would give it the cluster; use a RoleBinding, or run the controller in another namespace")
-		}
+func (t *Template) refuseClusterAccessInTenant(o *manifest.Object) error {
+	if t.settings.ControllerNamespace != tenantPlaceholder || o.GroupKind() != clusterRoleBindingKind {
 		return nil
 	}
+	cure := "use a RoleBinding"
+	if t.chart != nil {
+		if t.settings.ClusterRights != v1alpha1.ClusterRightsAllow {
+			return nil // refuseClusterRights says more.
+		}
+		cure = "set clusterRights: Confine"
+	}
+	return fmt.Errorf("with controllerNamespace ${NAMESPACE} a tenant can take over the pod, and a per-namespace "+
+		"ClusterRoleBinding would give it the cluster; %s, or run the controller in another namespace", cure)
 }
 
 func refuseClaimDeletion(o *manifest.Object) error {

@@ -23,9 +23,17 @@ func Compile(pkg *channel.Package, version string, s Settings, clusterScoped fun
 	if err != nil {
 		return nil, err
 	}
+	if pkg.Format != channel.Plain {
+		return nil, errors.New("it is a chart or a kustomize base, and the class's settings do not say so; set helm or kustomize in the class")
+	}
+	return c.compile(pkg.Objects, c.addObject)
+}
+
+// compile takes the CRDs among the objects itself, and gives the others to add.
+func (c *compiler) compile(objects []channel.Object, add func(channel.Object) error) (*Template, error) {
 	// CRDs go first, since they tell the scope of other objects.
 	var others []channel.Object
-	for _, object := range pkg.Objects {
+	for _, object := range objects {
 		if object.GroupVersionKind.GroupKind() != inventory.CRD {
 			others = append(others, object)
 		} else if err := c.addCRD(object); err != nil {
@@ -33,7 +41,7 @@ func Compile(pkg *channel.Package, version string, s Settings, clusterScoped fun
 		}
 	}
 	for _, object := range others {
-		if err := c.addObject(object); err != nil {
+		if err := add(object); err != nil {
 			return nil, fmt.Errorf("%s: %w", describeObject(object), err)
 		}
 	}
@@ -42,7 +50,7 @@ func Compile(pkg *channel.Package, version string, s Settings, clusterScoped fun
 		return nil, err
 	}
 	if err := c.renderSample(); err != nil {
-		return nil, errors.New(withoutSample(s.Class, err.Error()))
+		return nil, errors.New(withoutSample(c.settings.Class, err.Error()))
 	}
 	return c.Template, nil
 }
@@ -121,21 +129,22 @@ func (c *compiler) isClusterScoped(kind schema.GroupKind) bool {
 	if clusterScoped, defined := c.definedScopes[kind]; defined {
 		return clusterScoped
 	}
-	if clusterScoped, builtIn := builtInScope(kind); builtIn {
+	if clusterScoped, builtIn := BuiltInScope(kind); builtIn {
 		return clusterScoped
 	}
 	return c.askScope != nil && c.askScope(kind)
 }
 
-func (c *compiler) renderShared() (err error) {
+func (c *compiler) renderShared() error {
 	labels := map[string]string{v1alpha1.ClassLabel: c.settings.Class, v1alpha1.VersionLabel: VersionLabelValue(c.version)}
-	c.shared, err = renderAll(c.sharedSources, c.sharedPatcher, nil,
+	shared, problems := renderAll(c.sharedSources, c.sharedPatcher, nil,
 		checkFieldTypes, dropServerSetFields, foldStringData, useRegistry(c.settings.ImageRegistry), addLabels(labels),
 		checkName, checkLabels, refuseClaimDeletion)
-	if err != nil {
+	if err := c.report(problems); err != nil {
 		return err
 	}
-	c.sharedWebhooks = append(c.sharedWebhooks, failClosedWebhooks(c.shared)...)
+	c.shared = shared
+	c.sharedWebhooks = append(c.sharedWebhooks, webhooksOf(c.shared)...)
 	c.sharedIdentities = slices.Concat(c.sharedIdentities, c.shared, unpatched(c.sharedSources, c.sharedPatcher.scope))
 	return nil
 }

@@ -139,6 +139,8 @@ func (c *compiler) addConversionWebhook(name string, header *crdHeader) error {
 	c.sharedWebhooks = append(c.sharedWebhooks, webhook{
 		description: fmt.Sprintf("the conversion webhook of %s", name),
 		cure:        "serve it from a shared workload",
+		failsClosed: true,
+		converts:    true,
 		namespace:   service.Namespace,
 		service:     service.Name,
 	})

@@ -55,15 +55,16 @@ var clusterScopedKinds = map[string][]string{
 	"storagemigration.k8s.io":      {"*"},
 }
 
-// builtInScope reports whether a kind is cluster-scoped, if it is built in.
-func builtInScope(kind schema.GroupKind) (clusterScoped, builtIn bool) {
+// BuiltInScope reports whether a kind is cluster-scoped, if it is built in.
+func BuiltInScope(kind schema.GroupKind) (clusterScoped, builtIn bool) {
 	kinds, listed := clusterScopedKinds[kind.Group]
 	return slices.Contains(kinds, "*") || slices.Contains(kinds, kind.Kind), listed || scheme.Scheme.IsGroupRegistered(kind.Group)
 }
 
 // typedObject returns an empty object of a kind's Go type, or of one that has only metadata.
 func typedObject(kind schema.GroupVersionKind) (typed any, builtIn bool) {
-	if typed, err := scheme.Scheme.New(kind); err == nil {
+	// Linking Helm adds the CRD kinds to the scheme, which must not change how a patch applies.
+	if typed, err := scheme.Scheme.New(kind); err == nil && kind.Group != inventory.CRD.Group {
 		return typed, true
 	}
 	return &metav1.PartialObjectMetadata{}, false

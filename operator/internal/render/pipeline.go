@@ -13,11 +13,15 @@ type source struct {
 	description  string
 	object       *unstructured.Unstructured
 	perNamespace bool
+	// fromChart marks an object that has been compared between tenants, so its name needs no placeholder.
+	fromChart bool
+	// afterPatches, if set, may change what patches may not: the object's kind, name and namespace.
+	afterPatches func(*unstructured.Unstructured, *scope)
 }
 
 // renderAll returns sources rendered and in the order to apply them. None may come out with the
-// name of another, or of a shared object.
-func renderAll(sources []source, patcher *patcher, shared []*unstructured.Unstructured, transforms ...transform) ([]*unstructured.Unstructured, error) {
+// name of another, or of a shared object. A source that has a problem is left out.
+func renderAll(sources []source, patcher *patcher, shared []*unstructured.Unstructured, transforms ...transform) (_ []*unstructured.Unstructured, problems []error) {
 	owners := make(map[objectKey]string, len(sources)+len(shared))
 	for _, obj := range shared {
 		owners[keyOf(obj)] = "a shared object"
@@ -26,14 +30,15 @@ func renderAll(sources []source, patcher *patcher, shared []*unstructured.Unstru
 	for _, src := range sources {
 		o, err := src.render(patcher, transforms)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", src.description, err)
+			problems = append(problems, fmt.Errorf("%s: %w", src.description, err))
 		}
 		if o == nil {
 			continue
 		}
 		key := keyOf(o.UnstructuredObject())
 		if owner, taken := owners[key]; taken {
-			return nil, fmt.Errorf("%s: it comes out as %s, and so does %s; rename one in the package", src.description, key.name, owner)
+			problems = append(problems, fmt.Errorf("%s: it comes out as %s, and so does %s; rename one in the package", src.description, key.name, owner))
+			continue
 		}
 		owners[key] = src.description
 		rendered.Items = append(rendered.Items, o)
@@ -43,7 +48,7 @@ func renderAll(sources []source, patcher *patcher, shared []*unstructured.Unstru
 	for i, o := range rendered.Items {
 		objects[i] = o.UnstructuredObject()
 	}
-	return objects, nil
+	return objects, problems
 }
 
 // render returns nil where a patch deletes the object.
@@ -54,6 +59,9 @@ func (src source) render(patcher *patcher, transforms []transform) (*manifest.Ob
 	}
 	if kept, err := patcher.apply(obj); !kept {
 		return nil, err
+	}
+	if src.afterPatches != nil {
+		src.afterPatches(obj, patcher.scope)
 	}
 	o, err := manifest.NewObject(obj)
 	if err != nil {
@@ -79,7 +87,7 @@ func (src source) fill(s *scope) (*unstructured.Unstructured, error) {
 	if name.string == "" || (namespace.string == "" && src.object.GetNamespace() != "") {
 		return nil, errors.New("its name or namespace comes out empty; set the value that it uses")
 	}
-	if src.perNamespace && !(name.origin | namespace.origin).has(perTenant) {
+	if src.perNamespace && !src.fromChart && !(name.origin | namespace.origin).has(perTenant) {
 		return nil, errors.New("an override's value gives it a name that other tenants could have too; use ${INSTANCE} or ${NAMESPACE} in that value")
 	}
 	fields, err := s.fillMap(src.object.Object)

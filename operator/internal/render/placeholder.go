@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	tenantPlaceholder = "${NAMESPACE}"
+	tenantPlaceholder   = "${NAMESPACE}"
+	instancePlaceholder = "${INSTANCE}"
 	// maxTextBytes stops values that refer to each other from growing without bound. No API server
 	// stores a longer string.
 	maxTextBytes = 2 << 20

@@ -54,6 +54,8 @@ type scope struct {
 	resolving []string
 	// sample lets a value be unset, since an override or a tenant may still set it.
 	sample bool
+	// standIn, if set, gives a sample the text for an unset value.
+	standIn func(name string) string
 }
 
 func (s Settings) sharedScope(declared declarations, version string) *scope {
@@ -72,7 +74,7 @@ func (s Settings) sampleScope(declared declarations, version string, overrides [
 
 func (s Settings) namespaceScope(declared declarations, version, namespace string, overrides []int) *scope {
 	controllerNamespace := text{string: s.ControllerNamespaceFor(namespace)}
-	if s.namespacePerTenant() {
+	if s.NamespacePerTenant() {
 		controllerNamespace.origin = perTenant
 	}
 	layers := []map[string]string{s.Values}
@@ -165,6 +167,8 @@ func (s *scope) missing(name string) (text, error) {
 		return text{}, fmt.Errorf("${%s} %w, but the object is shared by all; put ${INSTANCE} in its name, or do without the placeholder", name, errPerTenant)
 	case name == "CONTROLLER_NAMESPACE":
 		return text{}, fmt.Errorf("${%s} %w, but the object is shared by all; set the class's sharedNamespace", name, errPerTenant)
+	case s.standIn != nil:
+		return text{s.standIn(name), unset}, nil
 	case s.sample:
 		return text{sampleValue, unset}, nil
 	}

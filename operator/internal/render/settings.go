@@ -11,6 +11,8 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/match"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
 // Settings is everything of a class that renders. Its JSON form is stored in clusters and hashed
@@ -26,6 +28,11 @@ type Settings struct {
 	ImageRegistry   string            `json:"imageRegistry,omitempty"`
 	// Overrides are those that have values or patches, without their version.
 	Overrides []v1alpha1.Override `json:"overrides,omitempty"`
+
+	// At most one of Helm and Kustomize is set. ClusterRights is empty for Refuse.
+	Helm          *v1alpha1.Helm         `json:"helm,omitempty"`
+	Kustomize     *v1alpha1.Kustomize    `json:"kustomize,omitempty"`
+	ClusterRights v1alpha1.ClusterRights `json:"clusterRights,omitempty"`
 }
 
 // SettingsOf returns a copy of what renders in a class, with defaults filled in.
@@ -39,11 +46,15 @@ func SettingsOf(class *v1alpha1.ControllerClass) Settings {
 		Patches:             spec.Patches,
 		ImageRegistry:       strings.TrimRight(spec.ImageRegistry, "/"),
 	}
-	if !s.namespacePerTenant() {
+	s.takeChart(policy.Format(class), spec)
+	if !s.NamespacePerTenant() {
 		s.SharedNamespace = s.ControllerNamespace
 	}
 	for _, override := range spec.Overrides {
-		if len(override.Values)+len(override.Patches) > 0 {
+		if override.Helm != nil {
+			override.Helm.Values = canonical(override.Helm.Values)
+		}
+		if len(override.Values)+len(override.Patches) > 0 || override.Helm != nil {
 			override.Version = ""
 			s.Overrides = append(s.Overrides, override)
 		}
@@ -72,25 +83,34 @@ func (s Settings) MatchingOverrides(namespace string, labels map[string]string) 
 
 // ControllerNamespace returns where a tenant's controller runs.
 func ControllerNamespace(class *v1alpha1.ControllerClass, namespace string) string {
-	return Settings{ControllerNamespace: controllerNamespaceOf(class)}.ControllerNamespaceFor(namespace)
+	return Settings{Class: class.Name, ControllerNamespace: controllerNamespaceOf(class)}.ControllerNamespaceFor(namespace)
 }
 
 func controllerNamespaceOf(class *v1alpha1.ControllerClass) string {
-	return strings.ReplaceAll(cmp.Or(class.Spec.ControllerNamespace, "stagger-"+class.Name), "${NAMESPACE?}", tenantPlaceholder)
+	fallback := "stagger-" + class.Name
+	if policy.Format(class) != channel.Plain {
+		fallback = "stagger-" + instancePlaceholder
+	}
+	return strings.ReplaceAll(cmp.Or(class.Spec.ControllerNamespace, fallback), "${NAMESPACE?}", tenantPlaceholder)
 }
 
 // ControllerNamespaceFor is ControllerNamespace under these settings.
 func (s Settings) ControllerNamespaceFor(namespace string) string {
+	if strings.Contains(s.ControllerNamespace, instancePlaceholder) {
+		return strings.ReplaceAll(s.ControllerNamespace, instancePlaceholder, Instance(s.Class, namespace))
+	}
 	return strings.ReplaceAll(s.ControllerNamespace, tenantPlaceholder, namespace)
 }
 
-func (s Settings) namespacePerTenant() bool {
-	return strings.Contains(s.ControllerNamespace, tenantPlaceholder)
+// NamespacePerTenant reports whether each copy of the controller runs in a namespace of its own.
+func (s Settings) NamespacePerTenant() bool {
+	return strings.Contains(s.ControllerNamespace, tenantPlaceholder) || strings.Contains(s.ControllerNamespace, instancePlaceholder)
 }
 
 func (s Settings) clone() Settings {
 	spec := (&v1alpha1.ControllerClassSpec{Patches: s.Patches, Overrides: s.Overrides}).DeepCopy()
 	s.Values, s.Patches, s.Overrides = maps.Clone(s.Values), spec.Patches, spec.Overrides
+	s.Helm, s.Kustomize = s.Helm.DeepCopy(), s.Kustomize.DeepCopy()
 	return s
 }
 

@@ -16,7 +16,7 @@ import (
 // Validate reports the first mistake that shows without a package.
 func (s Settings) Validate() error {
 	if len(validation.IsDNS1123Label(s.ControllerNamespaceFor("a"))) > 0 {
-		return fmt.Errorf("controllerNamespace %q must be the name of a namespace, with no placeholder but ${NAMESPACE}", s.ControllerNamespace)
+		return fmt.Errorf("controllerNamespace %q must be the name of a namespace, with no placeholder but ${NAMESPACE} or ${INSTANCE}", s.ControllerNamespace)
 	}
 	if s.SharedNamespace != "" && len(validation.IsDNS1123Label(s.SharedNamespace)) > 0 {
 		return fmt.Errorf("sharedNamespace %q must be the name of a namespace, without placeholders", s.SharedNamespace)
@@ -31,6 +31,9 @@ func (s Settings) Validate() error {
 		if err := s.validateOverride(i); err != nil {
 			return fmt.Errorf("%s: %w", describeOverride(override), err)
 		}
+	}
+	if err := s.validateChart(); err != nil {
+		return err
 	}
 	patches, err := parsePatches(s)
 	if err != nil {

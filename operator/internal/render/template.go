@@ -8,6 +8,7 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -34,6 +35,8 @@ type Template struct {
 	shared         []*unstructured.Unstructured
 	sharedWebhooks []webhook
 	perNamespace   []source
+	// chart is set for a Helm chart or a kustomize base.
+	chart *chartState
 
 	// sharedIdentities and sample are what UnmatchedPatches tries targets on.
 	sharedIdentities []*unstructured.Unstructured
@@ -76,9 +79,12 @@ func (t *Template) Tenant(tenant Tenant) ([]*unstructured.Unstructured, error) {
 	if err := s.setTenantValues(tenant.Values); err != nil {
 		return nil, fmt.Errorf("the Context's values: %w", err)
 	}
+	if err := t.admitToChart(tenant, s); err != nil {
+		return nil, err
+	}
 	checks := []transform{checkName, checkLabels}
-	if len(tenant.Overrides) > 0 {
-		// Compile has seen only the class's own patches.
+	if len(tenant.Overrides) > 0 || (t.chart != nil && t.chart.isVariant) {
+		// Compile has seen only the class's own patches and values.
 		checks = append(checks, checkFieldTypes)
 	}
 	return t.renderTenant(tenant, s, checks...)
@@ -95,21 +101,55 @@ func (t *Template) renderTenant(tenant Tenant, s *scope, checks ...transform) ([
 		v1alpha1.VersionLabel:   VersionLabelValue(t.version),
 	}
 	transforms := slices.Concat([]transform{
-		refuseUnstoppable, refuseClusterAccessInTenant(t.settings), refuseClaimDeletion,
+		refuseUnstoppable, t.refuseClusterAccessInTenant, refuseClaimDeletion,
 		dropServerSetFields, foldStringData, useRegistry(t.settings.ImageRegistry),
 		addLabels(labels), addPodLabels(labels), addDrainFinalizer, defaultReplicas,
 	}, checks, []transform{checkSelector})
-	objects, err := renderAll(t.perNamespace, patcher, t.shared, transforms...)
-	if err != nil {
-		return nil, err
+	objects, problems := renderAll(t.perNamespace, patcher, t.shared, transforms...)
+	if len(problems) == 0 {
+		problems = append(problems, t.requireWorkload(objects))
 	}
-	if len(objects) == 0 || !inventory.IsWorkload(kindOf(objects[len(objects)-1])) {
-		return nil, errors.New("the package has no per-namespace Deployment or StatefulSet; put ${INSTANCE} or ${NAMESPACE} in the name of the controller's")
-	}
-	if err := t.checkWebhooks(objects); err != nil {
+	problems = append(problems, t.refuseClusterRights(objects))
+	if err := t.report(append(problems, t.checkWebhooks(objects, tenant.Namespace)...)); err != nil {
 		return nil, err
 	}
 	return objects, nil
+}
+
+func (t *Template) requireWorkload(objects []*unstructured.Unstructured) error {
+	switch {
+	case len(objects) > 0 && inventory.IsWorkload(kindOf(objects[len(objects)-1])):
+		return nil
+	case t.chart != nil:
+		return errors.New("no Deployment or StatefulSet has a name or namespace that differs by tenant, so there is no controller to run for each; check the class's values and controllerNamespace")
+	}
+	return errors.New("the package has no per-namespace Deployment or StatefulSet; put ${INSTANCE} or ${NAMESPACE} in the name of the controller's")
+}
+
+// report gives the first problem of a plain package, whose author fixes them one by one, and all of
+// a chart's, which together decide whether it can be used at all. Nil entries are skipped.
+func (t *Template) report(problems []error) error {
+	if t.chart == nil {
+		return cmp.Or(problems...)
+	}
+	return errors.Join(problems...)
+}
+
+// Settings returns the settings that the template was compiled under.
+func (t *Template) Settings() Settings { return t.settings.clone() }
+
+// Sample returns the per-namespace objects of a made-up tenant that has no overrides and sets no
+// values, and that tenant's namespace. WithoutSample takes its names out of a message.
+func (t *Template) Sample() (objects []*unstructured.Unstructured, namespace string) {
+	for _, obj := range t.sample {
+		objects = append(objects, obj.DeepCopy())
+	}
+	return objects, sampleNamespace
+}
+
+// WithoutSample puts placeholders where a message names the tenant of Sample.
+func (t *Template) WithoutSample(message string) string {
+	return withoutSample(t.settings.Class, message)
 }
 
 // Manages returns the kinds that the Package document lists, or else those of its namespaced CRDs.

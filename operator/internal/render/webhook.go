@@ -3,20 +3,30 @@ package render
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
-// webhook is one that blocks requests while its Service has no pods.
+// webhook is an admission or conversion webhook.
 type webhook struct {
 	description, cure  string
 	namespace, service string
+	// failsClosed is true if it blocks requests while its Service has no pods.
+	failsClosed bool
+	converts    bool
+	// only is the one namespace whose objects it sees, if it is limited to one.
+	only string
 }
 
-func failClosedWebhooks(objects []*unstructured.Unstructured) []webhook {
+func webhooksOf(objects []*unstructured.Unstructured) []webhook {
 	var found []webhook
 	for _, obj := range objects {
 		if kind := kindOf(obj); kind != validatingWebhooksKind && kind != mutatingWebhooksKind {
@@ -25,12 +35,14 @@ func failClosedWebhooks(objects []*unstructured.Unstructured) []webhook {
 		entries, _ := obj.Object["webhooks"].([]any)
 		for _, entry := range entries {
 			fields, _ := entry.(map[string]any)
-			if fields["failurePolicy"] == "Ignore" {
-				continue
-			}
 			hook := webhook{
-				description: fmt.Sprintf("the fail-closed webhook %v of %s %s", fields["name"], obj.GetKind(), obj.GetName()),
+				description: fmt.Sprintf("the webhook %v of %s %s", fields["name"], obj.GetKind(), obj.GetName()),
 				cure:        "serve it from a shared workload, or set failurePolicy: Ignore",
+				failsClosed: fields["failurePolicy"] != "Ignore",
+				only:        onlyNamespace(fields),
+			}
+			if hook.failsClosed {
+				hook.description = strings.Replace(hook.description, "the ", "the fail-closed ", 1)
 			}
 			hook.namespace, _, _ = unstructured.NestedString(fields, "clientConfig", "service", "namespace")
 			hook.service, _, _ = unstructured.NestedString(fields, "clientConfig", "service", "name")
@@ -40,21 +52,48 @@ func failClosedWebhooks(objects []*unstructured.Unstructured) []webhook {
 	return found
 }
 
-// checkWebhooks refuses a webhook that pausing or swapping a tenant's controller would take down.
-func (t *Template) checkWebhooks(perNamespace []*unstructured.Unstructured) error {
-	for _, hook := range slices.Concat(t.sharedWebhooks, failClosedWebhooks(perNamespace)) {
-		selector := serviceSelector(hook, slices.Concat(t.shared, perNamespace))
-		if len(selector) == 0 {
-			continue
-		}
-		for _, obj := range perNamespace {
-			if inventory.IsWorkload(kindOf(obj)) && obj.GetNamespace() == hook.namespace && labels.SelectorFromValidatedSet(selector).Matches(podLabels(obj)) {
-				return fmt.Errorf("%s is served by the per-namespace %s %s, so a pause would block requests; %s",
-					hook.description, obj.GetKind(), obj.GetName(), hook.cure)
-			}
+// onlyNamespace returns the namespace that a webhook selects by name. A namespaceSelector does not
+// apply to cluster-wide objects, so every rule must also leave those out.
+func onlyNamespace(fields map[string]any) string {
+	var hook admissionv1.ValidatingWebhook
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &hook) != nil || hook.NamespaceSelector == nil {
+		return ""
+	}
+	for _, rule := range hook.Rules {
+		if rule.Scope == nil || *rule.Scope != admissionv1.NamespacedScope {
+			return ""
 		}
 	}
-	return nil
+	for _, required := range hook.NamespaceSelector.MatchExpressions {
+		if required.Key == corev1.LabelMetadataName && required.Operator == metav1.LabelSelectorOpIn && len(required.Values) == 1 {
+			return required.Values[0]
+		}
+	}
+	return hook.NamespaceSelector.MatchLabels[corev1.LabelMetadataName]
+}
+
+// checkWebhooks refuses a webhook through which one tenant's controller would affect other tenants.
+func (t *Template) checkWebhooks(perNamespace []*unstructured.Unstructured, tenant string) (problems []error) {
+	for _, hook := range slices.Concat(t.sharedWebhooks, webhooksOf(perNamespace)) {
+		selector := serviceSelector(hook, slices.Concat(t.shared, perNamespace))
+		if len(selector) == 0 || hook.only == tenant || (!hook.failsClosed && t.chart == nil) {
+			continue
+		}
+		i := slices.IndexFunc(perNamespace, func(obj *unstructured.Unstructured) bool {
+			return inventory.IsWorkload(kindOf(obj)) && obj.GetNamespace() == hook.namespace && labels.SelectorFromValidatedSet(selector).Matches(podLabels(obj))
+		})
+		if i < 0 {
+			continue
+		}
+		consequence := "so a pause would block requests; " + hook.cure
+		if t.chart != nil {
+			consequence = "but is not limited to that tenant; serve it from helm.sharedValues, or give all its rules scope: Namespaced " +
+				"and select only ${NAMESPACE} by kubernetes.io/metadata.name"
+		}
+		problems = append(problems, fmt.Errorf("%s is served by the per-namespace %s %s, %s",
+			hook.description, perNamespace[i].GetKind(), perNamespace[i].GetName(), consequence))
+	}
+	return problems
 }
 
 func serviceSelector(hook webhook, objects []*unstructured.Unstructured) labels.Set {
@@ -65,4 +104,21 @@ func serviceSelector(hook webhook, objects []*unstructured.Unstructured) labels.
 		}
 	}
 	return nil
+}
+
+// ConversionService is the Service that converts the objects of a CRD.
+type ConversionService struct {
+	// Webhook describes the CRD's webhook.
+	Webhook         string
+	Namespace, Name string
+}
+
+// ConversionServices returns those of the package's CRDs, without decoding the CRDs again.
+func (t *Template) ConversionServices() (services []ConversionService) {
+	for _, hook := range t.sharedWebhooks {
+		if hook.converts && hook.service != "" {
+			services = append(services, ConversionService{hook.description, hook.namespace, hook.service})
+		}
+	}
+	return services
 }

@@ -15,17 +15,26 @@ const (
 	maxUnpackedBytes = 256 << 20
 	maxEntries       = 100_000
 
+	maxChartBytes    = 32 << 20
+	maxIndexBytes    = 256 << 20
+	maxIndexEntries  = 200_000
+	maxChartVersions = 2000
+
 	answerTimeout = 30 * time.Second
 	readTimeout   = 3 * time.Minute
 )
 
 var (
-	errChannelTooLarge  = invalidf("the file is larger than %d MiB; remove old entries", maxChannelBytes>>20)
-	errPackageTooLarge  = invalidf("the package is larger than %d MiB; leave files out with source.files", maxPackageBytes>>20)
-	errTooManyFiles     = invalidf("the package has more than %d files; merge them, or leave some out with source.files", maxPackageFiles)
-	errDownloadTooLarge = invalidf("the source is a download of more than %d MiB; remove old versions, or give the channels a source of their own", maxDownloadBytes>>20)
-	errUnpackedTooLarge = invalidf("the source unpacks to more than %d MiB; remove old versions, or give the channels a source of their own", maxUnpackedBytes>>20)
-	errTooManyEntries   = invalidf("the source has more than %d entries; remove old versions, or give the channels a source of their own", maxEntries)
+	errChannelTooLarge    = invalidf("the file is larger than %d MiB; remove old entries", maxChannelBytes>>20)
+	errPackageTooLarge    = invalidf("the package is larger than %d MiB; leave files out with source.files", maxPackageBytes>>20)
+	errTooManyFiles       = invalidf("the package has more than %d files; merge them, or leave some out with source.files", maxPackageFiles)
+	errDownloadTooLarge   = invalidf("the source is a download of more than %d MiB; remove old versions, or give the channels a source of their own", maxDownloadBytes>>20)
+	errUnpackedTooLarge   = invalidf("the source unpacks to more than %d MiB; remove old versions, or give the channels a source of their own", maxUnpackedBytes>>20)
+	errChartTooLarge      = invalidf("the chart's archive is larger than %d MiB", maxChartBytes>>20)
+	errIndexTooLarge      = invalidf("the repository's index is larger than %d MiB; mirror the chart to a repository or registry of its own", maxIndexBytes>>20)
+	errIndexEntryTooLarge = invalidf("the repository's index has an entry of more than %d MiB; check source.url", maxIndexPartBytes>>20)
+	errTooManyVersions    = invalidf("the repository's index lists more than %d versions of the chart; remove old ones", maxIndexEntries)
+	errTooManyEntries     = invalidf("the source has more than %d entries; remove old versions, or give the channels a source of their own", maxEntries)
 )
 
 // errOverLimit is for the caller to replace with the limit's own error.

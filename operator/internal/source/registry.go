@@ -28,6 +28,15 @@ type registry struct {
 }
 
 func newRegistry(address *url.URL, spec Spec) (backend, error) {
+	r, err := openRegistry(address, spec.Secret)
+	if err != nil {
+		return nil, err
+	}
+	base, err := cleanPath(spec.Path)
+	return &snapshots{base: base, remote: r}, err
+}
+
+func openRegistry(address *url.URL, secret map[string][]byte) (*registry, error) {
 	var naming []name.Option
 	if isLoopback(address.Hostname()) {
 		naming = append(naming, name.Insecure)
@@ -37,11 +46,7 @@ func newRegistry(address *url.URL, spec Spec) (backend, error) {
 	if err != nil || reference.Context().RegistryStr() == "" || address.RawQuery != "" {
 		return nil, invalidf("source.url must look like oci://registry.example.com/channels:tag, or end in @sha256:<digest>")
 	}
-	c, err := readSecret(spec.Secret, address.Host)
-	if err != nil {
-		return nil, err
-	}
-	base, err := cleanPath(spec.Path)
+	c, err := readSecret(secret, address.Host)
 	if err != nil {
 		return nil, err
 	}
@@ -52,19 +57,23 @@ func newRegistry(address *url.URL, spec Spec) (backend, error) {
 	// The library would also use plain HTTP for every private address.
 	secure := newSecureTransport(c)
 	secure.plainLoopback = isLoopback(address.Hostname())
-	return &snapshots{base: base, remote: &registry{reference: reference, options: []remote.Option{
+	return &registry{reference: reference, options: []remote.Option{
 		remote.WithTransport(secure), remote.WithAuth(auth),
 		// The class's reconciler retries, and shows the failure meanwhile.
 		remote.WithRetryStatusCodes(), remote.WithRetryPredicate(func(error) bool { return false }),
-	}}}, nil
+	}}, nil
+}
+
+func (r *registry) connect() (err error) {
+	if r.puller == nil {
+		r.puller, err = remote.NewPuller(r.options...)
+	}
+	return err
 }
 
 func (r *registry) latest(ctx context.Context) (string, error) {
-	if r.puller == nil {
-		var err error
-		if r.puller, err = remote.NewPuller(r.options...); err != nil {
-			return "", err
-		}
+	if err := r.connect(); err != nil {
+		return "", err
 	}
 	if digest, pinned := r.reference.(name.Digest); pinned {
 		return digest.DigestStr(), nil

@@ -29,6 +29,10 @@ type Spec struct {
 	Ref string
 	// Path is the folder within the source that holds the channels.
 	Path string
+	// Chart is the name of a chart, if URL is a chart repository.
+	Chart string
+	// Format says what a version's folder holds.
+	Format channel.Format
 	// Dir is the --channels folder, used when URL is empty.
 	Dir string
 	// Secret may hold username and password, token, .dockerconfigjson, and ca.crt.
@@ -39,8 +43,9 @@ type Spec struct {
 type Source interface {
 	// List reads the channels. It fails where the source as a whole cannot be read.
 	List(ctx context.Context, packageName string, channels []string) (Listing, error)
-	// Fetch returns the text of a version's files, by their path within its folder. Nil patterns mean
-	// *.yaml, *.yml and *.json. A registry or repository is read as the last List saw it.
+	// Fetch returns a version's files, by their path within its folder. Nil patterns mean
+	// *.yaml, *.yml and *.json, or all files of a chart or a base, to which channel.FormatFile is added.
+	// A registry or repository is read as the last List saw it.
 	Fetch(ctx context.Context, packageName, version string, patterns []string) (map[string]string, error)
 }
 
@@ -59,11 +64,14 @@ type Listing struct {
 
 // New checks a Spec and returns its Source, without reading anything yet.
 func New(spec Spec) (Source, error) {
+	if spec.Chart != "" {
+		return newCharts(spec)
+	}
 	b, err := newBackend(spec)
 	if err != nil {
 		return nil, err
 	}
-	return &source{backend: b}, nil
+	return &source{backend: b, format: spec.Format}, nil
 }
 
 func newBackend(spec Spec) (backend, error) {
@@ -73,12 +81,10 @@ func newBackend(spec Spec) (backend, error) {
 	if spec.URL == "" {
 		return newFolder(spec)
 	}
-	address, err := url.Parse(spec.URL)
+	address, err := parseURL(spec.URL)
 	switch {
-	case err != nil || address.Host == "":
-		return nil, invalidf("source.url is not a URL; write it like https://example.com/channels")
-	case address.User != nil:
-		return nil, invalidf("source.url holds credentials, which anyone who can read the class would see; move them to source.secretRef")
+	case err != nil:
+		return nil, err
 	case address.Scheme == "https":
 		return newWeb(address, spec)
 	case address.Scheme == "oci":
@@ -87,6 +93,17 @@ func newBackend(spec Spec) (backend, error) {
 		return newGit(address, spec)
 	}
 	return nil, invalidf("source.url must start with https://, oci:// or git+https://")
+}
+
+func parseURL(written string) (*url.URL, error) {
+	address, err := url.Parse(written)
+	switch {
+	case err != nil || address.Host == "":
+		return nil, invalidf("source.url is not a URL; write it like https://example.com/channels")
+	case address.User != nil:
+		return nil, invalidf("source.url holds credentials, which anyone who can read the class would see; move them to source.secretRef")
+	}
+	return address, nil
 }
 
 // backend is one kind of source.
@@ -98,8 +115,10 @@ type backend interface {
 // query carries what the methods of loaders.Repository have no parameter for.
 type query struct {
 	packageName string
-	patterns    []string
-	refresh     bool
+	format      channel.Format
+	// patterns is nil for all files, at any depth.
+	patterns []string
+	refresh  bool
 }
 
 // repository is the content of a source, as far as one query goes.
@@ -114,6 +133,7 @@ type repository interface {
 
 type source struct {
 	backend backend
+	format  channel.Format
 }
 
 func (s *source) List(ctx context.Context, packageName string, channels []string) (Listing, error) {
@@ -185,12 +205,14 @@ func (s *source) Fetch(ctx context.Context, packageName, version string, pattern
 	if err != nil {
 		return nil, invalidf("%v", err)
 	}
-	if patterns, err = cleanPatterns(patterns); err != nil {
+	if len(patterns) == 0 && s.format != channel.Plain {
+		patterns = nil
+	} else if patterns, err = cleanPatterns(patterns); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	repo, err := s.open(ctx, query{packageName: packageName, patterns: patterns})
+	repo, err := s.open(ctx, query{packageName: packageName, format: s.format, patterns: patterns})
 	if err != nil {
 		return nil, err
 	}
@@ -202,9 +224,16 @@ func (s *source) Fetch(ctx context.Context, packageName, version string, pattern
 	}
 	// Callers store these strings as JSON, which UTF-16 would not survive.
 	for name, content := range files {
+		// A chart or a base may hold files that are not text, and only its manifests are read as such.
+		if s.format != channel.Plain && !slices.Contains([]string{".yaml", ".yml", ".json", ".tpl", ".txt"}, strings.ToLower(path.Ext(name))) {
+			continue
+		}
 		if files[name], _, err = transform.String(unicode.BOMOverride(transform.Nop), content); err != nil {
 			return nil, invalidf("%s is not text; save it as UTF-8", name)
 		}
+	}
+	if s.format != channel.Plain {
+		files[channel.FormatFile] = string(s.format)
 	}
 	return files, nil
 }
@@ -238,6 +267,9 @@ func cleanPatterns(patterns []string) ([]string, error) {
 }
 
 func describePatterns(patterns []string) string {
+	if patterns == nil {
+		return "*"
+	}
 	if slices.Equal(patterns, defaultPatterns) {
 		return "*.yaml, *.yml or *.json"
 	}

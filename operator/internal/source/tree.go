@@ -67,6 +67,11 @@ func (r *treeRepository) LoadManifest(_ context.Context, packageName, version st
 		return nil, notFoundf("version %[1]s not found: the source has no folder packages/%[2]s/%[1]s", version, packageName)
 	}
 	var names []string
+	if r.patterns == nil {
+		if err := r.walk(folder, "", &names); err != nil {
+			return nil, err
+		}
+	}
 	for _, pattern := range r.patterns {
 		matched, err := r.glob(folder, strings.Split(pattern, "/"))
 		if err != nil {
@@ -114,6 +119,35 @@ func (r *treeRepository) glob(folder string, segments []string) ([]string, error
 		}
 	}
 	return names, nil
+}
+
+// maxFolderDepth ends a walk where links form a circle.
+const maxFolderDepth = 20
+
+// walk adds the files at any depth. Charts and bases use hidden files such as .helmignore and .env,
+// so only the internals of Git, of a ConfigMap's volume and of an editor are left out.
+func (r *treeRepository) walk(top, folder string, names *[]string) error {
+	if strings.Count(folder, "/") >= maxFolderDepth {
+		return invalidf("%.200s is more than %d folders deep; look for a link to a folder above it", folder, maxFolderDepth)
+	}
+	entries, err := r.list(path.Join(top, folder))
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		switch name := path.Join(folder, e.name); {
+		case e.name == ".git" || strings.HasPrefix(e.name, "..") || strings.HasSuffix(e.name, ".swp"):
+		case e.isFolder:
+			if err := r.walk(top, name, names); err != nil {
+				return err
+			}
+		case len(*names) == maxPackageFiles:
+			return errTooManyFiles
+		default:
+			*names = append(*names, name)
+		}
+	}
+	return nil
 }
 
 // isHidden covers editors' leftovers, and the second copy of each file in a ConfigMap's volume.

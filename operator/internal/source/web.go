@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"path"
@@ -10,6 +11,8 @@ import (
 	"strings"
 
 	"sigs.k8s.io/kubebuilder-declarative-pattern/pkg/patterns/addon/pkg/loaders"
+
+	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
 // manifestFile is the one file of a version that the layout promises over HTTP.
@@ -24,11 +27,16 @@ type web struct {
 }
 
 type answer struct {
-	body               []byte
+	body []byte
+	validators
+}
+
+// validators are what a server needs to say that a file has not changed.
+type validators struct {
 	etag, lastModified string
 }
 
-func newWeb(address *url.URL, spec Spec) (backend, error) {
+func newWeb(address *url.URL, spec Spec) (*web, error) {
 	c, err := readSecret(spec.Secret, address.Host)
 	if err != nil {
 		return nil, err
@@ -49,9 +57,25 @@ func (w *web) open(_ context.Context, q query) (repository, error) {
 func (w *web) get(ctx context.Context, file string, limit int64, previous answer) (answer, error) {
 	// Object stores read a bare + in a path as a space.
 	address := w.base.JoinPath(strings.NewReplacer("+", "%2B", "%", "%25").Replace(file))
+	var next answer
+	var changed bool
+	var err error
+	next.validators, changed, err = w.stream(ctx, address, file, limit, previous.validators, func(body io.Reader) (err error) {
+		next.body, err = io.ReadAll(body)
+		return err
+	})
+	if err == nil && !changed {
+		return previous, nil
+	}
+	return next, err
+}
+
+// stream gives the body to read, unless it is unchanged since the validators. name stands for the
+// address in messages.
+func (w *web) stream(ctx context.Context, address *url.URL, name string, limit int64, previous validators, read func(io.Reader) error) (next validators, changed bool, _ error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
-		return answer{}, explainRemote(w.base.Host, err)
+		return next, false, explainRemote(address.Host, err)
 	}
 	if previous.etag != "" {
 		request.Header.Set("If-None-Match", previous.etag)
@@ -60,33 +84,32 @@ func (w *web) get(ctx context.Context, file string, limit int64, previous answer
 	}
 	response, err := w.client.Do(request)
 	if err != nil {
-		return answer{}, explainRemote(w.base.Host, err)
+		return next, false, explainRemote(address.Host, err)
 	}
 	defer func() { _ = response.Body.Close() }()
 
 	switch status := response.StatusCode; {
-	case status == http.StatusNotModified && previous.body != nil:
-		return previous, nil
+	case status == http.StatusNotModified && previous != validators{}:
+		return previous, false, nil
 	case status == http.StatusNotFound || status == http.StatusGone:
-		return answer{}, notFoundf("%s answers %d for %s", w.base.Host, status, file)
+		return next, false, notFoundf("%s answers %d for %s", address.Host, status, name)
 	case status != http.StatusOK:
-		return answer{}, explainRemote(w.base.Host, statusError(status))
+		return next, false, explainRemote(address.Host, statusError(status))
 	case response.ContentLength > limit:
-		return answer{}, errOverLimit
+		return next, false, errOverLimit
 	}
-	body, err := readAtMost(response.Body, limit)
-	if errors.Is(err, errOverLimit) {
-		return answer{}, err
+	err = read(http.MaxBytesReader(nil, response.Body, limit))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return next, false, errOverLimit
+	} else if err != nil {
+		return next, false, explainRemote(address.Host, err)
 	}
-	if err != nil {
-		return answer{}, explainRemote(w.base.Host, err)
-	}
-	next := answer{body: body, etag: response.Header.Get("ETag")}
+	next.etag = response.Header.Get("ETag")
 	// Dates have whole seconds, so a file from this very second may change again unnoticed.
 	if modified := response.Header.Get("Last-Modified"); modified != response.Header.Get("Date") {
 		next.lastModified = modified
 	}
-	return next, nil
+	return next, true, nil
 }
 
 type webRepository struct {
@@ -107,11 +130,11 @@ func (r *webRepository) LoadChannel(ctx context.Context, name string) (*loaders.
 }
 
 func (r *webRepository) LoadManifest(ctx context.Context, packageName, version string) (map[string]string, error) {
-	names, err := r.fileNames()
-	if err != nil {
-		return nil, err
-	}
 	fetch := func(folder string) (map[string]string, error) {
+		names, err := r.fileNames(packageName + "-" + folder + ".tgz")
+		if err != nil {
+			return nil, err
+		}
 		return readPackage(names, func(name string, limit int64) ([]byte, error) {
 			got, err := r.get(ctx, path.Join("packages", packageName, folder, name), limit, answer{})
 			return got.body, err
@@ -121,16 +144,22 @@ func (r *webRepository) LoadManifest(ctx context.Context, packageName, version s
 	if !errors.Is(missing, ErrNotFound) {
 		return files, missing
 	}
-	if files, err = fetch("v" + version); errors.Is(err, ErrNotFound) {
+	files, err := fetch("v" + version)
+	if errors.Is(err, ErrNotFound) {
 		return nil, notFoundf("version %s not found: %v", version, missing)
 	}
 	return files, err
 }
 
 // fileNames turns patterns into names, since a server's folders cannot be listed.
-func (r *webRepository) fileNames() ([]string, error) {
-	if slices.Equal(r.patterns, defaultPatterns) {
+func (r *webRepository) fileNames(archive string) ([]string, error) {
+	switch {
+	case slices.Equal(r.patterns, defaultPatterns):
 		return []string{manifestFile}, nil
+	case r.patterns == nil && r.format == channel.Helm:
+		return []string{archive}, nil
+	case r.patterns == nil:
+		return nil, invalidf("a folder cannot be listed over HTTPS; name each file of the base in source.files, or serve it from Git or an OCI registry")
 	}
 	var names []string
 	for _, pattern := range r.patterns {

@@ -19,6 +19,9 @@ func (c *TemplateCache) collect(ctx context.Context, blobs *store.Blobs, class s
 		unused = slices.DeleteFunc(unused, func(id string) bool { return id == revision.Digest || id == revision.Settings })
 	}
 	for _, id := range unused {
+		if err := c.renders.collect(ctx, class, id); err != nil {
+			return err
+		}
 		if err := blobs.Delete(ctx, class, id); err != nil {
 			return err
 		}
@@ -52,5 +55,8 @@ func (c *TemplateCache) CollectAfterClass(ctx context.Context, class string) err
 	if err := c.collect(ctx, c.packages, class, nil); err != nil {
 		return err
 	}
-	return c.collect(ctx, c.settings, class, nil)
+	if err := c.collect(ctx, c.settings, class, nil); err != nil || len(c.contextRecords.Group(class)) > 0 {
+		return err
+	}
+	return c.renders.collect(ctx, class, "")
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/singleflight"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
@@ -29,6 +30,7 @@ type TemplateCache struct {
 	contextRecords     ContextRecords
 	classRecords       *store.Records[record.Class]
 	mapper             meta.RESTMapper
+	renders            *Renders
 
 	loading singleflight.Group
 	mu      sync.RWMutex
@@ -39,10 +41,10 @@ type TemplateCache struct {
 type entryKey struct{ class, digest, settings, version string }
 
 // NewTemplateCache gives an empty cache of what the watches show to be stored.
-func NewTemplateCache(w *Watches, mapper meta.RESTMapper) *TemplateCache {
+func NewTemplateCache(w *Watches, mapper meta.RESTMapper, apis discovery.DiscoveryInterface) *TemplateCache {
 	return &TemplateCache{
 		packages: w.Packages, settings: w.Settings, contextRecords: w.ContextRecords, classRecords: w.ClassRecords,
-		mapper: mapper, entries: map[entryKey]any{},
+		mapper: mapper, renders: NewRenders(w.Renders, apis), entries: map[entryKey]any{},
 	}
 }
 
@@ -132,9 +134,8 @@ func (c *TemplateCache) Settings(ctx context.Context, class, id string) (render.
 	})
 }
 
-// Template gives store.ErrGone for a part that is not stored, and an *inventory.Refusal for a
-// package that is invalid under the settings.
-func (c *TemplateCache) Template(ctx context.Context, class string, revision record.Revision) (*render.Template, error) {
+// storedTemplate is Template, but gives a *missingRender for a chart that has yet to be rendered.
+func (c *TemplateCache) storedTemplate(ctx context.Context, class string, revision record.Revision) (*render.Template, error) {
 	key := entryKey{class, revision.Digest, revision.Settings, revision.Version}
 	result, err := c.compile(ctx, key, revision)
 	// A kind that the cluster did not know was taken to be namespaced. Its CRD may have arrived since.
@@ -168,6 +169,9 @@ func (c *TemplateCache) compile(ctx context.Context, key entryKey, revision reco
 		pkg, err := c.Package(ctx, key.class, revision.Digest)
 		if err != nil {
 			return compiled{}, err
+		}
+		if pkg.Format != channel.Plain {
+			return c.compileChart(ctx, key, pkg, settings)
 		}
 		var undiscovered error
 		result.template, err = render.Compile(pkg, revision.Version, settings, func(kind schema.GroupKind) bool {

@@ -34,6 +34,7 @@ type Watches struct {
 	ClassRecords       *store.Records[record.Class]
 	MarkerRecords      MarkerRecords
 	Packages, Settings *store.Blobs
+	Renders            *store.Blobs
 }
 
 // Handler hears of every change that a watch brings, with nil for an absent object. No method may block.
@@ -75,6 +76,8 @@ func NewWatches(c client.WithWatch, apis discovery.DiscoveryInterface, namespace
 		MarkerRecords:  MarkerRecords{store.NewRecords(c, namespace, "markers", h.MarkerRecordChanged)},
 		Packages:       store.NewBlobs(c, namespace, "package", h.PackageLost),
 		Settings:       store.NewBlobs(c, namespace, "settings", h.SettingsLost),
+		// A render that is lost is made again when it is next needed.
+		Renders: store.NewBlobs(c, namespace, "render", func(string) {}),
 	}
 }
 
@@ -86,7 +89,7 @@ func (w *Watches) Start(ctx context.Context, c client.WithWatch) []<-chan struct
 		Synced() <-chan struct{}
 	}{
 		w.Contexts, w.Classes, w.Windows.Namespaced, w.Windows.Cluster, w.Namespaces, w.Pods,
-		w.ContextRecords, w.ClassRecords, w.MarkerRecords, w.Packages, w.Settings,
+		w.ContextRecords, w.ClassRecords, w.MarkerRecords, w.Packages, w.Settings, w.Renders,
 	} {
 		go watch.Run(ctx, c)
 		synced = append(synced, watch.Synced())

@@ -1,5 +1,5 @@
 // Package images builds container images of Go programs without Docker. An image has no base:
-// it holds a static program, and the files that it is given.
+// it holds static programs, and the files that it is given.
 package images
 
 import (
@@ -24,21 +24,25 @@ import (
 type Spec struct {
 	// Program is the entry point.
 	Program Program
+	// Others are programs that the entry point starts, and finds in its own folder.
+	Others []Program
 	// Files maps a path in the image, without the leading slash, to a local file or folder.
 	Files map[string]string
 }
 
 // Build makes the Linux image for one GOARCH. The same input gives the same digest.
 func Build(ctx context.Context, spec Spec, arch string) (v1.Image, error) {
-	program, err := spec.Program.Compile(ctx, Platform{OS: "linux", Arch: arch})
-	if err != nil {
-		return nil, err
-	}
 	entrypoint := spec.Program.Name
 	var archive bytes.Buffer
 	files := tar.NewWriter(&archive)
-	if err := addFile(files, entrypoint, 0o755, program); err != nil {
-		return nil, err
+	for _, program := range append([]Program{spec.Program}, spec.Others...) {
+		compiled, err := program.Compile(ctx, Platform{OS: "linux", Arch: arch})
+		if err != nil {
+			return nil, err
+		}
+		if err := addFile(files, program.Name, 0o755, compiled); err != nil {
+			return nil, err
+		}
 	}
 	for _, target := range slices.Sorted(maps.Keys(spec.Files)) {
 		if err := addTree(files, target, spec.Files[target]); err != nil {

@@ -83,7 +83,7 @@ func (w *World) OperatorLog() string { return filepath.Join(w.Dir, "operator.log
 
 // StartOperator builds and runs the operator with its default flags, but for those that say where things are.
 func (w *World) StartOperator(ctx context.Context, flags ...string) error {
-	binary, err := testcluster.Build(ctx, "./operator/cmd/stagger-operator")
+	binary, err := testcluster.BuildOperator(ctx)
 	if err != nil {
 		return err
 	}

@@ -38,6 +38,14 @@ var repoRoot = sync.OnceValue(func() string {
 	panic("testcluster: run this from within the Stagger checkout")
 })
 
+// BuildOperator builds the operator and the program beside it that renders charts, and returns the operator's path.
+func BuildOperator(ctx context.Context) (string, error) {
+	if _, err := Build(ctx, "./operator/cmd/stagger-renderer"); err != nil {
+		return "", err
+	}
+	return Build(ctx, "./operator/cmd/stagger-operator")
+}
+
 // Build compiles a main package, such as "./operator/cmd/stagger-operator", into the
 // checkout's bin/ and returns the program's path. Several processes may call it at once.
 func Build(ctx context.Context, pkg string) (string, error) {

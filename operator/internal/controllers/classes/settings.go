@@ -14,6 +14,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/render"
+	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
 // maxProbes bounds how many versions are fetched to find one in which a patch matches.
@@ -89,6 +90,10 @@ func (p *pass) unmatchedPatches(ctx context.Context, settings render.Settings) (
 		return nil, true, nil
 	}
 	versions := newestFirst(slices.Concat(append(slices.Collect(maps.Values(catalog.Channels)), catalog.Versions)...))
+	if allowed, err := channel.ParseAllowed(p.class.Spec.AllowedVersions); err == nil && p.class.Spec.Source.Chart != "" {
+		// A chart repository also lists years of versions that the class will never run.
+		versions = slices.DeleteFunc(versions, func(version string) bool { return !allowed.Contains(version) })
+	}
 	p.probes = versions[:min(len(versions), maxProbes)]
 	return unmatched, !slices.ContainsFunc(p.probes, func(version string) bool {
 		_, fetched := catalog.Packages[version]

@@ -14,6 +14,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/render"
+	"github.com/stagger-operator/stagger/operator/internal/state"
 )
 
 // manifests are one revision's objects for one namespace.
@@ -33,14 +34,10 @@ func (p *pass) render(ctx context.Context, revision record.Revision) (*manifests
 		tenant:  render.Tenant{Namespace: p.owner.Namespace, Overrides: revision.Overrides, Values: revision.Values},
 		objects: map[inventory.Key]*unstructured.Unstructured{},
 	}
-	var objects []*unstructured.Unstructured
-	template, err := p.Templates.Template(ctx, p.owner.Class, revision)
-	if err == nil {
-		if objects, err = template.Tenant(rendered.tenant); err != nil {
-			err = &inventory.Refusal{Reason: v1alpha1.ReasonRenderFailed, Message: err.Error()}
-		}
-	}
+	template, objects, err := p.Templates.TenantObjects(ctx, p.owner, revision, func() { p.Wake.WakeContext(p.owner) })
 	switch refusal, err := inventory.RefusalIn(err); {
+	case errors.Is(err, state.ErrRendering):
+		return nil, errPassOver
 	case errors.Is(err, store.ErrGone):
 		p.observed.Facts.Rendered[id] = plan.Rendering{Unavailable: true}
 		return nil, nil

@@ -168,7 +168,8 @@ func (p *pass) fail(err error) {
 
 func (p *pass) list(ctx context.Context) (source.Listing, error) {
 	from := p.class.Spec.Source
-	spec := source.Spec{URL: from.URL, Ref: from.Ref, Path: from.Path, Dir: p.ChannelsDir}
+	spec := source.SpecOf(from, policy.Format(p.class))
+	spec.Dir = p.ChannelsDir
 	if from.SecretRef != nil {
 		var secret corev1.Secret
 		err := p.Client.Get(ctx, types.NamespacedName{Namespace: p.Namespace, Name: from.SecretRef.Name}, &secret)

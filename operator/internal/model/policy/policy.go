@@ -10,6 +10,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/pkg/channel"
 	"github.com/stagger-operator/stagger/pkg/window"
 )
 
@@ -22,7 +23,20 @@ const (
 )
 
 // Package gives the name of the class's package.
-func Package(class *v1alpha1.ControllerClass) string { return cmp.Or(class.Spec.Package, class.Name) }
+func Package(class *v1alpha1.ControllerClass) string {
+	return cmp.Or(class.Spec.Package, class.Spec.Source.Chart, class.Name)
+}
+
+// Format says what the class's versions are made of.
+func Format(class *v1alpha1.ControllerClass) channel.Format {
+	switch {
+	case class.Spec.Helm != nil || class.Spec.Source.Chart != "":
+		return channel.Helm
+	case class.Spec.Kustomize != nil:
+		return channel.Kustomize
+	}
+	return channel.Plain
+}
 
 // Channels gives the class's channels. The first is the default.
 func Channels(class *v1alpha1.ControllerClass) []string {
@@ -67,5 +81,10 @@ func Duration(text v1alpha1.Duration) time.Duration {
 // SourceHash changes with everything in a class that decides what is read.
 func SourceHash(class *v1alpha1.ControllerClass) string {
 	from := class.Spec.Source
-	return inventory.Hash([]any{from.URL, from.Ref, from.Path, from.SecretRef, from.Files, Package(class), Channels(class)})
+	parts := []any{from.URL, from.Ref, from.Path, from.SecretRef, from.Files, Package(class), Channels(class)}
+	// The hash is stored, so that of a plain package must stay as it is.
+	if format := Format(class); format != channel.Plain {
+		parts = append(parts, format, from.Chart)
+	}
+	return inventory.Hash(parts)
 }

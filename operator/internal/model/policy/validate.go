@@ -1,7 +1,9 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +18,9 @@ import (
 func Validate(class *v1alpha1.ControllerClass) error {
 	if _, err := channel.ParseAllowed(class.Spec.AllowedVersions); err != nil {
 		return fmt.Errorf("spec.allowedVersions: %w", err)
+	}
+	if err := validateFormat(class); err != nil {
+		return err
 	}
 	if err := validateFilter(nil, class.Spec.NamespaceSelector); err != nil {
 		return fmt.Errorf("spec.namespaceSelector: %w", err)
@@ -32,6 +37,22 @@ func Validate(class *v1alpha1.ControllerClass) error {
 		if err := validateFilter(wave.Namespaces, wave.NamespaceSelector); err != nil {
 			return fmt.Errorf("spec.rollout.waves[%d]: %w", i, err)
 		}
+	}
+	return nil
+}
+
+// validateFormat repeats some of the schema's rules, for a class that is read from a file.
+func validateFormat(class *v1alpha1.ControllerClass) error {
+	spec, format := class.Spec, Format(class)
+	switch {
+	case spec.Source.Chart != "" && strings.TrimSpace(spec.AllowedVersions) == "":
+		return errors.New(`spec.source.chart needs spec.allowedVersions, such as ">=1.2.0 <2", so that a new major version does not roll out by itself`)
+	case spec.Kustomize != nil && format != channel.Kustomize:
+		return errors.New("a class is either a chart or a kustomize base; remove spec.kustomize, or spec.helm and spec.source.chart")
+	case spec.ClusterRights != "" && format == channel.Plain:
+		return errors.New("spec.clusterRights is for charts and kustomize bases; a plain package states its own bindings")
+	case format != channel.Helm && slices.ContainsFunc(spec.Overrides, func(o v1alpha1.Override) bool { return o.Helm != nil }):
+		return errors.New("spec.overrides has helm values, but the class is not a chart; set spec.helm, or remove them")
 	}
 	return nil
 }

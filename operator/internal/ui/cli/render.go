@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"sigs.k8s.io/yaml"
@@ -21,6 +22,9 @@ type renderOptions struct {
 	version, from     string
 	diff              bool
 	operatorNamespace string
+	chart             chartFlags
+	// fallbackNamespace is for files that name no namespace. Where it is empty, that is an error.
+	fallbackNamespace string
 }
 
 func newRenderCommand(streams genericiooptions.IOStreams) *cobra.Command {
@@ -49,34 +53,46 @@ cluster. The output holds the package's Secrets; --diff masks them.`,
 		},
 	}
 	flags := cmd.Flags()
+	flags.BoolVar(&o.diff, "diff", false, "Show what --version would change in the namespace, as a unified diff")
+	flags.StringVar(&o.from, "from", "", "With --diff, the version to compare with (default: the Context's)")
+	o.addFlags(flags)
+	return cmd
+}
+
+// addFlags adds those that render and check have in common.
+func (o *renderOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVarP(&o.files, "filename", "f", nil, "A file with a ControllerClass, Context or Namespace; - is standard input")
 	flags.StringVar(&o.channels, "channels", "", "The folder with channels and packages, in place of the class's source")
 	flags.StringVar(&o.version, "version", "", "The version or range to render, in place of the Context's")
-	flags.BoolVar(&o.diff, "diff", false, "Show what --version would change in the namespace, as a unified diff")
-	flags.StringVar(&o.from, "from", "", "With --diff, the version to compare with (default: the Context's)")
 	flags.StringVar(&o.operatorNamespace, "operator-namespace", "stagger-system", "The operator's namespace, which has the Secret of the class's source")
+	o.chart.addTo(flags)
 	o.cluster.AddFlags(flags)
-	return cmd
+}
+
+func (o *renderOptions) newJob(ctx context.Context, className string) (*renderJob, error) {
+	read := o.readFiles
+	if len(o.files) == 0 {
+		if className == "" {
+			return nil, errors.New("name a class in the cluster, or give its file with -f")
+		}
+		read = o.readCluster
+	}
+	input, err := read(ctx, className)
+	if err != nil {
+		return nil, err
+	}
+	o.chart.applyTo(&input.cluster)
+	return newRenderJob(ctx, input, o.channels, o.warn)
 }
 
 func (o *renderOptions) run(ctx context.Context, className string) error {
 	switch {
-	case len(o.files) == 0 && className == "":
-		return errors.New("name a class in the cluster, or give its file with -f")
 	case o.diff && o.version == "":
 		return errors.New("--diff needs the new version; add --version")
 	case !o.diff && o.from != "":
 		return errors.New("--from goes with --diff; add that, or use --version")
 	}
-	read := o.readFiles
-	if len(o.files) == 0 {
-		read = o.readCluster
-	}
-	input, err := read(ctx, className)
-	if err != nil {
-		return err
-	}
-	job, err := newRenderJob(ctx, input, o.channels, o.warn)
+	job, err := o.newJob(ctx, className)
 	if err != nil {
 		return err
 	}

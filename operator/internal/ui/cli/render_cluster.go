@@ -9,9 +9,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/renderer"
+	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
 func (o *renderOptions) readCluster(ctx context.Context, className string) (*renderInput, error) {
@@ -50,6 +54,15 @@ func (o *renderOptions) readCluster(ctx context.Context, className string) (*ren
 		o.warn("namespace %s has no Context %s; taking an empty one", namespace, className)
 	case err != nil:
 		return nil, fmt.Errorf("cannot read the Context: %w", err)
+	}
+	if policy.Format(input.class) != channel.Plain {
+		apis, err := discovery.NewDiscoveryClientForConfig(config)
+		if err != nil {
+			return nil, err
+		}
+		if input.cluster, err = renderer.Discover(apis); err != nil {
+			return nil, err
+		}
 	}
 	if ref := input.class.Spec.Source.SecretRef; ref != nil && o.channels == "" {
 		var secret corev1.Secret

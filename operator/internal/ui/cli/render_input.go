@@ -16,6 +16,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/internal/yamldoc"
+	"github.com/stagger-operator/stagger/operator/internal/render"
 )
 
 const maxRenderFileBytes = 16 << 20
@@ -28,6 +29,8 @@ type renderInput struct {
 	// labelsKnown is false where no Namespace was given.
 	labelsKnown bool
 	secret      map[string][]byte
+	// cluster is what a chart is told.
+	cluster render.Cluster
 }
 
 // renderDocuments is all that the files of -f hold.
@@ -67,7 +70,7 @@ func (o *renderOptions) readFiles(_ context.Context, className string) (*renderI
 			return nil, fmt.Errorf("%s is empty; leave out its -f, or put a manifest in it", name)
 		}
 	}
-	return documents.choose(className, *o.cluster.Namespace)
+	return documents.choose(className, *o.cluster.Namespace, o.fallbackNamespace)
 }
 
 func (o *renderOptions) readFile(name string) ([]byte, error) {
@@ -124,7 +127,7 @@ func appendRenderDocument[T any](list *[]T, document yamldoc.Document) error {
 }
 
 // choose picks the documents that concern one class and namespace.
-func (d *renderDocuments) choose(className, namespace string) (*renderInput, error) {
+func (d *renderDocuments) choose(className, namespace, fallbackNamespace string) (*renderInput, error) {
 	classes := slices.DeleteFunc(d.classes, func(c v1alpha1.ControllerClass) bool { return className != "" && c.Name != className })
 	switch {
 	case len(classes) == 0:
@@ -132,7 +135,7 @@ func (d *renderDocuments) choose(className, namespace string) (*renderInput, err
 	case len(classes) > 1:
 		return nil, errors.New("the files hold more than one ControllerClass; name one as the argument, and give it only once")
 	}
-	input := &renderInput{class: &classes[0]}
+	input := &renderInput{class: &classes[0], cluster: render.Cluster{Offline: true}}
 
 	anyContext := len(d.contexts) > 0
 	contexts := slices.DeleteFunc(d.contexts, func(c v1alpha1.Context) bool {
@@ -151,7 +154,7 @@ func (d *renderDocuments) choose(className, namespace string) (*renderInput, err
 	if input.namespace.Name == "" && len(d.namespaces) == 1 {
 		input.namespace.Name = d.namespaces[0].Name
 	}
-	if input.namespace.Name == "" {
+	if input.namespace.Name = cmp.Or(input.namespace.Name, fallbackNamespace); input.namespace.Name == "" {
 		return nil, errors.New("no namespace to render for; add -n NAMESPACE")
 	}
 	for _, candidate := range d.namespaces {

@@ -15,9 +15,13 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/render"
+	"github.com/stagger-operator/stagger/operator/internal/render/check"
 	"github.com/stagger-operator/stagger/operator/internal/source"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
+
+// maxPatchProbes is how many versions of a chart are tried for a patch that has matched nothing.
+const maxPatchProbes = 20
 
 // renderJob renders versions of one class for one namespace.
 type renderJob struct {
@@ -30,11 +34,13 @@ type renderJob struct {
 	allowed   channel.Range
 	source    source.Source
 	listing   source.Listing
+	packages  map[string]*channel.Package
 	templates map[string]*render.Template
 }
 
 func newRenderJob(ctx context.Context, input *renderInput, channels string, warn func(string, ...any)) (*renderJob, error) {
 	j := &renderJob{renderInput: input, warn: warn, settings: render.SettingsOf(input.class), templates: map[string]*render.Template{}}
+	j.packages = map[string]*channel.Package{}
 	if err := j.validateClass(); err != nil {
 		return nil, fmt.Errorf("class %q: %w", input.class.Name, err)
 	}
@@ -103,19 +109,21 @@ func (j *renderJob) admitTenant() error {
 }
 
 func (j *renderJob) sourceSpec(channels string) source.Spec {
-	written := j.class.Spec.Source
+	written, format := j.class.Spec.Source, policy.Format(j.class)
 	if channels != "" && written.URL != "" {
-		return source.Spec{Dir: channels}
+		return source.Spec{Dir: channels, Format: format}
 	}
 	if written.URL != "" && written.SecretRef != nil && j.secret == nil {
 		j.warn("reading the source without its Secret %s; add that with -f, or use --channels", written.SecretRef.Name)
 	}
-	return source.Spec{URL: written.URL, Ref: written.Ref, Path: written.Path, Dir: channels, Secret: j.secret}
+	spec := source.SpecOf(written, format)
+	spec.Dir, spec.Secret = channels, j.secret
+	return spec
 }
 
-func (j *renderJob) template(ctx context.Context, version string) (*render.Template, error) {
-	if template, compiled := j.templates[version]; compiled {
-		return template, nil
+func (j *renderJob) fetch(ctx context.Context, version string) (*channel.Package, error) {
+	if pkg, fetched := j.packages[version]; fetched {
+		return pkg, nil
 	}
 	files, err := j.source.Fetch(ctx, policy.Package(j.class), version, j.class.Spec.Source.Files)
 	if err != nil {
@@ -125,34 +133,71 @@ func (j *renderJob) template(ctx context.Context, version string) (*render.Templ
 	if err != nil {
 		return nil, fmt.Errorf("version %s: %w", version, err)
 	}
-	template, err := render.Compile(pkg, version, j.settings, nil)
+	j.packages[version] = pkg
+	return pkg, nil
+}
+
+func (j *renderJob) template(ctx context.Context, version string) (*render.Template, error) {
+	if template, compiled := j.templates[version]; compiled {
+		return template, nil
+	}
+	pkg, err := j.fetch(ctx, version)
 	if err != nil {
-		return nil, fmt.Errorf("version %s: %w", version, err)
+		return nil, err
+	}
+	template, err := j.compile(ctx, pkg, version)
+	if err != nil {
+		return nil, err
 	}
 	j.templates[version] = template
 	return template, nil
 }
 
+// render refuses what the operator would.
 func (j *renderJob) render(ctx context.Context, version string) (*render.Template, []*unstructured.Unstructured, error) {
-	template, err := j.template(ctx, version)
-	if err != nil {
+	if _, err := j.fetch(ctx, version); err != nil {
 		return nil, nil, err
 	}
-	objects, err := template.Tenant(render.Tenant{
-		Namespace: j.tenant.Namespace,
-		Overrides: j.settings.MatchingOverrides(j.tenant.Namespace, j.tenant.Labels),
-		Values:    j.values,
-	})
+	template, objects, err := j.renderUnchecked(ctx, version)
+	if err == nil {
+		err = check.Tenant(template, j.tenant.Namespace, objects).Err()
+	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("version %s: %w", version, err)
 	}
 	return template, objects, nil
 }
 
+func (j *renderJob) renderUnchecked(ctx context.Context, version string) (*render.Template, []*unstructured.Unstructured, error) {
+	template, err := j.template(ctx, version)
+	if err != nil {
+		return nil, nil, err
+	}
+	tenant := render.Tenant{
+		Namespace: j.tenant.Namespace,
+		Overrides: j.settings.MatchingOverrides(j.tenant.Namespace, j.tenant.Labels),
+		Values:    j.values,
+	}
+	own, err := template.For(tenant, func(variant render.Variant) (*render.Output, error) {
+		return renderChart(ctx, template.VariantJob(j.packages[version], variant))
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	objects, err := own.Tenant(tenant)
+	return own, objects, err
+}
+
 // checkPatches reads other versions only for as long as some patch has matched nothing.
 func (j *renderJob) checkPatches(ctx context.Context, rendered string) error {
 	unmatched := render.UnmatchedPatches(j.settings, []*render.Template{j.templates[rendered]})
-	for _, version := range slices.Backward(j.knownVersions()) {
+	versions := j.knownVersions()
+	if j.class.Spec.Source.Chart != "" {
+		// A repository has years of versions, and each would have to be downloaded and rendered.
+		versions = j.onlyAllowed(versions)
+		versions = versions[max(0, len(versions)-maxPatchProbes):]
+	}
+	for _, version := range slices.Backward(versions) {
 		if len(unmatched) == 0 {
 			break
 		}

@@ -23,6 +23,7 @@ const completionProgram = "kubectl_complete-stagger"
 
 // Main runs the command line of this process, and returns its exit code.
 func Main() int {
+	serveIfRenderer()
 	log.SetLogger(logr.Discard())
 	args := os.Args[1:]
 	if filepath.Base(os.Args[0]) == completionProgram {
@@ -64,7 +65,7 @@ func newRootCommand(s *session) *cobra.Command {
 		newStatusCommand(s), newExplainCommand(s),
 		newPauseCommand(s), newSuspendCommand(s), newResumeCommand(s), newWindowsCommand(s),
 		newPinCommand(s), newUnpinCommand(s), newApproveCommand(s), newRetryCommand(s),
-		newRenderCommand(s.IOStreams), newUICommand(s),
+		newRenderCommand(s.IOStreams), newCheckCommand(s.IOStreams), newUICommand(s),
 	)
 	return root
 }

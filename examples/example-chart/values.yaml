@@ -1,0 +1,13 @@
+# The one namespace whose Widgets the controller reconciles. Empty: the release's own.
+watchNamespace: ""
+
+image:
+  repository: stagger.local/example-controller
+  # Empty: the chart's version.
+  tag: ""
+
+logLevel: info
+
+resources:
+  requests: {cpu: 10m, memory: 32Mi}
+  limits: {memory: 128Mi}

@@ -1,0 +1,15 @@
+# This controller can watch only the namespace that it runs in, so it runs in the tenant's.
+apiVersion: stagger.dev/v1alpha1
+kind: ControllerClass
+metadata:
+  name: mariadb-operator
+spec:
+  source:
+    url: https://helm.mariadb.com/mariadb-operator
+    chart: mariadb-operator
+  allowedVersions: ">=26.3.0 <27"
+  controllerNamespace: ${NAMESPACE}
+  helm:
+    values:
+      currentNamespaceOnly: true
+      crds: {enabled: true}

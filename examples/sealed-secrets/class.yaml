@@ -1,0 +1,14 @@
+# Each copy keeps its private keys in its own namespace, stagger-${INSTANCE}. Back that namespace up.
+apiVersion: stagger.dev/v1alpha1
+kind: ControllerClass
+metadata:
+  name: sealed-secrets
+spec:
+  source:
+    url: https://bitnami-labs.github.io/sealed-secrets
+    chart: sealed-secrets
+  allowedVersions: ">=2.18.4 <3"
+  helm:
+    values:
+      additionalNamespaces: ["${NAMESPACE}"]
+      rbac: {clusterRole: false, namespacedRoles: true}

@@ -1,0 +1,15 @@
+# The chart binds three roles over the whole cluster. Confine keeps them to the tenant's namespace and
+# the controller's own. Rack awareness and NodePort listeners need to read nodes, and so need Allow.
+apiVersion: stagger.dev/v1alpha1
+kind: ControllerClass
+metadata:
+  name: strimzi
+spec:
+  source:
+    url: https://strimzi.io/charts
+    chart: strimzi-kafka-operator
+  allowedVersions: ">=1.1.0 <2"
+  clusterRights: Confine
+  helm:
+    values:
+      watchNamespaces: ["${NAMESPACE}"]

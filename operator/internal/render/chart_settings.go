@@ -1,0 +1,164 @@
+package render
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/pkg/channel"
+)
+
+// Format says what the settings expect a version to be made of.
+func (s Settings) Format() channel.Format {
+	switch {
+	case s.Helm != nil:
+		return channel.Helm
+	case s.Kustomize != nil:
+		return channel.Kustomize
+	}
+	return channel.Plain
+}
+
+func (s *Settings) takeChart(format channel.Format, spec *v1alpha1.ControllerClassSpec) {
+	switch format {
+	case channel.Plain:
+		return
+	case channel.Helm:
+		written := cmp.Or(spec.Helm, &v1alpha1.Helm{})
+		s.Helm = &v1alpha1.Helm{Values: canonical(written.Values), SharedValues: canonical(written.SharedValues)}
+	case channel.Kustomize:
+		s.Kustomize = &v1alpha1.Kustomize{Path: path.Clean(spec.Kustomize.Path)}
+	}
+	s.SharedNamespace = cmp.Or(s.SharedNamespace, "stagger-"+s.Class)
+	if spec.ClusterRights != v1alpha1.ClusterRightsRefuse {
+		s.ClusterRights = spec.ClusterRights
+	}
+}
+
+// canonical sorts the keys of values, so that the settings' ID does not depend on who encoded them.
+func canonical(values *runtime.RawExtension) *runtime.RawExtension {
+	var decoded any
+	if values == nil || kjson.Unmarshal(values.Raw, &decoded) != nil {
+		return nil
+	}
+	data, _ := json.Marshal(decoded) // It has just been decoded.
+	return &runtime.RawExtension{Raw: data}
+}
+
+func (s Settings) validateChart() error {
+	if !slices.Contains([]v1alpha1.ClusterRights{"", v1alpha1.ClusterRightsConfine, v1alpha1.ClusterRightsAllow}, s.ClusterRights) {
+		return fmt.Errorf("clusterRights %q must be Refuse, Confine or Allow", s.ClusterRights)
+	}
+	if s.Kustomize != nil && !fs.ValidPath(s.Kustomize.Path) {
+		return fmt.Errorf("kustomize.path %q must be a folder within the version's folder, such as config/default", s.Kustomize.Path)
+	}
+	if s.Helm == nil {
+		return nil
+	}
+	if _, err := s.sampleScope(nil, "0.0.0", nil).fillValues(s.Helm.Values); err != nil {
+		return fmt.Errorf("helm.values: %w", err)
+	}
+	shared := s.sharedScope(nil, "0.0.0")
+	shared.sample = true // The package may declare a default.
+	if _, err := shared.fillValues(s.Helm.SharedValues); errors.Is(err, errPerTenant) {
+		return errors.New("helm.sharedValues uses ${NAMESPACE} or ${INSTANCE}, but that release runs once for all tenants; remove the placeholder")
+	} else if err != nil {
+		return fmt.Errorf("helm.sharedValues: %w", err)
+	}
+	for i, override := range s.Overrides {
+		if override.Helm == nil {
+			continue
+		}
+		if _, err := s.sampleScope(nil, "0.0.0", []int{i}).fillValues(override.Helm.Values); err != nil {
+			return fmt.Errorf("%s: helm.values: %w", describeOverride(override), err)
+		}
+	}
+	return nil
+}
+
+func (s *scope) fillValues(values *runtime.RawExtension) (map[string]any, error) {
+	var decoded map[string]any
+	if values != nil && kjson.Unmarshal(values.Raw, &decoded) != nil {
+		return nil, errors.New(`it must hold keys and values ("key: value"), as a values file does`)
+	}
+	return s.fillMap(decoded)
+}
+
+// HelmValues returns the values of one tenant's release, as values files of which later ones win.
+// standIn gives the text for each value that the tenant sets or that nobody has set, so that no
+// tenant's text reaches Helm.
+func (s Settings) HelmValues(spec channel.PackageSpec, version, namespace string, variant Variant, standIn func(name string) string) ([]map[string]any, error) {
+	if s.Helm == nil {
+		return nil, nil
+	}
+	declared, err := declare(spec.Values)
+	if err != nil {
+		return nil, err
+	}
+	scope := s.namespaceScope(declared, version, namespace, variant.Overrides)
+	scope.sample, scope.standIn = true, standIn
+	for _, name := range variant.TenantValues {
+		// A value that no layer holds gets its stand-in when it is first used.
+		delete(declared, name)
+		for i, layer := range scope.layers {
+			scope.layers[i] = maps.Clone(layer)
+			delete(scope.layers[i], name)
+		}
+	}
+	written := []*runtime.RawExtension{s.Helm.Values}
+	for i, override := range s.Overrides {
+		if override.Helm != nil && slices.Contains(variant.Overrides, i) {
+			written = append(written, override.Helm.Values)
+		}
+	}
+	files := make([]map[string]any, len(written))
+	for i, values := range written {
+		if files[i], err = scope.fillValues(values); err != nil {
+			return nil, fmt.Errorf("helm.values: %w", err)
+		}
+	}
+	return files, nil
+}
+
+// SharedHelmValues returns the values of the release that runs once, or nil if there is none.
+func (s Settings) SharedHelmValues(spec channel.PackageSpec, version string) (map[string]any, error) {
+	if s.Helm == nil || s.Helm.SharedValues == nil {
+		return nil, nil
+	}
+	declared, err := declare(spec.Values)
+	if err != nil {
+		return nil, err
+	}
+	values, err := s.sharedScope(declared, version).fillValues(s.Helm.SharedValues)
+	if err != nil {
+		return nil, fmt.Errorf("helm.sharedValues: %w", err)
+	}
+	return values, nil
+}
+
+// Deletes reports whether a patch of the class deletes an object, as a tenant's release has it.
+func (s Settings) Deletes(obj *unstructured.Unstructured, version, namespace string) bool {
+	patches, _ := parsePatches(s) // Validate reports a patch that does not parse.
+	scope := s.namespaceScope(nil, version, namespace, nil)
+	return slices.ContainsFunc(patches, func(p *patch) bool {
+		if p.override != noOverride || p.operations != nil {
+			return false
+		}
+		m, err := p.matcher(scope)
+		if err != nil || !m.matches(obj) {
+			return false
+		}
+		body, err := p.mergeFor(obj.GroupVersionKind())
+		return err == nil && body["$patch"] == "delete"
+	})
+}

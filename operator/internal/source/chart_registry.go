@@ -1,0 +1,94 @@
+package source
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+)
+
+const chartMediaType = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+
+// chartRegistry is a repository of an OCI registry that holds what helm push writes.
+type chartRegistry struct {
+	// candidates are the repositories that source.url and source.chart may mean. Once one has
+	// answered, it is the only one.
+	candidates []*registry
+}
+
+// newChartRegistry takes both the address that helm push is given and the one that helm pull is
+// given, which ends in the chart's name.
+func newChartRegistry(address *url.URL, chart string, secret map[string][]byte) (*chartRegistry, error) {
+	if strings.ContainsAny(address.Path, ":@") {
+		return nil, invalidf("with source.chart, source.url has no tag or digest; choose versions with allowedVersions")
+	}
+	paths := []string{path.Join("/", address.Path, chart)}
+	if path.Base(address.Path) == chart {
+		paths = append(paths, path.Clean(address.Path))
+	}
+	r := &chartRegistry{}
+	for _, repository := range paths {
+		candidate, err := openRegistry(&url.URL{Host: address.Host, Path: repository, RawQuery: address.RawQuery}, secret)
+		if err != nil {
+			return nil, err
+		}
+		r.candidates = append(r.candidates, candidate)
+	}
+	return r, nil
+}
+
+func (r *chartRegistry) entries(ctx context.Context) (entries []chartEntry, err error) {
+	for _, candidate := range r.candidates {
+		var tags []string
+		if err = candidate.connect(); err == nil {
+			tags, err = candidate.puller.List(ctx, candidate.reference.Context())
+		}
+		if err != nil {
+			err = candidate.fail(err)
+			continue
+		}
+		r.candidates = []*registry{candidate}
+		for _, tag := range tags {
+			// A tag cannot hold a +, so Helm writes _ for it.
+			entries = append(entries, chartEntry{Version: strings.ReplaceAll(tag, "_", "+")})
+		}
+		return entries, nil
+	}
+	return nil, err
+}
+
+func (r *chartRegistry) download(ctx context.Context, entry chartEntry) ([]byte, error) {
+	repository := r.candidates[0]
+	if err := repository.connect(); err != nil {
+		return nil, err
+	}
+	descriptor, err := repository.puller.Get(ctx, repository.reference.Context().Tag(strings.ReplaceAll(entry.Version, "+", "_")))
+	if err != nil {
+		if err = repository.fail(err); errors.Is(err, statusError(http.StatusNotFound)) {
+			return nil, notFoundf("version %s not found: the registry has no such tag", entry.Version)
+		}
+		return nil, err
+	}
+	i := -1
+	manifest, err := v1.ParseManifest(bytes.NewReader(descriptor.Manifest))
+	if err == nil {
+		i = slices.IndexFunc(manifest.Layers, func(layer v1.Descriptor) bool { return layer.MediaType == chartMediaType })
+	}
+	switch {
+	case i < 0:
+		return nil, invalidf("the tag %s is not a Helm chart; publish it with helm push, or check source.url", entry.Version)
+	case manifest.Layers[i].Size < 0 || manifest.Layers[i].Size > maxChartBytes:
+		return nil, errChartTooLarge
+	}
+	archive, err := repository.readBlob(ctx, manifest.Layers[i])
+	if err != nil {
+		return nil, repository.fail(err)
+	}
+	return archive, nil
+}

@@ -1,0 +1,164 @@
+package source
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/stagger-operator/stagger/pkg/channel"
+)
+
+const (
+	// chartChannel is the one channel of a chart repository.
+	chartChannel = "stable"
+	// chartArchive is the name under which a downloaded chart is stored.
+	chartArchive = "chart.tgz"
+)
+
+// chartRemote is a Helm repository, or a repository of charts in an OCI registry.
+type chartRemote interface {
+	// entries returns the chart's versions as they are spelled there.
+	entries(ctx context.Context) ([]chartEntry, error)
+	download(ctx context.Context, entry chartEntry) ([]byte, error)
+}
+
+// chartEntry is one version of a chart. A registry knows only the Version.
+type chartEntry struct {
+	Version string   `json:"version"`
+	URLs    []string `json:"urls"`
+	Digest  string   `json:"digest"`
+	Removed bool     `json:"removed"`
+}
+
+// charts is the Source for source.chart.
+type charts struct {
+	remote chartRemote
+	name   string
+	// listed is the last listing, by canonical version.
+	listed map[string]chartEntry
+	// archives has the last downloads by their digest in the index. A new release changes the
+	// listing's Revision, after which the versions in use are asked for again.
+	archives map[string]string
+}
+
+func newCharts(spec Spec) (Source, error) {
+	address, err := parseURL(spec.URL)
+	switch {
+	case spec.URL == "":
+		return nil, invalidf("source.chart needs source.url; for a chart in the --channels folder, set helm: {} in its place")
+	case err != nil:
+		return nil, err
+	case spec.Ref != "" || spec.Path != "":
+		return nil, invalidf("source.ref and source.path do not go with source.chart; put the whole address of the repository in source.url")
+	case !safeName.MatchString(spec.Chart):
+		return nil, invalidf("source.chart %q must be letters, digits, dots, - and _", spec.Chart)
+	}
+	c := &charts{name: spec.Chart, archives: map[string]string{}}
+	c.remote, err = newChartRemote(address, spec)
+	return c, err
+}
+
+func newChartRemote(address *url.URL, spec Spec) (chartRemote, error) {
+	switch address.Scheme {
+	case "https":
+		return newChartRepository(address, spec)
+	case "oci":
+		return newChartRegistry(address, spec.Chart, spec.Secret)
+	}
+	return nil, invalidf("with source.chart, source.url must start with https:// or oci://; for a chart in Git, lay it out as a channel and set helm: {} in place of source.chart")
+}
+
+func (c *charts) refresh(ctx context.Context) error {
+	entries, err := c.remote.entries(ctx)
+	if err != nil {
+		return err
+	}
+	listed := map[string]chartEntry{}
+	for _, entry := range entries {
+		// Registries also hold tags such as latest, and signatures.
+		if version, err := channel.Canonical(entry.Version); err == nil && !entry.Removed && listed[version].Version == "" {
+			listed[version] = entry
+		}
+	}
+	if len(listed) == 0 {
+		return fmt.Errorf("the repository has no version of the chart %s; check source.url and source.chart", c.name)
+	}
+	c.listed = listed
+	return nil
+}
+
+func (c *charts) List(ctx context.Context, _ string, channels []string) (Listing, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	if err := c.refresh(ctx); err != nil {
+		return Listing{}, err
+	}
+	versions := slices.SortedFunc(maps.Keys(c.listed), channel.Compare)
+	releases := slices.DeleteFunc(slices.Clone(versions), isPrerelease)
+	// Nightly builds must not push releases out, so each kind has its own bound.
+	releases = newest(releases)
+	versions = slices.Concat(releases, newest(slices.DeleteFunc(versions, func(version string) bool { return !isPrerelease(version) })))
+	slices.SortFunc(versions, channel.Compare)
+
+	listing := Listing{Channels: map[string][]string{}, ChannelErrors: map[string]string{}, Versions: versions, Enumerable: true}
+	for _, name := range channels {
+		if name == chartChannel {
+			listing.Channels[name] = releases
+		} else {
+			listing.ChannelErrors[name] = fmt.Sprintf("a chart repository has only the channel %s; remove %q from the class's channels", chartChannel, name)
+		}
+	}
+	sum := sha256.Sum256(fmt.Append(nil, c.listed))
+	listing.Revision = fmt.Sprintf("%x", sum[:12])
+	return listing, nil
+}
+
+func isPrerelease(version string) bool {
+	withoutBuild, _, _ := strings.Cut(version, "+")
+	return strings.Contains(withoutBuild, "-")
+}
+
+func newest(ascending []string) []string { return ascending[max(0, len(ascending)-maxChartVersions):] }
+
+func (c *charts) Fetch(ctx context.Context, _, version string, _ []string) (map[string]string, error) {
+	version, err := channel.Canonical(version)
+	if err != nil {
+		return nil, invalidf("%v", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	if c.listed == nil {
+		if err := c.refresh(ctx); err != nil {
+			return nil, err
+		}
+	}
+	entry, found := c.listed[version]
+	if !found {
+		return nil, notFoundf("version %s not found: the repository does not list it for the chart %s", version, c.name)
+	}
+	archive, kept := c.archives[entry.Digest]
+	if !kept {
+		data, err := c.remote.download(ctx, entry)
+		if err != nil {
+			return nil, err
+		}
+		archive = string(data)
+		c.keep(entry.Digest, archive)
+	}
+	return map[string]string{chartArchive: archive, channel.FormatFile: string(channel.Helm)}, nil
+}
+
+func (c *charts) keep(digest, archive string) {
+	const mostArchives, largestArchive = 8, 1 << 20
+	if digest == "" || len(archive) > largestArchive {
+		return
+	}
+	if len(c.archives) == mostArchives {
+		clear(c.archives)
+	}
+	c.archives[digest] = archive
+}
