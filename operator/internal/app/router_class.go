@@ -9,6 +9,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/state"
 )
@@ -68,6 +69,10 @@ func (r *router) ClassRecordChanged(owner inventory.Owner, before, after *record
 	if after == nil {
 		r.WakeClass(owner.Class)
 	}
+	// A role that classes of one package share holds the rules of the versions that each of them serves.
+	if before != nil && after != nil && !slices.Equal(before.Shared.Covers, after.Shared.Covers) {
+		r.wakeSiblings(owner.Class)
+	}
 	if before == nil || after == nil || !reflect.DeepEqual(concerningAll(*before), concerningAll(*after)) {
 		r.enqueueContexts(r.Contexts.OfClass(owner.Class), queue.PriorityNormal)
 		return
@@ -88,6 +93,15 @@ func (r *router) ClassRecordChanged(owner inventory.Owner, before, after *record
 	}
 	for _, namespace := range concerned {
 		r.WakeContext(inventory.Owner{Class: owner.Class, Namespace: namespace})
+	}
+}
+
+func (r *router) wakeSiblings(name string) {
+	class := r.Classes.Get("", name)
+	for _, other := range r.Classes.All() {
+		if class != nil && other.Name != name && policy.Package(other) == policy.Package(class) {
+			r.WakeClass(other.Name)
+		}
 	}
 }
 

@@ -154,6 +154,14 @@ func (c *TemplateCache) storedTemplate(ctx context.Context, class string, revisi
 	return result.template, result.refusal
 }
 
+// HasUnknownKinds reports whether a cached template had to guess the scope of a kind.
+func (c *TemplateCache) HasUnknownKinds(class string, revision record.Revision) bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	result, _ := c.entries[entryKey{class, revision.Digest, revision.Settings, revision.Version}].(compiled)
+	return len(result.unknownKinds) > 0
+}
+
 type compiled struct {
 	template     *render.Template
 	refusal      error

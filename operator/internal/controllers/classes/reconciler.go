@@ -18,6 +18,7 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
 	"github.com/stagger-operator/stagger/operator/internal/decide/rollout"
+	"github.com/stagger-operator/stagger/operator/internal/decide/shared"
 	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
@@ -33,8 +34,8 @@ import (
 
 const (
 	statusInterval = 5 * time.Second
-	// statusPatience is how long a class that is about to settle may keep its old status, rather
-	// than spend a write on saying so and then wait out the interval.
+	// statusPatience delays a status that is about to change again, such as "preparing". Writing it
+	// would make the lasting status wait for a whole statusInterval.
 	statusPatience = 2 * time.Second
 	// restartPatience is the same for the Contexts' first reports after a restart.
 	restartPatience = time.Minute
@@ -68,9 +69,7 @@ type Waker interface {
 
 type classMemory struct {
 	firstPass, statusWritten, unsettledSince time.Time
-	// refusals paces new looks at refused versions, whose cure no watch shows.
-	refusals queue.Backoff
-	repairs  queue.RepairLimiter
+	shared                                   shared.Memory
 	// tried is the last settings that were compiled to see whether they are valid.
 	tried string
 }
@@ -182,7 +181,7 @@ func (p *pass) advance(ctx context.Context) (_ []v1alpha1.RolloutStatus, err err
 			return nil, err
 		}
 	}
-	sharedErr := p.syncShared(ctx)
+	sharedErr := p.syncShared(ctx, false)
 	decision := decide()
 	p.wake = queue.Earliest(p.wake, decision.Wake)
 	if err := p.save(ctx); err != nil {
@@ -196,7 +195,7 @@ func (p *pass) save(ctx context.Context) (err error) {
 	before := cmp.Or(p.stored.Value, &record.Class{})
 	compared := *p.next
 	if !rollout.AllReported(p.members) {
-		compared.Shared.Inputs = before.Shared.Inputs // they are about to be what they were
+		compared.Shared.Inputs = before.Shared.Inputs // the hash goes back to this once all have reported
 	}
 	if inventory.Hash(before) == inventory.Hash(&compared) {
 		return nil
@@ -212,7 +211,7 @@ func (p *pass) save(ctx context.Context) (err error) {
 	if head := p.next.Shared.Head; channel.Compare(head, before.Shared.Head) > 0 {
 		p.Events.Publish(ctx, p.class, &plan.Event{Reason: "Released", Message: "Released version " + head})
 	}
-	// What follows a change of the record, such as shared objects going back, is the next pass's.
+	// A change of the record may call for more work, such as taking shared objects back after a halt.
 	if inventory.Hash(before.WithoutGrants()) != inventory.Hash(p.next.WithoutGrants()) {
 		p.Wake.WakeClass(p.class.Name)
 	}
@@ -236,23 +235,17 @@ func (p *pass) needed() []string {
 	if !rollout.AllReported(p.members) {
 		versions = append(versions, p.next.Shared.Covers...)
 	}
-	return newestFirst(versions)
-}
-
-func newestFirst(versions []string) []string {
-	versions = slices.DeleteFunc(versions, func(version string) bool { return version == "" })
-	slices.SortFunc(versions, func(a, b string) int { return channel.Compare(b, a) })
-	return slices.Compact(versions)
+	return shared.NewestFirst(versions)
 }
 
 func (p *pass) askForPackages() {
-	shared := p.next.Shared
+	inPlace := p.next.Shared
 	asked := &state.WantedVersions{InUse: map[string]string{}}
-	versions := slices.Concat(p.needed(), rollout.ChannelHeads(p.next), p.probes, []string{shared.Head, shared.From.Version, shared.Good.Version})
+	versions := slices.Concat(p.needed(), rollout.ChannelHeads(p.next), p.probes, []string{inPlace.Head, inPlace.From.Version, inPlace.Good.Version})
 	if !rollout.AllReported(p.members) {
 		versions = slices.AppendSeq(versions, maps.Keys(p.next.Catalog.Packages))
 	}
-	asked.Versions = newestFirst(versions)
+	asked.Versions = shared.NewestFirst(versions)
 	for _, revision := range p.inUse {
 		// Of two contents under one version, the catalog's own is kept.
 		if known := p.next.Catalog.Packages[revision.Version].Digest; asked.InUse[revision.Version] != known || known == "" {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/shared"
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
@@ -89,7 +90,7 @@ func (p *pass) unmatchedPatches(ctx context.Context, settings render.Settings) (
 	if unmatched = render.UnmatchedPatches(settings, templates); len(unmatched) == 0 {
 		return nil, true, nil
 	}
-	versions := newestFirst(slices.Concat(append(slices.Collect(maps.Values(catalog.Channels)), catalog.Versions)...))
+	versions := shared.NewestFirst(slices.Concat(append(slices.Collect(maps.Values(catalog.Channels)), catalog.Versions)...))
 	if allowed, err := channel.ParseAllowed(p.class.Spec.AllowedVersions); err == nil && p.class.Spec.Source.Chart != "" {
 		// A chart repository also lists years of versions that the class will never run.
 		versions = slices.DeleteFunc(versions, func(version string) bool { return !allowed.Contains(version) })

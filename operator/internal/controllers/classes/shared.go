@@ -5,211 +5,172 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/rollout"
 	"github.com/stagger-operator/stagger/operator/internal/decide/shared"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
+	"github.com/stagger-operator/stagger/operator/internal/kube/update"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/render"
 )
 
-const firstSharedRetry, slowestSharedRetry = 2 * time.Second, 30 * time.Second
+// maxSharedActions only guards against a planner that never ends.
+const maxSharedActions = 10_000
 
-// errNotFetched ends a look at the shared objects until the source's reconciler has caught up.
-var errNotFetched = errors.New("not fetched yet")
+// sharedPass carries out what package shared decides during one pass over a class.
+type sharedPass struct {
+	*pass
+	seen *shared.Observed
+	// controllers is filled when a CRD first turns out to change.
+	controllers []shared.Controller
+}
 
-// syncShared keeps the shared objects at the newest released version that can be applied.
-func (p *pass) syncShared(ctx context.Context) error {
-	state, now := &p.next.Shared, p.Clock.Now()
-	inputs := p.sharedInputs()
-	drifted := slices.ContainsFunc(state.Objects, func(object inventory.Object) bool {
-		return p.Objects.Watch(ctx, object.GVK()) && shared.Drifted(object, p.Objects.Get(object.Key()))
-	})
-	// What stands in the way of a repair is looked at again at the pace of any refusal.
-	drifted = drifted && state.Trouble == nil
-	if next := p.memory.repairs.Next(now); drifted && now.Before(next) {
-		drifted, p.wake = false, queue.Earliest(p.wake, next)
-	}
-
-	var err error
-	looked := inputs != state.Inputs || drifted || p.memory.refusals.IsDue(now)
-	if looked {
-		if drifted {
-			p.memory.repairs.Note(now)
+// syncShared brings the shared objects in line with the class, or removes them if it is being deleted.
+func (p *pass) syncShared(ctx context.Context, deleting bool) error {
+	s := &sharedPass{pass: p, seen: p.observeShared(ctx, deleting)}
+	// What was written before an error must be recorded all the same.
+	defer func() {
+		p.next.Shared, p.memory.shared = s.seen.State, s.seen.Memory
+	}()
+	for range maxSharedActions {
+		action := shared.Next(s.seen, p.Clock.Now())
+		if done, ok := action.(shared.Done); ok {
+			s.seen.State, s.seen.Memory = done.State, done.Memory
+			p.wake = queue.Earliest(p.wake, done.Memory.LookAt)
+			return nil
 		}
-		if inputs != state.Inputs {
-			p.memory.refusals = queue.Backoff{}
-		}
-		if err = p.chooseShared(ctx); err == nil {
-			state.Inputs = inputs
-		} else if errors.Is(err, errNotFetched) {
-			err = nil
+		if err := s.carryOut(ctx, action); err != nil {
+			return err
 		}
 	}
-	switch {
-	case !shared.WorthRetrying(*state):
-		p.memory.refusals = queue.Backoff{}
-	case looked || p.memory.refusals.Due.IsZero():
-		p.memory.refusals.Next(now, firstSharedRetry, slowestSharedRetry)
-	}
-	p.wake = queue.Earliest(p.wake, p.memory.refusals.Due)
+	return fmt.Errorf("the shared objects: no end after %d actions", maxSharedActions)
+}
 
-	if state.NotReady = shared.NotReady(*state, p.Objects.Get); state.NotReady == "" {
-		state.Good = state.From
+func (p *pass) observeShared(ctx context.Context, deleting bool) *shared.Observed {
+	seen := &shared.Observed{
+		Class: p.class, Record: p.next, State: p.next.Shared, Deleting: deleting,
+		Heads: rollout.ChannelHeads(p.next), Released: rollout.Released(p.next), Settings: rollout.ReleasedSettings(p.next),
+		InUse: p.inUse, Needed: p.needed(), AllReported: rollout.AllReported(p.members), OtherClasses: map[string]shared.OtherClass{},
+		Live: map[inventory.Key]*inventory.Live{}, Unwatched: map[inventory.Key]bool{}, Memory: p.memory.shared, Facts: shared.NewFacts(),
+	}
+	for _, class := range p.Classes.All() {
+		if class.Name != p.class.Name {
+			stored := p.ClassRecords.Load(inventory.Owner{Class: class.Name}).Value
+			seen.OtherClasses[class.Name] = shared.OtherClass{Package: policy.Package(class), Record: cmp.Or(stored, &record.Class{})}
+		}
+	}
+	for _, object := range seen.State.Objects {
+		if !p.Objects.Watch(ctx, object.GVK()) {
+			seen.Unwatched[object.Key()] = true
+		} else if live := p.Objects.Get(object.Key()); live != nil {
+			seen.Live[object.Key()] = live
+		}
+	}
+	return seen
+}
+
+func (s *sharedPass) carryOut(ctx context.Context, action shared.Action) (err error) {
+	facts := &s.seen.Facts
+	switch a := action.(type) {
+	case shared.Render:
+		facts.Rendered[a], err = s.render(ctx, a)
+	case shared.Lookup:
+		err = s.lookUp(ctx, a.Refs)
+	case shared.Read:
+		if facts.Whole[a.Ref.Key()], err = s.Objects.Read(ctx, a.Ref); err != nil {
+			facts.Whole[a.Ref.Key()], err = nil, client.IgnoreNotFound(err)
+		}
+	case shared.Search:
+		facts.Found = new([]*inventory.Live)
+		*facts.Found, err = s.Objects.FindShared(ctx, s.class.Name)
+	case shared.CompareCRDs:
+		err = s.compareCRDs(ctx, a)
+	case shared.CompareVersions:
+		facts.Lacking[[2]string{a.Older.Version, a.Newer.Version}] = shared.Lacking(a.Older, a.Newer)
+	case shared.AwaitCRDs:
+		err = s.awaitCRDs(ctx, a.Names)
+
+	case shared.EnsureNamespace:
+		facts.Namespaces[a.Name], err = true, s.Namespaces.Ensure(ctx, a.Name, s.class.Name)
+	case shared.Check:
+		err = s.check(ctx, a.Writes)
+	case shared.Apply:
+		err = s.apply(ctx, a.Writes)
+	case shared.Remove:
+		err = s.remove(ctx, a)
+	case shared.SetState:
+		s.seen.State = a.State
+	default:
+		err = fmt.Errorf("unknown action %T", action)
 	}
 	return err
 }
 
-// sharedInputs changes with everything that chooseShared reads, apart from the objects themselves.
-func (p *pass) sharedInputs() string {
-	var siblings []string
-	for _, class := range p.Classes.All() {
-		if slices.ContainsFunc(p.next.Shared.Objects, func(object inventory.Object) bool { return object.Borrowed && object.Fingerprint != "" }) {
-			siblings = append(siblings, class.Name)
-		}
+func (s *sharedPass) render(ctx context.Context, request shared.Render) (shared.Rendering, error) {
+	revision := record.Revision{Version: request.Version, Digest: request.Digest, Settings: request.Settings}
+	template, err := s.Templates.Template(ctx, request.Class, revision)
+	provisional := s.Templates.HasUnknownKinds(request.Class, revision)
+	var settings render.Settings
+	if err == nil {
+		settings, err = s.Templates.Settings(ctx, request.Class, request.Settings)
 	}
-	slices.Sort(siblings)
-	spec := p.class.Spec
-	return inventory.Hash([]any{
-		rollout.ChannelHeads(p.next), rollout.ReleasedSettings(p.next), p.needed(), p.next.Catalog.Packages, p.next.Halts, p.next.RetryToken,
-		spec.AcceptCRDChanges, spec.Adopt, spec.Ignore, p.next.Catalog.ReconcileToken, siblings,
-	})
-}
-
-// chooseShared goes through the released versions and settings, newest first, until one pair is applied.
-func (p *pass) chooseShared(ctx context.Context) error {
-	state := &p.next.Shared
-	heads, released := rollout.ChannelHeads(p.next), rollout.ReleasedSettings(p.next)
-	if len(released) == 0 {
-		return nil
-	}
-	settings := released[:1]
-	for _, fallback := range []string{state.From.Settings, state.Good.Settings} {
-		if slices.Contains(released, fallback) && !slices.Contains(settings, fallback) {
-			settings = append(slices.Clip(settings), fallback)
-		}
-	}
-	// With nothing released, what is in place is still repaired, or goes back if it was halted.
-	if last := cmp.Or(p.unlessHalted(state.Head), p.unlessHalted(state.Good.Version)); last != "" && !slices.Contains(heads, last) &&
-		(len(heads) == 0 || slices.Contains(rollout.Released(p.next), last)) {
-		heads = newestFirst(append(heads, last))
-	}
-
-	refused := map[string]*inventory.Refusal{}
-	for i, id := range settings {
-		for _, version := range heads {
-			refusal, err := inventory.RefusalIn(p.applyShared(ctx, version, id, refused))
-			inPlace := version == state.Head && id == state.From.Settings
-			switch {
-			case errors.Is(err, store.ErrGone) && p.next.Catalog.Error != "":
-				continue
-			case errors.Is(err, store.ErrGone):
-				return errNotFetched
-			case err != nil:
-				return err
-			case refusal == nil:
-				delete(refused, version)
-				state.Refused, state.Trouble = refused, nil
-				return nil
-			case inPlace:
-				delete(refused, version)
-				state.Refused, state.Trouble = refused, refusal
-				return nil
-			case version == state.Head && i < len(settings)-1:
-				refused[id] = refusal // the version works with the settings in place
-			default:
-				refused[version] = refusal
-				continue
-			}
-			break
-		}
-	}
-	state.Refused = refused
-	return nil
-}
-
-func (p *pass) unlessHalted(version string) string {
-	if p.next.Halted(version) {
-		return ""
-	}
-	return version
-}
-
-// sharedVersion renders a version's shared objects. It gives store.ErrGone for one that is not at hand.
-func (p *pass) sharedVersion(ctx context.Context, version, settings string) (shared.Version, error) {
-	pkg := p.next.Catalog.Packages[version]
-	switch {
-	case pkg.Missing:
-		return shared.Version{}, &inventory.Refusal{Reason: v1alpha1.ReasonVersionNotFound,
-			Message: "a channel lists it, but the source has no such package; add the package or take the line out"}
-	case pkg.Invalid != "":
-		return shared.Version{}, &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: pkg.Invalid}
-	case pkg.Digest == "":
-		return shared.Version{}, store.ErrGone
-	}
-	template, err := p.Templates.Template(ctx, p.class.Name, record.Revision{Version: version, Digest: pkg.Digest, Settings: settings})
-	if err != nil {
-		return shared.Version{}, err
+	if errors.Is(err, store.ErrGone) {
+		return shared.Rendering{Unavailable: true}, nil
+	} else if refusal, err := inventory.RefusalIn(err); refusal != nil || err != nil {
+		return shared.Rendering{Refusal: refusal, Provisional: provisional}, err
 	}
 	objects, err := template.Shared()
 	if err != nil {
-		return shared.Version{}, &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: err.Error()}
+		return shared.Rendering{Refusal: &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: err.Error()}}, nil //nolint:nilerr // the rendering carries it
 	}
-	return shared.Version{Version: version, Template: template, Objects: objects}, nil
+	version := shared.Version{
+		Version: request.Version, Objects: objects, Namespace: settings.SharedNamespace,
+		Ignored: func(object *unstructured.Unstructured) inventory.Ignored {
+			return render.IgnoredPaths(s.class, template, render.Tenant{}, object)
+		},
+	}
+	// Of another class, only the roles are needed.
+	if request.Class == s.class.Name {
+		version.CRDs = shared.CRDsOf(request.Version, template.CRDs())
+	}
+	return shared.Rendering{Version: version, Provisional: provisional}, nil
 }
 
-// applyShared makes one version the head. It gives an *inventory.Refusal if that cannot be, and
-// adds to refused the versions that tenants ask for and cannot have.
-func (p *pass) applyShared(ctx context.Context, head, settings string, refused map[string]*inventory.Refusal) error {
-	state := &p.next.Shared
-	from, err := p.sharedVersion(ctx, head, settings)
-	if err != nil {
-		return err
-	}
-	// A version without shared objects leaves them to the last that had some.
-	prunes := !from.Empty()
-	if last := cmp.Or(p.unlessHalted(state.From.Version), p.unlessHalted(state.Good.Version)); from.Empty() && last != "" {
-		if from, err = p.sharedVersion(ctx, last, settings); err != nil {
-			return fmt.Errorf("shared objects of version %s: %w", last, err)
+func (s *sharedPass) lookUp(ctx context.Context, refs []inventory.Ref) error {
+	for _, ref := range refs {
+		s.Objects.Watch(ctx, ref.GVK())
+		live := s.Objects.Get(ref.Key())
+		var err error
+		if live == nil {
+			live, err = s.Objects.Lookup(ctx, ref)
+		}
+		if err == nil {
+			s.seen.Live[ref.Key()] = live
+		} else if !s.postpone(ref, err) {
+			return fmt.Errorf("reading %s: %w", ref, err)
 		}
 	}
-
-	others, err := p.otherVersions(ctx, head, settings)
-	if err != nil {
-		return err
-	}
-	prunes = prunes && !others.unknown
-	refusal, err := inventory.RefusalIn(p.writeShared(ctx, from, slices.Concat(others.running, others.asked), settings, prunes))
-	if refusal != nil && len(others.asked) > 0 {
-		// A version that a tenant merely asks for must not be held against the head.
-		accepted := others.running
-		for _, version := range others.asked {
-			own, err := inventory.RefusalIn(p.writeShared(ctx, from, append(slices.Clip(accepted), version), settings, false))
-			if err != nil {
-				return err
-			} else if own == nil {
-				accepted = append(slices.Clip(accepted), version)
-			} else {
-				others.refused[version.Version] = own
-			}
-		}
-		refusal, err = inventory.RefusalIn(p.writeShared(ctx, from, accepted, settings, prunes))
-	}
-	if refusal != nil {
-		return refusal
-	} else if err != nil {
-		return err
-	}
-	maps.Copy(refused, others.refused)
-	covers := slices.DeleteFunc(append(others.covered, head), func(version string) bool { return version != head && others.refused[version] != nil })
-	if next := (record.Subjects{Version: from.Version, Settings: settings}); next != state.From {
-		state.From, state.Since = next, p.Clock.Now().UTC()
-	}
-	state.Head, state.Covers = head, newestFirst(covers)
 	return nil
+}
+
+// takeDown removes what was applied for a deleted class whose Contexts are gone.
+func (p *pass) takeDown(ctx context.Context) error {
+	if err := p.syncShared(ctx, true); err != nil {
+		return err
+	}
+	if err := p.ClassRecords.Delete(ctx, p.stored); err != nil {
+		return err
+	}
+	if err := p.Templates.CollectAfterClass(ctx, p.class.Name); err != nil {
+		return err
+	}
+	_, err := update.Finalizer(ctx, p.Client, p.Classes, p.class, false)
+	return err
 }

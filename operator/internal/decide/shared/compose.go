@@ -1,11 +1,13 @@
-// Package shared works out a class's shared objects from the versions in use. It is pure.
 package shared
 
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
+	"fmt"
 	"slices"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -15,12 +17,16 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/render"
 )
 
-// Version is one version's shared objects.
+// Version is one version's shared objects, rendered with one set of settings.
 type Version struct {
-	Version  string
-	Template *render.Template
+	Version string
 	// Objects leave out the CRDs.
 	Objects []*unstructured.Unstructured
+	CRDs    []CRD
+	// Namespace is where the settings put shared objects. It may be empty.
+	Namespace string
+	// Ignored gives the fields of an object that the class leaves to others.
+	Ignored func(*unstructured.Unstructured) inventory.Ignored
 	// Released is true for the newest of a channel. The admin chose it, so it may bring objects
 	// that a version which only a tenant chose may merely keep.
 	Released bool
@@ -29,7 +35,7 @@ type Version struct {
 }
 
 // Empty reports whether the version has no shared objects at all.
-func (v Version) Empty() bool { return len(v.Objects) == 0 && len(v.Template.CRDs()) == 0 }
+func (v Version) Empty() bool { return len(v.Objects) == 0 && len(v.CRDs) == 0 }
 
 // IsRole reports whether objects of the kind hold the rules of every version in use.
 func IsRole(kind schema.GroupKind) bool {
@@ -58,15 +64,17 @@ func Compose(from Version, others []Version, existing []inventory.Object) []*uns
 	return composed
 }
 
-func addRules(role, from *unstructured.Unstructured) {
+// addRules reports whether the role lacked any of the other's rules.
+func addRules(role, from *unstructured.Unstructured) (added bool) {
 	rules, _ := role.Object["rules"].([]any)
 	more, _ := from.Object["rules"].([]any)
 	for _, rule := range more {
 		if !slices.ContainsFunc(rules, func(known any) bool { return equality.Semantic.DeepEqual(known, rule) }) {
 			rules = append(rules, rule)
-			role.Object["rules"] = rules
+			role.Object["rules"], added = rules, true
 		}
 	}
+	return added
 }
 
 // Mark annotates an object with its package, and with a hash that is the same for every class and
@@ -97,28 +105,47 @@ func with(entries map[string]string, pairs ...string) map[string]string {
 type CRD struct {
 	render.CRD
 	Version string
+	// Hash covers the version too, because the label that holds it keeps older ones out.
+	Hash string
 }
 
-// CRDs gives those of from, and those that only another released version in use has.
-func CRDs(from Version, others []Version) (crds []CRD) {
+// CRDsOf gives the CRDs of a rendered version.
+func CRDsOf(version string, rendered []render.CRD) (crds []CRD) {
+	for _, crd := range rendered {
+		digest := sha256.Sum256(crd.JSON)
+		crds = append(crds, CRD{crd, version, inventory.Hash([]string{hex.EncodeToString(digest[:]), version})})
+	}
+	return crds
+}
+
+// composeCRDs gives those of from, and those that only another released version in use has.
+func composeCRDs(from Version, others []Version) (crds []CRD) {
 	have := map[string]bool{}
 	for i, version := range append([]Version{from}, others...) {
 		if i > 0 && !version.Released {
 			continue
 		}
-		for _, crd := range version.Template.CRDs() {
+		for _, crd := range version.CRDs {
 			if !have[crd.Name] {
-				have[crd.Name], crds = true, append(crds, CRD{crd, version.Version})
+				have[crd.Name], crds = true, append(crds, crd)
 			}
 		}
 	}
 	return crds
 }
 
-// Hash covers the version too, because the label that holds it keeps older ones out.
-func (c CRD) Hash() string {
-	digest := sha256.Sum256(c.JSON)
-	return inventory.Hash([]string{hex.EncodeToString(digest[:]), c.Version})
+// Ref names the CRD.
+func (c CRD) Ref() inventory.Ref {
+	return inventory.Ref{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: inventory.CRD.Kind, Name: c.Name}
+}
+
+// Decode gives an *inventory.Refusal for what is not a CRD.
+func (c CRD) Decode() (*apiextensionsv1.CustomResourceDefinition, error) {
+	decoded := &apiextensionsv1.CustomResourceDefinition{}
+	if err := json.Unmarshal(c.JSON, decoded); err != nil {
+		return nil, &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: fmt.Sprintf("CRD %s: %v", c.Name, err)}
+	}
+	return decoded, nil
 }
 
 // Manifest gives the CRD as it is applied.
@@ -129,6 +156,6 @@ func (c CRD) Manifest(class, packageName string) (*unstructured.Unstructured, er
 	}
 	delete(manifest.Object, "status")
 	manifest.SetLabels(with(manifest.GetLabels(), v1alpha1.ClassLabel, class, v1alpha1.VersionLabel, render.VersionLabelValue(c.Version)))
-	mark(manifest, packageName, c.Hash())
+	mark(manifest, packageName, c.Hash)
 	return manifest, nil
 }

@@ -9,33 +9,36 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
-// BorrowedFingerprint is what is recorded of an object that a class uses but does not write. It is
+// borrowedFingerprint is what is recorded of an object that a class uses but does not write. It is
 // empty for one that no class has written, which no watch shows.
-func BorrowedFingerprint(live *inventory.Live) string {
+func borrowedFingerprint(live *inventory.Live) string {
 	if live.Owner.Class == "" {
 		return ""
 	}
 	return live.Content
 }
 
-// Drifted reports whether a recorded object needs another look. live is nil if no watch shows it.
-func Drifted(object inventory.Object, live *inventory.Live) bool {
-	if object.Borrowed {
+// drifted reports whether a recorded object needs another look. live is nil if no watch shows it.
+func (p *planner) drifted(object inventory.Object, live *inventory.Live) bool {
+	switch {
+	case object.Key().GroupKind == jobKind:
+		return false // a repair would run it again
+	case object.Borrowed:
 		return object.Fingerprint != "" && (live == nil || live.Content != object.Fingerprint)
 	}
 	// Deleting a CRD or a Namespace takes time that no repair can shorten.
-	return live == nil || (live.Terminating && !object.HoldsData()) || live.Fingerprint != object.Fingerprint
+	return live == nil || (live.Terminating && !object.HoldsData()) || live.Fingerprint != object.Fingerprint || live.Owner != p.owner()
 }
 
-// NotReady names the first shared workload that is not ready, leaving out those that are only kept
-// for other versions. Once a version's have been, one
-// available pod is enough, so that an autoscaler or a node's drain does not hold up swaps.
-func NotReady(state record.Shared, live func(inventory.Key) *inventory.Live) string {
+// notReady names the first shared workload that is not ready, leaving out those that are only kept
+// for other versions. Once a version's workloads have all been ready, one available pod of each is
+// enough, so that an autoscaler or a node's drain does not hold up swaps.
+func notReady(state record.Shared, live map[inventory.Key]*inventory.Live) string {
 	for _, object := range state.Objects {
 		if object.Workload == nil || object.Prune {
 			continue
 		}
-		workload := live(object.Key())
+		workload := live[object.Key()]
 		switch {
 		case workload == nil && object.Borrowed:
 		case workload == nil:
@@ -47,33 +50,40 @@ func NotReady(state record.Shared, live func(inventory.Key) *inventory.Live) str
 			return fmt.Sprintf("%s is not ready; see its pods", object.Ref)
 		}
 	}
-	return ""
+	return state.Postponed
 }
 
-// WorthRetrying reports whether something was refused that can be cured without any change to the
+// worthRetrying reports whether something was refused that can be cured without any change to the
 // class or its source.
-func WorthRetrying(state record.Shared) bool {
+func worthRetrying(state record.Shared) bool {
 	curable := func(refusal *inventory.Refusal) bool {
-		return refusal != nil && refusal.Reason != v1alpha1.ReasonInvalidPackage && refusal.Reason != v1alpha1.ReasonVersionNotFound
+		return refusal != nil && !slices.Contains([]string{
+			v1alpha1.ReasonInvalidPackage, v1alpha1.ReasonVersionNotFound, v1alpha1.ReasonRolloutHeld, v1alpha1.ReasonFieldConflict,
+		}, refusal.Reason)
 	}
 	for _, refusal := range state.Refused {
 		if curable(refusal) {
 			return true
 		}
 	}
-	return curable(state.Trouble)
+	return curable(state.Trouble) || state.Postponed != "" || state.Provisional
 }
 
 // InRemovalOrder gives objects last applied first, after whatever sends requests to their workloads.
 func InRemovalOrder(objects []inventory.Object) []inventory.Object {
 	ordered := slices.Clone(objects)
 	slices.Reverse(ordered)
-	rank := func(object inventory.Object) int {
-		if group := object.GVK().Group; group == "admissionregistration.k8s.io" || group == "apiregistration.k8s.io" {
-			return 0
-		}
-		return 1
-	}
-	slices.SortStableFunc(ordered, func(a, b inventory.Object) int { return rank(a) - rank(b) })
+	slices.SortStableFunc(ordered, func(a, b inventory.Object) int { return callersLast(b.Ref, a.Ref) })
 	return ordered
+}
+
+// callersLast orders the objects that make the API server call a workload after all others.
+func callersLast(a, b inventory.Ref) int {
+	rank := func(ref inventory.Ref) int {
+		if group := ref.GVK().Group; group == "admissionregistration.k8s.io" || group == "apiregistration.k8s.io" {
+			return 1
+		}
+		return 0
+	}
+	return rank(a) - rank(b)
 }

@@ -109,7 +109,7 @@ type Package struct {
 
 // Shared is the state of a class's shared objects.
 type Shared struct {
-	// Head is the newest released version that was accepted. No Context goes past it.
+	// Head is the version that was accepted, which is usually the newest released one. No Context goes past it.
 	Head string `json:"head,omitempty"`
 	// From is the version and the settings that the objects come from. Its version is older than
 	// Head where Head has no shared objects.
@@ -127,6 +127,19 @@ type Shared struct {
 	// Good is the last From whose workloads became ready, and Since the time of the last change.
 	Good  Subjects  `json:"good,omitzero"`
 	Since time.Time `json:"since,omitzero"`
-	// NotReady says which workload is not ready.
+	// NotReady says which workload is not ready, or else repeats Postponed.
 	NotReady string `json:"notReady,omitempty"`
+	// Postponed says which object of the accepted version cannot be applied yet, and why.
+	Postponed string `json:"postponed,omitempty"`
+	// Provisional is true while the package has a kind whose scope the cluster does not know.
+	Provisional bool `json:"provisional,omitempty"`
+	// Unestablished names the CRDs that were created and are not known to be served yet.
+	Unestablished []string `json:"unestablished,omitempty"`
+	// FailsOpen is true while a new webhook is applied with failurePolicy Ignore, because its
+	// server is not ready.
+	FailsOpen bool `json:"failsOpen,omitempty"`
+	// Jobs has the content hashes of the Jobs that have been started, oldest first.
+	Jobs []string `json:"jobs,omitempty"`
+	// Lost is true from the loss of the record until the objects have been found again.
+	Lost bool `json:"lost,omitempty"`
 }

@@ -1,0 +1,90 @@
+package shared
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// Action is one thing for the reconciler to do. Each comment says where its result goes.
+type Action interface{ action() }
+
+type (
+	// Render fills Facts.Rendered.
+	Render struct{ Class, Version, Digest, Settings string }
+	// Lookup fills Live, or Facts.Postponed.
+	Lookup struct{ Refs []inventory.Ref }
+	// Read fills Facts.Whole.
+	Read struct{ Ref inventory.Ref }
+	// Search looks through the whole cluster for the class's objects, and fills Facts.Found.
+	Search struct{}
+	// CompareCRDs compares CRDs with the live ones, and fills Facts.Compared. With Dependents, it also
+	// finds the objects and Contexts that each change would harm.
+	CompareCRDs struct {
+		CRDs       []CRD
+		Dependents bool
+	}
+	// CompareVersions fills Facts.Lacking with what the CRDs of Newer lack of Older's.
+	CompareVersions struct{ Older, Newer Version }
+	// EnsureNamespace creates the namespace of the shared objects, and fills Facts.Namespaces.
+	EnsureNamespace struct{ Name string }
+	// Check makes dry runs up to the first refusal, and fills Facts.Checked and Facts.Refused.
+	Check struct{ Writes []Write }
+	// Apply writes objects up to the first refusal. It calls NoteWritten and NoteRepaired, or fills
+	// Facts.Refused or Facts.Postponed.
+	Apply struct{ Writes []Write }
+	// AwaitCRDs waits a short while for new CRDs. It calls NoteEstablished, or fills Facts.Unestablished.
+	AwaitCRDs struct{ Names []string }
+	// Remove deletes Objects in order, and calls NoteRemoved for them and for those in Leave.
+	Remove struct{ Objects, Leave []inventory.Object }
+	// SetState replaces State.
+	SetState struct{ State record.Shared }
+	// Done ends the pass, with the state to record and the memory for the next one.
+	Done struct {
+		State  record.Shared
+		Memory Memory
+	}
+)
+
+func (Render) action()          {}
+func (Lookup) action()          {}
+func (Read) action()            {}
+func (Search) action()          {}
+func (CompareCRDs) action()     {}
+func (CompareVersions) action() {}
+func (EnsureNamespace) action() {}
+func (Check) action()           {}
+func (Apply) action()           {}
+func (AwaitCRDs) action()       {}
+func (Remove) action()          {}
+func (SetState) action()        {}
+func (Done) action()            {}
+
+// Write is one shared object that differs from what is wanted.
+type Write struct {
+	Entry inventory.Object
+	// Live is nil for an object that is missing.
+	Live *inventory.Live
+	// Either Manifest or CRD is set. A CRD is decoded only when it is sent, because hundreds of
+	// decoded CRDs would not fit in memory.
+	Manifest *unstructured.Unstructured
+	CRD      *CRD
+	Ignored  func(*unstructured.Unstructured) inventory.Ignored
+	// Owner is whose object this is expected to be, and Adopt says whether the adopt annotation counts.
+	Owner inventory.Owner
+	Adopt bool
+	// Replicas replace a workload's, if set.
+	Replicas *int32
+	// Repair is true if the object was in place before.
+	Repair bool
+}
+
+// WriteID is the same for writes of the same content to the same object.
+type WriteID struct {
+	inventory.Key
+	Hash string
+}
+
+// ID names the write in Facts.
+func (w Write) ID() WriteID { return WriteID{w.Entry.Key(), w.Entry.Hash} }

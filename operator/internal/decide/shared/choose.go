@@ -1,0 +1,233 @@
+package shared
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/pkg/channel"
+)
+
+// obstacle is why a step has no result. At most one field is set.
+type obstacle struct {
+	// action must be carried out first.
+	action Action
+	// refusal stands against the candidate.
+	refusal *inventory.Refusal
+	// unavailable is true if a package has not been fetched.
+	unavailable bool
+}
+
+func (o obstacle) exists() bool { return o.action != nil || o.refusal != nil || o.unavailable }
+
+// choose goes through the released settings and versions, newest first, until one pair is in place.
+func (p *planner) choose() Action {
+	versions, settings := p.candidateVersions(), p.candidateSettings()
+	refused := map[string]*inventory.Refusal{}
+	for i, id := range settings {
+	versions:
+		for _, version := range versions {
+			state, stop := p.try(version, id)
+			switch {
+			case stop.action != nil:
+				return stop.action
+			case stop.unavailable && p.Record.Catalog.Error != "" && version != p.State.Head:
+				// A version that cannot be fetched does not block the older ones.
+			case stop.unavailable:
+				return p.done(p.State, p.Memory)
+			case stop.refusal == nil:
+				maps.Copy(refused, state.Refused)
+				delete(refused, version)
+				state.Refused, state.Trouble = refused, nil
+				return p.decided(state, true)
+			case version == p.State.Head && id == p.State.From.Settings:
+				state = p.State
+				delete(refused, version)
+				state.Refused, state.Trouble = refused, stop.refusal
+				return p.decided(state, false)
+			case version == p.State.Head && i < len(settings)-1:
+				refused[id] = stop.refusal // the version works with the settings in place
+				break versions
+			default:
+				refused[version] = stop.refusal
+			}
+		}
+	}
+	state := p.State
+	state.Refused, state.Trouble = refused, nil
+	return p.decided(state, false)
+}
+
+// candidateSettings gives the newest settings, and then those that are known to work.
+func (p *planner) candidateSettings() []string {
+	settings := []string{p.Settings[0]}
+	for _, id := range []string{p.State.From.Settings, p.State.Good.Settings} {
+		if slices.Contains(p.Settings, id) && !slices.Contains(settings, id) {
+			settings = append(settings, id)
+		}
+	}
+	for _, revision := range p.InUse {
+		if p.State.Lost && revision.Settings != "" && !slices.Contains(settings, revision.Settings) {
+			settings = append(settings, revision.Settings)
+		}
+	}
+	return settings
+}
+
+// candidateVersions gives the versions that the shared objects may come from, newest first.
+func (p *planner) candidateVersions() []string {
+	versions, state := slices.Clone(p.Heads), p.State
+	// With nothing released, what is in place is still repaired, or goes back if it was halted.
+	if last := cmp.Or(p.unlessHalted(state.Head), p.unlessHalted(state.Good.Version)); len(versions) == 0 || slices.Contains(p.Released, last) {
+		versions = append(versions, last)
+	}
+	floor := p.floor()
+	versions = slices.DeleteFunc(append(versions, floor), func(version string) bool { return channel.Compare(version, floor) < 0 })
+
+	// The package's downgradeTo holds for the shared objects as it does for controllers, after a halt too.
+	if limit := p.Record.Catalog.Packages[state.From.Version].DowngradeTo; limit != "" {
+		permitted, _ := channel.ParseRange(limit) // the package was refused if its range cannot be read
+		forbidden := func(version string) bool {
+			return channel.Compare(version, state.From.Version) < 0 && !permitted.Contains(version)
+		}
+		if versions = NewestFirst(versions); len(versions) == 0 || slices.ContainsFunc(versions, forbidden) {
+			versions = slices.DeleteFunc(versions, forbidden)
+			if !slices.ContainsFunc(versions, func(version string) bool { return channel.Compare(version, state.Head) <= 0 }) {
+				versions = append(versions, state.Head)
+			}
+		}
+	}
+	return NewestFirst(versions)
+}
+
+// floor gives the version that the shared objects must not go below when a channel loses a line, or "".
+func (p *planner) floor() (floor string) {
+	head := p.unlessHalted(p.State.Head)
+	if head != "" && (policy.Rollout(p.Class).Hold || !p.AllReported) {
+		return head
+	}
+	for _, revision := range p.InUse {
+		if version := p.unlessHalted(revision.Version); channel.Compare(version, p.State.Head) <= 0 && channel.Compare(version, floor) > 0 {
+			floor = version
+		}
+	}
+	return floor
+}
+
+func (p *planner) unlessHalted(version string) string {
+	if p.Record.Halted(version) {
+		return ""
+	}
+	return version
+}
+
+// NewestFirst sorts versions in place, and drops repeated and empty ones.
+func NewestFirst(versions []string) []string {
+	versions = slices.DeleteFunc(versions, func(version string) bool { return version == "" })
+	slices.SortFunc(versions, func(a, b string) int { return channel.Compare(b, a) })
+	return slices.Compact(versions)
+}
+
+// try takes one version and settings towards being the head. Once it is, try gives the new state, in
+// which Refused has the versions that Contexts ask for and cannot have.
+func (p *planner) try(head, settings string) (state record.Shared, _ obstacle) {
+	from, stop := p.render(head, settings)
+	if stop.exists() {
+		return state, stop
+	}
+	// A version without shared objects leaves them to the last that had some.
+	prunes := !from.Empty()
+	if last := cmp.Or(p.unlessHalted(p.State.From.Version), p.unlessHalted(p.State.Good.Version)); from.Empty() && last != "" {
+		if from, stop = p.render(last, settings); stop.exists() {
+			return state, stop
+		}
+	}
+	others, stop := p.otherVersions(from, head, settings)
+	if stop.exists() {
+		return state, stop
+	}
+	next := record.Subjects{Version: from.Version, Settings: settings}
+	goal := goal{from: from, others: slices.Concat(others.running, others.asked), prunes: prunes && !others.unknown, held: p.isHeld(next)}
+	plan, stop := p.prepare(goal)
+	if stop.refusal != nil && len(others.asked) > 0 {
+		plan, stop = p.prepareEachAsked(goal, others)
+	}
+	if stop.exists() {
+		return state, stop
+	}
+	if state, stop = p.carryOut(plan); stop.exists() {
+		return state, stop
+	}
+
+	if next != state.From {
+		state.From, state.Since = next, p.now.UTC()
+	}
+	covers := slices.DeleteFunc(others.covered, func(version string) bool { return others.refused[version] != nil })
+	state.Head, state.Covers, state.Refused, state.Lost = head, NewestFirst(append(covers, head)), others.refused, false
+	return state, obstacle{}
+}
+
+// prepareEachAsked finds out which of the versions that Contexts merely ask for are refused, so that
+// they are not held against the head.
+func (p *planner) prepareEachAsked(goal goal, others otherVersions) (plan, obstacle) {
+	goal.others = others.running
+	accepted, stop := p.prepare(goal)
+	if stop.exists() {
+		return accepted, stop
+	}
+	for _, version := range others.asked {
+		wider := goal
+		wider.others = append(slices.Clip(goal.others), version)
+		switch plan, stop := p.prepare(wider); {
+		case stop.refusal != nil:
+			others.refused[version.Version] = stop.refusal
+		case stop.exists():
+			return plan, stop
+		default:
+			goal, accepted = wider, plan
+		}
+	}
+	return accepted, obstacle{}
+}
+
+// isHeld reports whether spec.rollout.hold keeps a change from restarting shared workloads. Going
+// back from what is halted or was never ready is not held.
+func (p *planner) isHeld(next record.Subjects) bool {
+	state := p.State
+	goingBack := next == state.Good || slices.ContainsFunc([]string{state.Head, state.From.Version, state.From.Settings}, p.Record.Halted)
+	return policy.Rollout(p.Class).Hold && state.Head != "" && next != state.From && !goingBack
+}
+
+func heldRefusal(workload inventory.Ref) *inventory.Refusal {
+	return &inventory.Refusal{Reason: v1alpha1.ReasonRolloutHeld, Message: fmt.Sprintf(
+		"it would restart the shared %s, so it waits until the class's spec.rollout.hold is lifted", workload)}
+}
+
+// render gives a version of the class's own package.
+func (p *planner) render(version, settings string) (Version, obstacle) {
+	switch pkg := p.Record.Catalog.Packages[version]; {
+	case pkg.Missing:
+		return Version{}, obstacle{refusal: &inventory.Refusal{Reason: v1alpha1.ReasonVersionNotFound,
+			Message: "a channel lists it, but the source has no such package; add the package or take the line out"}}
+	case pkg.Invalid != "":
+		return Version{}, obstacle{refusal: &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: pkg.Invalid}}
+	default:
+		return p.rendered(Render{p.Class.Name, version, pkg.Digest, settings})
+	}
+}
+
+func (p *planner) rendered(request Render) (Version, obstacle) {
+	if request.Digest == "" {
+		return Version{}, obstacle{unavailable: true}
+	}
+	rendering, done := p.Facts.Rendered[request]
+	if !done {
+		return Version{}, obstacle{action: request}
+	}
+	return rendering.Version, obstacle{refusal: rendering.Refusal, unavailable: rendering.Unavailable}
+}

@@ -1,0 +1,141 @@
+// Package shared decides what happens to the objects that a class applies once for all of its
+// Contexts, such as CRDs, ClusterRoles and webhooks. It holds no client and reads no clock.
+//
+// The reconciler calls Next, carries out the action, adds the result to what it has observed, and
+// calls Next again until the action is Done. Next starts from the top each time:
+//
+//   - next.go: is there anything to decide?
+//   - recover.go: has the record been lost?
+//   - choose.go: which version and settings are tried, in which order, and which is accepted?
+//   - others.go: what do the other versions in use need?
+//   - crds.go, objects.go and webhooks.go: which objects need a write, and what stands against it?
+//   - write.go: check every write, apply them in order, and prune.
+//   - repair.go: how often may an object be repaired?
+package shared
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+const firstRetry, slowestRetry = 2 * time.Second, 30 * time.Second
+
+type planner struct {
+	*Observed
+	now time.Time
+}
+
+// Next gives the next action. It changes nothing that seen points to.
+func Next(seen *Observed, now time.Time) Action {
+	p := &planner{seen, now}
+	if action := p.noticeLoss(); action != nil {
+		return action
+	}
+	if p.Deleting {
+		return p.takeDown()
+	}
+	// What was lost can be rebuilt only once it is known which versions are in use.
+	if !p.isDue() || len(p.Settings) == 0 || (p.State.Lost && !p.AllReported) {
+		return p.done(p.State, p.Memory)
+	}
+	return p.choose()
+}
+
+func (p *planner) owner() inventory.Owner { return inventory.Owner{Class: p.Class.Name} }
+
+// isDue keeps a pass in which nothing has changed from rendering or asking anything.
+func (p *planner) isDue() bool {
+	switch started := len(p.Facts.Rendered) > 0; {
+	case started, p.inputs() != p.State.Inputs, !p.Memory.LookAt.IsZero() && !p.now.Before(p.Memory.LookAt):
+		return true
+	case p.Memory.LookAt.IsZero() && (worthRetrying(p.State) || isConflict(p.State.Trouble)):
+		return true // the operator has restarted
+	case p.Memory.Blocked:
+		return false
+	}
+	return (p.State.FailsOpen && p.serversReady(p.State.Objects)) || slices.ContainsFunc(p.State.Objects, func(object inventory.Object) bool {
+		return !p.Unwatched[object.Key()] && p.drifted(object, p.Live[object.Key()]) && !p.now.Before(p.repairsOf(object.Key()).nextAt())
+	})
+}
+
+// inputs changes with everything that a decision depends on, apart from drift.
+func (p *planner) inputs() string {
+	var classes []string
+	if slices.ContainsFunc(p.State.Objects, func(object inventory.Object) bool { return object.Borrowed && object.Fingerprint != "" }) {
+		classes = append(slices.Collect(maps.Keys(p.OtherClasses)), p.Class.Name)
+		slices.Sort(classes)
+	}
+	spec, catalog := p.Class.Spec, p.Record.Catalog
+	inputs := []any{
+		p.Heads, p.Settings, p.Needed, catalog.Packages, p.Record.Halts, p.Record.RetryToken,
+		spec.AcceptCRDChanges, spec.Adopt, spec.Ignore, catalog.ReconcileToken, classes,
+	}
+	// The rest is added only where it applies, so that the usual hash is that of earlier releases.
+	if versions := p.candidateVersions(); !slices.Equal(versions, p.Heads) {
+		inputs = append(inputs, versions)
+	}
+	if policy.Rollout(p.Class).Hold {
+		inputs = append(inputs, "hold")
+	}
+	for _, name := range p.siblings() {
+		state := p.OtherClasses[name].Record.Shared
+		inputs = append(inputs, state.From, state.Covers)
+	}
+	for _, object := range p.State.Objects {
+		if live := p.Live[object.Key()]; live != nil && object.Workload != nil && !object.Workload.Autoscaled && live.Scale.Replicas != object.Workload.Replicas {
+			inputs = append(inputs, object.Ref, live.Scale.Replicas)
+		}
+	}
+	return inventory.Hash(inputs)
+}
+
+// siblings names the other classes of the same package.
+func (p *planner) siblings() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.OtherClasses)), func(name string) bool {
+		return p.OtherClasses[name].Package != policy.Package(p.Class)
+	})
+}
+
+// decided ends a pass that has gone through the candidates. accepted is false if none could be applied.
+func (p *planner) decided(state record.Shared, accepted bool) Action {
+	memory := p.Memory
+	if p.inputs() != p.State.Inputs {
+		memory.RetryDelay = 0
+	}
+	memory.Blocked, memory.LookAt = !accepted || state.Postponed != "", time.Time{}
+	if state.Trouble == nil {
+		state.Trouble = p.conflict(state.Objects)
+	}
+	state.Provisional = slices.ContainsFunc(slices.Collect(maps.Values(p.Facts.Rendered)), func(rendering Rendering) bool { return rendering.Provisional })
+	if worthRetrying(state) {
+		memory.RetryDelay = min(max(firstRetry, 2*memory.RetryDelay), slowestRetry)
+		memory.LookAt = p.now.Add(memory.RetryDelay)
+	} else {
+		memory.RetryDelay = 0
+	}
+	after := *p.Observed
+	after.State = state
+	state.Inputs = (&planner{&after, p.now}).inputs()
+	return p.done(state, memory)
+}
+
+func (p *planner) done(state record.Shared, memory Memory) Action {
+	if state.NotReady = notReady(state, p.Live); state.NotReady == "" {
+		state.Good = state.From
+	}
+	// A time that has passed would wake the class without end while it waits for its source.
+	if !memory.LookAt.IsZero() && !p.now.Before(memory.LookAt) {
+		memory.LookAt = p.now.Add(firstRetry)
+	}
+	for _, object := range state.Objects {
+		if at := p.repairsOf(object.Key()).nextLook(p.now); !at.IsZero() && (memory.LookAt.IsZero() || at.Before(memory.LookAt)) {
+			memory.LookAt = at
+		}
+	}
+	return Done{state, memory}
+}

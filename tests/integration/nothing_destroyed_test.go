@@ -1,0 +1,79 @@
+package integration_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "github.com/stagger-operator/stagger/api/v1alpha1"
+	. "github.com/stagger-operator/stagger/tests/harness/scenario"
+)
+
+// repairsAbout gives the messages of the Repaired Events on the case's class and Contexts.
+func repairsAbout(c *Case) (messages []string) {
+	c.T.Helper()
+	var list corev1.EventList
+	c.Must(c.Client.List(c.T.Context(), &list, client.MatchingFields{"reason": "Repaired", "involvedObject.name": c.Name}))
+	for _, event := range list.Items {
+		messages = append(messages, event.Message)
+	}
+	return messages
+}
+
+func TestAnImmutableFieldOfACustomResourceStallsBeforeTheSwap(t *testing.T) {
+	c := parallel(t, "immutable")
+	crd := ThingCRD(`encoding: {type: string, x-kubernetes-validations: [{rule: self == oldSelf, message: encoding is immutable}]}`)
+	for version, encoding := range map[string]string{"1.0.0": "utf8", "1.1.0": "latin1"} {
+		c.Publish(version, Workload{}.String(), crd,
+			`{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: db, namespace: "${NAMESPACE}"}, spec: {encoding: `+encoding+`}}`)
+	}
+	c.Channel("stable", "1.0.0", "1.1.0")
+	c.SetClass("")
+	a := c.Tenant("a", "version: 1.0.0")
+	c.Await(a, Runs("1.0.0"))
+	pod, thing := c.Pod(a), c.Named("CLASS.example.com/v1", "Thing", a, "db")
+	c.Must(c.Get(thing))
+	uid := string(thing.GetUID())
+	claim := c.Apply(fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolumeClaim,
+  metadata: {name: data, namespace: CLASS-a, ownerReferences: [{apiVersion: CLASS.example.com/v1, kind: Thing, name: db, uid: %s}]},
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`, uid))
+
+	c.SetContext(a, "version: 1.1.0")
+	c.Await(a, Stalled(api.ReasonObjectRefused, "spec.encoding", "does not replace it"))
+	c.StillRuns(a, pod)
+	awaitField(c, thing, uid, "metadata", "uid")
+	awaitField(c, claim, "<nil>", "metadata", "deletionTimestamp")
+}
+
+func TestASharedSecretThatIsShippedEmptyBelongsToWhoeverFillsIt(t *testing.T) {
+	c := parallel(t, "filled")
+	secret := func(kind string) string {
+		return `{apiVersion: v1, kind: Secret, metadata: {name: serving}, type: ` + kind + `, data: {tls.crt: "", tls.key: ""}}`
+	}
+	c.Publish("1.0.0", Workload{}.String(), secret("kubernetes.io/tls"), sharedRole("get"))
+	c.Publish("1.1.0", Workload{}.String(), secret("kubernetes.io/tls"), sharedRole("get"))
+	c.Publish("1.2.0", Workload{}.String(), secret("Opaque"), sharedRole("get"))
+	c.Channel("stable", "1.0.0")
+	c.SetClass("")
+	c.AwaitClass(Ready)
+	serving := c.Named("v1", "Secret", "stagger-CLASS", "serving")
+	c.Patch(serving, "data: {tls.crt: Y2VydA==, tls.key: a2V5}")
+
+	// A real repair comes after the Secret has been looked at, and its Event after any about the Secret.
+	c.Patch(c.Named(rbac, "ClusterRole", "", c.Name), "rules: []")
+	awaitVerbs(c, "get")
+	c.Eventually(func() error {
+		if repairs := repairsAbout(c); len(repairs) != 1 || !strings.Contains(repairs[0], "ClusterRole") {
+			return fmt.Errorf("repairs: %v, want only the ClusterRole's", repairs)
+		}
+		return nil
+	})
+	c.Channel("stable", "1.1.0")
+	awaitVersionLabel(c, serving, "1.1.0")
+	c.Channel("stable", "1.2.0")
+	c.AwaitClass(Stalled(api.ReasonObjectRefused, "type", "tls.crt"))
+	awaitField(c, serving, "Y2VydA==", "data", "tls.crt")
+}
