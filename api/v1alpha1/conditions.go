@@ -75,6 +75,7 @@ const (
 	ReasonProgressDeadlineExceeded = "ProgressDeadlineExceeded"
 	ReasonRolledBack               = "RolledBack"
 	ReasonHalted                   = "Halted"
+	ReasonRolloutFailed            = "RolloutFailed"
 	ReasonCRDChangeRefused         = "CRDChangeRefused"
 	ReasonDrainBlocked             = "DrainBlocked"
 	ReasonTooManyWindows           = "TooManyWindows"

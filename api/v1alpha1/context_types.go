@@ -110,6 +110,10 @@ type ContextStatus struct {
 	// +optional
 	TargetVersion string `json:"targetVersion,omitempty"`
 
+	// LastKnownGood is what a rollback would lead to.
+	// +optional
+	LastKnownGood *RevisionStatus `json:"lastKnownGood,omitempty"`
+
 	// AvailableVersions are the versions that this tenant may choose, newest first.
 	// +kubebuilder:validation:MaxItems=32
 	// +optional
@@ -159,6 +163,14 @@ type ContextStatus struct {
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// RevisionStatus is a version together with the class's values and patches that it ran with.
+type RevisionStatus struct {
+	// Version is the package's version.
+	Version string `json:"version"`
+	// Settings is the id of the class's values and patches.
+	Settings string `json:"settings"`
 }
 
 // ContextList is a list of Contexts.

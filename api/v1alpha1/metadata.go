@@ -31,7 +31,8 @@ const (
 	// ReconcileAnnotation asks for a pass whenever its value changes. A class rereads its
 	// source, and a Context retries what failed.
 	ReconcileAnnotation = "stagger.dev/reconcile"
-	// RetryAnnotation on a class lifts its halts whenever its value changes.
+	// RetryAnnotation on a class lifts its newest halt whenever its value changes. A value that
+	// ends in @ and a version or an id of settings lifts the halt of that one instead.
 	RetryAnnotation = "stagger.dev/retry"
 	// AdoptAnnotation offers an existing object to the class that it names.
 	AdoptAnnotation = "stagger.dev/adopt"

@@ -97,6 +97,10 @@ const (
 	RolloutProgressing RolloutState = "Progressing"
 	RolloutComplete    RolloutState = "Complete"
 	RolloutHalted      RolloutState = "Halted"
+	// RolloutFailed is for a rollout that nothing halted, but that worked in no namespace that tried it.
+	RolloutFailed RolloutState = "Failed"
+	// RolloutRefused is for a version or settings whose package or shared objects cannot be applied.
+	RolloutRefused RolloutState = "Refused"
 )
 
 // RolloutStatus is the progress of one version in one channel, or of one change of settings.
@@ -106,9 +110,9 @@ type RolloutStatus struct {
 	// Channel is the channel that lists the version. It is empty for a change of settings.
 	// +optional
 	Channel string `json:"channel,omitempty"`
-	// State is Progressing, Complete or Halted.
+	// State is Progressing, Complete, Halted, Failed or Refused.
 	State RolloutState `json:"state"`
-	// Message says why it halted, or what it waits for.
+	// Message says why it halted, failed or was refused, or what it waits for.
 	// +optional
 	Message string `json:"message,omitempty"`
 	// Waves is the progress of each wave.

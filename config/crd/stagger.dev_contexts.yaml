@@ -341,6 +341,19 @@ spec:
               lastHandledReconcile:
                 description: LastHandledReconcile echoes the annotation stagger.dev/reconcile.
                 type: string
+              lastKnownGood:
+                description: LastKnownGood is what a rollback would lead to.
+                properties:
+                  settings:
+                    description: Settings is the id of the class's values and patches.
+                    type: string
+                  version:
+                    description: Version is the package's version.
+                    type: string
+                required:
+                - settings
+                - version
+                type: object
               nextTransition:
                 description: NextTransition is when a window or an expiry next changes
                   the Context's state.

@@ -860,10 +860,12 @@ spec:
                         It is empty for a change of settings.
                       type: string
                     message:
-                      description: Message says why it halted, or what it waits for.
+                      description: Message says why it halted, failed or was refused,
+                        or what it waits for.
                       type: string
                     state:
-                      description: State is Progressing, Complete or Halted.
+                      description: State is Progressing, Complete, Halted, Failed
+                        or Refused.
                       type: string
                     version:
                       description: Version is the version, or the id of a change of

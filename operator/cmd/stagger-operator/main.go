@@ -52,7 +52,7 @@ func run(args []string) error {
 	flags.StringVar(&options.Namespace, "namespace", "stagger-system", "the operator's own namespace, which holds its records")
 	flags.StringVar(&options.ClusterName, "cluster-name", "", "the name that a window's appliesTo.clusters is matched against")
 	flags.IntVar(&options.Workers, "workers", 16, "how many Contexts are reconciled at once")
-	flags.Float64Var(&options.StartRate, "start-rate", 20, "how many stopped Contexts start in a second")
+	flags.Float64Var(&options.StartRate, "start-rate", 20, "how many new or stopped Contexts start in a second")
 	flags.BoolVar(&serving.LeaderElection, "leader-elect", false, "act only while holding a lease; needed for more than one replica")
 	flags.StringVar(&serving.Metrics.BindAddress, "metrics-bind-address", ":8080", "`address` of /metrics; 0 turns it off")
 	flags.StringVar(&serving.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "`address` of /healthz and /readyz; 0 turns them off")

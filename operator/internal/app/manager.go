@@ -39,6 +39,5 @@ func NewManager(config *rest.Config, base manager.Options, options Options) (man
 	if err != nil {
 		return nil, err
 	}
-	// A replica that waits for the lease is ready, or a rolling update would never end.
 	return mgr, errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping), setup(mgr, options))
 }

@@ -208,6 +208,7 @@ func (r *router) ContextRecordChanged(owner inventory.Owner, _, after *record.Co
 	r.WakeContext(owner)
 	if after == nil {
 		r.WakeClassDebounced(owner.Class)
+		r.autoCreateQueue.Add(types.NamespacedName{Namespace: owner.Namespace, Name: owner.Class}, queue.PriorityNormal)
 	}
 }
 

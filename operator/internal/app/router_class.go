@@ -78,16 +78,16 @@ func (r *router) ClassRecordChanged(owner inventory.Owner, before, after *record
 		return
 	}
 	var concerned []string
-	for namespace, grant := range after.Grants {
-		if before.Grants[namespace] != grant {
+	for namespace, slot := range after.Slots {
+		if before.Slots[namespace] != slot {
 			concerned = append(concerned, namespace)
 		}
 	}
-	if versions := changedVersions(before, after); len(versions) > 0 || before.Full != after.Full {
+	if versions := changedVersions(before, after); len(versions) > 0 || before.SlotsFull != after.SlotsFull {
 		changed := func(version string) bool { return slices.Contains(versions, version) }
 		concerned = append(concerned, r.rollouts.Namespaces(owner.Class, func(last state.ContextReport) bool {
 			// A stalled Context's message may list the versions to be had.
-			return before.Full != after.Full && last.Member.WantsSlot || len(versions) > 0 && last.Stalled ||
+			return before.SlotsFull != after.SlotsFull && last.Member.WantsSlot || len(versions) > 0 && last.Stalled ||
 				changed(last.Member.Running.Version) || slices.ContainsFunc(last.Member.Needs, changed)
 		})...)
 	}

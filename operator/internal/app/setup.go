@@ -6,7 +6,7 @@ import (
 	"context"
 	"errors"
 
-	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +19,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/controllers/sources"
 	"github.com/stagger-operator/stagger/operator/internal/controllers/windows"
 	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
+	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/state"
 )
 
@@ -31,7 +32,7 @@ type Options struct {
 	ClusterName string
 	// Workers is how many Contexts are reconciled at once.
 	Workers int
-	// StartRate is how many stopped Contexts start in a second.
+	// StartRate is how many new or stopped Contexts start in a second.
 	StartRate float64
 	// Clock is the real one if nil.
 	Clock clock.WithDelayedExecution
@@ -59,12 +60,13 @@ func setup(mgr manager.Manager, options Options) error {
 	}
 	r := newRouter(c, apis, options, now)
 	templates := state.NewTemplateCache(r.Watches, c.RESTMapper(), apis)
+	ready := &readiness{}
 	events := state.Events{Recorder: mgr.GetEventRecorder("stagger"), Collector: collector}
 
 	return errors.Join(
 		r.contextQueue.Register(mgr, options.Workers, r.leader.Ready, &contexts.Reconciler{
 			Client: c, Discovery: apis, Clock: now, Queue: r.contextQueue, Workers: options.Workers, Leader: r.leader, Events: events, Wake: r,
-			Starts:   rate.NewLimiter(rate.Limit(options.StartRate), max(1, int(options.StartRate))),
+			Starts:   queue.NewTurns(options.StartRate, now, func(key types.NamespacedName) { r.contextQueue.Add(key, queue.PriorityNormal) }),
 			Contexts: r.Contexts, Classes: r.Classes, Namespaces: r.Namespaces, Windows: r.Windows, Pods: r.Pods, Objects: r.PerNamespace,
 			ContextRecords: r.ContextRecords, ClassRecords: r.ClassRecords, MarkerRecords: r.MarkerRecords,
 			Templates: templates, Rollouts: r.rollouts, Orphans: r.orphans,
@@ -79,7 +81,8 @@ func setup(mgr manager.Manager, options Options) error {
 			Classes: r.Classes, Contexts: r.Contexts, ClassRecords: r.ClassRecords, Templates: templates, Rollouts: r.rollouts,
 		}),
 		r.autoCreateQueue.Register(mgr, options.Workers, r.leader.Ready, &autocreate.Reconciler{
-			Client: c, Clock: now, Queue: r.autoCreateQueue, Classes: r.Classes, Contexts: r.Contexts, Namespaces: r.Namespaces,
+			Client: c, Clock: now, Queue: r.autoCreateQueue, Events: events,
+			Classes: r.Classes, Contexts: r.Contexts, Namespaces: r.Namespaces, ContextRecords: r.ContextRecords,
 		}),
 		r.markerQueue.Register(mgr, options.Workers, r.leader.Ready, &markers.Reconciler{
 			Client: c, Discovery: apis, Clock: now, Queue: r.markerQueue, Leader: r.leader,
@@ -90,14 +93,17 @@ func setup(mgr manager.Manager, options Options) error {
 			Client: c, Clock: now, Queue: r.windowQueue, Windows: r.Windows, Contexts: r.Contexts, Classes: r.Classes, Namespaces: r.Namespaces,
 			ContextRecords: r.ContextRecords, MarkerRecords: r.MarkerRecords,
 		}),
-		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return lead(ctx, c, r, now) })),
+		mgr.AddReadyzCheck("watches", ready.check),
+		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return lead(ctx, c, r, ready, now) })),
 	)
 }
 
 // lead starts the watches, and lets the reconcilers work once each has its first list.
-func lead(ctx context.Context, c client.WithWatch, r *router, now *watchedClock) error {
+func lead(ctx context.Context, c client.WithWatch, r *router, ready *readiness, now *watchedClock) error {
 	r.leader.Lifetime, r.leader.Since = ctx, now.Now()
-	for _, synced := range r.Start(ctx, c) {
+	watches := r.Start(ctx, c)
+	ready.watches.Store(&watches)
+	for _, synced := range watches {
 		select {
 		case <-synced:
 		case <-ctx.Done():

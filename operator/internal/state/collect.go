@@ -60,3 +60,6 @@ func (c *TemplateCache) CollectAfterClass(ctx context.Context, class string) err
 	}
 	return c.renders.collect(ctx, class, "")
 }
+
+// StoredSettings lists the ids of a class's stored settings.
+func (c *TemplateCache) StoredSettings(class string) []string { return c.settings.IDs(class) }

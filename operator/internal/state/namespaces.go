@@ -31,7 +31,8 @@ func newNamespaces(c client.Client, onChange func(before, after *metav1.ObjectMe
 
 func reduceNamespace(object client.Object) *metav1.ObjectMeta {
 	return &metav1.ObjectMeta{
-		Name: object.GetName(), Labels: object.GetLabels(), Annotations: OwnAnnotations(object.GetAnnotations()), DeletionTimestamp: object.GetDeletionTimestamp(),
+		Name: object.GetName(), Labels: object.GetLabels(), Annotations: OwnAnnotations(object.GetAnnotations()),
+		CreationTimestamp: object.GetCreationTimestamp(), DeletionTimestamp: object.GetDeletionTimestamp(),
 	}
 }
 

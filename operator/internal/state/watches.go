@@ -5,6 +5,7 @@ package state
 
 import (
 	"context"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -81,18 +82,22 @@ func NewWatches(c client.WithWatch, apis discovery.DiscoveryInterface, namespace
 	}
 }
 
-// Start runs every watch, and gives the channels that close as each has its first list.
-func (w *Watches) Start(ctx context.Context, c client.WithWatch) []<-chan struct{} {
-	synced := append(w.PerNamespace.Start(ctx), w.Shared.Start(ctx)...)
-	for _, watch := range []interface {
+// Start runs every watch. It gives, by a name for each, the channel that closes at its first list.
+func (w *Watches) Start(ctx context.Context, c client.WithWatch) map[string]<-chan struct{} {
+	synced := map[string]<-chan struct{}{}
+	for i, channel := range append(w.PerNamespace.Start(ctx), w.Shared.Start(ctx)...) {
+		synced[fmt.Sprintf("workloads (watch %d)", i+1)] = channel
+	}
+	for name, watch := range map[string]interface {
 		Run(context.Context, client.WithWatch)
 		Synced() <-chan struct{}
 	}{
-		w.Contexts, w.Classes, w.Windows.Namespaced, w.Windows.Cluster, w.Namespaces, w.Pods,
-		w.ContextRecords, w.ClassRecords, w.MarkerRecords, w.Packages, w.Settings, w.Renders,
+		"Contexts": w.Contexts, "ControllerClasses": w.Classes, "ReconcileWindows": w.Windows.Namespaced, "ClusterReconcileWindows": w.Windows.Cluster,
+		"Namespaces": w.Namespaces, "Pods": w.Pods, "Context records": w.ContextRecords, "class records": w.ClassRecords,
+		"marker records": w.MarkerRecords, "stored packages": w.Packages, "stored settings": w.Settings, "stored renders": w.Renders,
 	} {
 		go watch.Run(ctx, c)
-		synced = append(synced, watch.Synced())
+		synced[name] = watch.Synced()
 	}
 	return synced
 }

@@ -102,6 +102,22 @@ func TestStartRate(t *testing.T) {
 	for i := range total {
 		namespaces = append(namespaces, c.Tenant(fmt.Sprint(i), ""))
 	}
+	startInTurn := func() {
+		for turn := 1; turn <= total; turn++ {
+			c.Eventually(func() error {
+				reasons := map[string]int{}
+				for _, namespace := range namespaces {
+					reasons[meta.FindStatusCondition(c.Await(namespace).Status.Conditions, v1alpha1.ConditionReady).Reason]++
+				}
+				if reasons[v1alpha1.ReasonRunning] != turn || reasons[v1alpha1.ReasonWaitingForStart] != total-turn {
+					return fmt.Errorf("in turn %d the Contexts are %v", turn, reasons)
+				}
+				return nil
+			})
+			clock.advance(interval)
+		}
+	}
+	startInTurn() // first starts obey the rate too
 	for _, namespace := range namespaces {
 		c.Await(namespace, Runs("1.0.0"))
 		c.SetContext(namespace, `windows: [{kind: deny, end: "2027-01-09T00:00:00Z"}]`)
@@ -111,17 +127,5 @@ func TestStartRate(t *testing.T) {
 	}
 
 	clock.moveTo(at("2027-01-09T00:00:00Z"))
-	for turn := 1; turn <= total; turn++ {
-		c.Eventually(func() error {
-			reasons := map[string]int{}
-			for _, namespace := range namespaces {
-				reasons[meta.FindStatusCondition(c.Await(namespace).Status.Conditions, v1alpha1.ConditionReady).Reason]++
-			}
-			if reasons[v1alpha1.ReasonRunning] != turn || reasons[v1alpha1.ReasonWaitingForStart] != total-turn {
-				return fmt.Errorf("in turn %d the Contexts are %v", turn, reasons)
-			}
-			return nil
-		})
-		clock.advance(interval)
-	}
+	startInTurn()
 }

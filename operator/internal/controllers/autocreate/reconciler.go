@@ -2,7 +2,10 @@
 package autocreate
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -10,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
@@ -23,14 +27,21 @@ type Reconciler struct {
 	Client client.Client
 	Clock  clock.PassiveClock
 	Queue  *queue.Queue
+	Events state.Events
 
-	Classes    *cache.Cache[v1alpha1.ControllerClass]
-	Contexts   state.Contexts
-	Namespaces state.Namespaces
+	Classes        *cache.Cache[v1alpha1.ControllerClass]
+	Contexts       state.Contexts
+	Namespaces     state.Namespaces
+	ContextRecords state.ContextRecords
+
+	// missingSince has, for each Context that a restore may bring, when it was first found missing.
+	missingSince queue.PerKey[time.Time]
 }
 
 // Reconcile makes the Context that a class wants in a namespace. It never changes or deletes one.
 func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) error {
+	missingSince := *r.missingSince.Of(key)
+	r.missingSince.Forget(key)
 	class, namespace := r.Classes.Get("", key.Name), r.Namespaces.Get("", key.Namespace)
 	if class == nil || !class.Spec.AutoCreate || class.DeletionTimestamp != nil || r.Contexts.Get(key.Namespace, key.Name) != nil {
 		return nil
@@ -50,6 +61,18 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 			r.Queue.WakeAt(key, suspension.Until, queue.PriorityNormal)
 			return nil
 		}
+	}
+	now := r.Clock.Now()
+	hasRecord := r.ContextRecords.Load(state.OwnerOf(key)).Value != nil
+	if until, why := awaitRestore(class, namespace, hasRecord, cmp.Or(missingSince, now)); now.Before(until) {
+		*r.missingSince.Of(key) = cmp.Or(missingSince, now)
+		r.Queue.WakeAt(key, until, queue.PriorityNormal)
+		if missingSince.IsZero() {
+			r.Events.Publish(ctx, class, &plan.Event{Reason: "AutoCreateDelayed", Message: fmt.Sprintf(
+				"The default Context of namespace %s is not created until %s, because %s and a restore may still bring its Context",
+				key.Namespace, until.UTC().Format(time.RFC3339), why)})
+		}
+		return nil
 	}
 	created := &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
 	if err := r.Client.Create(ctx, created); err != nil {

@@ -72,6 +72,9 @@ type classMemory struct {
 	shared                                   shared.Memory
 	// tried is the last settings that were compiled to see whether they are valid.
 	tried string
+	// measured is the last catalog whose size was judged, and fits what came of that.
+	measured *record.Catalog
+	fits     bool
 }
 
 // pass is one pass over one class.
@@ -159,9 +162,7 @@ func (p *pass) advance(ctx context.Context) (_ []v1alpha1.RolloutStatus, err err
 			return nil, err
 		}
 	}
-	if catalog := p.Rollouts.Catalog(p.class.Name); catalog != nil {
-		p.next.Catalog = *catalog
-	}
+	p.takeCatalog()
 	settings, err := p.judgeSettings(ctx)
 	if err != nil {
 		return nil, err
@@ -205,7 +206,7 @@ func (p *pass) save(ctx context.Context) (err error) {
 	}
 	for subject, why := range p.next.Halts {
 		if !before.Halted(subject) {
-			p.Events.Publish(ctx, p.class, &plan.Event{Warning: true, Reason: v1alpha1.ReasonHalted, Message: "Halted " + rollout.Name(subject) + ": " + why})
+			p.Events.Publish(ctx, p.class, &plan.Event{Warning: true, Reason: v1alpha1.ReasonHalted, Message: "Halted " + p.next.Describe(subject) + ": " + why})
 		}
 	}
 	if head := p.next.Shared.Head; channel.Compare(head, before.Shared.Head) > 0 {

@@ -112,5 +112,12 @@ func (p *pass) keepSettings(ctx context.Context) error {
 			return err
 		}
 	}
+	for _, member := range p.members {
+		// A Context that has lost its record needs the stored settings to find out which it runs.
+		if member.Unreported || member.Rebuilding {
+			return nil
+		}
+		keep = append(keep, member.Running.Settings, member.Soaked.Settings)
+	}
 	return p.Templates.CollectSettings(ctx, p.class.Name, keep)
 }

@@ -4,7 +4,10 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/go-logr/logr"
+
 	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/kube/update"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
@@ -30,17 +33,22 @@ func (p *pass) carryOut(ctx context.Context, action plan.Action) (err error) {
 		facts.CreateFailure = new(string)
 		*facts.CreateFailure, err = p.Objects.CreateFailure(ctx, a.Workload)
 	case plan.AskToStart:
-		if now := p.Clock.Now(); p.memory.startAt.IsZero() {
-			p.memory.startAt = now.Add(p.Starts.ReserveN(now, 1).DelayFrom(now))
-		}
-		facts.StartAt = new(p.memory.startAt)
+		facts.MayStart = new(p.Starts.Ask(p.key()))
+	case plan.Diagnose:
+		facts.Diagnosed[a.Object.Key()], err = p.diagnose(ctx, a.Object)
+	case plan.Compare:
+		facts.Matches[a.Revision.ID()], err = p.compare(ctx, a.Revision)
 
 	case plan.AddFinalizer:
 		p.observed.Context, err = update.Finalizer(ctx, p.Client, p.Contexts.Cache, p.observed.Context, true)
-	case plan.Release:
-		err = p.release(ctx)
+	case plan.RemoveFinalizer:
+		err = p.removeFinalizer(ctx)
 	case plan.Save:
-		err = p.save(ctx, a.Record, a.Event)
+		if err = p.save(ctx, a.Record, a.Event); err == nil {
+			p.noteRepair(ctx, a.Repair)
+		}
+	case plan.PauseAutoscaler:
+		err = p.pauseAutoscaler(ctx, a)
 	case plan.WriteStatus:
 		err = p.setStatus(ctx, a.Status)
 	case plan.Scale:
@@ -70,7 +78,7 @@ func (p *pass) save(ctx context.Context, next *record.Context, event *plan.Event
 	return nil
 }
 
-func (p *pass) release(ctx context.Context) error {
+func (p *pass) removeFinalizer(ctx context.Context) error {
 	if err := p.ContextRecords.Delete(ctx, p.stored); err != nil {
 		return err
 	}
@@ -96,17 +104,38 @@ func (p *pass) scale(ctx context.Context, scale plan.Scale) error {
 	if scale.Replicas == 0 {
 		p.observed.Facts.Pods = nil
 	}
-	switch now := p.Clock.Now(); {
-	case scale.Fight && scale.Replicas == 0:
-		p.memory.noteFight(now)
-	case scale.Fight:
-		p.memory.repairs.Note(now)
+	if scale.Conflict {
+		p.memory.noteScaleUp(p.Clock.Now())
 	}
+	p.noteRepair(ctx, scale.Repair)
 	p.Events.Publish(ctx, p.observed.Context, scale.Event)
 	// When many stop at once, every scale-down goes out before any bookkeeping.
-	if stopping && !scale.Fight && p.Objects.Get(live.Key()) != nil {
+	if stopping && !scale.Conflict && p.Objects.Get(live.Key()) != nil {
 		p.Queue.Add(p.key(), queue.PriorityStopping)
 		return errPassOver
+	}
+	return nil
+}
+
+// noteRepair does nothing for nil.
+func (p *pass) noteRepair(ctx context.Context, made *repair.Repair) {
+	if made != nil {
+		p.memory.repairs.Note(*made, p.Clock.Now())
+		p.Events.Publish(ctx, p.observed.Context, &plan.Event{Reason: plan.EventRepaired, Message: made.Message()})
+	}
+}
+
+// pauseAutoscaler lets a stop or a swap go on if the pause cannot be set. If the autoscaler then
+// scales up, that is handled like anybody else's scaling.
+func (p *pass) pauseAutoscaler(ctx context.Context, action plan.PauseAutoscaler) error {
+	switch err := p.Objects.PauseAutoscaler(ctx, action.Autoscaler, action.Paused); {
+	case err == nil:
+	case action.Paused:
+		p.observed.Facts.Unpausable[action.Autoscaler.Key()] = true
+		logr.FromContextOrDiscard(ctx).Error(err, "Cannot pause the autoscaler", "object", action.Autoscaler.String())
+		p.Queue.AddAfter(p.key(), queue.FirstRetry)
+	default:
+		return fmt.Errorf("resuming %s: %w", action.Autoscaler.Ref, err)
 	}
 	return nil
 }

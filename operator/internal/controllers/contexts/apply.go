@@ -6,13 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
 	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
 // check dry-runs a revision, and gives its first refusal as the error.
@@ -46,6 +49,35 @@ func (p *pass) inspect(ctx context.Context, workload inventory.Object) (bool, er
 	return p.Objects.ChangesPods(ctx, request.Manifest, request.Ignored)
 }
 
+// diagnose names who has changed an object, if anybody can be named.
+func (p *pass) diagnose(ctx context.Context, object inventory.Object) (*inventory.Interference, error) {
+	request, err := p.request(p.observed.Record.Revision, object, nil)
+	if err != nil {
+		return nil, nil //nolint:nilerr // the apply reports it
+	}
+	return p.Objects.Interference(ctx, request.Manifest, request.Ignored)
+}
+
+// compare reports whether the cluster holds a rendered revision's objects. Those that hold data are
+// left out, because they may be somebody else's and outlive every revision.
+func (p *pass) compare(ctx context.Context, revision record.Revision) (bool, error) {
+	for _, object := range slices.Backward(p.observed.Facts.Rendered[revision.ID()].Objects) {
+		if object.HoldsData() {
+			continue
+		}
+		request, err := p.request(revision, object, nil)
+		if err != nil {
+			return false, err
+		}
+		if matches, err := p.Objects.Matches(ctx, request); err != nil {
+			return false, fmt.Errorf("comparing %s: %w", object.Ref, err)
+		} else if !matches {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
 // apply writes the items, and records what came of them even where a later one fails.
 func (p *pass) apply(ctx context.Context, action plan.Apply) error {
 	outcomes := map[inventory.Key]plan.Outcome{}
@@ -56,9 +88,6 @@ func (p *pass) apply(ctx context.Context, action plan.Apply) error {
 		if err := p.save(ctx, next, nil); err != nil {
 			return err
 		}
-	}
-	if action.Repair {
-		p.memory.repairs.Note(p.Clock.Now())
 	}
 	last := outcomes[action.Items[len(action.Items)-1].Object.Key()]
 	if last.Fingerprint != "" {
@@ -91,6 +120,9 @@ func (p *pass) applyItems(ctx context.Context, items []plan.Item, outcomes map[i
 		default:
 			outcomes[key] = plan.Outcome{Fingerprint: result.Live.Fingerprint, Borrowed: result.Borrowed}
 			facts.Found[key] = result.Live
+			if !result.Unchanged {
+				p.noteRepair(ctx, item.Repair)
+			}
 		}
 	}
 	return nil
@@ -110,6 +142,14 @@ func (p *pass) applyItem(ctx context.Context, item plan.Item) (apply.Result, err
 	}
 	if item.Object.Workload != nil {
 		request.Replicas = &item.Replicas
+	}
+	if good := p.observed.Record.LastKnownGood; good != nil && !good.Equal(p.observed.Record.Revision) {
+		request.Previous = func() *unstructured.Unstructured {
+			if rendered, err := p.render(ctx, *good); err == nil && rendered != nil {
+				return rendered.objects[item.Object.Key()]
+			}
+			return nil
+		}
 	}
 	if namespace := item.Object.Namespace; namespace != "" && namespace == p.observed.ControllerNamespace {
 		if err := p.Namespaces.Ensure(ctx, namespace, p.owner.Class); err != nil {

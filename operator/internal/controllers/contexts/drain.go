@@ -24,6 +24,7 @@ func (p *pass) readFinalizing(ctx context.Context, managed []v1alpha1.ManagedKin
 		return nil, err
 	}
 	found := &plan.Finalizing{}
+	var forbidden []string
 	for _, kind := range served {
 		err := p.addFinalizing(ctx, kind, found)
 		switch {
@@ -32,12 +33,23 @@ func (p *pass) readFinalizing(ctx context.Context, managed []v1alpha1.ManagedKin
 		case apierrors.IsNotFound(err) || meta.IsNoMatchError(err): // its CRD has just been deleted
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
+		case apierrors.IsForbidden(err):
+			forbidden = append(forbidden, p.resourceOf(kind))
 		case err != nil:
 			unreadable = append(unreadable, kind.GroupKind().String())
 		}
 	}
-	found.Unreadable = policy.Some(unreadable)
+	found.Unreadable, found.Forbidden = policy.Some(append(unreadable, forbidden...)), policy.Some(forbidden)
 	return found, nil
+}
+
+// resourceOf names a kind as an RBAC rule does.
+func (p *pass) resourceOf(kind schema.GroupVersionKind) string {
+	mapping, err := p.Client.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
+	if err != nil {
+		return kind.GroupKind().String()
+	}
+	return mapping.Resource.GroupResource().String()
 }
 
 func (p *pass) addFinalizing(ctx context.Context, kind schema.GroupVersionKind, found *plan.Finalizing) error {

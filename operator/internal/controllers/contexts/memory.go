@@ -6,6 +6,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 )
 
@@ -18,11 +19,12 @@ type contextMemory struct {
 	obstacleChanged atomic.Bool
 	obstacleWatch   singleObjectWatch
 
-	repairs queue.RepairLimiter
-	// fights counts how often somebody has scaled the stopped controller up, the last time at lastFight.
-	fights    int
-	lastFight time.Time
-	scaleDown queue.Backoff
+	repairs repair.History
+	// scaleUps counts how often somebody has scaled up a workload that must be at zero, the last
+	// time at lastScaleUp. scaleDown paces Stagger's answers.
+	scaleUps    int
+	lastScaleUp time.Time
+	scaleDown   queue.Backoff
 
 	// hadRefusedWindow is what the status of the window objects was last told.
 	hadRefusedWindow bool
@@ -33,8 +35,8 @@ type contextMemory struct {
 	// orphanStatus stands in for the status of a Context that is gone.
 	orphanStatus v1alpha1.ContextStatus
 
-	// startAt is the Context's place in the line of starts.
-	startAt time.Time
+	// queuedToStart is true if the last pass left the Context waiting for its turn to start.
+	queuedToStart bool
 	// hadObjectWindows lets the reconciler of markers hear that the last one has gone.
 	hadObjectWindows bool
 }
@@ -46,12 +48,14 @@ type asked struct {
 }
 
 const (
-	// Somebody who scales up by hand once or twice is not yet a fight.
-	fightsTolerated                              = 2
+	// Somebody who scales up by hand once or twice is not yet in conflict with Stagger.
+	scaleUpsTolerated                            = 2
 	firstConflictBackoff, longestConflictBackoff = 5 * time.Second, 5 * time.Minute
-	fightForgottenAfter                          = 2 * longestConflictBackoff
+	conflictForgottenAfter                       = 2 * longestConflictBackoff
 )
 
+// shouldRetry reports whether refused objects get another try in this pass. An edit also gives
+// delayed repairs a fresh start, since it may be the ignore rule that status asked for.
 func (m *contextMemory) shouldRetry(context *v1alpha1.Context, class *v1alpha1.ControllerClass, now time.Time) bool {
 	current := asked{generation: context.Generation, token: context.Annotations[v1alpha1.ReconcileAnnotation]}
 	if class != nil {
@@ -59,17 +63,16 @@ func (m *contextMemory) shouldRetry(context *v1alpha1.Context, class *v1alpha1.C
 		current.token += "/" + class.Annotations[v1alpha1.RetryAnnotation]
 	}
 	edited := m.asked != asked{} && m.asked != current
-	m.asked = current
+	if m.asked = current; edited {
+		m.repairs = repair.History{}
+	}
 	return m.obstacleChanged.Swap(false) || edited || m.refusals.IsDue(now)
 }
 
 // settle notes how a pass ended, and gives the time of the next try of anything refused.
 func (m *contextMemory) settle(next plan.Plan, retried bool, now time.Time) time.Time {
-	if !next.Stopped {
-		m.fights, m.scaleDown = 0, queue.Backoff{}
-	}
-	if next.Stopped || next.Status.Phase == v1alpha1.PhaseRunning {
-		m.startAt = time.Time{}
+	if !next.NeedsNoPods {
+		m.scaleUps, m.scaleDown = 0, queue.Backoff{}
 	}
 	switch {
 	case !next.Refused:
@@ -80,11 +83,11 @@ func (m *contextMemory) settle(next plan.Plan, retried bool, now time.Time) time
 	return m.refusals.Due
 }
 
-func (m *contextMemory) noteFight(now time.Time) {
-	if now.Sub(m.lastFight) > fightForgottenAfter {
-		m.fights, m.scaleDown = 0, queue.Backoff{}
+func (m *contextMemory) noteScaleUp(now time.Time) {
+	if now.Sub(m.lastScaleUp) > conflictForgottenAfter {
+		m.scaleUps, m.scaleDown = 0, queue.Backoff{}
 	}
-	if m.fights, m.lastFight = m.fights+1, now; m.fights >= fightsTolerated {
+	if m.scaleUps, m.lastScaleUp = m.scaleUps+1, now; m.scaleUps >= scaleUpsTolerated {
 		m.scaleDown.Next(now, firstConflictBackoff, longestConflictBackoff)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 )
 
@@ -21,7 +22,7 @@ func (p *pass) observeIntent(ctx context.Context) {
 	p.observeMarkers()
 	seen.LeadingSince = p.Leader.Since
 	seen.Retry = p.memory.shouldRetry(seen.Context, seen.Class, now)
-	seen.NextRepair, seen.NextScaleDown = p.memory.repairs.Next(now), p.memory.scaleDown.Due
+	seen.Repairs, seen.NextScaleDown, seen.QueuedToStart = &p.memory.repairs, p.memory.scaleDown.Due, p.memory.queuedToStart
 	if seen.Class == nil {
 		return
 	}
@@ -31,11 +32,19 @@ func (p *pass) observeIntent(ctx context.Context) {
 		return
 	}
 	seen.Overrides = map[string][]int{}
+	var ids []string
 	for _, release := range seen.ClassRecord.Settings {
+		ids = append(ids, release.Subject)
+	}
+	// A Context that has lost its record may run any settings that are still stored.
+	if p.stored.Value == nil || p.stored.Value.Rebuilding() {
+		ids = append(ids, p.Templates.StoredSettings(p.owner.Class)...)
+	}
+	for _, id := range ids {
 		// The planner does without settings that cannot be read, so that a stop needs none.
-		if settings, err := p.Templates.Settings(ctx, p.owner.Class, release.Subject); err == nil {
-			seen.Overrides[release.Subject] = settings.MatchingOverrides(p.owner.Namespace, seen.Namespace.GetLabels())
-		} else if p.Templates.HasSettings(p.owner.Class, release.Subject) {
+		if settings, err := p.Templates.Settings(ctx, p.owner.Class, id); err == nil {
+			seen.Overrides[id] = settings.MatchingOverrides(p.owner.Namespace, seen.Namespace.GetLabels())
+		} else if p.Templates.HasSettings(p.owner.Class, id) {
 			p.Queue.AddAfter(p.key(), queue.FirstRetry)
 		}
 	}
@@ -45,7 +54,7 @@ func (p *pass) observeIntent(ctx context.Context) {
 func (p *pass) observeObjects(ctx context.Context) {
 	seen := &p.observed
 	seen.Record, seen.Unwatched, seen.FreeReplicas = p.stored.Value, nil, nil
-	if seen.Record != nil && (seen.Gate.Stop == nil || seen.Record.Stopped || seen.Record.Removing) {
+	if seen.Record != nil && (seen.Gate.Stop == nil || seen.Record.RunState == record.Stopped || seen.Record.Removing) {
 		for _, object := range seen.Record.Objects {
 			if object.Applied && !p.Objects.Watch(ctx, object.GVK()) {
 				if seen.Unwatched == nil {

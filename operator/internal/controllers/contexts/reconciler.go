@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/time/rate"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
@@ -23,20 +21,17 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
-	"github.com/stagger-operator/stagger/operator/internal/kube/update"
-	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/state"
 )
 
 const (
-	// maxActions is far more than any pass needs. It turns a planner that goes in circles into an error.
-	maxActions = 200
+	// A pass may take this many actions, and so many more for each object. That is far more than any
+	// needs, and turns a planner that goes in circles into an error.
+	baseActions, actionsPerObject = 200, 10
 	// passTimeout gives a worker back from a namespace whose requests hang.
 	passTimeout = 2 * time.Minute
-	// These are how long news of mere progress may wait, the second while other Contexts are queued.
-	progressPatience, progressPatienceUnderLoad = time.Second, 30 * time.Second
 )
 
 // Reconciler starts, stops, swaps and repairs the controller of each Context.
@@ -48,7 +43,7 @@ type Reconciler struct {
 	// Workers is how many passes run at once.
 	Workers int
 	// Starts limits how many controllers start in a second.
-	Starts *rate.Limiter
+	Starts *queue.Turns
 	Leader *state.Leader
 	Events state.Events
 	Wake   Waker
@@ -107,6 +102,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 	if tenantContext == nil && !orphaned {
 		r.memories.Of(key).obstacleWatch.stop()
 		r.memories.Forget(key)
+		r.Starts.Leave(key)
 		r.Queue.WakeAt(key, time.Time{}, queue.PriorityNormal)
 		return nil
 	}
@@ -135,11 +131,15 @@ func (p *pass) run(ctx context.Context) error {
 	if p.observeIntent(ctx); p.requeueUnlessStopping(ctx) {
 		return nil
 	}
-	for range maxActions {
+	for count := 0; ; count++ {
 		p.observeObjects(ctx)
 		next := plan.Next(p.observed, p.Clock.Now())
 		if next.Action == nil {
 			return p.finish(ctx, next)
+		}
+		if count >= baseActions+actionsPerObject*len(cmp.Or(p.observed.Record, &record.Context{}).Objects) {
+			return p.reportError(ctx, next.Action, fmt.Errorf(
+				"no end after %d actions, of which the last is %T; look for an admission webhook that undoes what Stagger writes", count, next.Action))
 		}
 		if err := p.carryOut(ctx, next.Action); errors.Is(err, errPassOver) {
 			return err
@@ -147,7 +147,6 @@ func (p *pass) run(ctx context.Context) error {
 			return p.reportError(ctx, next.Action, err)
 		}
 	}
-	return fmt.Errorf("no end after %d actions", maxActions)
 }
 
 // requeueUnlessStopping puts a Context back in the queue, at normal priority, if it was queued as a
@@ -176,9 +175,14 @@ func (p *pass) leaveUnfinished() {
 func (p *pass) key() types.NamespacedName { return queue.KeyOf(p.observed.Context) }
 
 func (p *pass) finish(ctx context.Context, next plan.Plan) error {
-	stopping := next.Stopped && next.Status.Phase == v1alpha1.PhaseStopping
+	stopping := next.RunState != record.Running && next.Status.Phase == v1alpha1.PhaseStopping
 	p.report(state.ContextReport{Member: next.Member, Stopping: stopping, Stalled: meta.IsStatusConditionTrue(next.Status.Conditions, v1alpha1.ConditionStalled)})
 	p.memory.failingSince = time.Time{}
+	// A pass that did not ask has no start ahead of it, so its turn or its place in the line is free.
+	mayStart := p.observed.Facts.MayStart
+	if p.memory.queuedToStart = mayStart != nil && !*mayStart; mayStart == nil {
+		p.Starts.Leave(p.key())
+	}
 	wake := queue.Earliest(next.Wake, p.memory.settle(next, p.observed.Retry, p.Clock.Now()))
 	p.Queue.WakeAt(p.key(), wake, queue.StopIf(p.observed.Gate.WakeStops && wake.Equal(p.observed.Gate.Wake)))
 
@@ -193,100 +197,4 @@ func (p *pass) finish(ctx context.Context, next plan.Plan) error {
 	}
 	p.memory.putOffSince = time.Time{}
 	return p.setStatus(ctx, next.Status)
-}
-
-// statusDelay puts off news of mere progress, which is often out of date before anybody reads it.
-func (p *pass) statusDelay(next v1alpha1.ContextStatus) time.Duration {
-	written, patience := p.observed.Context.Status, progressPatience
-	switch {
-	case !onlyProgress(written, next):
-		return 0
-	case p.Queue.Items().Len() > p.Workers:
-		patience = progressPatienceUnderLoad
-	case written.ObservedGeneration != next.ObservedGeneration:
-		return 0
-	}
-	p.memory.putOffSince = cmp.Or(p.memory.putOffSince, time.Now())
-	return patience - time.Since(p.memory.putOffSince)
-}
-
-// onlyProgress reports whether a status says no more than how far a Context is that was not ready
-// anyway.
-func onlyProgress(written, next v1alpha1.ContextStatus) bool {
-	working := func(status v1alpha1.ContextStatus) bool {
-		return meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReconciling)
-	}
-	return working(next) && (len(written.Conditions) == 0 || working(written)) && !equality.Semantic.DeepEqual(written, next) &&
-		meta.IsStatusConditionTrue(written.Conditions, v1alpha1.ConditionPaused) == meta.IsStatusConditionTrue(next.Conditions, v1alpha1.ConditionPaused)
-}
-
-func (p *pass) report(next state.ContextReport) {
-	if class := p.observed.Class; class != nil {
-		next.ClassGeneration = class.Generation
-	}
-	if p.observed.Orphan {
-		return
-	}
-	switch changed, urgent := p.Rollouts.SetReport(p.owner, next); {
-	case urgent:
-		p.Wake.WakeClass(p.owner.Class)
-	case changed:
-		p.Wake.WakeClassDebounced(p.owner.Class)
-	}
-	// When the class's record changes, the Contexts to wake are picked by their reports. If it changed
-	// during this pass, that choice rested on the previous report, so this Context may have been missed.
-	if p.observed.Class != nil && p.ClassRecords.Load(inventory.Owner{Class: p.owner.Class}).Value != p.observed.ClassRecord {
-		p.Queue.Add(p.key(), queue.PriorityNormal)
-	}
-}
-
-// failingPatience is how long the rollout waits for a Context whose passes end in errors.
-const failingPatience = 20 * time.Second
-
-// releaseSlotAfterErrors keeps a Context that cannot finish a pass from holding a slot or a wave.
-func (p *pass) releaseSlotAfterErrors(ctx context.Context) {
-	now := p.Clock.Now()
-	if p.memory.failingSince = cmp.Or(p.memory.failingSince, now); now.Sub(p.memory.failingSince) < failingPatience {
-		return
-	}
-	p.observed.Record = p.stored.Value
-	member, next := plan.WhileFailing(p.observed, now)
-	if next != nil && p.save(ctx, next, nil) != nil {
-		member.GrantDone = p.stored.Value.GrantDone // the slot stays taken until a later try
-	}
-	p.report(state.ContextReport{Member: member})
-}
-
-func (p *pass) setStatus(ctx context.Context, status v1alpha1.ContextStatus) (err error) {
-	if p.observed.Orphan {
-		p.memory.orphanStatus, p.observed.Context.Status = status, status
-		return nil
-	}
-	if !equality.Semantic.DeepEqual(status, p.observed.Context.Status) {
-		p.observed.Context, err = update.Status(ctx, p.Client, p.Contexts.Cache, p.observed.Context, func(c *v1alpha1.Context) { c.Status = *status.DeepCopy() })
-	}
-	return err
-}
-
-// reportError shows a passing fault in status.
-func (p *pass) reportError(ctx context.Context, action plan.Action, err error) error {
-	p.leaveUnfinished()
-	p.releaseSlotAfterErrors(ctx)
-	if queue.IsRace(err) || errors.Is(err, context.Canceled) {
-		return err
-	}
-	seen := p.observed.Context
-	status := *seen.Status.DeepCopy()
-	set := conditions.New(status.Conditions, seen.Generation, p.Clock.Now())
-	set.State(conditions.Working(v1alpha1.ReasonRetrying, err.Error()))
-	if _, scaling := action.(plan.Scale); scaling {
-		set.Put(v1alpha1.ConditionPaused, false, v1alpha1.ReasonRetrying, err.Error())
-	}
-	status.ObservedGeneration, status.Conditions, status.Phase = seen.Generation, set.List(), v1alpha1.PhaseProgressing
-	if seen.DeletionTimestamp != nil {
-		status.Phase = v1alpha1.PhaseDraining
-	}
-	// The failed action's error decides about the next try, whatever becomes of this write.
-	_ = p.setStatus(ctx, status)
-	return err
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
 	"github.com/stagger-operator/stagger/operator/internal/decide/rollout"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -21,8 +22,10 @@ type Plan struct {
 	Await *inventory.Ref
 	// Refused is true while something that the API server refused is worth another try later.
 	Refused bool
-	// Stopped is true while the Context is meant to have no pods.
-	Stopped bool
+	// RunState is the one that the Context is meant to be in.
+	RunState record.RunState
+	// NeedsNoPods is true while a stop, a swap or a deletion needs the workloads at zero.
+	NeedsNoPods bool
 }
 
 // Action is one of the types below.
@@ -88,7 +91,17 @@ type (
 		action
 		Workload *inventory.Live
 	}
-	// AskToStart fills Facts.StartAt.
+	// Diagnose fills Facts.Diagnosed for an object that has drifted.
+	Diagnose struct {
+		action
+		Object inventory.Object
+	}
+	// Compare fills Facts.Matches for a revision that has been rendered.
+	Compare struct {
+		action
+		Revision record.Revision
+	}
+	// AskToStart fills Facts.MayStart.
 	AskToStart struct{ action }
 )
 
@@ -96,13 +109,15 @@ type (
 type (
 	// AddFinalizer holds the Context.
 	AddFinalizer struct{ action }
-	// Release deletes the record and lets the Context go.
-	Release struct{ action }
+	// RemoveFinalizer deletes the record and lets the Context go.
+	RemoveFinalizer struct{ action }
 	// Save stores the record.
 	Save struct {
 		action
 		Record *record.Context
 		Event  *Event
+		// Repair is set if the record now asks for a restart in order to undo somebody's change.
+		Repair *repair.Repair
 	}
 	// WriteStatus writes a status that must be out before the next action.
 	WriteStatus struct {
@@ -114,18 +129,25 @@ type (
 		action
 		Workload *inventory.Live
 		Replicas int32
-		// Fight is true if somebody else scaled up what Stagger had stopped.
-		Fight bool
-		Event *Event
+		// Conflict is true if somebody else has scaled up a workload that must be at zero.
+		Conflict bool
+		// Repair is set if somebody else has scaled a workload that is meant to run.
+		Repair *repair.Repair
+		Event  *Event
+	}
+	// PauseAutoscaler pauses a ScaledObject at zero replicas, or ends that. If the pause cannot be
+	// set, it fills Facts.Unpausable.
+	PauseAutoscaler struct {
+		action
+		Autoscaler *inventory.Live
+		Paused     bool
 	}
 	// Apply writes objects of the record's revision in order, and saves what came of it with
 	// WithApplied.
 	Apply struct {
 		action
 		Items []Item
-		// Repair is true if an object was as it should be, and somebody changed it.
-		Repair bool
-		Event  *Event
+		Event *Event
 	}
 	// Remove deletes those of the objects that are Stagger's, and fills Facts.Removed.
 	Remove struct {
@@ -146,6 +168,8 @@ type Item struct {
 	Live *inventory.Live
 	// Replicas is for a workload.
 	Replicas int32
+	// Repair is set if the object was as it should be, and somebody changed it.
+	Repair *repair.Repair
 }
 
 // Outcome is what came of applying one object: a fingerprint, or a refusal.

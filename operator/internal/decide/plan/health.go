@@ -9,7 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
 // health is how the record's revision is doing.
@@ -31,13 +34,13 @@ func (p *planner) health() health {
 	}
 	h := health{ready: true, started: true, placed: true}
 	for _, object := range p.Record.Objects {
-		if object.Fingerprint == "" && !object.Prune && !object.Borrowed && !p.rebuilt() && p.trial() != nil && !p.trial().Ready {
+		if object.Fingerprint == "" && !object.Prune && !object.Borrowed && !p.Record.Rebuilding() && p.attempt().NotYetReady() {
 			h = health{trouble: object.String() + " is not applied yet"}
 			break
 		}
 	}
 	for _, w := range p.workloads {
-		if w.Prune {
+		if w.Prune || p.leftAtZero(w) {
 			continue
 		}
 		pods := podsOf(p.Pods, []workload{w})
@@ -85,30 +88,45 @@ const (
 	podlessRecheck  = 30 * time.Second
 )
 
-func (p *planner) explainMissingPods() Action {
-	if p.stop != nil || p.Record == nil || p.Facts.CreateFailure != nil {
-		if p.Facts.CreateFailure != nil {
-			p.wakeAt(p.now.Add(podlessRecheck))
-		}
-		return nil
+// explainMissingPods reads the events of a StatefulSet that makes no pod, since only they say why.
+func (p *planner) explainMissingPods(findings) findings {
+	if p.Facts.CreateFailure != nil {
+		return wakeAt(p.now.Add(podlessRecheck))
+	}
+	if p.stopped() || p.Record == nil {
+		return findings{}
 	}
 	podless := p.health().podless
 	// A controller manager that is behind has no failure to report, and thousands of Contexts that
 	// asked would keep it behind.
 	if podless == nil || !podless.Scale.Observed {
-		return nil
+		return findings{}
 	}
 	if due := p.unreadySince().Add(podlessPatience); p.now.Before(due) {
-		p.wakeAt(due)
-		return nil
+		return wakeAt(due)
 	}
-	return ReadCreateFailure{Workload: podless}
+	return do(ReadCreateFailure{Workload: podless})
+}
+
+// checkOverdue finds a trusted revision that has not been ready for as long as a new one may take.
+func (p *planner) checkOverdue(earlier findings) findings {
+	if p.Record == nil || p.attempt() != nil || earlier.activity != nil || p.stopped() || p.deleting || p.handsOff() {
+		return findings{}
+	}
+	h, limit := p.health(), policy.Deadline(p.Class)
+	if h.ready {
+		return findings{}
+	}
+	if deadline := p.unreadySince().Add(limit); p.now.Before(deadline) {
+		return wakeAt(deadline)
+	}
+	return findings{overdue: conditions.Stall(v1alpha1.ReasonProgressDeadlineExceeded, fmt.Sprintf("the controller has not been ready for %s: %s", limit, h.trouble))}
 }
 
 // unreadySince is for a Context whose workloads are not ready.
 func (p *planner) unreadySince() time.Time {
-	if trial := p.trial(); trial != nil && trial.Waited.Running() {
-		return trial.Waited.Since.Add(-trial.Waited.Banked)
+	if attempt := p.attempt(); attempt != nil && attempt.State != record.Soaking && attempt.Timer.Running() {
+		return attempt.Timer.Since.Add(-attempt.Timer.Banked)
 	}
 	ready := meta.FindStatusCondition(p.Context.Status.Conditions, v1alpha1.ConditionReady)
 	if ready == nil || !meta.IsStatusConditionFalse(p.Context.Status.Conditions, v1alpha1.ConditionReady) {

@@ -5,46 +5,56 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
+// step looks at one concern. It changes nothing, and gets what the steps before it have found.
+type step func(p *planner, earlier findings) findings
+
 // steps are asked in order, and the first action wins. Scaling down comes first and needs nothing
 // but the record, so that no fault further on can keep a controller from stopping.
-var steps = []func(*planner) Action{
+var steps = []step{
 	(*planner).scaleDownToStop,
 	(*planner).addFinalizer,
 	(*planner).rebuildRecord,
+	(*planner).recordUnrecordedWorkloads,
 	(*planner).unblockDeletions,
+	(*planner).pauseAutoscalers,
+	(*planner).identifyRevision,
 	(*planner).forgetFailures,
-	(*planner).judgeTrial,
+	(*planner).judgeAttempt,
 	(*planner).changeRevision,
+	(*planner).changeIgnoreRules,
 	(*planner).drain,
 	(*planner).confirmStop,
 	(*planner).remove,
 	(*planner).converge,
-	(*planner).keepBooks,
+	(*planner).syncRecord,
 	(*planner).explainMissingPods,
+	(*planner).checkOverdue,
 }
 
 // Next gives the next action for a Context, or else its state.
 func Next(observed Observed, now time.Time) Plan {
 	p := newPlanner(observed, now)
+	found := wakeAt(p.Gate.Wake)
 	for _, step := range steps {
-		if action := step(p); action != nil {
-			return Plan{Action: action}
+		switch found = found.and(step(p, found)); {
+		case found.action != nil:
+			return Plan{Action: found.action}
+		case found.publishFirst:
+			return Plan{Action: WriteStatus{Status: p.status(found)}}
 		}
 	}
-	status := p.status()
 	return Plan{
-		Status: status, Member: p.member(), Wake: p.wake, Await: p.await,
-		Refused: p.refused, Stopped: p.stop != nil,
+		Status: p.status(found), Member: p.member(found), Wake: found.wake, Await: found.await,
+		Refused: found.refused, RunState: p.run.state, NeedsNoPods: p.needsNoPods(),
 	}
 }
 
-// planner holds one call of Next: what was observed, and what the steps have concluded so far.
+// planner is what was observed, and what follows from it directly. No step changes it.
 type planner struct {
 	Observed
 	now   time.Time
@@ -52,40 +62,15 @@ type planner struct {
 
 	// deleting is true for a Context that is being deleted, or whose namespace is.
 	deleting bool
-	// stop is why the Context is to have no pods, if it is.
-	stop *gate.Cause
+	// unrecorded are the objects that Stagger wrote for the Context and that its record lacks.
+	unrecorded []inventory.Object
+	// workloads are those that are Stagger's, with what is known of each.
+	workloads []workload
+	// run says whether the Context is meant to have pods.
+	run desiredRun
 	// choice is where the Context is headed.
 	choice choice
-	// workloads are the recorded ones that are Stagger's, with what is known of each.
-	workloads []workload
-
-	// podsGone is true once a stop is confirmed.
-	podsGone bool
-	// activity is what the Context waits for on its way, and stall what a person must mend.
-	activity, stall *obstacle
-	// pending is why the next revision is not taken yet.
-	pending *obstacle
-	// draining says what a deletion waits for.
-	draining  string
-	wantsSlot bool
-	// behindOwnSwap is true while the class's change waits for the tenant's, or for a rollback.
-	behindOwnSwap bool
-	blocked       []string
-
-	wake    time.Time
-	await   *inventory.Ref
-	refused bool
 }
-
-// obstacle is a reason with its message.
-type obstacle struct {
-	reason, message string
-	// stalls is true if a person must act.
-	stalls bool
-}
-
-func waiting(reason, message string) *obstacle { return &obstacle{reason, message, false} }
-func stalled(reason, message string) *obstacle { return &obstacle{reason, message, true} }
 
 func newPlanner(observed Observed, now time.Time) *planner {
 	p := &planner{Observed: observed, now: now}
@@ -94,10 +79,10 @@ func newPlanner(observed Observed, now time.Time) *planner {
 		Adopt: p.Class != nil && p.Class.Spec.Adopt,
 	}
 	p.deleting = p.Context.DeletionTimestamp != nil || p.namespaceEnding()
-	p.stop = p.whyStopped()
+	p.unrecorded = p.findUnrecorded()
 	p.workloads = p.findWorkloads()
+	p.run = p.desiredRun()
 	p.choice = p.choose()
-	p.wakeAt(p.Gate.Wake)
 	return p
 }
 
@@ -107,51 +92,22 @@ func (p *planner) tenant() policy.Tenant {
 	return policy.Tenant{Namespace: p.Context.Namespace, Labels: p.Namespace.GetLabels()}
 }
 
-func (p *planner) wakeAt(t time.Time) {
-	if !t.IsZero() && (p.wake.IsZero() || t.Before(p.wake)) {
-		p.wake = t
-	}
-}
-
-func (p *planner) whyStopped() *gate.Cause {
-	if p.Class != nil {
-		selected, err := policy.Selects(p.Class, p.tenant())
-		if err != nil && (p.Record == nil || p.Record.Stopped) {
-			// Until the selector can be read, nobody knows that this namespace may start.
-			return &gate.Cause{Reason: v1alpha1.ReasonInvalidClass, ByAdmin: true,
-				Message: "the namespaceSelector of class " + p.Class.Name + " cannot be read, and nothing starts until an admin corrects it"}
-		}
-		if err == nil && !selected {
-			return &gate.Cause{Reason: v1alpha1.ReasonNamespaceNotSelected, ByAdmin: true,
-				Message: "the namespaceSelector of class " + p.Class.Name + " does not select this namespace; ask an admin to label the namespace, or delete the Context"}
-		}
-	}
-	if p.Gate.Stop != nil {
-		return p.Gate.Stop
-	}
-	if p.orphanStops() {
-		return &gate.Cause{Reason: v1alpha1.ReasonPaused, Message: "its Context is gone"}
-	}
-	if p.Gate.BrokenWindow != nil && (p.Record == nil || p.Record.Stopped) && !p.hasStrayWorkloads() {
-		return p.Gate.BrokenWindow
-	}
-	return nil
-}
-
-// handsOff reports whether a suspension keeps Stagger from writing anything but a stop.
+// handsOff reports whether a suspension keeps Stagger from writing anything but a stop. A tenant's
+// own suspension does not delay the swap away from an excluded version.
 func (p *planner) handsOff() bool {
 	if p.Gate.Suspend == nil {
 		return false
 	}
-	trial := p.trial()
-	return p.Gate.Suspend.ByAdmin || trial == nil || !trial.Forced || trial.Ready || trial.Failed
+	attempt := p.attempt()
+	return p.Gate.Suspend.ByAdmin || attempt == nil || !attempt.Forced || attempt.State != record.Starting
 }
 
-func (p *planner) trial() *record.Trial {
+// attempt is nil if there is none.
+func (p *planner) attempt() *record.Attempt {
 	if p.Record == nil {
 		return nil
 	}
-	return p.Record.Trial
+	return p.Record.Attempt
 }
 
 func (p *planner) removing() bool { return p.Record != nil && p.Record.Removing }
@@ -164,16 +120,16 @@ func (p *planner) live(key inventory.Key) *inventory.Live {
 	return p.Facts.Found[key]
 }
 
-func (p *planner) addFinalizer() Action {
+func (p *planner) addFinalizer(findings) findings {
 	if p.deleting || p.Gate.Suspend != nil || slices.Contains(p.Context.Finalizers, v1alpha1.Finalizer) {
-		return nil
+		return findings{}
 	}
-	return AddFinalizer{}
+	return do(AddFinalizer{})
 }
 
 // save gives the action that stores the record as change leaves it.
-func (p *planner) save(event *Event, change func(*record.Context)) Action {
+func (p *planner) save(event *Event, change func(*record.Context)) findings {
 	next := p.Record.Clone()
 	change(next)
-	return Save{Record: next, Event: event}
+	return do(Save{Record: next, Event: event})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
@@ -26,6 +27,7 @@ type Observed struct {
 	Record *record.Context
 	Gate   gate.Verdict
 	// Overrides has, for each id of settings that could be read, those that match the namespace.
+	// While the record is being rebuilt, it covers all settings that are stored for the class.
 	Overrides map[string][]int
 	// ControllerNamespace is empty without a class.
 	ControllerNamespace string
@@ -46,8 +48,12 @@ type Observed struct {
 	LeadingSince time.Time
 	// Retry is true when it is time to try refused objects and revisions again.
 	Retry bool
-	// NextRepair and NextScaleDown are in the future while Stagger backs off from a fight.
-	NextRepair, NextScaleDown time.Time
+	// Repairs are the recent ones. It may be nil.
+	Repairs *repair.History
+	// NextScaleDown is in the future while Stagger backs off from somebody who keeps scaling up.
+	NextScaleDown time.Time
+	// QueuedToStart is true if the Context has been waiting for its turn under the start rate.
+	QueuedToStart bool
 
 	Facts Facts
 }
@@ -62,6 +68,12 @@ type Facts struct {
 	Found map[inventory.Key]*inventory.Live
 	// Inspected tells whether applying a workload would change its pods.
 	Inspected map[inventory.Key]bool
+	// Diagnosed says who changed a drifted object, with nil where nobody can be named.
+	Diagnosed map[inventory.Key]*inventory.Interference
+	// Matches tells, by a revision's id, whether the cluster holds its objects as they are rendered.
+	Matches map[string]bool
+	// Unpausable marks the autoscalers whose pause could not be set.
+	Unpausable map[inventory.Key]bool
 	// Applied and Removed mark the objects that were tried.
 	Applied, Removed map[inventory.Key]bool
 	// Ending says which object could not be applied until a deletion is through.
@@ -73,19 +85,22 @@ type Facts struct {
 	Finalizing *Finalizing
 	// CreateFailure is what events say about a StatefulSet without pods.
 	CreateFailure *string
-	// StartAt is the time that the rate limit gave for starting.
-	StartAt *time.Time
+	// MayStart is the answer of the start rate. If it is no, a pass follows when the turn comes.
+	MayStart *bool
 }
 
 // NewFacts gives the facts at the start of a pass.
 func NewFacts() Facts {
 	return Facts{
-		Rendered:  map[string]Rendering{},
-		Checked:   map[string]*inventory.Refusal{},
-		Found:     map[inventory.Key]*inventory.Live{},
-		Inspected: map[inventory.Key]bool{},
-		Applied:   map[inventory.Key]bool{},
-		Removed:   map[inventory.Key]bool{},
+		Rendered:   map[string]Rendering{},
+		Checked:    map[string]*inventory.Refusal{},
+		Found:      map[inventory.Key]*inventory.Live{},
+		Inspected:  map[inventory.Key]bool{},
+		Diagnosed:  map[inventory.Key]*inventory.Interference{},
+		Matches:    map[string]bool{},
+		Unpausable: map[inventory.Key]bool{},
+		Applied:    map[inventory.Key]bool{},
+		Removed:    map[inventory.Key]bool{},
 	}
 }
 
@@ -109,6 +124,7 @@ type Finalizing struct {
 	// Objects are the first few, and More is true if there are others.
 	Objects []inventory.Ref
 	More    bool
-	// Unreadable says which managed kinds could not be listed.
-	Unreadable string
+	// Unreadable says which managed kinds could not be listed, and Forbidden which of those the
+	// operator has no right to list.
+	Unreadable, Forbidden string
 }

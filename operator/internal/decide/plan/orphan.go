@@ -27,8 +27,8 @@ func (p *planner) orphanStops() bool {
 	if !p.Orphan || p.Record == nil || p.deleting {
 		return false
 	}
-	if p.Record.Stopped || p.Class == nil {
-		return p.Record.Stopped
+	if p.wasStopped() || p.Class == nil {
+		return p.wasStopped()
 	}
 	allowed, err := channel.ParseAllowed(p.Class.Spec.AllowedVersions)
 	return err == nil && !allowed.Contains(p.Record.Revision.Version)

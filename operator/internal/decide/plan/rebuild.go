@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
@@ -9,16 +10,17 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
-// strays gives entries for the objects that Stagger wrote for a Context whose record is gone. It
-// looks only where no other tenant can have put a look-alike. Without the class that is not known,
-// and the entries then serve only to stop the workloads.
-func (p *planner) strays() (objects []inventory.Object) {
-	if p.Record != nil {
-		return nil
-	}
+// findUnrecorded gives entries for the objects that Stagger wrote for the Context and that its record
+// lacks, because it is lost or older than they are. It looks only where no other tenant can have put
+// a look-alike. Without the class that is not known, and the entries then serve only to stop workloads.
+func (p *planner) findUnrecorded() (objects []inventory.Object) {
 	for key, live := range p.Live {
-		trusted := p.Class == nil || live.Namespace == p.ControllerNamespace || live.Namespace == ""
-		if !trusted || !live.Managed || live.Terminating || key.GroupKind == inventory.ReplicaSet || live.HoldsData() {
+		// A record may let go of other objects that stay in the cluster, but never of a workload.
+		if !live.Managed || key.GroupKind == inventory.ReplicaSet || live.HoldsData() || (p.Record != nil && (live.Scale == nil || inventory.Index(p.Record.Objects, key) >= 0)) {
+			continue
+		}
+		own := live.Namespace == p.ControllerNamespace || live.Namespace == p.Context.Namespace || live.Namespace == ""
+		if (!own && (p.Class != nil || p.Record != nil)) || (live.Terminating && live.IsWorkload()) {
 			continue
 		}
 		object := inventory.Object{Ref: live.Ref, Applied: true, Finalizers: []string{v1alpha1.DrainFinalizer}}
@@ -31,22 +33,115 @@ func (p *planner) strays() (objects []inventory.Object) {
 	return objects
 }
 
-func (p *planner) hasStrayWorkloads() bool {
-	return slices.ContainsFunc(p.strays(), func(object inventory.Object) bool { return object.Workload != nil })
-}
-
 // rebuildRecord starts a record from the cluster, so that a lost one restarts no controller and
 // moves none to another version.
-func (p *planner) rebuildRecord() Action {
-	if p.Record != nil || p.Class == nil || len(p.workloads) == 0 {
-		return nil
+func (p *planner) rebuildRecord(findings) findings {
+	if p.Record != nil || p.Class == nil {
+		return findings{}
 	}
-	version := p.workloads[0].live.Version
-	return Save{Record: &record.Context{
-		Revision: record.Revision{Version: version}, ReadyVersion: version, Objects: p.strays(),
-		Request: p.choice.request, Spec: p.choice.spec,
-	}}
+	// A tenant can label a workload in its own namespace as it likes. The version of such a one is
+	// believed only if status, which no tenant can write, agrees.
+	status := p.Context.Status
+	i := slices.IndexFunc(p.workloads, func(w workload) bool {
+		return w.live.Version != "" && (w.Namespace == p.ControllerNamespace || w.live.Version == status.CurrentVersion)
+	})
+	if i < 0 {
+		return findings{}
+	}
+	applied := p.workloads[i].live.Version
+	next := &record.Context{
+		Revision: record.Revision{Version: applied}, ReadyVersion: cmp.Or(status.CurrentVersion, applied), Objects: p.unrecorded,
+		Request: p.choice.request, Spec: p.choice.spec, ReconcileToken: p.reconcileToken(),
+	}
+	if good := status.LastKnownGood; good != nil {
+		next.LastKnownGood = &record.Revision{Version: good.Version, Settings: good.Settings}
+	}
+	if p.publishedPaused() {
+		next.RunState = record.Stopped
+	}
+	return do(Save{Record: next})
 }
 
-// rebuilt reports whether the record still lacks a revision that can be rendered.
-func (p *planner) rebuilt() bool { return p.Record != nil && p.Record.Revision.Digest == "" }
+// recordUnrecordedWorkloads has a workload removed that belongs to no revision of the record, as
+// after the record alone was restored from a backup. Two versions would run otherwise.
+func (p *planner) recordUnrecordedWorkloads(findings) findings {
+	if p.Record == nil || len(p.unrecorded) == 0 {
+		return findings{}
+	}
+	return p.save(nil, func(next *record.Context) {
+		for _, object := range record.CloneObjects(p.unrecorded) {
+			if !p.Record.Rebuilding() {
+				object.Prune, object.Workload.Restart = true, true
+			}
+			next.Objects = append(next.Objects, object)
+		}
+	})
+}
+
+// identifyRevision finds out which of the stored settings a rebuilt record's objects were rendered
+// with. Simply taking the class's present ones would get them past every wave, approval and halt.
+func (p *planner) identifyRevision(findings) findings {
+	if !p.Record.Rebuilding() || p.Record.SettingsUnknown || !p.classIsUsable() || p.removing() {
+		return findings{}
+	}
+	var wait findings
+	for _, revision := range p.Record.Revisions() {
+		wait.needs = append(wait.needs, revision.Version)
+		if _, fetched := p.ClassRecord.Catalog.Packages[revision.Version]; !fetched {
+			wait.wake = p.now.Add(unavailableRetry)
+		}
+	}
+	pkg := p.ClassRecord.Catalog.Packages[p.Record.Revision.Version]
+	if !wait.wake.IsZero() || pkg.Unreachable || len(p.ClassRecord.Settings) == 0 {
+		return wait
+	}
+	for _, settings := range p.candidateSettings() {
+		revision, whole := p.revisionOf(record.Subjects{Version: p.Record.Revision.Version, Settings: settings}, p.choice.values)
+		if !whole {
+			continue
+		}
+		rendering, rendered := p.Facts.Rendered[revision.ID()]
+		switch matches, compared := p.Facts.Matches[revision.ID()]; {
+		case !rendered:
+			return do(Render{Revision: revision})
+		case rendering.Unavailable:
+			return wait.and(wakeAt(p.now.Add(unavailableRetry)))
+		case rendering.Refusal != nil || p.hasWorkloadOutside(rendering):
+		case !compared:
+			return do(Compare{Revision: revision})
+		case matches:
+			return p.take(option{revision: revision, cause: record.CauseFirstStart, honours: true}, rendering, 0)
+		}
+	}
+	return p.save(nil, func(next *record.Context) { next.SettingsUnknown = true })
+}
+
+// candidateSettings lists the stored settings, likeliest first. Several may render the same here, and
+// then the first is the one that claims the least about how far newer ones have come.
+func (p *planner) candidateSettings() (ids []string) {
+	if good := p.Record.LastKnownGood; good != nil {
+		ids = append(ids, good.Settings)
+	}
+	ids = append(ids, p.choice.resolver.Settings)
+	present := p.ClassRecord.Settings[len(p.ClassRecord.Settings)-1].Subject
+	for _, id := range slices.Sorted(maps.Keys(p.Overrides)) {
+		if id != present {
+			ids = append(ids, id)
+		}
+	}
+	return append(ids, present)
+}
+
+func (p *planner) hasWorkloadOutside(rendering Rendering) bool {
+	return slices.ContainsFunc(p.workloads, func(w workload) bool { return inventory.Index(rendering.Objects, w.Key()) < 0 })
+}
+
+// recoverLastKnownGood completes the revision that status named, or gives nil if that cannot be done.
+func (p *planner) recoverLastKnownGood() *record.Revision {
+	if good := p.Record.LastKnownGood; good != nil {
+		if revision, whole := p.revisionOf(good.Subjects(), p.choice.values); whole {
+			return &revision
+		}
+	}
+	return nil
+}

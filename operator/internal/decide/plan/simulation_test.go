@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -9,19 +10,13 @@ import (
 	"testing"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/rollout"
-	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
 var histories = flag.Int("histories", 2000, "how many random histories the simulation runs")
-
-const deadline = 10 * time.Minute
 
 func TestRandomHistories(t *testing.T) {
 	var ran, halts, rollbacks atomic.Int64
@@ -33,211 +28,176 @@ func TestRandomHistories(t *testing.T) {
 	for seed := range *histories {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			t.Parallel()
-			w := newWorld(t, uint64(seed))
+			w := randomWorld(t, uint64(seed))
+			// Each kind of event excuses something, so half of the histories do without it.
+			events := eventKinds{accidents: seed&1 > 0, tenants: seed&2 > 0, approvals: seed&4 > 0}
 			for range 150 {
-				w.randomStep()
+				w.randomStep(events)
 			}
 			ran.Add(1)
 			halts.Add(int64(len(w.record().Halts)))
 			for _, tenant := range w.tenants {
-				rollbacks.Add(int64(len(tenant.record.Failures)))
+				rollbacks.Add(int64(len(cmp.Or(tenant.record, &record.Context{}).Failures)))
 			}
 			w.settle()
 			w.mendEverything()
-			w.settle()
-			for _, tenant := range w.tenants {
+			for _, tenant := range w.withContext() {
 				if tenant.pod == nil || tenant.pod.revision.Subjects() != (record.Subjects{Version: w.versions[len(w.versions)-1], Settings: w.settings}) {
-					w.fail("%s never got the last release: %+v", tenant.name(), tenant.context.Status)
+					w.fail("%s never got the last release: %+v", tenant.name, tenant.context.Status)
 				}
 			}
 		})
 	}
 }
 
-func newWorld(t *testing.T, seed uint64) *world {
-	w := &world{
-		t: t, random: rand.New(rand.NewPCG(seed, 0)), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
-		versions: []string{"1.0.0"}, settings: "cfg-0", flaws: map[string]flaw{}, records: []*record.Class{{}}, board: map[string]rollout.Member{},
-	}
-	spec := &v1alpha1.Rollout{MaxConcurrent: new(intstr.FromInt(1 + w.random.IntN(2))), MaxFailures: w.random.Int32N(3) / 2}
-	for i := range w.random.IntN(3) {
+func randomWorld(t *testing.T, seed uint64) *world {
+	random := rand.New(rand.NewPCG(seed, 1))
+	spec := &v1alpha1.Rollout{MaxConcurrent: new(intstr.FromInt(1 + random.IntN(2))), MaxFailures: random.Int32N(3) / 2}
+	for i := range random.IntN(3) {
 		spec.Waves = append(spec.Waves, v1alpha1.Wave{
-			Name: fmt.Sprint("wave", i), Namespaces: []string{fmt.Sprintf("w%d-*", i)}, Soak: pick[v1alpha1.Duration](w, "", "5m", "5m"),
-			Approval: pick(w, v1alpha1.ApprovalAutomatic, v1alpha1.ApprovalAutomatic, v1alpha1.ApprovalManual),
+			Name: fmt.Sprint("wave", i), Namespaces: []string{fmt.Sprintf("w%d-*", i)}, Soak: pick[v1alpha1.Duration](random, "", "5m", "5m"),
+			Approval: pick(random, v1alpha1.ApprovalAutomatic, v1alpha1.ApprovalAutomatic, v1alpha1.ApprovalManual),
 		})
 	}
-	w.class = &v1alpha1.ControllerClass{ObjectMeta: metav1.ObjectMeta{Name: "class"}, Spec: v1alpha1.ControllerClassSpec{Rollout: spec, TenantValues: []string{"MODE"}}}
 	var names []string
-	for i := range 2 + w.random.IntN(3) {
-		names = append(names, fmt.Sprintf("w%d-%d", w.random.IntN(3), i))
+	for i := range 2 + random.IntN(3) {
+		names = append(names, fmt.Sprintf("w%d-%d", random.IntN(3), i))
 	}
-	for _, name := range slices.Sorted(slices.Values(names)) {
-		w.tenants = append(w.tenants, &tenant{
-			context: &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Namespace: name, Name: "class", Generation: 1}},
-			healthy: map[string]time.Duration{}, takes: map[string]int{},
-		})
-	}
-	w.settle()
-	return w
+	return newWorld(t, seed, spec, names...)
 }
 
-func pick[T any](w *world, choices ...T) T { return choices[w.random.IntN(len(choices))] }
+func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-func (w *world) randomStep() {
-	t := pick(w, w.tenants...)
+type eventKinds struct{ accidents, tenants, approvals bool }
+
+func (w *world) randomStep(events eventKinds) {
+	t := pick(w.random, w.tenants...)
 	switch n := w.random.IntN(100); {
-	case n < 22:
-		w.pass(t, pick(w, -1, -1, 0, 1, 2, 3))
-	case n < 37:
+	case n < 20:
+		w.pass(t, pick(w.random, -1, -1, 0, 1, 2, 3))
+	case n < 33:
 		w.kubernetes(t)
-	case n < 52:
+	case n < 46:
 		w.deliver(t)
-	case n < 67:
+	case n < 59:
 		t.seen += w.random.IntN(len(w.records) - t.seen)
-	case n < 82:
+	case n < 72:
 		w.decide()
-	case n < 88:
-		w.elapse(pick(w, time.Minute, 5*time.Minute, deadline))
-	case n < 89:
-		// Kubernetes goes on while the operator is down.
-		for _, t := range w.tenants {
-			for range 4 {
-				w.kubernetes(t)
-			}
+	case n < 78:
+		w.elapse(pick(w.random, time.Minute, 5*time.Minute, deadline))
+	case n < 83:
+		for range 1 + w.random.IntN(6) {
+			w.step(pick(w.random, 0, time.Minute, 5*time.Minute))
 		}
-		w.advance(pick(w, 0, 0, 3*deadline))
-		w.leadingSince = w.now
-		w.note("the operator restarts")
-		clear(w.board)
-		for _, t := range w.tenants {
-			t.unsent, t.seen = nil, len(w.records)-1
-		}
-	case n < 95:
-		w.adminEdits()
-	default:
+	case n < 84:
+		w.restart(pick(w.random, 0, 0, 3*deadline))
+	case n < 91:
+		w.adminEdits(events.approvals)
+	case n < 97 && events.tenants:
 		w.tenantEdits(t)
+	case n >= 97 && events.accidents:
+		w.accident(t)
 	}
 }
 
-// asked notes an edit, after which a revision may be taken again.
-func (w *world) asked(format string, args ...any) {
-	w.note(format, args...)
-	for _, t := range w.tenants {
-		clear(t.takes)
-	}
-}
-
-func (w *world) release(flaw flaw) {
-	version := fmt.Sprintf("1.%d.0", len(w.versions))
-	w.versions, w.flaws[version] = append(slices.Clip(w.versions), version), flaw
-	w.asked("admin releases %s with flaw %d", version, flaw)
-}
-
-func (w *world) changeSettings(flaw flaw) {
-	w.settings = fmt.Sprint("cfg-", len(w.log))
-	w.flaws[w.settings] = flaw
-	w.asked("admin sets %s with flaw %d", w.settings, flaw)
-}
-
-func (w *world) approve(wave, subject string) {
-	w.class.Spec.Rollout.Approved = append(w.class.Spec.Rollout.Approved, v1alpha1.Approval{Wave: wave, Version: subject})
-	w.asked("admin approves %s for %s", subject, wave)
-}
-
-func (w *world) adminEdits() {
-	switch w.random.IntN(8) {
+func (w *world) adminEdits(approves bool) {
+	switch newest := w.versions[len(w.versions)-1]; w.random.IntN(11) {
 	case 0, 1, 2:
-		w.release(pick(w, sound, sound, neverReady, crashes))
-	case 3:
-		w.changeSettings(pick(w, sound, sound, sound, neverReady))
-	case 4, 5:
-		w.approve(pick(w, policy.Waves(w.class)...).Name, pick(w, w.versions[len(w.versions)-1], w.settings))
-	case 6:
+		w.release(pick(w.random, sound, sound, sound, needsPatch, needsPatch, neverReady, crashes, isEvicted))
+	case 3, 4:
+		w.changeSettings(pick(w.random, sound, sound, sound, sound, neverReady, unschedulable), w.random.IntN(3) > 0)
+	case 5, 6:
+		w.useSettings(pick(w.random, w.stored...))
+	case 7, 8:
+		if approves {
+			w.approve(pick(w.random, w.waves()...).Name, pick(w.random, newest, w.settings))
+		}
+	case 9:
 		w.class.Spec.Rollout.Hold = !w.class.Spec.Rollout.Hold && w.random.IntN(2) == 0
-		w.asked("admin sets hold to %v", w.class.Spec.Rollout.Hold)
+		w.editClass("admin sets hold to %v", w.class.Spec.Rollout.Hold)
 	default:
-		w.class.Annotations = map[string]string{v1alpha1.RetryAnnotation: fmt.Sprint(len(w.log))}
-		w.asked("admin retries")
+		w.retry(pick(w.random, "", "", newest, w.settings))
 	}
 }
 
 func (w *world) tenantEdits(t *tenant) {
-	t.edit(func(c *v1alpha1.Context) {
-		switch w.random.IntN(7) {
-		case 0:
-			c.Spec.Version = pick(w, "", "", "9.9.9", "~1.0", pick(w, w.versions...), pick(w, w.versions...))
-		case 1, 2:
-			c.Spec.Paused = !c.Spec.Paused
-		case 3:
-			// Two tenants whose values fail on one version are evidence against it, so only one has any.
-			if t == w.tenants[0] {
-				c.Spec.Values = pick(w, nil, map[string]string{"MODE": "poison"}, map[string]string{"MODE": "fine"})
+	if t.context == nil {
+		w.createContext(t)
+		return
+	}
+	switch w.random.IntN(9) {
+	case 0:
+		w.editSpec(t, func(spec *v1alpha1.ContextSpec) {
+			spec.Version = pick(w.random, "", "", "9.9.9", "~1.0", pick(w.random, w.versions...), pick(w.random, w.versions...))
+		})
+	case 1, 2:
+		w.editSpec(t, func(spec *v1alpha1.ContextSpec) { spec.Paused = !spec.Paused })
+	case 3:
+		// Two tenants whose values fail on one version are evidence against it, so only one has any.
+		w.editSpec(w.withContext()[0], func(spec *v1alpha1.ContextSpec) {
+			if w.withContext()[0] == w.tenants[0] {
+				spec.Values = pick(w.random, nil, map[string]string{"MODE": "poison"}, map[string]string{"MODE": "fine"})
 			}
-		case 4:
-			c.Spec.Windows = pick(w, nil, []v1alpha1.Window{{Kind: "deny", Blocks: "Upgrades", Start: "2020-01-01T00:00:00Z"}})
-		case 5:
-			t.overQuota = !t.overQuota
-			return
-		default:
-			c.Annotations = map[string]string{v1alpha1.ReconcileAnnotation: fmt.Sprint(len(w.log))}
-			return
-		}
-		c.Generation++
-	})
-	w.asked("%s edits: %+v, %v, over quota %v", t.name(), t.context.Spec, t.context.Annotations, t.overQuota)
-}
-
-// settle runs without faults or edits until nothing is written any more, and checks that every
-// Context is then where it belongs or says what it waits for.
-func (w *world) settle() {
-	for round, quiet := 0, 0; quiet < 3; round++ {
-		if round > 100 {
-			w.fail("it never settles")
-		}
-		writes := w.writes
-		for _, t := range w.tenants {
-			w.deliver(t)
-		}
-		w.decide()
-		for _, t := range w.tenants {
-			t.seen = len(w.records) - 1
-		}
-		if w.elapse(deadline); w.writes == writes {
-			quiet++
-		} else {
-			quiet = 0
-		}
-	}
-	if grants := w.record().Grants; len(grants) > 0 {
-		w.fail("slots are held for ever: %v", grants)
-	}
-	for _, t := range w.tenants {
-		status := t.context.Status
-		current := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionUpToDate)
-		switch {
-		case meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReconciling):
-			w.fail("%s is on its way for ever: %+v", t.name(), status)
-		case current.Status == metav1.ConditionTrue && status.CurrentVersion != status.TargetVersion:
-			w.fail("%s says that it is up to date: %+v", t.name(), status)
-		case current.Message == "" || current.Reason == v1alpha1.ReasonWaitingForSlot || current.Reason == v1alpha1.ReasonWaitingForClass:
-			w.fail("%s does not say what it really waits for: %+v", t.name(), status)
+		})
+	case 4:
+		w.editSpec(t, func(spec *v1alpha1.ContextSpec) {
+			spec.Windows = pick(w.random, nil, []v1alpha1.Window{{Kind: "deny", Blocks: "Upgrades", Start: "2020-01-01T00:00:00Z"}})
+		})
+	case 5:
+		t.overQuota, w.troubled[t.name] = !t.overQuota, true
+		w.asked("%s is over quota: %t", t.name, t.overQuota)
+	case 6:
+		w.tenantRetries(t)
+	default:
+		if t.context.DeletionTimestamp == nil {
+			w.deleteContext(t)
 		}
 	}
 }
 
-// mendEverything is the admin's way out of any history: sound settings, then a sound version.
+func (w *world) accident(t *tenant) {
+	switch w.random.IntN(7) {
+	case 0, 1, 2:
+		// So many evictions in one soak are enough to fail a revision.
+		if t.evictions < 2 && t.context != nil {
+			t.evictions++
+			w.evict(t)
+		}
+	case 3:
+		t.stuck, w.troubled[t.name] = !t.stuck, true
+		w.asked("the pods of %s get stuck: %t", t.name, t.stuck)
+	case 4:
+		w.loseRecord(t)
+	case 5:
+		w.loseClassRecord()
+	default:
+		for _, t := range w.tenants {
+			w.loseRecord(t)
+		}
+		w.loseClassRecord()
+	}
+}
+
+// mendEverything is the admin's way out of any history: sound settings and a sound version.
 func (w *world) mendEverything() {
 	for _, t := range w.tenants {
-		t.overQuota = false
-		t.edit(func(c *v1alpha1.Context) { c.Spec, c.Generation = v1alpha1.ContextSpec{}, c.Generation+1 })
-	}
-	w.class.Spec.Rollout.Hold = false
-	w.changeSettings(sound)
-	w.release(sound)
-	for _, wave := range policy.Waves(w.class) {
-		if wave.Approval == v1alpha1.ApprovalManual {
-			w.approve(wave.Name, w.settings)
-			w.approve(wave.Name, w.versions[len(w.versions)-1])
+		if t.overQuota, t.stuck = false, false; t.context == nil {
+			w.createContext(t)
+		}
+		w.editSpec(t, func(spec *v1alpha1.ContextSpec) { *spec = v1alpha1.ContextSpec{} })
+		if w.troubled[t.name] {
+			w.tenantRetries(t) // the very same edit may have failed for want of quota
 		}
 	}
+	w.class.Spec.Rollout.Hold = false
+	settings, version := w.changeSettings(sound, true), w.release(sound)
+	for i, wave := range w.waves() {
+		// After a loss, nobody knows that the wave before was always empty.
+		emptyBefore := i > 0 && !slices.ContainsFunc(w.tenants, func(t *tenant) bool { return w.waveOf(t) == i-1 })
+		if wave.Approval == v1alpha1.ApprovalManual || (w.lostRecords && emptyBefore) {
+			w.approve(wave.Name, settings)
+			w.approve(wave.Name, version)
+		}
+	}
+	w.settle()
 }

@@ -1,93 +1,105 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
 // start scales the workloads to their replicas.
-func (p *planner) start() Action {
+func (p *planner) start() findings {
 	if p.restartPending() {
-		return nil
+		return findings{}
 	}
+	var found findings
 	var idle []workload
 	for _, w := range p.workloads {
-		if w.live == nil || w.Prune || w.live.Terminating || (w.Fingerprint == "" && p.trial() != nil && !p.trial().Ready) {
+		if w.live == nil || w.Prune || w.live.Terminating || (w.Fingerprint == "" && p.attempt().NotYetReady() && !p.Record.Rebuilding()) || p.leftAtZero(w) {
 			continue
 		}
-		switch replicas := w.live.Scale.Replicas; {
-		case replicas == 0 && w.Workload.Replicas > 0:
+		replicas := w.live.Scale.Replicas
+		if replicas == w.Workload.Replicas || (replicas > 0 && (w.Workload.Autoscaled || p.replicasIgnored(w))) {
+			continue
+		}
+		if delay, delayed := p.repairDelay(w.Key()); delayed && p.replicasRepair(w) != nil {
+			found = found.and(delay)
+		} else if replicas == 0 {
 			idle = append(idle, w)
-		case replicas != w.Workload.Replicas && !w.Workload.Autoscaled && !p.replicasIgnored(w):
-			if p.now.Before(p.NextRepair) {
-				p.wakeAt(p.NextRepair)
-				continue
-			}
-			return Scale{Workload: w.live, Replicas: w.Workload.Replicas, Fight: true}
+		} else {
+			return do(Scale{Workload: w.live, Replicas: w.Workload.Replicas, Repair: p.replicasRepair(w)})
 		}
 	}
 	if len(idle) > 0 {
-		if action, cleared := p.clearToStart(idle); !cleared {
-			return action
+		if wait, cleared := p.clearToStart(idle); !cleared {
+			return found.and(wait)
 		}
 	}
-	if p.Record.Stopped {
-		return p.save(nil, func(next *record.Context) { next.Stopped = false })
+	if resume := p.resumeAutoscalers(); resume.acts() {
+		return resume
 	}
-	if len(idle) == 0 {
+	if len(idle) > 0 {
+		scale := Scale{Workload: idle[0].live, Replicas: idle[0].Workload.Replicas, Repair: p.replicasRepair(idle[0])}
+		if len(idle) == 1 && scale.Repair == nil {
+			scale.Event = p.startEvent()
+		}
+		return do(scale)
+	}
+	if p.wasStopped() {
+		return p.save(nil, func(next *record.Context) { next.RunState = record.Running })
+	}
+	return found
+}
+
+// replicasRepair is for a workload with the wrong replicas. It gives nil where Stagger itself had
+// it at zero, so that scaling it is a plain start.
+func (p *planner) replicasRepair(w workload) *repair.Repair {
+	switch scale := w.live.Scale; {
+	case w.atZero() && (scale.ScaledBy == "" || p.wasStopped()):
 		return nil
+	case scale.ScaledBy == "":
+		return &repair.Repair{Ref: w.Ref}
+	default:
+		return &repair.Repair{Ref: w.Ref, Cause: &inventory.Interference{Manager: scale.ScaledBy, Pointer: "/spec/replicas"}}
 	}
-	scale := Scale{Workload: idle[0].live, Replicas: idle[0].Workload.Replicas}
-	if len(idle) == 1 {
-		scale.Event = p.startEvent()
-	}
-	return scale
 }
 
 // clearToStart sees to what must be true before any of the workloads gets a pod.
-func (p *planner) clearToStart(workloads []workload) (_ Action, cleared bool) {
-	if p.Record.Stopped || p.publishedPaused() {
-		if p.Facts.StartAt == nil {
-			return AskToStart{}, false
+func (p *planner) clearToStart(workloads []workload) (_ findings, cleared bool) {
+	if p.wasStopped() || p.publishedPaused() || p.Record.ReadyVersion == "" {
+		if p.Facts.MayStart == nil {
+			return do(AskToStart{}), false
 		}
-		if p.now.Before(*p.Facts.StartAt) {
-			p.wakeAt(*p.Facts.StartAt)
-			p.activity = waiting(v1alpha1.ReasonWaitingForStart, "waiting for its turn under the operator's --start-rate")
-			return nil, false
+		if !*p.Facts.MayStart {
+			return findings{activity: conditions.Waiting(v1alpha1.ReasonWaitingForStart, "waiting for its turn under the operator's --start-rate")}, false
 		}
 	}
-	if action, wait := p.awaitNoPods(workloads); action != nil || wait != "" {
-		if wait != "" {
-			p.activity = waiting(p.swapReason(), wait)
-		}
-		return action, false
+	if wait, gone := p.awaitNoPods(workloads, p.swapReason()); !gone {
+		return wait, false
 	}
 	// Nobody may see a pod beside Paused=True.
 	if p.publishedPaused() {
-		return WriteStatus{Status: p.status()}, false
+		return findings{publishFirst: true}, false
 	}
-	return nil, true
+	return findings{}, true
 }
 
 func (p *planner) startEvent() *Event {
 	return &Event{Reason: EventStarted, Message: "Starting version " + p.Record.Revision.Version}
 }
 
-func (p *planner) replicasIgnored(w workload) bool { return slices.Contains(p.FreeReplicas, w.Key()) }
-
 // swapReason names what the Context is doing while it is on its way up.
 func (p *planner) swapReason() string {
-	switch trial := p.trial(); {
-	case trial == nil || trial.Ready:
+	switch attempt := p.attempt(); {
+	case !attempt.NotYetReady():
 		if p.restartPending() {
 			return v1alpha1.ReasonSwapping
 		}
 		return v1alpha1.ReasonStarting
-	case trial.Cause == record.CauseFirstStart:
+	case attempt.Cause == record.CauseFirstStart:
 		return v1alpha1.ReasonStarting
-	case trial.Cause == record.CauseRollback:
+	case attempt.Cause == record.CauseRollback:
 		return v1alpha1.ReasonRollingBack
 	}
 	return v1alpha1.ReasonSwapping

@@ -2,58 +2,75 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
 // MustScaleDown reports whether Next would begin with the scale-down of a stop.
 func MustScaleDown(observed Observed, now time.Time) bool {
-	return newPlanner(observed, now).scaleDownToStop() != nil
+	return newPlanner(observed, now).scaleDownToStop(findings{}).acts()
 }
 
-func (p *planner) scaleDownToStop() Action {
-	if p.stop == nil {
-		return nil
+func (p *planner) scaleDownToStop(findings) findings {
+	if !p.stopped() {
+		return findings{}
 	}
-	scale, needed := p.scaleDown(&Event{Reason: EventStopped, Message: "Stopping the controller: " + p.stop.Message})
-	if !needed {
-		return nil
+	return p.scaleDown(&Event{Reason: EventStopped, Message: "Stopping the controller: " + p.run.cause.Message})
+}
+
+// scaleDown scales the next of the workloads to zero. The event goes with the last. While somebody
+// keeps scaling a workload up again, it backs off and stalls.
+func (p *planner) scaleDown(event *Event) findings {
+	running := slices.DeleteFunc(slices.Clone(p.workloads), workload.atZero)
+	if len(running) == 0 {
+		return findings{}
 	}
-	if scale.Fight = p.Record != nil && p.Record.Stopped; scale.Fight && p.now.Before(p.NextScaleDown) {
-		p.stall = stalled(v1alpha1.ReasonScaledUpByOther, fmt.Sprintf(
+	if len(running) > 1 {
+		event = nil
+	}
+	// The first scale-down of a stop is never delayed, whatever went before.
+	live := running[0].live
+	conflict := p.wasStopped() || (!p.stopped() && live.Scale.ScaledBy != "")
+	if conflict && p.now.Before(p.NextScaleDown) {
+		return findings{wake: p.NextScaleDown, stall: conditions.Stall(v1alpha1.ReasonScaledUpByOther, fmt.Sprintf(
 			"field manager %q keeps scaling %s up, so Stagger scales it down less and less often; make that stop setting its replicas",
-			scale.Workload.Scale.ScaledBy, scale.Workload.Ref))
-		p.wakeAt(p.NextScaleDown)
-		return nil
+			live.Scale.ScaledBy, live.Ref))}
 	}
-	return scale
+	return do(Scale{Workload: live, Conflict: conflict, Event: event})
+}
+
+func (p *planner) allAtZero() bool {
+	return !slices.ContainsFunc(p.workloads, func(w workload) bool { return !w.atZero() })
+}
+
+// endPods scales every workload to zero for a swap or a deletion, and waits until no pod is left.
+func (p *planner) endPods(event *Event, reason string) (_ findings, gone bool) {
+	if !p.allAtZero() {
+		return p.scaleDown(event), false
+	}
+	return p.awaitNoPods(p.workloads, reason)
 }
 
 // confirmStop waits until no pod is left.
-func (p *planner) confirmStop() Action {
-	if p.stop == nil || p.removing() {
-		return nil
+func (p *planner) confirmStop(findings) findings {
+	switch {
+	case !p.stopped() || p.removing():
+		return findings{}
+	case p.Record != nil && !p.wasStopped():
+		return p.save(nil, func(next *record.Context) { next.RunState = record.Stopped })
+	case !p.allAtZero():
+		return findings{}
+	case len(p.workloads) == 0 || p.stillPaused():
+		return findings{podsGone: true}
 	}
-	if p.Record != nil && !p.Record.Stopped {
-		return p.save(nil, func(next *record.Context) { next.Stopped = true })
-	}
-	if _, running := p.scaleDown(nil); running {
-		return nil
-	}
-	if len(p.workloads) == 0 || p.stillPaused() {
-		p.podsGone = true
-		return nil
-	}
-	action, wait := p.awaitNoPods(p.workloads)
-	if wait != "" {
-		p.activity = waiting(v1alpha1.ReasonStopping, wait)
-	}
-	p.podsGone = action == nil && wait == ""
-	return action
+	found, gone := p.awaitNoPods(p.workloads, v1alpha1.ReasonStopping)
+	return found.and(findings{podsGone: gone})
 }
 
 // stillPaused spares the live read where an earlier one was published and no cache contradicts it.

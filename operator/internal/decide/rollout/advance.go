@@ -9,110 +9,159 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
+// progress is one release on its way through the waves.
+type progress struct {
+	release *record.Release
+	counts  []waveCounts
+	// newest is true for the newest version of a channel, and for the class's present settings.
+	newest bool
+	// gates has, for each wave that is not reached, what keeps the release out.
+	gates []gate
+	// stopped is true once a wave has been found that the release cannot enter.
+	stopped bool
+}
+
+// gate is what a wave waits for. It is open if that is empty.
+type gate struct {
+	waitingFor string
+	// approvable is true if an approval would open it.
+	approvable bool
+}
+
 // advance lets each release into every wave that it has earned, and describes those that matter:
-// the newest of each channel, and any other that somebody waits for.
+// the newest of each channel, any other that somebody waits for, and settings that are not through.
 func (d *decider) advance(valid bool) (rollouts []v1alpha1.RolloutStatus) {
-	census := newCensus(d)
-	newest := map[string]bool{}
-	for i, release := range slices.Backward(d.next.Versions) {
-		isNewest := release.Offered && !newest[release.Channel]
-		if !release.Offered || (release.Complete && !isNewest) {
-			continue
-		}
-		newest[release.Channel] = true
-		tallies := census.count(release)
-		status := d.advanceOne(&d.next.Versions[i], tallies, valid)
-		if isNewest || (status.State == v1alpha1.RolloutProgressing && slices.ContainsFunc(tallies, tally.waiting)) {
-			rollouts = append(rollouts, status)
-		}
+	all := d.releasesUnderWay()
+	for wave := range d.waves {
+		d.enterWave(all, wave, valid)
 	}
-	if last := len(d.next.Settings) - 1; last >= 0 {
-		status := d.advanceOne(&d.next.Settings[last], census.count(d.next.Settings[last]), valid)
-		if status.State != v1alpha1.RolloutComplete {
+	for _, p := range all {
+		if !p.stopped {
+			p.release.Complete, p.release.Reached, p.release.Populated = true, nil, nil
+		}
+		status := d.describe(p)
+		awaited := status.State == v1alpha1.RolloutProgressing && slices.ContainsFunc(p.counts, waveCounts.waiting)
+		if awaited || (p.newest && (!p.release.IsSettings() || status.State != v1alpha1.RolloutComplete)) {
 			rollouts = append(rollouts, status)
 		}
 	}
 	return rollouts
 }
 
-func (d *decider) advanceOne(release *record.Release, tallies []tally, valid bool) v1alpha1.RolloutStatus {
-	status := v1alpha1.RolloutStatus{Version: release.Subject, Channel: release.Channel, State: v1alpha1.RolloutComplete}
-	halted := d.next.Halted(release.Subject)
-	blocked := false
-	for i, wave := range d.waves {
-		progress := tallies[i].status(wave.Name)
-		switch {
-		case release.HasReached(wave.Name):
-		case halted:
-			progress.WaitingFor = "a retry or a newer release"
-		case blocked:
-			progress.WaitingFor = "earlier waves"
-		case !valid:
-			progress.WaitingFor, blocked = "the class to be corrected", true
-		default:
-			progress.WaitingFor, progress.NeedsApproval = d.obstacle(release.Subject, i, tallies)
-			if blocked = progress.WaitingFor != ""; !blocked {
-				release.Reached = append(slices.Clip(release.Reached), wave.Name)
+// releasesUnderWay gives the versions, newest first, and then the class's present settings.
+func (d *decider) releasesUnderWay() (all []*progress) {
+	targets := d.targetsAmong(func(release record.Release) bool { return !d.next.Halted(release.Subject) })
+	add := func(release *record.Release, newest bool) {
+		p := &progress{release: release, newest: newest, counts: d.count(*release, targets), gates: make([]gate, len(d.waves))}
+		for i, wave := range d.waves {
+			if p.counts[i].total > 0 && !release.Complete && !slices.Contains(release.Populated, wave.Name) {
+				release.Populated = append(slices.Clip(release.Populated), wave.Name)
 			}
 		}
-		if progress.Reached = release.HasReached(wave.Name); progress.Reached && !halted {
-			progress.WaitingFor, progress.Namespaces = d.pending(release.Subject, wave, tallies[i])
-		}
-		if progress.WaitingFor != "" && status.State == v1alpha1.RolloutComplete {
-			status.State = v1alpha1.RolloutProgressing
-			status.Message = fmt.Sprintf("wave %s waits for %s", wave.Name, progress.WaitingFor)
-		}
-		status.Waves = append(status.Waves, progress)
+		all = append(all, p)
 	}
-	if halted {
-		status.State, status.Message = v1alpha1.RolloutHalted, d.next.Halts[release.Subject]
-	} else if !blocked {
-		release.Complete, release.Reached = true, nil
+	seen := map[string]bool{}
+	for i, release := range slices.Backward(d.next.Versions) {
+		if release.Offered && (!release.Complete || !seen[release.Channel]) {
+			add(&d.next.Versions[i], !seen[release.Channel])
+			seen[release.Channel] = true
+		}
 	}
-	return status
+	if last := len(d.next.Settings) - 1; last >= 0 {
+		add(&d.next.Settings[last], true)
+	}
+	return all
 }
 
-// obstacle says what keeps a subject out of the wave at position next, if anything, and whether
-// an approval would end that.
-func (d *decider) obstacle(subject string, next int, tallies []tally) (waitingFor string, approvable bool) {
-	wave := d.waves[next]
-	approved := policy.Approved(d.Class, wave.Name, subject)
-	if next > 0 {
-		if !AllReported(d.Members) {
-			return "every Context to be looked at", false
+// enterWave lets the releases into the wave at a position, as far as they may go in. A version and
+// settings that were proved only together go in together.
+func (d *decider) enterWave(all []*progress, wave int, valid bool) {
+	name := d.waves[wave].Name
+	var candidates []*progress
+	settings := []string{d.settingsIn(name)}
+	for _, p := range all {
+		if p.release.HasReached(name) {
+			continue
 		}
-		for i, earlier := range tallies[:next] {
-			if len(earlier.behind)+len(earlier.soaking) > 0 {
-				return "wave " + d.waves[i].Name, false
-			}
+		if p.gates[wave] = d.gateBefore(p, wave, valid); p.gates[wave].waitingFor != "" {
+			p.stopped = true
+			continue
 		}
-		if before := tallies[next-1]; before.total > 0 && before.proven == 0 && !approved {
-			return fmt.Sprintf("approval, because no Context of wave %s has proved it", d.waves[next-1].Name), true
+		if candidates = append(candidates, p); p.release.IsSettings() {
+			settings = append(settings, p.release.Subject)
 		}
 	}
-	if wave.Approval == v1alpha1.ApprovalManual && !approved {
-		return "approval", true
+	// The settings come last, so they are judged by the versions that have just gone in.
+	for _, p := range candidates {
+		partners := settings
+		if p.release.IsSettings() {
+			partners = d.versionsIn(wave)
+		}
+		if p.gates[wave] = d.pairGate(p, wave, partners); p.gates[wave].waitingFor != "" {
+			p.stopped = true
+		} else {
+			p.release.Reached = append(slices.Clip(p.release.Reached), name)
+		}
 	}
-	return "", false
 }
 
-// pending says what a wave that has been reached still waits for.
-func (d *decider) pending(subject string, wave v1alpha1.Wave, count tally) (waitingFor string, namespaces []string) {
+// gateBefore says what keeps a release out of a wave, whatever it would run with there.
+func (d *decider) gateBefore(p *progress, wave int, valid bool) gate {
 	switch {
-	case len(count.behind) == 0 && len(count.soaking) == 0:
-		return "", nil
-	case len(count.behind) == 0:
-		return fmt.Sprintf("its soak of %s", policy.Duration(wave.Soak)), firstNames(count.soaking)
-	case d.next.Shared.Refused[subject] != nil:
-		waitingFor = "a refusal to be resolved: " + d.next.Shared.Refused[subject].Message
-	case d.next.Shared.NotReady != "":
-		waitingFor = "shared workloads: " + d.next.Shared.NotReady
-	case policy.Rollout(d.Class).Hold:
-		waitingFor = "spec.rollout.hold to be lifted"
-	default:
-		waitingFor = "its Contexts to swap and become ready"
+	case d.next.Halted(p.release.Subject):
+		return gate{waitingFor: "a retry or a newer release"}
+	case p.stopped:
+		return gate{waitingFor: "earlier waves"}
+	case !valid:
+		return gate{waitingFor: "the class to be corrected"}
+	case wave > 0 && !AllReported(d.Members):
+		return gate{waitingFor: "every Context to be looked at"}
 	}
-	return waitingFor, firstNames(count.behind)
+	if earlier := slices.IndexFunc(p.counts[:wave], waveCounts.waiting); earlier >= 0 {
+		return gate{waitingFor: "wave " + d.waves[earlier].Name}
+	}
+	if d.needsProof(p, wave) && len(p.counts[wave-1].soakedWith) == 0 {
+		return gate{fmt.Sprintf("approval, because no Context of wave %s has proved it", d.waves[wave-1].Name), true}
+	}
+	if d.waves[wave].Approval == v1alpha1.ApprovalManual && !policy.Approved(d.Class, d.waves[wave].Name, p.release.Subject) {
+		return gate{"approval", true}
+	}
+	return gate{}
 }
 
-func firstNames(names []string) []string { return names[:min(len(names), policy.MaxNames)] }
+// needsProof reports whether the wave before this one must have soaked the release.
+func (d *decider) needsProof(p *progress, wave int) bool {
+	return wave > 0 && slices.Contains(p.release.Populated, d.waves[wave-1].Name) && !policy.Approved(d.Class, d.waves[wave].Name, p.release.Subject)
+}
+
+// pairGate keeps a release out of a wave where it would run with none of the partners, which are
+// settings for a version and versions for settings, that it was soaked with.
+func (d *decider) pairGate(p *progress, wave int, partners []string) gate {
+	partners = slices.DeleteFunc(slices.Clone(partners), func(partner string) bool { return partner == "" })
+	if !d.needsProof(p, wave) || len(partners) == 0 ||
+		slices.ContainsFunc(p.counts[wave-1].soakedWith, func(other string) bool { return slices.Contains(partners, other) }) {
+		return gate{}
+	}
+	return gate{fmt.Sprintf("approval, because no Context of wave %s has proved it together with %s", d.waves[wave-1].Name, d.next.Describe(partners[0])), true}
+}
+
+// versionsIn lists the versions that the Contexts without a pin get in a wave. If the wave has no
+// such Context, those of the next wave that has one stand in.
+func (d *decider) versionsIn(wave int) (versions []string) {
+	name := d.waves[wave].Name
+	targets := d.targetsAmong(func(release record.Release) bool { return release.HasReached(name) && d.next.Usable(release.Subject) })
+	for _, later := range d.waves[wave:] {
+		for _, member := range d.Members {
+			if member.Wave != later.Name || member.Request.Version != "" {
+				continue
+			}
+			if target := targets.of(member); !slices.Contains(versions, target) {
+				versions = append(versions, target)
+			}
+		}
+		if len(versions) > 0 {
+			break
+		}
+	}
+	return versions
+}

@@ -31,17 +31,23 @@ type Decision struct {
 // Decide moves a class's rollouts one step on. It changes nothing that in points to.
 func Decide(in Input, now time.Time) Decision {
 	d := &decider{Input: in, next: in.Record.Clone(), waves: policy.Waves(in.Class), now: now}
-	d.retry()
-	d.haltOnFailures()
-	wake := d.haltOnSharedWorkloads()
-
 	valid := policy.Validate(in.Class) == nil
-	if valid {
-		d.offerVersions()
+	// A class without a record may be new, or may have lost it. Only its Contexts can tell which.
+	offers := valid && (len(d.next.Settings) > 0 || AllReported(in.Members))
+
+	d.detailHalts()
+	d.retry()
+	if offers {
 		d.offerSettings()
 	}
+	d.haltOnFailures()
+	wake := d.haltOnSharedWorkloads()
+	d.followSettings()
+	if offers {
+		d.offerVersions()
+	}
 	rollouts := d.advance(valid)
-	d.grant(valid)
+	d.assignSlots(valid)
 	return Decision{Record: d.next, Rollouts: rollouts, Wake: wake}
 }
 

@@ -37,7 +37,7 @@ func (c *class) reached(channel, version, wave string) bool {
 
 func follower(namespace, version string) Member {
 	running := record.Subjects{Version: version, Settings: "cfg-0"}
-	return Member{Namespace: namespace, Wave: "canary", Request: record.Request{Channel: "stable"}, Running: running, Proven: running, ReadyVersion: version}
+	return Member{Namespace: namespace, Wave: "canary", Request: record.Request{Channel: "stable"}, Running: running, Soaked: running, ReadyVersion: version}
 }
 
 func TestAPromotedVersionGoesThroughTheWaves(t *testing.T) {

@@ -16,27 +16,37 @@ type Member struct {
 	Request   record.Request
 	// Unreported is true until the Context has been looked at under the class as it now is.
 	Unreported bool
+	// Rebuilding is true while a Context that has lost its record finds out which settings it runs.
+	Rebuilding bool
 
-	// Running is what is applied, and Proven what last lasted a whole soak.
-	Running, Proven record.Subjects
+	// Running is what is applied, and Soaked what last lasted a whole soak.
+	Running, Soaked record.Subjects
 	ReadyVersion    string
+	// UnaffectedBy is an id of settings that it took without any change.
+	UnaffectedBy string
 	// Swapping is true until Running has been ready.
 	Swapping bool
-	// Voluntary is true while the tenant's own edit is on trial. A tenant could keep that up for
-	// ever, so nobody waits for it.
-	Voluntary bool
+	// Awaited is true while it tries a revision for the class. No wave waits for a Context's first
+	// start or for a tenant's own edit, because there can be a new one of those at any time.
+	Awaited bool
+	// Unreleased is true while it waits for, tries or has failed an admin's change that is neither a
+	// version nor settings.
+	Unreleased bool
 
-	// Excuse says why the Context takes no part for now, such as "stopped".
-	Excuse string
-	// Blocked lists versions and settings that it cannot take.
-	Blocked  []string
-	Failures []record.Failure
+	// SkipReason says why the Context takes no part for now, such as "stopped".
+	SkipReason string
+	// Blocked says why it cannot take a version or settings that the class has brought, by subject.
+	Blocked map[string]string
+	// Failures are all that it remembers, and FailedSubjects the subjects of those that still keep
+	// it from another try.
+	Failures       []record.Failure
+	FailedSubjects []string
 
 	// Needs lists versions that it waits for the class to fetch and prepare.
 	Needs     []string
 	WantsSlot bool
-	// Holds is the grant that its swap holds, and GrantDone the last that it gave back.
-	Holds, GrantDone int64
+	// Slot is the upgrade slot that its swap holds, and SlotReleased the last that it gave back.
+	Slot, SlotReleased int64
 }
 
 // MemberOf gives what a Context's record, which may be nil, tells of it.
@@ -46,24 +56,24 @@ func MemberOf(namespace string, stored *record.Context) Member {
 		return member
 	}
 	member.Request, member.ReadyVersion = stored.Request, stored.ReadyVersion
-	member.Running, member.Proven = stored.Revision.Subjects(), stored.Proven
-	member.Failures, member.GrantDone = stored.Failures, stored.GrantDone
-	// What runs without a trial and without proof, as after a rollback, never will be proved.
-	member.Voluntary = true
-	if trial := stored.Trial; trial != nil {
-		member.Swapping, member.Holds = !trial.Ready, trial.Grant
-		member.Voluntary = trial.Cause == record.CauseTenant || trial.Cause == record.CauseRollback || trial.Failed
+	member.Rebuilding = stored.Rebuilding() && !stored.SettingsUnknown
+	member.Running, member.Soaked, member.UnaffectedBy = stored.Revision.Subjects(), stored.Soaked, stored.UnaffectedBy
+	member.Failures, member.SlotReleased = stored.Failures, stored.SlotReleased
+	if attempt := stored.Attempt; attempt != nil {
+		member.Swapping, member.Slot, member.Unreleased = attempt.NotYetReady(), attempt.Slot, attempt.Unreleased
+		member.Awaited = attempt.Cause == record.CauseClass && !attempt.HasFailed()
 	}
 	return member
 }
 
-// failure gives the member's standing failure on a subject.
-func (m Member) failure(subject, retryToken string) (record.Failure, bool) {
-	i := slices.IndexFunc(m.Failures, func(failure record.Failure) bool {
-		return failure.Subject == subject && failure.RetryToken == retryToken
-	})
-	if i < 0 {
-		return record.Failure{}, false
+// failure gives the failure that keeps the member from a subject.
+func (m Member) failure(subject string, state *record.Class) (record.Failure, bool) {
+	if slices.Contains(m.FailedSubjects, subject) {
+		for _, failure := range slices.Backward(m.Failures) {
+			if failure.Subject == subject && state.Stands(failure) {
+				return failure, true
+			}
+		}
 	}
-	return m.Failures[i], true
+	return record.Failure{}, false
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/pkg/channel"
@@ -24,19 +26,25 @@ func (d *decider) offerVersions() {
 		listed := slices.DeleteFunc(slices.Clone(d.next.Catalog.Channels[name]), func(version string) bool {
 			return !allowed.Contains(version)
 		})
+		unseen := sets.New(listed...)
 		var own []record.Release
 		for _, release := range d.next.Versions {
 			if release.Channel == name {
-				release.Offered = slices.Contains(listed, release.Subject)
+				release.Offered = unseen.Has(release.Subject)
+				unseen.Delete(release.Subject)
 				own = append(own, release)
 			}
 		}
 		for _, version := range listed {
-			if !slices.ContainsFunc(own, func(release record.Release) bool { return release.Subject == version }) {
+			if unseen.Has(version) {
 				// Where Contexts run already, the class has lost its record, and what is newer
 				// than the oldest of them must prove itself again.
 				complete := first && (oldest == "" || channel.Compare(version, oldest) <= 0)
-				own = append(own, record.Release{Subject: version, Channel: name, Offered: true, Complete: complete})
+				release := record.Release{Subject: version, Channel: name, Offered: true, Complete: complete}
+				if first && !complete {
+					release.Populated = d.waveNames()
+				}
+				own = append(own, release)
 			}
 		}
 		slices.SortFunc(own, byVersion)
@@ -64,7 +72,7 @@ func (d *decider) oldestRunning() (oldest string) {
 // successor has reached every wave. New Contexts in later waves, and a halt, need it.
 func (d *decider) keepPredecessor(releases []record.Release, allowed channel.Range) {
 	usable := func(release record.Release) bool {
-		return release.Complete && !d.next.Halted(release.Subject) && d.next.Shared.Refused[release.Subject] == nil
+		return release.Complete && d.next.Usable(release.Subject)
 	}
 	if slices.ContainsFunc(releases, func(release record.Release) bool { return release.Offered && usable(release) }) {
 		return
@@ -95,68 +103,11 @@ func forgetOldest(releases []record.Release) []record.Release {
 	})
 }
 
-// rememberedSettings bounds the settings that are kept besides those that shared objects use.
-const rememberedSettings = 8
-
-// offerSettings puts the class's present settings last. Going back to earlier ones keeps the
-// progress that they had made.
-func (d *decider) offerSettings() {
-	settings := d.next.Settings
-	if d.Settings == "" {
-		return
-	}
-	release := record.Release{Subject: d.Settings, Offered: true}
-	if i := slices.IndexFunc(settings, func(known record.Release) bool { return known.Subject == d.Settings }); i >= 0 {
-		release = settings[i]
-		settings = slices.Delete(settings, i, i+1)
-	} else {
-		release.Complete = d.isFirstSettings()
-	}
-	settings = append(settings, release)
-
-	// Settings that a wave is yet to leave must stay, for its new Contexts.
-	lastComplete := -1
-	for i, known := range settings {
-		if known.Complete && !d.next.Halted(known.Subject) && d.next.Shared.Refused[known.Subject] == nil {
-			lastComplete = i
-		}
-	}
-	var kept []record.Release
-	for i, known := range settings {
-		if i >= len(settings)-rememberedSettings || i == lastComplete || d.next.Shared.From.Has(known.Subject) || d.next.Shared.Good.Has(known.Subject) {
-			kept = append(kept, known)
-		}
-	}
-	d.next.Settings = kept
-}
-
-// isFirstSettings is true while nothing runs with other settings, so that there is nothing to protect.
-func (d *decider) isFirstSettings() bool {
-	if len(d.next.Settings) > 0 && d.oldestRunning() != "" {
-		return false
-	}
-	return !slices.ContainsFunc(d.Members, func(member Member) bool {
-		return member.ReadyVersion != "" && member.Running.Settings != "" && member.Running.Settings != d.Settings
-	})
-}
-
-// Released lists the versions that are offered, have reached a first wave and are not halted,
-// newest first.
-func Released(class *record.Class) []string {
-	return slices.Compact(released(class, class.Versions))
-}
+// Released lists the released versions, newest first.
+func Released(class *record.Class) []string { return class.ReleasedVersions() }
 
 // ReleasedSettings does the same for the ids of settings.
-func ReleasedSettings(class *record.Class) []string { return released(class, class.Settings) }
-
-func released(class *record.Class, releases []record.Release) (subjects []string) {
-	for _, release := range slices.Backward(releases) {
-		if release.Offered && release.Started() && !class.Halted(release.Subject) {
-			subjects = append(subjects, release.Subject)
-		}
-	}
-	return subjects
-}
+func ReleasedSettings(class *record.Class) []string { return class.ReleasedSettings() }
 
 // ChannelHeads lists each channel's newest released version, and its newest that has reached
 // every wave.
@@ -177,4 +128,14 @@ func ChannelHeads(class *record.Class) (versions []string) {
 		}
 	}
 	return slices.Compact(versions)
+}
+
+// waveNames is what a release counts as populated when the class has lost its record. Any wave may
+// have had a Context that is gone by now.
+func (d *decider) waveNames() []string {
+	names := make([]string, len(d.waves))
+	for i, wave := range d.waves {
+		names[i] = wave.Name
+	}
+	return names
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -36,8 +35,12 @@ func Status(r Report, now time.Time) (_ v1alpha1.ControllerClassStatus, settled 
 		ObservedGeneration: r.Class.Generation, Contexts: int32(len(r.Members)), Versions: countVersions(r.Members), Rollouts: r.Rollouts,
 		SharedVersion: r.Record.Shared.From.Version, LastHandledReconcile: r.Record.Catalog.ReconcileToken, LastHandledRetry: r.Record.RetryToken,
 	}
-	if released := Released(r.Record); len(released) > 0 {
-		status.ReleasedVersion = released[0]
+	// A version counts as released only once its shared objects have been accepted.
+	for _, version := range r.Record.ReleasedVersions() {
+		if r.Record.Usable(version) && channel.Compare(version, r.Record.Shared.Head) <= 0 {
+			status.ReleasedVersion = version
+			break
+		}
 	}
 	if n := len(r.Record.Settings); n > 0 {
 		status.Settings = r.Record.Settings[n-1].Subject
@@ -49,7 +52,7 @@ func Status(r Report, now time.Time) (_ v1alpha1.ControllerClassStatus, settled 
 	set.State(state)
 	set.Put(v1alpha1.ConditionSourceReady, source.Holds == v1alpha1.ConditionReady, source.Reason, source.Message)
 	if i := slices.IndexFunc(r.Rollouts, func(rollout v1alpha1.RolloutStatus) bool { return rollout.State == v1alpha1.RolloutProgressing }); i >= 0 {
-		set.Put(v1alpha1.ConditionUpToDate, false, v1alpha1.ReasonRollingOut, Name(r.Rollouts[i].Version)+": "+r.Rollouts[i].Message)
+		set.Put(v1alpha1.ConditionUpToDate, false, v1alpha1.ReasonRollingOut, r.Record.Describe(r.Rollouts[i].Version)+": "+r.Rollouts[i].Message)
 	} else if state.Holds != v1alpha1.ConditionReady {
 		set.Put(v1alpha1.ConditionUpToDate, false, state.Reason, "")
 	} else {
@@ -73,9 +76,10 @@ func countVersions(members []Member) (counts []v1alpha1.VersionCount) {
 	return counts
 }
 
-func (r Report) suspension() *gate.Cause {
+// suspension is empty unless the class is suspended.
+func (r Report) suspension() string {
 	if !r.Suspension.Active {
-		return nil
+		return ""
 	}
 	message := "suspended by the annotation " + v1alpha1.SuspendAnnotation
 	if r.Suspension.Reason != "" {
@@ -87,7 +91,7 @@ func (r Report) suspension() *gate.Cause {
 	case !r.Suspension.Until.IsZero():
 		message += " until " + r.Suspension.Until.UTC().Format(time.RFC3339)
 	}
-	return &gate.Cause{Reason: v1alpha1.ReasonSuspended, Message: message}
+	return message
 }
 
 func (r Report) sourceState() conditions.State {
@@ -113,11 +117,11 @@ func (r Report) sourceState() conditions.State {
 // state gives the first that applies of the things worth knowing about a class.
 func (r Report) state(source conditions.State, now time.Time) conditions.State {
 	shared := r.Record.Shared
-	if cause := r.suspension(); cause != nil {
+	if message := r.suspension(); message != "" {
 		if r.Class.DeletionTimestamp != nil || shared.Head == "" {
-			return conditions.Idle(cause.Reason, cause.Message)
+			return conditions.Idle(v1alpha1.ReasonSuspended, message)
 		}
-		return conditions.Ready(cause.Reason, cause.Message)
+		return conditions.Ready(v1alpha1.ReasonSuspended, message)
 	}
 	if r.Class.DeletionTimestamp != nil {
 		namespaces := make([]string, len(r.Members))
@@ -138,17 +142,19 @@ func (r Report) state(source conditions.State, now time.Time) conditions.State {
 	if source.Holds != v1alpha1.ConditionReady {
 		return source
 	}
-	released := Released(r.Record)
+	released := r.Record.ReleasedVersions()
 	switch {
 	case shared.NotReady != "" && shared.From != shared.Good && !now.Before(shared.Since.Add(policy.Deadline(r.Class))):
 		return conditions.Stalled(v1alpha1.ReasonProgressDeadlineExceeded, fmt.Sprintf(
 			"the shared workloads of version %s were not ready within %s, and no Context swaps until they are: %s", shared.From.Version, policy.Deadline(r.Class), shared.NotReady))
 	case shared.NotReady != "":
 		return conditions.Working(v1alpha1.ReasonWaitingForShared, shared.NotReady)
+	case len(r.Record.Settings) == 0 && !AllReported(r.Members):
+		return conditions.Working(v1alpha1.ReasonStarting, "waiting for every Context to be looked at")
 	case len(released) == 0 && len(r.Rollouts) == 0:
 		return conditions.Stalled(v1alpha1.ReasonVersionNotFound, fmt.Sprintf(
 			"no channel lists a version of package %s that allowedVersions permits; add one, or check spec.package", policy.Package(r.Class)))
-	case len(released) > 0 && (shared.Head != released[0] || r.Record.Shared.From.Settings == ""):
+	case len(released) > 0 && !shared.Refused[released[0]].IsHold() && (channel.Compare(shared.Head, released[0]) < 0 || r.Record.Shared.From.Settings == ""):
 		return conditions.Working(v1alpha1.ReasonStarting, "preparing version "+released[0])
 	}
 	return conditions.Ready(v1alpha1.ReasonReady, r.readyMessage())
@@ -166,25 +172,28 @@ func (r Report) readyMessage() string {
 	return message
 }
 
-// rolloutStall finds a halt or a refusal that nothing newer has made moot.
+// rolloutStall finds a halt, a refusal or a failure that nothing newer has made moot.
 func (r Report) rolloutStall() (conditions.State, bool) {
-	for _, rollout := range r.Rollouts {
-		if rollout.State == v1alpha1.RolloutHalted {
-			return conditions.Stalled(v1alpha1.ReasonHalted, fmt.Sprintf("%s is halted, because %s. Release a newer one, or run kubectl stagger retry --class %s",
-				Name(rollout.Version), rollout.Message, r.Class.Name)), true
+	stallOn := func(state v1alpha1.RolloutState, reason, format string) (conditions.State, bool) {
+		i := slices.IndexFunc(r.Rollouts, func(rollout v1alpha1.RolloutStatus) bool { return rollout.State == state })
+		if i < 0 {
+			return conditions.State{}, false
 		}
+		subject := r.Rollouts[i].Version
+		return conditions.Stalled(reason, fmt.Sprintf(format+". Release a newer one, or run kubectl stagger retry --class %s --version %s",
+			r.Record.Describe(subject), r.Rollouts[i].Message, r.Class.Name, subject)), true
+	}
+	if stall, halted := stallOn(v1alpha1.RolloutHalted, v1alpha1.ReasonHalted, "%s is halted, because %s"); halted {
+		return stall, true
 	}
 	shared := r.Record.Shared
-	for _, subject := range slices.Concat(ReleasedSettings(r.Record), ChannelHeads(r.Record)) {
-		if refusal := shared.Refused[subject]; refusal != nil {
-			return conditions.Stalled(refusal.Reason, Name(subject)+": "+refusal.Message), true
-		}
-		if invalid := r.Record.Catalog.Packages[subject].Invalid; invalid != "" {
-			return conditions.Stalled(v1alpha1.ReasonInvalidPackage, Name(subject)+": "+invalid), true
+	for _, subject := range slices.Concat(r.Record.ReleasedSettings(), ChannelHeads(r.Record)) {
+		if refusal := r.Record.Refusal(subject); refusal != nil && !refusal.IsHold() {
+			return conditions.Stalled(refusal.Reason, r.Record.Describe(subject)+": "+refusal.Message), true
 		}
 	}
 	if shared.Trouble != nil {
 		return conditions.Stalled(shared.Trouble.Reason, "the shared objects cannot be repaired: "+shared.Trouble.Message), true
 	}
-	return conditions.State{}, false
+	return stallOn(v1alpha1.RolloutFailed, v1alpha1.ReasonRolloutFailed, "%s: %s")
 }

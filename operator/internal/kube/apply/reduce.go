@@ -40,6 +40,7 @@ func reduce(kind schema.GroupVersionKind, object client.Object) *inventory.Live 
 		Owner: inventory.OwnerOf(labels), Version: strings.ReplaceAll(labels[v1alpha1.VersionLabel], "_", "+"),
 		Package: annotations[inventory.PackageAnnotation], Content: annotations[inventory.ContentAnnotation], OfferedTo: annotations[v1alpha1.AdoptAnnotation],
 		Terminating: object.GetDeletionTimestamp() != nil, Finalizers: object.GetFinalizers(),
+		PausedReplicas: annotations[pausedReplicasAnnotation] != "", PausedByStagger: annotations[pausedByStaggerAnnotation] != "",
 	}
 	if whole, ok := object.(*unstructured.Unstructured); ok && ref.IsWorkload() {
 		typed, _ := emptyOf(kind)

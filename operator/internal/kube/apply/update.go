@@ -138,10 +138,11 @@ func (a *Applier) write(ctx context.Context, request Request, manifest, before *
 	if isService && isHeadless(after) && !isHeadless(request.Manifest) && !request.Ignored.Covers("spec", "clusterIP") {
 		return Result{}, apierrors.NewInvalid(serviceKind, ref.Name, field.ErrorList{field.Invalid(field.NewPath("spec", "clusterIP"), "", "field is immutable")})
 	}
-	if request.DryRun {
-		return Result{}, nil
+	result := Result{Unchanged: before != nil && sameContent(before, after)}
+	if !request.DryRun {
+		result.Live = a.put(ref.GVK(), answer)
 	}
-	return Result{Unchanged: before != nil && sameContent(before, after), Live: a.put(ref.GVK(), answer)}, nil
+	return result, nil
 }
 
 func isHeadless(service *unstructured.Unstructured) bool {

@@ -3,7 +3,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -21,8 +20,6 @@ const (
 	// recordLabel holds the kind of record. The labels of applied objects are kept off the store,
 	// so that no watch for those sees it.
 	recordLabel = "stagger.dev/record"
-	// recordKey names the format as well.
-	recordKey = "v1.json"
 )
 
 // Stored is a record as it was read. Saving over it fails if the record has changed since.
@@ -68,7 +65,7 @@ func decode[T any](object client.Object) *Stored[T] {
 	_, owner, _ := strings.Cut(configMap.Name, ".")
 	stored.Owner.Class, stored.Owner.Namespace, _ = strings.Cut(owner, ".")
 	// A damaged record counts as a lost one, which is rebuilt from the cluster.
-	if json.Unmarshal([]byte(configMap.Data[recordKey]), &stored.Value) != nil {
+	if decodeRecord(configMap, &stored.Value) != nil {
 		stored.Value = nil
 	}
 	return stored
@@ -88,16 +85,15 @@ func (r *Records[T]) Load(owner inventory.Owner) Stored[T] {
 
 // Save writes value in place of what was loaded.
 func (r *Records[T]) Save(ctx context.Context, loaded Stored[T], value *T) (Stored[T], error) {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return loaded, err
-	}
 	configMap := &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: r.namespace, Name: r.name(loaded.Owner), ResourceVersion: loaded.version,
 			Labels: map[string]string{recordLabel: r.kind},
 		},
-		Data: map[string]string{recordKey: string(data)},
+	}
+	err := encodeRecord(configMap, value)
+	if err != nil {
+		return loaded, fmt.Errorf("saving record %s: %w", configMap.Name, err)
 	}
 	if loaded.version == "" {
 		err = r.client.Create(ctx, configMap)

@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 )
 
 // MaxMessage bounds a message, in bytes. It is also what an Event takes.
@@ -76,10 +75,10 @@ func (s *Set) State(state State) {
 	}
 }
 
-// Suspended sets that condition from its cause, which is nil if there is none.
-func (s *Set) Suspended(cause *gate.Cause) {
-	if cause != nil {
-		s.Put(v1alpha1.ConditionSuspended, true, cause.Reason, cause.Message)
+// Suspended sets that condition. The message is empty if nothing is suspended.
+func (s *Set) Suspended(message string) {
+	if message != "" {
+		s.Put(v1alpha1.ConditionSuspended, true, v1alpha1.ReasonSuspended, message)
 	} else {
 		s.Put(v1alpha1.ConditionSuspended, false, v1alpha1.ReasonNotSuspended, "")
 	}

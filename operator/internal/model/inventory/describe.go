@@ -14,7 +14,7 @@ func Describe(rendered []*unstructured.Unstructured) []Object {
 	for i, object := range rendered {
 		objects[i] = Object{Ref: RefOf(object), Hash: Hash(object.Object), Finalizers: object.GetFinalizers()}
 		if objects[i].IsWorkload() {
-			objects[i].Workload = describeWorkload(object, rendered)
+			objects[i].Workload, objects[i].Reads = describeWorkload(object, rendered), configurationOf(object)
 		}
 	}
 	return objects
@@ -36,7 +36,8 @@ func describeWorkload(object *unstructured.Unstructured, all []*unstructured.Uns
 	for _, other := range all {
 		if scales(other, object) {
 			workload.Autoscaled = true
-			workload.Replicas = max(workload.Replicas, count(other, "minReplicas", 1))
+			workload.Replicas = max(workload.Replicas, count(other, "minReplicas", 1), count(other, "minReplicaCount", 1))
+			workload.ScalesToZero = RefOf(other).IsScaledObject() && (count(other, "minReplicaCount", 0) == 0 || count(other, "idleReplicaCount", 1) == 0)
 		}
 	}
 	return workload
@@ -51,7 +52,7 @@ func SelectorText(selector *metav1.LabelSelector) string {
 	return parsed.String()
 }
 
-// scales recognises a HorizontalPodAutoscaler, and KEDA's ScaledObject, which has the same field.
+// scales recognises a HorizontalPodAutoscaler, and KEDA's ScaledObject, which names its target the same way.
 func scales(autoscaler, workload *unstructured.Unstructured) bool {
 	target, _, _ := unstructured.NestedStringMap(autoscaler.Object, "spec", "scaleTargetRef")
 	return target["name"] == workload.GetName() && autoscaler.GetNamespace() == workload.GetNamespace() &&
@@ -96,6 +97,7 @@ func Merge(current, wanted []Object) (merged []Object, changed bool) {
 		}
 		merged = append(merged, object)
 	}
+	restartReaders(merged, current)
 	for _, object := range current {
 		if _, gone := dropped[object.Key()]; !gone {
 			continue

@@ -58,6 +58,9 @@ type Live struct {
 	Terminating bool
 	Finalizers  []string
 	Scale       *Scale
+	// PausedReplicas is true for a ScaledObject that anybody has paused, and PausedByStagger if
+	// Stagger did.
+	PausedReplicas, PausedByStagger bool
 }
 
 // Scale is the state of a Deployment, StatefulSet or ReplicaSet.

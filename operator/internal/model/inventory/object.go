@@ -12,6 +12,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
 )
 
 // The kinds that Stagger treats specially.
@@ -87,6 +89,8 @@ type Object struct {
 	Refused *Refusal `json:"refused,omitempty"`
 	// Workload is set for a Deployment or StatefulSet.
 	Workload *Workload `json:"workload,omitempty"`
+	// Reads names the ConfigMaps and Secrets that a workload's pods read. Only Describe sets it.
+	Reads []Key `json:"-"`
 }
 
 // Index gives the position of an object in a list, or -1.
@@ -99,6 +103,8 @@ type Workload struct {
 	Replicas   int32  `json:"replicas"`
 	Autoscaled bool   `json:"autoscaled,omitempty"`
 	Selector   string `json:"selector"`
+	// ScalesToZero is true if the package's autoscaler may leave it with no pod.
+	ScalesToZero bool `json:"scalesToZero,omitempty"`
 	// PodHash covers what cannot change under running pods.
 	PodHash string `json:"podHash,omitempty"`
 	// Restart is true until the object has been applied with no pod left.
@@ -112,6 +118,9 @@ type Refusal struct {
 	// Obstacle is the object in the way, for a conflict.
 	Obstacle Ref `json:"obstacle,omitzero"`
 }
+
+// IsHold reports whether the refusal only waits for the class's rollout.hold to be lifted. r may be nil.
+func (r *Refusal) IsHold() bool { return r != nil && r.Reason == v1alpha1.ReasonRolloutHeld }
 
 func (r *Refusal) Error() string { return r.Message }
 

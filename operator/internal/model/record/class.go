@@ -19,55 +19,46 @@ type Class struct {
 	// Settings has the progress of the class's values and patches, oldest first.
 	Settings []Release `json:"settings,omitempty"`
 	// Halts says why each halted version or id of settings was halted.
-	Halts      map[string]string `json:"halts,omitempty"`
-	RetryToken string            `json:"retryToken,omitempty"`
+	Halts map[string]string `json:"halts,omitempty"`
+	// HaltDetails has an entry for each of those, and for each version whose halt is lifted only
+	// because the class has other settings now.
+	HaltDetails map[string]Halt `json:"haltDetails,omitempty"`
+	// RetryToken is the last value of the retry annotation that was handled.
+	RetryToken string `json:"retryToken,omitempty"`
+	// Retries has the token of each subject that was retried alone, and under "" that of all others.
+	// It is empty if the last retry was for everything.
+	Retries map[string]string `json:"retries,omitempty"`
+	// Recovering is true from the loss of this record until every Context has said what it runs.
+	Recovering bool `json:"recovering,omitempty"`
 
-	// Grants has the slot of each namespace that may swap. A slot is free again only once the
-	// Context's record names it as done, so a stale view of either side cannot exceed the limit.
-	Grants    map[string]int64 `json:"grants,omitempty"`
-	LastGrant int64            `json:"lastGrant,omitempty"`
-	// Full is true while every slot is taken.
-	Full bool `json:"full,omitempty"`
+	// Slots has the number of the upgrade slot of each namespace that may swap. A slot is free again
+	// only once the Context's record names it as released, so a stale view cannot exceed the limit.
+	Slots    map[string]int64 `json:"grants,omitempty"`
+	LastSlot int64            `json:"lastGrant,omitempty"`
+	// SlotsFull is true while every slot is taken.
+	SlotsFull bool `json:"full,omitempty"`
 
 	Shared Shared `json:"shared,omitzero"`
 }
 
-// Clone gives a copy whose progress, halts and grants may be changed.
+// Clone gives a copy whose progress, halts and slots may be changed.
 func (c *Class) Clone() *Class {
 	clone := *c
 	clone.Versions = slices.Clone(c.Versions)
 	clone.Settings = slices.Clone(c.Settings)
 	clone.Halts = maps.Clone(c.Halts)
-	clone.Grants = maps.Clone(c.Grants)
+	clone.HaltDetails = maps.Clone(c.HaltDetails)
+	clone.Retries = maps.Clone(c.Retries)
+	clone.Slots = maps.Clone(c.Slots)
 	return &clone
 }
 
 // WithoutGrants gives a copy that leaves out who holds an upgrade slot.
 func (c *Class) WithoutGrants() Class {
 	rest := *c
-	rest.Grants, rest.LastGrant, rest.Full = nil, 0, false
+	rest.Slots, rest.LastSlot, rest.SlotsFull = nil, 0, false
 	return rest
 }
-
-// Halted reports whether a version or id of settings is halted.
-func (c *Class) Halted(subject string) bool { return c.Halts[subject] != "" }
-
-// Release is the progress of a version through the waves of one channel, or of settings.
-type Release struct {
-	Subject string `json:"subject"`
-	Channel string `json:"channel,omitempty"`
-	// Offered is false for a version that is remembered but no longer listed or allowed.
-	Offered bool `json:"offered,omitempty"`
-	// Reached names the waves reached so far, and Complete stands for all, present and future.
-	Reached  []string `json:"reached,omitempty"`
-	Complete bool     `json:"complete,omitempty"`
-}
-
-// HasReached reports whether the wave's Contexts may take the subject.
-func (r Release) HasReached(wave string) bool { return r.Complete || slices.Contains(r.Reached, wave) }
-
-// Started reports whether the first wave has been reached.
-func (r Release) Started() bool { return r.Complete || len(r.Reached) > 0 }
 
 // Catalog is the last listing of a class's source, and the packages kept from it.
 type Catalog struct {

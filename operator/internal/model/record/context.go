@@ -1,59 +1,19 @@
 // Package record defines what Stagger stores in the cluster about each Context and class. Every
-// later release must read these forms, so fields are added and never renamed. It is pure.
+// later release must read these forms, so a JSON field is added and never renamed, even where its
+// name in Go has changed. It is pure.
 package record
 
 import (
+	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
-// Revision is a version with all that renders it.
-type Revision struct {
-	Version string `json:"version"`
-	// Digest names the stored package. It is empty in a record rebuilt from the cluster.
-	Digest string `json:"digest,omitempty"`
-	// Settings names the stored values and patches of the class.
-	Settings string `json:"settings,omitempty"`
-	// Overrides are the positions of those of the settings' overrides that match the namespace.
-	Overrides []int `json:"overrides,omitempty"`
-	// Values are the tenant's.
-	Values map[string]string `json:"values,omitempty"`
-}
-
-// ID is the same for equal revisions.
-func (r Revision) ID() string { return "rev-" + inventory.Hash(r) }
-
-// Equal reports whether both render the same.
-func (r Revision) Equal(other Revision) bool {
-	return r.Subjects() == other.Subjects() && r.Digest == other.Digest &&
-		slices.Equal(r.Overrides, other.Overrides) && maps.Equal(r.Values, other.Values)
-}
-
-// Subjects gives the two parts of a revision that the class rolls out.
-func (r Revision) Subjects() Subjects { return Subjects{r.Version, r.Settings} }
-
-// Subjects is a version and an id of settings. The two never look alike, so one string can name either.
-type Subjects struct {
-	Version  string `json:"version,omitempty"`
-	Settings string `json:"settings,omitempty"`
-}
-
-// Has reports whether subject is one of the two.
-func (s Subjects) Has(subject string) bool { return subject == s.Version || subject == s.Settings }
-
-// Request is the version and channel that count for a Context, after tenantMay and overrides.
-type Request struct {
-	Version string `json:"version,omitempty"`
-	Channel string `json:"channel,omitempty"`
-	// ByOverride is true if the version is the admin's.
-	ByOverride bool `json:"byOverride,omitempty"`
-}
-
-// Context is Stagger's memory of one Context.
+// Context is what Stagger remembers of one Context.
 type Context struct {
 	// Request is the last one that was honoured, and Spec the hash of what the tenant had written
 	// then. Together they tell a tenant's edit from the class's.
@@ -69,37 +29,89 @@ type Context struct {
 	// Ignore is the hash of the class's ignore rules when the objects were last applied.
 	Ignore string `json:"ignore,omitempty"`
 
-	// Trial is set until Revision has become ready and lasted its soak.
-	Trial *Trial `json:"trial,omitempty"`
+	// Attempt is set until Revision has become ready and lasted its soak.
+	Attempt *Attempt `json:"trial,omitempty"`
 	// ReadyVersion is the last version that became ready.
 	ReadyVersion string `json:"readyVersion,omitempty"`
-	// Good is where a rollback leads.
-	Good *Revision `json:"good,omitempty"`
-	// Proven is what last lasted a whole soak.
-	Proven Subjects `json:"proven,omitzero"`
+	// LastKnownGood is where a rollback leads.
+	LastKnownGood *Revision `json:"good,omitempty"`
+	// Soaked is what last lasted a whole soak.
+	Soaked Subjects `json:"proven,omitzero"`
+	// UnaffectedBy is the last id of settings that changed none of this Context's objects.
+	UnaffectedBy string `json:"unaffectedBy,omitempty"`
 
 	Failures []Failure `json:"failures,omitempty"`
 	// Refusals are revisions that the API server would not take, by id.
 	Refusals map[string]*inventory.Refusal `json:"refusals,omitempty"`
 	// ReconcileToken is the last request to retry that was seen.
 	ReconcileToken string `json:"reconcileToken,omitempty"`
-	// GrantDone is the last grant that was given back.
-	GrantDone int64 `json:"grantDone,omitempty"`
+	// SlotReleased is the number of the last upgrade slot that was given back.
+	SlotReleased int64 `json:"grantDone,omitempty"`
 
-	Stopped bool `json:"stopped,omitempty"`
+	// RunState is the last one that Stagger has brought about.
+	RunState RunState `json:"runState,omitempty"`
 	// Removing is true once a deletion has nothing more to drain.
 	Removing bool `json:"removing,omitempty"`
+	// SettingsUnknown is true for a rebuilt record whose objects match none of the stored settings.
+	SettingsUnknown bool `json:"settingsUnknown,omitempty"`
 }
 
-// Clone gives a copy whose fields, list entries and trial may be changed.
+// RunState says whether a controller is meant to have pods, and if not, for which kind of reason.
+type RunState string
+
+// The run states.
+const (
+	Running RunState = ""
+	// Stopped is for a pause, a closed window, or a namespace that may not use the class.
+	Stopped RunState = "Stopped"
+)
+
+// storedContext is Context as it is stored. The format has a field of its own for the run state Stopped.
+type storedContext struct {
+	contextFields
+	Stopped bool `json:"stopped,omitempty"`
+}
+
+// contextFields is Context without its methods.
+type contextFields Context
+
+// MarshalJSON writes the stored form.
+func (c Context) MarshalJSON() ([]byte, error) {
+	stored := storedContext{contextFields: contextFields(c), Stopped: c.RunState == Stopped}
+	if stored.Stopped {
+		stored.RunState = ""
+	}
+	return json.Marshal(stored)
+}
+
+// UnmarshalJSON reads the stored form. It refuses a record that could not stop its controller, so
+// that a damaged one is rebuilt like a lost one.
+func (c *Context) UnmarshalJSON(data []byte) error {
+	var stored storedContext
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return err
+	}
+	if *c = Context(stored.contextFields); stored.Stopped {
+		c.RunState = Stopped
+	}
+	inconsistent := func(object inventory.Object) bool {
+		return object.Name == "" || object.IsWorkload() != (object.Workload != nil)
+	}
+	if c.Revision.Version == "" || !slices.ContainsFunc(c.Objects, inventory.Object.IsWorkload) || slices.ContainsFunc(c.Objects, inconsistent) {
+		return errors.New("the record lacks its version or its workloads")
+	}
+	return nil
+}
+
+// Clone gives a copy whose fields, list entries and attempt may be changed.
 func (c *Context) Clone() *Context {
 	clone := *c
 	clone.Objects = CloneObjects(c.Objects)
 	clone.Failures = slices.Clone(c.Failures)
 	clone.Refusals = maps.Clone(c.Refusals)
-	if c.Trial != nil {
-		trial := *c.Trial
-		clone.Trial = &trial
+	if c.Attempt != nil {
+		attempt := *c.Attempt
+		clone.Attempt = &attempt
 	}
 	return &clone
 }
@@ -118,100 +130,12 @@ func CloneObjects(objects []inventory.Object) []inventory.Object {
 
 // Revisions lists those that the Context runs or may go back to.
 func (c *Context) Revisions() []Revision {
-	if c.Good == nil || c.Good.Equal(c.Revision) {
+	if c.LastKnownGood == nil || c.LastKnownGood.Equal(c.Revision) {
 		return []Revision{c.Revision}
 	}
-	return []Revision{c.Revision, *c.Good}
+	return []Revision{c.Revision, *c.LastKnownGood}
 }
 
-// Cause says who brought a revision about.
-type Cause string
-
-// The causes of a trial.
-const (
-	CauseFirstStart Cause = "FirstStart"
-	CauseTenant     Cause = "Tenant"
-	CauseClass      Cause = "Class"
-	CauseRollback   Cause = "Rollback"
-)
-
-// Trial follows a revision from its first write until it is trusted.
-type Trial struct {
-	Cause Cause `json:"cause"`
-	// Edit is what a failure of a tenant's edit is remembered under.
-	Edit string `json:"edit,omitempty"`
-	// Forced is true while leaving an excluded version, which no setting of the tenant's delays.
-	Forced bool `json:"forced,omitempty"`
-	// Grant is the slot that the swap holds.
-	Grant int64 `json:"grant,omitempty"`
-	// Generation is the Context's at the start, or zero once a failure could be the tenant's doing.
-	Generation int64 `json:"generation,omitempty"`
-
-	// GoodAsked is what the last good revision answered. A rollback restores it, so that a tenant's
-	// edit that failed is open again.
-	GoodAsked Asked `json:"goodAsked,omitzero"`
-
-	// Ready is true once the revision has been ready.
-	Ready bool `json:"ready,omitempty"`
-	// Failed is true once it has failed with nowhere to go back to.
-	Failed bool `json:"failed,omitempty"`
-	// Waited runs towards the deadline while the revision is not ready, and Soaked while it is.
-	Waited Stopwatch `json:"waited,omitzero"`
-	Soaked Stopwatch `json:"soaked,omitzero"`
-	// Restarts are those that each pod, by UID, already had when the revision became ready.
-	Restarts map[string]int32 `json:"restarts,omitempty"`
-}
-
-// Asked is a Context's Request and Spec at one time.
-type Asked struct {
-	Request Request `json:"request,omitzero"`
-	Spec    string  `json:"spec,omitempty"`
-}
-
-// Failure is something that is not tried again until somebody asks.
-type Failure struct {
-	// Subject is the version or the settings that the class brought, or the trial's Edit, or else
-	// the whole revision's id.
-	Subject string `json:"subject"`
-	// Spec is the hash of a tenant's edit that failed. Another edit voids the failure.
-	Spec    string `json:"spec,omitempty"`
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
-	// Counts is true if the failure speaks against the subject, and Doubtful if the tenant's
-	// values or pin may have had a part in it.
-	Counts   bool `json:"counts,omitempty"`
-	Doubtful bool `json:"doubtful,omitempty"`
-	// RetryToken is the class's at the time. Another one voids the failure.
-	RetryToken string `json:"retryToken,omitempty"`
-}
-
-// Stopwatch measures time across stops and restarts of the operator.
-type Stopwatch struct {
-	Since  time.Time     `json:"since,omitzero"`
-	Banked time.Duration `json:"banked,omitempty"`
-}
-
-// Running reports whether time is being counted.
-func (s Stopwatch) Running() bool { return !s.Since.IsZero() }
-
-// Elapsed gives the time counted so far.
-func (s Stopwatch) Elapsed(now time.Time) time.Duration {
-	if !s.Running() {
-		return s.Banked
-	}
-	return s.Banked + max(0, now.Sub(s.Since))
-}
-
-// Started gives the stopwatch counting on from now.
-func (s Stopwatch) Started(now time.Time) Stopwatch {
-	if !s.Running() {
-		s.Since = now.UTC()
-	}
-	return s
-}
-
-// Stopped gives the stopwatch halted at now.
-func (s Stopwatch) Stopped(now time.Time) Stopwatch { return Stopwatch{Banked: s.Elapsed(now)} }
-
-// Reaches gives the time at which a running stopwatch shows limit.
-func (s Stopwatch) Reaches(limit time.Duration) time.Time { return s.Since.Add(limit - s.Banked) }
+// Rebuilding reports whether the record was rebuilt from the cluster, and still lacks a revision
+// that can be rendered.
+func (c *Context) Rebuilding() bool { return c != nil && c.Revision.Digest == "" }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -44,15 +45,23 @@ func newApproveCommand(s *session) *cobra.Command {
 
 func newRetryCommand(s *session) *cobra.Command {
 	var sc scope
+	var version string
 	var o change
 	cmd := &cobra.Command{
 		Use:   "retry [CONTEXT]",
 		Short: "Try a version again that was rolled back, or that halted a class",
 		Example: `  kubectl stagger retry example -n team-a
-  kubectl stagger retry --class example`,
+  kubectl stagger retry --class example
+  kubectl stagger retry --class example --version 1.3.0`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: s.completeContexts,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := refuseEmpty(cmd, "version"); err != nil {
+				return err
+			}
+			if version != "" && !cmd.Flags().Changed("class") {
+				return errors.New("--version needs --class: a Context retries all that has failed for it")
+			}
 			if err := sc.open(s, cmd, args); err != nil {
 				return err
 			}
@@ -61,12 +70,16 @@ func newRetryCommand(s *session) *cobra.Command {
 				return err
 			}
 			return o.each(s, &sc, targets, "asked to retry", func(target client.Object) error {
+				if class, isClass := target.(*v1alpha1.ControllerClass); isClass && version != "" {
+					return o.editor(s).RetryVersion(cmd.Context(), class, version, s.now())
+				}
 				return o.editor(s).Retry(cmd.Context(), target, s.now())
 			})
 		},
 	}
 	sc.addEditFlags(cmd)
-	sc.addClassFlag(s, cmd, "Lift the halts of this ControllerClass")
+	sc.addClassFlag(s, cmd, "Lift the newest halt of this ControllerClass")
+	cmd.Flags().StringVar(&version, "version", "", "With --class: the halted version, or the id of a change of settings (default: the newest halt)")
 	o.addFlags(cmd)
 	return cmd
 }

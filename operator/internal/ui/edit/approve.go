@@ -11,7 +11,6 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
-	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
 // Approve lets a version, or a change of settings, into a wave. What the approval leaves empty is
@@ -48,13 +47,12 @@ func complete(class *v1alpha1.ControllerClass, a v1alpha1.Approval) (v1alpha1.Ap
 	if a.Wave != "" && !slices.Contains(waves, a.Wave) {
 		return a, fmt.Errorf("class %s has no wave %q; its waves are: %s", class.Name, a.Wave, strings.Join(waves, ", "))
 	}
-	inStatus := slices.ContainsFunc(class.Status.Rollouts, func(r v1alpha1.RolloutStatus) bool { return r.Version == a.Version })
-	if a.Version != "" && !inStatus && a.Version != class.Status.Settings {
-		exact, err := channel.Canonical(a.Version)
+	if a.Version != "" {
+		subject, err := subjectOf(class, a.Version)
 		if err != nil {
-			return a, fmt.Errorf("%q is neither an exact version nor an id that the class's status shows", a.Version)
+			return a, err
 		}
-		a.Version = exact
+		a.Version = subject
 	}
 	if a.Wave != "" && a.Version != "" {
 		return a, nil

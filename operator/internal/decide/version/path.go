@@ -1,16 +1,17 @@
-package plan
+package version
 
 import (
 	"fmt"
 	"slices"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
-// pathObstacle applies a package's upgradeFrom and downgradeTo to a swap.
-func pathObstacle(catalog record.Catalog, from, to string) *obstacle {
+// PathObstacle applies a package's upgradeFrom and downgradeTo to a swap.
+func PathObstacle(catalog record.Catalog, from, to string) *conditions.Obstacle {
 	if from == "" || from == to {
 		return nil
 	}
@@ -39,5 +40,5 @@ func pathObstacle(catalog record.Catalog, from, to string) *obstacle {
 	case len(between) > 0:
 		cure = "pin version " + slices.MinFunc(between, channel.Compare) + " first"
 	}
-	return stalled(v1alpha1.ReasonUpgradePathRefused, fmt.Sprintf(words, from, to, limit)+"; "+cure)
+	return conditions.Stall(v1alpha1.ReasonUpgradePathRefused, fmt.Sprintf(words, from, to, limit)+"; "+cure)
 }

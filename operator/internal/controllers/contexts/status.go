@@ -1,0 +1,79 @@
+package contexts
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
+	"github.com/stagger-operator/stagger/operator/internal/kube/update"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
+)
+
+// These are how long news of mere progress may wait, the second while other Contexts are queued.
+const progressPatience, progressPatienceUnderLoad = time.Second, 30 * time.Second
+
+// statusDelay puts off news of mere progress, which is often out of date before anybody reads it.
+func (p *pass) statusDelay(next v1alpha1.ContextStatus) time.Duration {
+	written, patience := p.observed.Context.Status, progressPatience
+	switch {
+	case !onlyProgress(written, next):
+		return 0
+	case p.Queue.Items().Len() > p.Workers:
+		patience = progressPatienceUnderLoad
+	case written.ObservedGeneration != next.ObservedGeneration:
+		return 0
+	}
+	p.memory.putOffSince = cmp.Or(p.memory.putOffSince, time.Now())
+	return patience - time.Since(p.memory.putOffSince)
+}
+
+// onlyProgress reports whether a status says no more than how far a Context is that was not ready
+// anyway.
+func onlyProgress(written, next v1alpha1.ContextStatus) bool {
+	working := func(status v1alpha1.ContextStatus) bool {
+		return meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReconciling)
+	}
+	return working(next) && (len(written.Conditions) == 0 || working(written)) && !equality.Semantic.DeepEqual(written, next) &&
+		meta.IsStatusConditionTrue(written.Conditions, v1alpha1.ConditionPaused) == meta.IsStatusConditionTrue(next.Conditions, v1alpha1.ConditionPaused)
+}
+
+func (p *pass) setStatus(ctx context.Context, status v1alpha1.ContextStatus) (err error) {
+	if p.observed.Orphan {
+		p.memory.orphanStatus, p.observed.Context.Status = status, status
+		return nil
+	}
+	if !equality.Semantic.DeepEqual(status, p.observed.Context.Status) {
+		p.observed.Context, err = update.Status(ctx, p.Client, p.Contexts.Cache, p.observed.Context, func(c *v1alpha1.Context) { c.Status = *status.DeepCopy() })
+	}
+	return err
+}
+
+// reportError shows a passing fault in status.
+func (p *pass) reportError(ctx context.Context, action plan.Action, err error) error {
+	p.leaveUnfinished()
+	p.releaseSlotAfterErrors(ctx)
+	if queue.IsRace(err) || errors.Is(err, context.Canceled) {
+		return err
+	}
+	seen := p.observed.Context
+	status := *seen.Status.DeepCopy()
+	set := conditions.New(status.Conditions, seen.Generation, p.Clock.Now())
+	set.State(conditions.Working(v1alpha1.ReasonRetrying, err.Error()))
+	if _, scaling := action.(plan.Scale); scaling {
+		set.Put(v1alpha1.ConditionPaused, false, v1alpha1.ReasonRetrying, err.Error())
+	}
+	status.ObservedGeneration, status.Conditions, status.Phase = seen.Generation, set.List(), v1alpha1.PhaseProgressing
+	if seen.DeletionTimestamp != nil {
+		status.Phase = v1alpha1.PhaseDraining
+	}
+	// The failed action's error decides about the next try, whatever becomes of this write.
+	_ = p.setStatus(ctx, status)
+	return err
+}

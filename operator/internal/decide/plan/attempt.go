@@ -1,0 +1,114 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// judgeAttempt follows a new revision until it has been ready for its soak, or has failed.
+func (p *planner) judgeAttempt(findings) findings {
+	attempt := p.attempt()
+	switch {
+	case attempt == nil:
+		return findings{}
+	case p.stopped() || p.handsOff() || p.removing() || slices.ContainsFunc(p.workloads, p.leftAtZero):
+		return p.interruptAttempt()
+	}
+	if back := p.abandonHalted(); back.acts() {
+		return back
+	}
+	if pod, crashed := p.crashedPod(); crashed {
+		return p.fail(fmt.Sprintf("pod %s/%s crashed during its soak", pod.Workload.Namespace, pod.Name), true)
+	}
+	if p.soakLostItsPods() {
+		return p.restartSoak()
+	}
+	h := p.health()
+	switch ready := h.ready && p.podsAreReady(); {
+	case ready && attempt.State == record.Crashed:
+		return p.outlastCrash()
+	case ready:
+		return p.soak()
+	case attempt.HasFailed():
+		return findings{}
+	}
+	return p.awaitReady(h)
+}
+
+// awaitReady lets the progress deadline run.
+func (p *planner) awaitReady(h health) findings {
+	attempt, refusal := p.attempt(), p.standingRefusal()
+	if refusal != nil && attempt.State == record.Starting && attempt.Cause != record.CauseRollback && p.Record.LastKnownGood != nil {
+		return p.fail(refusal.Message, false)
+	}
+	if attempt.State == record.Soaking {
+		return p.save(nil, func(next *record.Context) { p.becomeUnready(next.Attempt, attempt.SoakTime(p.now)) })
+	}
+	if !attempt.Timer.Running() {
+		return p.save(nil, func(next *record.Context) { next.Attempt.Timer = attempt.Timer.Started(p.now) })
+	}
+	// A revision that Stagger has yet to start is not at fault for the time that the operator was
+	// down, or that the Context stood in line for the start rate.
+	limit := policy.Deadline(p.Class)
+	wasDown := attempt.Timer.Since.Before(p.LeadingSince) && attempt.Timer.Elapsed(p.LeadingSince) > limit/2
+	inLine := p.QueuedToStart && attempt.Timer.Elapsed(p.now) > limit/2
+	if (wasDown || inLine) && !h.started && refusal == nil {
+		return p.save(nil, func(next *record.Context) { next.Attempt.Timer = record.Stopwatch{}.Started(p.now) })
+	}
+	if deadline := attempt.Timer.Reaches(limit); p.now.Before(deadline) {
+		return wakeAt(deadline)
+	}
+	if h.podless != nil && p.Facts.CreateFailure == nil {
+		return do(ReadCreateFailure{Workload: h.podless})
+	}
+	if pods := podsOf(p.Pods, p.workloads); p.restartPending() && len(pods) > 0 {
+		h.trouble, _ = p.describeEnding(pods)
+	}
+	return p.fail(fmt.Sprintf("it was not ready within %s: %s", limit, cmp.Or(h.trouble, "a workload has no ready pod")), h.placed)
+}
+
+func (p *planner) becomeUnready(attempt *record.Attempt, soaked time.Duration) {
+	attempt.State, attempt.SoakedBefore, attempt.Timer = record.Unready, soaked, record.Stopwatch{}.Started(p.now)
+}
+
+// interruptAttempt frees the slot and stops the timer while the Context is not really trying its revision.
+func (p *planner) interruptAttempt() findings {
+	attempt := p.attempt()
+	// Under a suspension the pods run on. In every other case they end without the revision's fault.
+	podsEnd := p.stopped() || !p.handsOff()
+	if attempt.Slot == 0 && !attempt.Timer.Running() && (len(attempt.Pods) == 0 || !podsEnd) {
+		return findings{}
+	}
+	return p.save(nil, func(next *record.Context) {
+		releaseSlot(next)
+		next.Attempt.Timer = attempt.Timer.Stopped(p.now)
+		if podsEnd {
+			next.Attempt.Pods = nil
+		}
+		if p.stopped() {
+			next.RunState = record.Stopped
+		} else if p.handsOff() {
+			next.Attempt.Generation = 0 // what people do by hand meanwhile is not the revision's fault
+		}
+	})
+}
+
+func releaseSlot(next *record.Context) {
+	next.SlotReleased, next.Attempt.Slot = cmp.Or(next.Attempt.Slot, next.SlotReleased), 0
+}
+
+// standingRefusal gives the first refusal of an object of the record's revision.
+func (p *planner) standingRefusal() *inventory.Refusal {
+	for _, object := range p.Record.Objects {
+		if object.Refused != nil && !object.Prune {
+			return object.Refused
+		}
+	}
+	return nil
+}

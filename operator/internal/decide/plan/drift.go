@@ -1,0 +1,122 @@
+package plan
+
+import (
+	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+)
+
+// itemsToApply lists the objects that are not as the record says, but for repairs that must wait.
+// When it gives any, the revision is rendered, each repair has its cause, and each workload among
+// them is marked for a restart if it needs one. Until then it gives the action that leads there.
+func (p *planner) itemsToApply() (items []Item, found findings) {
+	if p.Record.Rebuilding() {
+		return nil, found
+	}
+	for _, object := range p.Record.Objects {
+		live := p.live(object.Key())
+		switch p.needOf(object, live) {
+		case needsWatch:
+			found = found.and(wakeAt(p.now.Add(unavailableRetry)))
+		case needsApply:
+			items = append(items, Item{Object: object, Live: live})
+		case needsRepair:
+			if delay, delayed := p.repairDelay(object.Key()); delayed {
+				found = found.and(delay)
+			} else {
+				items = append(items, Item{Object: object, Live: live, Repair: &repair.Repair{Ref: object.Ref}})
+			}
+		}
+	}
+	if len(items) == 0 {
+		return nil, found
+	}
+	if render, ready := p.renderCurrent("the repair of " + items[0].Object.String()); !ready {
+		return nil, found.and(render)
+	}
+	for _, item := range items {
+		if prepare := p.prepare(item); prepare.acts() {
+			return nil, prepare
+		}
+		if item.Repair != nil {
+			item.Repair.Cause = p.Facts.Diagnosed[item.Object.Key()]
+		}
+	}
+	return items, found
+}
+
+// prepare finds out who changed an object, and whether applying a workload changes its pods.
+func (p *planner) prepare(item Item) findings {
+	object := item.Object
+	if item.Live == nil || !p.claim.Covers(object, item.Live) {
+		return findings{}
+	}
+	cause, diagnosed := p.Facts.Diagnosed[object.Key()]
+	if item.Repair != nil && !diagnosed {
+		return do(Diagnose{Object: object})
+	}
+	if object.Workload == nil || object.Workload.Restart {
+		return findings{}
+	}
+	changesPods, inspected := p.Facts.Inspected[object.Key()]
+	switch {
+	case !inspected:
+		return do(Inspect{Object: object})
+	case !changesPods:
+		return findings{}
+	}
+	save := Save{Record: p.Record.Clone()}
+	save.Record.Objects[inventory.Index(save.Record.Objects, object.Key())].Workload.Restart = true
+	if item.Repair != nil {
+		save.Repair = &repair.Repair{Ref: object.Ref, Cause: cause}
+	}
+	return do(save)
+}
+
+// need is what a recorded object needs.
+type need int
+
+const (
+	needsNothing need = iota
+	// needsApply is for an object whose content is new, or that is due for another try.
+	needsApply
+	// needsRepair is for one that was as it should be, and that somebody has changed or deleted.
+	needsRepair
+	// needsWatch is for one whose kind cannot be watched at present.
+	needsWatch
+)
+
+func (p *planner) needOf(object inventory.Object, live *inventory.Live) need {
+	switch {
+	case object.Prune || object.Borrowed || p.Facts.Applied[object.Key()] || (p.tenantDrained() && p.goesBeforeController(object)):
+		return needsNothing
+	case object.Namespace == p.Context.Namespace && p.namespaceEnding():
+		return needsNothing // nothing can be created there, and what is being deleted must stay
+	case object.Refused != nil && !p.Retry:
+		return needsNothing
+	case object.Refused != nil || object.Fingerprint == "" || (object.Workload != nil && object.Workload.Restart):
+		return needsApply
+	case p.Unwatched[object.Key()]:
+		return needsWatch
+	case live == nil || live.Terminating || live.Fingerprint != object.Fingerprint:
+		return needsRepair
+	}
+	return needsNothing
+}
+
+// repairDelay stalls the Context while the repair of an object waits because it keeps being undone.
+func (p *planner) repairDelay(key inventory.Key) (_ findings, delayed bool) {
+	conflict, until := p.Repairs.Delayed(key, p.now)
+	if conflict == nil {
+		return findings{}, false
+	}
+	return findings{stall: stallOf(conflict), wake: until}, true
+}
+
+// recentConflict keeps the Context stalled for a moment after each repair in a conflict, so that
+// status does not flicker while the other manager catches up.
+func (p *planner) recentConflict() findings {
+	if conflict, until := p.Repairs.Conflict(p.now); conflict != nil {
+		return findings{stall: stallOf(conflict), wake: until}
+	}
+	return findings{}
+}

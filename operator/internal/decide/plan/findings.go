@@ -1,0 +1,88 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+)
+
+// findings is what a step returns: an action, or else what it has found out for status, for the
+// class's rollout, and about when to plan again.
+type findings struct {
+	action Action
+	// publishFirst asks for status to be written before anything else happens.
+	publishFirst bool
+
+	// activity is what the Context waits for on its way, and stall what a person must mend.
+	activity, stall *conditions.Obstacle
+	// pending is why the next revision is not taken yet.
+	pending *conditions.Obstacle
+	// overdue is set if a revision that once worked has not been ready for a whole deadline.
+	overdue *conditions.Obstacle
+	// draining says what a deletion waits for.
+	draining string
+	// podsGone is true once a stop is confirmed.
+	podsGone bool
+
+	wantsSlot bool
+	// unreleased is true if an admin's change is pending that is neither a version nor settings.
+	unreleased bool
+	// behindOwnSwap is true while the class's change waits for the tenant's, or for a rollback.
+	behindOwnSwap bool
+	// blocked says why a version or settings of the class's cannot be taken, by subject.
+	blocked map[string]string
+	// needs lists versions that the class must fetch or store.
+	needs []string
+
+	wake    time.Time
+	await   *inventory.Ref
+	refused bool
+}
+
+func do(action Action) findings { return findings{action: action} }
+
+func wakeAt(t time.Time) findings { return findings{wake: t} }
+
+// acts reports whether planning ends here, with something to carry out.
+func (f findings) acts() bool { return f.action != nil || f.publishFirst }
+
+// and adds later findings. The first reason why a revision is pending stays, because options are
+// tried best first. Of everything else that there is only one of, the later one wins.
+func (f findings) and(later findings) findings {
+	if later.action != nil {
+		f.action = later.action
+	}
+	f.publishFirst, f.podsGone = f.publishFirst || later.publishFirst, f.podsGone || later.podsGone
+	f.activity, f.stall = cmp.Or(later.activity, f.activity), cmp.Or(later.stall, f.stall)
+	f.pending, f.overdue, f.draining = cmp.Or(f.pending, later.pending), cmp.Or(later.overdue, f.overdue), cmp.Or(later.draining, f.draining)
+	f.wantsSlot, f.unreleased, f.behindOwnSwap = f.wantsSlot || later.wantsSlot, f.unreleased || later.unreleased, f.behindOwnSwap || later.behindOwnSwap
+	f.needs = slices.Concat(f.needs, later.needs)
+	if len(later.blocked) > 0 {
+		blocked := maps.Clone(later.blocked)
+		maps.Copy(blocked, f.blocked)
+		f.blocked = blocked
+	}
+	if !later.wake.IsZero() && (f.wake.IsZero() || later.wake.Before(f.wake)) {
+		f.wake = later.wake
+	}
+	// Only one object is watched, so anything else that is awaited needs the timer of refusals.
+	f.refused = f.refused || later.refused || (f.await != nil && later.await != nil)
+	f.await = cmp.Or(later.await, f.await)
+	return f
+}
+
+// retryOf arranges for a refusal to be tried again when that could help.
+func retryOf(refusal *inventory.Refusal) findings {
+	if refusal.Obstacle.Name != "" {
+		return findings{await: &refusal.Obstacle}
+	}
+	return findings{refused: true}
+}
+
+func stallOf(refusal *inventory.Refusal) *conditions.Obstacle {
+	return conditions.Stall(refusal.Reason, refusal.Message)
+}

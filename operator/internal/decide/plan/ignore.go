@@ -1,0 +1,56 @@
+package plan
+
+import (
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+func (p *planner) ignoreHash() string {
+	switch {
+	case p.Class == nil:
+		return p.Record.Ignore
+	case len(p.Class.Spec.Ignore) == 0:
+		return ""
+	}
+	return inventory.Hash(p.Class.Spec.Ignore)
+}
+
+// changeIgnoreRules has every object applied again when the class's ignore rules have changed. If
+// that takes a pod template back from another manager it is a swap, and waits for its turn like one.
+func (p *planner) changeIgnoreRules(findings) findings {
+	if p.Record == nil || p.Record.Rebuilding() || p.Record.Ignore == p.ignoreHash() || p.stopped() || p.removing() || p.handsOff() {
+		return findings{}
+	}
+	restarts := false
+	if !p.allAtZero() && !p.attempt().NotYetReady() && p.ClassRecord != nil {
+		if render, ready := p.renderCurrent("a change of the ignore rules"); !ready {
+			return render
+		}
+		for _, w := range p.workloads {
+			changesPods, inspected := p.Facts.Inspected[w.Key()]
+			if !inspected && !w.Prune && w.live != nil {
+				return do(Inspect{Object: w.Object})
+			}
+			restarts = restarts || changesPods
+		}
+	}
+	o := option{revision: p.Record.Revision, cause: record.CauseClass}
+	var slot int64
+	var event *Event
+	if restarts {
+		var wait findings
+		if slot, wait = p.admit(o); wait.pending != nil {
+			return wait.and(findings{unreleased: true})
+		}
+		event = &Event{Reason: EventSwapping, Message: "Applying the class's changed ignore rules to version " + o.revision.Version}
+	}
+	return p.save(event, func(next *record.Context) {
+		if restarts {
+			p.beginAttempt(next, o, slot)
+		}
+		next.Ignore = p.ignoreHash()
+		for i := range next.Objects {
+			next.Objects[i].Fingerprint = ""
+		}
+	})
+}

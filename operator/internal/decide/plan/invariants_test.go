@@ -1,0 +1,310 @@
+package plan_test
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/pkg/channel"
+)
+
+// This file holds what must be true at every step. It judges by what happened in the model, not by
+// what the planner recorded or reported.
+
+// history is what the invariants remember.
+type history struct {
+	// ran has, for each wave, the longest that one pod has been ready on each version and settings.
+	ran map[int]map[record.Subjects]time.Duration
+	// populated has the waves that have had a Context while a version was on its way.
+	populated map[string]map[int]bool
+	// reached has the last wave that each version and id of settings has ever reached.
+	reached map[string]int
+	// troubled names the tenants whose own quota, values or evictions may have failed a revision.
+	troubled map[string]bool
+	// suspects are the versions and settings that some tenant has had in a pair that cannot work.
+	suspects map[string]bool
+	// haltedUnder has how many settings the class had had when each version was last halted.
+	haltedUnder map[string]int
+	lostRecords bool
+}
+
+func newHistory() history {
+	return history{
+		ran: map[int]map[record.Subjects]time.Duration{}, populated: map[string]map[int]bool{}, reached: map[string]int{},
+		troubled: map[string]bool{}, suspects: map[string]bool{}, haltedUnder: map[string]int{},
+	}
+}
+
+func (w *world) waves() []v1alpha1.Wave { return policy.Waves(w.class) }
+
+func (w *world) waveOf(t *tenant) int {
+	return policy.WaveOf(w.waves(), policy.Tenant{Namespace: t.name})
+}
+
+func (w *world) noteRun(t *tenant, duration time.Duration) {
+	wave, pair := w.waveOf(t), t.pod.revision.Subjects()
+	if w.ran[wave] == nil {
+		w.ran[wave] = map[record.Subjects]time.Duration{}
+	}
+	t.ranFor += duration
+	w.ran[wave][pair] = max(w.ran[wave][pair], t.ranFor)
+}
+
+func (w *world) checkDecision(before, after *record.Class) {
+	for subject := range after.Halts {
+		if before.Halted(subject) {
+			continue
+		}
+		// Rule 5: only what really failed is halted. It takes two tenants' own troubles to halt anything else.
+		if w.haltedUnder[subject] = len(w.stored); !w.suspects[subject] && len(w.troubled) < 2 {
+			w.fail("rule 5: %s never failed, yet was halted: %s", subject, after.Halts[subject])
+		}
+	}
+	earlier := slices.Concat(before.Versions, before.Settings)
+	for _, release := range slices.Concat(after.Versions, after.Settings) {
+		var was record.Release
+		if i := slices.IndexFunc(earlier, func(known record.Release) bool { return known.Subject == release.Subject }); i >= 0 {
+			was = earlier[i]
+		}
+		if w.populated[release.Subject] == nil || was.Complete {
+			w.populated[release.Subject] = map[int]bool{}
+		}
+		if release.Channel != "" || release.Subject == w.settings {
+			for _, t := range w.withContext() {
+				w.populated[release.Subject][w.waveOf(t)] = true
+			}
+		}
+		for i, wave := range w.waves() {
+			if release.HasReached(wave.Name) && !was.HasReached(wave.Name) {
+				w.checkEarned(release, i, len(before.Versions) == 0)
+			}
+		}
+	}
+	w.checkAwaited()
+}
+
+// checkEarned is rule 4: a release enters a wave only once one pod of the wave before has really run it.
+func (w *world) checkEarned(release record.Release, position int, first bool) {
+	subject, waves := release.Subject, w.waves()
+	furthest, hadReached := w.reached[subject]
+	w.reached[subject] = max(furthest, position)
+	// With nothing running there is nothing to protect. After a loss, what Contexts run is taken to have reached them.
+	if !slices.ContainsFunc(w.tenants, func(t *tenant) bool { return t.context != nil && t.context.Status.CurrentVersion != "" }) ||
+		(w.lostRecords && (first || hadReached) && w.someoneRunsAtLeast(release)) || (first && !w.lostRecords) {
+		return
+	}
+	approved := policy.Approved(w.class, waves[position].Name, subject)
+	if waves[position].Approval == v1alpha1.ApprovalManual && !approved {
+		w.fail("rule 5: %s reached %s without approval", subject, waves[position].Name)
+	}
+	if position == 0 || approved || !w.populated[subject][position-1] {
+		return
+	}
+	soak := policy.Duration(waves[position-1].Soak)
+	for pair, ran := range w.ran[position-1] {
+		if pair.Has(subject) && ran >= soak {
+			return
+		}
+	}
+	if soak > 0 || w.flaws[subject] >= neverReady {
+		w.fail("rule 4: %s reached %s, but no pod of the wave before has run it for %s", subject, waves[position].Name, soak)
+	}
+}
+
+func (w *world) someoneRunsAtLeast(release record.Release) bool {
+	return slices.ContainsFunc(w.withContext(), func(t *tenant) bool {
+		if release.Channel == "" {
+			return t.template.Settings == release.Subject || (t.record != nil && t.record.Revision.Settings == release.Subject) ||
+				w.reports[t.name].Running.Settings == release.Subject
+		}
+		return channel.Compare(cmp.Or(w.reports[t.name].ReadyVersion, t.context.Status.CurrentVersion), release.Subject) >= 0
+	})
+}
+
+// checkAwaited is rule 6 for waves: none waits for a new Context that has started on the release.
+func (w *world) checkAwaited() {
+	for _, status := range w.rollouts {
+		for _, wave := range status.Waves {
+			for _, t := range w.withContext() {
+				if t.firstStart && !w.lostRecords && w.reports[t.name].Running.Has(status.Version) && slices.Contains(wave.Namespaces, t.name) {
+					w.fail("rule 6: %s waits for %s, which is new", status.Version, t.name)
+				}
+			}
+		}
+	}
+}
+
+// checkPass is rule 6 for slots: only a Context that tries a revision holds one.
+func (w *world) checkPass(t *tenant) {
+	if t.record != nil && t.record.Attempt != nil && t.record.Attempt.Slot != 0 && (t.record.Removing || t.context.Spec.Paused) {
+		w.fail("rule 6: %s holds a slot while it is paused or being removed", t.name)
+	}
+}
+
+func (w *world) checkSave(t *tenant, next *record.Context, seen *record.Class) {
+	w.checkSlots(t, next)
+	if next.Revision.Digest == "" {
+		return // a rebuilt record, from which nothing is applied
+	}
+	previous := t.template
+	if t.record != nil && t.record.Revision.Digest != "" {
+		previous = t.record.Revision
+	}
+	if w.flawOfPair(next.Revision.Subjects()) != sound {
+		w.suspects[next.Revision.Version], w.suspects[next.Revision.Settings] = true, true
+	} else if w.flawOf(next.Revision) != sound {
+		w.troubled[t.name] = true
+	}
+	if previous.Version == "" || next.Revision.Equal(previous) {
+		return
+	}
+	t.firstStart = false
+
+	// Rule 4: the target of a rollback is only ever replaced by a revision that has lasted its soak.
+	if t.record != nil && t.record.LastKnownGood != nil && t.record.LastKnownGood.Digest != "" && !next.LastKnownGood.Equal(*t.record.LastKnownGood) {
+		w.fail("rule 4: %s forgets its good revision %v for %v, which has not soaked", t.name, t.record.LastKnownGood, next.LastKnownGood)
+	}
+	if next.LastKnownGood != nil && next.Revision.Equal(*next.LastKnownGood) && w.mayGoBack(t, next) {
+		// What it ran after the good revision is open again.
+		if t.takes[next.Revision.ID()]++; t.takes[next.Revision.ID()] > len(w.versions)*len(w.stored)+2 {
+			w.fail("%s flaps: it keeps going back to %v", t.name, next.Revision)
+		}
+		return
+	}
+	// A revision that was left in its soak for one that failed is taken once more.
+	if t.takes[next.Revision.ID()]++; t.takes[next.Revision.ID()] > 2 || (t.takes[next.Revision.ID()] > 1 && w.flawOf(next.Revision) >= neverReady && failedBefore(t, next.Revision)) {
+		w.fail("%s flaps: it takes %v again without anybody asking", t.name, next.Revision)
+	}
+	w.checkChange(t, previous, next, seen)
+}
+
+func failedBefore(t *tenant, revision record.Revision) bool {
+	return slices.ContainsFunc(t.record.Failures, func(failure record.Failure) bool { return failure.Blocks(revision.Version, revision.Settings) })
+}
+
+// mayGoBack reports whether a move to the last known good revision is exempt from the rollout's
+// limits: it must be a rollback, or leave a revision that has never been ready.
+func (w *world) mayGoBack(t *tenant, next *record.Context) bool {
+	return next.Attempt.Cause == record.CauseRollback || t.record.Attempt.NotYetReady()
+}
+
+func (w *world) checkSlots(t *tenant, next *record.Context) {
+	held := 0
+	for _, other := range w.tenants {
+		stored := other.record
+		if other == t {
+			stored = next
+		}
+		if stored != nil && stored.Attempt != nil && stored.Attempt.Slot != 0 {
+			held++
+		}
+	}
+	if limit := policy.MaxConcurrent(w.class, len(w.tenants)); held > limit {
+		w.fail("rule 5: %d swaps hold a slot, with a limit of %d", held, limit)
+	}
+}
+
+// checkChange is rule 5: whatever the tenant did not ask for goes through the waves, the slots and hold.
+func (w *world) checkChange(t *tenant, previous record.Revision, next *record.Context, seen *record.Class) {
+	from, to, ready := previous.Subjects(), next.Revision.Subjects(), t.context.Status.CurrentVersion
+	if t.record != nil {
+		ready = t.record.ReadyVersion
+	}
+	if to.Version != from.Version && to.Version != ready && seen.Halted(to.Version) {
+		w.fail("%s takes %s, which is halted", t.name, to.Version)
+	}
+	if next.Attempt.Cause == record.CauseTenant {
+		return
+	}
+	if next.Attempt.Slot == 0 || policy.Rollout(w.class).Hold {
+		w.fail("rule 5: %s swaps for the class without a slot, or on hold", t.name)
+	}
+	position := w.waveOf(t)
+	reached := func(subject string) bool {
+		return slices.ContainsFunc(slices.Concat(seen.Versions, seen.Settings), func(release record.Release) bool {
+			return release.Subject == subject && release.HasReached(w.waves()[position].Name)
+		})
+	}
+	wanted, _ := channel.ParseRange(t.context.Spec.Version)
+	_, pinned := wanted.Exact()
+	if to.Version != from.Version && to.Version != ready && !pinned && !reached(to.Version) || to.Settings != from.Settings && !reached(to.Settings) {
+		w.fail("rule 5: %s takes %v, which has not reached its wave", t.name, to)
+	}
+	if w.flawOfPair(to) >= neverReady && w.isProtected(t, to, seen) {
+		w.fail("rule 5: %s takes %v, which cannot work together, though the wave before could have shown that", t.name, to)
+	}
+}
+
+// isProtected reports whether the waves alone decide that a tenant gets a pair: it follows the
+// channel, the wave before has always had a Context, and no approval, failure or loss has a part.
+func (w *world) isProtected(t *tenant, pair record.Subjects, seen *record.Class) bool {
+	position := w.waveOf(t)
+	return position > 0 && w.populated[pair.Version][position-1] && w.populated[pair.Settings][position-1] && !w.lostRecords &&
+		t.context.Generation == 1 && len(w.class.Spec.Rollout.Approved) == 0 && len(w.haltedUnder) == 0 && len(t.record.Failures) == 0 &&
+		len(seen.Halts) == 0 && !slices.ContainsFunc(w.tenants, func(other *tenant) bool { return other.everAbsent })
+}
+
+func (w *world) checkStart(t *tenant, seen *record.Class) {
+	switch version, good := t.template.Version, t.record.LastKnownGood; {
+	case t.pod != nil:
+		w.fail("%s starts beside a pod", t.name)
+	case t.context.Spec.Paused || meta.IsStatusConditionTrue(t.context.Status.Conditions, v1alpha1.ConditionPaused):
+		w.fail("%s starts while it is paused or says so", t.name)
+	case seen.Halted(version) && good != nil && version != t.record.ReadyVersion && version != good.Version && t.record.Revision.Digest != "":
+		w.fail("%s starts %s, which is halted and new to it", t.name, version)
+	}
+}
+
+func (w *world) checkStatus(t *tenant) {
+	conditions := t.context.Status.Conditions
+	paused := meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionPaused)
+	if paused && t.pod != nil {
+		w.fail("%s says Paused=True beside a pod", t.name)
+	}
+	// After an eviction, the Deployment's own status is behind for a moment.
+	if meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady) && !paused && (t.pod == nil || !t.pod.Ready) &&
+		(t.workload == nil || t.workload.Scale.Available == 0 || t.pod != nil) {
+		w.fail("%s says Ready=True without a ready pod", t.name)
+	}
+}
+
+func (w *world) checkSettled() {
+	w.t.Helper()
+	class := w.record()
+	if len(class.Slots) > 0 {
+		w.fail("rule 6: slots are held for ever: %v", class.Slots)
+	}
+	// Rule 5: a version is not blamed for settings that it was never tried with.
+	for subject := range class.Halts {
+		if slices.Contains(w.versions, subject) && slices.Index(w.stored, w.settings) >= w.haltedUnder[subject] && !class.Halted(w.settings) {
+			w.fail("rule 5: %s stays halted under %s, which it was never tried with", subject, w.settings)
+		}
+	}
+	for _, status := range w.rollouts {
+		var updated, failed int32
+		for _, wave := range status.Waves {
+			updated, failed = updated+wave.Updated, failed+wave.Failed
+		}
+		if status.State == v1alpha1.RolloutComplete && updated == 0 && failed > 1 {
+			w.fail("rule 5: %s failed everywhere, and is called complete", status.Version)
+		}
+	}
+	for _, t := range w.withContext() {
+		status := t.context.Status
+		current := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionUpToDate)
+		switch {
+		case meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReconciling) && (t.record != nil || current.Reason == v1alpha1.ReasonWaitingForClass):
+			w.fail("%s is on its way for ever: %+v", t.name, status)
+		case current.Status == metav1.ConditionTrue && status.CurrentVersion != status.TargetVersion:
+			w.fail("%s says that it is up to date: %+v", t.name, status)
+		case current.Message == "" || current.Reason == v1alpha1.ReasonWaitingForSlot || current.Reason == v1alpha1.ReasonWaitingForClass:
+			w.fail("%s does not say what it really waits for: %+v", t.name, status)
+		}
+	}
+}

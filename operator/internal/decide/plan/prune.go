@@ -1,0 +1,62 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// prune deletes the objects that the revision no longer has.
+func (p *planner) prune() findings {
+	due := slices.DeleteFunc(slices.Clone(p.Record.Objects), func(object inventory.Object) bool { return !p.mayPrune(object) })
+	if slices.ContainsFunc(due, func(object inventory.Object) bool { return !p.Facts.Removed[object.Key()] }) {
+		return do(Remove{Objects: due})
+	}
+	// A custom resource stays in the record while it has finalizers, so that a deletion of the
+	// Context keeps the controller that may have to clear them.
+	gone := func(object inventory.Object) bool {
+		return p.mayPrune(object) && (!object.IsCustom() || !p.awaitsFinalizer(object))
+	}
+	if !slices.ContainsFunc(due, gone) {
+		return findings{}
+	}
+	return p.save(nil, func(next *record.Context) { next.Objects = slices.DeleteFunc(next.Objects, gone) })
+}
+
+// mayPrune keeps a dropped custom resource for as long as a rollback may want it back, because what
+// its controller deletes with it cannot be made again. An autoscaler holds nothing, and would interfere.
+func (p *planner) mayPrune(object inventory.Object) bool {
+	return object.Prune && (!object.IsCustom() || object.IsScaledObject() || p.attempt() == nil)
+}
+
+// awaitsFinalizer reports whether an object of Stagger's has a finalizer that somebody else must clear.
+func (p *planner) awaitsFinalizer(object inventory.Object) bool {
+	live := p.Live[object.Key()]
+	return live != nil && p.claim.Covers(object, live) &&
+		slices.ContainsFunc(live.Finalizers, func(finalizer string) bool { return !slices.Contains(object.Finalizers, finalizer) })
+}
+
+// unblockDeletions takes Stagger's finalizers off objects that somebody deletes outside the tenant's
+// namespace, even during a stop or a suspension. Otherwise a deleted controller namespace would never
+// go, and no tenant's controller could be made anew in it.
+func (p *planner) unblockDeletions(findings) findings {
+	objects := p.unrecorded
+	if p.Record != nil {
+		objects = slices.Concat(p.Record.Objects, objects)
+	}
+	var held []inventory.Object
+	for _, object := range objects {
+		if len(object.Finalizers) == 0 || object.Namespace == p.Context.Namespace || p.Facts.Removed[object.Key()] {
+			continue
+		}
+		if live := p.Live[object.Key()]; live != nil && live.Terminating &&
+			slices.ContainsFunc(live.Finalizers, func(finalizer string) bool { return slices.Contains(object.Finalizers, finalizer) }) {
+			held = append(held, object)
+		}
+	}
+	if len(held) == 0 {
+		return findings{}
+	}
+	return do(Remove{Objects: held})
+}

@@ -1,0 +1,31 @@
+package plan
+
+import (
+	"reflect"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// syncRecord brings the parts of the record up to date that no other step had a reason to write.
+func (p *planner) syncRecord(findings) findings {
+	if p.Record == nil {
+		return findings{}
+	}
+	unused := p.hasUnusedSlot()
+	unnoted := p.choice.settled && !p.Orphan && (p.Record.Spec != p.choice.spec || p.Record.Request != p.choice.request)
+	manages := p.Class != nil && len(p.Class.Spec.Manages)+len(p.Record.ClassManages) > 0 && !reflect.DeepEqual(p.Class.Spec.Manages, p.Record.ClassManages)
+	if !unused && !unnoted && !manages {
+		return findings{}
+	}
+	return p.save(nil, func(next *record.Context) {
+		if unused {
+			next.SlotReleased = p.slot()
+		}
+		if unnoted {
+			p.honour(next)
+		}
+		if manages {
+			next.ClassManages = p.Class.Spec.Manages
+		}
+	})
+}

@@ -1,0 +1,82 @@
+package plan
+
+import (
+	"fmt"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// take records the intent to run a revision. Every write that follows is derived from the record.
+func (p *planner) take(o option, rendering Rendering, slot int64) findings {
+	next := &record.Context{ReconcileToken: p.reconcileToken(), Ignore: p.ignoreHash(), ClassManages: p.Class.Spec.Manages}
+	if p.Record != nil {
+		next = p.Record.Clone()
+	}
+	if p.Record.Rebuilding() {
+		next.LastKnownGood, next.Ignore, next.SettingsUnknown = p.recoverLastKnownGood(), p.ignoreHash(), false
+	}
+	previous := next.Revision
+	objects, changed := inventory.Merge(next.Objects, rendering.Objects)
+	if changed {
+		p.beginAttempt(next, o, slot)
+	} else {
+		noteUnchanged(next, o.revision)
+	}
+	if o.honours {
+		p.honour(next)
+	}
+	next.Revision, next.Objects, next.Manages, next.Refusals = o.revision, objects, rendering.Manages, nil
+	if !changed || o.cause == record.CauseFirstStart {
+		return do(Save{Record: next})
+	}
+	return do(Save{Record: next, Event: &Event{Reason: EventSwapping, Message: describeChange(previous, o.revision)}})
+}
+
+// beginAttempt replaces the attempt under way, if any. next still holds the previous revision.
+func (p *planner) beginAttempt(next *record.Context, o option, slot int64) {
+	attempt := &record.Attempt{
+		Cause: o.cause, Edit: o.edit, Forced: o.forced, Slot: slot, Timer: record.Stopwatch{}.Started(p.now),
+		GoodAsked: record.Asked{Request: next.Request, Spec: next.Spec},
+	}
+	switch earlier := next.Attempt; {
+	case earlier.InSoak() && next.LastKnownGood == nil:
+		// A revision that has not lasted its soak is a rollback's target only for want of any other.
+		next.LastKnownGood = new(next.Revision)
+	case earlier != nil:
+		attempt.GoodAsked = earlier.GoodAsked
+	}
+	if o.cause == record.CauseClass {
+		attempt.Unreleased = p.isUnreleased(o)
+		if (p.wasStopped() && next.Attempt == nil) || p.health().ready {
+			attempt.Generation = p.Context.Generation
+		}
+	}
+	next.Attempt = attempt
+}
+
+// noteUnchanged is for a revision that renders the same objects as the previous one, and so inherits
+// whatever that has earned.
+func noteUnchanged(next *record.Context, revision record.Revision) {
+	if revision.Settings != next.Revision.Settings {
+		next.UnaffectedBy = revision.Settings
+	}
+	if next.Attempt != nil {
+		return
+	}
+	if next.LastKnownGood = &revision; next.Soaked == next.Revision.Subjects() {
+		next.Soaked = revision.Subjects()
+	}
+}
+
+// honour notes that the tenant's spec is met.
+func (p *planner) honour(next *record.Context) {
+	next.Request, next.Spec = p.choice.request, p.choice.spec
+}
+
+func describeChange(from, to record.Revision) string {
+	if from.Version != to.Version {
+		return fmt.Sprintf("Swapping version %s for %s", from.Version, to.Version)
+	}
+	return fmt.Sprintf("Applying changed values or patches to version %s", to.Version)
+}

@@ -1,0 +1,65 @@
+package rollout
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/pkg/channel"
+)
+
+// RetryToken gives a value for the retry annotation that retries one version or id of settings. If
+// that is empty, it retries the newest halt.
+func RetryToken(now time.Time, subject string) string {
+	return strings.TrimSuffix(now.UTC().Format(time.RFC3339Nano)+"@"+subject, "@")
+}
+
+// retry lifts one halt when the admin asks, and voids the members' failures on its subject. Where
+// nothing is halted or named, it voids all failures.
+func (d *decider) retry() {
+	token := d.Class.Annotations[v1alpha1.RetryAnnotation]
+	if token == "" || token == d.next.RetryToken {
+		return
+	}
+	subject := cmp.Or(d.namedIn(token), d.newestHalt())
+	if subject == "" {
+		d.next.Retries = nil
+	} else {
+		if d.next.Retries == nil {
+			d.next.Retries = map[string]string{"": d.next.RetryToken}
+		}
+		d.next.Retries[subject] = token
+		d.forgetHalt(subject)
+	}
+	d.next.RetryToken = token
+	if d.next.Shared.From != d.next.Shared.Good {
+		d.next.Shared.Since = d.now.UTC()
+	}
+}
+
+// namedIn gives the subject at the end of a token, if there is one.
+func (d *decider) namedIn(token string) string {
+	at := strings.LastIndex(token, "@")
+	if at < 0 {
+		return ""
+	}
+	name := token[at+1:]
+	if d.next.SettingsIndex(name) >= 0 {
+		return name
+	}
+	version, _ := channel.Canonical(name) // any other text after an @ is just part of the token
+	return version
+}
+
+// newestHalt gives the subject that was halted last. Of several at one time it gives the highest version.
+func (d *decider) newestHalt() string {
+	if len(d.next.Halts) == 0 {
+		return ""
+	}
+	return slices.MaxFunc(slices.Collect(maps.Keys(d.next.Halts)), func(a, b string) int {
+		return cmp.Or(d.next.HaltDetails[a].At.Compare(d.next.HaltDetails[b].At), channel.Compare(a, b))
+	})
+}

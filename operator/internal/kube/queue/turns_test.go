@@ -1,0 +1,39 @@
+package queue
+
+import (
+	"fmt"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+)
+
+func TestAKeyThatLeavesTheLineDelaysNobody(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began, woken := time.Now(), make(chan types.NamespacedName, 1000)
+		turns := NewTurns(20, clock.RealClock{}, func(key types.NamespacedName) { woken <- key })
+		askAll := func() (admitted int) {
+			for i := range 1000 {
+				if turns.Ask(NameKey(fmt.Sprint(i))) {
+					admitted++
+				}
+			}
+			return admitted
+		}
+		if admitted := askAll(); admitted != 20 {
+			t.Errorf("%d go at once, want a second's worth", admitted)
+		}
+		for i := range 1000 {
+			turns.Leave(NameKey(fmt.Sprint(i)))
+		}
+		askAll()
+		for i := range 1000 {
+			key, due := <-woken, time.Duration(i+1)*50*time.Millisecond
+			if late := time.Since(began) - due; key.Name != fmt.Sprint(i) || late.Abs() > 5*time.Millisecond || !turns.Ask(key) {
+				t.Fatalf("turn %d went to %s, %s late", i, key.Name, late)
+			}
+		}
+	})
+}

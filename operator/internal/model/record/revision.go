@@ -1,0 +1,58 @@
+package record
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+)
+
+// Revision is a version with all that renders it.
+type Revision struct {
+	Version string `json:"version"`
+	// Digest names the stored package. It is empty in a record rebuilt from the cluster.
+	Digest string `json:"digest,omitempty"`
+	// Settings names the stored values and patches of the class.
+	Settings string `json:"settings,omitempty"`
+	// Overrides are the positions of those of the settings' overrides that match the namespace.
+	Overrides []int `json:"overrides,omitempty"`
+	// Values are the tenant's.
+	Values map[string]string `json:"values,omitempty"`
+}
+
+// ID is the same for equal revisions.
+func (r Revision) ID() string { return "rev-" + inventory.Hash(r) }
+
+// Equal reports whether both render the same.
+func (r Revision) Equal(other Revision) bool {
+	return r.Subjects() == other.Subjects() && r.Digest == other.Digest &&
+		slices.Equal(r.Overrides, other.Overrides) && maps.Equal(r.Values, other.Values)
+}
+
+// Subjects gives the two parts of a revision that the class rolls out.
+func (r Revision) Subjects() Subjects { return Subjects{r.Version, r.Settings} }
+
+// Subjects is a version and an id of settings, the two things that a class rolls out.
+type Subjects struct {
+	Version  string `json:"version,omitempty"`
+	Settings string `json:"settings,omitempty"`
+}
+
+// Has reports whether subject is one of the two.
+func (s Subjects) Has(subject string) bool { return subject == s.Version || subject == s.Settings }
+
+// Request is the version and channel that count for a Context, after tenantMay and overrides.
+type Request struct {
+	Version string `json:"version,omitempty"`
+	Channel string `json:"channel,omitempty"`
+	// ByOverride is true if the version is the admin's.
+	ByOverride bool `json:"byOverride,omitempty"`
+}
+
+// Without gives the one of the two that is not subject.
+func (s Subjects) Without(subject string) string {
+	if subject == s.Version {
+		return s.Settings
+	}
+	return s.Version
+}
