@@ -55,7 +55,10 @@ func (s *session) writeRollout(w io.Writer, class string, r v1alpha1.RolloutStat
 		title += ": " + r.Message
 	}
 	writeLine(w, "")
-	s.sayIn(w, cmp.Or(map[v1alpha1.RolloutState]colour{v1alpha1.RolloutComplete: green, v1alpha1.RolloutHalted: red}[r.State], yellow), "  %s", title)
+	colours := map[v1alpha1.RolloutState]colour{
+		v1alpha1.RolloutComplete: green, v1alpha1.RolloutHalted: red, v1alpha1.RolloutFailed: red, v1alpha1.RolloutRefused: red,
+	}
+	s.sayIn(w, cmp.Or(colours[r.State], yellow), "  %s", title)
 
 	var rows [][]string
 	var commands []string
@@ -66,8 +69,8 @@ func (s *session) writeRollout(w io.Writer, class string, r v1alpha1.RolloutStat
 		}
 	}
 	writeTable(w, "    ", rows)
-	if r.State == v1alpha1.RolloutHalted {
-		commands = []string{"kubectl stagger retry --class " + class}
+	if r.State == v1alpha1.RolloutHalted || r.State == v1alpha1.RolloutFailed {
+		commands = []string{explain.RetryCommand(class, r.Version)}
 	}
 	for _, command := range commands {
 		writeLine(w, "    To go on: %s", command)

@@ -158,6 +158,13 @@ func (s *Server) retry(r request) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
+	if class, isClass := target.(*v1alpha1.ControllerClass); isClass && r.Version != "" {
+		// An id of settings is checked against the class's status.
+		if err := s.editor.Client.Get(r.http.Context(), client.ObjectKeyFromObject(class), class); err != nil {
+			return answer{}, err
+		}
+		return answer{}, s.editor.RetryVersion(r.http.Context(), class, r.Version, time.Now())
+	}
 	return answer{}, s.editor.Retry(r.http.Context(), target, time.Now())
 }
 

@@ -119,6 +119,18 @@ func TestRetryUsesTheAnnotationOfEachKind(t *testing.T) {
 	wantAnnotations(c, c.Class(), map[string]string{"stagger.dev/retry": "2027-01-05T11:00:00Z"})
 }
 
+func TestRetryVersionNamesOneHalt(t *testing.T) {
+	c, editor, _ := setUp(t, "halts")
+	if err := editor.RetryVersion(t.Context(), c.Class(), "cfg-unknown", now); err == nil {
+		t.Error("an id that status does not show was accepted")
+	}
+	class := c.Class()
+	c.Must(editor.RetryVersion(t.Context(), class, "v1.1.0", now))
+	if c.Must(c.Get(class)); !strings.HasSuffix(class.Annotations[v1alpha1.RetryAnnotation], "@1.1.0") {
+		t.Errorf("got %v", class.Annotations)
+	}
+}
+
 func TestDryRunsShowTheResultAndStoreNothing(t *testing.T) {
 	c, editor, namespace := setUp(t, "dry")
 	for _, editor.DryRun = range []edit.DryRun{edit.DryRunClient, edit.DryRunServer} {

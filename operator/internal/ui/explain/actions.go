@@ -76,7 +76,7 @@ func actionsFor(c *v1alpha1.Context, cause *metav1.Condition, now time.Time) []A
 	case v1alpha1.ReasonWaitingForWave, v1alpha1.ReasonWaitingForSlot, v1alpha1.ReasonWaitingForShared, v1alpha1.ReasonRolloutHeld:
 		return []Action{stagger("status "+c.Name, "see the rollout")}
 	case v1alpha1.ReasonHalted:
-		return []Action{stagger("retry --class "+c.Name, "as an admin, lift the halt")}
+		return []Action{stagger("retry --class "+c.Name, "as an admin, lift the newest halt; --version names another")}
 	case v1alpha1.ReasonRolledBack, v1alpha1.ReasonProgressDeadlineExceeded:
 		return []Action{stagger("retry "+it, "try that version again")}
 	case v1alpha1.ReasonVersionNotFound, v1alpha1.ReasonVersionNotAllowed, v1alpha1.ReasonInvalidVersion, v1alpha1.ReasonUpgradePathRefused:

@@ -19,3 +19,8 @@ func shellWord(text string) string {
 func ApproveCommand(class, wave, version string) string {
 	return "kubectl stagger approve " + class + " --wave " + shellWord(wave) + " --version " + shellWord(version)
 }
+
+// RetryCommand returns the command that tries a halted or failed version of a class again.
+func RetryCommand(class, version string) string {
+	return "kubectl stagger retry --class " + shellWord(class) + " --version " + shellWord(version)
+}

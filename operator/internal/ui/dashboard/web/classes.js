@@ -48,13 +48,13 @@ function versionRow(name, version, contexts, rank) {
 
 /** @param {Target} target @param {Rollout} rollout */
 function rolloutBlock(target, rollout) {
-  const halted = rollout.state === "Halted";
+  const retriable = ["Halted", "Failed"].includes(rollout.state);
   return h("div.rollout", {},
     h("div.heading", {},
       h("h3", {}, rollout.channel ? `Rollout of ${rollout.version}` : `Change of settings ${rollout.version}`),
       h("span.muted", {}, rollout.channel),
-      h(`span.pill.${halted ? "Stalled" : rollout.state === "Complete" ? "Running" : "Progressing"}`, {}, rollout.state),
-      halted && button("Retry", `${rollout.version} of ${target.name}`, () => retry(target), "end")),
+      h(`span.pill.${retriable || rollout.state === "Refused" ? "Stalled" : rollout.state === "Complete" ? "Running" : "Progressing"}`, {}, rollout.state),
+      retriable && button("Retry", `${rollout.version} of ${target.name}`, () => retry(target, rollout.version), "end")),
     rollout.state !== "Complete" && h("ol.waves", {}, rollout.waves?.map((wave) => waveBlock(target.name, rollout.version, wave))));
 }
 

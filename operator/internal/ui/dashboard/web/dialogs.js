@@ -99,9 +99,10 @@ export function unpin(target) {
   confirm("Unpin", nameOf(target), "It follows its channel again, which may upgrade it.", ["unpin", only(target), `Unpinned ${nameOf(target)}`]);
 }
 
-/** @param {Target} target */
-export function retry(target) {
-  confirm("Retry", nameOf(target), "What failed is tried again.", ["retry", only(target), `Asked ${nameOf(target)} to retry`]);
+/** @param {Target} target @param {string} [version] which of a class's rollouts to try again */
+export function retry(target, version) {
+  const effect = version ? `${version} is tried again.` : "What failed is tried again.";
+  confirm("Retry", nameOf(target), effect, ["retry", { ...only(target), version }, `Asked ${nameOf(target)} to retry`]);
 }
 
 /** @param {string} name @param {string} version @param {Wave} wave */
