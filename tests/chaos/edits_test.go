@@ -42,7 +42,7 @@ func (s *storm) release() {
 }
 
 func (s *storm) setClass(hold bool) {
-	s.SetClass(fmt.Sprintf(`{allowedVersions: "!=%s", rollout: {maxConcurrent: "50%%", maxFailures: 100, progressDeadline: 100h, hold: %t}}`, forbiddenVersion, hold))
+	s.SetClass(fmt.Sprintf(`{tenantValues: [LEVEL], allowedVersions: "!=%s", rollout: {maxConcurrent: "50%%", maxFailures: 100, progressDeadline: 100h, hold: %t}}`, forbiddenVersion, hold))
 }
 
 func (s *storm) editContext(namespace string) {
@@ -53,6 +53,7 @@ func (s *storm) editContext(namespace string) {
 		`"windows": [{"kind": "deny", "start": "2020-01-01T00:00:00Z"}]`,
 		`"windows": [{"kind": "deny", "start": "` + tonight + `"}]`,
 		`"windows": [{"kind": "allow", "start": "2020-01-01T00:00:00Z", "manualSync": true}], ` + pin,
+		`"values": {"LEVEL": "debug"}`, `"values": {"LEVEL": "debug"}, ` + pin,
 		`"values": {"REGISTRY": "tenants.test"}, ` + pin,
 		`"version": "` + unknownVersion + `"`, `"version": "` + forbiddenVersion + `"`, `"version": "` + brokenVersion + `"`,
 	})

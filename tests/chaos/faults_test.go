@@ -42,9 +42,10 @@ var faults = []fault{
 	{"pod stuck terminating", 1, 6, (*storm).stickPod},
 	{"quota refuses pods", 1, 2, (*storm).exhaustQuota},
 	{policyFault, 1, 2, (*storm).refuseByPolicy},
+	{"another manager fights", 1, 1, (*storm).fight},
 	{"source gone", 1, 3, (*storm).loseSource},
 	{"Context's record deleted", 1, 10, func(s *storm) { s.deleteStored("context.storm." + pick(s.faultDice, s.tenants)) }},
-	{"class's record deleted", 1, 1, func(s *storm) { s.deleteStored("class.storm") }},
+	{"class's record deleted", 1, 1, (*storm).deleteClassRecord},
 	{"stored packages deleted", 1, 1, (*storm).deletePackages},
 	{"restore without status or UIDs", 1, 1, (*storm).restore},
 	{"API server restart", 1, 1, (*storm).restartAPIServer},
@@ -143,6 +144,12 @@ func (s *storm) loseSource() {
 func (s *storm) deleteStored(record string) {
 	// A Context that is gone has none.
 	s.Must(client.IgnoreNotFound(s.Client.Delete(s.T.Context(), s.Named("v1", "ConfigMap", testcluster.OperatorNamespace, record))))
+}
+
+func (s *storm) deleteClassRecord() {
+	s.deleteStored("class.storm")
+	// Only the record knew that the Job had run, since a finished Job deletes itself.
+	s.observer.with(func() { clear(s.observer.migrations) })
 }
 
 func (s *storm) deletePackages() {

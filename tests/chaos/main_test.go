@@ -28,6 +28,7 @@ func TestMain(m *testing.M) {
 	klog.SetLogger(logr.Discard()) // the test's own clients complain of each restart of the API server
 	os.Exit(scenario.Main(m, func(w *scenario.World) error {
 		world, operatorBinary = w, filepath.Join(w.Dir, "stagger-operator")
+		webhookServer = serveWebhook(w.Client)
 		build := exec.Command("go", "build", "-tags", "chaos", "-o", operatorBinary, "./operator/cmd/stagger-operator")
 		build.Dir, build.Stderr = testcluster.RepoRoot(), os.Stderr
 		return errors.Join(build.Run(), operatorClock.install(w.Dir))
@@ -74,21 +75,9 @@ func newCase(t *testing.T, class string) *scenario.Case {
 func newUnjudgedRig(t *testing.T, class string) *rig {
 	c := newCase(t, class)
 	r := &rig{Case: c, proxy: newProxy(c), observer: newObserver(c)}
+	r.playControllers()
 	r.operator = supervise(c, r.proxy.entrance("only"))
 	return r
-}
-
-// publish writes a version with one object of each sort that Stagger treats differently. The
-// ConfigMap's name changes, so that every swap also creates and prunes.
-func (r *rig) publish(version string, workload scenario.Workload) {
-	if workload.Image == "" {
-		workload.Image = "${REGISTRY}/played:${VERSION}"
-	}
-	r.Publish(version, workload.String(), scenario.Access, scenario.ThingCRD(""),
-		`{apiVersion: stagger.dev/v1alpha1, kind: Package, spec: {values: [{name: REGISTRY, default: `+adminsRegistry+`}]}}`,
-		`{apiVersion: v1, kind: ConfigMap, metadata: {name: "settings-`+version+`-${INSTANCE}"}}`,
-		`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: "data-${INSTANCE}"},
-  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}`)
 }
 
 // setFinalizers creates or changes the tenant's Thing, waiting for discovery where the CRD is new.

@@ -82,3 +82,46 @@ func TestTheObserverSeesEachPromiseBroken(t *testing.T) {
 		})
 	}
 }
+
+func TestTheObserverSeesEachPartOfThePackageMishandled(t *testing.T) {
+	r := newUnjudgedRig(t, "mishandled")
+	r.publish(firstVersion, Workload{})
+	r.Channel("stable", firstVersion)
+	r.SetClass("tenantValues: [LEVEL]")
+	stale, orphaned := r.Tenant("stale", ""), r.Tenant("orphaned", "")
+	r.converge(firstVersion)
+	job := r.Object(migrationJob(firstVersion))
+	job.SetNamespace("stagger-" + r.Name)
+	r.AwaitClass(Ready)
+	r.AwaitGone(job.DeepCopy())
+	r.operator.stop()
+	notice := r.Named("v1", "ConfigMap", job.GetNamespace(), "notice")
+
+	for words, sabotage := range map[string]func(){
+		"ran again": func() { r.Must(r.Client.Create(t.Context(), job)) },
+		"before its ledger was finalized": func() {
+			r.Must(r.Client.DeleteAllOf(t.Context(), &appsv1.Deployment{}, client.InNamespace(job.GetNamespace()), r.Labels(orphaned)))
+		},
+		"has not read its ConfigMap": func() {
+			r.Patch(r.Named("v1", "ConfigMap", job.GetNamespace(), r.Pod(stale).Spec.Containers[0].EnvFrom[0].ConfigMapRef.Name), "data: {LEVEL: debug}")
+		},
+		"was repaired": func() {
+			for range 2 * repairBurst {
+				r.Patch(notice, "data: {text: "+rival+"}")
+				r.Patch(notice, "data: {text: hello}")
+			}
+		},
+	} {
+		seen := func() bool {
+			return slices.ContainsFunc(slices.Concat(r.observer.violations(), r.observer.outstanding(firstVersion)), func(v violation) bool {
+				return strings.Contains(v.text, words)
+			})
+		}
+		if seen() {
+			t.Fatalf("the observer says %q before the sabotage", words)
+		}
+		if sabotage(); !seen() {
+			t.Errorf("the observer does not say %q: %v", words, r.observer.violations())
+		}
+	}
+}

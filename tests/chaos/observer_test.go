@@ -44,11 +44,20 @@ type observer struct {
 	quiet bool
 	// doomed holds the objects that the test itself deletes.
 	doomed map[types.UID]bool
+	// migrations holds each content that the shared Job has been created with.
+	migrations map[string]bool
+	// repairs holds when each object lost the change that the rival manager had made, by its key.
+	repairs map[string][]time.Time
 }
 
 type tenantState struct {
 	context *api.Context
 	pods    map[types.UID]*corev1.Pod
+	// ledger is the custom resource that the tenant's controller finalizes, or nil.
+	ledger client.Object
+	// level is what the ConfigMap holds now, and levelRead what it held when each pod started.
+	level     string
+	levelRead map[types.UID]string
 	// untouched is true for a namespace that nobody edits, and closed for one under the admin's deny window.
 	untouched, closed bool
 	// namespacePaused is the admin's annotation, and everPaused whether it has been there.
@@ -86,7 +95,8 @@ func newObserver(c *scenario.Case) *observer {
 	etcd, err := clientv3.New(clientv3.Config{Endpoints: []string{c.EtcdURL}})
 	c.Must(err)
 	c.T.Cleanup(func() { _ = etcd.Close() })
-	o := &observer{c: c, etcd: etcd, pods: scenario.NewOrderedObserver(), tenants: map[string]*tenantState{}, doomed: map[types.UID]bool{}}
+	o := &observer{c: c, etcd: etcd, pods: scenario.NewOrderedObserver(), tenants: map[string]*tenantState{}, doomed: map[types.UID]bool{},
+		migrations: map[string]bool{}, repairs: map[string][]time.Time{}}
 	o.revision, err = o.latest(c.T.Context())
 	c.Must(err)
 	changes := etcd.Watch(etcd.Ctx(), "", clientv3.WithPrefix(), clientv3.WithPrevKV(), clientv3.WithRev(o.revision+1))
@@ -186,7 +196,7 @@ func (o *observer) report(promise int, format string, args ...any) {
 
 func (o *observer) tenant(namespace string) *tenantState {
 	if o.tenants[namespace] == nil {
-		o.tenants[namespace] = &tenantState{pods: map[types.UID]*corev1.Pod{}}
+		o.tenants[namespace] = &tenantState{pods: map[types.UID]*corev1.Pod{}, levelRead: map[types.UID]string{}}
 	}
 	return o.tenants[namespace]
 }

@@ -30,6 +30,8 @@ func (o *observer) judge(c change) {
 	if t := o.tenants[object.GetLabels()[api.NamespaceLabel]]; t != nil && t.untouched {
 		o.report(1, "%s was written, though only other namespaces were edited", c.key)
 	}
+	o.judgePackage(c)
+	o.judgeRepair(c)
 	switch typed := object.(type) {
 	case *corev1.Namespace:
 		t := o.tenant(typed.Name)
@@ -69,9 +71,13 @@ func (t *tenantState) setContext(next *api.Context) {
 }
 
 func (o *observer) judgePod(c change, pod *corev1.Pod) {
+	if pod.Labels[api.NamespaceLabel] == "" {
+		return // it belongs to the webhook or the Job
+	}
 	t := o.tenant(pod.Labels[api.NamespaceLabel])
 	if t.pods[pod.UID] = pod; c.after == nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 		delete(t.pods, pod.UID)
+		delete(t.levelRead, pod.UID)
 	}
 	if c.deletes() && t.refused {
 		o.report(5, "%s was stopped by a request for version %s", c.key, t.context.Spec.Version)
@@ -79,6 +85,7 @@ func (o *observer) judgePod(c change, pod *corev1.Pod) {
 	if c.before != nil {
 		return
 	}
+	t.levelRead[pod.UID] = t.level
 	switch image := pod.Spec.Containers[0].Image; {
 	case t.closed:
 		o.report(9, "%s started under the admin's deny window", c.key)
@@ -146,6 +153,8 @@ func (t *tenantState) lacks(newest string) (promise int, lack string) {
 		return 7, "does not run " + version
 	case version != brokenVersion && (!is(api.ConditionReady) || c.Status.CurrentVersion != version):
 		return 7, "is not ready on " + version
+	case version != brokenVersion:
+		return 7, t.lacksOfPackage()
 	}
 	return 0, ""
 }

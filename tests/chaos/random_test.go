@@ -96,6 +96,7 @@ func (s *storm) populate(tenants int) {
 	bystander := s.Tenant("bystander", "version: "+firstVersion)
 	// Nobody edits this one either, so only the operator's own look at the clock can stop and start it.
 	s.Tenant("timed", `windows: [{kind: deny, start: "`+tonight+`"}]`)
+	s.Tenant(contested, "version: "+firstVersion)
 	s.converge(firstVersion)
 	s.release()
 	s.converge(s.newest())
@@ -164,6 +165,7 @@ func (s *storm) calm() {
 	s.cureWhatIsDue(math.MaxInt)
 	s.Eventually(func() error {
 		s.retryWhatThePolicyRefused()
+		s.releaseStrandedLedgers()
 		return s.unconverged(s.newest())
 	})
 }
