@@ -365,7 +365,7 @@ type ControllerClassStatus struct {
 	// +optional
 	Rollouts []RolloutStatus `json:"rollouts,omitempty"`
 
-	// Warnings are what kubectl stagger check finds in sharedVersion without refusing it.
+	// Warnings are the first ten that kubectl stagger check gives for the newest accepted version.
 	// +optional
 	Warnings []string `json:"warnings,omitempty"`
 

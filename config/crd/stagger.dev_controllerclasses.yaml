@@ -956,8 +956,8 @@ spec:
                   type: object
                 type: array
               warnings:
-                description: Warnings are what kubectl stagger check finds in sharedVersion
-                  without refusing it.
+                description: Warnings are the first ten that kubectl stagger check
+                  gives for the newest accepted version.
                 items:
                   type: string
                 type: array

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/stagger-operator/stagger/tests/harness/chartrepo"
 	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
@@ -50,7 +51,9 @@ func run(empty bool) error {
 
 	s := &stage{ctx: ctx, cluster: cluster}
 	if !empty {
-		tell(s, channels)
+		repository := chartrepo.Start()
+		defer repository.Close()
+		tell(s, repository)
 	}
 	if ctx.Err() != nil {
 		return fmt.Errorf("interrupted: %w", context.Cause(ctx))
@@ -77,7 +80,7 @@ The channels are in %s; edits there need no restart.
 	return nil
 }
 
-// startOperator gives the operator a copy of the channels, which the demo adds a version to.
+// startOperator gives the operator a copy of the channels, which the reader may edit.
 func startOperator(ctx context.Context, cluster *testcluster.Cluster, channels string) (*testcluster.Process, error) {
 	if err := os.CopyFS(channels, os.DirFS(filepath.Join(testcluster.RepoRoot(), "channels"))); err != nil {
 		return nil, err

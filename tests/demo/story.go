@@ -1,11 +1,12 @@
 package main
 
 import (
-	"bytes"
+	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
+
+	"github.com/stagger-operator/stagger/tests/harness/chartrepo"
+	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
 const (
@@ -17,27 +18,49 @@ const (
 	identity = "{.items[*].metadata.uid}{.items[*].metadata.generation}{.items[*].status.containerStatuses[*].restartCount}"
 )
 
-func tell(s *stage, channels string) {
+func tell(s *stage, repository *chartrepo.Server) {
+	offerChart(s, repository)
 	startThreeTeams(s)
 	untouched := s.read(workloadOf("team-c"), identity)
 	upgradeOne(s)
 	pauseOne(s)
-	catchBrokenVersion(s, channels)
+	catchBrokenVersion(s, repository)
 
 	s.say("Through all of this, team-c kept the pod that it started with.")
-	s.kubectl("-n stagger-example get pods -L stagger.dev/namespace,stagger.dev/version")
+	s.kubectl("get pods -A -l stagger.dev/context=example -L stagger.dev/namespace,stagger.dev/version")
 	s.check(workloadOf("team-c"), identity, untouched)
 	awaitRunning(s, "team-c", oldVersion)
 }
 
-func startThreeTeams(s *stage) {
-	s.say("An admin offers a controller to the cluster's teams.")
-	s.apply(`
+func offerChart(s *stage, repository *chartrepo.Server) {
+	publish(s, repository, oldVersion)
+	publish(s, repository, newVersion)
+	s.run(fmt.Sprintf("apiVersion: v1\nkind: Secret\nmetadata: {name: demo-ca}\nstringData: {ca.crt: %q}", repository.CA()),
+		"-n "+testcluster.OperatorNamespace+" create -f -")
+
+	s.say("A controller is published as an ordinary Helm chart, examples/example-chart, in a repository on this machine.\n" +
+		"An admin offers it to the cluster's teams.")
+	s.apply(fmt.Sprintf(`
 apiVersion: stagger.dev/v1alpha1
 kind: ControllerClass
-metadata: {name: example}`)
+metadata: {name: example}
+spec:
+  source:
+    url: %s
+    chart: example
+    secretRef: {name: demo-ca}
+    interval: 3s
+  allowedVersions: ">=1.0.0 <2"
+  helm:
+    values:
+      watchNamespace: ${NAMESPACE}`, repository.URL))
 
-	s.say("Each team asks for its own copy. Two pin a version; team-b takes the newest in the channel.")
+	s.say("Each team's copy will run in a namespace of its own, with rights only in that team's.")
+	s.kubectl("stagger check example")
+}
+
+func startThreeTeams(s *stage) {
+	s.say("Each team asks for its own copy. Two pin a version; team-b takes the newest release.")
 	teams := []struct{ namespace, spec, runs string }{
 		{"team-a", "{version: " + oldVersion + "}", oldVersion},
 		{"team-b", "{}", newVersion},
@@ -102,25 +125,16 @@ func pauseOne(s *stage) {
 	s.kubectl("-n team-b get widgets")
 }
 
-func catchBrokenVersion(s *stage, channels string) {
+func catchBrokenVersion(s *stage, repository *chartrepo.Server) {
 	s.say("The admin makes team-a the canary, with 20 seconds for a new version to become ready.")
-	s.apply(`
-apiVersion: stagger.dev/v1alpha1
-kind: ControllerClass
-metadata: {name: example}
-spec:
-  rollout:
-    progressDeadline: 20s
-    waves:
-    - {name: canary, namespaces: [team-a], soak: 1m}`)
+	s.kubectl(`patch controllerclass example --type merge -p ` +
+		`{"spec":{"rollout":{"progressDeadline":"20s","waves":[{"name":"canary","namespaces":["team-a"],"soak":"1m"}]}}}`)
 	const class = "controllerclass example"
 	s.await(class, "{.status.observedGeneration}", s.read(class, "{.metadata.generation}"))
 	spared := s.read(workloadOf("team-b"), identity)
 
-	s.say("Version " + brokenVersion + " appears in the channel. Its image does not exist. Only the canary tries it.")
-	if s.err == nil {
-		s.err = publishBrokenVersion(channels)
-	}
+	s.say("Version " + brokenVersion + " appears in the repository. Its image does not exist. Only the canary tries it.")
+	publish(s, repository, brokenVersion)
 	s.await("pods -A -l stagger.dev/namespace=team-a", "{..waiting.reason}", "ImagePullBackOff")
 	s.kubectl("get ctx -A")
 
@@ -134,36 +148,16 @@ spec:
 	s.check(workloadOf("team-b"), identity, spared)
 }
 
-func publishBrokenVersion(channels string) error {
-	packages := filepath.Join(channels, "packages", "example")
-	// Prepared aside, so that the operator never reads half a version.
-	draft := filepath.Join(filepath.Dir(channels), "draft")
-	if err := os.CopyFS(draft, os.DirFS(filepath.Join(packages, newVersion))); err != nil {
-		return err
+// publish releases the example chart under a version. Its image has that tag, unless it is broken.
+func publish(s *stage, repository *chartrepo.Server, version string) {
+	files, err := chartrepo.Example(version)
+	if s.err = cmp.Or(s.err, err); s.err != nil {
+		return
 	}
-	err := rewrite(filepath.Join(draft, "controller.yaml"), func(text []byte) []byte {
-		return bytes.ReplaceAll(text, []byte("example-controller:"+newVersion), []byte("example-controller:missing"))
-	})
-	if err != nil {
-		return err
+	if version == brokenVersion {
+		files["values.yaml"] = strings.Replace(files["values.yaml"], `tag: ""`, "tag: missing", 1)
 	}
-	if err := os.Rename(draft, filepath.Join(packages, brokenVersion)); err != nil {
-		return err
-	}
-	return rewrite(filepath.Join(channels, "stable"), func(text []byte) []byte {
-		return fmt.Appendf(text, "- {name: example, version: %s}\n", brokenVersion)
-	})
-}
-
-func rewrite(file string, edit func([]byte) []byte) error {
-	text, err := os.ReadFile(file)
-	if err != nil {
-		return err
-	}
-	if err := os.WriteFile(file+".new", edit(text), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(file+".new", file)
+	repository.Publish("example", version, chartrepo.Pack(files))
 }
 
 func awaitRunning(s *stage, namespace, version string) {

@@ -102,6 +102,24 @@ overrides: [{namespaces: [CLASS-big], helm: {values: {size: 8}}}]`)
 	c.Await(shouting, Stalled(api.ReasonRenderFailed, "the chart changes or drops the value of LOUD"))
 }
 
+func TestChartThatFailsACheckIsRefusedUntilItsValuesAreRight(t *testing.T) {
+	c := parallel(t, "chartcheck")
+	files := c.PlayedChart("1.0.0")
+	files["values.yaml"] = "{image: {repository: registry.test/played}, resources: {limits: {memory: 1Gi}}}"
+	c.PublishFiles("1.0.0", files)
+	c.Channel("stable", "1.0.0")
+	c.SetClass("helm: {}")
+	a := c.Tenant("a", "")
+	c.AwaitClass(Stalled(api.ReasonInvalidPackage, "no right in the tenant's namespace"))
+	awaitStoredRenders(c, 0)
+
+	c.SetClass(`helm: {values: {watchNamespace: "${NAMESPACE}", resources: {limits: null}}}`)
+	c.Await(a, Runs("1.0.0"))
+	if limits := c.Pod(a).Spec.Containers[0].Resources.Limits; len(limits) > 0 {
+		t.Errorf("null did not remove the chart's default %v", limits)
+	}
+}
+
 func TestEndlessChartFailsOnlyItsOwnVersion(t *testing.T) {
 	c := parallel(t, "chartendless")
 	c.PublishFiles("1.0.0", c.PlayedChart("1.0.0"))
@@ -151,10 +169,15 @@ func TestPlainClassBecomesAChart(t *testing.T) {
 	const ownNamespace = "controllerNamespace: stagger-${INSTANCE}\n"
 	a := running(c, ownNamespace)
 	pod := c.Pod(a)
+	if warnings := strings.Join(c.AwaitClass(Ready).Status.Warnings, "\n"); !strings.Contains(warnings, "no right in the tenant's namespace ${NAMESPACE}") {
+		t.Errorf("the plain package's warnings are %q", warnings)
+	}
 	c.SetClass(ownNamespace + watchesTenant)
-	c.PublishFiles("2.0.0", withTemplate(c.PlayedChart("2.0.0"), ThingCRD("")))
+	c.PublishFiles("2.0.0", c.PlayedChart("2.0.0"))
 	c.Channel("stable", "1.0.0", "2.0.0")
-	c.AwaitClass(On("2.0.0"))
+	if warnings := c.AwaitClass(On("2.0.0")).Status.Warnings; len(warnings) > 0 {
+		t.Errorf("the chart's warnings are %q", warnings)
+	}
 	c.Await(a, Runs("1.0.0"))
 	c.StillRuns(a, pod)
 	c.SetContext(a, "")

@@ -55,18 +55,19 @@ func TestExampleClassesTakeTheirNextRelease(t *testing.T) {
 		{"source-controller", "", "1.8.5", "1.9.1", "source.toolkit.fluxcd.io", "gitrepositories"},
 	} {
 		t.Run(example.name, func(t *testing.T) {
-			c := parallel(t, example.name)
+			c := parallel(t, "real-"+example.name) // The manual has classes under the examples' own names.
 			source, release := "{path: CLASS, interval: 1s}", func(version string) { c.Channel("stable", example.older, version) }
 			if example.chart != "" {
 				source, release = upstreamRepository(c, example.chart)
 			} else {
-				c.Must(os.CopyFS(filepath.Join(c.Channels, c.Name, "packages", c.Name), os.DirFS(upstream(t, "kustomize", c.Name))))
+				c.Must(os.CopyFS(filepath.Join(c.Channels, c.Name, "packages", c.Name), os.DirFS(upstream(t, "kustomize", example.name))))
 			}
 			release(example.older)
-			// Only the source differs from the example as it is published.
+			// Only the name and the source differ from the example as it is published.
 			written, err := os.ReadFile(filepath.Join(testcluster.RepoRoot(), "examples", example.name, "class.yaml"))
 			c.Must(err)
 			class := c.Object(string(written))
+			class.SetName(c.Name)
 			c.Must(unstructured.SetNestedField(class.Object, c.Object("{kind: Any, source: " + source + "}").Object["source"], "spec", "source"))
 			c.Must(c.Client.Create(t.Context(), class))
 

@@ -44,19 +44,24 @@ overrides:
 			}
 			got := fmt.Sprintf("# %s\n%s\n# Shared\n%s# Per namespace\n%s", template.settings.ID(), template.CRDs()[0].JSON,
 				asYAML(t, shared...), asYAML(t, mustRender(t, template, c.tenant)...))
-			file := "testdata/" + name + ".golden"
-			if *update {
-				if err := os.WriteFile(file, []byte(got), 0o600); err != nil {
-					t.Fatal(err)
-				}
-			}
-			want, err := os.ReadFile(file)
-			if err != nil {
-				t.Fatal(err)
-			}
-			if diff := cmp.Diff(string(want), got); diff != "" {
-				t.Errorf("a revision renders differently, which would restart running controllers:\n%s", diff)
-			}
+			compareWithGolden(t, name, got)
 		})
+	}
+}
+
+func compareWithGolden(t *testing.T, name, got string) {
+	t.Helper()
+	file := "testdata/" + name + ".golden"
+	if *update {
+		if err := os.WriteFile(file, []byte(got), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(want), got); diff != "" {
+		t.Errorf("a revision renders differently, which would restart running controllers:\n%s", diff)
 	}
 }

@@ -53,6 +53,9 @@ func TestUnmatchedPatches(t *testing.T) {
 			t.Errorf("%s: unmatched are %q", target, got)
 		}
 	}
+	if got := UnmatchedPatches(settingsFrom(t, "{helm: {}, overrides: [{helm: {values: {job: true}}, patches: [{patch: '{}', target: {kind: Job}}]}]}"), templates); got != nil {
+		t.Errorf("an override's values may add objects, but unmatched are %q", got)
+	}
 	got := UnmatchedPatches(settingsFrom(t, "overrides: [{namespaces: [a], patches: [{patch: '{}', target: {kind: ClusterRole}}]}]"), templates)
 	if !slices.Equal(got, []string{"patches[0] of the override for a (kind ClusterRole)"}) {
 		t.Errorf("an override reaches no shared object, but unmatched are %q", got)

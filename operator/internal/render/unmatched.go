@@ -18,6 +18,9 @@ func UnmatchedPatches(s Settings, templates []*Template) []string {
 	}
 	var unmatched []string
 	for _, p := range patches {
+		if p.override != noOverride && s.Overrides[p.override].Helm != nil {
+			continue // The override's values may add the object, which no template shows.
+		}
 		if !slices.ContainsFunc(templates, func(t *Template) bool { return t.matchesShared(s, p) || t.matchesSomeTenant(s, p) }) {
 			unmatched = append(unmatched, p.description)
 		}

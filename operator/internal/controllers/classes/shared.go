@@ -19,6 +19,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/render"
+	"github.com/stagger-operator/stagger/operator/internal/render/check"
 )
 
 // maxSharedActions only guards against a planner that never ends.
@@ -131,7 +132,7 @@ func (s *sharedPass) render(ctx context.Context, request shared.Render) (shared.
 		return shared.Rendering{Refusal: &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: err.Error()}}, nil //nolint:nilerr // the rendering carries it
 	}
 	version := shared.Version{
-		Version: request.Version, Objects: objects, Namespace: settings.SharedNamespace,
+		Version: request.Version, Objects: objects, Namespace: settings.SharedNamespace, Complete: template.IsChart(),
 		Ignored: func(object *unstructured.Unstructured) inventory.Ignored {
 			return render.IgnoredPaths(s.class, template, render.Tenant{}, object)
 		},
@@ -139,6 +140,8 @@ func (s *sharedPass) render(ctx context.Context, request shared.Render) (shared.
 	// Of another class, only the roles are needed.
 	if request.Class == s.class.Name {
 		version.CRDs = shared.CRDsOf(request.Version, template.CRDs())
+		warnings := check.Class(template).Warnings
+		version.Warnings = warnings[:min(len(warnings), policy.MaxNames)]
 	}
 	return shared.Rendering{Version: version, Provisional: provisional}, nil
 }

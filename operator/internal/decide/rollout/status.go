@@ -34,6 +34,7 @@ func Status(r Report, now time.Time) (_ v1alpha1.ControllerClassStatus, settled 
 	status := v1alpha1.ControllerClassStatus{
 		ObservedGeneration: r.Class.Generation, Contexts: int32(len(r.Members)), Versions: countVersions(r.Members), Rollouts: r.Rollouts,
 		SharedVersion: r.Record.Shared.From.Version, LastHandledReconcile: r.Record.Catalog.ReconcileToken, LastHandledRetry: r.Record.RetryToken,
+		Warnings: r.Record.Shared.Warnings,
 	}
 	// A version counts as released only once its shared objects have been accepted.
 	for _, version := range r.Record.ReleasedVersions() {

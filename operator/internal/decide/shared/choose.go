@@ -140,6 +140,7 @@ func (p *planner) try(head, settings string) (state record.Shared, _ obstacle) {
 	if stop.exists() {
 		return state, stop
 	}
+	warnings := from.Warnings
 	// A version without shared objects leaves them to the last that had some.
 	prunes := !from.Empty()
 	if last := cmp.Or(p.unlessHalted(p.State.From.Version), p.unlessHalted(p.State.Good.Version)); from.Empty() && last != "" {
@@ -164,6 +165,9 @@ func (p *planner) try(head, settings string) (state record.Shared, _ obstacle) {
 		return state, stop
 	}
 
+	if next != state.From || head != state.Head {
+		state.Warnings = warnings
+	}
 	if next != state.From {
 		state.From, state.Since = next, p.now.UTC()
 	}

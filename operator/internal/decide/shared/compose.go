@@ -27,6 +27,10 @@ type Version struct {
 	Namespace string
 	// Ignored gives the fields of an object that the class leaves to others.
 	Ignored func(*unstructured.Unstructured) inventory.Ignored
+	// Warnings are what package check finds in the whole version.
+	Warnings []string
+	// Complete is true for a chart or a base, which has no shared objects only if it needs none.
+	Complete bool
 	// Released is true for the newest of a channel. The admin chose it, so it may bring objects
 	// that a version which only a tenant chose may merely keep.
 	Released bool
@@ -34,8 +38,8 @@ type Version struct {
 	RulesOnly bool
 }
 
-// Empty reports whether the version has no shared objects at all.
-func (v Version) Empty() bool { return len(v.Objects) == 0 && len(v.CRDs) == 0 }
+// Empty reports whether the version has no shared objects at all, and so leaves them to another.
+func (v Version) Empty() bool { return !v.Complete && len(v.Objects) == 0 && len(v.CRDs) == 0 }
 
 // IsRole reports whether objects of the kind hold the rules of every version in use.
 func IsRole(kind schema.GroupKind) bool {

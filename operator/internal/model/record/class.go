@@ -105,6 +105,8 @@ type Shared struct {
 	// From is the version and the settings that the objects come from. Its version is older than
 	// Head where Head has no shared objects.
 	From Subjects `json:"from,omitzero"`
+	// Warnings are what was found in Head when it, or the settings, were accepted.
+	Warnings []string `json:"warnings,omitempty"`
 	// Covers lists the versions whose rules the shared roles hold.
 	Covers []string `json:"covers,omitempty"`
 	// Refused has the released versions and settings that were passed over.

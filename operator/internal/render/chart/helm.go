@@ -12,6 +12,7 @@ import (
 	"sort"
 	"strings"
 	"text/template"
+	"time"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
@@ -32,10 +33,11 @@ type helm struct {
 	releaseName  string
 	capabilities *common.Capabilities
 	parser       parser
+	now          time.Time
 }
 
 func newHelm(job render.Job) (*helm, error) {
-	h := &helm{releaseName: job.Settings.Class, parser: parser{}}
+	h := &helm{releaseName: job.Settings.Class, parser: parser{}, now: time.Unix(0, 0).UTC()}
 	var err error
 	if h.files, err = chartFiles(job.Files); err != nil {
 		return nil, err
@@ -110,7 +112,13 @@ func oneLine(err error) error {
 	if err == nil {
 		return nil
 	}
-	return errors.New(strings.Join(strings.Fields(err.Error()), " "))
+	const atEachEnd = 800
+	message := []rune(strings.Join(strings.Fields(err.Error()), " "))
+	if len(message) > 3*atEachEnd {
+		// Helm names the template first and the cause last, with every include between them.
+		message = slices.Concat(message[:atEachEnd], []rune(" ... "), message[len(message)-atEachEnd:])
+	}
+	return errors.New(string(message))
 }
 
 // execute calls onLookup in place of Helm's lookup, which then finds nothing.
@@ -122,7 +130,10 @@ func (h *helm) execute(namespace string, values []map[string]any, checkSchema bo
 	lookup := func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 		return map[string]any{}, onLookup(fmt.Sprintf("lookup %q %q %q %q", apiVersion, kind, namespace, name))
 	}
-	texts, err := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": lookup}}.Render(chart, top)
+	// The real time could be the same in two builds, and hide that the chart's output depends on it.
+	h.now = h.now.AddDate(1, 1, 1).Add(time.Hour + time.Minute + time.Second)
+	now := func() time.Time { return h.now }
+	texts, err := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": lookup, "now": now}}.Render(chart, top)
 	return chart, texts, oneLine(err)
 }
 

@@ -68,6 +68,7 @@ func TestBrokenCharts(t *testing.T) {
 		"without apiVersion, kind or":             chartWith("templates/x.yaml", "{apiVersion: v1, kind: Secret, metadata: 3}"),
 		"both give ServiceAccount":                chartWith("templates/x.yaml", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: c, labels: {a: b}}}"),
 		"a namespace that is not text":            chartWith("templates/x.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: 12}}"),
+		"something else each time":                chartWith("templates/x.yaml", configMap(`day: {{ now | date "2006-01-02" | quote }}`)),
 		"no controller to run for each":           chartWith("templates/controller.yaml", service),
 	} {
 		_, err := compile(t, files, settingsOf(t, "demo", watching("")))

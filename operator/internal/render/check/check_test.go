@@ -1,0 +1,116 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/render"
+	"github.com/stagger-operator/stagger/pkg/channel"
+)
+
+const (
+	ownNamespace = "{controllerNamespace: 'stagger-${INSTANCE}', sharedNamespace: common}"
+	account      = `{apiVersion: v1, kind: ServiceAccount, metadata: {name: "c-${INSTANCE}"}}`
+	subject      = `{kind: ServiceAccount, name: "c-${INSTANCE}", namespace: "${CONTROLLER_NAMESPACE}"}`
+	probe        = "readinessProbe: {tcpSocket: {port: 80}}"
+)
+
+func deployment(container string) string {
+	return `{apiVersion: apps/v1, kind: Deployment, metadata: {name: "c-${INSTANCE}"}, spec: {selector: {matchLabels: {a: b}},
+  template: {metadata: {labels: {a: b}}, spec: {serviceAccountName: "c-${INSTANCE}", containers: [{name: c, image: c, ` + container + `}]}}}}`
+}
+
+// grant writes a role and its binding, for the whole cluster if the namespace is empty.
+func grant(name, namespace, rules, subject string) string {
+	role := "ClusterRole"
+	if namespace != "" {
+		role = "Role"
+	}
+	return fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: %[1]s, metadata: {name: "%[2]s-${INSTANCE}", namespace: %[3]q}, rules: [%[4]s]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: %[1]sBinding, metadata: {name: "%[2]s-${INSTANCE}", namespace: %[3]q},
+ roleRef: {kind: %[1]s, name: "%[2]s-${INSTANCE}"}, subjects: [%[5]s]}`, role, name, namespace, rules, subject)
+}
+
+const (
+	readThings  = `{apiGroups: [example.com], resources: [things, things/status], verbs: [list, get]}`
+	readSecrets = `{apiGroups: [""], resources: [secrets], verbs: [list]}`
+)
+
+func report(t *testing.T, spec string, documents ...string) Report {
+	t.Helper()
+	class := &v1alpha1.ControllerClass{}
+	class.Name = "demo"
+	pkg, err := channel.ParsePackage(map[string]string{"a.yaml": strings.Join(documents, "\n---\n")})
+	if err == nil {
+		err = yaml.UnmarshalStrict([]byte(spec), &class.Spec)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	template, err := render.Compile(pkg, "1.0.0", render.SettingsOf(class), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Class(template)
+}
+
+func TestFindings(t *testing.T) {
+	good := []string{account, deployment(probe), grant("things", "${NAMESPACE}", readThings, subject)}
+	with := func(more ...string) []string { return slices.Concat(good, more) }
+	withContainer := func(container string) []string { return []string{good[0], deployment(container), good[2]} }
+	const hookService = `{apiVersion: v1, kind: Service, metadata: {name: hook, namespace: "${NAMESPACE}"}}`
+	for name, c := range map[string]struct {
+		spec      string
+		documents []string
+		want      string
+	}{
+		"nothing": {ownNamespace, with(grant("keys", "${CONTROLLER_NAMESPACE}", readSecrets, subject)), ""},
+		// The next three are how sealed-secrets, external-secrets and Strimzi went wrong when packaged by hand.
+		"keys in a namespace of all copies": {"{}", with(grant("keys", "${CONTROLLER_NAMESPACE}", readSecrets, subject)),
+			"all copies run in the namespace stagger-demo, and Role keys-${INSTANCE} lets each read the Secrets of the others"},
+		"a webhook's Service in the tenant's namespace": {ownNamespace, with(hookService, `{apiVersion: admissionregistration.k8s.io/v1,
+  kind: ValidatingWebhookConfiguration, metadata: {name: w}, webhooks: [{name: w, clientConfig: {service: {name: hook, namespace: common}}}]}`),
+			"ValidatingWebhookConfiguration w names the Service hook in the namespace common, but the package puts that Service in ${NAMESPACE}"},
+		"a binding to a ServiceAccount elsewhere": {ownNamespace, with(grant("nodes", "", readThings, strings.Replace(subject, "${CONTROLLER_NAMESPACE}", "common", 1))),
+			"ClusterRoleBinding nodes-${INSTANCE} names the ServiceAccount c-${INSTANCE} in the namespace common, but the package puts that ServiceAccount in stagger-${INSTANCE}"},
+
+		"a conversion webhook's Service": {ownNamespace, with(hookService, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: a.b.c},
+  spec: {group: b.c, scope: Cluster, names: {kind: A}, conversion: {strategy: Webhook, webhook: {clientConfig: {service: {name: hook, namespace: common}}}}}}`),
+			"the conversion webhook of a.b.c names the Service hook"},
+		"one named Secret":         {"{}", with(grant("keys", "${CONTROLLER_NAMESPACE}", `{apiGroups: [""], resources: [secrets], resourceNames: [a], verbs: [get]}`, subject)), ""},
+		"every right":              {"{}", with(grant("all", "", `{apiGroups: ["*"], resources: ["*"], verbs: ["*"]}`, subject)), "read the Secrets of the others"},
+		"somebody else's account":  {ownNamespace, with(grant("scrape", "${NAMESPACE}", readThings, "{kind: ServiceAccount, name: prometheus, namespace: monitoring}")), ""},
+		"rights only beside it":    {ownNamespace, []string{good[0], good[1], grant("things", "${CONTROLLER_NAMESPACE}", readThings, subject)}, "no right in the tenant's namespace ${NAMESPACE}"},
+		"rights only for metrics":  {ownNamespace, []string{good[0], good[1], grant("m", "", "{apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}", subject)}, "no right in the tenant's"},
+		"rights through a group":   {ownNamespace, []string{good[0], good[1], grant("g", "${NAMESPACE}", readThings, `{kind: Group, name: "system:serviceaccounts:${CONTROLLER_NAMESPACE}"}`)}, ""},
+		"no probe":                 {ownNamespace, withContainer(""), "Deployment c-${INSTANCE} has no readiness probe"},
+		"images in text":           {ownNamespace, withContainer(probe + `, args: ["--a=quay.example.com/b/c:1", --sidecar-image, "busybox:1"], env: [{name: ALL, value: "1=quay.example.com/b/c:1\n2=x"}]`), "names images in ALL, --a, --sidecar-image,"},
+		"addresses are not images": {ownNamespace, withContainer(probe + `, args: ["--a=https://example.com/b:1", "--b=localhost:80", "--c=a.example.com:443/v1"], env: [{name: IMAGE_PULL_POLICY, value: Always}]`), ""},
+		"images in the mirror":     {"{imageRegistry: mirror.example.com}", withContainer(probe + `, args: ["--a=mirror.example.com/b/c:1"]`), ""},
+	} {
+		got := report(t, c.spec, c.documents...)
+		if len(got.Errors) > 0 || len(got.Warnings) != min(len(c.want), 1) || !strings.Contains(strings.Join(got.Warnings, ""), c.want) {
+			t.Errorf("%s: errors %q and warnings %q, want the warning %q", name, got.Errors, got.Warnings, c.want)
+		}
+	}
+}
+
+func TestScopes(t *testing.T) {
+	got := report(t, ownNamespace, account, deployment(probe),
+		grant("a", "${NAMESPACE}", readThings+", "+readSecrets, subject), grant("b", "${NAMESPACE}", `{apiGroups: [""], resources: [secrets], verbs: [get]}`, subject),
+		grant("c", "kube-system", readSecrets, subject), grant("d", "", `{nonResourceURLs: [/version], verbs: [get]}`, subject))
+	var lines []string
+	for _, scope := range got.Scopes {
+		lines = append(lines, fmt.Sprint(scope.Where, " ", scope.Rights))
+	}
+	want := []string{"tenant [{[get list] [secrets things.example.com things.example.com/status]}]", "own []", "cluster [{[get] [/version]}]", "other [{[list] [secrets]}]"}
+	if !slices.Equal(lines, want) {
+		t.Errorf("got %q", lines)
+	}
+}
