@@ -77,3 +77,19 @@ func TestASharedSecretThatIsShippedEmptyBelongsToWhoeverFillsIt(t *testing.T) {
 	c.AwaitClass(Stalled(api.ReasonObjectRefused, "type", "tls.crt"))
 	awaitField(c, serving, "Y2VydA==", "data", "tls.crt")
 }
+
+func TestADeletedClassKeepsTheSharedControllerForWhatItFinalizes(t *testing.T) {
+	c := parallel(t, "sharedfinalizer")
+	c.Publish("1.0.0", Workload{}.String(), ThingCRD(""), sharedWorkload("good"), `{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: default}}`)
+	c.Channel("stable", "1.0.0")
+	c.SetClass("")
+	c.AwaitClass(Ready)
+	thing := c.Named("CLASS.example.com/v1", "Thing", "stagger-CLASS", "default")
+	c.Patch(thing, "metadata: {finalizers: [example.com/cleanup]}")
+	c.Delete(c.Class())
+	c.AwaitClass(Is(api.ConditionReconciling, true, api.ReasonDeleting, "Thing", "example.com/cleanup"))
+	awaitField(c, sharedDeployment(c), "<nil>", "metadata", "deletionTimestamp")
+	c.Patch(thing, "metadata: {finalizers: null}")
+	c.AwaitGone(c.Class())
+	c.AwaitGone(sharedDeployment(c))
+}

@@ -106,6 +106,8 @@ func (s *sharedPass) carryOut(ctx context.Context, action shared.Action) (err er
 		err = s.apply(ctx, a.Writes)
 	case shared.Remove:
 		err = s.remove(ctx, a)
+	case shared.Delete:
+		err = s.delete(ctx, a.Object)
 	case shared.SetState:
 		s.seen.State = a.State
 	default:
@@ -165,8 +167,9 @@ func (s *sharedPass) lookUp(ctx context.Context, refs []inventory.Ref) error {
 
 // takeDown removes what was applied for a deleted class whose Contexts are gone.
 func (p *pass) takeDown(ctx context.Context) error {
-	if err := p.syncShared(ctx, true); err != nil {
-		return err
+	if err := p.syncShared(ctx, true); err != nil || p.next.Shared.Finalizing != "" {
+		p.Queue.WakeAt(queue.NameKey(p.class.Name), p.wake, queue.PriorityNormal)
+		return errors.Join(err, p.setStatus(ctx, rollout.Report{Class: p.class, Record: p.next, Err: err}))
 	}
 	if err := p.ClassRecords.Delete(ctx, p.stored); err != nil {
 		return err

@@ -143,3 +143,12 @@ func (s *sharedPass) remove(ctx context.Context, remove shared.Remove) error {
 	}
 	return nil
 }
+
+func (s *sharedPass) delete(ctx context.Context, object inventory.Object) (err error) {
+	object.Finalizers = nil // even one that the package ships is its controller's to clear
+	if err := s.Objects.Remove(ctx, inventory.Owner{Class: s.class.Name}, object); err != nil {
+		return fmt.Errorf("deleting %s: %w", object.Ref, err)
+	}
+	s.seen.Live[object.Key()], err = s.Objects.Lookup(ctx, object.Ref)
+	return err
+}

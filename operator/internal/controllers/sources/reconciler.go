@@ -35,6 +35,7 @@ const (
 	folderInterval   = 3 * time.Second
 	shortestInterval = time.Second
 	firstSourceRetry = 2 * time.Second
+	maxFailedFetches = 5
 )
 
 // Reconciler lists a source and fetches the wanted versions. It leaves the result, a catalog, in
@@ -212,7 +213,9 @@ func (p *pass) fetchAll(ctx context.Context, asked *state.WantedVersions, listed
 		// The source may have changed just as a Context took the version.
 		inUse := asked.InUse[version]
 		stale = stale || (inUse != pkg.Digest && p.Templates.HasPackage(p.class.Name, inUse))
-		if !had || (stale && !p.memory.failed[version]) {
+		// When every fetch fails, a retry must not ask for each version that a channel lists.
+		givenUp := p.memory.failed[version] || (pkg.Unreachable && len(p.memory.failed) >= maxFailedFetches)
+		if !had || (stale && !givenUp) {
 			var err error
 			if pkg, err = p.fetch(ctx, version, pkg, inUse); err != nil {
 				return err

@@ -38,6 +38,8 @@ type (
 	AwaitCRDs struct{ Names []string }
 	// Remove deletes Objects in order, and calls NoteRemoved for them and for those in Leave.
 	Remove struct{ Objects, Leave []inventory.Object }
+	// Delete deletes an object that stays recorded, leaves its finalizers alone, and fills Live.
+	Delete struct{ Object inventory.Object }
 	// SetState replaces State.
 	SetState struct{ State record.Shared }
 	// Done ends the pass, with the state to record and the memory for the next one.
@@ -58,6 +60,7 @@ func (Check) action()           {}
 func (Apply) action()           {}
 func (AwaitCRDs) action()       {}
 func (Remove) action()          {}
+func (Delete) action()          {}
 func (SetState) action()        {}
 func (Done) action()            {}
 

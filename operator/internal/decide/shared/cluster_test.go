@@ -138,6 +138,10 @@ func (c *cluster) carryOut(action Action) (writes []string) {
 		for _, object := range slices.Concat(a.Objects, a.Leave) {
 			c.NoteRemoved(object.Key())
 		}
+	case Delete:
+		live := c.objects[a.Object.Key()]
+		live.Terminating, live.DeletedAt = true, c.now
+		writes = append(writes, "finalize "+live.Name)
 	case SetState:
 		c.State = a.State
 	default:
@@ -235,6 +239,8 @@ func server(image string) string {
 func job(image string) string {
 	return "{apiVersion: batch/v1, kind: Job, metadata: {name: job}, spec: {template: {spec: {containers: [{image: " + image + "}]}}}}"
 }
+
+const custom = "{apiVersion: example.com/v1, kind: Thing, metadata: {name: custom}}"
 
 const hook = "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: hook}, webhooks: [{name: a}]}"
 

@@ -101,7 +101,8 @@ func (p *planner) compareNext(writes []Write, dependents bool) Action {
 // mayWrite is false for a CRD that stays as it is, whatever a comparison shows.
 func (p *planner) mayWrite(write Write) bool {
 	relation := p.caseOf(write)
-	return relation == crdOwn || (relation == crdHigher && !p.anybodyUsesAbove(write.CRD.Version))
+	// A higher version that is still released is tried again, and would put its own CRD back each time.
+	return relation == crdOwn || (relation == crdHigher && !slices.Contains(p.Heads, write.Live.Version) && !p.anybodyUsesAbove(write.CRD.Version))
 }
 
 // anybodyUsesAbove reports whether a Context or another class of the package is on a higher version.

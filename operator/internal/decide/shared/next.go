@@ -9,7 +9,8 @@
 //   - choose.go: which version and settings are tried, in which order, and which is accepted?
 //   - others.go: what do the other versions in use need?
 //   - crds.go, objects.go and webhooks.go: which objects need a write, and what stands against it?
-//   - write.go: check every write, apply them in order, and prune.
+//   - write.go: check every write, and apply them in order.
+//   - remove.go: what is pruned or taken down, and when?
 //   - repair.go: how often may an object be repaired?
 package shared
 
@@ -58,7 +59,7 @@ func (p *planner) isDue() bool {
 	case p.Memory.Blocked:
 		return false
 	}
-	return (p.State.FailsOpen && p.serversReady(p.State.Objects)) || slices.ContainsFunc(p.State.Objects, func(object inventory.Object) bool {
+	return ((p.State.FailsOpen || p.State.PrunesLater) && p.serversReady(p.State.Objects)) || slices.ContainsFunc(p.State.Objects, func(object inventory.Object) bool {
 		return !p.Unwatched[object.Key()] && p.drifted(object, p.Live[object.Key()]) && !p.now.Before(p.repairsOf(object.Key()).nextAt())
 	})
 }

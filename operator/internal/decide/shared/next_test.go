@@ -57,6 +57,22 @@ func TestNext(t *testing.T) {
 			packages: packages{"1.0.0": {configMap("old")}, "2.0.0": {configMap("new")}}, change: func(c *cluster) { c.release("2.0.0"); c.run("1.0.0") },
 			writes: "new 2.0.0", head: "2.0.0",
 		},
+		"what a rollback could not bring back stays until the workloads are ready": {
+			packages: packages{"1.0.0": {custom, role("get")}, "2.0.0": {server("broken")}}, change: release("2.0.0"), writes: "server 2.0.0, delete role", head: "2.0.0",
+		},
+		"and goes then": {
+			packages: packages{"1.0.0": {custom}, "2.0.0": {server("broken")}}, writes: "delete custom", head: "2.0.0",
+			change: func(c *cluster) { upTo2(c, "2.0.0"); c.object("server").Scale.Available = 1 },
+		},
+		"a workload stays for a custom resource with a finalizer": {
+			packages: packages{"1.0.0": {custom, server("one")}}, writes: "finalize custom",
+			change: func(c *cluster) { c.object("custom").Finalizers, c.Deleting = []string{"theirs"}, true },
+		},
+		"but not past the deadline": {packages: packages{"1.0.0": {custom, server("one")}}, writes: "delete server, delete custom", change: func(c *cluster) {
+			c.object("custom").Finalizers, c.Deleting = []string{"theirs"}, true
+			c.pass()
+			c.now = c.now.Add(time.Hour)
+		}},
 		"a version without shared objects prunes none": {packages: packages{"1.0.0": {configMap("old")}, "2.0.0": nil}, change: release("2.0.0"), head: "2.0.0"},
 		"one refused object keeps the whole version out": {
 			packages: packages{"1.0.0": {configMap("a")}, "2.0.0": {crd(), configMap("a"), configMap("b")}},
@@ -119,6 +135,16 @@ func TestNext(t *testing.T) {
 		"or a Context still runs the withdrawn one": {
 			packages: fields, change: func(c *cluster) { upTo2(c, "1.1.0"); c.run("2.0.0"); c.Needed = []string{"2.0.0", "1.1.0"} },
 			head: "2.0.0", refused: "1.1.0 CRDChangeRefused",
+		},
+		"a CRD does not go back and forth with a version that was refused halfway": {
+			packages: packages{"1.0.0": {crd("colour")}, "2.0.0": {crd(), configMap("a")}}, refused: "2.0.0 ObjectRefused",
+			change: func(c *cluster) {
+				before := c.State
+				upTo2(c, "2.0.0", "1.0.0")
+				before.Objects = c.State.Objects[:1]
+				delete(c.objects, c.object("a").Key())
+				c.State, c.refuses = before, "a"
+			},
 		},
 		"another package's CRD is not adopted from its class": {packages: fields, head: "none", refused: "1.1.0 Conflict: CustomResourceDefinition crd belongs to class other", change: func(c *cluster) {
 			sibling(c, "1.0.0")

@@ -87,7 +87,7 @@ func (p *planner) checkCRDsServe(older, newer Version) obstacle {
 
 func lackingRefusal(loss Loss, liveVersion string) *inventory.Refusal {
 	return &inventory.Refusal{Reason: v1alpha1.ReasonCRDChangeRefused, Message: fmt.Sprintf(
-		"CRD %s stays at version %s, which is still in use, and compared with this version's there %s; release this change in a version above %[2]s, "+
+		"CRD %s stays at version %s, which is still released or in use and lacks what this version needs (%s); release this change in a version above %[2]s, "+
 			"or take %[2]s out of every channel and move its Contexts off it, or add %[4]q to the class's acceptCRDChanges",
 		loss.CRD, liveVersion, loss.Message, loss.ID)}
 }

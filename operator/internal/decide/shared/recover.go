@@ -62,18 +62,3 @@ func (p *planner) unrecorded() (objects []inventory.Object) {
 	}
 	return objects
 }
-
-// takeDown removes the shared objects of a deleted class, except those that hold data.
-func (p *planner) takeDown() Action {
-	objects := p.State.Objects
-	if p.State.Lost {
-		if p.Facts.Found == nil {
-			return Search{}
-		}
-		objects = slices.Concat(objects, p.unrecorded())
-	}
-	if action := p.remove(slices.DeleteFunc(slices.Clone(objects), inventory.Object.HoldsData)); action != nil {
-		return action
-	}
-	return Done{State: p.State}
-}

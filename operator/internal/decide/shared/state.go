@@ -66,15 +66,7 @@ func worthRetrying(state record.Shared) bool {
 			return true
 		}
 	}
-	return curable(state.Trouble) || state.Postponed != "" || state.Provisional
-}
-
-// InRemovalOrder gives objects last applied first, after whatever sends requests to their workloads.
-func InRemovalOrder(objects []inventory.Object) []inventory.Object {
-	ordered := slices.Clone(objects)
-	slices.Reverse(ordered)
-	slices.SortStableFunc(ordered, func(a, b inventory.Object) int { return callersLast(b.Ref, a.Ref) })
-	return ordered
+	return curable(state.Trouble) || state.Postponed != "" || state.Finalizing != "" || state.Provisional
 }
 
 // callersLast orders the objects that make the API server call a workload after all others.

@@ -181,8 +181,11 @@ func (p *planner) carryOut(plan plan) (state record.Shared, _ obstacle) {
 	for _, entry := range plan.wanted {
 		state.Postponed = cmp.Or(state.Postponed, p.postponed(entry.Ref))
 	}
-	if action := p.remove(p.dropped(plan)); action != nil && state.Postponed == "" {
-		return state, obstacle{action: action}
+	if state.Postponed == "" {
+		var action Action
+		if state, action = p.prune(state, plan); action != nil {
+			return state, obstacle{action: action}
+		}
 	}
 
 	// A CRD is never pruned, so one that no version has any more is only forgotten.
@@ -197,33 +200,6 @@ func (p *planner) carryOut(plan plan) (state record.Shared, _ obstacle) {
 		state.Jobs = withJob(state.Jobs, content)
 	}
 	return state, obstacle{}
-}
-
-// dropped gives the recorded objects that no version in use has.
-func (p *planner) dropped(plan plan) []inventory.Object {
-	return slices.DeleteFunc(slices.Clone(p.State.Objects), func(object inventory.Object) bool {
-		return !plan.prunes || object.Kind == inventory.CRD.Kind || inventory.Index(plan.wanted, object.Key()) >= 0
-	})
-}
-
-// remove deletes objects, webhooks first, and leaves those that another class uses.
-func (p *planner) remove(objects []inventory.Object) Action {
-	if len(objects) == 0 {
-		return nil
-	}
-	var remove Remove
-	for _, object := range InRemovalOrder(objects) {
-		used := false
-		for _, other := range p.OtherClasses {
-			used = used || inventory.Index(other.Record.Shared.Objects, object.Key()) >= 0
-		}
-		if used {
-			remove.Leave = append(remove.Leave, object)
-		} else {
-			remove.Objects = append(remove.Objects, object)
-		}
-	}
-	return remove
 }
 
 // firstRestart names a workload whose pods the plan would replace or remove.

@@ -42,6 +42,9 @@ func reduce(kind schema.GroupVersionKind, object client.Object) *inventory.Live 
 		Terminating: object.GetDeletionTimestamp() != nil, Finalizers: object.GetFinalizers(),
 		PausedReplicas: annotations[pausedReplicasAnnotation] != "", PausedByStagger: annotations[pausedByStaggerAnnotation] != "",
 	}
+	if live.Terminating {
+		live.DeletedAt = object.GetDeletionTimestamp().Time
+	}
 	if whole, ok := object.(*unstructured.Unstructured); ok && ref.IsWorkload() {
 		typed, _ := emptyOf(kind)
 		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(whole.Object, typed) // the API server wrote it

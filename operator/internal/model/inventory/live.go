@@ -3,6 +3,7 @@ package inventory
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -56,8 +57,10 @@ type Live struct {
 	// to a workload's pod spec.
 	Fingerprint string
 	Terminating bool
-	Finalizers  []string
-	Scale       *Scale
+	// DeletedAt is set if Terminating.
+	DeletedAt  time.Time
+	Finalizers []string
+	Scale      *Scale
 	// PausedReplicas is true for a ScaledObject that anybody has paused, and PausedByStagger if
 	// Stagger did.
 	PausedReplicas, PausedByStagger bool

@@ -131,6 +131,10 @@ type Shared struct {
 	// FailsOpen is true while a new webhook is applied with failurePolicy Ignore, because its
 	// server is not ready.
 	FailsOpen bool `json:"failsOpen,omitempty"`
+	// PrunesLater is true while dropped objects are kept for a rollback, because the workloads are not ready.
+	PrunesLater bool `json:"prunesLater,omitempty"`
+	// Finalizing says which deleted custom resource keeps a workload that is to be removed.
+	Finalizing string `json:"finalizing,omitempty"`
 	// Jobs has the content hashes of the Jobs that have been started, oldest first.
 	Jobs []string `json:"jobs,omitempty"`
 	// Lost is true from the loss of the record until the objects have been found again.
