@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	api "github.com/stagger-operator/stagger/api/v1alpha1"
 	. "github.com/stagger-operator/stagger/tests/harness/scenario"
@@ -84,7 +86,12 @@ func TestAnObjectOutlivesItsAPIVersion(t *testing.T) {
 	c.SetContext(a, "")
 	c.Await(a, Runs("1.1.0"))
 	c.Apply(thingVersions(false))
-	c.AwaitGone(c.Named("CLASS.example.com/v1beta1", "Thing", a, "db"))
+	c.Eventually(func() error {
+		if err := c.Get(c.Named("CLASS.example.com/v1beta1", "Thing", a, "db")); !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err) {
+			return errors.Join(errors.New("v1beta1 is still served"), err)
+		}
+		return nil
+	})
 
 	thing := c.Named("CLASS.example.com/v1", "Thing", a, "db")
 	for range 2 {
@@ -95,6 +102,22 @@ func TestAnObjectOutlivesItsAPIVersion(t *testing.T) {
 		c.Delete(c.ContextIn(namespace))
 		c.AwaitGone(c.Named("CLASS.example.com/v1", "Thing", namespace, "db"))
 	}
+}
+
+func TestAKindGetsItsScopeOnceItsCRDArrives(t *testing.T) {
+	c := parallel(t, "scope")
+	c.Publish("1.0.0", Workload{}.String(), `{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: shared}}`,
+		`{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: "own-${NAMESPACE}"}}`)
+	c.Channel("stable", "1.0.0")
+	c.SetClass(`controllerNamespace: "${NAMESPACE}"`)
+	a := c.Tenant("a", "")
+	c.Await(a, Stalled(api.ReasonObjectRefused, "does not serve"))
+	c.Apply(strings.Replace(ThingCRD(""), "Namespaced", "Cluster", 1))
+	c.Await(a, Runs("1.0.0"))
+	thing := c.Named("CLASS.example.com/v1", "Thing", "", "shared")
+	awaitField(c, thing, c.Name, "metadata", "labels", api.ClassLabel)
+	awaitField(c, thing, "<nil>", "metadata", "labels", api.NamespaceLabel)
+	awaitField(c, c.Named("CLASS.example.com/v1", "Thing", "", "own-"+a), a, "metadata", "labels", api.NamespaceLabel)
 }
 
 func TestAVersionBelowAWithdrawnOneGetsItsCRDField(t *testing.T) {

@@ -3,6 +3,7 @@ package integration_test
 import (
 	"errors"
 	"fmt"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -202,10 +203,27 @@ func TestEmptyFieldsCauseNoRepair(t *testing.T) {
 	c := parallel(t, "nulls")
 	workload := Workload{Container: "env: null, resources: {limits: {}, requests: {}}"}.String()
 	c.Publish("1.0.0", strings.Replace(workload, "metadata: {name:", "metadata: {annotations: null, name:", 1), settings)
+	startsWithNoRepair(c)
+}
+
+func TestTheOutputOfTheSealedSecretsChartStartsWithNoRepair(t *testing.T) {
+	if _, err := exec.LookPath("helm"); err != nil {
+		t.Skip("helm is not on the PATH; make test puts it there")
+	}
+	output, err := exec.CommandContext(t.Context(), "helm", "template", "sealed", upstream(t, "charts", "sealed-secrets", "sealed-secrets-2.18.5.tgz"),
+		"--namespace", "tenant-namespace", "--set", "rbac.clusterRole=false,rbac.namespacedRoles=true,additionalNamespaces={tenant-namespace}").Output()
+	c := parallel(t, "templated")
+	c.Must(err)
+	c.Publish("1.0.0", strings.ReplaceAll(string(output), "tenant-namespace", "${NAMESPACE}"), settings)
+	startsWithNoRepair(c)
+}
+
+func startsWithNoRepair(c *Case) {
 	c.Channel("stable", "1.0.0")
 	c.SetClass("")
 	a := c.Tenant("a", "")
 	c.Await(a, Runs("1.0.0"))
+	// A real repair makes an Event that comes after any false one.
 	c.Delete(c.Named("v1", "ConfigMap", a, "settings"))
 	c.Eventually(func() error {
 		if repairs := repairsAbout(c); len(repairs) != 1 || !strings.Contains(repairs[0], "ConfigMap") {

@@ -3,8 +3,48 @@ package integration_test
 import (
 	"testing"
 
+	api "github.com/stagger-operator/stagger/api/v1alpha1"
 	. "github.com/stagger-operator/stagger/tests/harness/scenario"
 )
+
+func TestSharedObjectsStayWithAWithdrawnVersionThatContextsRun(t *testing.T) {
+	c := parallel(t, "stays")
+	c.Publish("1.0.0", Workload{}.String(), sharedWorkload("one"))
+	c.Publish("2.0.0", Workload{}.String(), sharedWorkload("two"))
+	c.Channel("stable", "1.0.0", "2.0.0")
+	c.SetClass("")
+	a := c.Tenant("a", "")
+	c.Await(a, Runs("2.0.0"))
+
+	c.Channel("stable", "1.0.0")
+	c.AwaitClass(Ready, On("1.0.0"))
+	c.Await(c.Tenant("new", ""), Runs("1.0.0"))
+	awaitField(c, sharedDeployment(c), "1", "metadata", "generation")
+
+	c.SetContext(a, "version: 1.0.0")
+	awaitVersionLabel(c, sharedDeployment(c), "1.0.0")
+}
+
+func TestHoldKeepsSharedWorkloadsFromRestarting(t *testing.T) {
+	c := parallel(t, "sharedhold")
+	c.Publish("1.0.0", Workload{}.String(), sharedWorkload(`"one:${TAG}"`))
+	c.Publish("2.0.0", Workload{}.String(), sharedWorkload(`"two:${TAG}"`))
+	c.Channel("stable", "1.0.0")
+	c.SetClass("{values: {TAG: a}, rollout: {hold: true}}")
+	a := c.Tenant("a", "")
+	c.Await(a, Runs("1.0.0"))
+
+	c.Channel("stable", "1.0.0", "2.0.0")
+	c.Await(a, Runs("1.0.0"), Waits(api.ReasonRolloutHeld))
+	c.SetClass("{values: {TAG: b}, rollout: {hold: true}}")
+	c.AwaitClass(Ready, Waits(""))
+	c.Await(c.Tenant("new", ""), Runs("1.0.0"))
+	awaitField(c, sharedDeployment(c), "1", "metadata", "generation")
+
+	c.SetClass("{values: {TAG: b}, rollout: {hold: false}}")
+	c.Await(a, Runs("2.0.0"))
+	awaitVersionLabel(c, sharedDeployment(c), "2.0.0")
+}
 
 func TestClassesOfOnePackageShareARoleWhateverTheirTenantsPin(t *testing.T) {
 	c := parallel(t, "tworoles")

@@ -68,8 +68,8 @@ type Waker interface {
 }
 
 type classMemory struct {
-	firstPass, statusWritten, unsettledSince time.Time
-	shared                                   shared.Memory
+	firstPass, statusWritten, unsettledSince, racingSince time.Time
+	shared                                                shared.Memory
 	// tried is the last settings that were compiled to see whether they are valid.
 	tried string
 	// measured is the last catalog whose size was judged, and fits what came of that.
@@ -118,7 +118,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 		report.Rollouts, report.Err = p.advance(ctx)
 	}
 	var err error
-	if !queue.IsRace(report.Err) {
+	if !p.isPassingRace(report.Err) {
 		report.Record = cmp.Or(p.stored.Value, p.next)
 		report.SourcePending = report.Record.Catalog.Origin != policy.SourceHash(class) ||
 			report.Record.Catalog.ReconcileToken != cmp.Or(class.Annotations[v1alpha1.ReconcileAnnotation], report.Record.Catalog.ReconcileToken)
@@ -126,6 +126,17 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 	}
 	r.Queue.WakeAt(key, p.wake, queue.PriorityNormal)
 	return errors.Join(report.Err, err)
+}
+
+// isPassingRace reports whether a pass only lost a write against somebody else's, which is not worth
+// a status. One that keeps doing so is, or the class would never say why it makes no progress.
+func (p *pass) isPassingRace(err error) bool {
+	if !queue.IsRace(err) {
+		p.memory.racingSince = time.Time{}
+		return false
+	}
+	p.memory.racingSince = cmp.Or(p.memory.racingSince, time.Now())
+	return time.Since(p.memory.racingSince) < statusInterval
 }
 
 func (p *pass) gatherMembers() []rollout.Member {
@@ -279,11 +290,13 @@ func (p *pass) setStatus(ctx context.Context, report rollout.Report) (err error)
 	if !rollout.AllReported(p.members) && status.ObservedGeneration == p.class.Status.ObservedGeneration {
 		due = latest(due, memory.firstPass.Add(restartPatience))
 	}
-	if now.Before(due) {
+	// A new class gets its conditions at once, because its next pass may take minutes.
+	first := len(p.class.Status.Conditions) == 0
+	if now.Before(due) && !first {
 		p.Queue.AddAfter(queue.NameKey(p.class.Name), due.Sub(now))
 		return nil
 	}
-	if p.class, err = update.Status(ctx, p.Client, p.Classes, p.class, func(c *v1alpha1.ControllerClass) { c.Status = *status.DeepCopy() }); err == nil {
+	if p.class, err = update.Status(ctx, p.Client, p.Classes, p.class, func(c *v1alpha1.ControllerClass) { c.Status = *status.DeepCopy() }); err == nil && (settled || !first) {
 		memory.statusWritten = time.Now()
 	}
 	return err

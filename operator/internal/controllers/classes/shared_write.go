@@ -86,7 +86,7 @@ func (s *sharedPass) noteFailure(write shared.Write, err error) (refused bool, _
 // a conversion webhook, which one of the other objects serves.
 func (s *sharedPass) postpone(ref inventory.Ref, err error) bool {
 	lasting := errors.Is(err, apply.ErrEnding) || errors.Is(err, apply.ErrNamespaceEnding) ||
-		(!ref.IsBuiltIn() && (apierrors.IsInternalError(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err)))
+		(ref.IsCustom() && (apierrors.IsInternalError(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err)))
 	if lasting {
 		s.seen.Facts.Postponed[ref.Key()] = conditions.Shorten(err.Error(), conditions.MaxMessage/2)
 	}
@@ -95,7 +95,7 @@ func (s *sharedPass) postpone(ref inventory.Ref, err error) bool {
 
 func (s *sharedPass) request(ctx context.Context, write shared.Write) (_ apply.Request, err error) {
 	request := apply.Request{
-		Claim: inventory.Claim{Owner: write.Owner, Adopt: write.Adopt}, Entry: write.Entry, Manifest: write.Manifest, Live: write.Live, Replicas: write.Replicas,
+		Ownership: inventory.Ownership{Owner: write.Owner, Adopt: write.Adopt}, Entry: write.Entry, Manifest: write.Manifest, Live: write.Live, Replicas: write.Replicas,
 		Previous: func() *unstructured.Unstructured { return s.previous(ctx, write) },
 	}
 	if write.CRD != nil {

@@ -70,6 +70,6 @@ func (p *pass) request(revision record.Revision, entry inventory.Object, live *i
 		return apply.Request{}, &inventory.Refusal{Reason: v1alpha1.ReasonRenderFailed, Message: fmt.Sprintf(
 			"version %s no longer renders %s, because the scope of its kind has changed; change the version or the values", revision.Version, entry.Ref)}
 	}
-	claim := inventory.Claim{Owner: p.owner, Adopt: p.observed.Class != nil && p.observed.Class.Spec.Adopt}
-	return apply.Request{Claim: claim, Entry: entry, Manifest: manifest, Live: live, Ignored: p.ignored(rendered, entry.Key())}, nil
+	ownership := inventory.Ownership{Owner: p.owner, Adopt: p.observed.Class != nil && p.observed.Class.Spec.Adopt}
+	return apply.Request{Ownership: ownership, Entry: entry, Manifest: manifest, Live: live, Ignored: p.ignored(rendered, entry.Key())}, nil
 }

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -60,9 +59,7 @@ func (p *pass) fetch(ctx context.Context, version string, known record.Package, 
 	if err != nil {
 		return record.Package{Invalid: err.Error()}, nil //nolint:nilerr // the entry carries it
 	}
-	if err := p.Templates.AddPackage(ctx, p.class.Name, digest, files, pkg); queue.IsRace(err) {
-		return known, err
-	} else if err != nil {
+	if err := p.Templates.AddPackage(ctx, p.class.Name, digest, files, pkg); err != nil {
 		return p.failVersion(version, known, fmt.Errorf(
 			"version %s cannot be stored in the operator's namespace, %s: %w; lift the quota or policy that refuses its Secrets", version, p.Namespace, err)), nil
 	}

@@ -33,7 +33,7 @@ func (p *planner) findAutoscaler(matches func(*inventory.Live) bool) *inventory.
 		if !object.IsScaledObject() || p.Facts.Unpausable[object.Key()] {
 			continue
 		}
-		if live := p.live(object.Key()); live != nil && p.claim.Covers(object, live) && matches(live) {
+		if live := p.live(object.Key()); live != nil && p.ownership.Covers(object, live) && matches(live) {
 			return live
 		}
 	}

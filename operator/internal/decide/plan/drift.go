@@ -1,8 +1,11 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
 // itemsToApply lists the objects that are not as the record says, but for repairs that must wait.
@@ -33,6 +36,9 @@ func (p *planner) itemsToApply() (items []Item, found findings) {
 	if render, ready := p.renderCurrent("the repair of " + items[0].Object.String()); !ready {
 		return nil, found.and(render)
 	}
+	if rescope := p.followScopes(); rescope.acts() {
+		return nil, rescope
+	}
 	for _, item := range items {
 		if prepare := p.prepare(item); prepare.acts() {
 			return nil, prepare
@@ -44,10 +50,25 @@ func (p *planner) itemsToApply() (items []Item, found findings) {
 	return items, found
 }
 
+// followScopes updates the record when a kind that was taken to be namespaced has turned out to be
+// cluster-scoped. The old entries are dropped and not pruned, because they name no object.
+func (p *planner) followScopes() findings {
+	rendered := p.Facts.Rendered[p.Record.Revision.ID()].Objects
+	misplaced := func(object inventory.Object) bool {
+		return object.IsCustom() && !object.Prune && inventory.Index(rendered, object.Key()) < 0
+	}
+	if !slices.ContainsFunc(p.Record.Objects, misplaced) {
+		return findings{}
+	}
+	return p.save(nil, func(next *record.Context) {
+		next.Objects, _ = inventory.Merge(slices.DeleteFunc(next.Objects, misplaced), rendered)
+	})
+}
+
 // prepare finds out who changed an object, and whether applying a workload changes its pods.
 func (p *planner) prepare(item Item) findings {
 	object := item.Object
-	if item.Live == nil || !p.claim.Covers(object, item.Live) {
+	if item.Live == nil || !p.ownership.Covers(object, item.Live) {
 		return findings{}
 	}
 	cause, diagnosed := p.Facts.Diagnosed[object.Key()]

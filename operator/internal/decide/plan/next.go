@@ -57,8 +57,8 @@ func Next(observed Observed, now time.Time) Plan {
 // planner is what was observed, and what follows from it directly. No step changes it.
 type planner struct {
 	Observed
-	now   time.Time
-	claim inventory.Claim
+	now       time.Time
+	ownership inventory.Ownership
 
 	// deleting is true for a Context that is being deleted, or whose namespace is.
 	deleting bool
@@ -74,7 +74,7 @@ type planner struct {
 
 func newPlanner(observed Observed, now time.Time) *planner {
 	p := &planner{Observed: observed, now: now}
-	p.claim = inventory.Claim{
+	p.ownership = inventory.Ownership{
 		Owner: inventory.Owner{Class: p.Context.Name, Namespace: p.Context.Namespace},
 		Adopt: p.Class != nil && p.Class.Spec.Adopt,
 	}

@@ -33,7 +33,7 @@ func (p *planner) mayPrune(object inventory.Object) bool {
 // awaitsFinalizer reports whether an object of Stagger's has a finalizer that somebody else must clear.
 func (p *planner) awaitsFinalizer(object inventory.Object) bool {
 	live := p.Live[object.Key()]
-	return live != nil && p.claim.Covers(object, live) &&
+	return live != nil && p.ownership.Covers(object, live) &&
 		slices.ContainsFunc(live.Finalizers, func(finalizer string) bool { return !slices.Contains(object.Finalizers, finalizer) })
 }
 

@@ -25,7 +25,7 @@ func (p *planner) findWorkloads() (workloads []workload) {
 			continue
 		}
 		live := p.live(object.Key())
-		foreign := live != nil && !p.claim.Covers(object, live)
+		foreign := live != nil && !p.ownership.Covers(object, live)
 		if live == nil && object.Refused != nil && !object.Applied {
 			foreign = object.Refused.Reason == v1alpha1.ReasonConflict
 		}

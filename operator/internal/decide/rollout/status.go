@@ -124,6 +124,12 @@ func (r Report) state(source conditions.State, now time.Time) conditions.State {
 		}
 		return conditions.Ready(v1alpha1.ReasonSuspended, message)
 	}
+	if r.Class.DeletionTimestamp != nil && len(r.Members)+len(r.Orphans) == 0 {
+		if r.Err != nil {
+			return conditions.Working(v1alpha1.ReasonDeleting, r.Err.Error())
+		}
+		return conditions.Working(v1alpha1.ReasonDeleting, shared.Finalizing)
+	}
 	if r.Class.DeletionTimestamp != nil {
 		namespaces := make([]string, len(r.Members))
 		for i, member := range r.Members {

@@ -119,11 +119,11 @@ func (c *cluster) carryOut(action Action) (writes []string) {
 	case Check:
 		for _, write := range a.Writes {
 			c.Facts.Checked[write.ID()] = true
-			claim := inventory.Claim{Owner: write.Owner, Adopt: write.Adopt}
+			ownership := inventory.Ownership{Owner: write.Owner, Adopt: write.Adopt}
 			if write.Entry.Name == c.refuses {
 				c.Facts.Refused[write.ID()] = &inventory.Refusal{Reason: v1alpha1.ReasonObjectRefused, Message: "refused"}
-			} else if write.Live != nil && !claim.Covers(write.Entry, write.Live) {
-				c.Facts.Refused[write.ID()] = claim.Conflict(write.Live)
+			} else if write.Live != nil && !ownership.Covers(write.Entry, write.Live) {
+				c.Facts.Refused[write.ID()] = ownership.Conflict(write.Live)
 			}
 		}
 	case Apply:

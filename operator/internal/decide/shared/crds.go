@@ -37,7 +37,7 @@ func (p *planner) caseOf(write Write) crdCase {
 	live := write.Live
 	order := channel.Compare(live.Version, write.CRD.Version)
 	switch {
-	case !p.isOfPackage(live) && !(inventory.Claim{Owner: write.Owner, Adopt: write.Adopt}).Covers(write.Entry, live):
+	case !p.isOfPackage(live) && !(inventory.Ownership{Owner: write.Owner, Adopt: write.Adopt}).Covers(write.Entry, live):
 		return crdForeign
 	case live.Package != policy.Package(p.Class):
 		return crdOwn

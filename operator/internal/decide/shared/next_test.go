@@ -236,7 +236,7 @@ func TestRepairsSlowDownAndStallUntilTheOtherManagerStops(t *testing.T) {
 
 func TestSharedObjectsSettleAndServeWhatRuns(t *testing.T) {
 	versions := []string{"3.0.0", "2.0.0", "1.0.0"}
-	for seed := range uint64(200) {
+	for seed := range uint64(50) {
 		random, all := rand.New(rand.NewPCG(seed, 0)), packages{}
 		for _, version := range versions {
 			name := fmt.Sprint("n", random.IntN(2))

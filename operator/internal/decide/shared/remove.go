@@ -23,7 +23,7 @@ func (p *planner) dropped(plan plan) []inventory.Object {
 func (p *planner) prune(state record.Shared, plan plan) (_ record.Shared, action Action) {
 	dropped, ready := p.dropped(plan), p.serversReady(plan.wanted[:len(plan.from.Objects)])
 	due := slices.DeleteFunc(slices.Clone(dropped), func(object inventory.Object) bool {
-		return !ready && (!object.IsBuiltIn() || object.Kind == "Secret" || object.Kind == "ConfigMap")
+		return !ready && (object.IsCustom() || object.Kind == "Secret" || object.Kind == "ConfigMap")
 	})
 	state.PrunesLater = len(due) < len(dropped)
 	state.Finalizing, action = p.remove(due)
@@ -81,10 +81,10 @@ func (p *planner) finalizeFirst(objects []inventory.Object) (finalizing string, 
 	for _, object := range objects {
 		live, known := p.Live[object.Key()]
 		switch {
-		case object.IsBuiltIn() || object.Borrowed || p.Facts.Postponed[object.Key()] != "":
+		case !object.IsCustom() || object.Borrowed || p.Facts.Postponed[object.Key()] != "":
 		case !known:
 			return "", Lookup{[]inventory.Ref{object.Ref}}
-		case live == nil || len(live.Finalizers) == 0 || !(inventory.Claim{Owner: p.owner()}).Covers(object, live):
+		case live == nil || len(live.Finalizers) == 0 || !(inventory.Ownership{Owner: p.owner()}).Covers(object, live):
 		case !live.Terminating:
 			return "", Delete{object}
 		case p.now.Before(live.DeletedAt.Add(policy.Deadline(p.Class))):

@@ -28,9 +28,9 @@ func New(index *Index) *Applier { return &Applier{Index: index, client: index.cl
 
 // Request is one object to apply.
 type Request struct {
-	Claim    inventory.Claim
-	Entry    inventory.Object
-	Manifest *unstructured.Unstructured
+	Ownership inventory.Ownership
+	Entry     inventory.Object
+	Manifest  *unstructured.Unstructured
 	// Live is nil if the object is not known to exist.
 	Live    *inventory.Live
 	Ignored Ignored
@@ -103,11 +103,11 @@ func (a *Applier) apply(ctx context.Context, request Request) (Result, error) {
 	}
 
 	switch {
-	case request.Claim.Covers(request.Entry, live):
+	case request.Ownership.Covers(request.Entry, live):
 	case ref.Key().GroupKind == inventory.Namespace:
 		return Result{Live: live, Borrowed: true}, nil
 	default:
-		return Result{}, request.Claim.Conflict(live)
+		return Result{}, request.Ownership.Conflict(live)
 	}
 	switch {
 	case request.Live == nil && request.Replicas != nil && !request.DryRun:

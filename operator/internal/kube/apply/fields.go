@@ -42,18 +42,18 @@ func isAddition(path fieldpath.Path) bool {
 	return path.Equals(pausedPath) || (len(path) > len(podSpecPath) && path[:len(podSpecPath)].Equals(podSpecPath))
 }
 
-// ownership is what an object's managed fields say.
-type ownership struct {
+// managers is what an object's managed fields say.
+type managers struct {
 	fingerprint        string
 	managed, coManaged bool
 	scaledBy           string
 }
 
-// readOwnership makes drift visible in metadata alone. Whoever changes or removes a field that
+// readManagers makes drift visible in metadata alone. Whoever changes or removes a field that
 // Stagger applied takes it out of Stagger's set, while what admission adds is in nobody's. So the
 // set, as the API server answered the last apply, stands for "unchanged".
-func readOwnership(entries []metav1.ManagedFieldsEntry, workload bool) ownership {
-	result := ownership{coManaged: len(entries) == 0}
+func readManagers(entries []metav1.ManagedFieldsEntry, workload bool) managers {
+	result := managers{coManaged: len(entries) == 0}
 	var lines []string
 	for _, entry := range entries {
 		result.managed = result.managed || entry.Manager == FieldManager

@@ -26,7 +26,7 @@ func (a *Applier) FindShared(ctx context.Context, class string) (found []*invent
 			kind := schema.FromAPIVersionAndKind(served.GroupVersion, resource.Kind)
 			ref := inventory.Ref{APIVersion: served.GroupVersion, Kind: resource.Kind}
 			_, list := cache.Metadata(kind)
-			if err := a.client.List(ctx, list, client.MatchingLabels{v1alpha1.ClassLabel: class}); ignoreMissing(err) != nil && ref.IsBuiltIn() {
+			if err := a.client.List(ctx, list, client.MatchingLabels{v1alpha1.ClassLabel: class}); ignoreMissing(err) != nil && !ref.IsCustom() {
 				return nil, fmt.Errorf("searching for %s objects: %w", kind.Kind, err)
 			}
 			for i := range list.Items {

@@ -50,7 +50,7 @@ func (f fixture) request(text string) Request {
 	entry.Applied = true
 	live, err := f.applier.Lookup(f.T.Context(), entry.Ref)
 	f.Must(err)
-	return Request{Claim: inventory.Claim{Owner: inventory.Owner{Class: f.Name}, Adopt: true}, Entry: entry, Manifest: manifest, Live: live}
+	return Request{Ownership: inventory.Ownership{Owner: inventory.Owner{Class: f.Name}, Adopt: true}, Entry: entry, Manifest: manifest, Live: live}
 }
 
 // try makes a dry run and then the write, as the reconcilers do.

@@ -46,7 +46,7 @@ func divide(live, manifest *unstructured.Unstructured, ignored Ignored) division
 				// In a custom resource, a struct cannot be told from a map whose other keys are
 				// somebody's data. So only a manager who shared the dropped field loses its neighbours.
 				slices.ContainsFunc(dropped, func(d droppedField) bool {
-					return isUnder(path, d.root) && (ref.IsBuiltIn() || d.root[len(d.root)-1].FieldName == nil || fields.Has(d.leaf))
+					return isUnder(path, d.root) && (!ref.IsCustom() || d.root[len(d.root)-1].FieldName == nil || fields.Has(d.leaf))
 				}):
 				result.unwanted.Insert(path.Copy())
 			case found && (ignored.Covers(field...) || leaves.Has(path) && !isKeyField(path) && ignored.Overlaps(field...)),

@@ -54,7 +54,7 @@ func reduce(kind schema.GroupVersionKind, object client.Object) *inventory.Live 
 	if kind.GroupKind() == inventory.ReplicaSet {
 		return live
 	}
-	owned := readOwnership(object.GetManagedFields(), ref.IsWorkload())
+	owned := readManagers(object.GetManagedFields(), ref.IsWorkload())
 	live.Fingerprint, live.Managed, live.CoManaged = owned.fingerprint, owned.managed, owned.coManaged
 	if live.Scale != nil {
 		live.Scale.ScaledBy = owned.scaledBy

@@ -27,11 +27,11 @@ func (a *Applier) Remove(ctx context.Context, owner inventory.Owner, entry inven
 			return err
 		}
 	}
-	if !(inventory.Claim{Owner: owner}).Covers(entry, live) {
+	if !(inventory.Ownership{Owner: owner}).Covers(entry, live) {
 		return nil
 	}
 	// A custom resource or a StatefulSet often owns claims, which garbage collection would take with it.
-	if !live.Terminating && (!entry.IsBuiltIn() || entry.Key().GroupKind == inventory.StatefulSet) {
+	if !live.Terminating && (entry.IsCustom() || entry.Key().GroupKind == inventory.StatefulSet) {
 		if err := a.disown(ctx, live, claimKind); err != nil {
 			return err
 		}

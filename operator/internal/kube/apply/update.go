@@ -213,7 +213,7 @@ func leftoversIn(err error, current, manifest *unstructured.Unstructured) *field
 			}
 		}
 		// What somebody has put into a custom resource may be data, so there only defaults are removed.
-		if under.Empty() || inventory.RefOf(manifest).IsBuiltIn() {
+		if under.Empty() || !inventory.RefOf(manifest).IsCustom() {
 			leftovers = leftovers.Union(under)
 			leftovers.Insert(root)
 		}

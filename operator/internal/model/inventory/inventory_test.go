@@ -74,7 +74,7 @@ func TestCovers(t *testing.T) {
 		"offered to a class that does not":     {live: Live{OfferedTo: "class"}},
 		"offered to another class that adopts": {adopt: true, live: Live{OfferedTo: "else"}},
 	} {
-		if got := (Claim{me, test.adopt}).Covers(Object{Applied: test.applied}, &test.live); got != test.want {
+		if got := (Ownership{me, test.adopt}).Covers(Object{Applied: test.applied}, &test.live); got != test.want {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}

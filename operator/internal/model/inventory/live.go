@@ -21,7 +21,7 @@ type Owner struct {
 	Class, Namespace string
 }
 
-// OwnerOf reads the owner that an object's labels claim.
+// OwnerOf reads the owner that an object's labels name.
 func OwnerOf(labels map[string]string) Owner {
 	if class := labels[v1alpha1.ContextLabel]; class != "" {
 		return Owner{class, labels[v1alpha1.NamespaceLabel]}
@@ -96,34 +96,34 @@ func (s *Scale) Rolled(atLeast int32) bool {
 	return s.Observed && s.Updated >= s.Total && s.Available >= min(atLeast, s.Replicas)
 }
 
-// Claim is the right of one owner to objects.
-type Claim struct {
+// Ownership decides which objects an owner may write. Adopt is the class's spec.adopt.
+type Ownership struct {
 	Owner Owner
 	Adopt bool
 }
 
 // Covers reports whether the live object is the owner's to write and delete. Anybody can copy
 // labels, so they count only together with Stagger's record or its field manager.
-func (c Claim) Covers(object Object, live *Live) bool {
-	labelled := live.Owner == c.Owner
+func (o Ownership) Covers(object Object, live *Live) bool {
+	labelled := live.Owner == o.Owner
 	switch {
 	case labelled && (live.Managed || object.Applied):
 		return true
 	case !labelled && live.Owner.Class != "" && live.Managed && !object.Applied:
 		return false // not even the adopt annotation takes an object from another Context or class
-	case object.Applied && live.Managed && (live.Owner.Class == "" || live.Owner.Class == c.Owner.Class && live.Owner.Namespace == ""):
+	case object.Applied && live.Managed && (live.Owner.Class == "" || live.Owner.Class == o.Owner.Class && live.Owner.Namespace == ""):
 		return true // its labels were taken off
 	}
-	return c.Adopt && live.OfferedTo == c.Owner.Class
+	return o.Adopt && live.OfferedTo == o.Owner.Class
 }
 
 // Conflict is the refusal for an object that Covers denies.
-func (c Claim) Conflict(live *Live) *Refusal {
+func (o Ownership) Conflict(live *Live) *Refusal {
 	message := fmt.Sprintf("%s exists and is somebody else's; delete or rename it, or set adopt: true on the class and annotate it %s=%s",
-		live.Ref, v1alpha1.AdoptAnnotation, c.Owner.Class)
+		live.Ref, v1alpha1.AdoptAnnotation, o.Owner.Class)
 	switch {
-	case !live.Managed || live.Owner.Class == "" || live.Owner == c.Owner:
-	case live.Owner.Namespace == "" && c.Owner.Namespace == "":
+	case !live.Managed || live.Owner.Class == "" || live.Owner == o.Owner:
+	case live.Owner.Namespace == "" && o.Owner.Namespace == "":
 		message = fmt.Sprintf("%s belongs to %s, which ships it with other content; make the two classes ship the same, "+
 			"rename it in one package, or drop it from one class with a patch", live.Ref, live.Owner)
 	default:
@@ -131,12 +131,6 @@ func (c Claim) Conflict(live *Live) *Refusal {
 			live.Ref, live.Owner)
 	}
 	return &Refusal{Reason: v1alpha1.ReasonConflict, Message: message, Obstacle: live.Ref}
-}
-
-// IsBuiltIn reports whether the object's API group is one of the Kubernetes project's own.
-func (r Ref) IsBuiltIn() bool {
-	group := r.GVK().Group
-	return !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io")
 }
 
 // IsWebhookConfiguration reports whether the object registers admission webhooks.
