@@ -44,27 +44,13 @@ func (r Resolver) pinObstacle(version string) *conditions.Obstacle {
 	if len(catalog.Channels) == 0 || len(r.state.Versions) == 0 && len(r.listed()) > 0 {
 		return r.classNotReady()
 	}
-	stored := catalog.Packages[version].Digest != ""
-	if catalog.Enumerable && !stored && !slices.Contains(catalog.Versions, version) {
+	if r.isMissing(version) {
 		return r.notFound(version)
 	}
-	offered := slices.ContainsFunc(r.state.Versions, func(release record.Release) bool {
-		return release.Offered && release.Subject == version
-	})
-	var closest *conditions.Obstacle
-	for _, release := range slices.Backward(r.state.Versions) {
-		// A version that no channel lists passes with any newer one.
-		stands := release.Subject == version || (!offered && channel.Compare(release.Subject, version) > 0)
-		if !stands || !release.Offered || r.state.Halted(release.Subject) {
-			continue
-		}
-		wave := r.unapprovedWave(release, version)
-		if wave == "" {
-			return nil
-		}
-		closest = r.needsApproval(version, wave)
-	}
+	admitted, closest := r.admitsPin(version)
 	switch {
+	case admitted:
+		return nil
 	case closest != nil:
 		return closest
 	case slices.Contains(r.listed(), version):
@@ -74,6 +60,27 @@ func (r Resolver) pinObstacle(version string) *conditions.Obstacle {
 	}
 	return conditions.Stall(v1alpha1.ReasonVersionNotAllowed, fmt.Sprintf(
 		"version %s is newer than any that the class has released; available: %s", version, r.pinnable()))
+}
+
+// admitsPin reports whether the class's releases let the Context pin a version. If not, closest is
+// the approval that would, if there is one.
+func (r Resolver) admitsPin(version string) (admitted bool, closest *conditions.Obstacle) {
+	offered := slices.ContainsFunc(r.state.Versions, func(release record.Release) bool {
+		return release.Offered && release.Subject == version
+	})
+	for _, release := range slices.Backward(r.state.Versions) {
+		// A version that no channel lists passes with any newer one.
+		stands := release.Subject == version || (!offered && channel.Compare(release.Subject, version) > 0)
+		if !stands || !release.Offered || r.state.Halted(release.Subject) {
+			continue
+		}
+		wave := r.unapprovedWave(release, version)
+		if wave == "" {
+			return true, nil
+		}
+		closest = r.needsApproval(version, wave)
+	}
+	return false, closest
 }
 
 // unapprovedWave names the first manual wave, up to the Context's own, that keeps a version out.
@@ -130,11 +137,19 @@ func (r Resolver) Available() (versions []string) {
 	consider(NewestFirst(r.state.Catalog.Versions))
 	consider(Offered(r.state, func(record.Release) bool { return true }))
 	slices.SortFunc(versions, func(a, b string) int { return channel.Compare(b, a) })
-	versions = slices.DeleteFunc(slices.Compact(versions), func(version string) bool {
-		return r.halted(version) || r.state.Refusal(version) != nil || r.state.Catalog.Packages[version].Missing || r.pinObstacle(version) != nil
-	})
-	if len(versions) == 0 {
-		return nil
+	var available []string
+	for _, version := range slices.Compact(versions) {
+		if len(available) < MaxAvailable && !r.isMissing(version) && !r.state.Catalog.Packages[version].Missing && !r.halted(version) && r.state.Refusal(version) == nil {
+			if admitted, _ := r.admitsPin(version); admitted {
+				available = append(available, version)
+			}
+		}
 	}
-	return versions[:min(len(versions), MaxAvailable)]
+	return available
+}
+
+// isMissing reports whether the source can list its versions, and lacks a version.
+func (r Resolver) isMissing(version string) bool {
+	catalog := r.state.Catalog
+	return catalog.Enumerable && catalog.Packages[version].Digest == "" && !slices.Contains(catalog.Versions, version)
 }

@@ -1,0 +1,154 @@
+package store_test
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stagger-operator/stagger/operator/internal/kube/store"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/tests/harness/scenario"
+)
+
+var world *scenario.World
+
+func TestMain(m *testing.M) {
+	os.Exit(scenario.Main(m, func(w *scenario.World) error {
+		world = w
+		return nil
+	}))
+}
+
+type watched interface {
+	Run(context.Context, client.WithWatch)
+	Synced() <-chan struct{}
+}
+
+// inNamespace gives a test a namespace of its own, in which it runs the store that build makes.
+func inNamespace[S watched](t *testing.T, name string, build func(client.Client) S) (*scenario.Case, S) {
+	t.Parallel()
+	c := world.Case(t, name)
+	c.Must(c.Client.Create(t.Context(), scenario.NamespaceNamed(name)))
+	s := build(c.Client)
+	go s.Run(t.Context(), c.Client)
+	<-s.Synced()
+	return c, s
+}
+
+type note struct{ Text string }
+
+var owner = inventory.Owner{Class: "example", Namespace: "team-a"}
+
+func records(t *testing.T, name string) (*scenario.Case, *store.Records[note]) {
+	return inNamespace(t, name, func(c client.Client) *store.Records[note] {
+		return store.NewRecords(c, name, "note", func(inventory.Owner, *note, *note) {})
+	})
+}
+
+// noise is text that cannot be compressed much.
+func noise(size int) string {
+	var text strings.Builder
+	for text.Len() < size {
+		text.WriteString(rand.Text())
+	}
+	return text.String()
+}
+
+func TestARecordIsSavedOnlyOverWhatWasLoaded(t *testing.T) {
+	c, notes := records(t, "stale")
+	first, err := notes.Save(t.Context(), notes.Load(owner), &note{"first"})
+	c.Must(err)
+	second, err := notes.Save(t.Context(), first, &note{"second"})
+	c.Must(err)
+	if _, err := notes.Save(t.Context(), first, &note{"stale"}); !apierrors.IsConflict(err) {
+		t.Errorf("a stale save gives %v", err)
+	}
+	if err := notes.Delete(t.Context(), first); !apierrors.IsConflict(err) {
+		t.Errorf("a stale deletion gives %v", err)
+	}
+	if got := notes.Load(owner).Value; got.Text != "second" {
+		t.Errorf("loaded %v", got)
+	}
+	if c.Must(notes.Delete(t.Context(), second)); notes.Load(owner).Value != nil {
+		t.Error("it is still there")
+	}
+}
+
+func TestADamagedOrUnlabelledRecordCanBeSavedAgain(t *testing.T) {
+	c, notes := records(t, "damaged")
+	for _, damage := range []string{"data: {v1.json: '{'}", "binaryData: {v1.json.gz: AAAA}", "metadata: {labels: null}"} {
+		c.Eventually(func() error {
+			_, err := notes.Save(t.Context(), notes.Load(owner), &note{damage})
+			return err
+		})
+		if got := notes.Load(owner).Value; got == nil || got.Text != damage {
+			t.Fatalf("loaded %v", got)
+		}
+		c.Patch(c.Named("v1", "ConfigMap", c.Name, "note.example.team-a"), damage)
+		c.Eventually(func() error {
+			if notes.Load(owner).Value != nil {
+				return errors.New("the record is still read after " + damage)
+			}
+			return nil
+		})
+	}
+	c.Eventually(func() error {
+		_, err := notes.Save(t.Context(), notes.Load(owner), &note{"again"})
+		return err
+	})
+}
+
+func TestALargeRecordIsCompressedOrRefused(t *testing.T) {
+	c, notes := records(t, "large")
+	for _, text := range []string{strings.Repeat("<", 1<<20), "small again"} {
+		_, err := notes.Save(t.Context(), notes.Load(owner), &note{text})
+		if c.Must(err); notes.Load(owner).Value.Text != text || !store.Fits(note{text}, 0.5) {
+			t.Errorf("a record of %d bytes does not come back", len(text))
+		}
+	}
+	huge := &note{noise(2 << 20)}
+	if _, err := notes.Save(t.Context(), notes.Load(owner), huge); err == nil || !strings.Contains(err.Error(), "more than a ConfigMap can hold") || store.Fits(huge, 1) {
+		t.Errorf("saving gives %v", err)
+	}
+}
+
+func TestABlobComesBackWholeOrNotAtAll(t *testing.T) {
+	lost := make(chan string, 10)
+	c, blobs := inNamespace(t, "blobs", func(c client.Client) *store.Blobs {
+		return store.NewBlobs(c, "blobs", "package", func(class string) { lost <- class })
+	})
+	files := map[string]string{"large.yaml": noise(2 << 20), "folder/small.yaml": "a: b"}
+	expectWhole := func() {
+		t.Helper()
+		c.Must(blobs.Save(t.Context(), "example", "id", files))
+		if got, err := blobs.Load(t.Context(), "example", "id"); err != nil || !maps.Equal(got, files) || !slices.Equal(blobs.IDs("example"), []string{"id"}) {
+			t.Fatalf("loaded %d files: %v", len(got), err)
+		}
+	}
+	expectGone := func() {
+		t.Helper()
+		if _, err := blobs.Load(t.Context(), "example", "id"); !errors.Is(err, store.ErrGone) || blobs.Has("example", "id") {
+			t.Fatalf("loading gives %v", err)
+		}
+	}
+	expectWhole()
+	second := c.Named("v1", "Secret", c.Name, "package.example.id.1")
+	if c.Delete(second); <-lost != "example" {
+		t.Error("the loss is reported for another class")
+	}
+	expectGone()
+	expectWhole()
+	c.Patch(second, "metadata: {annotations: {stagger.dev/digest: other}}")
+	expectGone()
+	expectWhole()
+	c.Must(blobs.Delete(t.Context(), "example", "id"))
+	expectGone()
+}
