@@ -1,6 +1,7 @@
 package chaos_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -14,6 +15,8 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -37,7 +40,7 @@ type observer struct {
 	mu       sync.Mutex
 	revision int64
 	broken   []violation
-	// trail has a line for each write to a Context, workload or pod, to explain a failure.
+	// trail has a line for each write to a class, Context, workload or pod, to explain a failure.
 	trail   []string
 	tenants map[string]*tenantState
 	// quiet is true while nothing has changed that the operator would have to answer.
@@ -174,6 +177,9 @@ func summarize(object client.Object) string {
 	case *api.Context:
 		return fmt.Sprintf("generation %d (%d observed) wants %q paused=%t: %s on %q",
 			o.Generation, o.Status.ObservedGeneration, o.Spec.Version, o.Spec.Paused, o.Status.Phase, o.Status.CurrentVersion)
+	case *api.ControllerClass:
+		ready := cmp.Or(meta.FindStatusCondition(o.Status.Conditions, api.ConditionReady), &metav1.Condition{})
+		return fmt.Sprintf("generation %d (%d observed): %s: %s", o.Generation, o.Status.ObservedGeneration, ready.Reason, ready.Message)
 	case *appsv1.Deployment:
 		return fmt.Sprintf("generation %d (%d observed): %d of %s", o.Generation, o.Status.ObservedGeneration, *o.Spec.Replicas, o.Labels[api.VersionLabel])
 	case *corev1.Pod:

@@ -168,6 +168,8 @@ func (s *storm) calm() {
 		s.releaseStrandedLedgers()
 		return s.unconverged(s.newest())
 	})
+	// The class reports a fight for a while after it has ended.
+	s.AwaitClass(Is(api.ConditionStalled, false, ""))
 }
 
 // retryWhatThePolicyRefused does as status asks: a swap that was rolled back waits for a person.
