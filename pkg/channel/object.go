@@ -59,7 +59,7 @@ func kindOf(document yamldoc.Document) (schema.GroupVersionKind, error) {
 		return none, fmt.Errorf("write apiVersion %s and kind %s, not %s and %s", meant.GroupVersion(), meant.Kind, apiVersion, name)
 	}
 	if kind.Group == "kustomize.config.k8s.io" {
-		return none, errors.New("a package holds plain manifests: put the output of `kustomize build` here, or leave this file out with the class's source.files")
+		return none, errors.New("a package holds plain manifests: set kustomize in the class to have this base built, or leave this file out with the class's source.files")
 	}
 	return kind, nil
 }

@@ -1,6 +1,7 @@
 package channel
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -38,6 +39,9 @@ func ParsePackage(files map[string]string) (*Package, error) {
 			}
 			origin := name + ", " + document.Where
 			if err := parser.add(document, origin); err != nil {
+				if name == "Chart.yaml" {
+					err = errors.New("this is a Helm chart; set helm in the class, even if only to {}")
+				}
 				return nil, fmt.Errorf("%s: %w", origin, err)
 			}
 		}

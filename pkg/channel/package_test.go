@@ -45,7 +45,7 @@ func TestParsePackageRefusesByName(t *testing.T) {
 		"apiVersion: v1\nkind: Secret":                                         "has no metadata.name",
 		"apiVersion: v1\nkind: Secret.":                                        `"Secret." is not a kind`,
 		"replicas: 1":                                                          "has no apiVersion",
-		"apiVersion: kustomize.config.k8s.io/v1\nkind: Kustomization":          "kustomize build",
+		"apiVersion: kustomize.config.k8s.io/v1\nkind: Kustomization":          "set kustomize in the class",
 		"apiVersion: stagger.dev/v1alpha1\nkind: package":                      "kind Package, not",
 		packageHead + "---\n" + packageHead:                                    "a second Package document",
 		packageHead + "spec: {upgradefrom: 1}":                                 `write "upgradeFrom"`,
@@ -62,6 +62,17 @@ func TestParsePackageRefusesByName(t *testing.T) {
 		if _, err := ParsePackage(map[string]string{"m.yaml": text}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
+	}
+}
+
+func TestAChartIsNotTakenForManifests(t *testing.T) {
+	files := map[string]string{"Chart.yaml": "{apiVersion: v2, name: a}"}
+	if _, err := ParsePackage(files); err == nil || !strings.Contains(err.Error(), "set helm in the class") {
+		t.Errorf("got %v", err)
+	}
+	files[FormatFile] = string(Helm)
+	if pkg, err := ParsePackage(files); err != nil || pkg.Format != Helm || len(pkg.Files) != 1 || len(pkg.Objects) > 0 {
+		t.Errorf("got %+v, %v", pkg, err)
 	}
 }
 

@@ -164,7 +164,7 @@ func (s *source) List(ctx context.Context, packageName string, channels []string
 		}
 	}
 	if missing > 0 && missing == len(channels) && len(listing.Versions) == 0 {
-		return Listing{}, fmt.Errorf("found no channel %s and no package %s in the source; check source.url and source.path, or the --channels folder",
+		return Listing{}, fmt.Errorf("found no channel %s and no package %s in the source; check source.url and source.path, or the --channels folder, or set source.chart if it is a chart repository",
 			strings.Join(channels, " or "), packageName)
 	}
 	sum := sha256.Sum256(fmt.Append(nil, repo.revision(), listing.Channels, listing.ChannelErrors))

@@ -80,7 +80,7 @@ func (r *treeRepository) LoadManifest(_ context.Context, packageName, version st
 		names = append(names, matched...)
 	}
 	if len(names) == 0 {
-		return nil, invalidf("no file in packages/%s/%s matches %s; add the manifests, or correct the class's source.files",
+		return nil, invalidf("no file in packages/%s/%s matches %s; add the manifests, correct the class's source.files, or set helm or kustomize in the class",
 			packageName, path.Base(folder), describePatterns(r.patterns))
 	}
 	slices.Sort(names)

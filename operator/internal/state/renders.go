@@ -159,7 +159,9 @@ func onOneLine(err error) error {
 // madeFrom, all of a class's.
 func (r *Renders) collect(ctx context.Context, class, madeFrom string) error {
 	r.mu.Lock()
-	maps.DeleteFunc(r.failures, func(key renderKey, _ renderFailure) bool { return key.class == class && strings.Contains(key.id, madeFrom) })
+	maps.DeleteFunc(r.failures, func(key renderKey, _ renderFailure) bool {
+		return key.class == class && strings.Contains(key.id, madeFrom)
+	})
 	r.mu.Unlock()
 	for _, id := range r.blobs.IDs(class) {
 		if !strings.Contains(id, madeFrom) {

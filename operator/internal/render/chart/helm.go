@@ -2,6 +2,7 @@ package chart
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -133,7 +134,7 @@ func (h *helm) execute(namespace string, values []map[string]any, checkSchema bo
 	// The real time could be the same in two builds, and hide that the chart's output depends on it.
 	h.now = h.now.AddDate(1, 1, 1).Add(time.Hour + time.Minute + time.Second)
 	now := func() time.Time { return h.now }
-	texts, err := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": lookup, "now": now}}.Render(chart, top)
+	texts, err := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": lookup, "now": now}}.RenderWithContext(context.Background(), chart, top)
 	return chart, texts, oneLine(err)
 }
 

@@ -114,6 +114,17 @@ func TestAllProblemsAreRefusedAtOnce(t *testing.T) {
 		`clusterRights: Confine`+"\n"+`patches: [{target: {kind: "Job|DaemonSet"}, patch: "$patch: delete"}]`)
 }
 
+func TestADeletedObjectMayBeRandom(t *testing.T) {
+	files := chartWith("templates/settings.yaml", configMap("note: {{ .Values.note }}"),
+		"templates/secret.yaml", `{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {password: p{{ randAlpha 20 }} }}`)
+	c := mustCompile(t, files, watching(`note: "${NOTE}"`)+`patches: [{target: {kind: Secret}, patch: "$patch: delete"}]`)
+	rendered := c.render(render.Tenant{Namespace: "team-a", Values: map[string]string{"NOTE": "hi"}})
+	want(t, rendered.field("Secret")+", "+rendered.field("ConfigMap", "data", "note"), "no Secret, hi")
+	if c.variants > 0 || render.UnmatchedPatches(c.template.Settings(), []*render.Template{c.template}) != nil {
+		t.Error("it was rendered for the tenant, or the patch counts as unmatched")
+	}
+}
+
 func TestWebhookOfATenantsOwnCopy(t *testing.T) {
 	const selector = `namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: "{{ .Values.watch }}"}}`
 	for fields, allowed := range map[string]bool{

@@ -12,7 +12,7 @@ import (
 
 // sorted is a tenant's release, divided by what another tenant's has in its place.
 type sorted struct {
-	// all is the tenant's whole release. shared also has the objects of the shared release.
+	// all is the tenant's release, but for what patches delete. shared also has the objects of the shared release.
 	all, shared, perNamespace []object
 	// sameName has the keys of the per-namespace objects that have one name for all tenants.
 	sameName map[string]bool
@@ -38,7 +38,7 @@ func (j *job) sort(tried *valueSwitch) (*sorted, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &sorted{all: own.objects, sameName: map[string]bool{}, problems: own.lookups}
+	s := &sorted{all: j.withoutDeleted(own.objects, j.tenant()), sameName: map[string]bool{}, problems: own.lookups}
 	repeated, theirs := byKey(again.objects), byKey(others.objects)
 	for _, o := range own.objects {
 		counterpart, sameName := theirs[o.key()]
@@ -64,6 +64,11 @@ func (j *job) sort(tried *valueSwitch) (*sorted, error) {
 		return s, nil
 	}
 	return s, j.addSharedRelease(s, forShared)
+}
+
+// withoutDeleted leaves out what the class's patches delete, so that it spoils no comparison.
+func (j *job) withoutDeleted(objects []object, tenant string) []object {
+	return slices.DeleteFunc(slices.Clone(objects), func(o object) bool { return j.Settings.Deletes(o.Unstructured, j.Version, tenant) })
 }
 
 // faultOf finds what is wrong with an object whoever it is for.

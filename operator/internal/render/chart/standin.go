@@ -64,15 +64,18 @@ func (j *job) substitutionHolds(s *sorted) bool {
 	// No tenant has a name for which the controller's namespace would be too long.
 	excess := max(0, len(j.Settings.ControllerNamespaceFor(longSample))-len(longSample))
 	for _, namespace := range []string{shortSample, strings.TrimRight(longSample[:len(longSample)-excess], "-")} {
-		real, err := j.buildTenant(input{namespace: namespace})
-		if err != nil || len(real.objects) != len(s.all) {
+		built, err := j.buildTenant(input{namespace: namespace})
+		if err != nil {
+			return false
+		}
+		wanted := byKey(j.withoutDeleted(built.objects, namespace))
+		if len(wanted) != len(s.all) {
 			return false
 		}
 		rename := strings.NewReplacer(
 			// A placeholder that follows a $ would read as escaped, so such a text must not compare equal.
 			"$"+firstSample, "",
 			render.Instance(j.Settings.Class, firstSample), render.Instance(j.Settings.Class, namespace), firstSample, namespace).Replace
-		wanted := byKey(real.objects)
 		for _, o := range s.all {
 			if !o.isCRD() {
 				o = o.mapText(rename)
@@ -95,6 +98,9 @@ func (j *job) followValues(s *sorted) (altered []string) {
 	marked := byKey(s.perNamespace)
 	for _, name := range slices.Sorted(maps.Keys(j.standIns)) {
 		probe, err := j.buildTenant(input{namespace: j.tenant(), probed: name})
+		if err == nil {
+			probe.objects = j.withoutDeleted(probe.objects, j.tenant())
+		}
 		if err != nil || len(probe.objects) != len(s.all) {
 			altered = append(altered, name)
 			continue
@@ -165,11 +171,11 @@ func (j *job) restoreText(built *release, in input) error {
 		if built.objects[i].isCRD() {
 			continue
 		}
-		built.objects[i] = built.objects[i].zip(sample.objects[i], func(_ string, real, guide any) any {
-			if _, isText := real.(string); !isText && guide == in.namespace {
+		built.objects[i] = built.objects[i].zip(sample.objects[i], func(_ string, written, guide any) any {
+			if _, isText := written.(string); !isText && guide == in.namespace {
 				return tenant
 			}
-			return real
+			return written
 		})
 	}
 	return nil

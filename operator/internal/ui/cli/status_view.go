@@ -35,6 +35,9 @@ func (s *session) writeClass(w io.Writer, class *v1alpha1.ControllerClass, wide 
 			s.sayIn(w, yellow, "  %s: %s", c.Type, c.Message)
 		}
 	}
+	for _, warning := range status.Warnings {
+		s.sayIn(w, yellow, "  Warning: %s", warning)
+	}
 	var counts []string
 	for _, v := range status.Versions {
 		counts = append(counts, fmt.Sprintf("%d on %s", v.Contexts, v.Version))
