@@ -208,7 +208,7 @@ func TestEmptyFieldsCauseNoRepair(t *testing.T) {
 
 func TestTheOutputOfTheSealedSecretsChartStartsWithNoRepair(t *testing.T) {
 	if _, err := exec.LookPath("helm"); err != nil {
-		t.Skip("helm is not on the PATH; make test puts it there")
+		t.Skip("helm is not on PATH; scripts/install-tools installs it and prints its folder")
 	}
 	output, err := exec.CommandContext(t.Context(), "helm", "template", "sealed", upstream(t, "charts", "sealed-secrets", "sealed-secrets-2.18.5.tgz"),
 		"--namespace", "tenant-namespace", "--set", "rbac.clusterRole=false,rbac.namespacedRoles=true,additionalNamespaces={tenant-namespace}").Output()
@@ -231,4 +231,24 @@ func startsWithNoRepair(c *Case) {
 		}
 		return nil
 	})
+}
+
+func TestASharedStatefulSetGetsPastItsBrokenPod(t *testing.T) {
+	c := parallel(t, "sharedset")
+	for version, image := range map[string]string{"1.0.0": "good", "1.1.0": "missing", "1.2.0": "better"} {
+		c.Publish(version, Workload{}.String(), strings.Replace(sharedWorkload(image), "Deployment", "StatefulSet", 1))
+	}
+	c.Channel("stable", "1.0.0")
+	c.SetClass("")
+	c.AwaitClass(Ready)
+	c.Channel("stable", "1.1.0")
+	pod := c.Named("v1", "Pod", "stagger-CLASS", "webhook-0")
+	c.Eventually(func() error {
+		if err := c.Get(pod); err != nil || !strings.Contains(fmt.Sprint(pod.Object["spec"]), "image:missing") {
+			return errors.Join(errors.New("the broken pod has not been made"), err)
+		}
+		return nil
+	})
+	c.Channel("stable", "1.2.0")
+	c.AwaitClass(Ready, On("1.2.0"))
 }

@@ -108,6 +108,10 @@ func (s *sharedPass) carryOut(ctx context.Context, action shared.Action) (err er
 		err = s.remove(ctx, a)
 	case shared.Delete:
 		err = s.delete(ctx, a.Object)
+	case shared.DeleteStuckPods:
+		if err = s.Objects.DeleteStuckPods(ctx, a.StatefulSet); err == nil {
+			s.seen.NoteUnblocked(a.StatefulSet)
+		}
 	case shared.SetState:
 		s.seen.State = a.State
 	default:

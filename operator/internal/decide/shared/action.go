@@ -40,6 +40,8 @@ type (
 	Remove struct{ Objects, Leave []inventory.Object }
 	// Delete deletes an object that stays recorded, leaves its finalizers alone, and fills Live.
 	Delete struct{ Object inventory.Object }
+	// DeleteStuckPods deletes a StatefulSet's pods that are outdated and not ready, and calls NoteUnblocked.
+	DeleteStuckPods struct{ StatefulSet *inventory.Live }
 	// SetState replaces State.
 	SetState struct{ State record.Shared }
 	// Done ends the pass, with the state to record and the memory for the next one.
@@ -61,6 +63,7 @@ func (Apply) action()           {}
 func (AwaitCRDs) action()       {}
 func (Remove) action()          {}
 func (Delete) action()          {}
+func (DeleteStuckPods) action() {}
 func (SetState) action()        {}
 func (Done) action()            {}
 

@@ -142,6 +142,9 @@ func (c *cluster) carryOut(action Action) (writes []string) {
 		live := c.objects[a.Object.Key()]
 		live.Terminating, live.DeletedAt = true, c.now
 		writes = append(writes, "finalize "+live.Name)
+	case DeleteStuckPods:
+		c.NoteUnblocked(a.StatefulSet)
+		writes = append(writes, "unblock "+a.StatefulSet.Name)
 	case SetState:
 		c.State = a.State
 	default:
@@ -206,7 +209,7 @@ func (c *cluster) apply(write Write) string {
 		Package: "ours", Content: contentOf(manifest), Managed: true, Fingerprint: "as applied",
 	}
 	if live.IsWorkload() {
-		live.Scale = &inventory.Scale{Replicas: 1, Observed: true}
+		live.Scale = &inventory.Scale{Replicas: 1, Observed: true, Generation: 1}
 		if !strings.Contains(fmt.Sprint(manifest.Object), "broken") {
 			live.Scale.Available = 1
 		}

@@ -40,6 +40,9 @@ func Next(seen *Observed, now time.Time) Action {
 	if p.Deleting {
 		return p.takeDown()
 	}
+	if action := p.unblockStatefulSets(); action != nil {
+		return action
+	}
 	// What was lost can be rebuilt only once it is known which versions are in use.
 	if !p.isDue() || len(p.Settings) == 0 || (p.State.Lost && !p.AllReported) {
 		return p.done(p.State, p.Memory)

@@ -112,6 +112,10 @@ func TestNext(t *testing.T) {
 		"drift is repaired":                                       {packages: servers, change: func(c *cluster) { c.object("server").Fingerprint = "changed" }, writes: "server 1.0.0 repaired"},
 		"a workload at zero is repaired":                          {packages: servers, change: func(c *cluster) { c.object("server").Scale.Replicas = 0 }, writes: "server 1.0.0 repaired"},
 		"replicas that the package does not state are left alone": {packages: servers, change: func(c *cluster) { c.object("server").Scale.Replicas = 3 }},
+		"a StatefulSet's outdated pod that is not ready is deleted once": {
+			packages: packages{"1.0.0": {strings.Replace(server("broken"), "Deployment", "StatefulSet", 1)}},
+			change:   func(c *cluster) { c.object("server").Scale.Total = 1 }, writes: "unblock server",
+		},
 		"a Job that is gone does not run for the next version": {
 			packages: packages{"1.0.0": {job("one")}, "2.0.0": {job("one")}}, change: func(c *cluster) { clear(c.objects); c.release("2.0.0") }, head: "2.0.0",
 		},

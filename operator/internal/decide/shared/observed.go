@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
@@ -59,6 +60,8 @@ type Memory struct {
 	// Repairs are counted since the class's RepairsSince, a hash, last changed.
 	Repairs      map[inventory.Key]Repairs
 	RepairsSince string
+	// Unblocked has the generation of each StatefulSet whose stuck pods were last deleted.
+	Unblocked map[types.UID]int64
 }
 
 // Facts are the results of the pass's actions.

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
@@ -82,4 +84,27 @@ func (p *planner) conflict(objects []inventory.Object) *inventory.Refusal {
 
 func isConflict(refusal *inventory.Refusal) bool {
 	return refusal != nil && refusal.Reason == v1alpha1.ReasonFieldConflict
+}
+
+// unblockStatefulSets acts once for each change of a StatefulSet that has an outdated pod and one
+// that is not ready. Kubernetes never replaces a pod that is not ready, so neither a rollback nor a
+// fix would ever reach the pod of a broken version.
+func (p *planner) unblockStatefulSets() Action {
+	for _, object := range p.State.Objects {
+		live := p.Live[object.Key()]
+		if object.Key().GroupKind != inventory.StatefulSet || object.Borrowed || live == nil || live.Owner != p.owner() {
+			continue
+		}
+		if scale := live.Scale; scale.Observed && scale.Updated < scale.Total && scale.Available < scale.Total && p.Memory.Unblocked[live.UID] != scale.Generation {
+			return DeleteStuckPods{live}
+		}
+	}
+	return nil
+}
+
+// NoteUnblocked records that DeleteStuckPods was carried out.
+func (o *Observed) NoteUnblocked(set *inventory.Live) {
+	unblocked := map[types.UID]int64{}
+	maps.Copy(unblocked, o.Memory.Unblocked)
+	unblocked[set.UID], o.Memory.Unblocked = set.Scale.Generation, unblocked
 }

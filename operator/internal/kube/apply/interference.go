@@ -45,7 +45,7 @@ func interferenceIn(live, manifest *unstructured.Unstructured, ignored Ignored) 
 			switch {
 			case !exists:
 			case workload && path.Equals(replicasPath):
-				if scaled == nil && !(shipped && sameValue(wanted, actual)) {
+				if scaled == nil && (!shipped || !sameValue(wanted, actual)) {
 					scaled = &inventory.Interference{Manager: entry.Manager, Pointer: pointerTo(steps)}
 				}
 			case shipped && !sameValue(wanted, actual):

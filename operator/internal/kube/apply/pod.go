@@ -111,6 +111,31 @@ func (a *Applier) DeletePod(ctx context.Context, pod inventory.Pod) error {
 	return client.IgnoreNotFound(a.client.Delete(ctx, object, client.Preconditions{UID: &pod.UID}))
 }
 
+// DeleteStuckPods deletes the pods of a StatefulSet that are not ready and not of its present template.
+func (a *Applier) DeleteStuckPods(ctx context.Context, live *inventory.Live) error {
+	var set appsv1.StatefulSet
+	if err := a.client.Get(ctx, client.ObjectKey{Namespace: live.Namespace, Name: live.Name}, &set); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	selector, err := metav1.LabelSelectorAsSelector(set.Spec.Selector)
+	if err != nil || set.Status.ObservedGeneration < set.Generation {
+		return err
+	}
+	var list corev1.PodList
+	if err := a.client.List(ctx, &list, client.InNamespace(set.Namespace), client.MatchingLabelsSelector{Selector: selector}); err != nil {
+		return err
+	}
+	for _, item := range list.Items {
+		outdated := metav1.IsControlledBy(&item, &set) && item.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision
+		if pod := ReducePod(&item); outdated && pod != nil && !pod.Ready && !pod.Ending() {
+			if err := a.DeletePod(ctx, *pod); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // CreateFailure gives the latest reason why a workload could not create a pod.
 func (a *Applier) CreateFailure(ctx context.Context, workload *inventory.Live) (string, error) {
 	var events corev1.EventList
