@@ -150,6 +150,11 @@ type ControllerClassSpec struct {
 	// +optional
 	Rollout *Rollout `json:"rollout,omitempty"`
 
+	// Notifications are the chats and event sinks that hear of halts, approvals and the like.
+	// +kubebuilder:validation:MaxItems=8
+	// +optional
+	Notifications []Notification `json:"notifications,omitempty"`
+
 	// AcceptCRDChanges names breaking CRD changes to apply anyway, by the ids that the refusal gives.
 	// +kubebuilder:validation:MaxItems=256
 	// +kubebuilder:validation:items:MaxLength=1024
@@ -368,6 +373,10 @@ type ControllerClassStatus struct {
 	// Warnings are the first ten that kubectl stagger check gives for the newest accepted version.
 	// +optional
 	Warnings []string `json:"warnings,omitempty"`
+
+	// Notifications says how sending to each receiver goes.
+	// +optional
+	Notifications []ReceiverStatus `json:"notifications,omitempty"`
 
 	// LastHandledReconcile echoes the annotation stagger.dev/reconcile.
 	// +optional

@@ -298,6 +298,55 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+              notifications:
+                description: Notifications are the chats and event sinks that hear
+                  of halts, approvals and the like.
+                items:
+                  description: Notification names a receiver, and the events that
+                    it is told about.
+                  properties:
+                    events:
+                      description: 'Events are any of Halted, NeedsApproval, Complete,
+                        RolledBack and Stalled. Absent: all.'
+                      items:
+                        description: NotificationEvent is something that a receiver
+                          can be told about.
+                        enum:
+                        - Halted
+                        - NeedsApproval
+                        - Complete
+                        - RolledBack
+                        - Stalled
+                        type: string
+                      maxItems: 5
+                      minItems: 1
+                      type: array
+                    format:
+                      description: Format is Slack, Teams or CloudEvents.
+                      enum:
+                      - Slack
+                      - Teams
+                      - CloudEvents
+                      type: string
+                    secretRef:
+                      description: |-
+                        SecretRef names a Secret in the operator's namespace with the key url, and optionally token
+                        and ca.crt.
+                      properties:
+                        name:
+                          description: Name is the Secret's name.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                  required:
+                  - format
+                  - secretRef
+                  type: object
+                maxItems: 8
+                type: array
               objectWindows:
                 description: ObjectWindows lets tenants' windows select single objects.
                 type: boolean
@@ -838,6 +887,51 @@ spec:
               lastHandledRetry:
                 description: LastHandledRetry echoes the annotation stagger.dev/retry.
                 type: string
+              notifications:
+                description: Notifications says how sending to each receiver goes.
+                items:
+                  description: ReceiverStatus says how sending to one receiver goes.
+                  properties:
+                    error:
+                      description: Error says why the last attempt failed. It is empty
+                        once an attempt succeeds.
+                      type: string
+                    failingSince:
+                      description: FailingSince is the time of the first attempt that
+                        failed since the last success.
+                      format: date-time
+                      type: string
+                    format:
+                      description: Format is the receiver's format.
+                      enum:
+                      - Slack
+                      - Teams
+                      - CloudEvents
+                      type: string
+                    lastHandledTest:
+                      description: LastHandledTest echoes the annotation stagger.dev/test-notification
+                        once that test has ended.
+                      type: string
+                    note:
+                      description: Note says how many messages Stagger gave up on.
+                        It stays for a week, or until a test succeeds.
+                      type: string
+                    secret:
+                      description: Secret is the name of the receiver's Secret.
+                      type: string
+                    testError:
+                      description: TestError says why that test failed.
+                      type: string
+                    waiting:
+                      description: Waiting counts the messages that a failing receiver
+                        has still to get.
+                      format: int32
+                      type: integer
+                  required:
+                  - format
+                  - secret
+                  type: object
+                type: array
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
                   describes.

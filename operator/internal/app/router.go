@@ -30,6 +30,8 @@ type router struct {
 
 	contextQueue, classQueue, sourceQueue, autoCreateQueue, markerQueue, windowQueue *queue.Queue
 	classDebouncer                                                                   queue.Debouncer
+
+	notificationQueue *queue.Queue
 }
 
 func newRouter(c client.WithWatch, apis discovery.DiscoveryInterface, options Options, now clock.WithDelayedExecution) *router {
@@ -37,6 +39,7 @@ func newRouter(c client.WithWatch, apis discovery.DiscoveryInterface, options Op
 		leader: &state.Leader{Ready: make(chan struct{})}, rollouts: &state.RolloutState{}, orphans: &state.Orphans{},
 		contextQueue: queue.New("context", now), classQueue: queue.New("class", now), sourceQueue: queue.New("source", now),
 		autoCreateQueue: queue.New("autocreate", now), markerQueue: queue.New("marker", now), windowQueue: queue.New("window", now),
+		notificationQueue: queue.New("notification", now),
 	}
 	r.Watches, r.contextQueue.GoesLast = state.NewWatches(c, apis, options.Namespace, options.ClusterName, r), r.hasNoController
 	return r
@@ -95,6 +98,7 @@ func (r *router) WakeContext(owner inventory.Owner) {
 }
 
 func (r *router) ContextChanged(before, after *v1alpha1.Context) {
+	r.noticeStall(before, after)
 	context := cmp.Or(after, before)
 	mayStop := after != nil && (after.Spec.Paused || after.Annotations[v1alpha1.PauseAnnotation] != "")
 	if before != nil && after != nil {
@@ -115,6 +119,7 @@ func (r *router) ContextChanged(before, after *v1alpha1.Context) {
 }
 
 func (r *router) ClassChanged(before, after *v1alpha1.ControllerClass) {
+	r.noticeClass(before, after)
 	class := cmp.Or(after, before)
 	if before != nil && after != nil && !edited(&before.ObjectMeta, &after.ObjectMeta) {
 		r.WakeClassDebounced(class.Name)
@@ -204,7 +209,8 @@ func (r *router) enqueueWindows() {
 	r.WakeWindows("")
 }
 
-func (r *router) ContextRecordChanged(owner inventory.Owner, _, after *record.Context) {
+func (r *router) ContextRecordChanged(owner inventory.Owner, before, after *record.Context) {
+	r.noticeFailures(owner.Class, before, after)
 	r.WakeContext(owner)
 	if after == nil {
 		r.WakeClassDebounced(owner.Class)

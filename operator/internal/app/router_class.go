@@ -66,6 +66,7 @@ func (r *router) SharedObjectChanged(live *inventory.Live) {
 // ClassRecordChanged wakes every Context of the class, unless only slots or prepared versions have
 // changed. Then it wakes just the Contexts that got a slot or that wait for one of those versions.
 func (r *router) ClassRecordChanged(owner inventory.Owner, before, after *record.Class) {
+	r.noticeHalts(owner.Class, before, after)
 	if after == nil {
 		r.WakeClass(owner.Class)
 	}

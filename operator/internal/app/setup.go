@@ -16,6 +16,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/controllers/classes"
 	"github.com/stagger-operator/stagger/operator/internal/controllers/contexts"
 	"github.com/stagger-operator/stagger/operator/internal/controllers/markers"
+	"github.com/stagger-operator/stagger/operator/internal/controllers/notifications"
 	"github.com/stagger-operator/stagger/operator/internal/controllers/sources"
 	"github.com/stagger-operator/stagger/operator/internal/controllers/windows"
 	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
@@ -75,6 +76,7 @@ func setup(mgr manager.Manager, options Options) error {
 			Client: c, Clock: now, Queue: r.classQueue, Events: events, Wake: r,
 			Classes: r.Classes, Contexts: r.Contexts, Namespaces: r.Namespaces, Objects: r.Shared,
 			ClassRecords: r.ClassRecords, ContextRecords: r.ContextRecords, Templates: templates, Rollouts: r.rollouts,
+			NotificationRecords: r.NotificationRecords,
 		}),
 		r.sourceQueue.Register(mgr, classWorkers, r.leader.Ready, &sources.Reconciler{
 			Client: c, Clock: now, Queue: r.sourceQueue, Wake: r, Namespace: options.Namespace, ChannelsDir: options.ChannelsDir,
@@ -92,6 +94,10 @@ func setup(mgr manager.Manager, options Options) error {
 		r.windowQueue.Register(mgr, 2, r.leader.Ready, &windows.Reconciler{
 			Client: c, Clock: now, Queue: r.windowQueue, Windows: r.Windows, Contexts: r.Contexts, Classes: r.Classes, Namespaces: r.Namespaces,
 			ContextRecords: r.ContextRecords, MarkerRecords: r.MarkerRecords,
+		}),
+		r.notificationQueue.Register(mgr, 2, r.leader.Ready, &notifications.Reconciler{
+			Client: c, Clock: now, Queue: r.notificationQueue, Leader: r.leader, Events: events, Namespace: options.Namespace, ClusterName: options.ClusterName,
+			Classes: r.Classes, Contexts: r.Contexts, ClassRecords: r.ClassRecords, ContextRecords: r.ContextRecords, Records: r.NotificationRecords,
 		}),
 		mgr.AddReadyzCheck("watches", ready.check),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return lead(ctx, c, r, ready, now) })),

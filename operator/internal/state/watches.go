@@ -36,6 +36,8 @@ type Watches struct {
 	MarkerRecords      MarkerRecords
 	Packages, Settings *store.Blobs
 	Renders            *store.Blobs
+
+	NotificationRecords *store.Records[record.Notifications]
 }
 
 // Handler hears of every change that a watch brings, with nil for an absent object. No method may block.
@@ -51,6 +53,7 @@ type Handler interface {
 	ContextRecordChanged(owner inventory.Owner, before, after *record.Context)
 	ClassRecordChanged(owner inventory.Owner, before, after *record.Class)
 	MarkerRecordChanged(owner inventory.Owner, before, after *record.Markers)
+	NotificationRecordChanged(owner inventory.Owner, before, after *record.Notifications)
 	PackageLost(class string)
 	SettingsLost(class string)
 }
@@ -79,6 +82,8 @@ func NewWatches(c client.WithWatch, apis discovery.DiscoveryInterface, namespace
 		Settings:       store.NewBlobs(c, namespace, "settings", h.SettingsLost),
 		// A render that is lost is made again when it is next needed.
 		Renders: store.NewBlobs(c, namespace, "render", func(string) {}),
+
+		NotificationRecords: store.NewRecords(c, namespace, "notifications", h.NotificationRecordChanged),
 	}
 }
 
@@ -95,6 +100,7 @@ func (w *Watches) Start(ctx context.Context, c client.WithWatch) map[string]<-ch
 		"Contexts": w.Contexts, "ControllerClasses": w.Classes, "ReconcileWindows": w.Windows.Namespaced, "ClusterReconcileWindows": w.Windows.Cluster,
 		"Namespaces": w.Namespaces, "Pods": w.Pods, "Context records": w.ContextRecords, "class records": w.ClassRecords,
 		"marker records": w.MarkerRecords, "stored packages": w.Packages, "stored settings": w.Settings, "stored renders": w.Renders,
+		"notification records": w.NotificationRecords,
 	} {
 		go watch.Run(ctx, c)
 		synced[name] = watch.Synced()

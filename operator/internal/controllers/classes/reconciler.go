@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/notify"
 	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
 	"github.com/stagger-operator/stagger/operator/internal/decide/rollout"
 	"github.com/stagger-operator/stagger/operator/internal/decide/shared"
@@ -57,6 +58,9 @@ type Reconciler struct {
 	ContextRecords state.ContextRecords
 	Templates      *state.TemplateCache
 	Rollouts       *state.RolloutState
+
+	// NotificationRecords are only read, for the status.
+	NotificationRecords *store.Records[record.Notifications]
 
 	memories queue.PerKey[classMemory]
 }
@@ -274,6 +278,7 @@ func (p *pass) askForPackages() {
 
 func (p *pass) setStatus(ctx context.Context, report rollout.Report) (err error) {
 	status, settled := rollout.Status(report, p.Clock.Now())
+	status.Notifications = notify.Status(p.NotificationRecords.Load(inventory.Owner{Class: p.class.Name}).Value)
 	now, memory := time.Now(), p.memory
 	if settled {
 		memory.unsettledSince = time.Time{}

@@ -30,8 +30,11 @@ type Collector struct {
 	byClass map[string]counters
 }
 
-// counters count what has happened to the Contexts of one class.
-type counters struct{ swaps, rollbacks int }
+// counters count what has happened in one class.
+type counters struct {
+	swaps, rollbacks int
+	notifications    notificationCounts
+}
 
 // Lead marks this replica as the leader, and reports on the objects until stop is called, or Lead is called again.
 func (c *Collector) Lead(objects Objects) (stop func()) {
@@ -87,6 +90,7 @@ func (c *Collector) Collect(out chan<- prometheus.Metric) {
 	byClass := c.countersOf(classes)
 	for _, class := range classes {
 		s.class(class, byClass[class.Name])
+		s.notifications(class, byClass[class.Name].notifications)
 	}
 	for _, w := range objects.Windows() {
 		s.window(v1alpha1.KindReconcileWindow, &w.ObjectMeta, &w.Status)
