@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
 	"github.com/stagger-operator/stagger/operator/internal/decide/shared"
 	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
@@ -61,12 +62,9 @@ func (s *sharedPass) applyOne(ctx context.Context, write shared.Write) error {
 	}
 	s.seen.NoteWritten(write, result.Live, result.Borrowed)
 	if write.Repair && !result.Unchanged && !result.Borrowed {
-		s.seen.NoteRepaired(write.Entry.Key(), by, s.Clock.Now())
-		message := fmt.Sprintf("Repaired %s, which somebody had changed or deleted", write.Entry.Ref)
-		if by != nil {
-			message = fmt.Sprintf("Repaired %s, whose %s the field manager %q had changed", write.Entry.Ref, by.Pointer, by.Manager)
-		}
-		s.Events.Publish(ctx, s.class, &plan.Event{Reason: plan.EventRepaired, Message: message})
+		made := repair.Repair{Ref: write.Entry.Ref, Cause: by}
+		s.seen.NoteRepaired(made, s.Clock.Now())
+		s.Events.Publish(ctx, s.class, &plan.Event{Reason: plan.EventRepaired, Message: made.Message()})
 	}
 	return nil
 }

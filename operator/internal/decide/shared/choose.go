@@ -43,7 +43,7 @@ func (p *planner) choose() Action {
 			case stop.refusal == nil:
 				maps.Copy(refused, state.Refused)
 				delete(refused, version)
-				state.Refused, state.Trouble = refused, nil
+				state.Refused = refused
 				return p.decided(state, true)
 			case version == p.State.Head && id == p.State.From.Settings:
 				state = p.State

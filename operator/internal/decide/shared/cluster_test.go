@@ -14,6 +14,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/crdcheck"
+	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/render"
@@ -218,7 +219,7 @@ func (c *cluster) apply(write Write) string {
 	c.NoteWritten(write, live, false)
 	words := live.Name + " " + live.Version
 	if write.Repair {
-		c.NoteRepaired(live.Key(), &inventory.Interference{Manager: "rival", Pointer: "/data/a"}, c.now)
+		c.NoteRepaired(repair.Repair{Ref: live.Ref, Cause: &inventory.Interference{Manager: "rival", Pointer: "/data/a"}}, c.now)
 		words += " repaired"
 	}
 	if strings.Contains(fmt.Sprint(manifest.Object), "failurePolicy:Ignore") {

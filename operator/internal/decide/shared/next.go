@@ -57,13 +57,16 @@ func (p *planner) isDue() bool {
 	switch started := len(p.Facts.Rendered) > 0; {
 	case started, p.inputs() != p.State.Inputs, !p.Memory.LookAt.IsZero() && !p.now.Before(p.Memory.LookAt):
 		return true
+	case p.now.Before(p.Memory.DecidedAt):
+		return true // the clock was set back, so LookAt is too far away
 	case p.Memory.LookAt.IsZero() && (worthRetrying(p.State) || isConflict(p.State.Trouble)):
 		return true // the operator has restarted
 	case p.Memory.Blocked:
 		return false
 	}
 	return ((p.State.FailsOpen || p.State.PrunesLater) && p.serversReady(p.State.Objects)) || slices.ContainsFunc(p.State.Objects, func(object inventory.Object) bool {
-		return !p.Unwatched[object.Key()] && p.drifted(object, p.Live[object.Key()]) && !p.now.Before(p.repairsOf(object.Key()).nextAt())
+		// Once the class is stalled for it, a delayed repair needs no look until it is due.
+		return !p.Unwatched[object.Key()] && p.drifted(object, p.Live[object.Key()]) && (!isConflict(p.State.Trouble) || p.repairDelay(object.Key()) == nil)
 	})
 }
 
@@ -111,9 +114,9 @@ func (p *planner) decided(state record.Shared, accepted bool) Action {
 	if p.inputs() != p.State.Inputs {
 		memory.RetryDelay = 0
 	}
-	memory.Blocked, memory.LookAt = !accepted || state.Postponed != "", time.Time{}
+	memory.Blocked, memory.DecidedAt, memory.LookAt = !accepted || state.Postponed != "", p.now, time.Time{}
 	if state.Trouble == nil {
-		state.Trouble = p.conflict(state.Objects)
+		state.Trouble, _ = p.repairs().Conflict(p.now)
 	}
 	state.Provisional = slices.ContainsFunc(slices.Collect(maps.Values(p.Facts.Rendered)), func(rendering Rendering) bool { return rendering.Provisional })
 	if worthRetrying(state) {
@@ -136,10 +139,6 @@ func (p *planner) done(state record.Shared, memory Memory) Action {
 	if !memory.LookAt.IsZero() && !p.now.Before(memory.LookAt) {
 		memory.LookAt = p.now.Add(firstRetry)
 	}
-	for _, object := range state.Objects {
-		if at := p.repairsOf(object.Key()).nextLook(p.now); !at.IsZero() && (memory.LookAt.IsZero() || at.Before(memory.LookAt)) {
-			memory.LookAt = at
-		}
-	}
+	memory.LookAt = earliest(memory.LookAt, p.nextRepairTime(state.Objects))
 	return Done{state, memory}
 }

@@ -109,7 +109,14 @@ func TestNext(t *testing.T) {
 			writes: "server 2.0.0", head: "2.0.0",
 		},
 
-		"drift is repaired":                                       {packages: servers, change: func(c *cluster) { c.object("server").Fingerprint = "changed" }, writes: "server 1.0.0 repaired"},
+		"drift is repaired": {packages: servers, change: func(c *cluster) { c.object("server").Fingerprint = "changed" }, writes: "server 1.0.0 repaired"},
+		"a clock that is set back delays no repair": {packages: servers, writes: "server 1.0.0 repaired", change: func(c *cluster) {
+			for range 4 {
+				c.object("server").Fingerprint = "changed"
+				c.pass()
+			}
+			c.now = c.now.Add(-time.Hour)
+		}},
 		"a workload at zero is repaired":                          {packages: servers, change: func(c *cluster) { c.object("server").Scale.Replicas = 0 }, writes: "server 1.0.0 repaired"},
 		"replicas that the package does not state are left alone": {packages: servers, change: func(c *cluster) { c.object("server").Scale.Replicas = 3 }},
 		"a StatefulSet's outdated pod that is not ready is deleted once": {
@@ -221,7 +228,7 @@ func TestRepairsSlowDownAndStallUntilTheOtherManagerStops(t *testing.T) {
 		}
 		c.now = c.now.Add(time.Second)
 	}
-	if got := fmt.Sprint(seconds); got != "[0 1 2 3 5 9 17 33 63 93]" {
+	if got := fmt.Sprint(seconds); got != "[0 1 2 12 32 72]" {
 		t.Errorf("repairs came at the seconds %s", got)
 	}
 	if want := (&inventory.Interference{Manager: "rival", Pointer: "/data/a"}).Refusal(c.object("config").Ref); c.State.Trouble == nil || *c.State.Trouble != *want {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
@@ -55,10 +56,11 @@ type Memory struct {
 	// LookAt is when to decide again even if nothing has changed, because no watch shows the cure of a refusal.
 	LookAt     time.Time
 	RetryDelay time.Duration
+	DecidedAt  time.Time
 	// Blocked is true if the last decision could not put everything in place. Drift then waits for LookAt.
 	Blocked bool
 	// Repairs are counted since the class's RepairsSince, a hash, last changed.
-	Repairs      map[inventory.Key]Repairs
+	Repairs      *repair.History
 	RepairsSince string
 	// Unblocked has the generation of each StatefulSet whose stuck pods were last deleted.
 	Unblocked map[types.UID]int64

@@ -8,78 +8,51 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
-
-const (
-	// promptRepairs come at once. Each later one waits twice as long as the last, up to slowestRepair.
-	promptRepairs = 3
-	slowestRepair = 30 * time.Second
-	// conflictRepairs stall the class, until the object has needed none for conflictEnds.
-	conflictRepairs = 5
-	conflictEnds    = time.Minute
-	// repairsExpire is how long an object must need no repair for the count to start again.
-	repairsExpire = 10 * time.Minute
-)
-
-// Repairs are the recent repairs of one object.
-type Repairs struct {
-	Count int
-	Last  time.Time
-	// By is the last manager that could be named, or nil.
-	By *inventory.Interference
-}
-
-// nextAt gives the earliest time for another repair.
-func (r Repairs) nextAt() time.Time {
-	if r.Count < promptRepairs {
-		return time.Time{}
-	}
-	const enoughDoublings = 10
-	return r.Last.Add(min(time.Second<<min(r.Count-promptRepairs, enoughDoublings), slowestRepair))
-}
-
-// nextLook gives the next time at which a delayed repair is due or the stall ends, or zero for none.
-func (r Repairs) nextLook(now time.Time) time.Time {
-	switch ends := r.Last.Add(conflictEnds); {
-	case now.Before(r.nextAt()):
-		return r.nextAt()
-	case r.Count >= conflictRepairs && now.Before(ends):
-		return ends
-	}
-	return time.Time{}
-}
 
 // repairsSince changes when the admin changes the ignore rules or asks for another try.
 func (o *Observed) repairsSince() string {
 	return inventory.Hash([]any{o.Class.Spec.Ignore, o.Record.RetryToken, o.Record.Catalog.ReconcileToken})
 }
 
-func (p *planner) repairsOf(key inventory.Key) Repairs {
-	repairs, any := p.Memory.Repairs[key]
-	if !any || p.now.Sub(repairs.Last) >= repairsExpire || p.Memory.RepairsSince != p.repairsSince() {
-		return Repairs{}
+// repairs gives nil, an empty history, once the count has been started afresh.
+func (o *Observed) repairs() *repair.History {
+	if o.Memory.Repairs == nil || o.Memory.RepairsSince != o.repairsSince() {
+		return nil
 	}
-	return repairs
+	return o.Memory.Repairs
 }
 
-// NoteRepaired counts a write that undid somebody's change. by may be nil.
-func (o *Observed) NoteRepaired(key inventory.Key, by *inventory.Interference, now time.Time) {
-	p, current := &planner{o, now}, map[inventory.Key]Repairs{}
-	maps.Copy(current, o.Memory.Repairs)
-	maps.DeleteFunc(current, func(key inventory.Key, _ Repairs) bool { return p.repairsOf(key).Count == 0 })
-	current[key] = Repairs{Count: current[key].Count + 1, Last: now, By: cmp.Or(by, current[key].By)}
-	o.Memory.Repairs, o.Memory.RepairsSince = current, o.repairsSince()
+// NoteRepaired counts a write that undid somebody's change.
+func (o *Observed) NoteRepaired(made repair.Repair, now time.Time) {
+	o.Memory.Repairs, o.Memory.RepairsSince = cmp.Or(o.repairs(), &repair.History{}), o.repairsSince()
+	o.Memory.Repairs.Note(made, now)
 }
 
-// conflict gives the stall for the first object whose repair keeps being undone.
-func (p *planner) conflict(objects []inventory.Object) *inventory.Refusal {
+// repairDelay gives the conflict for which a repair of the object would have to wait, or nil.
+func (p *planner) repairDelay(key inventory.Key) *inventory.Refusal {
+	conflict, _ := p.repairs().Delayed(key, p.now)
+	return conflict
+}
+
+// nextRepairTime gives the first time at which a delay or a conflict ends, or zero for none.
+func (p *planner) nextRepairTime(objects []inventory.Object) time.Time {
+	history := p.repairs()
+	_, first := history.Conflict(p.now)
 	for _, object := range objects {
-		if repairs := p.repairsOf(object.Key()); repairs.Count >= conflictRepairs && p.now.Sub(repairs.Last) < conflictEnds {
-			return repairs.By.Refusal(object.Ref)
-		}
+		_, until := history.Delayed(object.Key(), p.now)
+		first = earliest(first, until)
 	}
-	return nil
+	return first
+}
+
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
+		return b
+	}
+	return a
 }
 
 func isConflict(refusal *inventory.Refusal) bool {

@@ -31,6 +31,8 @@ type plan struct {
 	entries   []inventory.Object
 	jobs      []string
 	failsOpen bool
+	// conflict is set if a repair was left out because it keeps being undone.
+	conflict *inventory.Refusal
 }
 
 // prepare gives a plan once every write of it that can be checked has passed a dry run.
@@ -56,7 +58,11 @@ func (p *planner) prepare(goal goal) (plan, obstacle) {
 		return plan, stop
 	}
 	plan.writes = slices.DeleteFunc(plan.writes, func(write Write) bool {
-		return p.postponed(write.Entry.Ref) != "" || (write.Repair && p.now.Before(p.repairsOf(write.Entry.Key()).nextAt()))
+		if conflict := p.repairDelay(write.Entry.Key()); write.Repair && conflict != nil {
+			plan.conflict = cmp.Or(plan.conflict, conflict)
+			return true
+		}
+		return p.postponed(write.Entry.Ref) != ""
 	})
 	slices.SortStableFunc(plan.writes, func(a, b Write) int { return cmp.Or(stageOf(a)-stageOf(b), callersLast(a.Entry.Ref, b.Entry.Ref)) })
 	return plan, p.check(plan)
@@ -174,7 +180,7 @@ func (p *planner) carryOut(plan plan) (state record.Shared, _ obstacle) {
 	}
 
 	state = p.State
-	state.Postponed, state.FailsOpen = "", plan.failsOpen
+	state.Postponed, state.FailsOpen, state.Trouble = "", plan.failsOpen, plan.conflict
 	for _, crd := range plan.crds {
 		state.Postponed = cmp.Or(state.Postponed, p.postponed(crd.Ref()))
 	}
