@@ -1,7 +1,7 @@
 // Command images builds container images. It pushes them, or writes them as NAME_VERSION_ARCH.tar for
 // "ctr images import", "docker load" or "kind load image-archive". Run it in the root of the checkout.
 //
-//	images [flags] stagger-operator example-controller kube-state-metrics
+//	images [flags] stagger-operator example-controller kube-state-metrics sealed-secrets
 package main
 
 import (
@@ -107,6 +107,6 @@ func write(recipe recipe, platform images.Platform, image v1.Image) error {
 	if err := os.MkdirAll(*outDir, 0o750); err != nil {
 		return err
 	}
-	file := fmt.Sprintf("%s_%s_%s.tar", recipe.spec.Program.Name, recipe.version, platform.Arch)
+	file := fmt.Sprintf("%s_%s_%s.tar", recipe.spec.Name(), recipe.version, platform.Arch)
 	return tarball.MultiWriteToFile(filepath.Join(*outDir, file), tagged)
 }

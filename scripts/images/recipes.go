@@ -10,7 +10,7 @@ import (
 	"github.com/stagger-operator/stagger/scripts/internal/images"
 )
 
-const knownImages = "stagger-operator, example-controller, kube-state-metrics"
+const knownImages = "stagger-operator, example-controller, kube-state-metrics, sealed-secrets"
 
 // A recipe is one build of a program, and the tags that it goes by.
 type recipe struct {
@@ -43,6 +43,8 @@ func recipes(program string) ([]recipe, error) {
 		return []recipe{example}, err
 	case "kube-state-metrics":
 		return kubeStateMetrics()
+	case "sealed-secrets":
+		return sealedSecrets()
 	default:
 		return nil, fmt.Errorf("no image %q; there are %s", program, knownImages)
 	}
@@ -71,11 +73,34 @@ func kubeStateMetrics() ([]recipe, error) {
 	return all, nil
 }
 
+// sealedSecrets builds the controllers that upstream's charts 2.18.4 and 2.18.5 run.
+func sealedSecrets() ([]recipe, error) {
+	var all []recipe
+	for _, version := range []string{"0.36.1", "0.36.6"} {
+		release, err := newRecipe(images.Spec{
+			Program: images.Program{
+				Name:    "controller",
+				Module:  "github.com/bitnami-labs/sealed-secrets@v" + version,
+				Package: "./cmd/controller",
+				LDFlags: "-X main.VERSION=" + version,
+			},
+			Repository: "sealed-secrets-controller",
+			// The chart starts the program by its bare name.
+			Env: []string{"PATH=/"},
+		}, version, version)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, release)
+	}
+	return all, nil
+}
+
 func newRecipe(spec images.Spec, version string, tags ...string) (recipe, error) {
 	result := recipe{spec: spec, version: version}
 	for _, tag := range tags {
 		// Strict, so that a registry's name that was left out is not taken to be a public one's.
-		reference, err := name.NewTag(*registry+"/"+spec.Program.Name+":"+tag, name.StrictValidation)
+		reference, err := name.NewTag(*registry+"/"+spec.Name()+":"+tag, name.StrictValidation)
 		if err != nil {
 			return recipe{}, fmt.Errorf("registry %q and tag %q: %w", *registry, tag, err)
 		}

@@ -5,6 +5,7 @@ package images
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"io/fs"
@@ -28,6 +29,15 @@ type Spec struct {
 	Others []Program
 	// Files maps a path in the image, without the leading slash, to a local file or folder.
 	Files map[string]string
+	// Repository names the image, if the program's name does not.
+	Repository string
+	// Env holds the image's variables, as NAME=VALUE.
+	Env []string
+}
+
+// Name is the image's name, without a registry or a tag.
+func (s Spec) Name() string {
+	return cmp.Or(s.Repository, s.Program.Name)
 }
 
 // Build makes the Linux image for one GOARCH. The same input gives the same digest.
@@ -62,7 +72,7 @@ func Build(ctx context.Context, spec Spec, arch string) (v1.Image, error) {
 		OS:           "linux",
 		Architecture: arch,
 		RootFS:       v1.RootFS{Type: "layers"},
-		Config:       v1.Config{Entrypoint: []string{"/" + entrypoint}, User: "65532:65532"},
+		Config:       v1.Config{Entrypoint: []string{"/" + entrypoint}, Env: spec.Env, User: "65532:65532"},
 	})
 	if err != nil {
 		return nil, err
