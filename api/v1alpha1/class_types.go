@@ -34,6 +34,7 @@ type ControllerClass struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.source) || !has(self.source.chart) || has(self.allowedVersions) && size(self.allowedVersions) > 0",message="source.chart needs allowedVersions, such as '>=1.2.0 <2', so that a new major version does not roll out by itself"
 // +kubebuilder:validation:XValidation:rule="!has(self.kustomize) || !(has(self.helm) || has(self.source) && has(self.source.chart))",message="a class is either a chart or a kustomize base; remove kustomize, or helm and source.chart"
 // +kubebuilder:validation:XValidation:rule="!has(self.clusterRights) || has(self.helm) || has(self.kustomize) || has(self.source) && has(self.source.chart)",message="clusterRights is for charts and kustomize bases; a plain package states its own bindings"
+// +kubebuilder:validation:XValidation:rule="!(has(self.tenantSecrets) && size(self.tenantSecrets) > 0 || has(self.logReaders) && size(self.logReaders) > 0 || has(self.namespaceLabels) && size(self.namespaceLabels) > 0) || (has(self.controllerNamespace) ? self.controllerNamespace.contains('${') && !(self.controllerNamespace in ['${NAMESPACE}', '${NAMESPACE?}']) : has(self.helm) || has(self.kustomize) || has(self.source) && has(self.source.chart))",message="tenantSecrets, logReaders and namespaceLabels need a namespace for each copy, such as controllerNamespace: stagger-${INSTANCE}"
 type ControllerClassSpec struct {
 	// Package is the package's name in the source. Absent: source.chart, or the class's name.
 	// +kubebuilder:validation:MaxLength=63
@@ -94,6 +95,23 @@ type ControllerClassSpec struct {
 	// the controller's namespace. Allow keeps them. Absent: Refuse.
 	// +optional
 	ClusterRights ClusterRights `json:"clusterRights,omitempty"`
+
+	// TenantSecrets names Secrets that each tenant creates in its own namespace. Stagger copies their
+	// data into the controller's namespace, and restarts the controller when it changes.
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=253
+	// +optional
+	TenantSecrets []string `json:"tenantSecrets,omitempty"`
+
+	// LogReaders may list the pods of a tenant's copy and read their logs.
+	// +kubebuilder:validation:MaxItems=16
+	// +optional
+	LogReaders []LogReader `json:"logReaders,omitempty"`
+
+	// NamespaceLabels go on the namespaces that Stagger creates for the class.
+	// +kubebuilder:validation:MaxProperties=32
+	// +optional
+	NamespaceLabels map[string]string `json:"namespaceLabels,omitempty"`
 
 	// TenantMay lists what tenants may do. Absent: all three. Empty: nothing.
 	// +kubebuilder:validation:MaxItems=3
@@ -370,7 +388,8 @@ type ControllerClassStatus struct {
 	// +optional
 	Rollouts []RolloutStatus `json:"rollouts,omitempty"`
 
-	// Warnings are the first ten that kubectl stagger check gives for the newest accepted version.
+	// Warnings name CRDs that a Helm release could delete or that have vanished, and the first ten
+	// findings of kubectl stagger check for the newest accepted version.
 	// +optional
 	Warnings []string `json:"warnings,omitempty"`
 

@@ -62,6 +62,8 @@ const (
 	ReasonClassNotFound            = "ClassNotFound"
 	ReasonInvalidClass             = "InvalidClass"
 	ReasonNamespaceNotSelected     = "NamespaceNotSelected"
+	ReasonNamespaceNotAdopted      = "NamespaceNotAdopted"
+	ReasonSecretNotFound           = "SecretNotFound"
 	ReasonChannelNotFound          = "ChannelNotFound"
 	ReasonVersionNotFound          = "VersionNotFound"
 	ReasonVersionNotAllowed        = "VersionNotAllowed"

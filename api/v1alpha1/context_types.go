@@ -119,6 +119,10 @@ type ContextStatus struct {
 	// +optional
 	AvailableVersions []string `json:"availableVersions,omitempty"`
 
+	// ControllerNamespace is where this tenant's copy of the controller runs.
+	// +optional
+	ControllerNamespace string `json:"controllerNamespace,omitempty"`
+
 	// Wave is the wave of the class's rollout that this namespace is in.
 	// +optional
 	Wave string `json:"wave,omitempty"`

@@ -313,6 +313,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              controllerNamespace:
+                description: ControllerNamespace is where this tenant's copy of the
+                  controller runs.
+                type: string
               currentVersion:
                 description: CurrentVersion is the last version that became ready.
                 type: string

@@ -201,6 +201,39 @@ spec:
                     maxLength: 1024
                     type: string
                 type: object
+              logReaders:
+                description: LogReaders may list the pods of a tenant's copy and read
+                  their logs.
+                items:
+                  description: LogReader is an RBAC subject who may read the logs
+                    of one tenant's copy of the controller.
+                  properties:
+                    kind:
+                      description: Kind is User, Group or ServiceAccount.
+                      enum:
+                      - User
+                      - Group
+                      - ServiceAccount
+                      type: string
+                    name:
+                      description: Name may hold ${NAMESPACE} or ${INSTANCE}.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    namespace:
+                      description: 'Namespace is that of a ServiceAccount, and may
+                        hold the same placeholders. Absent: the tenant''s.'
+                      maxLength: 80
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: only a ServiceAccount has a namespace
+                    rule: self.kind == 'ServiceAccount' || !has(self.__namespace__)
+                maxItems: 16
+                type: array
               manages:
                 description: Manages lists the kinds that the controller reconciles,
                   in place of the package's list.
@@ -244,6 +277,14 @@ spec:
                   type: object
                 maxItems: 256
                 type: array
+              namespaceLabels:
+                additionalProperties:
+                  maxLength: 317
+                  type: string
+                description: NamespaceLabels go on the namespaces that Stagger creates
+                  for the class.
+                maxProperties: 32
+                type: object
               namespaceSelector:
                 description: 'NamespaceSelector picks the namespaces that may use
                   the class. Absent: all.'
@@ -780,6 +821,15 @@ spec:
                   type: string
                 maxItems: 3
                 type: array
+              tenantSecrets:
+                description: |-
+                  TenantSecrets names Secrets that each tenant creates in its own namespace. Stagger copies their
+                  data into the controller's namespace, and restarts the controller when it changes.
+                items:
+                  maxLength: 253
+                  type: string
+                maxItems: 16
+                type: array
               tenantValues:
                 description: 'TenantValues names the values that a Context may set.
                   Absent: none.'
@@ -810,6 +860,14 @@ spec:
                 states its own bindings
               rule: '!has(self.clusterRights) || has(self.helm) || has(self.kustomize)
                 || has(self.source) && has(self.source.chart)'
+            - message: 'tenantSecrets, logReaders and namespaceLabels need a namespace
+                for each copy, such as controllerNamespace: stagger-${INSTANCE}'
+              rule: '!(has(self.tenantSecrets) && size(self.tenantSecrets) > 0 ||
+                has(self.logReaders) && size(self.logReaders) > 0 || has(self.namespaceLabels)
+                && size(self.namespaceLabels) > 0) || (has(self.controllerNamespace)
+                ? self.controllerNamespace.contains(''${'') && !(self.controllerNamespace
+                in [''${NAMESPACE}'', ''${NAMESPACE?}'']) : has(self.helm) || has(self.kustomize)
+                || has(self.source) && has(self.source.chart))'
           status:
             default:
               observedGeneration: 0
@@ -1050,8 +1108,9 @@ spec:
                   type: object
                 type: array
               warnings:
-                description: Warnings are the first ten that kubectl stagger check
-                  gives for the newest accepted version.
+                description: |-
+                  Warnings name CRDs that a Helm release could delete or that have vanished, and the first ten
+                  findings of kubectl stagger check for the newest accepted version.
                 items:
                   type: string
                 type: array

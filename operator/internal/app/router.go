@@ -150,6 +150,14 @@ func (r *router) NamespaceChanged(before, after *metav1.ObjectMeta) {
 	if after == nil {
 		r.enqueueClasses() // it may have held shared objects
 	}
+	if before != nil && before.Labels[v1alpha1.ForClassLabel] != "" {
+		// Stagger created it, and keeps its labels.
+		if owner := (inventory.Owner{Class: before.Labels[v1alpha1.ForClassLabel], Namespace: before.Labels[v1alpha1.ForTenantLabel]}); owner.Namespace != "" {
+			r.WakeContext(owner)
+		} else {
+			r.WakeClass(owner.Class)
+		}
+	}
 	contexts := r.Contexts.InNamespace(name)
 	r.enqueueContexts(contexts, ownStopIf(before != nil && after != nil))
 	if len(contexts) > 0 {

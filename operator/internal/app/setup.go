@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -59,6 +60,10 @@ func setup(mgr manager.Manager, options Options) error {
 	if err != nil {
 		return err
 	}
+	logs, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
 	r := newRouter(c, apis, options, now)
 	templates := state.NewTemplateCache(r.Watches, c.RESTMapper(), apis)
 	ready := &readiness{}
@@ -66,7 +71,7 @@ func setup(mgr manager.Manager, options Options) error {
 
 	return errors.Join(
 		r.contextQueue.Register(mgr, options.Workers, r.leader.Ready, &contexts.Reconciler{
-			Client: c, Discovery: apis, Clock: now, Queue: r.contextQueue, Workers: options.Workers, Leader: r.leader, Events: events, Wake: r,
+			Client: c, Discovery: apis, Logs: logs, Clock: now, Queue: r.contextQueue, Workers: options.Workers, Leader: r.leader, Events: events, Wake: r,
 			Starts:   queue.NewTurns(options.StartRate, now, func(key types.NamespacedName) { r.contextQueue.Add(key, queue.PriorityNormal) }),
 			Contexts: r.Contexts, Classes: r.Classes, Namespaces: r.Namespaces, Windows: r.Windows, Pods: r.Pods, Objects: r.PerNamespace,
 			ContextRecords: r.ContextRecords, ClassRecords: r.ClassRecords, MarkerRecords: r.MarkerRecords,

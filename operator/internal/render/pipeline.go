@@ -15,6 +15,8 @@ type source struct {
 	perNamespace bool
 	// fromChart marks an object that has been compared between tenants, so its name needs no placeholder.
 	fromChart bool
+	// unpatched marks an object that Stagger adds, which a patch for the package's objects must not hit.
+	unpatched bool
 	// afterPatches, if set, may change what patches may not: the object's kind, name and namespace.
 	afterPatches func(*unstructured.Unstructured, *scope)
 }
@@ -57,8 +59,10 @@ func (src source) render(patcher *patcher, transforms []transform) (*manifest.Ob
 	if err != nil {
 		return nil, err
 	}
-	if kept, err := patcher.apply(obj); !kept {
-		return nil, err
+	if !src.unpatched {
+		if kept, err := patcher.apply(obj); !kept {
+			return nil, err
+		}
 	}
 	if src.afterPatches != nil {
 		src.afterPatches(obj, patcher.scope)

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
@@ -33,6 +34,9 @@ type Settings struct {
 	Helm          *v1alpha1.Helm         `json:"helm,omitempty"`
 	Kustomize     *v1alpha1.Kustomize    `json:"kustomize,omitempty"`
 	ClusterRights v1alpha1.ClusterRights `json:"clusterRights,omitempty"`
+
+	TenantSecrets []string             `json:"tenantSecrets,omitempty"`
+	LogReaders    []v1alpha1.LogReader `json:"logReaders,omitempty"`
 }
 
 // SettingsOf returns a copy of what renders in a class, with defaults filled in.
@@ -45,6 +49,8 @@ func SettingsOf(class *v1alpha1.ControllerClass) Settings {
 		Values:              spec.Values,
 		Patches:             spec.Patches,
 		ImageRegistry:       strings.TrimRight(spec.ImageRegistry, "/"),
+		TenantSecrets:       spec.TenantSecrets,
+		LogReaders:          spec.LogReaders,
 	}
 	s.takeChart(policy.Format(class), spec)
 	if !s.NamespacePerTenant() {
@@ -110,6 +116,7 @@ func (s Settings) NamespacePerTenant() bool {
 func (s Settings) clone() Settings {
 	spec := (&v1alpha1.ControllerClassSpec{Patches: s.Patches, Overrides: s.Overrides}).DeepCopy()
 	s.Values, s.Patches, s.Overrides = maps.Clone(s.Values), spec.Patches, spec.Overrides
+	s.TenantSecrets, s.LogReaders = slices.Clone(s.TenantSecrets), slices.Clone(s.LogReaders)
 	s.Helm, s.Kustomize = s.Helm.DeepCopy(), s.Kustomize.DeepCopy()
 	return s
 }

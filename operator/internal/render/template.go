@@ -105,7 +105,7 @@ func (t *Template) renderTenant(tenant Tenant, s *scope, checks ...transform) ([
 		dropServerSetFields, foldStringData, useRegistry(t.settings.ImageRegistry),
 		addLabels(labels), addPodLabels(labels), addDrainFinalizer, defaultReplicas,
 	}, checks, []transform{checkSelector})
-	objects, problems := renderAll(t.perNamespace, patcher, t.shared, transforms...)
+	objects, problems := renderAll(slices.Concat(t.perNamespace, t.settings.tenantAccess()), patcher, t.shared, transforms...)
 	if len(problems) == 0 {
 		problems = append(problems, t.requireWorkload(objects))
 	}

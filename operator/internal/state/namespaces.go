@@ -2,21 +2,21 @@ package state
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
+	"github.com/stagger-operator/stagger/operator/internal/model/namespaces"
 )
-
-// CreatedForAnnotation marks a namespace that Stagger made for controllers, so that autoCreate
-// does not take it for a tenant and make another.
-const CreatedForAnnotation = "stagger.dev/created-for"
 
 // Namespaces is the cache of all Namespaces, with their labels and Stagger's annotations.
 type Namespaces struct {
@@ -31,7 +31,8 @@ func newNamespaces(c client.Client, onChange func(before, after *metav1.ObjectMe
 
 func reduceNamespace(object client.Object) *metav1.ObjectMeta {
 	return &metav1.ObjectMeta{
-		Name: object.GetName(), Labels: object.GetLabels(), Annotations: OwnAnnotations(object.GetAnnotations()),
+		Name: object.GetName(), UID: object.GetUID(), ResourceVersion: object.GetResourceVersion(),
+		Labels: object.GetLabels(), Annotations: OwnAnnotations(object.GetAnnotations()),
 		CreationTimestamp: object.GetCreationTimestamp(), DeletionTimestamp: object.GetDeletionTimestamp(),
 	}
 }
@@ -43,17 +44,41 @@ func OwnAnnotations(annotations map[string]string) map[string]string {
 	return own
 }
 
-// Ensure creates a namespace for a class's controllers, unless it exists.
-func (n Namespaces) Ensure(ctx context.Context, name, class string) error {
-	if n.Get("", name) != nil {
-		return nil
+// Ensure creates the namespace for a class's shared objects, unless it exists.
+func (n Namespaces) Ensure(ctx context.Context, name string, class *v1alpha1.ControllerClass) (err error) {
+	if n.Get("", name) == nil {
+		_, err = n.Create(ctx, namespaces.For(name, class, nil))
 	}
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{CreatedForAnnotation: class}}}
-	if err := n.client.Create(ctx, namespace); err != nil {
-		if client.IgnoreAlreadyExists(err) == nil {
-			return nil
-		}
-		return fmt.Errorf("creating namespace %s: %w", name, err)
+	return err
+}
+
+// Create reports whether it was first. Either way, the cache has the namespace afterwards.
+func (n Namespaces) Create(ctx context.Context, wanted metav1.ObjectMeta) (created bool, _ error) {
+	namespace := &corev1.Namespace{ObjectMeta: wanted}
+	err := n.client.Create(ctx, namespace)
+	if created = err == nil; apierrors.IsAlreadyExists(err) {
+		namespace = &corev1.Namespace{}
+		err = n.client.Get(ctx, client.ObjectKey{Name: wanted.Name}, namespace)
+	}
+	if err != nil {
+		return false, fmt.Errorf("creating namespace %s: %w", wanted.Name, err)
+	}
+	n.Put(namespace)
+	return created, nil
+}
+
+// Edit changes labels and annotations. It fails if the namespace is no longer as it was seen.
+func (n Namespaces) Edit(ctx context.Context, seen *metav1.ObjectMeta, edit namespaces.Edit) error {
+	patch, err := json.Marshal(map[string]any{"metadata": struct {
+		namespaces.Edit
+		ResourceVersion string `json:"resourceVersion"`
+	}{edit, seen.ResourceVersion}})
+	if err != nil {
+		return err
+	}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: seen.Name}}
+	if err := n.client.Patch(ctx, namespace, client.RawPatch(types.MergePatchType, patch)); err != nil {
+		return fmt.Errorf("labelling namespace %s: %w", seen.Name, err)
 	}
 	n.Put(namespace)
 	return nil

@@ -17,6 +17,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/namespaces"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/state"
 	"github.com/stagger-operator/stagger/pkg/suspend"
@@ -46,7 +47,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 	if class == nil || !class.Spec.AutoCreate || class.DeletionTimestamp != nil || r.Contexts.Get(key.Namespace, key.Name) != nil {
 		return nil
 	}
-	if namespace == nil || namespace.DeletionTimestamp != nil || namespace.Annotations[state.CreatedForAnnotation] != "" {
+	if namespace == nil || namespace.DeletionTimestamp != nil || namespace.Annotations[namespaces.CreatedForAnnotation] != "" {
 		return nil
 	}
 	if inventory.OwnerOf(namespace.Labels).Class != "" {

@@ -99,7 +99,7 @@ func (s *sharedPass) carryOut(ctx context.Context, action shared.Action) (err er
 		err = s.awaitCRDs(ctx, a.Names)
 
 	case shared.EnsureNamespace:
-		facts.Namespaces[a.Name], err = true, s.Namespaces.Ensure(ctx, a.Name, s.class.Name)
+		facts.Namespaces[a.Name], err = true, s.Namespaces.Ensure(ctx, a.Name, s.class)
 	case shared.Check:
 		err = s.check(ctx, a.Writes)
 	case shared.Apply:

@@ -38,7 +38,15 @@ func (p *pass) carryOut(ctx context.Context, action plan.Action) (err error) {
 		facts.Diagnosed[a.Object.Key()], err = p.diagnose(ctx, a.Object)
 	case plan.Compare:
 		facts.Matches[a.Revision.ID()], err = p.compare(ctx, a.Revision)
+	case plan.CompareSecret:
+		err = p.compareSecret(ctx, a.Copy)
 
+	case plan.CopySecret:
+		err = p.copySecret(ctx, a.Copy)
+	case plan.MarkNamespace:
+		err = p.markNamespace(ctx, a)
+	case plan.KeepFailedLog:
+		facts.KeptLog = new(p.keepFailedLog(ctx, a))
 	case plan.AddFinalizer:
 		p.observed.Context, err = update.Finalizer(ctx, p.Client, p.Contexts.Cache, p.observed.Context, true)
 	case plan.RemoveFinalizer:
@@ -79,6 +87,9 @@ func (p *pass) save(ctx context.Context, next *record.Context, event *plan.Event
 }
 
 func (p *pass) removeFinalizer(ctx context.Context) error {
+	if err := p.dropOwnFailedLog(ctx); err != nil {
+		return err
+	}
 	if err := p.ContextRecords.Delete(ctx, p.stored); err != nil {
 		return err
 	}

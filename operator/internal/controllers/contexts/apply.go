@@ -152,7 +152,7 @@ func (p *pass) applyItem(ctx context.Context, item plan.Item) (apply.Result, err
 		}
 	}
 	if namespace := item.Object.Namespace; namespace != "" && namespace == p.observed.ControllerNamespace {
-		if err := p.Namespaces.Ensure(ctx, namespace, p.owner.Class); err != nil {
+		if err := p.ensureNamespace(ctx); err != nil {
 			return apply.Result{}, err
 		}
 	}

@@ -19,6 +19,8 @@ type contextMemory struct {
 	obstacleChanged atomic.Bool
 	obstacleWatch   singleObjectWatch
 
+	secrets map[string]comparedSecret
+
 	repairs repair.History
 	// scaleUps counts how often somebody has scaled up a workload that must be at zero, the last
 	// time at lastScaleUp. scaleDown paces Stagger's answers.

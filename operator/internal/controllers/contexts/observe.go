@@ -64,6 +64,7 @@ func (p *pass) observeObjects(ctx context.Context) {
 			}
 		}
 	}
+	seen.OwnNamespace = p.Namespaces.Get("", seen.ControllerNamespace)
 	seen.Live = p.Objects.Of(p.owner)
 	seen.Pods = cache.Values(p.Pods.Group(apply.Group(p.owner)))
 	if seen.Record != nil && seen.Class != nil && len(seen.Class.Spec.Ignore) > 0 && seen.Gate.Stop == nil {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -38,6 +39,7 @@ const (
 type Reconciler struct {
 	Client    client.WithWatch
 	Discovery discovery.DiscoveryInterface
+	Logs      corev1client.PodsGetter
 	Clock     clock.PassiveClock
 	Queue     *queue.Queue
 	// Workers is how many passes run at once.
@@ -61,7 +63,8 @@ type Reconciler struct {
 	Rollouts       *state.RolloutState
 	Orphans        *state.Orphans
 
-	memories queue.PerKey[contextMemory]
+	memories      queue.PerKey[contextMemory]
+	secretWatches secretWatches
 }
 
 // Waker calls for the passes that follow from a pass over a Context.
@@ -101,6 +104,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 	}
 	if tenantContext == nil && !orphaned {
 		r.memories.Of(key).obstacleWatch.stop()
+		r.secretWatches.keepOnly(state.OwnerOf(key), nil)
 		r.memories.Forget(key)
 		r.Starts.Leave(key)
 		r.Queue.WakeAt(key, time.Time{}, queue.PriorityNormal)
@@ -186,6 +190,7 @@ func (p *pass) finish(ctx context.Context, next plan.Plan) error {
 	wake := queue.Earliest(next.Wake, p.memory.settle(next, p.observed.Retry, p.Clock.Now()))
 	p.Queue.WakeAt(p.key(), wake, queue.StopIf(p.observed.Gate.WakeStops && wake.Equal(p.observed.Gate.Wake)))
 
+	p.secretWatches.keepOnly(p.owner, p.observed.Facts.Secrets)
 	key, memory := p.key(), p.memory
 	memory.obstacleWatch.watch(p.Leader.Lifetime, p.Client, next.Await, func() {
 		memory.obstacleChanged.Store(true)

@@ -17,7 +17,7 @@ func (p *planner) judgeAttempt(findings) findings {
 	switch {
 	case attempt == nil:
 		return findings{}
-	case p.stopped() || p.handsOff() || p.removing() || slices.ContainsFunc(p.workloads, p.leftAtZero):
+	case p.stopped() || p.handsOff() || p.removing() || p.unadoptedNamespace() != nil || slices.ContainsFunc(p.workloads, p.leftAtZero):
 		return p.interruptAttempt()
 	}
 	if back := p.abandonHalted(); back.acts() {

@@ -60,7 +60,7 @@ func (p *planner) isUnreleased(o option) bool {
 // consider gives the next action towards an option, or else why it is pending.
 func (p *planner) consider(o option) findings {
 	id := o.revision.ID()
-	if obstacle := cmp.Or(p.ruledOut(o), p.frozen(o)); obstacle != nil {
+	if obstacle := cmp.Or(p.ruledOut(o), p.frozen(o), p.unadoptedNamespace()); obstacle != nil {
 		return findings{pending: obstacle}
 	}
 
@@ -73,7 +73,11 @@ func (p *planner) consider(o option) findings {
 			v1alpha1.ReasonWaitingForClass, fmt.Sprintf("waiting for class %s to store version %s again", p.Class.Name, o.revision.Version))}
 	case rendering.Refusal != nil:
 		return findings{pending: stallOf(rendering.Refusal)}
-	case p.Record == nil:
+	}
+	if wait := p.awaitNewSecrets(rendering.Objects); wait.acts() || wait.pending != nil {
+		return wait
+	}
+	if p.Record == nil {
 		return p.take(o, rendering, 0)
 	}
 

@@ -17,7 +17,7 @@ const unavailableRetry = 5 * time.Second
 
 // converge makes the cluster match the record: it swaps, applies, repairs, prunes and starts.
 func (p *planner) converge(earlier findings) findings {
-	if p.Record == nil || p.stopped() || p.removing() || p.handsOff() {
+	if p.Record == nil || p.stopped() || p.removing() || p.handsOff() || p.unadoptedNamespace() != nil {
 		return findings{}
 	}
 	// A stopped Context goes straight to its pending version if that is only a moment away.

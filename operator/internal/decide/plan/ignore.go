@@ -18,7 +18,7 @@ func (p *planner) ignoreHash() string {
 // changeIgnoreRules has every object applied again when the class's ignore rules have changed. If
 // that takes a pod template back from another manager it is a swap, and waits for its turn like one.
 func (p *planner) changeIgnoreRules(findings) findings {
-	if p.Record == nil || p.Record.Rebuilding() || p.Record.Ignore == p.ignoreHash() || p.stopped() || p.removing() || p.handsOff() {
+	if p.Record == nil || p.Record.Rebuilding() || p.Record.Ignore == p.ignoreHash() || p.stopped() || p.removing() || p.handsOff() || p.unadoptedNamespace() != nil {
 		return findings{}
 	}
 	restarts := false

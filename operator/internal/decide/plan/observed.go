@@ -31,6 +31,8 @@ type Observed struct {
 	Overrides map[string][]int
 	// ControllerNamespace is empty without a class.
 	ControllerNamespace string
+	// OwnNamespace is the namespace of that name, or nil if it does not exist.
+	OwnNamespace *metav1.ObjectMeta
 
 	// Live has the objects that carry the Context's labels, ReplicaSets among them, and Pods its pods.
 	Live map[inventory.Key]*inventory.Live
@@ -87,6 +89,12 @@ type Facts struct {
 	CreateFailure *string
 	// MayStart is the answer of the start rate. If it is no, a pass follows when the turn comes.
 	MayStart *bool
+	// Secrets has the tenant's Secrets by name.
+	Secrets map[string]SecretState
+	// MarkedNamespace is true once the copy's namespace has been edited.
+	MarkedNamespace bool
+	// KeptLog tells whether any lines of the failed pod were saved.
+	KeptLog *bool
 }
 
 // NewFacts gives the facts at the start of a pass.
@@ -100,6 +108,7 @@ func NewFacts() Facts {
 		Matches:    map[string]bool{},
 		Unpausable: map[inventory.Key]bool{},
 		Applied:    map[inventory.Key]bool{},
+		Secrets:    map[string]SecretState{},
 		Removed:    map[inventory.Key]bool{},
 	}
 }

@@ -13,6 +13,10 @@ import (
 // fail ends an attempt: it goes back to the last known good revision where it may, and else stays
 // and stalls. placed is true if every pod was admitted and scheduled.
 func (p *planner) fail(why string, placed bool) findings {
+	why, keepLog := p.keepFailedLog(why)
+	if keepLog.acts() {
+		return keepLog
+	}
 	failure, revision := p.blame(placed), p.Record.Revision
 	rendering, render, whyNot := p.wayBack()
 	if render.acts() {

@@ -20,6 +20,7 @@ func (p *planner) status(found findings) v1alpha1.ContextStatus {
 	status := v1alpha1.ContextStatus{
 		ObservedGeneration:   p.Context.Generation,
 		TargetVersion:        p.choice.target,
+		ControllerNamespace:  cmp.Or(p.ControllerNamespace, p.Context.Status.ControllerNamespace),
 		NextTransitionType:   p.Gate.NextTransitionType,
 		Restrictions:         p.Gate.Restrictions,
 		Ignored:              slices.Concat(p.choice.ignored, p.Gate.Ignored),

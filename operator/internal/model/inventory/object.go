@@ -25,6 +25,9 @@ var (
 	CRD         = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 )
 
+// TenantSecretAnnotation marks a rendered Secret whose data comes from the tenant's of the same name.
+const TenantSecretAnnotation = "stagger.dev/tenant-secret"
+
 // Ref names an object.
 type Ref struct {
 	APIVersion string `json:"apiVersion"`
@@ -89,6 +92,8 @@ type Object struct {
 	Refused *Refusal `json:"refused,omitempty"`
 	// Workload is set for a Deployment or StatefulSet.
 	Workload *Workload `json:"workload,omitempty"`
+	// TenantSecret marks the copy of the tenant's Secret of the same name.
+	TenantSecret bool `json:"tenantSecret,omitempty"`
 	// Reads names the ConfigMaps and Secrets that a workload's pods read. Only Describe sets it.
 	Reads []Key `json:"-"`
 }

@@ -22,6 +22,9 @@ func Validate(class *v1alpha1.ControllerClass) error {
 	if err := validateFormat(class); err != nil {
 		return err
 	}
+	if err := validateOwnNamespace(class); err != nil {
+		return err
+	}
 	if err := validateFilter(nil, class.Spec.NamespaceSelector); err != nil {
 		return fmt.Errorf("spec.namespaceSelector: %w", err)
 	}

@@ -1,0 +1,37 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+)
+
+// KeepFailedLog saves the last lines of a pod's log in the copy's namespace, and fills Facts.KeptLog.
+// Without a Pod it drops what an earlier failure left, which would pass for this one's.
+type KeepFailedLog struct {
+	action
+	Pod     *inventory.Pod
+	Version string
+}
+
+// keepFailedLog comes before a failure is recorded, because a rollback deletes the pod. It adds to
+// why where to find the lines. Copies that share a namespace have no place that is safe for them.
+func (p *planner) keepFailedLog(why string) (string, findings) {
+	if p.Class == nil || !policy.NamespacePerCopy(p.Class) {
+		return why, findings{}
+	}
+	if kept := p.Facts.KeptLog; kept != nil {
+		if *kept {
+			why += " (kubectl stagger logs --failed shows the pod's last lines)"
+		}
+		return why, findings{}
+	}
+	keep, pods := KeepFailedLog{Version: p.Record.Revision.Version}, podsOf(p.Pods, p.workloads)
+	if crashed, found := p.crashedPod(); found {
+		keep.Pod = &crashed
+	} else if i := slices.IndexFunc(pods, func(pod inventory.Pod) bool { return !pod.Ready }); i >= 0 && !p.restartPending() {
+		keep.Pod = &pods[i]
+	}
+	return why, do(keep)
+}

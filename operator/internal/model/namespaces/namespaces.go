@@ -1,0 +1,88 @@
+// Package namespaces says how Stagger marks the namespaces that it creates, and whose a namespace is.
+package namespaces
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+)
+
+const (
+	// CreatedForAnnotation names the class of a namespace that Stagger made for controllers, so that
+	// autoCreate does not take it for a tenant and make another.
+	CreatedForAnnotation = "stagger.dev/created-for"
+	// TenantUIDAnnotation tells the tenant's namespace from a later one of the same name.
+	TenantUIDAnnotation = "stagger.dev/tenant-uid"
+	// labelKeysAnnotation lists the class's namespaceLabels, so that a dropped one can be removed.
+	labelKeysAnnotation = "stagger.dev/namespace-labels"
+)
+
+// For gives the metadata of a namespace that Stagger creates for a class. tenant is nil unless the
+// namespace is that of one tenant's copy.
+func For(name string, class *v1alpha1.ControllerClass, tenant metav1.Object) metav1.ObjectMeta {
+	wanted := metav1.ObjectMeta{Name: name, Annotations: map[string]string{CreatedForAnnotation: class.Name}}
+	if !policy.NamespacePerCopy(class) {
+		return wanted
+	}
+	wanted.Labels = map[string]string{v1alpha1.ForClassLabel: class.Name}
+	if labels := class.Spec.NamespaceLabels; len(labels) > 0 {
+		maps.Copy(wanted.Labels, labels)
+		wanted.Annotations[labelKeysAnnotation] = strings.Join(slices.Sorted(maps.Keys(labels)), ",")
+	}
+	if tenant != nil {
+		wanted.Labels[v1alpha1.ForTenantLabel] = tenant.GetName()
+		wanted.Annotations[TenantUIDAnnotation] = string(tenant.GetUID())
+	}
+	return wanted
+}
+
+// BelongsTo reports whether Stagger created or adopted a namespace for this very tenant.
+func BelongsTo(live *metav1.ObjectMeta, class string, tenant metav1.Object) bool {
+	return live.Annotations[CreatedForAnnotation] == class && live.Annotations[TenantUIDAnnotation] == string(tenant.GetUID())
+}
+
+// Edit is the metadata of a merge patch. A nil value removes its key.
+type Edit struct {
+	Labels      map[string]*string `json:"labels,omitempty"`
+	Annotations map[string]*string `json:"annotations,omitempty"`
+}
+
+// Empty reports whether there is nothing to change.
+func (e Edit) Empty() bool { return len(e.Labels)+len(e.Annotations) == 0 }
+
+// EditOf gives what turns a live namespace into the wanted one. It leaves other people's labels
+// alone. It uses up an offer for adoption, which would otherwise hand the namespace to the next
+// tenant of the same name as well.
+func EditOf(live *metav1.ObjectMeta, wanted metav1.ObjectMeta) Edit {
+	return Edit{
+		Labels:      changes(live.Labels, wanted.Labels, strings.Split(live.Annotations[labelKeysAnnotation], ",")...),
+		Annotations: changes(live.Annotations, wanted.Annotations, labelKeysAnnotation, v1alpha1.AdoptAnnotation),
+	}
+}
+
+// NeedsLabels reports whether a namespace has, or should get, any of the class's namespaceLabels.
+func NeedsLabels(live *metav1.ObjectMeta, class *v1alpha1.ControllerClass) bool {
+	return live.Annotations[CreatedForAnnotation] == class.Name && (len(class.Spec.NamespaceLabels) > 0 || live.Annotations[labelKeysAnnotation] != "")
+}
+
+func changes(live, wanted map[string]string, removable ...string) map[string]*string {
+	changed := map[string]*string{}
+	for _, key := range removable {
+		if _, present := live[key]; present {
+			changed[key] = nil
+		}
+	}
+	for key, value := range wanted {
+		if current, present := live[key]; present && current == value {
+			delete(changed, key)
+		} else {
+			changed[key] = &value
+		}
+	}
+	return changed
+}
