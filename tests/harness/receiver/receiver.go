@@ -109,3 +109,5 @@ func (r Request) ChatText() (string, error) {
 	}
 	return strings.NewReplacer("&lt;", "<", "&gt;", ">", "&amp;", "&").Replace(strings.Join(lines, "\n")), nil
 }
+
+func (r Request) String() string { return string(r.Body) }

@@ -64,7 +64,7 @@ func newRootCommand(s *session) *cobra.Command {
 	root.AddCommand(
 		newStatusCommand(s), newExplainCommand(s),
 		newPauseCommand(s), newSuspendCommand(s), newResumeCommand(s), newWindowsCommand(s),
-		newPinCommand(s), newUnpinCommand(s), newApproveCommand(s), newRetryCommand(s),
+		newPinCommand(s), newUnpinCommand(s), newApproveCommand(s), newRetryCommand(s), newNotifyCommand(s),
 		newRenderCommand(s.IOStreams), newCheckCommand(s.IOStreams), newUICommand(s),
 	)
 	return root

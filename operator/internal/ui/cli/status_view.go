@@ -11,7 +11,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
-	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
+	"github.com/stagger-operator/stagger/operator/internal/model/command"
 )
 
 const barWidth = 20
@@ -38,6 +38,7 @@ func (s *session) writeClass(w io.Writer, class *v1alpha1.ControllerClass, wide 
 	for _, warning := range status.Warnings {
 		s.sayIn(w, yellow, "  Warning: %s", warning)
 	}
+	s.writeReceivers(w, class)
 	var counts []string
 	for _, v := range status.Versions {
 		counts = append(counts, fmt.Sprintf("%d on %s", v.Contexts, v.Version))
@@ -68,15 +69,15 @@ func (s *session) writeRollout(w io.Writer, class string, r v1alpha1.RolloutStat
 	for _, wave := range r.Waves {
 		rows = append(rows, []string{wave.Name, bar(wave), fmt.Sprintf("%d/%d", wave.Updated, wave.Total), remarks(wave, wide)})
 		if wave.NeedsApproval {
-			commands = append(commands, explain.ApproveCommand(class, wave.Name, r.Version))
+			commands = append(commands, command.Approve(class, wave.Name, r.Version))
 		}
 	}
 	writeTable(w, "    ", rows)
 	if r.State == v1alpha1.RolloutHalted || r.State == v1alpha1.RolloutFailed {
-		commands = []string{explain.RetryCommand(class, r.Version)}
+		commands = []string{command.Retry(class, r.Version)}
 	}
-	for _, command := range commands {
-		writeLine(w, "    To go on: %s", command)
+	for _, line := range commands {
+		writeLine(w, "    To go on: %s", line)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/command"
 	"github.com/stagger-operator/stagger/pkg/suspend"
 )
 
@@ -70,7 +71,7 @@ func actionsFor(c *v1alpha1.Context, cause *metav1.Condition, now time.Time) []A
 	case v1alpha1.ReasonWaitingForApproval:
 		approve := "approve " + c.Name
 		if c.Status.Wave != "" {
-			approve += " --wave " + shellWord(c.Status.Wave)
+			approve += " --wave " + command.Quote(c.Status.Wave)
 		}
 		return []Action{stagger(approve, "as an admin, let it into this wave")}
 	case v1alpha1.ReasonWaitingForWave, v1alpha1.ReasonWaitingForSlot, v1alpha1.ReasonWaitingForShared, v1alpha1.ReasonRolloutHeld:

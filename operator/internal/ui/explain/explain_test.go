@@ -102,9 +102,3 @@ func TestObstaclesThatOnlyStatusShows(t *testing.T) {
 		t.Errorf("an ignored spec.paused: got %q", got)
 	}
 }
-
-func TestApproveCommandQuotesForTheShell(t *testing.T) {
-	if got := explain.ApproveCommand("c", "it's $prod", "1.0.0"); got != `kubectl stagger approve c --wave 'it'\''s $prod' --version 1.0.0` {
-		t.Error(got)
-	}
-}
