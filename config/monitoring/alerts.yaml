@@ -94,3 +94,11 @@ groups:
     annotations:
       summary: Class {{ $labels.class }} has had spec.rollout.hold for three days.
       action: kubectl stagger status {{ $labels.class }}
+
+  - alert: StaggerNotificationsFailing
+    expr: max by (class, secret) (stagger_notification_receiver_failing) == 1
+    for: 30m
+    labels: {severity: warning}
+    annotations:
+      summary: Notifications of class {{ $labels.class }} to {{ $labels.secret }} have failed for 30 minutes.
+      action: kubectl stagger notify test {{ $labels.class }}

@@ -114,3 +114,16 @@ tests:
     exp_alerts:
     - exp_labels: {severity: warning, class: db}
       exp_annotations: {summary: Class db has had spec.rollout.hold for three days., action: kubectl stagger status db}
+
+- name: a receiver of notifications fails
+  interval: 1m
+  input_series:
+  - {series: 'stagger_notification_receiver_failing{class="db", secret="chat", format="Slack"}', values: 1x40}
+  - {series: 'stagger_notification_receiver_failing{class="db", secret="sink", format="CloudEvents"}', values: 0x40}
+  alert_rule_test:
+  - {alertname: StaggerNotificationsFailing, eval_time: 29m}
+  - alertname: StaggerNotificationsFailing
+    eval_time: 31m
+    exp_alerts:
+    - exp_labels: {severity: warning, class: db, secret: chat}
+      exp_annotations: {summary: Notifications of class db to chat have failed for 30 minutes., action: kubectl stagger notify test db}
