@@ -203,6 +203,18 @@ func TestARolloutIsToldOnceAtEachStep(t *testing.T) {
 	}
 }
 
+func TestAVersionIsCompleteOnlyOnceSomebodyRunsIt(t *testing.T) {
+	w := newWorld(t, chat)
+	w.expect()
+	w.rollout("1.1.0", api.RolloutComplete, false)
+	w.Class.Status.Rollouts[0].Waves = []api.WaveStatus{{Name: "rest", Total: 3, Skipped: 3}}
+	w.expect()
+	w.Class.Status.Rollouts[0].Waves = []api.WaveStatus{{Name: "rest", Total: 3, Updated: 1, Skipped: 2}}
+	if got := w.expect("The rollout of db version 1.1.0 is complete")[0].Why[0]; !strings.HasSuffix(got, "1 of 3 namespaces updated, 0 failed and 2 skipped") {
+		t.Error(got)
+	}
+}
+
 func TestAChangeOfSettingsIsCompleteOnceStatusDropsIt(t *testing.T) {
 	w := newWorld(t, chat)
 	w.rollout("1.0.0", api.RolloutComplete, false)

@@ -100,8 +100,10 @@ func (d *decider) noticeMilestones() {
 		if d.ClassRecord.Halted(rollout.Version) {
 			continue // status has yet to catch up
 		}
-		// A version that nobody runs, such as the first of a new class, is no news.
-		if rollout.State == v1alpha1.RolloutComplete && isNew(record.Milestone{Subject: rollout.Version, Channel: rollout.Channel}) && sumOfWaves(rollout).Updated > 0 {
+		// A version that nobody runs is no news yet. In a class without Contexts it never will be.
+		sum := sumOfWaves(rollout)
+		complete := rollout.State == v1alpha1.RolloutComplete && (sum.Updated > 0 || sum.Total == 0)
+		if complete && isNew(record.Milestone{Subject: rollout.Version, Channel: rollout.Channel}) && sum.Total > 0 {
 			d.post(d.completeMessage(rollout))
 		}
 		for _, wave := range rollout.Waves {
