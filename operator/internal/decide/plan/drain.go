@@ -20,7 +20,7 @@ func Manages(class *v1alpha1.ControllerClass, stored *record.Context) []v1alpha1
 	switch {
 	case class != nil && len(class.Spec.Manages) > 0:
 		return class.Spec.Manages
-	case stored == nil || stored.Revision.Digest == "":
+	case stored == nil || stored.Rebuilding() && stored.Manages == nil:
 		return nil
 	case class == nil && len(stored.ClassManages) > 0:
 		return stored.ClassManages

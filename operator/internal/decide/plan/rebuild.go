@@ -95,6 +95,7 @@ func (p *planner) identifyRevision(findings) findings {
 	if !wait.wake.IsZero() || pkg.Unreachable || len(p.ClassRecord.Settings) == 0 {
 		return wait
 	}
+	var likeliest *Rendering
 	for _, settings := range p.candidateSettings() {
 		revision, whole := p.revisionOf(record.Subjects{Version: p.Record.Revision.Version, Settings: settings}, p.choice.values)
 		if !whole {
@@ -111,9 +112,27 @@ func (p *planner) identifyRevision(findings) findings {
 			return do(Compare{Revision: revision})
 		case matches:
 			return p.take(option{revision: revision, cause: record.CauseFirstStart, honours: true}, rendering, 0)
+		default:
+			likeliest = cmp.Or(likeliest, &rendering)
 		}
 	}
-	return p.save(nil, func(next *record.Context) { next.SettingsUnknown = true })
+	return p.save(nil, func(next *record.Context) {
+		if next.SettingsUnknown = true; likeliest != nil {
+			addRendered(next, *likeliest)
+		}
+	})
+}
+
+// addRendered completes a rebuilt record from a rendering of its version, even though the content
+// differs. The cluster shows only objects of kinds that the operator happens to watch, and a deletion
+// that knew no more would leave the rest behind and wait for no managed object.
+func addRendered(next *record.Context, rendering Rendering) {
+	next.Manages = rendering.Manages
+	for _, object := range rendering.Objects {
+		if object.Workload == nil && !object.HoldsData() && inventory.Index(next.Objects, object.Key()) < 0 {
+			next.Objects = append(next.Objects, inventory.Object{Ref: object.Ref, Applied: true, Finalizers: object.Finalizers})
+		}
+	}
 }
 
 // candidateSettings lists the stored settings, likeliest first. Several may render the same here, and
