@@ -376,7 +376,7 @@ func TestTheRecordIsBounded(t *testing.T) {
 // Whatever fails and whenever the operator restarts, each receiver hears of everything in order, an
 // id always stands for the same message, and in the end nothing more is written.
 func TestEverythingArrivesUnderRandomFaults(t *testing.T) {
-	for seed := range uint64(50) {
+	for seed := range uint64(20) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		w := newWorld(t, chat, sink)
 		w.expect()

@@ -47,7 +47,7 @@ func TestSlackGetsOnlyPlainText(t *testing.T) {
 				t.Errorf("%+v", block)
 			}
 		}
-		if got := body.Blocks[2].Text.Text; why == tenantText && !(strings.Contains(got, "&lt;!channel&gt;") && strings.Contains(got, "&amp;lt;")) {
+		if got := body.Blocks[2].Text.Text; why == tenantText && (!strings.Contains(got, "&lt;!channel&gt;") || !strings.Contains(got, "&amp;lt;")) {
 			t.Error(got)
 		}
 	}
