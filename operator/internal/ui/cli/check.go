@@ -1,24 +1,24 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/stagger-operator/stagger/operator/internal/render/check"
+	"github.com/stagger-operator/stagger/operator/internal/ui/preview"
 )
 
 // resourceColumnWidth is where a long list of resources goes on to the next line.
 const resourceColumnWidth = 70
 
 func newCheckCommand(streams genericiooptions.IOStreams) *cobra.Command {
-	o := &renderOptions{streams: streams, cluster: genericclioptions.NewConfigFlags(false), fallbackNamespace: "tenant"}
+	o := newRenderOptions(streams)
+	o.FallbackNamespace = "tenant"
 	cmd := &cobra.Command{
 		Use:   "check [CLASS]",
 		Short: "Show what each copy of a controller may do, and what is wrong with its package or chart",
@@ -35,38 +35,27 @@ It takes the same arguments as render. With -f no cluster is needed, and neither
 		Args:         cobra.MaximumNArgs(1),
 		SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			job, err := o.newJob(cmd.Context(), strings.Join(args, ""))
+			job, err := preview.NewJob(cmd.Context(), o.Options, strings.Join(args, ""))
 			if err != nil {
 				return err
 			}
-			return job.check(cmd.Context(), streams.Out, o.version)
+			findings, err := job.Check(cmd.Context(), o.version)
+			if err != nil {
+				return err
+			}
+			return writeFindings(streams.Out, findings)
 		},
 	}
 	o.addFlags(cmd.Flags())
 	return cmd
 }
 
-func (j *renderJob) check(ctx context.Context, out io.Writer, asked string) error {
-	version, err := j.resolve(asked)
-	if err != nil {
-		return err
-	}
-	// A failure to read the source is no finding about the version.
-	if _, err := j.fetch(ctx, version); err != nil {
-		return err
-	}
-	var report check.Report
-	template, objects, err := j.renderUnchecked(ctx, version)
-	if err == nil {
-		report = check.Tenant(template, j.tenant.Namespace, objects)
-		writeLine(out, "Version %s of %s runs for the namespace %s with these rights:", version, j.class.Name, j.tenant.Namespace)
+func writeFindings(out io.Writer, report preview.Findings) error {
+	if report.Scopes != nil {
+		writeLine(out, "Version %s of %s runs for the namespace %s with these rights:", report.Version, report.Class, report.Namespace)
 		writeLine(out, "")
 		writeTable(out, "", rightsTable(report.Scopes))
 		writeLine(out, "")
-		err = j.checkPatches(ctx, version)
-	}
-	if err != nil {
-		report.Errors = append(report.Errors, strings.Split(err.Error(), "\n")...)
 	}
 	for _, message := range report.Errors {
 		writeLine(out, "error: %s", message)
@@ -75,7 +64,7 @@ func (j *renderJob) check(ctx context.Context, out io.Writer, asked string) erro
 		writeLine(out, "warning: %s", message)
 	}
 	if len(report.Errors) > 0 {
-		return errors.New("version " + version + " would be refused")
+		return errors.New("version " + report.Version + " would be refused")
 	}
 	writeLine(out, "No errors.")
 	return nil

@@ -11,11 +11,12 @@ import (
 
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
+	"github.com/stagger-operator/stagger/operator/internal/ui/preview"
 	"github.com/stagger-operator/stagger/tests/harness/chartrepo"
 )
 
 func TestMain(m *testing.M) {
-	serveIfRenderer()
+	preview.ServeIfRenderer()
 	os.Exit(m.Run())
 }
 

@@ -3,32 +3,31 @@ package cli
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
-	"sigs.k8s.io/yaml"
+
+	"github.com/stagger-operator/stagger/operator/internal/ui/preview"
 )
 
+// renderOptions are the flags of render and check.
 type renderOptions struct {
-	streams           genericiooptions.IOStreams
-	cluster           *genericclioptions.ConfigFlags
-	files             []string
-	channels          string
-	version, from     string
-	diff              bool
-	operatorNamespace string
-	chart             chartFlags
-	// fallbackNamespace is for files that name no namespace. Where it is empty, that is an error.
-	fallbackNamespace string
+	preview.Options
+	streams       genericiooptions.IOStreams
+	version, from string
+	diff          bool
+}
+
+func newRenderOptions(streams genericiooptions.IOStreams) *renderOptions {
+	warn := func(format string, args ...any) { writeLine(streams.ErrOut, "note: "+format, args...) }
+	return &renderOptions{streams: streams, Options: preview.Options{Stdin: streams.In, Cluster: genericclioptions.NewConfigFlags(false), Warn: warn}}
 }
 
 func newRenderCommand(streams genericiooptions.IOStreams) *cobra.Command {
-	o := &renderOptions{streams: streams, cluster: genericclioptions.NewConfigFlags(false)}
+	o := newRenderOptions(streams)
 	cmd := &cobra.Command{
 		Use:   "render [CLASS]",
 		Short: "Print what Stagger would apply for a namespace, or what a version would change",
@@ -61,28 +60,13 @@ cluster. The output holds the package's Secrets; --diff masks them.`,
 
 // addFlags adds those that render and check have in common.
 func (o *renderOptions) addFlags(flags *pflag.FlagSet) {
-	flags.StringArrayVarP(&o.files, "filename", "f", nil, "A file with a ControllerClass, Context or Namespace; - is standard input")
-	flags.StringVar(&o.channels, "channels", "", "The folder with channels and packages, in place of the class's source")
+	flags.StringArrayVarP(&o.Files, "filename", "f", nil, "A file with a ControllerClass, Context or Namespace; - is standard input")
+	flags.StringVar(&o.Channels, "channels", "", "The folder with channels and packages, in place of the class's source")
 	flags.StringVar(&o.version, "version", "", "The version or range to render, in place of the Context's")
-	flags.StringVar(&o.operatorNamespace, "operator-namespace", "stagger-system", "The operator's namespace, which has the Secret of the class's source")
-	o.chart.addTo(flags)
-	o.cluster.AddFlags(flags)
-}
-
-func (o *renderOptions) newJob(ctx context.Context, className string) (*renderJob, error) {
-	read := o.readFiles
-	if len(o.files) == 0 {
-		if className == "" {
-			return nil, errors.New("name a class in the cluster, or give its file with -f")
-		}
-		read = o.readCluster
-	}
-	input, err := read(ctx, className)
-	if err != nil {
-		return nil, err
-	}
-	o.chart.applyTo(&input.cluster)
-	return newRenderJob(ctx, input, o.channels, o.warn)
+	flags.StringVar(&o.OperatorNamespace, "operator-namespace", "stagger-system", "The operator's namespace, which has the Secret of the class's source")
+	flags.StringVar(&o.KubeVersion, "kube-version", "", "The version of Kubernetes that a chart sees (default: the cluster's, or with -f, Helm's default)")
+	flags.StringSliceVar(&o.APIVersions, "api-versions", nil, "More API versions that a chart sees, such as monitoring.coreos.com/v1")
+	o.Cluster.AddFlags(flags)
 }
 
 func (o *renderOptions) run(ctx context.Context, className string) error {
@@ -92,62 +76,20 @@ func (o *renderOptions) run(ctx context.Context, className string) error {
 	case !o.diff && o.from != "":
 		return errors.New("--from goes with --diff; add that, or use --version")
 	}
-	job, err := o.newJob(ctx, className)
+	job, err := preview.NewJob(ctx, o.Options, className)
 	if err != nil {
 		return err
 	}
 	// Nothing is printed unless all is well, since the output may be piped into kubectl apply.
 	var out bytes.Buffer
 	if o.diff {
-		err = job.writeDiff(ctx, &out, o.from, o.version)
+		err = job.WriteDiff(ctx, &out, o.from, o.version)
 	} else {
-		err = job.writeObjects(ctx, &out, o.version)
+		err = job.WriteObjects(ctx, &out, o.version)
 	}
 	if err != nil {
 		return err
 	}
 	_, err = out.WriteTo(o.streams.Out)
 	return err
-}
-
-func (o *renderOptions) warn(format string, args ...any) {
-	_, _ = fmt.Fprintf(o.streams.ErrOut, "note: "+format+"\n", args...)
-}
-
-func (j *renderJob) writeObjects(ctx context.Context, out *bytes.Buffer, asked string) error {
-	version, err := j.resolve(asked)
-	if err != nil {
-		return err
-	}
-	template, perNamespace, err := j.render(ctx, version)
-	if err != nil {
-		return err
-	}
-	if err := j.checkPatches(ctx, version); err != nil {
-		return err
-	}
-	shared, err := template.Shared()
-	if err != nil {
-		return err
-	}
-	crds := template.CRDs()
-	if newest := j.newestReleased(); newest != "" && newest != version && len(crds)+len(shared) > 0 {
-		j.warn("these are the shared objects of %s; a cluster takes them from the newest released version, now %s", version, newest)
-	}
-	var documents []any
-	for _, crd := range crds {
-		documents = append(documents, json.RawMessage(crd.JSON))
-	}
-	for _, obj := range append(shared, perNamespace...) {
-		documents = append(documents, obj.Object)
-	}
-	for _, document := range documents {
-		text, err := yaml.Marshal(document)
-		if err != nil {
-			return err
-		}
-		out.WriteString("---\n")
-		out.Write(text)
-	}
-	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/stagger-operator/stagger/operator/internal/buildinfo"
+	"github.com/stagger-operator/stagger/operator/internal/ui/preview"
 )
 
 // completionProgram is the name under which kubectl looks for a plugin's completions.
@@ -23,7 +24,7 @@ const completionProgram = "kubectl_complete-stagger"
 
 // Main runs the command line of this process, and returns its exit code.
 func Main() int {
-	serveIfRenderer()
+	preview.ServeIfRenderer()
 	log.SetLogger(logr.Discard())
 	args := os.Args[1:]
 	if filepath.Base(os.Args[0]) == completionProgram {

@@ -1,4 +1,4 @@
-package cli
+package preview
 
 import (
 	"bytes"
@@ -17,8 +17,9 @@ import (
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
-// writeDiff compares per-namespace objects only, since pinning changes no shared one.
-func (j *renderJob) writeDiff(ctx context.Context, out *bytes.Buffer, from, to string) error {
+// WriteDiff prints a unified diff between two versions.
+// It compares per-namespace objects only, since pinning changes no shared one.
+func (j *Job) WriteDiff(ctx context.Context, out *bytes.Buffer, from, to string) error {
 	from, err := j.versionToCompareWith(from)
 	if err != nil {
 		return err
@@ -42,11 +43,11 @@ func (j *renderJob) writeDiff(ctx context.Context, out *bytes.Buffer, from, to s
 	before, after := renderedByName(oldObjects), renderedByName(newObjects)
 	for _, name := range slices.Sorted(maps.Keys(renderedByName(slices.Concat(oldObjects, newObjects)))) {
 		maskRenderedSecret(before[name], after[name])
-		oldLabel, oldText, err := renderDiffSide(from, name, before[name])
+		oldLabel, oldText, err := diffSide(from, name, before[name])
 		if err != nil {
 			return err
 		}
-		newLabel, newText, err := renderDiffSide(to, name, after[name])
+		newLabel, newText, err := diffSide(to, name, after[name])
 		if err != nil {
 			return err
 		}
@@ -59,14 +60,14 @@ func (j *renderJob) writeDiff(ctx context.Context, out *bytes.Buffer, from, to s
 }
 
 // versionToCompareWith need not be allowed: leaving an excluded version is a usual reason to ask.
-func (j *renderJob) versionToCompareWith(from string) (string, error) {
+func (j *Job) versionToCompareWith(from string) (string, error) {
 	if exact, err := channel.Canonical(cmp.Or(from, j.context.Status.CurrentVersion)); err == nil {
 		return exact, nil
 	}
 	return j.resolve(from)
 }
 
-func (j *renderJob) warnOfRefusedSwap(from, to string, old, next channel.PackageSpec) {
+func (j *Job) warnOfRefusedSwap(from, to string, old, next channel.PackageSpec) {
 	// Both ranges were checked when their packages were read.
 	upgradeFrom, _ := channel.ParseRange(next.UpgradeFrom)
 	downgradeTo, _ := channel.ParseRange(old.DowngradeTo)
@@ -86,7 +87,7 @@ func renderedByName(objects []*unstructured.Unstructured) map[string]*unstructur
 	return byName
 }
 
-func renderDiffSide(version, name string, obj *unstructured.Unstructured) (label, text string, err error) {
+func diffSide(version, name string, obj *unstructured.Unstructured) (label, text string, err error) {
 	if obj == nil {
 		return "/dev/null", "", nil
 	}

@@ -1,4 +1,4 @@
-package cli
+package preview
 
 import (
 	"context"
@@ -18,12 +18,12 @@ import (
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
-func (o *renderOptions) readCluster(ctx context.Context, className string) (*renderInput, error) {
-	config, err := o.cluster.ToRESTConfig()
+func (o *Options) readCluster(ctx context.Context, className string) (*inputs, error) {
+	config, err := o.Cluster.ToRESTConfig()
 	if err != nil {
 		return nil, err
 	}
-	namespace, _, err := o.cluster.ToRawKubeConfigLoader().Namespace()
+	namespace, _, err := o.Cluster.ToRawKubeConfigLoader().Namespace()
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func (o *renderOptions) readCluster(ctx context.Context, className string) (*ren
 		return runtime.DefaultUnstructuredConverter.FromUnstructured(found.Object, into)
 	}
 
-	input := &renderInput{class: &v1alpha1.ControllerClass{}, labelsKnown: true}
+	input := &inputs{class: &v1alpha1.ControllerClass{}, labelsKnown: true}
 	if err := get(v1alpha1.GroupVersion, "controllerclasses", "", className, input.class); err != nil {
 		return nil, fmt.Errorf("cannot read the class %s; check its name, or give its file with -f: %w", className, err)
 	}
@@ -51,7 +51,7 @@ func (o *renderOptions) readCluster(ctx context.Context, className string) (*ren
 	}
 	switch err := get(v1alpha1.GroupVersion, "contexts", namespace, className, &input.context); {
 	case apierrors.IsNotFound(err):
-		o.warn("namespace %s has no Context %s; taking an empty one", namespace, className)
+		o.Warn("namespace %s has no Context %s; taking an empty one", namespace, className)
 	case err != nil:
 		return nil, fmt.Errorf("cannot read the Context: %w", err)
 	}
@@ -64,9 +64,9 @@ func (o *renderOptions) readCluster(ctx context.Context, className string) (*ren
 			return nil, err
 		}
 	}
-	if ref := input.class.Spec.Source.SecretRef; ref != nil && o.channels == "" {
+	if ref := input.class.Spec.Source.SecretRef; ref != nil && o.Channels == "" {
 		var secret corev1.Secret
-		if err := get(corev1.SchemeGroupVersion, "secrets", o.operatorNamespace, ref.Name, &secret); err != nil {
+		if err := get(corev1.SchemeGroupVersion, "secrets", o.OperatorNamespace, ref.Name, &secret); err != nil {
 			return nil, fmt.Errorf("cannot read the Secret of the class's source; set --operator-namespace, or give a copy of the source with --channels: %w", err)
 		}
 		input.secret = secret.Data

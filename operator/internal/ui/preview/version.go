@@ -1,4 +1,4 @@
-package cli
+package preview
 
 import (
 	"cmp"
@@ -13,7 +13,7 @@ import (
 
 // resolve returns the version that the Context ends up on once every rollout is over. asked, if not
 // empty, takes the place of its version, and may be one that no channel lists yet.
-func (j *renderJob) resolve(asked string) (string, error) {
+func (j *Job) resolve(asked string) (string, error) {
 	request, ignored := policy.Request(j.class, j.context.Spec, j.tenant)
 	for _, note := range policy.Notes(ignored) {
 		j.warn("%s", note)
@@ -41,17 +41,17 @@ func (j *renderJob) resolve(asked string) (string, error) {
 		return "", fmt.Errorf("channel %s lists no version of %s that the class allows; add one, or check the class's package and allowedVersions",
 			request.Channel, policy.Package(j.class))
 	}
-	return "", fmt.Errorf("no version in channel %s matches %q; available: %s", request.Channel, written, renderVersionList(j.onlyAllowed(listed)))
+	return "", fmt.Errorf("no version in channel %s matches %q; available: %s", request.Channel, written, versionList(j.onlyAllowed(listed)))
 }
 
-func (j *renderJob) checkPin(version string, preview bool) error {
+func (j *Job) checkPin(version string, preview bool) error {
 	newest := j.newestReleased()
 	switch {
 	case j.listing.Enumerable && !slices.Contains(j.listing.Versions, version):
-		return fmt.Errorf("version %s not found; available: %s", version, renderVersionList(j.onlyAllowed(j.listing.Versions)))
+		return fmt.Errorf("version %s not found; available: %s", version, versionList(j.onlyAllowed(j.listing.Versions)))
 	case !j.allowed.Contains(version):
 		return fmt.Errorf("version %s is outside the class's allowedVersions %q; available: %s",
-			version, j.class.Spec.AllowedVersions, renderVersionList(j.onlyAllowed(j.knownVersions())))
+			version, j.class.Spec.AllowedVersions, versionList(j.onlyAllowed(j.knownVersions())))
 	case channel.Compare(version, newest) <= 0:
 	case preview:
 		j.warn("version %s is newer than any in the class's channels, so no Context can pin it yet", version)
@@ -61,24 +61,24 @@ func (j *renderJob) checkPin(version string, preview bool) error {
 	return nil
 }
 
-func (j *renderJob) newestReleased() string {
+func (j *Job) newestReleased() string {
 	newest, _ := j.allowed.Highest(slices.Concat(slices.Collect(maps.Values(j.listing.Channels))...))
 	return newest
 }
 
 // knownVersions are those of the source and its channels, ascending.
-func (j *renderJob) knownVersions() []string {
+func (j *Job) knownVersions() []string {
 	versions := slices.Concat(append(slices.Collect(maps.Values(j.listing.Channels)), j.listing.Versions)...)
 	slices.SortFunc(versions, channel.Compare)
 	return slices.Compact(versions)
 }
 
-func (j *renderJob) onlyAllowed(versions []string) []string {
+func (j *Job) onlyAllowed(versions []string) []string {
 	return slices.DeleteFunc(slices.Clone(versions), func(version string) bool { return !j.allowed.Contains(version) })
 }
 
-// renderVersionList shows the newest of some ascending versions.
-func renderVersionList(versions []string) string {
+// versionList shows the newest of some ascending versions.
+func versionList(versions []string) string {
 	if len(versions) > policy.MaxNames {
 		versions = append([]string{"..."}, versions[len(versions)-policy.MaxNames:]...)
 	}

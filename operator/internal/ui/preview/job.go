@@ -1,4 +1,4 @@
-package cli
+package preview
 
 import (
 	"context"
@@ -23,9 +23,9 @@ import (
 // maxPatchProbes is how many versions of a chart are tried for a patch that has matched nothing.
 const maxPatchProbes = 20
 
-// renderJob renders versions of one class for one namespace.
-type renderJob struct {
-	*renderInput
+// Job renders versions of one class for one namespace.
+type Job struct {
+	*inputs
 	warn func(format string, args ...any)
 
 	settings  render.Settings
@@ -38,8 +38,8 @@ type renderJob struct {
 	templates map[string]*render.Template
 }
 
-func newRenderJob(ctx context.Context, input *renderInput, channels string, warn func(string, ...any)) (*renderJob, error) {
-	j := &renderJob{renderInput: input, warn: warn, settings: render.SettingsOf(input.class), templates: map[string]*render.Template{}}
+func newJob(ctx context.Context, input *inputs, channels string, warn func(string, ...any)) (*Job, error) {
+	j := &Job{inputs: input, warn: warn, settings: render.SettingsOf(input.class), templates: map[string]*render.Template{}}
 	j.packages = map[string]*channel.Package{}
 	if err := j.validateClass(); err != nil {
 		return nil, fmt.Errorf("class %q: %w", input.class.Name, err)
@@ -61,7 +61,7 @@ func newRenderJob(ctx context.Context, input *renderInput, channels string, warn
 }
 
 // validateClass also makes those of the API server's checks that would otherwise change the output.
-func (j *renderJob) validateClass() (err error) {
+func (j *Job) validateClass() (err error) {
 	const maxNameLength = 40
 	if len(j.class.Name) > maxNameLength || len(validation.IsDNS1123Label(j.class.Name)) > 0 {
 		return fmt.Errorf("metadata.name must be 1 to %d lower-case letters, digits and -", maxNameLength)
@@ -86,7 +86,7 @@ func (j *renderJob) validateClass() (err error) {
 	return err
 }
 
-func (j *renderJob) admitTenant() error {
+func (j *Job) admitTenant() error {
 	j.tenant = policy.Tenant{Namespace: j.namespace.Name, Labels: map[string]string{corev1.LabelMetadataName: j.namespace.Name}}
 	maps.Copy(j.tenant.Labels, j.namespace.Labels)
 	selected, err := policy.Selects(j.class, j.tenant)
@@ -108,7 +108,7 @@ func (j *renderJob) admitTenant() error {
 	return nil
 }
 
-func (j *renderJob) sourceSpec(channels string) source.Spec {
+func (j *Job) sourceSpec(channels string) source.Spec {
 	written, format := j.class.Spec.Source, policy.Format(j.class)
 	if channels != "" && written.URL != "" {
 		return source.Spec{Dir: channels, Format: format}
@@ -121,7 +121,7 @@ func (j *renderJob) sourceSpec(channels string) source.Spec {
 	return spec
 }
 
-func (j *renderJob) fetch(ctx context.Context, version string) (*channel.Package, error) {
+func (j *Job) fetch(ctx context.Context, version string) (*channel.Package, error) {
 	if pkg, fetched := j.packages[version]; fetched {
 		return pkg, nil
 	}
@@ -137,7 +137,7 @@ func (j *renderJob) fetch(ctx context.Context, version string) (*channel.Package
 	return pkg, nil
 }
 
-func (j *renderJob) template(ctx context.Context, version string) (*render.Template, error) {
+func (j *Job) template(ctx context.Context, version string) (*render.Template, error) {
 	if template, compiled := j.templates[version]; compiled {
 		return template, nil
 	}
@@ -154,7 +154,7 @@ func (j *renderJob) template(ctx context.Context, version string) (*render.Templ
 }
 
 // render refuses what the operator would.
-func (j *renderJob) render(ctx context.Context, version string) (*render.Template, []*unstructured.Unstructured, error) {
+func (j *Job) render(ctx context.Context, version string) (*render.Template, []*unstructured.Unstructured, error) {
 	if _, err := j.fetch(ctx, version); err != nil {
 		return nil, nil, err
 	}
@@ -168,7 +168,7 @@ func (j *renderJob) render(ctx context.Context, version string) (*render.Templat
 	return template, objects, nil
 }
 
-func (j *renderJob) renderUnchecked(ctx context.Context, version string) (*render.Template, []*unstructured.Unstructured, error) {
+func (j *Job) renderUnchecked(ctx context.Context, version string) (*render.Template, []*unstructured.Unstructured, error) {
 	template, err := j.template(ctx, version)
 	if err != nil {
 		return nil, nil, err
@@ -189,7 +189,7 @@ func (j *renderJob) renderUnchecked(ctx context.Context, version string) (*rende
 }
 
 // checkPatches reads other versions only for as long as some patch has matched nothing.
-func (j *renderJob) checkPatches(ctx context.Context, rendered string) error {
+func (j *Job) checkPatches(ctx context.Context, rendered string) error {
 	unmatched := render.UnmatchedPatches(j.settings, []*render.Template{j.templates[rendered]})
 	versions := j.knownVersions()
 	if j.class.Spec.Source.Chart != "" {

@@ -1,4 +1,4 @@
-package cli
+package preview
 
 import (
 	"bytes"
@@ -19,10 +19,10 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/render"
 )
 
-const maxRenderFileBytes = 16 << 20
+const maxFileBytes = 16 << 20
 
-// renderInput is what the operator would know about one Context.
-type renderInput struct {
+// inputs are what the operator would know about one Context.
+type inputs struct {
 	class     *v1alpha1.ControllerClass
 	context   v1alpha1.Context
 	namespace corev1.Namespace
@@ -33,18 +33,18 @@ type renderInput struct {
 	cluster render.Cluster
 }
 
-// renderDocuments is all that the files of -f hold.
-type renderDocuments struct {
+// fileDocuments is all that the files of -f hold.
+type fileDocuments struct {
 	classes    []v1alpha1.ControllerClass
 	contexts   []v1alpha1.Context
 	namespaces []corev1.Namespace
 	secrets    []corev1.Secret
 }
 
-func (o *renderOptions) readFiles(_ context.Context, className string) (*renderInput, error) {
-	var documents renderDocuments
+func (o *Options) readFiles(_ context.Context, className string) (*inputs, error) {
+	var documents fileDocuments
 	var reader yamldoc.Reader
-	for _, name := range o.files {
+	for _, name := range o.Files {
 		data, err := o.readFile(name)
 		if err != nil {
 			return nil, err
@@ -62,7 +62,7 @@ func (o *renderOptions) readFiles(_ context.Context, className string) (*renderI
 				return nil, fmt.Errorf("%s, %s: %w", name, document.Where, err)
 			}
 			if !used {
-				o.warn("%s, %s: skipped, since the kind %q has no part in rendering", name, document.Where, document.Text("kind"))
+				o.Warn("%s, %s: skipped, since the kind %q has no part in rendering", name, document.Where, document.Text("kind"))
 			}
 		}
 		// A Context that went missing would otherwise render as the default one.
@@ -70,11 +70,11 @@ func (o *renderOptions) readFiles(_ context.Context, className string) (*renderI
 			return nil, fmt.Errorf("%s is empty; leave out its -f, or put a manifest in it", name)
 		}
 	}
-	return documents.choose(className, *o.cluster.Namespace, o.fallbackNamespace)
+	return documents.choose(className, *o.Cluster.Namespace, o.FallbackNamespace)
 }
 
-func (o *renderOptions) readFile(name string) ([]byte, error) {
-	stream := o.streams.In
+func (o *Options) readFile(name string) ([]byte, error) {
+	stream := o.Stdin
 	if name != "-" {
 		file, err := os.Open(name) //nolint:gosec // The user names the file.
 		if err != nil {
@@ -83,14 +83,14 @@ func (o *renderOptions) readFile(name string) ([]byte, error) {
 		defer func() { _ = file.Close() }()
 		stream = file
 	}
-	data, err := io.ReadAll(io.LimitReader(stream, maxRenderFileBytes+1))
-	if len(data) > maxRenderFileBytes {
-		return nil, fmt.Errorf("%s is larger than %d MiB; -f takes a class and a Context, and --channels the packages", name, maxRenderFileBytes>>20)
+	data, err := io.ReadAll(io.LimitReader(stream, maxFileBytes+1))
+	if len(data) > maxFileBytes {
+		return nil, fmt.Errorf("%s is larger than %d MiB; -f takes a class and a Context, and --channels the packages", name, maxFileBytes>>20)
 	}
 	return data, err
 }
 
-func (d *renderDocuments) add(document yamldoc.Document) (used bool, err error) {
+func (d *fileDocuments) add(document yamldoc.Document) (used bool, err error) {
 	apiVersion, err := document.Require("apiVersion")
 	if err != nil {
 		return false, err
@@ -103,10 +103,10 @@ func (d *renderDocuments) add(document yamldoc.Document) (used bool, err error) 
 		apiVersion, kind string
 		decode           func() error
 	}{
-		{v1alpha1.GroupVersion.String(), "ControllerClass", func() error { return appendRenderDocument(&d.classes, document) }},
-		{v1alpha1.GroupVersion.String(), "Context", func() error { return appendRenderDocument(&d.contexts, document) }},
-		{"v1", "Namespace", func() error { return appendRenderDocument(&d.namespaces, document) }},
-		{"v1", "Secret", func() error { return appendRenderDocument(&d.secrets, document) }},
+		{v1alpha1.GroupVersion.String(), "ControllerClass", func() error { return appendDocument(&d.classes, document) }},
+		{v1alpha1.GroupVersion.String(), "Context", func() error { return appendDocument(&d.contexts, document) }},
+		{"v1", "Namespace", func() error { return appendDocument(&d.namespaces, document) }},
+		{"v1", "Secret", func() error { return appendDocument(&d.secrets, document) }},
 	} {
 		if !strings.EqualFold(kind, known.kind) {
 			continue
@@ -119,7 +119,7 @@ func (d *renderDocuments) add(document yamldoc.Document) (used bool, err error) 
 	return false, nil
 }
 
-func appendRenderDocument[T any](list *[]T, document yamldoc.Document) error {
+func appendDocument[T any](list *[]T, document yamldoc.Document) error {
 	var decoded T
 	err := document.Decode(&decoded)
 	*list = append(*list, decoded)
@@ -127,7 +127,7 @@ func appendRenderDocument[T any](list *[]T, document yamldoc.Document) error {
 }
 
 // choose picks the documents that concern one class and namespace.
-func (d *renderDocuments) choose(className, namespace, fallbackNamespace string) (*renderInput, error) {
+func (d *fileDocuments) choose(className, namespace, fallbackNamespace string) (*inputs, error) {
 	classes := slices.DeleteFunc(d.classes, func(c v1alpha1.ControllerClass) bool { return className != "" && c.Name != className })
 	switch {
 	case len(classes) == 0:
@@ -135,7 +135,7 @@ func (d *renderDocuments) choose(className, namespace, fallbackNamespace string)
 	case len(classes) > 1:
 		return nil, errors.New("the files hold more than one ControllerClass; name one as the argument, and give it only once")
 	}
-	input := &renderInput{class: &classes[0], cluster: render.Cluster{Offline: true}}
+	input := &inputs{class: &classes[0], cluster: render.Cluster{Offline: true}}
 
 	anyContext := len(d.contexts) > 0
 	contexts := slices.DeleteFunc(d.contexts, func(c v1alpha1.Context) bool {
@@ -168,7 +168,7 @@ func (d *renderDocuments) choose(className, namespace, fallbackNamespace string)
 	return input, nil
 }
 
-func (d *renderDocuments) secretData(name string) map[string][]byte {
+func (d *fileDocuments) secretData(name string) map[string][]byte {
 	index := slices.IndexFunc(d.secrets, func(s corev1.Secret) bool { return s.Name == name })
 	if index < 0 {
 		return nil

@@ -1,0 +1,35 @@
+package preview
+
+import (
+	"context"
+	"os"
+
+	"github.com/stagger-operator/stagger/operator/internal/render"
+	"github.com/stagger-operator/stagger/operator/internal/render/chart"
+	"github.com/stagger-operator/stagger/operator/internal/renderer"
+	"github.com/stagger-operator/stagger/pkg/channel"
+)
+
+// ServeIfRenderer takes over if this process was started to render a chart. A program that uses
+// this package must call it first.
+func ServeIfRenderer() { renderer.ServeIfChild(chart.Render) }
+
+// renderChart starts this program a second time, under the same limits as the operator sets.
+func renderChart(ctx context.Context, job render.Job) (*render.Output, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	return renderer.Renderer{Program: self}.Render(ctx, job)
+}
+
+func (j *Job) compile(ctx context.Context, pkg *channel.Package, version string) (*render.Template, error) {
+	if pkg.Format == channel.Plain {
+		return render.Compile(pkg, version, j.settings, nil)
+	}
+	output, err := renderChart(ctx, render.NewJob(pkg, version, j.settings, j.cluster))
+	if err != nil {
+		return nil, err
+	}
+	return render.CompileOutput(output, pkg.Spec, version, j.settings)
+}

@@ -1,0 +1,36 @@
+package preview
+
+import (
+	"context"
+	"strings"
+
+	"github.com/stagger-operator/stagger/operator/internal/render/check"
+)
+
+// Findings is what Check found in one version for one namespace. It has no Scopes if the version
+// does not render.
+type Findings struct {
+	Class, Version, Namespace string
+	check.Report
+}
+
+// Check gives an error only if the version cannot be found or read, which is no finding about it.
+func (j *Job) Check(ctx context.Context, asked string) (Findings, error) {
+	version, err := j.resolve(asked)
+	if err != nil {
+		return Findings{}, err
+	}
+	if _, err := j.fetch(ctx, version); err != nil {
+		return Findings{}, err
+	}
+	found := Findings{Class: j.class.Name, Version: version, Namespace: j.tenant.Namespace}
+	template, objects, err := j.renderUnchecked(ctx, version)
+	if err == nil {
+		found.Report = check.Tenant(template, j.tenant.Namespace, objects)
+		err = j.checkPatches(ctx, version)
+	}
+	if err != nil {
+		found.Errors = append(found.Errors, strings.Split(err.Error(), "\n")...)
+	}
+	return found, nil
+}
