@@ -170,6 +170,13 @@ func (r *router) NamespaceChanged(before, after *metav1.ObjectMeta) {
 	}
 }
 
+// CRDChanged wakes the classes for a CRD that has gone, or that Helm has taken or let go.
+func (r *router) CRDChanged(before, after *state.CRD) {
+	if after == nil || *after != *cmp.Or(before, &state.CRD{}) {
+		r.enqueueClasses()
+	}
+}
+
 func (r *router) PodChanged(before, after *inventory.Pod) {
 	if before != nil && after != nil && *before == *after {
 		return

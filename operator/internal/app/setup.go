@@ -79,7 +79,7 @@ func setup(mgr manager.Manager, options Options) error {
 		}),
 		r.classQueue.Register(mgr, classWorkers, r.leader.Ready, &classes.Reconciler{
 			Client: c, Clock: now, Queue: r.classQueue, Events: events, Wake: r,
-			Classes: r.Classes, Contexts: r.Contexts, Namespaces: r.Namespaces, Objects: r.Shared,
+			Classes: r.Classes, Contexts: r.Contexts, Namespaces: r.Namespaces, CRDs: r.CRDs, Objects: r.Shared,
 			ClassRecords: r.ClassRecords, ContextRecords: r.ContextRecords, Templates: templates, Rollouts: r.rollouts,
 			NotificationRecords: r.NotificationRecords,
 		}),

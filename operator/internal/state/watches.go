@@ -26,6 +26,7 @@ type Watches struct {
 	Classes    *cache.Cache[v1alpha1.ControllerClass]
 	Windows    Windows
 	Namespaces Namespaces
+	CRDs       *cache.Cache[CRD]
 	Pods       *cache.Cache[inventory.Pod]
 
 	// PerNamespace and Shared hold and write the applied objects.
@@ -47,6 +48,7 @@ type Handler interface {
 	WindowChanged(before, after *v1alpha1.ReconcileWindow)
 	ClusterWindowChanged(before, after *v1alpha1.ClusterReconcileWindow)
 	NamespaceChanged(before, after *metav1.ObjectMeta)
+	CRDChanged(before, after *CRD)
 	PodChanged(before, after *inventory.Pod)
 	PerNamespaceObjectChanged(*inventory.Live)
 	SharedObjectChanged(*inventory.Live)
@@ -68,6 +70,7 @@ func NewWatches(c client.WithWatch, apis discovery.DiscoveryInterface, namespace
 		}),
 		Windows:    newWindows(clusterName, h),
 		Namespaces: newNamespaces(c, h.NamespaceChanged),
+		CRDs:       newCRDs(h.CRDChanged),
 		Pods: cache.New(cache.Options[inventory.Pod]{
 			Object: &corev1.Pod{}, List: &corev1.PodList{}, Filter: []client.ListOption{client.HasLabels{v1alpha1.ContextLabel}},
 			Reduce: apply.ReducePod, OnChange: h.PodChanged,
@@ -98,7 +101,7 @@ func (w *Watches) Start(ctx context.Context, c client.WithWatch) map[string]<-ch
 		Synced() <-chan struct{}
 	}{
 		"Contexts": w.Contexts, "ControllerClasses": w.Classes, "ReconcileWindows": w.Windows.Namespaced, "ClusterReconcileWindows": w.Windows.Cluster,
-		"Namespaces": w.Namespaces, "Pods": w.Pods, "Context records": w.ContextRecords, "class records": w.ClassRecords,
+		"Namespaces": w.Namespaces, "CRDs": w.CRDs, "Pods": w.Pods, "Context records": w.ContextRecords, "class records": w.ClassRecords,
 		"marker records": w.MarkerRecords, "stored packages": w.Packages, "stored settings": w.Settings, "stored renders": w.Renders,
 		"notification records": w.NotificationRecords,
 	} {

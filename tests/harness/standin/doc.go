@@ -23,6 +23,8 @@ const (
 	Finish = "standin.stagger.dev/finish"
 	// HoldTermination, if "true", keeps a deleted pod running, even past its grace period.
 	HoldTermination = "standin.stagger.dev/hold-termination"
+	// Log holds whole lines, with which each container's log begins.
+	Log = "standin.stagger.dev/log"
 	// EndAfter, a duration, keeps a deleted pod running for that long.
 	EndAfter = "standin.stagger.dev/end-after"
 )

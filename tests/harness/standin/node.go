@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"sync"
@@ -42,6 +43,8 @@ type Node struct {
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 
+	logServer *httptest.Server
+
 	// sandboxes maps a cache.ObjectName to a *sandbox. The queue gives a name to one
 	// worker at a time, so a sandbox needs no lock.
 	sandboxes sync.Map
@@ -55,9 +58,6 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return nil, err
-	}
-	if err := register(ctx, client); err != nil {
-		return nil, fmt.Errorf("registering the node: %w", err)
 	}
 	if err := os.MkdirAll(options.Dir, 0o750); err != nil {
 		return nil, err
@@ -78,6 +78,13 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 		logFile: logFile,
 		cancel:  cancel,
 	}
+	var logPort int32
+	n.logServer, logPort = n.newLogServer()
+	n.logServer.StartTLS()
+	if err := register(ctx, client, logPort); err != nil {
+		n.Stop()
+		return nil, fmt.Errorf("registering the node: %w", err)
+	}
 	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc:    n.enqueue,
 		UpdateFunc: func(_, pod any) { n.enqueue(pod) },
@@ -97,6 +104,8 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 // Stop kills the local processes and waits for them. It leaves the API objects as they are.
 func (n *Node) Stop() {
 	n.cancel()
+	n.logServer.CloseClientConnections()
+	n.logServer.Close()
 	n.queue.ShutDown()
 	n.running.Wait()
 	_ = n.logFile.Close()

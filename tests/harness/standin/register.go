@@ -23,13 +23,14 @@ var nodeLabels = labels.Set{
 	corev1.LabelArchStable: runtime.GOARCH,
 }
 
-func register(ctx context.Context, client kubernetes.Interface) error {
+func register(ctx context.Context, client kubernetes.Interface, logPort int32) error {
 	now := metav1.Now()
 	_, err := client.CoreV1().Nodes().Create(ctx, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: NodeName, Labels: nodeLabels},
 		Status: corev1.NodeStatus{
-			Capacity:  corev1.ResourceList{corev1.ResourcePods: resource.MustParse("100k")},
-			Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: loopback}},
+			Capacity:        corev1.ResourceList{corev1.ResourcePods: resource.MustParse("100k")},
+			Addresses:       []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: loopback}},
+			DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: logPort}},
 			Conditions: []corev1.NodeCondition{{
 				Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady",
 				LastHeartbeatTime: now, LastTransitionTime: now,

@@ -53,6 +53,7 @@ type Reconciler struct {
 	Classes        *cache.Cache[v1alpha1.ControllerClass]
 	Contexts       state.Contexts
 	Namespaces     state.Namespaces
+	CRDs           *cache.Cache[state.CRD]
 	Objects        *apply.Applier
 	ClassRecords   *store.Records[record.Class]
 	ContextRecords state.ContextRecords
@@ -178,6 +179,9 @@ func (p *pass) advance(ctx context.Context) (_ []v1alpha1.RolloutStatus, err err
 		}
 	}
 	p.takeCatalog()
+	if err := p.noticeVanishedCRDs(ctx); err != nil {
+		return nil, err
+	}
 	settings, err := p.judgeSettings(ctx)
 	if err != nil {
 		return nil, err
@@ -197,7 +201,7 @@ func (p *pass) advance(ctx context.Context) (_ []v1alpha1.RolloutStatus, err err
 			return nil, err
 		}
 	}
-	sharedErr := p.syncShared(ctx, false)
+	sharedErr := errors.Join(p.labelSharedNamespace(ctx), p.syncShared(ctx, false))
 	decision := decide()
 	p.wake = queue.Earliest(p.wake, decision.Wake)
 	if err := p.save(ctx); err != nil {
@@ -279,6 +283,7 @@ func (p *pass) askForPackages() {
 func (p *pass) setStatus(ctx context.Context, report rollout.Report) (err error) {
 	status, settled := rollout.Status(report, p.Clock.Now())
 	status.Notifications = notify.Status(p.NotificationRecords.Load(inventory.Owner{Class: p.class.Name}).Value)
+	status.Warnings = append(p.crdWarnings(report.Record), status.Warnings...)
 	now, memory := time.Now(), p.memory
 	if settled {
 		memory.unsettledSince = time.Time{}

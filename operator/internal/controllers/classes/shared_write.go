@@ -60,6 +60,9 @@ func (s *sharedPass) applyOne(ctx context.Context, write shared.Write) error {
 	if err != nil {
 		return err
 	}
+	if write.Live == nil {
+		s.noteRecreated(ctx, write.Entry.Key())
+	}
 	s.seen.NoteWritten(write, result.Live, result.Borrowed)
 	if write.Repair && !result.Unchanged && !result.Borrowed {
 		made := repair.Repair{Ref: write.Entry.Ref, Cause: by}

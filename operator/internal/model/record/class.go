@@ -39,6 +39,8 @@ type Class struct {
 	SlotsFull bool `json:"full,omitempty"`
 
 	Shared Shared `json:"shared,omitzero"`
+	// VanishedCRDs is nil unless somebody has deleted a CRD that the class uses.
+	VanishedCRDs *VanishedCRDs `json:"vanishedCRDs,omitempty"`
 }
 
 // Clone gives a copy whose progress, halts and slots may be changed.

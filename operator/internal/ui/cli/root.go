@@ -63,7 +63,7 @@ func newRootCommand(s *session) *cobra.Command {
 	s.config.AddFlags(root.PersistentFlags())
 	_ = root.RegisterFlagCompletionFunc("namespace", s.completeNamespaces)
 	root.AddCommand(
-		newStatusCommand(s), newExplainCommand(s),
+		newStatusCommand(s), newExplainCommand(s), newLogsCommand(s),
 		newPauseCommand(s), newSuspendCommand(s), newResumeCommand(s), newWindowsCommand(s),
 		newPinCommand(s), newUnpinCommand(s), newApproveCommand(s), newRetryCommand(s), newNotifyCommand(s),
 		newRenderCommand(s.IOStreams), newCheckCommand(s.IOStreams), newUICommand(s),

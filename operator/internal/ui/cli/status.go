@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -44,9 +45,10 @@ Contexts alone.`,
 
 // statusReport is what status shows. A tenant may not read classes.
 type statusReport struct {
-	tenant   bool
-	classes  []*v1alpha1.ControllerClass
-	contexts []*v1alpha1.Context
+	tenant    bool
+	classes   []*v1alpha1.ControllerClass
+	contexts  []*v1alpha1.Context
+	leftovers []corev1.Namespace
 }
 
 func (o *statusOptions) run(ctx context.Context, s *session) error {
@@ -56,7 +58,7 @@ func (o *statusOptions) run(ctx context.Context, s *session) error {
 		return err
 	case o.watch:
 		return o.follow(ctx, s, report.tenant)
-	case len(report.classes)+len(report.contexts) == 0 && !isStructured(o.output):
+	case len(report.classes)+len(report.contexts)+len(report.leftovers) == 0 && !isStructured(o.output):
 		s.tell("No resources found.")
 	}
 	return o.write(s, s.Out, report)
@@ -69,6 +71,9 @@ func (o *statusOptions) read(ctx context.Context, s *session) (report statusRepo
 		report.contexts, err = o.contexts(ctx, s)
 	case err == nil && o.asksForContexts(s):
 		report.contexts, err = s.listContexts(ctx, o.listOptions(s, true))
+	}
+	if err == nil && !report.tenant && !isStructured(o.output) {
+		report.leftovers, err = o.leftovers(ctx, s, report.classes)
 	}
 	return report, err
 }
@@ -86,6 +91,7 @@ func (o *statusOptions) write(s *session, w io.Writer, report statusReport) erro
 		}
 	}
 	writeContexts(w, contexts, o.output == formatWide)
+	writeLeftovers(w, report)
 	return nil
 }
 

@@ -32,7 +32,7 @@ func (o *statusOptions) follow(ctx context.Context, s *session, tenant bool) (er
 		return err
 	}
 	return s.onEachChange(ctx, watches, func() (bool, time.Time, error) {
-		report := statusReport{tenant, classes.All(), contexts.All()}
+		report := statusReport{tenant: tenant, classes: classes.All(), contexts: contexts.All()}
 		again := firstExpiry(report.classes, s.now())
 		var view strings.Builder
 		if err := o.write(s, &view, report); err != nil {

@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+)
+
+// leftovers gives the namespaces that Stagger created for a Context or a class that is gone. It
+// gives none to a user who may not list namespaces and Contexts.
+func (o *statusOptions) leftovers(ctx context.Context, s *session, classes []*v1alpha1.ControllerClass) ([]corev1.Namespace, error) {
+	var selector client.ListOption = client.HasLabels{v1alpha1.ForClassLabel}
+	if o.name != "" {
+		selector = client.MatchingLabels{v1alpha1.ForClassLabel: o.name}
+	}
+	var created corev1.NamespaceList
+	var contexts []*v1alpha1.Context
+	err := s.client.List(ctx, &created, selector)
+	if err == nil && len(created.Items) > 0 {
+		contexts, err = s.listContexts(ctx, (&scope{name: o.name, allNamespaces: true}).listOptions(s, true))
+	}
+	if apierrors.IsForbidden(err) {
+		return nil, nil
+	}
+	inUse := map[client.ObjectKey]bool{}
+	for _, object := range append(asObjects(classes), asObjects(contexts)...) {
+		inUse[client.ObjectKeyFromObject(object)] = true
+	}
+	return slices.DeleteFunc(created.Items, func(namespace corev1.Namespace) bool {
+		owner := client.ObjectKey{Namespace: namespace.Labels[v1alpha1.ForTenantLabel], Name: namespace.Labels[v1alpha1.ForClassLabel]}
+		return inUse[owner] || namespace.DeletionTimestamp != nil
+	}), err
+}
+
+func writeLeftovers(w io.Writer, report statusReport) {
+	if len(report.leftovers) == 0 {
+		return
+	}
+	if len(report.classes)+len(report.contexts) > 0 {
+		writeLine(w, "")
+	}
+	writeLine(w, "Namespaces that are left over. They may hold keys; delete them once nobody needs those:")
+	rows := [][]string{{"NAMESPACE", "CLASS", "TENANT"}}
+	for _, namespace := range report.leftovers {
+		rows = append(rows, filled([]string{namespace.Name, namespace.Labels[v1alpha1.ForClassLabel], namespace.Labels[v1alpha1.ForTenantLabel]}))
+	}
+	writeTable(w, "  ", rows)
+}
