@@ -2,11 +2,13 @@ package integration_test
 
 import (
 	"bufio"
+	"context"
 	"encoding/base64"
 	"fmt"
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -21,10 +23,14 @@ import (
 
 const namespacePerCopy = `controllerNamespace: "stagger-${INSTANCE}"`
 
+var buildPlugin = sync.OnceValues(func() (string, error) {
+	return testcluster.Build(context.Background(), "./operator/cmd/kubectl-stagger")
+})
+
 // pluginCommand runs kubectl stagger as the admin, or as the ServiceAccount that asEditor made in a namespace.
 func pluginCommand(c *Case, editorOf string, args ...string) *exec.Cmd {
 	c.T.Helper()
-	plugin, err := testcluster.Build(c.T.Context(), "./operator/cmd/kubectl-stagger")
+	plugin, err := buildPlugin()
 	c.Must(err)
 	kubeconfig := c.Kubeconfig
 	if editorOf != "" {

@@ -30,8 +30,8 @@ func (p *planner) keepFailedLog(why string) (string, findings) {
 	keep, pods := KeepFailedLog{Version: p.Record.Revision.Version}, podsOf(p.Pods, p.workloads)
 	if crashed, found := p.crashedPod(); found {
 		keep.Pod = &crashed
-	} else if i := slices.IndexFunc(pods, func(pod inventory.Pod) bool { return !pod.Ready }); i >= 0 && !p.restartPending() {
-		keep.Pod = &pods[i]
+	} else if len(pods) > 0 && !p.restartPending() { // Until the restart, the pods are the earlier revision's.
+		keep.Pod = &pods[max(0, slices.IndexFunc(pods, func(pod inventory.Pod) bool { return !pod.Ready }))]
 	}
 	return why, do(keep)
 }
