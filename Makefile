@@ -31,7 +31,7 @@ chaos: build ## Run the fault test's long form. STAGGER_CHAOS_SEED repeats a run
 
 bench: ## Measure Stagger beside the floor and a baseline. Needs Linux.
 	go build -o bin/ ./tests/bench
-	bin/bench $(if $(SIZES),--sizes $(SIZES)) $(if $(GROWTH),--growth $(GROWTH)) $(BENCH_FLAGS)
+	bin/bench $(if $(SIZES),--sizes $(SIZES)) $(if $(GROWTH),--growth $(GROWTH)) $(if $(CHART),--chart $(CHART)) $(BENCH_FLAGS)
 
 lint: ## Run go vet, golangci-lint, tsc and shellcheck.
 	scripts/lint

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -65,7 +66,7 @@ func (b *bench) onFreshCluster(measure func(*bench) error) (err error) {
 		return err
 	}
 	for _, object := range []client.Object{
-		scenario.NamespaceNamed(b.pkg.spec.ControllerNamespace),
+		scenario.NamespaceNamed(cmp.Or(b.pkg.spec.SharedNamespace, b.pkg.spec.ControllerNamespace)),
 		&v1alpha1.ControllerClass{ObjectMeta: metav1.ObjectMeta{Name: b.pkg.class}, Spec: spec},
 	} {
 		if err := b.Client.Create(b.ctx, object); err != nil {

@@ -29,6 +29,7 @@ func run(ctx context.Context) error {
 	var sizes, growth []int
 	flags.IntSliceVar(&sizes, "sizes", nil, "numbers of namespaces at which to compare Stagger with the floor and the baseline")
 	flags.IntSliceVar(&growth, "growth", nil, "numbers of namespaces at which to measure Stagger alone, on a lean control plane")
+	chart := flags.Int("chart", 0, "number of namespaces at which to compare an upstream chart with the same objects as a plain package")
 	unrelated := flags.Int("unrelated", 20000, "pods and Secrets of others, added at the first size")
 	limit := flags.Duration("timeout", 4*time.Hour, "when to give up")
 	plot := flags.String("plot", "", "SVG `file` for a plot of the results")
@@ -41,12 +42,17 @@ func run(ctx context.Context) error {
 	if *baseline != "" {
 		return serveBaseline(ctx, *baseline, pkg)
 	}
-	if all := slices.Concat(sizes, growth); len(all) == 0 || slices.Min(all) < 1 {
-		return errors.New("give --sizes or --growth, as numbers of namespaces with commas between them")
+	if all := slices.Concat(sizes, growth); (len(all) == 0 && *chart == 0) || *chart < 0 || slices.ContainsFunc(all, func(size int) bool { return size < 1 }) {
+		return errors.New("give --sizes or --growth, as numbers of namespaces with commas between them, or --chart with one number")
 	}
 	ctx, cancel := context.WithTimeout(ctx, *limit)
 	defer cancel()
 
+	if *chart > 0 {
+		if err := compareChart(ctx, *chart, *profile); err != nil || len(sizes)+len(growth) == 0 {
+			return err
+		}
+	}
 	fmt.Printf("package %s, version %s\n", pkg.class, pkg.newer)
 	var all []result
 	for i, size := range slices.Concat(sizes, growth) {

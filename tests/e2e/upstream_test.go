@@ -9,11 +9,15 @@ import (
 	"testing"
 )
 
-// This is the worked example of docs/packaging.md: a program that knows nothing of Stagger.
-func TestUpstreamController(t *testing.T) {
-	if os.Getenv("UPSTREAM") == "" {
+func needUpstream(t *testing.T, program string) {
+	if !strings.Contains(os.Getenv("UPSTREAM"), program) {
 		t.Skip("its images take minutes to build; run: make e2e UPSTREAM=1")
 	}
+}
+
+// This is the worked example of docs/packaging.md: a program that knows nothing of Stagger.
+func TestUpstreamController(t *testing.T) {
+	needUpstream(t, "kube-state-metrics")
 	const older, newer = "2.19.1", "2.20.0"
 	site := newInstallation(t, defaultNamespace)
 	site.follow(t, "With Helm")

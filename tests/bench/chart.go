@@ -1,0 +1,122 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/tests/harness/testcluster"
+)
+
+const (
+	chartName, chartVersion = "external-secrets", "2.9.0"
+	// chartTarget is how many times as long as the plain package the chart may take.
+	chartTarget = 1.2
+)
+
+// compareChart brings up the same objects from an upstream chart and from a plain package, each on a
+// fresh cluster. The chart's time includes rendering it.
+func compareChart(ctx context.Context, namespaces int, profile string) error {
+	dir, err := os.MkdirTemp("", "stagger-bench-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	chart, err := upstreamChart(filepath.Join(dir, "chart"))
+	if err != nil {
+		return err
+	}
+	plain, err := chart.asPlain(ctx, filepath.Join(dir, "plain"))
+	if err != nil {
+		return err
+	}
+	fmt.Printf("\n%d namespaces of %s %s\n", namespaces, chartName, chartVersion)
+	var took [2]time.Duration
+	for i, pkg := range []benchPackage{plain, chart} {
+		b := &bench{ctx: ctx, pkg: pkg, result: &result{namespaces: namespaces, compared: true}, profile: profile}
+		err := b.onFreshCluster(func(b *bench) error {
+			if err := b.startOperator(); err != nil {
+				return err
+			}
+			if err := b.await(b.allRun(chartVersion)); err != nil {
+				return err
+			}
+			took[i] = time.Since(b.launched)
+			return b.reportCost([]string{"plain package", "chart"}[i]+": until every Context is Ready", took[i], b.OperatorPid(), b.launched, "")
+		})
+		if err != nil {
+			return err
+		}
+	}
+	report("the chart against the plain package", "%.2f× (the target is %.1f×)", float64(took[1])/float64(took[0]), chartTarget)
+	return nil
+}
+
+// upstreamChart is the class in examples/, reading its chart from a new folder of channels.
+func upstreamChart(channels string) (benchPackage, error) {
+	pkg := benchPackage{class: chartName, channels: channels, newer: chartVersion}
+	archive, err := os.ReadFile(filepath.Join(testcluster.RepoRoot(), "..", "shared", "real", "charts", chartName, chartName+"-"+chartVersion+".tgz"))
+	if err != nil {
+		return pkg, fmt.Errorf("--chart needs upstream's chart: %w", err)
+	}
+	var class v1alpha1.ControllerClass
+	written, err := os.ReadFile(filepath.Join(testcluster.RepoRoot(), "examples", chartName, "class.yaml"))
+	err = errors.Join(err, yaml.Unmarshal(written, &class))
+	pkg.spec = v1alpha1.ControllerClassSpec{Helm: class.Spec.Helm, ControllerNamespace: "stagger-${INSTANCE}", SharedNamespace: "stagger-" + chartName}
+	return pkg, errors.Join(err, pkg.publish("chart.tgz", archive))
+}
+
+// asPlain turns what the chart renders for one namespace into a package with placeholders. It
+// checks with another namespace that the two give the same objects.
+func (p benchPackage) asPlain(ctx context.Context, channels string) (benchPackage, error) {
+	const sample = "sample"
+	plain := p
+	plain.channels, plain.spec.Helm = channels, nil
+	rendered, err := p.render(ctx, sample+"-of-a-tenant")
+	if err != nil {
+		return plain, err
+	}
+	own := regexp.MustCompile(`stagger-` + sample + `[-a-z0-9]+`).Find(rendered)
+	manifest := strings.NewReplacer(string(own), "${CONTROLLER_NAMESPACE}", sample+"-of-a-tenant", "${NAMESPACE}").Replace(string(rendered))
+	if err := plain.publish("manifest.yaml", []byte(manifest)); err != nil {
+		return plain, err
+	}
+	fromChart, chartErr := p.render(ctx, tenantName(0))
+	fromPlain, err := plain.render(ctx, tenantName(0))
+	if err = errors.Join(chartErr, err); err == nil && !bytes.Equal(fromChart, fromPlain) {
+		err = errors.New("the plain package does not give the chart's objects")
+	}
+	return plain, err
+}
+
+func (p benchPackage) publish(name string, content []byte) error {
+	folder := filepath.Join(p.channels, "packages", p.class, p.newer)
+	return errors.Join(os.MkdirAll(folder, 0o750), os.WriteFile(filepath.Join(folder, name), content, 0o600),
+		os.WriteFile(filepath.Join(p.channels, "stable"), []byte("manifests: [{version: "+p.newer+"}]\n"), 0o600))
+}
+
+func (p benchPackage) render(ctx context.Context, namespace string) ([]byte, error) {
+	plugin, err := testcluster.Build(ctx, "./operator/cmd/kubectl-stagger")
+	if err != nil {
+		return nil, err
+	}
+	class, err := yaml.Marshal(map[string]any{
+		"apiVersion": v1alpha1.GroupVersion.String(), "kind": "ControllerClass", "metadata": map[string]string{"name": p.class}, "spec": p.spec,
+	})
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.CommandContext(ctx, plugin, "render", "-f", "-", "--channels", p.channels, "-n", namespace)
+	cmd.Stdin, cmd.Stderr = bytes.NewReader(class), os.Stderr
+	return cmd.Output()
+}
