@@ -49,7 +49,7 @@ func TestALostOrDamagedClassRecordHarmsNoSharedObject(t *testing.T) {
 }
 
 func TestAClassThatIsDeletedWithoutItsRecordLeavesNothing(t *testing.T) {
-	c := world.Case(t, "unrecorded")
+	c := world.Case(t, "classgone")
 	c.Publish("1.0.0", Workload{}.String(), sharedRole("get"), webhooksOn("leases", "check"))
 	c.Channel("stable", "1.0.0")
 	c.SetClass("")

@@ -176,7 +176,7 @@ func TestATestShowsAReceiversTroubleButNotItsSecret(t *testing.T) {
 }
 
 func TestAMessageOutlastsARestartAndKeepsItsID(t *testing.T) {
-	c := world.Case(t, "outlast")
+	c := world.Case(t, "outbox")
 	sink := receiverFor(c, "sink")
 	c.Release("1.0.0")
 	const receivers = "notifications: [{secretRef: {name: CLASS-sink}, format: CloudEvents}]"

@@ -59,7 +59,7 @@ func awaitReadyz(c *Case, probes string, want int, words string) {
 }
 
 func TestMissingRightsAreNamed(t *testing.T) {
-	c := world.Case(t, "rights")
+	c := world.Case(t, "forbidden")
 	a, thing := holding(c, "")
 	c.Apply("{apiVersion: v1, kind: ServiceAccount, metadata: {name: CLASS, namespace: default}}")
 	grant := func(groups string) {
@@ -77,7 +77,7 @@ func TestMissingRightsAreNamed(t *testing.T) {
 	grant(builtIn + ", stagger.dev")
 	awaitReadyz(c, probes, http.StatusOK, "")
 	c.Delete(c.ContextIn(a))
-	c.Await(a, Stalled(api.ReasonDrainBlocked, "things.rights.example.com", "list"))
+	c.Await(a, Stalled(api.ReasonDrainBlocked, "things.forbidden.example.com", "list"))
 	grant(`"*"`)
 	c.Await(a, draining)
 	c.Patch(thing, "metadata: {finalizers: null}")
