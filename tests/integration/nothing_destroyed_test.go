@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/stagger-operator/stagger/api/v1alpha1"
@@ -92,4 +93,60 @@ func TestADeletedClassKeepsTheSharedControllerForWhatItFinalizes(t *testing.T) {
 	c.Patch(thing, "metadata: {finalizers: null}")
 	c.AwaitGone(c.Class())
 	c.AwaitGone(sharedDeployment(c))
+}
+
+func TestADroppedSecretThatSomebodyFilledOutlivesARollback(t *testing.T) {
+	c := parallel(t, "droppedkey")
+	c.Publish("1.0.0", Workload{}.String(),
+		`{apiVersion: v1, kind: Secret, metadata: {name: key, namespace: "${NAMESPACE}"}, data: {key: ""}}`,
+		`{apiVersion: v1, kind: ConfigMap, metadata: {name: plain, namespace: "${NAMESPACE}"}, data: {a: b}}`)
+	c.Publish("1.1.0", Broken.String())
+	c.Publish("1.2.0", Workload{}.String())
+	c.Channel("stable", "1.0.0", "1.1.0", "1.2.0")
+	c.SetClass("")
+	a := c.Tenant("a", "version: 1.0.0")
+	c.Await(a, Runs("1.0.0"))
+	key := c.Named("v1", "Secret", a, "key")
+	c.Patch(key, "data: {key: a2V5}")
+
+	c.SetContext(a, "version: 1.1.0")
+	c.Await(a, stuckOn("cannot be pulled"))
+	// What a rollback can make again goes at once, so that the soak shows whether it is missed.
+	c.AwaitGone(c.Named("v1", "ConfigMap", a, "plain"))
+	c.Must(c.Get(key))
+	c.SetContext(a, "version: 1.0.0")
+	c.Await(a, Runs("1.0.0"))
+	awaitField(c, key, "a2V5", "data", "key")
+	c.SetContext(a, "version: 1.2.0")
+	c.AwaitGone(key)
+}
+
+func TestAClaimOutlivesTheDroppedObjectThatOwnedIt(t *testing.T) {
+	c := parallel(t, "ownedclaim")
+	c.Publish("1.0.0", Workload{}.String(), `{apiVersion: v1, kind: ConfigMap, metadata: {name: "owner-${INSTANCE}"}}`)
+	c.Publish("1.1.0", Workload{Name: "renamed"}.String())
+	c.Channel("stable", "1.0.0", "1.1.0")
+	c.SetClass("")
+	a := c.Tenant("a", "version: 1.0.0")
+	c.Await(a, Runs("1.0.0"))
+	deployment := deploymentOf(c, a)
+	owners := []*unstructured.Unstructured{
+		c.Named("apps/v1", "Deployment", deployment.Namespace, deployment.Name),
+		c.Named("v1", "ConfigMap", deployment.Namespace, strings.Replace(deployment.Name, "controller-", "owner-", 1)),
+	}
+	for _, owner := range owners {
+		c.Must(c.Get(owner))
+		c.Apply(fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolumeClaim,
+  metadata: {name: %s, namespace: %s, ownerReferences: [{apiVersion: %s, kind: %s, name: %[1]s, uid: %[5]s}]},
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`, owner.GetName(), owner.GetNamespace(), owner.GetAPIVersion(), owner.GetKind(), owner.GetUID()))
+	}
+
+	c.SetContext(a, "version: 1.1.0")
+	for _, owner := range owners {
+		c.AwaitGone(owner)
+		claim := c.Named("v1", "PersistentVolumeClaim", owner.GetNamespace(), owner.GetName())
+		if c.Must(c.Get(claim)); len(claim.GetOwnerReferences()) > 0 || claim.GetDeletionTimestamp() != nil {
+			t.Errorf("the claim goes with its %s", owner.GetKind())
+		}
+	}
 }

@@ -24,10 +24,20 @@ func (p *planner) prune() findings {
 	return p.save(nil, func(next *record.Context) { next.Objects = slices.DeleteFunc(next.Objects, gone) })
 }
 
-// mayPrune keeps a dropped custom resource for as long as a rollback may want it back, because what
-// its controller deletes with it cannot be made again. An autoscaler holds nothing, and would interfere.
+// mayPrune keeps a dropped object that cannot be made again for as long as a rollback may want it
+// back. All others go at once, so that the soak shows whether the revision does without them.
 func (p *planner) mayPrune(object inventory.Object) bool {
-	return object.Prune && (!object.IsCustom() || object.IsScaledObject() || p.attempt() == nil)
+	return object.Prune && (p.attempt() == nil || !p.irreplaceable(object))
+}
+
+// irreplaceable is true for a custom resource, whose controller may delete anything with it, and for
+// a ConfigMap or Secret that somebody else has written to. An autoscaler holds nothing, and would interfere.
+func (p *planner) irreplaceable(object inventory.Object) bool {
+	if object.IsConfiguration() && !object.TenantSecret {
+		live := p.live(object.Key())
+		return p.Unwatched[object.Key()] || (live != nil && live.CoManaged)
+	}
+	return object.IsCustom() && !object.IsScaledObject()
 }
 
 // awaitsFinalizer reports whether an object of Stagger's has a finalizer that somebody else must clear.

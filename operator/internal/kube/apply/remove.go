@@ -30,8 +30,9 @@ func (a *Applier) Remove(ctx context.Context, owner inventory.Owner, entry inven
 	if !(inventory.Ownership{Owner: owner}).Covers(entry, live) {
 		return nil
 	}
-	// A custom resource or a StatefulSet often owns claims, which garbage collection would take with it.
-	if !live.Terminating && (entry.IsCustom() || entry.Key().GroupKind == inventory.StatefulSet) {
+	// Garbage collection would take the claims that the object owns. Controllers make their own
+	// workload, configuration or custom resources the owner, so roles and accounts are spared the request.
+	if !live.Terminating && !entry.HoldsData() && !entry.GrantsAccess() {
 		if err := a.disown(ctx, live, claimKind); err != nil {
 			return err
 		}

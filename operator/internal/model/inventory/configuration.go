@@ -13,6 +13,12 @@ var (
 	secret    = schema.GroupKind{Kind: "Secret"}
 )
 
+// IsConfiguration reports whether the object is a ConfigMap or a Secret.
+func (r Ref) IsConfiguration() bool {
+	kind := r.GVK().GroupKind()
+	return kind == configMap || kind == secret
+}
+
 // configurationFields are the fields of a pod spec that name a ConfigMap or a Secret for the pod to
 // read: in env, envFrom, volumes and projected volumes.
 var configurationFields = map[string]schema.GroupKind{
