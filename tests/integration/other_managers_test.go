@@ -2,6 +2,10 @@ package integration_test
 
 import (
 	"context"
+	"encoding/base64"
+	"errors"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -149,7 +153,7 @@ func TestThePackagesFinalizedObjectsGoBeforeItsController(t *testing.T) {
 }
 
 func TestADroppedCustomResourceOutlivesARollback(t *testing.T) {
-	c := parallel(t, "dropped")
+	c := parallel(t, "droppedthing")
 	c.Publish("1.0.0", Workload{}.String(), ThingCRD(""), ownThing)
 	c.Publish("1.1.0", Broken.String(), ThingCRD(""))
 	c.Publish("1.2.0", Workload{}.String(), ThingCRD(""))
@@ -183,4 +187,40 @@ func TestASuspendedTenantHoldsNoDeletedControllerNamespace(t *testing.T) {
 	pod := c.Pod(a)
 	c.Delete(NamespaceNamed(pod.Namespace))
 	awaitNewPod(c, a, pod)
+}
+
+func TestAWebhookThatTheControllerServesBlocksNoSwap(t *testing.T) {
+	c := parallel(t, "ownhook")
+	// This server gives no answer, like a controller that is at zero for its swap.
+	server := httptest.NewTLSServer(http.NotFoundHandler())
+	t.Cleanup(server.Close)
+	const config = `{apiVersion: v1, kind: ConfigMap, metadata: {name: config, namespace: "${NAMESPACE}"}, data: {version: "${VERSION}"}}`
+	for _, version := range []string{"1.0.0", "1.1.0"} {
+		c.Publish(version, Workload{}.String(), config,
+			`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: "CLASS-${INSTANCE}"}, webhooks: [{
+  name: check.example.com, admissionReviewVersions: [v1], sideEffects: None, timeoutSeconds: 1,
+  clientConfig: {url: "`+server.URL+`", caBundle: `+base64.StdEncoding.EncodeToString(authorityOf(server))+`},
+  namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: "${NAMESPACE}"}},
+  rules: [{apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [configmaps], scope: Namespaced}]}]}`)
+	}
+	c.Channel("stable", "1.0.0", "1.1.0")
+	c.SetClass("")
+	a := c.Tenant("a", "version: 1.0.0")
+	c.Await(a, Runs("1.0.0"))
+	guarded := c.Named("v1", "ConfigMap", a, "config")
+	enforced := func() error {
+		err := c.Client.Patch(t.Context(), guarded, client.RawPatch(types.MergePatchType, []byte(`{"data": {"a": "b"}}`)), client.DryRunAll)
+		if err == nil || !strings.Contains(err.Error(), "failed calling webhook") {
+			return errors.Join(errors.New("the webhook is not enforced"), err)
+		}
+		return nil
+	}
+	c.Eventually(enforced)
+
+	c.SetContext(a, "version: 1.1.0")
+	if found := c.Await(a, func(s State) bool { return Runs("1.1.0")(s) || s.Phase == api.PhaseStalled }); found.Status.Phase == api.PhaseStalled {
+		t.Fatalf("the swap has stalled: %v", found.Status.Conditions)
+	}
+	awaitField(c, guarded, "1.1.0", "data", "version")
+	c.Eventually(enforced)
 }

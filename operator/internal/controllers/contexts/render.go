@@ -71,5 +71,21 @@ func (p *pass) request(revision record.Revision, entry inventory.Object, live *i
 			"version %s no longer renders %s, because the scope of its kind has changed; change the version or the values", revision.Version, entry.Ref)}
 	}
 	ownership := inventory.Ownership{Owner: p.owner, Adopt: p.observed.Class != nil && p.observed.Class.Spec.Adopt}
-	return apply.Request{Ownership: ownership, Entry: entry, Manifest: manifest, Live: live, Ignored: p.ignored(rendered, entry.Key())}, nil
+	return apply.Request{
+		Ownership: ownership, Entry: entry, Manifest: manifest, Live: live, Ignored: p.ignored(rendered, entry.Key()), OwnWebhooks: p.ownWebhooks(),
+	}, nil
+}
+
+// ownWebhooks lists the Context's webhook configurations. Its controller may serve them, and has no
+// pod while a swap writes the objects that they guard.
+func (p *pass) ownWebhooks() (refs []inventory.Ref) {
+	if p.observed.Record == nil {
+		return nil
+	}
+	for _, object := range p.observed.Record.Objects {
+		if object.Applied && object.IsWebhookConfiguration() {
+			refs = append(refs, object.Ref)
+		}
+	}
+	return refs
 }
