@@ -206,3 +206,16 @@ func TestARefusedVersionIsNotShownAsReleased(t *testing.T) {
 		t.Errorf("the rollout is %+v", status.Rollouts[0])
 	}
 }
+
+func TestACanaryWithNoReplicasProvesNothing(t *testing.T) {
+	c := parallel(t, "noreplicas")
+	all := fleet(c, "rollout: {waves: ["+canaryWave+"]}", "canary", "rest")
+	pod := c.Pod(all[1])
+	c.Publish("1.1.0", Workload{Spec: "replicas: 0"}.String())
+	c.Channel("stable", "1.0.0", "1.1.0")
+	c.Await(all[0], On("1.1.0"))
+	c.AwaitClass(On("1.1.0"), func(s State) bool {
+		return Waits(api.ReasonRollingOut, "no Context of wave canary has proved it")(s) || UpToDate(s)
+	})
+	c.StillRuns(all[1], pod)
+}

@@ -52,7 +52,7 @@ func (p *planner) soak() findings {
 			next.Attempt.Timer = record.Stopwatch{Banked: attempt.SoakTime(p.now)}.Started(p.now)
 			return
 		}
-		if next.Attempt, next.LastKnownGood = nil, &revision; attempt.Cause != record.CauseRollback {
+		if next.Attempt, next.LastKnownGood = nil, &revision; attempt.Cause != record.CauseRollback && p.wantsPods() {
 			next.Soaked = revision.Subjects()
 		}
 	})

@@ -36,6 +36,11 @@ func (p *planner) findWorkloads() (workloads []workload) {
 	return workloads
 }
 
+// wantsPods is false for a revision that asks for no replicas at all, and so can prove nothing.
+func (p *planner) wantsPods() bool {
+	return slices.ContainsFunc(p.workloads, func(w workload) bool { return !w.Prune && w.Workload.Replicas > 0 })
+}
+
 func (p *planner) restartPending() bool {
 	return slices.ContainsFunc(p.workloads, func(w workload) bool { return w.Workload.Restart })
 }
