@@ -3,11 +3,17 @@ package integration_test
 import (
 	"context"
 	"errors"
+	"maps"
 	"net/http"
+	"regexp"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	api "github.com/stagger-operator/stagger/api/v1alpha1"
 	. "github.com/stagger-operator/stagger/tests/harness/scenario"
@@ -94,4 +100,63 @@ func TestAVersionThatCannotBeFetchedBlocksNoOlderOne(t *testing.T) {
 	c.AwaitClass(Is(api.ConditionSourceReady, false, api.ReasonSourceUnavailable, "version 1.2.0"))
 	server.answerWith(nil, 1)
 	c.Await(a, Runs("1.2.0"))
+}
+
+func TestARetryAsksAFailingSourceForOnlyAFewVersions(t *testing.T) {
+	c := parallel(t, "fewfetches")
+	server, a := serveSource(c)
+	files := &fileServer{c: c}
+	failing := func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/stable" || strings.Contains(r.URL.Path, "1.0.0") {
+			files.ServeHTTP(w, r)
+		} else {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	}
+	server.answerWith(failing, 1)
+	c.Release("1.0.0", "1.1.0", "1.2.0", "1.3.0", "1.4.0", "1.5.0", "1.6.0", "1.7.0", "1.8.0")
+	// Each version is asked for once, the oldest of them last.
+	c.Eventually(func() error {
+		server.mu.Lock()
+		defer server.mu.Unlock()
+		if !slices.ContainsFunc(server.requests, func(r *http.Request) bool { return strings.Contains(r.URL.Path, "1.1.0") }) {
+			return errors.New("1.1.0 has not been asked for")
+		}
+		return nil
+	})
+	asked := map[string]bool{}
+	for _, request := range server.answerWith(failing, 18) {
+		if version := regexp.MustCompile(`1\.[1-8]\.0`).FindString(request.URL.Path); version != "" {
+			asked[version] = true
+		}
+	}
+	if got := slices.Sorted(maps.Keys(asked)); !slices.Equal(got, []string{"1.4.0", "1.5.0", "1.6.0", "1.7.0", "1.8.0"}) {
+		t.Errorf("the retries ask for %v, want the newest five", got)
+	}
+	server.answerWith(nil, 1)
+	c.Await(a, Runs("1.8.0"))
+}
+
+func TestAClassThatKeepsLosingAWriteSaysSo(t *testing.T) {
+	c := parallel(t, "racing")
+	var conflicts atomic.Bool
+	const config = `{apiVersion: v1, kind: ConfigMap, metadata: {name: config}, data: {version: "${VERSION}"}}`
+	admit(c, "stagger-racing", "configmaps", config, func(context.Context, admission.Request) admission.Response {
+		if !conflicts.Load() {
+			return admission.Allowed("")
+		}
+		response := admission.Errored(http.StatusConflict, errors.New("somebody was quicker"))
+		response.Result.Reason = metav1.StatusReasonConflict
+		return response
+	})
+	c.Publish("1.0.0", Workload{}.String(), config)
+	c.Publish("1.1.0", Workload{}.String(), config)
+	c.Channel("stable", "1.0.0")
+	c.SetClass("")
+	c.AwaitClass(Ready)
+	conflicts.Store(true)
+	c.Channel("stable", "1.0.0", "1.1.0")
+	c.AwaitClass(Is(api.ConditionReconciling, true, api.ReasonRetrying, "ConfigMap", "somebody was quicker"))
+	conflicts.Store(false)
+	c.AwaitClass(Ready, On("1.1.0"))
 }
