@@ -3,6 +3,7 @@ package integration_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -175,4 +176,33 @@ func TestAutoCreateWaitsForARestore(t *testing.T) {
 	c.Delete(c.ContextIn("velero-plain"))
 	c.AwaitClass(Is(api.ConditionReady, true, "", "velero-plain", "no Context"))
 	awaitDelay("velero-plain")
+}
+
+func TestALostRecordLeavesNoChangedConfigurationUnread(t *testing.T) {
+	c := world.Case(t, "unread")
+	c.Publish("1.0.0", Workload{Container: `envFrom: [{configMapRef: {name: "env-${INSTANCE}"}}]`}.String(),
+		`{apiVersion: v1, kind: ConfigMap, metadata: {name: "env-${INSTANCE}"}, data: {LEVEL: "${LEVEL}"}}`,
+		`{apiVersion: v1, kind: ConfigMap, metadata: {name: unread, namespace: "${NAMESPACE}"}, data: {note: "${LEVEL}${NOTE}"}}`)
+	c.Channel("stable", "1.0.0")
+	c.SetClass("{values: {LEVEL: a, NOTE: a}, tenantValues: [LEVEL, NOTE]}")
+	level, note := c.Tenant("level", ""), c.Tenant("note", "")
+	c.Await(level, Runs("1.0.0"))
+	c.Await(note, Runs("1.0.0"))
+	levelPod, notePod := c.Pod(level), c.Pod(note)
+	// After these edits, no stored settings render what is in the cluster.
+	whileDown(c, func() {
+		c.SetContext(level, "values: {LEVEL: b}")
+		c.SetContext(note, "values: {NOTE: b}")
+		c.Delete(recordOf(c, level))
+		c.Delete(recordOf(c, note))
+	})
+	for namespace, want := range map[string]string{level: "ba", note: "ab"} {
+		awaitField(c, c.Named("v1", "ConfigMap", namespace, "unread"), want, "data", "note")
+	}
+	if slices.ContainsFunc(c.Pods(level), func(pod corev1.Pod) bool { return pod.UID == levelPod.UID }) {
+		t.Fatal("the pod that read the old value runs on")
+	}
+	awaitNewPod(c, level, levelPod)
+	c.Await(note, Runs("1.0.0"), UpToDate)
+	c.StillRuns(note, notePod)
 }

@@ -37,7 +37,7 @@ func (p *pass) carryOut(ctx context.Context, action plan.Action) (err error) {
 	case plan.Diagnose:
 		facts.Diagnosed[a.Object.Key()], err = p.diagnose(ctx, a.Object)
 	case plan.Compare:
-		facts.Matches[a.Revision.ID()], err = p.compare(ctx, a.Revision)
+		facts.Matches[a.ID()], err = p.compare(ctx, a)
 	case plan.CompareSecret:
 		err = p.compareSecret(ctx, a.Copy)
 

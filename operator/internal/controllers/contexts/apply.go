@@ -15,7 +15,6 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
-	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
 // check dry-runs a revision, and gives its first refusal as the error.
@@ -60,12 +59,12 @@ func (p *pass) diagnose(ctx context.Context, object inventory.Object) (*inventor
 
 // compare reports whether the cluster holds a rendered revision's objects. Those that hold data are
 // left out, because they may be somebody else's and outlive every revision.
-func (p *pass) compare(ctx context.Context, revision record.Revision) (bool, error) {
-	for _, object := range slices.Backward(p.observed.Facts.Rendered[revision.ID()].Objects) {
-		if object.HoldsData() {
+func (p *pass) compare(ctx context.Context, compare plan.Compare) (bool, error) {
+	for _, object := range slices.Backward(p.observed.Facts.Rendered[compare.Revision.ID()].Objects) {
+		if object.HoldsData() || (len(compare.Only) > 0 && !slices.Contains(compare.Only, object.Key())) {
 			continue
 		}
-		request, err := p.request(revision, object, nil)
+		request, err := p.request(compare.Revision, object, nil)
 		if err != nil {
 			return false, err
 		}

@@ -96,14 +96,24 @@ type (
 		action
 		Object inventory.Object
 	}
-	// Compare fills Facts.Matches for a revision that has been rendered.
+	// Compare fills Facts.Matches, under its ID, for a revision that has been rendered.
 	Compare struct {
 		action
 		Revision record.Revision
+		// Only limits the comparison to these objects, if there are any.
+		Only []inventory.Key
 	}
 	// AskToStart fills Facts.MayStart.
 	AskToStart struct{ action }
 )
+
+// ID names the comparison in Facts.Matches.
+func (c Compare) ID() string {
+	if len(c.Only) == 0 {
+		return c.Revision.ID()
+	}
+	return c.Revision.ID() + "/" + inventory.Hash(c.Only)
+}
 
 // Actions that write.
 type (

@@ -98,6 +98,8 @@ func (p *planner) consider(o option) findings {
 		return check(o.revision, objects)
 	case refusal != nil:
 		return p.saveRefusal(id, refusal)
+	case p.Record.SettingsUnknown:
+		return p.takeOverUnknown(o, rendering, slot)
 	}
 	return p.take(o, rendering, slot)
 }

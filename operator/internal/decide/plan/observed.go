@@ -72,7 +72,7 @@ type Facts struct {
 	Inspected map[inventory.Key]bool
 	// Diagnosed says who changed a drifted object, with nil where nobody can be named.
 	Diagnosed map[inventory.Key]*inventory.Interference
-	// Matches tells, by a revision's id, whether the cluster holds its objects as they are rendered.
+	// Matches tells, by the ID of a Compare, whether the cluster holds the objects as they are rendered.
 	Matches map[string]bool
 	// Unpausable marks the autoscalers whose pause could not be set.
 	Unpausable map[inventory.Key]bool

@@ -135,6 +135,24 @@ func addRendered(next *record.Context, rendering Rendering) {
 	}
 }
 
+// takeOverUnknown takes a revision in place of objects that nobody can render again. With no hashes
+// to go by, only the cluster can tell whether the pods have read another configuration than the new one.
+func (p *planner) takeOverUnknown(o option, rendering Rendering, slot int64) findings {
+	rendering.Objects = record.CloneObjects(rendering.Objects)
+	for _, object := range rendering.Objects {
+		if len(object.Reads) == 0 {
+			continue
+		}
+		compare := Compare{Revision: o.revision, Only: object.Reads}
+		matches, compared := p.Facts.Matches[compare.ID()]
+		if !compared {
+			return do(compare)
+		}
+		object.Workload.Restart = !matches
+	}
+	return p.take(o, rendering, slot)
+}
+
 // candidateSettings lists the stored settings, likeliest first. Several may render the same here, and
 // then the first is the one that claims the least about how far newer ones have come.
 func (p *planner) candidateSettings() (ids []string) {

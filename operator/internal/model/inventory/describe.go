@@ -93,7 +93,7 @@ func Merge(current, wanted []Object) (merged []Object, changed bool) {
 			workload := *object.Workload
 			// Without a PodHash the entry was rebuilt from the cluster, and only a look at the
 			// live object can tell whether its pods must go.
-			workload.Restart = was.Restart || (was.PodHash != "" && was.PodHash != workload.PodHash)
+			workload.Restart = workload.Restart || was.Restart || (was.PodHash != "" && was.PodHash != workload.PodHash)
 			object.Workload = &workload
 		}
 		merged = append(merged, object)
