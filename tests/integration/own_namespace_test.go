@@ -244,6 +244,53 @@ func TestNamespaceLabelsAndLeftovers(t *testing.T) {
 	awaitPluginOutput(c, "", shared.GetName(), "status")
 }
 
+func TestAPackageMayShipTheCopysNamespace(t *testing.T) {
+	c := parallel(t, "nsshipped")
+	c.PublishFiles("1.0.0", withTemplate(c.PlayedChart("1.0.0"), `{apiVersion: v1, kind: Namespace, metadata: {name: "{{ .Release.Namespace }}"}}`))
+	c.Channel("stable", "1.0.0")
+	c.SetClass(`{namespaceLabels: {tier: one}, ` + watchesTenant + `}`)
+	own := c.Named("v1", "Namespace", "", c.Await(c.Tenant("a", ""), Runs("1.0.0")).Status.ControllerNamespace)
+	awaitField(c, own, "one", "metadata", "labels", "tier")
+}
+
+func TestADrainOutlivesTheTenantsSecret(t *testing.T) {
+	c := parallel(t, "secretdrain")
+	c.Publish("1.0.0", Workload{}.String(), Access, ThingCRD(""))
+	c.Publish("1.1.0", Workload{}.String(), Access, ThingCRD(""))
+	c.Channel("stable", "1.0.0")
+	c.SetClass(`{` + namespacePerCopy + `}`)
+	a := c.Tenant("a", "")
+	own := c.Await(a, Runs("1.0.0")).Status.ControllerNamespace
+	editor, pod := asEditor(c, a), c.Pod(a)
+
+	c.SetClass(`{tenantSecrets: [credentials], ` + namespacePerCopy + `}`)
+	c.Await(a, Stalled(api.ReasonSecretNotFound))
+	c.StillRuns(a, pod)
+	const manifest = "{apiVersion: v1, kind: Secret, metadata: {name: credentials, namespace: CLASS-a}, data: {key: YQ==}}"
+	secret := editor.Apply(manifest)
+	awaitOtherPod(c, a, pod)
+
+	// Deleting the Secret must not keep the admin's next version out.
+	editor.Delete(secret)
+	c.Await(a, Stalled(api.ReasonSecretNotFound))
+	c.Channel("stable", "1.0.0", "1.1.0")
+	c.Await(a, On("1.1.0"))
+	editor.Apply(manifest)
+	c.Await(a, Runs("1.1.0"))
+
+	pod, copied := c.Pod(a), c.Named("v1", "Secret", own, "credentials")
+	thing := applyCustom(c, "{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: one, namespace: CLASS-a, finalizers: [example.com/cleanup]}}")
+	c.Delete(NamespaceNamed(a))
+	c.AwaitGone(secret)
+	c.Await(a, Is(api.ConditionReady, false, api.ReasonDraining))
+	c.Sync(a)
+	c.StillRuns(a, pod)
+	awaitField(c, copied, "YQ==", "data", "key")
+	c.Patch(thing, "metadata: {finalizers: null}")
+	c.AwaitGone(NamespaceNamed(a))
+	c.AwaitGone(copied)
+}
+
 func TestTenantFieldsNeedANamespaceForEachCopy(t *testing.T) {
 	c := parallel(t, "nsfields")
 	for _, field := range []string{"tenantSecrets: [a]", "logReaders: [{kind: Group, name: a}]", "namespaceLabels: {a: b}"} {

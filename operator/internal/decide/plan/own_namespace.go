@@ -51,7 +51,7 @@ func (p *planner) unadoptedNamespace() *conditions.Obstacle {
 		name, why, v1alpha1.AdoptAnnotation, p.Class.Name))
 }
 
-// packageCreatedNamespace is true for a chart that ships its own Namespace, once Stagger has applied that.
+// packageCreatedNamespace is true for a package that ships its own Namespace, once Stagger has applied that.
 func (p *planner) packageCreatedNamespace() bool {
 	if p.Record == nil {
 		return false
@@ -71,7 +71,9 @@ func (p *planner) markNamespace(findings) findings {
 	mark := MarkNamespace{Live: live, Edit: namespaces.EditOf(live, namespaces.For(live.Name, p.Class, p.Namespace))}
 	switch obstacle := p.unadoptedNamespace(); {
 	case obstacle == nil:
-		if writable && !mark.Edit.Empty() && (p.guardsNamespace() || namespaces.NeedsLabels(live, p.Class)) {
+		// The namespaces of a plain class that asks for no labels stay as they are.
+		needsLabels := namespaces.NeedsLabels(live, p.Class) || (len(p.Class.Spec.NamespaceLabels) > 0 && p.packageCreatedNamespace())
+		if writable && !mark.Edit.Empty() && (p.guardsNamespace() || needsLabels) {
 			return do(mark)
 		}
 	case writable && p.Class.Spec.Adopt && live.Annotations[v1alpha1.AdoptAnnotation] == p.Class.Name:
