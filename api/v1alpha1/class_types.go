@@ -338,6 +338,13 @@ type ManagedKind struct {
 	// Suspend is how one object of the kind is told to be left alone.
 	// +optional
 	Suspend *SuspendMarker `json:"suspend,omitempty"`
+
+	// Ready is a CEL expression on self that is true for an object that is ready. Absent: the
+	// object has observed its generation, and the first of the conditions Ready, Synced and
+	// Available that it has is true.
+	// +kubebuilder:validation:MaxLength=4096
+	// +optional
+	Ready string `json:"ready,omitempty"`
 }
 
 // SuspendMarker is an annotation or a boolean field that a controller honours.

@@ -52,6 +52,7 @@ const (
 	ReasonWaitingForApproval  = "WaitingForApproval"
 	ReasonWaitingForSlot      = "WaitingForSlot"
 	ReasonWaitingForShared    = "WaitingForSharedObjects"
+	ReasonWaitingForChecks    = "WaitingForChecks"
 	ReasonWaitingForStart     = "WaitingForStart"
 	ReasonRolloutHeld         = "RolloutHeld"
 	ReasonUpgradeWindowClosed = "UpgradeWindowClosed"

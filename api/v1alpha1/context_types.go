@@ -127,6 +127,12 @@ type ContextStatus struct {
 	// +optional
 	Wave string `json:"wave,omitempty"`
 
+	// Checks are the results of the class's rollout.checks: as they stand during a soak, and
+	// afterwards as they ended.
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	Checks []CheckStatus `json:"checks,omitempty"`
+
 	// NextTransition is when a window or an expiry next changes the Context's state.
 	// +optional
 	NextTransition *metav1.Time `json:"nextTransition,omitempty"`

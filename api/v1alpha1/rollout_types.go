@@ -37,6 +37,10 @@ type Rollout struct {
 	// +optional
 	MaxFailures int32 `json:"maxFailures,omitempty"`
 
+	// Checks catch a revision that is ready but wrong, or that will never be ready.
+	// +optional
+	Checks *Checks `json:"checks,omitempty"`
+
 	// Hold grants no more swaps. Tenants' own edits and rollbacks go on.
 	// +optional
 	Hold bool `json:"hold,omitempty"`

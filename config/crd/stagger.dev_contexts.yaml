@@ -252,6 +252,36 @@ spec:
                   type: string
                 maxItems: 32
                 type: array
+              checks:
+                description: |-
+                  Checks are the results of the class's rollout.checks: as they stand during a soak, and
+                  afterwards as they ended.
+                items:
+                  description: CheckStatus is the result of one check for a Context's
+                    latest revision.
+                  properties:
+                    message:
+                      description: Message says what the check saw.
+                      type: string
+                    name:
+                      description: Name is startup, objects, or "query/" and the query's
+                        name.
+                      type: string
+                    objects:
+                      description: Objects is how many managed objects the objects
+                        check saw.
+                      format: int32
+                      type: integer
+                    state:
+                      description: State is Passing, Waiting, Inconclusive or Failed.
+                      type: string
+                  required:
+                  - message
+                  - name
+                  - state
+                  type: object
+                maxItems: 32
+                type: array
               conditions:
                 description: Conditions are Ready, Paused, Suspended, UpToDate, Reconciling
                   and Stalled.

@@ -250,6 +250,13 @@ spec:
                       maxLength: 317
                       minLength: 1
                       type: string
+                    ready:
+                      description: |-
+                        Ready is a CEL expression on self that is true for an object that is ready. Absent: the
+                        object has observed its generation, and the first of the conditions Ready, Synced and
+                        Available that it has is true.
+                      maxLength: 4096
+                      type: string
                     suspend:
                       description: Suspend is how one object of the kind is told to
                         be left alone.
@@ -621,6 +628,138 @@ spec:
                       type: object
                     maxItems: 256
                     type: array
+                  checks:
+                    description: Checks catch a revision that is ready but wrong,
+                      or that will never be ready.
+                    properties:
+                      objects:
+                        description: Objects fails a revision that breaks managed
+                          objects during a wave's soak.
+                        properties:
+                          grace:
+                            description: |-
+                              Grace is how long an object may be not ready, or have an edit that the controller has not
+                              observed, before it counts as broken. Absent: 2m.
+                            maxLength: 24
+                            pattern: ^(0|([0-9]{1,4}d)?([0-9]{1,4}(\.[0-9]+)?(ms|s|m|h))*)$
+                            type: string
+                          maxBroken:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: |-
+                              MaxBroken is how many broken objects a namespace tolerates: a number, or a percentage of its
+                              objects, rounded down. Absent: 0.
+                            maxLength: 317
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a number from 0, or a percentage from
+                                0% to 100%
+                              rule: 'type(self) == int ? self >= 0 && self <= 1000000
+                                : self.matches(''^([1-9]?[0-9]|100)%$'')'
+                        type: object
+                      prometheus:
+                        description: Prometheus fails a revision whose metrics leave
+                          their bounds during a wave's soak.
+                        properties:
+                          interval:
+                            description: 'Interval is the time between two runs of
+                              a query. At least 1s. Absent: 1m.'
+                            maxLength: 24
+                            pattern: ^(0|([0-9]{1,4}d)?([0-9]{1,4}(\.[0-9]+)?(ms|s|m|h))*)$
+                            type: string
+                          queries:
+                            description: Queries must all stay within their bounds.
+                            items:
+                              description: Query fails a revision on two results in
+                                a row outside its bounds.
+                              properties:
+                                max:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  description: Max is the highest value that passes.
+                                    Put a fraction in quotes, such as "0.1".
+                                  maxLength: 317
+                                  x-kubernetes-int-or-string: true
+                                min:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  description: Min is the lowest value that passes.
+                                    Put a fraction in quotes, such as "0.5".
+                                  maxLength: 317
+                                  x-kubernetes-int-or-string: true
+                                name:
+                                  description: Name is what status and metrics call
+                                    the query.
+                                  maxLength: 63
+                                  pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                                  type: string
+                                query:
+                                  description: |-
+                                    Query is PromQL that gives one number. It may use ${NAMESPACE}, ${CONTROLLER_NAMESPACE},
+                                    ${INSTANCE} and ${VERSION}, and no other placeholder.
+                                  maxLength: 4096
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              - query
+                              type: object
+                              x-kubernetes-validations:
+                              - message: a query needs min, max or both
+                                rule: has(self.min) || has(self.max)
+                            maxItems: 16
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                          secretRef:
+                            description: |-
+                              SecretRef names a Secret in the operator's namespace with the keys username and password, or
+                              token, and optionally ca.crt.
+                            properties:
+                              name:
+                                description: Name is the Secret's name.
+                                maxLength: 317
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          url:
+                            description: URL is the server's address, without /api/v1.
+                            maxLength: 2048
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must begin with http:// or https://, and hold
+                                no password or query; put credentials in secretRef
+                              rule: self.matches('^https?://[^/@?#]+(/[^?#]*)?$')
+                        required:
+                        - queries
+                        - url
+                        type: object
+                      startup:
+                        description: Startup fails a revision before its progress
+                          deadline if its pod cannot start.
+                        properties:
+                          imagePull:
+                            description: 'ImagePull is how long the pull of an image
+                              may keep failing. Absent: 1m.'
+                            maxLength: 24
+                            pattern: ^(0|([0-9]{1,4}d)?([0-9]{1,4}(\.[0-9]+)?(ms|s|m|h))*)$
+                            type: string
+                          restarts:
+                            description: 'Restarts is how many restarts fail a pod
+                              that is not ready. Absent: 3.'
+                            format: int32
+                            maximum: 1000
+                            minimum: 1
+                            type: integer
+                        type: object
+                    type: object
                   hold:
                     description: Hold grants no more swaps. Tenants' own edits and
                       rollbacks go on.

@@ -11,3 +11,6 @@ logLevel: info
 resources:
   requests: {cpu: 10m, memory: 32Mi}
   limits: {memory: 128Mi}
+
+# Where the controller serves /metrics, such as ":8080". If it is empty, it serves none.
+metricsAddress: ""

@@ -26,6 +26,9 @@ spec:
         - --namespace={{ .Values.watchNamespace | default .Release.Namespace }}
         - --controller-version={{ .Chart.Version }}
         - --health-probe-bind-address=:8081
+        {{- with .Values.metricsAddress }}
+        - --metrics-bind-address={{ . }}
+        {{- end }}
         env:
         - name: LOG_LEVEL
           value: {{ .Values.logLevel | quote }}

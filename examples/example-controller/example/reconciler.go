@@ -16,7 +16,11 @@ import (
 	"github.com/stagger-operator/stagger/pkg/suspend"
 )
 
-const finalizer = "example.stagger.dev/cleanup"
+const (
+	finalizer = "example.stagger.dev/cleanup"
+	// writtenBy is the annotation that names the version of the controller that wrote a ConfigMap.
+	writtenBy = "example.stagger.dev/written-by"
+)
 
 type reconciler struct {
 	client  client.Client
@@ -56,6 +60,7 @@ func (r *reconciler) writeConfigMap(ctx context.Context, widget *Widget) error {
 		if configMap.ResourceVersion != "" && !metav1.IsControlledBy(configMap, widget) {
 			return fmt.Errorf("ConfigMap %s is not this Widget's; delete it or choose another name", configMap.Name)
 		}
+		metav1.SetMetaDataAnnotation(&configMap.ObjectMeta, writtenBy, r.version)
 		configMap.Data = map[string]string{"message": widget.Spec.Message}
 		return controllerutil.SetControllerReference(widget, configMap, r.client.Scheme())
 	})

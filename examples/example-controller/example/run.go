@@ -1,6 +1,7 @@
 package example
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,8 @@ type Options struct {
 	Version string
 	// ProbeAddress serves /healthz and /readyz; "0" turns them off.
 	ProbeAddress string
+	// MetricsAddress serves /metrics; empty or "0" turns that off.
+	MetricsAddress string
 	// Workers is how many Widgets are reconciled at once.
 	Workers int
 }
@@ -44,7 +47,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	mgr, err := manager.New(config, manager.Options{
 		Scheme:                 scheme,
 		Cache:                  cache.Options{DefaultNamespaces: map[string]cache.Config{options.Namespace: {}}},
-		Metrics:                metrics.Options{BindAddress: "0"},
+		Metrics:                metrics.Options{BindAddress: cmp.Or(options.MetricsAddress, "0")},
 		HealthProbeBindAddress: options.ProbeAddress,
 	})
 	if err != nil {

@@ -97,6 +97,13 @@ func (r *router) WakeContext(owner inventory.Owner) {
 	r.contextQueue.Add(types.NamespacedName{Namespace: owner.Namespace, Name: owner.Class}, priority)
 }
 
+// checkDelay lets a burst of changes to managed objects share one pass.
+const checkDelay = 500 * time.Millisecond
+
+func (r *router) wakeForChecks(owner inventory.Owner) {
+	r.contextQueue.AddAfter(types.NamespacedName{Namespace: owner.Namespace, Name: owner.Class}, checkDelay)
+}
+
 func (r *router) ContextChanged(before, after *v1alpha1.Context) {
 	r.noticeStall(before, after)
 	context := cmp.Or(after, before)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/readiness"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -68,6 +69,9 @@ type compiler struct {
 func newCompiler(spec channel.PackageSpec, version string, s Settings, askScope func(schema.GroupKind) bool) (*compiler, error) {
 	if err := s.Validate(); err != nil {
 		return nil, err
+	}
+	if err := readiness.Validate(spec.Manages); err != nil {
+		return nil, fmt.Errorf("the Package's spec.%w", err)
 	}
 	t := &Template{version: version, settings: s, spec: cloneSpec(spec)}
 	var err error

@@ -32,6 +32,10 @@ func (p *pass) carryOut(ctx context.Context, action plan.Action) (err error) {
 	case plan.ReadCreateFailure:
 		facts.CreateFailure = new(string)
 		*facts.CreateFailure, err = p.Objects.CreateFailure(ctx, a.Workload)
+	case plan.ReadManaged:
+		facts.Managed = p.Managed.Read(p.Leader.Lifetime, p.owner, a.Kinds)
+	case plan.ReadAnswers:
+		facts.Answers = p.Queries.Read(p.Leader.Lifetime, p.owner, a.Job)
 	case plan.AskToStart:
 		facts.MayStart = new(p.Starts.Ask(p.key()))
 	case plan.Diagnose:

@@ -25,6 +25,8 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/state"
+	"github.com/stagger-operator/stagger/operator/internal/state/managed"
+	"github.com/stagger-operator/stagger/operator/internal/state/queries"
 )
 
 const (
@@ -62,6 +64,8 @@ type Reconciler struct {
 	Templates      *state.TemplateCache
 	Rollouts       *state.RolloutState
 	Orphans        *state.Orphans
+	Managed        *managed.Watches
+	Queries        *queries.Runner
 
 	memories      queue.PerKey[contextMemory]
 	secretWatches secretWatches
@@ -107,6 +111,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 		r.secretWatches.keepOnly(state.OwnerOf(key), nil)
 		r.memories.Forget(key)
 		r.Starts.Leave(key)
+		r.releaseChecks(state.OwnerOf(key), plan.Facts{})
 		r.Queue.WakeAt(key, time.Time{}, queue.PriorityNormal)
 		return nil
 	}
@@ -187,6 +192,7 @@ func (p *pass) finish(ctx context.Context, next plan.Plan) error {
 	if p.memory.queuedToStart = mayStart != nil && !*mayStart; mayStart == nil {
 		p.Starts.Leave(p.key())
 	}
+	p.releaseChecks(p.owner, p.observed.Facts)
 	wake := queue.Earliest(next.Wake, p.memory.settle(next, p.observed.Retry, p.Clock.Now()))
 	p.Queue.WakeAt(p.key(), wake, queue.StopIf(p.observed.Gate.WakeStops && wake.Equal(p.observed.Gate.Wake)))
 
@@ -202,4 +208,14 @@ func (p *pass) finish(ctx context.Context, next plan.Plan) error {
 	}
 	p.memory.putOffSince = time.Time{}
 	return p.setStatus(ctx, next.Status)
+}
+
+// releaseChecks ends the watches and queries that a finished pass did not ask for.
+func (r *Reconciler) releaseChecks(owner inventory.Owner, asked plan.Facts) {
+	if asked.Managed == nil {
+		r.Managed.Release(owner)
+	}
+	if asked.Answers == nil {
+		r.Queries.Release(owner)
+	}
 }

@@ -107,3 +107,6 @@ func (o *Object) IsLabelled() bool {
 	_, labelled := o.Labels[Label]
 	return labelled
 }
+
+// Has reports whether the object has a setting's value.
+func (o *Object) Has(setting Setting) bool { return o.values[setting.Slot] == setting.Value }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
 	"github.com/stagger-operator/stagger/operator/internal/decide/rollout"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
@@ -51,6 +52,10 @@ const (
 	EventRepaired   = "Repaired"
 	EventFailed     = "Failed"
 	EventAbandoned  = "Abandoned"
+
+	EventChecksPassed       = "ChecksPassed"
+	EventChecksInconclusive = "ChecksInconclusive"
+	EventBlameSettled       = "BlameSettled"
 )
 
 // Actions that gather facts.
@@ -102,6 +107,16 @@ type (
 		Revision record.Revision
 		// Only limits the comparison to these objects, if there are any.
 		Only []inventory.Key
+	}
+	// ReadManaged fills Facts.Managed. A pass follows when one of the objects changes.
+	ReadManaged struct {
+		action
+		Kinds []v1alpha1.ManagedKind
+	}
+	// ReadAnswers fills Facts.Answers with what the job has found so far, and keeps it running.
+	ReadAnswers struct {
+		action
+		Job checks.Job
 	}
 	// AskToStart fills Facts.MayStart.
 	AskToStart struct{ action }

@@ -30,8 +30,12 @@ func (p *planner) admit(o option) (slot int64, _ findings) {
 		return attempt.Slot, findings{} // going back from a revision that does not run never waits
 	}
 	underWay := attempt != nil && attempt.State == record.Starting && (attempt.Cause == record.CauseTenant || attempt.Cause == record.CauseRollback)
-	if underWay && o.cause == record.CauseClass && !o.forced {
+	switch {
+	case o.cause != record.CauseClass || o.forced:
+	case underWay:
 		return 0, wait(p.swapReason(), "the class's change waits for the swap that is under way").and(findings{behindOwnSwap: true})
+	case p.Record.PendingBlame != nil:
+		return 0, wait(v1alpha1.ReasonWaitingForChecks, "the class's change waits until it is known whether the rollback has cured what a check found")
 	}
 	// What is excluded must not start again, and with nothing running there is no swap to hold back.
 	if o.forced && p.wasStopped() {

@@ -53,6 +53,10 @@ func (p *planner) awaitReady(h health) findings {
 	if !attempt.Timer.Running() {
 		return p.save(nil, func(next *record.Context) { next.Attempt.Timer = attempt.Timer.Started(p.now) })
 	}
+	startup := p.checkStartup(h)
+	if startup.acts() {
+		return startup
+	}
 	// A revision that Stagger has yet to start is not at fault for the time that the operator was
 	// down, or that the Context stood in line for the start rate.
 	limit := policy.Deadline(p.Class)
@@ -62,7 +66,7 @@ func (p *planner) awaitReady(h health) findings {
 		return p.save(nil, func(next *record.Context) { next.Attempt.Timer = record.Stopwatch{}.Started(p.now) })
 	}
 	if deadline := attempt.Timer.Reaches(limit); p.now.Before(deadline) {
-		return wakeAt(deadline)
+		return startup.and(wakeAt(deadline))
 	}
 	if h.podless != nil && p.Facts.CreateFailure == nil {
 		return do(ReadCreateFailure{Workload: h.podless})
@@ -89,7 +93,7 @@ func (p *planner) interruptAttempt() findings {
 		releaseSlot(next)
 		next.Attempt.Timer = attempt.Timer.Stopped(p.now)
 		if podsEnd {
-			next.Attempt.Pods = nil
+			next.Attempt.Pods, next.Attempt.PullFailingSince = nil, time.Time{}
 		}
 		if p.stopped() {
 			next.RunState = record.Stopped

@@ -78,18 +78,22 @@ func (p *planner) consider(o option) findings {
 		return wait
 	}
 	if p.Record == nil {
-		return p.take(o, rendering, 0)
+		return p.take(o, rendering, record.Attempt{})
 	}
 
 	objects, changed := inventory.Merge(p.Record.Objects, rendering.Objects)
 	if !changed {
-		return p.take(o, rendering, 0)
+		return p.take(o, rendering, record.Attempt{})
 	}
 	if known := p.Record.Refusals[id]; known != nil {
 		return p.recheckRefusal(o.revision, objects, known)
 	}
 	slot, wait := p.admit(o)
 	if wait.pending != nil {
+		return wait
+	}
+	baseline, wait := p.takeBaseline()
+	if wait.acts() || wait.pending != nil {
 		return wait
 	}
 	refusal, checked := p.Facts.Checked[id]
@@ -99,9 +103,9 @@ func (p *planner) consider(o option) findings {
 	case refusal != nil:
 		return p.saveRefusal(id, refusal)
 	case p.Record.SettingsUnknown:
-		return p.takeOverUnknown(o, rendering, slot)
+		return p.takeOverUnknown(o, rendering, record.Attempt{Slot: slot, Baseline: baseline})
 	}
-	return p.take(o, rendering, slot)
+	return p.take(o, rendering, record.Attempt{Slot: slot, Baseline: baseline})
 }
 
 // maxValueBytes bounds a tenant's values, which the record holds twice.

@@ -40,7 +40,9 @@ func (p *planner) blame(placed bool) record.Failure {
 	return failure
 }
 
+// addFailure also ends any open blame: the earlier revision has failed too, so it cured nothing.
 func addFailure(next *record.Context, failure record.Failure) {
+	next.PendingBlame = nil
 	failures := slices.DeleteFunc(next.Failures, func(known record.Failure) bool { return known.Blocks(failure.Subject, failure.With) })
 	next.Failures = append(failures[max(0, len(failures)-maxFailures+1):], failure)
 }
@@ -68,12 +70,16 @@ func (p *planner) forgetFailures(findings) findings {
 	// The last failure is that of an attempt that has failed and stays.
 	own := p.failedAttempt()
 	return p.save(nil, func(next *record.Context) {
+		if last := len(next.Failures) - 1; last >= 0 && void(next.Failures[last]) {
+			next.PendingBlame = nil
+		}
 		next.Failures = slices.DeleteFunc(next.Failures, void)
 		if asked {
 			next.ReconcileToken = token
 		}
 		if was := next.Attempt; was.HasFailed() && (own == nil || void(*own)) {
-			next.Attempt = &record.Attempt{Cause: was.Cause, Edit: was.Edit, Forced: was.Forced, Unreleased: was.Unreleased, GoodAsked: was.GoodAsked}
+			next.Attempt = &record.Attempt{Cause: was.Cause, Edit: was.Edit, Forced: was.Forced, Unreleased: was.Unreleased, GoodAsked: was.GoodAsked, Baseline: was.Baseline}
+			next.Checks = nil
 		}
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
@@ -25,6 +26,8 @@ type findings struct {
 	overdue *conditions.Obstacle
 	// draining says what a deletion waits for.
 	draining string
+	// checks are the results so far of a revision's soak.
+	checks checks.Results
 	// podsGone is true once a stop is confirmed.
 	podsGone bool
 
@@ -60,7 +63,7 @@ func (f findings) and(later findings) findings {
 	f.activity, f.stall = cmp.Or(later.activity, f.activity), cmp.Or(later.stall, f.stall)
 	f.pending, f.overdue, f.draining = cmp.Or(f.pending, later.pending), cmp.Or(later.overdue, f.overdue), cmp.Or(later.draining, f.draining)
 	f.wantsSlot, f.unreleased, f.behindOwnSwap = f.wantsSlot || later.wantsSlot, f.unreleased || later.unreleased, f.behindOwnSwap || later.behindOwnSwap
-	f.needs = slices.Concat(f.needs, later.needs)
+	f.needs, f.checks = slices.Concat(f.needs, later.needs), slices.Concat(f.checks, later.checks)
 	if len(later.blocked) > 0 {
 		blocked := maps.Clone(later.blocked)
 		maps.Copy(blocked, f.blocked)

@@ -35,18 +35,21 @@ func (p *planner) changeIgnoreRules(findings) findings {
 		}
 	}
 	o := option{revision: p.Record.Revision, cause: record.CauseClass}
-	var slot int64
+	var attempt record.Attempt
 	var event *Event
 	if restarts {
 		var wait findings
-		if slot, wait = p.admit(o); wait.pending != nil {
+		if attempt.Slot, wait = p.admit(o); wait.pending == nil {
+			attempt.Baseline, wait = p.takeBaseline()
+		}
+		if wait.acts() || wait.pending != nil {
 			return wait.and(findings{unreleased: true})
 		}
 		event = &Event{Reason: EventSwapping, Message: "Applying the class's changed ignore rules to version " + o.revision.Version}
 	}
 	return p.save(event, func(next *record.Context) {
 		if restarts {
-			p.beginAttempt(next, o, slot)
+			p.beginAttempt(next, o, &attempt)
 		}
 		next.Ignore = p.ignoreHash()
 		for i := range next.Objects {

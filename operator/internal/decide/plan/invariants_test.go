@@ -149,6 +149,7 @@ func (w *world) checkPass(t *tenant) {
 
 func (w *world) checkSave(t *tenant, next *record.Context, seen *record.Class) {
 	w.checkSlots(t, next)
+	w.checkObjects(t, next)
 	if next.Revision.Digest == "" {
 		return // a rebuilt record, from which nothing is applied
 	}

@@ -26,6 +26,7 @@ var steps = []step{
 	(*planner).identifyRevision,
 	(*planner).forgetFailures,
 	(*planner).judgeAttempt,
+	(*planner).settleBlame,
 	(*planner).changeRevision,
 	(*planner).changeIgnoreRules,
 	(*planner).drain,

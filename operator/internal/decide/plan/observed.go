@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
@@ -87,6 +88,9 @@ type Facts struct {
 	Finalizing *Finalizing
 	// CreateFailure is what events say about a StatefulSet without pods.
 	CreateFailure *string
+	// Managed and Answers are what the checks look at. Both come from memory, without a request.
+	Managed *checks.Snapshot
+	Answers *checks.Answers
 	// MayStart is the answer of the start rate. If it is no, a pass follows when the turn comes.
 	MayStart *bool
 	// Secrets has the tenant's Secrets by name.

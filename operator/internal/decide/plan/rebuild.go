@@ -111,7 +111,7 @@ func (p *planner) identifyRevision(findings) findings {
 		case !compared:
 			return do(Compare{Revision: revision})
 		case matches:
-			return p.take(option{revision: revision, cause: record.CauseFirstStart, honours: true}, rendering, 0)
+			return p.take(option{revision: revision, cause: record.CauseFirstStart, honours: true}, rendering, record.Attempt{})
 		default:
 			likeliest = cmp.Or(likeliest, &rendering)
 		}
@@ -137,7 +137,7 @@ func addRendered(next *record.Context, rendering Rendering) {
 
 // takeOverUnknown takes a revision in place of objects that nobody can render again. With no hashes
 // to go by, only the cluster can tell whether the pods have read another configuration than the new one.
-func (p *planner) takeOverUnknown(o option, rendering Rendering, slot int64) findings {
+func (p *planner) takeOverUnknown(o option, rendering Rendering, attempt record.Attempt) findings {
 	rendering.Objects = record.CloneObjects(rendering.Objects)
 	for _, object := range rendering.Objects {
 		if len(object.Reads) == 0 {
@@ -150,7 +150,7 @@ func (p *planner) takeOverUnknown(o option, rendering Rendering, slot int64) fin
 		}
 		object.Workload.Restart = !matches
 	}
-	return p.take(o, rendering, slot)
+	return p.take(o, rendering, attempt)
 }
 
 // candidateSettings lists the stored settings, likeliest first. Several may render the same here, and

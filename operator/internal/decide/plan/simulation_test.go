@@ -59,6 +59,9 @@ func randomWorld(t *testing.T, seed uint64) *world {
 			Approval: pick(random, v1alpha1.ApprovalAutomatic, v1alpha1.ApprovalAutomatic, v1alpha1.ApprovalManual),
 		})
 	}
+	if seed&8 > 0 {
+		spec.Checks = &v1alpha1.Checks{Objects: &v1alpha1.ObjectsCheck{}, Startup: &v1alpha1.StartupCheck{}}
+	}
 	var names []string
 	for i := range 2 + random.IntN(3) {
 		names = append(names, fmt.Sprintf("w%d-%d", random.IntN(3), i))
@@ -103,7 +106,7 @@ func (w *world) randomStep(events eventKinds) {
 func (w *world) adminEdits(approves bool) {
 	switch newest := w.versions[len(w.versions)-1]; w.random.IntN(11) {
 	case 0, 1, 2:
-		w.release(pick(w.random, sound, sound, sound, needsPatch, needsPatch, neverReady, crashes, isEvicted))
+		w.release(pick(w.random, sound, sound, sound, needsPatch, needsPatch, neverReady, crashes, isEvicted, breaksObjects))
 	case 3, 4:
 		w.changeSettings(pick(w.random, sound, sound, sound, sound, neverReady, unschedulable), w.random.IntN(3) > 0)
 	case 5, 6:
@@ -125,7 +128,9 @@ func (w *world) tenantEdits(t *tenant) {
 		w.createContext(t)
 		return
 	}
-	switch w.random.IntN(9) {
+	switch w.random.IntN(12) {
+	case 9, 10, 11:
+		w.sabotage(t, !t.object.sabotaged)
 	case 0:
 		w.editSpec(t, func(spec *v1alpha1.ContextSpec) {
 			spec.Version = pick(w.random, "", "", "9.9.9", "~1.0", pick(w.random, w.versions...), pick(w.random, w.versions...))

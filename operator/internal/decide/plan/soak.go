@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -25,37 +27,75 @@ func (p *planner) soakLength() time.Duration {
 
 // soak is for a revision that is ready now.
 func (p *planner) soak() findings {
-	attempt, revision := p.attempt(), p.Record.Revision
-	done := attempt.SoakTime(p.now) >= p.soakLength()
-	if attempt.State == record.Soaking && attempt.Timer.Running() && len(attempt.Pods) > 0 && !done {
-		return wakeAt(attempt.Timer.Reaches(p.soakLength()))
-	}
-	pods := map[string]int32{}
-	for _, pod := range podsOf(p.Pods, p.workloads) {
-		if !pod.Ending() {
-			pods[string(pod.UID)] = pod.Restarts
-		}
-	}
-	if attempt.State == record.Soaking && attempt.Timer.Running() && len(pods) == 0 && !done {
-		return wakeAt(attempt.Timer.Reaches(p.soakLength())) // the revision asks for no replicas at all
+	attempt, length := p.attempt(), p.soakLength()
+	pods := p.restartCounts()
+	// Without pods, the revision asks for no replicas at all.
+	if attempt.State == record.Soaking && attempt.Timer.Running() && (len(attempt.Pods) > 0 || len(pods) == 0) {
+		return p.continueSoak(checks.Soak{Since: attempt.Timer.Since, End: attempt.Timer.Reaches(length)})
 	}
 	var event *Event
 	if attempt.NotYetReady() {
-		event = &Event{Reason: EventReady, Message: fmt.Sprintf("Version %s is ready", revision.Version)}
+		event = &Event{Reason: EventReady, Message: fmt.Sprintf("Version %s is ready", p.Record.Revision.Version)}
 	}
 	return p.save(event, func(next *record.Context) {
 		releaseSlot(next)
-		next.ReadyVersion = revision.Version
-		next.Failures = settleFailures(next.Failures, attempt, revision)
-		if !done {
-			next.Attempt.State, next.Attempt.Pods, next.Attempt.SoakedBefore = record.Soaking, pods, 0
-			next.Attempt.Timer = record.Stopwatch{Banked: attempt.SoakTime(p.now)}.Started(p.now)
-			return
-		}
-		if next.Attempt, next.LastKnownGood = nil, &revision; attempt.Cause != record.CauseRollback && p.wantsPods() {
-			next.Soaked = revision.Subjects()
+		next.ReadyVersion = next.Revision.Version
+		next.Failures = settleFailures(next.Failures, attempt, next.Revision)
+		next.Attempt.State, next.Attempt.Pods, next.Attempt.SoakedBefore, next.Attempt.PullFailingSince = record.Soaking, pods, 0, time.Time{}
+		next.Attempt.Timer = record.Stopwatch{Banked: min(length, attempt.SoakTime(p.now))}.Started(p.now)
+		if length == 0 {
+			endAttempt(next, p.wantsPods())
 		}
 	})
+}
+
+// continueSoak ends a soak once its time is over and its checks have their results. A check that
+// cannot be carried out gets one more progress deadline, and then the soak has proved nothing.
+func (p *planner) continueSoak(soak checks.Soak) findings {
+	results, gather := p.runChecks(soak)
+	waiting := findings{checks: results, wake: results.Wake()}
+	inconclusive, giveUp := results.First(v1alpha1.CheckInconclusive), soak.End.Add(policy.Deadline(p.Class))
+	switch {
+	case gather.acts():
+		return gather
+	case results.First(v1alpha1.CheckFailed) != nil:
+		return p.failCheck(results, true)
+	case p.now.Before(soak.End):
+		return waiting.and(wakeAt(soak.End))
+	case inconclusive != nil && p.now.Before(giveUp):
+		return waiting.and(wakeAt(giveUp))
+	case results.First(v1alpha1.CheckWaiting) != nil:
+		return waiting
+	}
+	var event *Event
+	if version := p.Record.Revision.Version; inconclusive != nil {
+		event = &Event{Warning: true, Reason: EventChecksInconclusive, Message: fmt.Sprintf("The soak of version %s proves nothing, because %s", version, inconclusive.Explain())}
+	} else if len(results) > 0 {
+		event = &Event{Reason: EventChecksPassed, Message: fmt.Sprintf("Version %s has passed its checks", version)}
+	}
+	return p.save(event, func(next *record.Context) {
+		next.Checks = results.Statuses()
+		endAttempt(next, inconclusive == nil && p.wantsPods())
+	})
+}
+
+// endAttempt makes the revision the one to go back to.
+func endAttempt(next *record.Context, proved bool) {
+	if proved && next.Attempt.Cause != record.CauseRollback {
+		next.Soaked = next.Revision.Subjects()
+	}
+	next.Attempt, next.LastKnownGood = nil, new(next.Revision)
+}
+
+// restartCounts gives the restarts, by UID, of each pod that is not ending.
+func (p *planner) restartCounts() map[string]int32 {
+	counts := map[string]int32{}
+	for _, pod := range podsOf(p.Pods, p.workloads) {
+		if !pod.Ending() {
+			counts[string(pod.UID)] = pod.Restarts
+		}
+	}
+	return counts
 }
 
 // settleFailures is for a revision that has become ready. Its own failures are over. If it is a
@@ -120,9 +160,18 @@ func (p *planner) outlastCrash() findings {
 			return wakeAt(steady)
 		}
 	}
-	revision := p.Record.Revision
+	// A check that has failed must pass again first.
+	var results checks.Results
+	if len(p.Record.Checks) > 0 {
+		var gather findings
+		results, gather = p.runChecks(checks.Soak{End: p.now.Add(time.Second)})
+		if gather.acts() || results.First(v1alpha1.CheckFailed) != nil || results.First(v1alpha1.CheckWaiting) != nil {
+			return gather.and(findings{checks: results, wake: results.Wake()})
+		}
+	}
 	return p.save(nil, func(next *record.Context) {
-		next.Attempt, next.LastKnownGood = nil, &revision
+		endAttempt(next, false)
+		next.Checks = results.Statuses()
 		next.Failures = next.Failures[:max(0, len(next.Failures)-1)]
 	})
 }

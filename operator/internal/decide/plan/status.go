@@ -29,7 +29,10 @@ func (p *planner) status(found findings) v1alpha1.ContextStatus {
 		LastHandledReconcile: cmp.Or(p.reconcileToken(), p.Context.Status.LastHandledReconcile),
 	}
 	if p.Record != nil {
-		status.CurrentVersion = p.Record.ReadyVersion
+		status.CurrentVersion, status.Checks = p.Record.ReadyVersion, p.Record.Checks
+		if len(found.checks) > 0 {
+			status.Checks = found.checks.Statuses()
+		}
 		if good := p.Record.LastKnownGood; good != nil {
 			status.LastKnownGood = &v1alpha1.RevisionStatus{Version: good.Version, Settings: good.Settings}
 		}

@@ -4,11 +4,13 @@ import (
 	"fmt"
 
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
 // take records the intent to run a revision. Every write that follows is derived from the record.
-func (p *planner) take(o option, rendering Rendering, slot int64) findings {
+// attempt has the slot and the baseline, if the swap has those.
+func (p *planner) take(o option, rendering Rendering, attempt record.Attempt) findings {
 	next := &record.Context{ReconcileToken: p.reconcileToken(), Ignore: p.ignoreHash(), ClassManages: p.Class.Spec.Manages}
 	if p.Record != nil {
 		next = p.Record.Clone()
@@ -19,7 +21,7 @@ func (p *planner) take(o option, rendering Rendering, slot int64) findings {
 	previous := next.Revision
 	objects, changed := inventory.Merge(next.Objects, rendering.Objects)
 	if changed {
-		p.beginAttempt(next, o, slot)
+		p.beginAttempt(next, o, &attempt)
 	} else {
 		noteUnchanged(next, o.revision)
 	}
@@ -34,10 +36,11 @@ func (p *planner) take(o option, rendering Rendering, slot int64) findings {
 }
 
 // beginAttempt replaces the attempt under way, if any. next still holds the previous revision.
-func (p *planner) beginAttempt(next *record.Context, o option, slot int64) {
-	attempt := &record.Attempt{
-		Cause: o.cause, Edit: o.edit, Forced: o.forced, Slot: slot, Timer: record.Stopwatch{}.Started(p.now),
-		GoodAsked: record.Asked{Request: next.Request, Spec: next.Spec},
+func (p *planner) beginAttempt(next *record.Context, o option, attempt *record.Attempt) {
+	attempt.Cause, attempt.Edit, attempt.Forced, attempt.Timer = o.cause, o.edit, o.forced, record.Stopwatch{}.Started(p.now)
+	attempt.GoodAsked = record.Asked{Request: next.Request, Spec: next.Spec}
+	if policy.Checks(p.Class).Startup != nil {
+		attempt.Pods = p.restartCounts()
 	}
 	switch earlier := next.Attempt; {
 	case earlier.InSoak() && next.LastKnownGood == nil:
@@ -52,7 +55,7 @@ func (p *planner) beginAttempt(next *record.Context, o option, slot int64) {
 			attempt.Generation = p.Context.Generation
 		}
 	}
-	next.Attempt = attempt
+	next.Attempt, next.Checks, next.PendingBlame = attempt, nil, nil
 }
 
 // noteUnchanged is for a revision that renders the same objects as the previous one, and so inherits

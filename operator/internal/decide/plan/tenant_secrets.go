@@ -114,7 +114,7 @@ func (p *planner) updateCopy(ref inventory.Ref, state SecretState) findings {
 	}
 	return p.save(&Event{Reason: EventSwapping, Message: "Restarting the controller with the present content of Secret " + ref.Name}, func(next *record.Context) {
 		if isEdit {
-			p.beginAttempt(next, edit, 0)
+			p.beginAttempt(next, edit, &record.Attempt{})
 		}
 		for _, object := range next.Objects {
 			if object.Workload != nil {

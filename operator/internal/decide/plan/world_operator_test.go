@@ -128,6 +128,8 @@ func (w *world) gather(t *tenant, action plan.Action, facts *plan.Facts) bool {
 		facts.Found[a.Ref.Key()] = t.workload
 	case plan.ReadPods:
 		facts.Pods = &plan.PodList{Pods: t.pods()}
+	case plan.ReadManaged:
+		facts.Managed = t.snapshot()
 	case plan.AskToStart:
 		facts.MayStart = new(true)
 	default:

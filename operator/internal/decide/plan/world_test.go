@@ -30,6 +30,8 @@ const (
 	sound flaw = iota
 	// needsPatch is a version that works only with patched settings.
 	needsPatch
+	// breaksObjects is ready, and makes every managed object fail.
+	breaksObjects
 	crashes
 	// isEvicted becomes ready, and loses each of its first ten pods a minute later.
 	isEvicted
@@ -76,6 +78,7 @@ type tenant struct {
 	workload *inventory.Live
 	template record.Revision
 	pod      *pod
+	object   managedObject
 	// overQuota refuses new pods, and stuck keeps a deleted pod from ending.
 	overQuota, stuck bool
 
@@ -186,6 +189,7 @@ func (w *world) kubernetes(t *tenant) {
 		scale.Available = 1
 	}
 	t.setScale(scale)
+	w.reconcileObject(t)
 }
 
 // evict ends a pod at once. The Deployment's status learns of that only at the next step.

@@ -60,6 +60,10 @@ func (c *waveCounts) add(member Member, release record.Release, state *record.Cl
 	if updated {
 		c.updated++
 	}
+	if failed && member.BlamePending && member.SkipReason == "" {
+		c.soaking = append(c.soaking, member.Namespace)
+		return
+	}
 	switch {
 	case failed || blocked != "":
 		c.unable, c.why = append(c.unable, member.Namespace), cmp.Or(c.why, failure.Message, blocked)

@@ -29,6 +29,8 @@ type Member struct {
 	// Awaited is true while it tries a revision for the class. No wave waits for a Context's first
 	// start or for a tenant's own edit, because there can be a new one of those at any time.
 	Awaited bool
+	// BlamePending is true while its rollback has yet to show whether its last failure counts.
+	BlamePending bool
 	// Unreleased is true while it waits for, tries or has failed an admin's change that is neither a
 	// version nor settings.
 	Unreleased bool
@@ -59,6 +61,7 @@ func MemberOf(namespace string, stored *record.Context) Member {
 	member.Rebuilding = stored.Rebuilding() && !stored.SettingsUnknown
 	member.Running, member.Soaked, member.UnaffectedBy = stored.Revision.Subjects(), stored.Soaked, stored.UnaffectedBy
 	member.Failures, member.SlotReleased = stored.Failures, stored.SlotReleased
+	member.BlamePending = stored.PendingBlame != nil
 	if attempt := stored.Attempt; attempt != nil {
 		member.Swapping, member.Slot, member.Unreleased = attempt.NotYetReady(), attempt.Slot, attempt.Unreleased
 		member.Awaited = attempt.Cause == record.CauseClass && !attempt.HasFailed()

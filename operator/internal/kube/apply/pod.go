@@ -43,6 +43,7 @@ func ReducePod(object client.Object) *inventory.Pod {
 	}
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		reduced.Restarts += container.RestartCount
+		reduced.PullFailing = reduced.PullFailing || cannotPull(container)
 		if running := container.State.Running; running != nil && running.StartedAt.After(reduced.LastStart) {
 			reduced.LastStart = running.StartedAt.Time
 		}
@@ -61,12 +62,17 @@ func ReducePod(object client.Object) *inventory.Pod {
 	return reduced
 }
 
+func cannotPull(container corev1.ContainerStatus) bool {
+	waiting := container.State.Waiting
+	return waiting != nil && slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}, waiting.Reason)
+}
+
 // troubleOf gives the same words for the states that a kubelet alternates between.
 func troubleOf(container corev1.ContainerStatus) string {
 	waiting, last := container.State.Waiting, container.LastTerminationState.Terminated
 	switch {
 	case container.Ready:
-	case waiting != nil && slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}, waiting.Reason):
+	case cannotPull(container):
 		return fmt.Sprintf("image %s cannot be pulled; check its name and the registry's credentials", container.Image)
 	case last != nil:
 		return fmt.Sprintf("container %s keeps ending (%s, exit code %d); see its log", container.Name, last.Reason, last.ExitCode)

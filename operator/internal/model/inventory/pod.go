@@ -21,6 +21,8 @@ type Pod struct {
 	// EndsBy is the end of the grace period of a pod that is being deleted.
 	EndsBy   time.Time
 	Restarts int32
+	// PullFailing is true while the image of a container cannot be pulled.
+	PullFailing bool
 	// LastStart is when a container last started.
 	LastStart time.Time
 	// Trouble says why the pod is not ready, in words that stay the same while the cause does.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/match"
+	"github.com/stagger-operator/stagger/operator/internal/model/readiness"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -40,6 +41,12 @@ func Validate(class *v1alpha1.ControllerClass) error {
 		if err := validateFilter(wave.Namespaces, wave.NamespaceSelector); err != nil {
 			return fmt.Errorf("spec.rollout.waves[%d]: %w", i, err)
 		}
+	}
+	if err := readiness.Validate(class.Spec.Manages); err != nil {
+		return fmt.Errorf("spec.%w", err)
+	}
+	if err := validatePrometheus(Checks(class).Prometheus); err != nil {
+		return fmt.Errorf("spec.rollout.checks.prometheus.%w", err)
 	}
 	return nil
 }

@@ -31,7 +31,13 @@ type Attempt struct {
 	// rollback restores it, so that any edit since then counts as still to be done.
 	GoodAsked Asked `json:"goodAsked,omitzero"`
 
-	// Pods has the restart count, by UID, of each pod that the soak began with.
+	// Baseline is set if the objects check applies to the attempt. Nobody changes it.
+	Baseline *Baseline `json:"baseline,omitempty"`
+	// PullFailingSince is when the startup check first saw that an image cannot be pulled.
+	PullFailingSince time.Time `json:"pullFailingSince,omitzero"`
+
+	// Pods has the restart count, by UID, of each pod that the soak began with. Before the soak, it
+	// has those that are older than the attempt, where the startup check needs to know.
 	Pods map[string]int32 `json:"restarts,omitempty"`
 	// PodsLost counts how often the soak began anew because those pods were gone.
 	PodsLost int `json:"podsLost,omitempty"`

@@ -40,6 +40,11 @@ type Context struct {
 	// UnaffectedBy is the last id of settings that changed none of this Context's objects.
 	UnaffectedBy string `json:"unaffectedBy,omitempty"`
 
+	// Checks are the results with which the checks of the last attempt ended.
+	Checks []v1alpha1.CheckStatus `json:"checks,omitempty"`
+	// PendingBlame is set while it is open whether a failed check counts against the class's change.
+	PendingBlame *PendingBlame `json:"pendingBlame,omitempty"`
+
 	Failures []Failure `json:"failures,omitempty"`
 	// Refusals are revisions that the API server would not take, by id.
 	Refusals map[string]*inventory.Refusal `json:"refusals,omitempty"`
@@ -112,6 +117,9 @@ func (c *Context) Clone() *Context {
 	if c.Attempt != nil {
 		attempt := *c.Attempt
 		clone.Attempt = &attempt
+	}
+	if c.PendingBlame != nil {
+		clone.PendingBlame = new(*c.PendingBlame)
 	}
 	return &clone
 }

@@ -28,11 +28,13 @@ func define(name, labels, help string) *family {
 var (
 	leader = define("stagger_leader", "", "1 on the replica that reconciles, which alone reports the other series.")
 
-	contextInfo      = define("stagger_context_info", "namespace context version phase", "1 for each Context, with the last version that became ready.")
-	contextStopped   = define("stagger_context_stopped_since_timestamp_seconds", "namespace context reason expires", "Since when a Context has been stopped, why, and whether that ends by itself.")
-	contextSuspended = define("stagger_context_suspended_since_timestamp_seconds", "namespace context set_on expires", "Since when a Context has been suspended, the kind of object that has the annotation, and whether that expires.")
-	contextStalled   = define("stagger_context_stalled", "namespace context reason", "1 while a person must act on a Context.")
-	contextBehind    = define("stagger_context_behind", "namespace context target reason", "1 while a version or a change of settings is still to come for a Context.")
+	contextInfo           = define("stagger_context_info", "namespace context version phase", "1 for each Context, with the last version that became ready.")
+	contextStopped        = define("stagger_context_stopped_since_timestamp_seconds", "namespace context reason expires", "Since when a Context has been stopped, why, and whether that ends by itself.")
+	contextSuspended      = define("stagger_context_suspended_since_timestamp_seconds", "namespace context set_on expires", "Since when a Context has been suspended, the kind of object that has the annotation, and whether that expires.")
+	contextStalled        = define("stagger_context_stalled", "namespace context reason", "1 while a person must act on a Context.")
+	contextBehind         = define("stagger_context_behind", "namespace context target reason", "1 while a version or a change of settings is still to come for a Context.")
+	contextCheck          = define("stagger_context_check", "namespace context check state", "1 for each check of a Context's latest revision, with its state.")
+	contextCheckedObjects = define("stagger_context_checked_objects", "namespace context", "The managed objects that the objects check last saw.")
 
 	classInfo        = define("stagger_class_info", "class released_version", "1 for each ControllerClass.")
 	classStalled     = define("stagger_class_stalled", "class reason", "1 while a person must act on a class.")

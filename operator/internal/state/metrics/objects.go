@@ -42,6 +42,11 @@ func (s *scrape) context(c *v1alpha1.Context) {
 	if behind := find(status.Conditions, v1alpha1.ConditionUpToDate, metav1.ConditionFalse); behind != nil {
 		s.put(contextBehind, 1, c.Namespace, c.Name, status.TargetVersion, behind.Reason)
 	}
+	for _, check := range status.Checks {
+		if s.put(contextCheck, 1, c.Namespace, c.Name, check.Name, string(check.State)); check.Objects != nil {
+			s.put(contextCheckedObjects, float64(*check.Objects), c.Namespace, c.Name)
+		}
+	}
 }
 
 func (s *scrape) class(class *v1alpha1.ControllerClass, t counters) {

@@ -71,6 +71,7 @@ func (s *session) writeExplanation(e explain.Explanation, phase v1alpha1.Phase) 
 	}
 	lines("Why:", e.Why...)
 	lines("Version:", e.Version)
+	lines("Check:", e.Checks...)
 	lines("Next:", e.Next)
 	lines("Note:", e.Notes...)
 	for _, action := range e.Actions {

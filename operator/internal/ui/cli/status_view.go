@@ -142,6 +142,23 @@ func writeContexts(w io.Writer, contexts []*v1alpha1.Context, wide bool) {
 		rows = append(rows, filled(row))
 	}
 	writeTable(w, "", rows)
+	writeChecks(w, contexts, wide)
+}
+
+// writeChecks lists the checks that hold a soak up or have failed, and with wide all others too.
+func writeChecks(w io.Writer, contexts []*v1alpha1.Context, wide bool) {
+	var rows [][]string
+	for _, c := range contexts {
+		for _, check := range c.Status.Checks {
+			if wide || check.State != v1alpha1.CheckPassing {
+				rows = append(rows, []string{c.Namespace, c.Name, check.Name, string(check.State), check.Message})
+			}
+		}
+	}
+	if len(rows) > 0 {
+		writeLine(w, "")
+		writeTable(w, "", append([][]string{{"NAMESPACE", "NAME", "CHECK", "STATE", "RESULT"}}, rows...))
+	}
 }
 
 func stampOf(t *metav1.Time) string {

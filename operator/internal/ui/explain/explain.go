@@ -25,6 +25,8 @@ type Explanation struct {
 	Why []string `json:"why,omitempty"`
 	// Version says why it is on its version.
 	Version string `json:"version"`
+	// Checks says how each of the rollout's checks stands.
+	Checks []string `json:"checks,omitempty"`
 	// Next says what happens by itself, and when.
 	Next string `json:"next,omitempty"`
 	// Actions are the commands that change it.
@@ -52,6 +54,9 @@ func Context(c *v1alpha1.Context, now time.Time) Explanation {
 		if text := textOf(cause); !slices.Contains(e.Why, text) {
 			e.Why = append(e.Why, text)
 		}
+	}
+	for _, check := range c.Status.Checks {
+		e.Checks = append(e.Checks, Check(check))
 	}
 	e.Actions = actions(c, now)
 	switch {
@@ -169,3 +174,8 @@ func next(c *v1alpha1.Context, now time.Time) string {
 }
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// Check words the result of a rollout's check.
+func Check(check v1alpha1.CheckStatus) string {
+	return check.Name + " (" + string(check.State) + "): " + check.Message
+}

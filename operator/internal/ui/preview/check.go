@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/render/check"
 )
 
@@ -29,6 +30,7 @@ func (j *Job) Check(ctx context.Context, asked string) (Findings, error) {
 		found.Report = check.Tenant(template, j.tenant.Namespace, objects)
 		err = j.checkPatches(ctx, version)
 	}
+	found.Warnings = append(found.Warnings, policy.UncheckedSoaks(j.class)...)
 	if err != nil {
 		found.Errors = append(found.Errors, strings.Split(err.Error(), "\n")...)
 	}

@@ -1,0 +1,67 @@
+// Package checks judges a revision by the class's rollout.checks: its pods at the start, and its
+// managed objects and queries during the soak. It is pure.
+package checks
+
+import (
+	"slices"
+	"time"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// Soak is the time that a revision has to last.
+type Soak struct {
+	// Since is when the revision last became ready, and End when the soak is scheduled to end.
+	Since, End time.Time
+}
+
+// Result is how one check stands.
+type Result struct {
+	v1alpha1.CheckStatus
+	// Wake is when the result may change although nothing else does, or zero.
+	Wake time.Time
+	// Blame is set for a failure, and says what a rollback must cure for it to count.
+	Blame *record.PendingBlame
+}
+
+func result(name string, state v1alpha1.CheckState, message string) Result {
+	return Result{CheckStatus: v1alpha1.CheckStatus{Name: name, State: state, Message: message}}
+}
+
+// Results are those of all checks of one attempt.
+type Results []Result
+
+// First gives the first result in a state, or nil.
+func (r Results) First(state v1alpha1.CheckState) *Result {
+	if i := slices.IndexFunc(r, func(one Result) bool { return one.State == state }); i >= 0 {
+		return &r[i]
+	}
+	return nil
+}
+
+// Statuses gives what status shows.
+func (r Results) Statuses() (statuses []v1alpha1.CheckStatus) {
+	for _, one := range r {
+		statuses = append(statuses, one.CheckStatus)
+	}
+	return statuses
+}
+
+// Wake gives the earliest time at which a result may change by itself, or zero.
+func (r Results) Wake() (wake time.Time) {
+	for _, one := range r {
+		wake = earliest(wake, one.Wake)
+	}
+	return wake
+}
+
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
+		return b
+	}
+	return a
+}
+
+// Explain words a result as the reason for something.
+func (r Result) Explain() string { return "check " + r.Name + " found that " + r.Message }

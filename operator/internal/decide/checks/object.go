@@ -1,0 +1,87 @@
+package checks
+
+import (
+	"encoding/json"
+	"hash/fnv"
+	"maps"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/marker"
+	"github.com/stagger-operator/stagger/operator/internal/model/match"
+	"github.com/stagger-operator/stagger/operator/internal/model/readiness"
+	"github.com/stagger-operator/stagger/pkg/suspend"
+)
+
+// Kind is a managed kind with all that decides how its objects are read.
+type Kind struct {
+	schema.GroupVersionKind
+	Ready   string
+	Suspend v1alpha1.SuspendMarker
+}
+
+// KindOf looks a kind up in a list of managed kinds.
+func KindOf(manages []v1alpha1.ManagedKind, gvk schema.GroupVersionKind) Kind {
+	kind := Kind{GroupVersionKind: gvk, Ready: readiness.Expression(manages, gvk.Group, gvk.Kind)}
+	if suspendMarker, _ := match.Kind(manages, gvk.Group, gvk.Kind); suspendMarker != nil {
+		kind.Suspend = *suspendMarker
+	}
+	return kind
+}
+
+// Object is all that is kept of a managed object.
+type Object struct {
+	Kind, Namespace, Name string
+	// ID is a hash of the UID, and Fingerprint one of the UID and the spec.
+	ID, Fingerprint uint64
+	readiness.Status
+	// LeftOut is true for an object that is suspended or being deleted.
+	LeftOut bool
+	// Since is when the watch saw it come into its present state. If AtFirstList is true, it was
+	// in that state already when the watch began.
+	Since       time.Time
+	AtFirstList bool
+}
+
+// Snapshot is a namespace's managed objects at one time.
+type Snapshot struct {
+	Objects []*Object
+	// Loading is true while the first list is on its way, and Problem says why it cannot be had.
+	Loading bool
+	Problem string
+}
+
+// Reduce reads an object. previous is what was kept of it before, or nil.
+func (k Kind) Reduce(whole *unstructured.Unstructured, previous *Object, atFirstList bool, now time.Time) *Object {
+	// Everything else counts as the spec, since not every kind has a field of that name, and a
+	// generation also moves with the status where that is no subresource.
+	content := maps.Clone(whole.Object)
+	delete(content, "metadata")
+	delete(content, "status")
+	hash := fnv.New64a()
+	hash.Write([]byte(whole.GetUID()))
+	object := &Object{
+		Kind: k.Kind, Namespace: whole.GetNamespace(), Name: whole.GetName(), ID: hash.Sum64(), Status: readiness.Of(whole, k.Ready),
+		LeftOut: whole.GetDeletionTimestamp() != nil || k.isSuspended(whole, now), Since: now, AtFirstList: atFirstList,
+	}
+	_ = json.NewEncoder(hash).Encode(content) // it was decoded from JSON
+	object.Fingerprint = hash.Sum64()
+	if previous != nil && previous.ID == object.ID && previous.Status == object.Status && previous.LeftOut == object.LeftOut {
+		object.Since, object.AtFirstList = previous.Since, previous.AtFirstList
+	}
+	return object
+}
+
+func (k Kind) isSuspended(whole *unstructured.Unstructured, now time.Time) bool {
+	if suspend.Read(whole.GetAnnotations(), v1alpha1.SuspendAnnotation, now).Active {
+		return true
+	}
+	if k.Suspend == (v1alpha1.SuspendMarker{}) || k.Suspend.Annotation == v1alpha1.SuspendAnnotation {
+		return false
+	}
+	settings := marker.Settings(k.Suspend)
+	return marker.Read(whole, settings).Has(settings[0])
+}

@@ -1,0 +1,147 @@
+package checks
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+const (
+	// ObjectsName is the objects check's name in status.
+	ObjectsName  = "objects"
+	defaultGrace = 2 * time.Minute
+	// maxObjects bounds what a record holds of one namespace's objects.
+	maxObjects = 5000
+	// LoadingRecheck is when to look again at a snapshot that is loading, which may turn into a problem.
+	LoadingRecheck = 5 * time.Second
+)
+
+// TakeBaseline notes how the objects stand before a swap.
+func TakeBaseline(snapshot Snapshot) *record.Baseline {
+	baseline := &record.Baseline{Problem: snapshot.Problem}
+	objects := slices.SortedFunc(slices.Values(snapshot.Objects), func(a, b *Object) int { return cmp.Compare(a.ID, b.ID) })
+	if len(objects) > maxObjects {
+		objects, baseline.SampleUpTo = objects[:maxObjects], objects[maxObjects-1].ID
+	}
+	for _, object := range objects {
+		if object.Ready {
+			baseline.Ready = append(baseline.Ready, object.Fingerprint)
+		}
+		if !object.Observed && !object.LeftOut {
+			baseline.Unobserved = append(baseline.Unobserved, object.ID)
+		}
+	}
+	slices.Sort(baseline.Ready)
+	return baseline
+}
+
+func contains(sorted []uint64, hash uint64) bool {
+	_, found := slices.BinarySearch(sorted, hash)
+	return found
+}
+
+// objectCounts is how a namespace's objects stand against a baseline.
+type objectCounts struct {
+	considered, expressionFailed int
+	// broken and inGrace name objects, and culprits has the hashes of the broken ones.
+	broken, inGrace []string
+	culprits        record.ObjectStates
+	wake            time.Time
+}
+
+func countObjects(objects []*Object, baseline record.Baseline, grace time.Duration, soak Soak, now time.Time) (counts objectCounts) {
+	for _, object := range objects {
+		if object.LeftOut || (baseline.SampleUpTo != 0 && object.ID > baseline.SampleUpTo) {
+			continue
+		}
+		if counts.considered++; object.ExpressionFailed {
+			counts.expressionFailed++
+		}
+		regressed := !object.Ready && contains(baseline.Ready, object.Fingerprint)
+		if !regressed && (object.Observed || contains(baseline.Unobserved, object.ID)) {
+			continue
+		}
+		// No controller ran during the swap, so a grace begins with the soak at the earliest.
+		began, name := object.Since, object.Kind+" "+object.Name
+		if began.Before(soak.Since) {
+			began = soak.Since
+		}
+		switch end := began.Add(grace); {
+		case now.Before(end) && (began.Before(soak.End) || object.AtFirstList):
+			counts.inGrace, counts.wake = append(counts.inGrace, name), earliest(counts.wake, end)
+		case now.Before(end):
+		case regressed:
+			counts.broken, counts.culprits.Ready = append(counts.broken, name+" (no longer ready)"), append(counts.culprits.Ready, object.Fingerprint)
+		default:
+			counts.broken, counts.culprits.Unobserved = append(counts.broken, name+" (edit not observed)"), append(counts.culprits.Unobserved, object.ID)
+		}
+	}
+	slices.Sort(counts.broken)
+	slices.Sort(counts.inGrace)
+	counts.culprits = record.ObjectStates{Ready: lowest(counts.culprits.Ready), Unobserved: lowest(counts.culprits.Unobserved)}
+	return counts
+}
+
+func lowest(hashes []uint64) []uint64 {
+	slices.Sort(hashes)
+	return hashes[:min(len(hashes), maxObjects)]
+}
+
+// Objects judges a namespace's objects during a soak. Without a baseline, as at a first start, only
+// an edit that is not observed can break an object.
+func Objects(check v1alpha1.ObjectsCheck, baseline *record.Baseline, snapshot Snapshot, soak Soak, now time.Time) Result {
+	before := *cmp.Or(baseline, &record.Baseline{})
+	if snapshot.Loading {
+		loading := result(ObjectsName, v1alpha1.CheckWaiting, "the managed objects are still being listed")
+		loading.Wake = now.Add(LoadingRecheck)
+		return loading
+	}
+	grace := policy.DurationOr(check.Grace, defaultGrace)
+	counts := countObjects(snapshot.Objects, before, grace, soak, now)
+	// The schema refuses what cannot be scaled.
+	tolerated, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(check.MaxBroken, intstr.FromInt32(0)), counts.considered, false)
+
+	r := result(ObjectsName, v1alpha1.CheckPassing, fmt.Sprintf("%d of %d objects are broken", len(counts.broken), counts.considered))
+	if len(counts.broken) == 1 {
+		r.Message = fmt.Sprintf("1 of %d objects is broken", counts.considered)
+	}
+	r.Objects, r.Wake = new(int32(len(snapshot.Objects))), counts.wake
+	if len(counts.broken) > 0 {
+		r.Message += ": " + policy.Some(counts.broken)
+	}
+	switch {
+	case len(counts.broken) > tolerated:
+		r.State, r.Blame = v1alpha1.CheckFailed, &record.PendingBlame{Broken: counts.culprits, Tolerated: tolerated}
+	case snapshot.Problem != "":
+		r.State, r.Message = v1alpha1.CheckInconclusive, "the managed objects cannot be read: "+snapshot.Problem
+	case len(counts.inGrace) > 0:
+		r.State = v1alpha1.CheckWaiting
+		r.Message += fmt.Sprintf("; these have a grace of %s to become healthy: %s", grace, policy.Some(counts.inGrace))
+	case before.Problem != "":
+		r.State, r.Message = v1alpha1.CheckInconclusive, "the managed objects could not be read before the swap: "+before.Problem
+	case len(snapshot.Objects) == 0:
+		r.Message = "the namespace has 0 managed objects, so there was nothing to break"
+	case counts.expressionFailed > 0:
+		r.Message += fmt.Sprintf("; the ready expression gives an error for %d, which count as not ready", counts.expressionFailed)
+	}
+	return r
+}
+
+// ObjectsCured reports whether more of the broken objects are healthy again than the check would
+// have tolerated. One that was since edited, suspended or deleted says nothing about the rollback.
+func ObjectsCured(blame record.PendingBlame, snapshot Snapshot) bool {
+	cured := 0
+	for _, object := range snapshot.Objects {
+		if !object.LeftOut && ((object.Ready && contains(blame.Broken.Ready, object.Fingerprint)) || (object.Observed && contains(blame.Broken.Unobserved, object.ID))) {
+			cured++
+		}
+	}
+	return cured > min(blame.Tolerated, maxObjects-1)
+}

@@ -1,0 +1,70 @@
+package plan_test
+
+import (
+	"time"
+
+	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/readiness"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// This file is the model's managed objects: each tenant has one, which its controller keeps ready.
+
+type managedObject struct {
+	failing bool
+	since   time.Time
+	// sabotaged is true while the tenant makes it fail under any version, without editing it.
+	sabotaged bool
+	// workedBefore is true if it was ready before the changes that the Context has yet to prove.
+	workedBefore bool
+}
+
+func (t *tenant) snapshot() *checks.Snapshot {
+	return &checks.Snapshot{Objects: []*checks.Object{{
+		Kind: "Thing", Name: "one", ID: 1, Fingerprint: 1, Since: t.object.since, Status: readiness.Status{Ready: !t.object.failing, Observed: true},
+	}}}
+}
+
+// reconcileObject is the tenant's controller.
+func (w *world) reconcileObject(t *tenant) {
+	if t.pod == nil || !t.pod.Ready {
+		return
+	}
+	if failing := t.object.sabotaged || w.flawOf(t.pod.revision) == breaksObjects; failing != t.object.failing {
+		t.object.failing, t.object.since = failing, w.now
+	}
+}
+
+// sabotage breaks or mends the tenant's own object.
+func (w *world) sabotage(t *tenant, broken bool) {
+	w.note("%s: the tenant makes its object broken: %t", t.name, broken)
+	// Only a tenant whose object heals after a rollback can pass its own fault off as the version's.
+	if t.object.sabotaged && !broken && t.record != nil && t.record.PendingBlame != nil {
+		w.suspects[t.record.Failures[len(t.record.Failures)-1].Subject] = true
+	}
+	t.object.sabotaged = broken
+	w.reconcileObject(t)
+}
+
+// checkObjects holds that no soak with the objects check passes a revision that broke a working
+// object, and that only a wave with a soak ever rolls back for its objects.
+func (w *world) checkObjects(t *tenant, next *record.Context) {
+	if t.record == nil || policy.Checks(w.class).Objects == nil {
+		t.object.workedBefore = false
+		return
+	}
+	soaks := policy.Duration(w.waves()[w.waveOf(t)].Soak) > 0
+	if !soaks && (next.PendingBlame != nil || len(next.Checks) > 0) {
+		w.fail("%s is checked, though its wave has no soak", t.name)
+	}
+	if soaks && next.Soaked != t.record.Soaked && t.object.workedBefore && w.flawOfPair(next.Soaked) == breaksObjects {
+		w.fail("%s has proved %v, which broke its object", t.name, next.Soaked)
+	}
+	switch earlier := t.record.Attempt; {
+	case next.Attempt == nil || next.Attempt.Cause == record.CauseRollback || next.Attempt.Cause == record.CauseFirstStart:
+		t.object.workedBefore = false
+	case !next.Revision.Equal(t.record.Revision) && (earlier == nil || earlier.Cause == record.CauseRollback || earlier.Cause == record.CauseFirstStart):
+		t.object.workedBefore = !t.object.failing
+	}
+}
