@@ -42,7 +42,7 @@ var faults = []fault{
 	{"pod stuck terminating", 1, 6, (*storm).stickPod},
 	{"quota refuses pods", 1, 2, (*storm).exhaustQuota},
 	{policyFault, 1, 2, (*storm).refuseByPolicy},
-	{"another manager fights", 1, 1, (*storm).fight},
+	{"another manager undoes repairs", 1, 1, (*storm).undoRepairs},
 	{"source gone", 1, 3, (*storm).loseSource},
 	{"Context's record deleted", 1, 10, func(s *storm) { s.deleteStored("context.storm." + pick(s.faultDice, s.tenants)) }},
 	{"class's record deleted", 1, 1, (*storm).deleteClassRecord},

@@ -65,7 +65,7 @@ func (t *tenantState) setContext(next *api.Context) {
 	case next == nil || before == nil || next.DeletionTimestamp != nil || !isRefused(next) || t.stopped():
 		t.refused = false
 	case !t.refused:
-		// Only with an exact pin can no swap have been granted a moment before the edit.
+		// Only with an exact pin can no swap have got its slot a moment before the edit.
 		t.refused = !t.everPaused && isObserved(before) && before.Status.Phase == api.PhaseRunning && before.Spec.Version == before.Status.CurrentVersion
 	}
 }

@@ -168,7 +168,7 @@ func (s *storm) calm() {
 		s.releaseStrandedLedgers()
 		return s.unconverged(s.newest())
 	})
-	// The class reports a fight for a while after it has ended.
+	// The class reports a conflict for a while after it has ended.
 	s.AwaitClass(Is(api.ConditionStalled, false, ""))
 }
 

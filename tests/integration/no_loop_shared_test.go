@@ -34,14 +34,14 @@ func TestAFightOverASharedObjectStallsTheClassUntilTheFieldIsIgnored(t *testing.
 			c.SetClass("")
 			c.AwaitClass(Ready)
 			// The other manager puts its field back each time that a condition is checked.
-			fights := func(State) bool {
+			undoRepair := func(State) bool {
 				c.Must(c.Client.Patch(t.Context(), sharedDeployment(c), client.RawPatch(types.StrategicMergePatchType, []byte(test.patch)), client.FieldOwner("rival")))
 				return true
 			}
 			rule := fmt.Sprintf("{target: {kind: Deployment}, paths: [%q]}", test.pointer)
-			c.AwaitClass(fights, Stalled(api.ReasonFieldConflict, `"rival"`, rule))
+			c.AwaitClass(undoRepair, Stalled(api.ReasonFieldConflict, `"rival"`, rule))
 			c.SetClass("ignore: [" + rule + "]")
-			c.AwaitClass(fights, Ready)
+			c.AwaitClass(undoRepair, Ready)
 
 			deployment := sharedDeployment(c)
 			c.Must(c.Get(deployment))

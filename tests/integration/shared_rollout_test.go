@@ -71,6 +71,6 @@ func TestClassesOfOnePackageShareARoleWhateverTheirTenantsPin(t *testing.T) {
 	other.SetContext(b, "")
 	awaitVerbs(c, "list")
 	if repairs := append(repairsAbout(c), repairsAbout(other)...); len(repairs) > 0 {
-		t.Errorf("the classes have fought: %v", repairs)
+		t.Errorf("the classes have undone each other's writes: %v", repairs)
 	}
 }

@@ -236,7 +236,7 @@ func TestATenantsCostliestWindowsAreAnswered(t *testing.T) {
 }
 
 func TestATenantsWindowsPastTheLimitAreRefused(t *testing.T) {
-	c := parallel(t, "crowd")
+	c := parallel(t, "many")
 	own := running(c, "")
 	editor, pod := asEditor(c, own), c.Pod(own)
 	for i := range 64 {

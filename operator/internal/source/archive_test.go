@@ -40,15 +40,15 @@ func refusedArchives(t testing.TB) map[string][]byte {
 	for i := range 5 {
 		bomb[strconv.Itoa(i)] = zeros
 	}
-	crowd := make([]*tar.Header, maxEntries+1)
-	for i := range crowd {
-		crowd[i] = &tar.Header{Name: "a"}
+	tooMany := make([]*tar.Header, maxEntries+1)
+	for i := range tooMany {
+		tooMany[i] = &tar.Header{Name: "a"}
 	}
 	return map[string][]byte{
 		`"a/../../b" leaves the source`: archiveOf(t, map[string]string{"a/../../b": ""}),
 		`"/b" leaves the source`:        archiveOf(t, map[string]string{"/b": ""}),
 		"unpacks to more than 256 MiB":  archiveOf(t, bomb),
-		"more than 100000 entries":      archiveOf(t, nil, crowd...),
+		"more than 100000 entries":      archiveOf(t, nil, tooMany...),
 		"archive (unexpected EOF)":      archiveOf(t, nil, &tar.Header{Name: "a", Size: maxPackageBytes}),
 		"invalid header":                []byte("this is not an archive"),
 	}

@@ -176,18 +176,18 @@ func TestNamespaceDeletionHeedsOnlyTheAdmin(t *testing.T) {
 	}
 }
 
-func TestScaleUpFight(t *testing.T) {
-	c, clock := alone(t, "fight", at("2027-01-08T12:00:00Z"), app.Options{})
+func TestScaleUpConflict(t *testing.T) {
+	c, clock := alone(t, "rival", at("2027-01-08T12:00:00Z"), app.Options{})
 	c.Tampered = true
 	namespace := running(c, "")
 	c.SetContext(namespace, "paused: true")
 	c.Await(namespace, Paused)
-	deployment := c.Named("apps/v1", "Deployment", "stagger-fight", deploymentOf(c, namespace).Name)
+	deployment := c.Named("apps/v1", "Deployment", "stagger-rival", deploymentOf(c, namespace).Name)
 	scaleUp := func(object *unstructured.Unstructured) {
 		c.Must(c.Client.Patch(t.Context(), object, client.RawPatch("application/merge-patch+json", []byte(`{"spec": {"replicas": 1}}`)), client.FieldOwner("stubborn")))
 	}
 
-	// Eight rounds bring the truce to its longest, which outlasts any wait of this test.
+	// Eight rounds bring the backoff to its longest, which outlasts any wait of this test.
 	for range 8 {
 		clock.advance(5 * time.Minute)
 		scaleUp(deployment)
@@ -198,7 +198,7 @@ func TestScaleUpFight(t *testing.T) {
 	scaleUp(deployment)
 	c.Await(namespace, Stalled(v1alpha1.ReasonScaledUpByOther, `"stubborn"`), Is(v1alpha1.ConditionPaused, false, v1alpha1.ReasonScaledUpByOther, `"stubborn"`))
 	c.Sync(namespace)
-	want(c, "replicas during the truce", *deploymentOf(c, namespace).Spec.Replicas, 1)
+	want(c, "replicas during the backoff", *deploymentOf(c, namespace).Spec.Replicas, 1)
 	clock.advance(5 * time.Minute)
 	c.Await(namespace, Paused, Ready)
 }

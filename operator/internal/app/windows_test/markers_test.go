@@ -260,7 +260,7 @@ func TestRefusedRestoreHoldsTheDeletion(t *testing.T) {
 	c.AwaitGone(markerRecord(c, namespace))
 }
 
-func TestMarkerFightStalls(t *testing.T) {
+func TestMarkerConflictStalls(t *testing.T) {
 	c := parallel(t, "reset")
 	namespace := runningThings(c, byAnnotation)
 	thing := setThing(c, namespace, "db", "", "")

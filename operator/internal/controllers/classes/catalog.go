@@ -9,7 +9,7 @@ import (
 const catalogShare = 0.8
 
 // takeCatalog enters what was last read from the source. A listing that would overflow the record
-// is left out, because a class that cannot save its record can neither halt nor grant anything.
+// is left out, because a class that cannot save its record can neither halt a version nor give out upgrade slots.
 func (p *pass) takeCatalog() {
 	catalog := p.Rollouts.Catalog(p.class.Name)
 	if catalog == nil {

@@ -57,7 +57,7 @@ func (p *pass) syncShared(ctx context.Context, deleting bool) error {
 func (p *pass) observeShared(ctx context.Context, deleting bool) *shared.Observed {
 	seen := &shared.Observed{
 		Class: p.class, Record: p.next, State: p.next.Shared, Deleting: deleting,
-		Heads: rollout.ChannelHeads(p.next), Released: rollout.Released(p.next), Settings: rollout.ReleasedSettings(p.next),
+		Heads: rollout.ChannelHeads(p.next), Released: p.next.ReleasedVersions(), Settings: p.next.ReleasedSettings(),
 		InUse: p.inUse, Needed: p.needed(), AllReported: rollout.AllReported(p.members), OtherClasses: map[string]shared.OtherClass{},
 		Live: map[inventory.Key]*inventory.Live{}, Unwatched: map[inventory.Key]bool{}, Memory: p.memory.shared, Facts: shared.NewFacts(),
 	}

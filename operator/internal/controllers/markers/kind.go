@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,13 +39,18 @@ type markedKind struct {
 	kindErr  error
 	failures map[string]markFailure
 	retry    queue.Backoff
-	paces    map[string]*queue.RepairLimiter
+	limiters map[string]*rate.Limiter
 	// faults counts the passing errors in a row of each object's patch.
 	faults map[string]int
-	// fight is the last one, which is reported until calmAt although each try wins for a moment.
-	fight  string
-	calmAt time.Time
+	// conflict is the message about the last marker that something kept resetting. It is reported
+	// until calmAt, because each retry succeeds for a moment.
+	conflict string
+	calmAt   time.Time
 }
+
+// One object may be patched patchBurst times at once, and then once in each patchInterval. If it
+// needs more than that, something else is resetting its marker.
+const patchBurst, patchInterval = 20, 5 * time.Second
 
 // faultsTolerated is how often a request is repeated before an error that may pass is reported.
 const faultsTolerated = 4
@@ -59,9 +65,9 @@ type markFailure struct {
 }
 
 var (
-	errKindNotServed = errors.New("the cluster serves no such namespaced kind: install its CRD, or correct the window's group and kind")
-	errMarkerUndone  = errors.New("the API server took the patch but did not keep it: check the marker in the class's manages, and the kind's webhooks")
-	errMarkerFight   = errors.New("something keeps resetting the marker: make that leave it alone")
+	errKindNotServed  = errors.New("the cluster serves no such namespaced kind: install its CRD, or correct the window's group and kind")
+	errMarkerUndone   = errors.New("the API server took the patch but did not keep it: check the marker in the class's manages, and the kind's webhooks")
+	errMarkerConflict = errors.New("something keeps resetting the marker: make that leave it alone")
 )
 
 // advance works for one slice of time, and reports whether the goal's stale marks may be forgotten.
@@ -82,10 +88,10 @@ func (k *markedKind) advance(ctx context.Context, now time.Time) (restored bool)
 	case !failing && k.settled && !now.Before(k.calmAt):
 		k.retry = queue.Backoff{}
 	}
-	if slices.ContainsFunc(slices.Collect(maps.Values(k.failures)), func(f markFailure) bool { return errors.Is(f.err, errMarkerFight) }) {
-		k.fight, k.calmAt = k.trouble(), k.retry.Due.Add(queue.FirstRetry)
+	if slices.ContainsFunc(slices.Collect(maps.Values(k.failures)), func(f markFailure) bool { return errors.Is(f.err, errMarkerConflict) }) {
+		k.conflict, k.calmAt = k.trouble(), k.retry.Due.Add(queue.FirstRetry)
 	} else if !now.Before(k.calmAt) {
-		k.fight, k.calmAt = "", time.Time{}
+		k.conflict, k.calmAt = "", time.Time{}
 	}
 	return restored
 }
@@ -93,7 +99,7 @@ func (k *markedKind) advance(ctx context.Context, now time.Time) (restored bool)
 // takeUp starts afresh on a new goal, and on what failed once its time has come.
 func (k *markedKind) takeUp(now time.Time) {
 	if id := k.goal.ID(); id != k.goalID {
-		k.goalID, k.paces, k.retry = id, map[string]*queue.RepairLimiter{}, queue.Backoff{}
+		k.goalID, k.limiters, k.retry = id, map[string]*rate.Limiter{}, queue.Backoff{}
 		k.faults, k.calmAt = map[string]int{}, time.Time{}
 	} else if k.retry.IsDue(now) {
 		k.retry.Due = time.Time{}
@@ -188,7 +194,7 @@ func (k *markedKind) mend(ctx context.Context, name string, now time.Time) {
 	object := k.watch.get(name)
 	if object == nil {
 		delete(k.failures, name)
-		delete(k.paces, name)
+		delete(k.limiters, name)
 		delete(k.faults, name)
 		return
 	}
@@ -205,9 +211,9 @@ func (k *markedKind) mend(ctx context.Context, name string, now time.Time) {
 }
 
 func (k *markedKind) send(ctx context.Context, name string, patch *marker.Patch, now time.Time) error {
-	pace := cmp.Or(k.paces[name], &queue.RepairLimiter{})
-	if !pace.Next(now).IsZero() {
-		return errMarkerFight
+	limiter := cmp.Or(k.limiters[name], rate.NewLimiter(rate.Every(patchInterval), patchBurst))
+	if limiter.TokensAt(now) < 0 {
+		return errMarkerConflict
 	}
 	object, _ := k.watch.empty()
 	object.SetNamespace(k.namespace)
@@ -228,8 +234,8 @@ func (k *markedKind) send(ctx context.Context, name string, patch *marker.Patch,
 		return fmt.Errorf("%w; mend that, or check the marker in the class's manages", err)
 	}
 	delete(k.faults, name)
-	pace.Note(now)
-	k.paces[name] = pace
+	limiter.ReserveN(now, 1)
+	k.limiters[name] = limiter
 	patched := k.watch.put(object)
 	if again, _ := marker.Decide(patched, k.goal.Desired(patched)); again != nil {
 		return errMarkerUndone
@@ -270,7 +276,7 @@ func (k *markedKind) trouble() string {
 	case k.kindErr != nil:
 		return fmt.Sprintf("a window cannot hold objects of the kind %.256q: %v", k.goal.Kind.String(), k.kindErr)
 	case len(k.failures) == 0:
-		return cmp.Or(k.goal.Clash(), k.fight)
+		return cmp.Or(k.goal.Clash(), k.conflict)
 	}
 	name := slices.Min(slices.Collect(maps.Keys(k.failures)))
 	verb := "set"

@@ -63,13 +63,13 @@ func TestAVersionThatIsAllowedLaterGoesThroughTheWaves(t *testing.T) {
 func TestAReplacedVersionIsOfferedUntilItsSuccessorIsEverywhere(t *testing.T) {
 	c := newClass(map[string][]string{"stable": {"1.0.0"}}, follower("canary", "1.0.0"))
 	c.list(map[string][]string{"stable": {"1.1.0"}})
-	if got := Released(c.Record); !slices.Equal(got, []string{"1.1.0", "1.0.0"}) {
+	if got := c.Record.ReleasedVersions(); !slices.Equal(got, []string{"1.1.0", "1.0.0"}) {
 		t.Errorf("released %v", got)
 	}
 	c.Members = []Member{follower("canary", "1.1.0")}
 	c.list(c.Record.Catalog.Channels)
 	c.list(c.Record.Catalog.Channels)
-	if got := Released(c.Record); !slices.Equal(got, []string{"1.1.0"}) {
+	if got := c.Record.ReleasedVersions(); !slices.Equal(got, []string{"1.1.0"}) {
 		t.Errorf("released %v", got)
 	}
 }

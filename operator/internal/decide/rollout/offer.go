@@ -103,12 +103,6 @@ func forgetOldest(releases []record.Release) []record.Release {
 	})
 }
 
-// Released lists the released versions, newest first.
-func Released(class *record.Class) []string { return class.ReleasedVersions() }
-
-// ReleasedSettings does the same for the ids of settings.
-func ReleasedSettings(class *record.Class) []string { return class.ReleasedSettings() }
-
 // ChannelHeads lists each channel's newest released version, and its newest that has reached
 // every wave.
 func ChannelHeads(class *record.Class) (versions []string) {

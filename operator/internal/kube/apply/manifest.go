@@ -31,7 +31,7 @@ func withoutPlaceholders(rendered *unstructured.Unstructured) *unstructured.Unst
 			delete(metadata, field)
 		}
 	}
-	// Kubernetes fills the rules of an aggregated role, and would fight over an empty list.
+	// Kubernetes fills the rules of an aggregated role, and an empty list would undo that again and again.
 	if manifest.GetKind() == "ClusterRole" && manifest.Object["aggregationRule"] != nil {
 		delete(manifest.Object, "rules")
 	}

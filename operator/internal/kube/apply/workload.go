@@ -32,21 +32,21 @@ func (a *Applier) ChangesPods(ctx context.Context, manifest *unstructured.Unstru
 	if err != nil {
 		return false, client.IgnoreNotFound(err)
 	}
-	trial := live.DeepCopy()
-	trial.Object["spec"] = manifest.DeepCopy().Object["spec"]
+	candidate := live.DeepCopy()
+	candidate.Object["spec"] = manifest.DeepCopy().Object["spec"]
 	// An apply leaves what others have added here, such as the time of a restart.
 	for _, field := range []string{"labels", "annotations"} {
 		path := []string{"spec", "template", "metadata", field}
 		merged, _, _ := unstructured.NestedStringMap(live.Object, path...)
-		own, _, _ := unstructured.NestedStringMap(trial.Object, path...)
+		own, _, _ := unstructured.NestedStringMap(candidate.Object, path...)
 		if len(merged) > 0 {
 			maps.Copy(merged, own)
-			_ = unstructured.SetNestedStringMap(trial.Object, merged, path...) // a malformed template is refused below
+			_ = unstructured.SetNestedStringMap(candidate.Object, merged, path...) // a malformed template is refused below
 		}
 	}
-	copyFields(trial.Object, live.DeepCopy().Object, divide(live, manifest, ignored).yielded)
+	copyFields(candidate.Object, live.DeepCopy().Object, divide(live, manifest, ignored).yielded)
 
-	err = a.client.Update(ctx, trial, client.DryRunAll, client.FieldOwner(FieldManager))
+	err = a.client.Update(ctx, candidate, client.DryRunAll, client.FieldOwner(FieldManager))
 	if isImmutable(err) {
 		return true, nil
 	} else if _, refused := asRefusal(inventory.RefOf(manifest), err).(*inventory.Refusal); refused { //nolint:errorlint // asRefusal wraps nothing
@@ -55,6 +55,6 @@ func (a *Applier) ChangesPods(ctx context.Context, manifest *unstructured.Unstru
 		return false, err
 	}
 	before, _, _ := unstructured.NestedFieldNoCopy(live.Object, "spec", "template")
-	after, _, _ := unstructured.NestedFieldNoCopy(trial.Object, "spec", "template")
+	after, _, _ := unstructured.NestedFieldNoCopy(candidate.Object, "spec", "template")
 	return !equality.Semantic.DeepEqual(before, after), nil
 }

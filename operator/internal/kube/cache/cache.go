@@ -1,5 +1,13 @@
-// Package cache keeps reduced copies of watched objects. Unlike an informer's cache it also takes
-// the answers to the operator's own writes, so a pass never acts again on what it has just changed.
+// Package cache keeps reduced copies of watched objects.
+//
+// It uses client-go's reflector to list and watch, but its store is written by hand, because an
+// informer's cache falls short in two ways:
+//
+//   - It learns of the operator's own writes only when the watch brings them, so the next pass could
+//     act again on what the last one has just changed. Here Put and Forget enter the API server's
+//     answer at once, and resource versions keep an older watch event from undoing it.
+//   - controller-runtime's cache holds API objects. Here Reduce turns each object into a small value
+//     of any type, such as a fingerprint or a decoded record, once for each change.
 package cache
 
 import (

@@ -18,7 +18,7 @@ const (
 	defaultChannel       = "stable"
 	defaultDeadline      = 10 * time.Minute
 	defaultMaxConcurrent = "10%"
-	// maxSlots keeps the grants within the size of the class's record.
+	// maxSlots keeps the upgrade slots within the size of the class's record.
 	maxSlots = 2000
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// maxTrials bounds how many switches are tried, since each costs several renders.
-const maxTrials = 10
+// maxSwitches bounds how many switches are tried, since each costs several renders.
+const maxSwitches = 10
 
 // valueSwitch is a true-or-false value of a chart, set to the opposite of what it is.
 type valueSwitch struct {
@@ -45,7 +45,7 @@ func (j *job) suggestValues(problems []problem) {
 	for i, p := range problems {
 		for _, candidate := range j.switchesFor(p) {
 			result, tried := results[candidate]
-			if !tried && len(results) < maxTrials {
+			if !tried && len(results) < maxSwitches {
 				result, _ = j.sort(&candidate) // A value that breaks the chart is no cure.
 				results[candidate] = result
 			}

@@ -151,7 +151,7 @@ func checkRenderDiff(t *testing.T, stdout, stderr string, err error) {
 		}
 	}
 	const secretInBase64 = "aHVudGVy"
-	if strings.Contains(stdout, "hunter2") || strings.Contains(stdout, secretInBase64) || !strings.Contains(stderr, "upgrades only from") {
+	if strings.Contains(stdout, "hunter2") || strings.Contains(stdout, secretInBase64) || !strings.Contains(stderr, "can be reached only from >=1.1.0") {
 		t.Errorf("got\n%s\n%s", stdout, stderr)
 	}
 }

@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/stagger-operator/stagger/operator/internal/decide/version"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -68,14 +70,12 @@ func (j *Job) versionToCompareWith(from string) (string, error) {
 }
 
 func (j *Job) warnOfRefusedSwap(from, to string, old, next channel.PackageSpec) {
-	// Both ranges were checked when their packages were read.
-	upgradeFrom, _ := channel.ParseRange(next.UpgradeFrom)
-	downgradeTo, _ := channel.ParseRange(old.DowngradeTo)
-	switch order := channel.Compare(from, to); {
-	case order < 0 && !upgradeFrom.Contains(from):
-		j.warn("the swap would be refused: %s upgrades only from %q", to, next.UpgradeFrom)
-	case order > 0 && !downgradeTo.Contains(to):
-		j.warn("the swap would be refused: %s goes back only to %q", from, old.DowngradeTo)
+	catalog := record.Catalog{
+		Channels: j.listing.Channels, Versions: j.listing.Versions,
+		Packages: map[string]record.Package{from: {DowngradeTo: old.DowngradeTo}, to: {UpgradeFrom: next.UpgradeFrom}},
+	}
+	if obstacle := version.PathObstacle(catalog, from, to); obstacle != nil {
+		j.warn("the swap would be refused: %s", obstacle.Message)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stagger-operator/stagger/operator/internal/decide/version"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
@@ -30,12 +31,12 @@ func (j *Job) resolve(asked string) (string, error) {
 	if exact, pinned := wanted.Exact(); pinned {
 		return exact, j.checkPin(exact, asked != "")
 	}
-	candidates := j.onlyAllowed(listed)
-	if current := j.context.Status.CurrentVersion; asked == "" && j.allowed.Contains(current) {
-		candidates = append(candidates, current) // A Context never moves down by itself.
+	running := ""
+	if asked == "" {
+		running = j.context.Status.CurrentVersion
 	}
-	if version, found := wanted.Highest(candidates); found {
-		return version, nil
+	if target := version.Follow(wanted, j.allowed, running).Target(version.NewestFirst(listed)); target != "" {
+		return target, nil
 	}
 	if len(j.onlyAllowed(listed)) == 0 {
 		return "", fmt.Errorf("channel %s lists no version of %s that the class allows; add one, or check the class's package and allowedVersions",

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// rival is the field manager that fights, and also the value that it writes.
+	// rival is the field manager that undoes repairs, and also the value that it writes.
 	rival = "rival"
-	// contested is the tenant over whose Deployment it fights. Nobody else edits that one, since the
+	// contested is the tenant whose Deployment it changes. Nobody else edits that one, since the
 	// rival's changes replace pods, which the observer would blame on the edits.
 	contested = "contested"
 
@@ -24,9 +24,9 @@ const (
 	repairBurst, repairInterval = 12, 5 * time.Second
 )
 
-// fight makes the same change again after each repair, to a per-namespace and to a shared object,
-// until both the Context and the class say who is fighting.
-func (s *storm) fight() {
+// undoRepairs makes the same change again after each repair, to a per-namespace and to a shared object,
+// until both the Context and the class name the other manager.
+func (s *storm) undoRepairs() {
 	namespace := s.Name + "-" + contested
 	var deployments appsv1.DeploymentList
 	s.Must(s.Client.List(s.T.Context(), &deployments, s.Labels(namespace)))
