@@ -141,8 +141,9 @@ var leanMemory = map[string]string{"etcd": "2GiB", "kube-apiserver": "10GiB", "k
 
 func (c *Cluster) run(tools clustertools.Paths, program string, args ...string) (*Process, error) {
 	cmd := exec.Command(tools[program], args...)
+	cmd.Env = append(os.Environ(), c.confineToLoopback()...)
 	if c.lean {
-		cmd.Env = append(os.Environ(), "GOGC=400", "GOMEMLIMIT="+leanMemory[program])
+		cmd.Env = append(cmd.Env, "GOGC=400", "GOMEMLIMIT="+leanMemory[program])
 	}
 	p, err := process.Start(cmd, c.path(program+".log"))
 	if err != nil {
