@@ -41,7 +41,7 @@ type Rollout struct {
 	// +optional
 	Checks *Checks `json:"checks,omitempty"`
 
-	// Hold grants no more swaps. Tenants' own edits and rollbacks go on.
+	// Hold begins no more swaps. Tenants' own edits and rollbacks go on.
 	// +optional
 	Hold bool `json:"hold,omitempty"`
 }

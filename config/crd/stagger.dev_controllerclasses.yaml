@@ -761,7 +761,7 @@ spec:
                         type: object
                     type: object
                   hold:
-                    description: Hold grants no more swaps. Tenants' own edits and
+                    description: Hold begins no more swaps. Tenants' own edits and
                       rollbacks go on.
                     type: boolean
                   maxConcurrent:

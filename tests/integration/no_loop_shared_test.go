@@ -22,13 +22,13 @@ func sharedDeployment(c *Case) *unstructured.Unstructured {
 	return c.Named("apps/v1", "Deployment", "stagger-CLASS", "webhook")
 }
 
-func TestAFightOverASharedObjectStallsTheClassUntilTheFieldIsIgnored(t *testing.T) {
+func TestAConflictOverASharedObjectStallsTheClassUntilTheFieldIsIgnored(t *testing.T) {
 	for name, test := range map[string]struct{ patch, pointer string }{
 		"env":  {`{"spec":{"template":{"spec":{"containers":[{"name":"main","env":[{"name":"A","value":"a"}]}]}}}}`, "/spec/template/spec/containers/0/env"},
 		"zero": {`{"spec":{"replicas":0}}`, "/spec/replicas"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := parallel(t, "sharedfight-"+name)
+			c := parallel(t, "sharedconflict-"+name)
 			c.Publish("1.0.0", Workload{}.String(), sharedWorkload("good"))
 			c.Channel("stable", "1.0.0")
 			c.SetClass("")

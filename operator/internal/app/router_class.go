@@ -117,7 +117,7 @@ func changedVersions(before, after *record.Class) []string {
 }
 
 func concerningAll(class record.Class) record.Class {
-	class = class.WithoutGrants()
+	class = class.WithoutSlots()
 	class.Catalog.Packages, class.Shared.Covers, class.Shared.Objects, class.Shared.Inputs = nil, nil, nil, ""
 	return class
 }

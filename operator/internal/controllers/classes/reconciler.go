@@ -232,7 +232,7 @@ func (p *pass) save(ctx context.Context) (err error) {
 		p.Events.Publish(ctx, p.class, &plan.Event{Reason: "Released", Message: "Released version " + head})
 	}
 	// A change of the record may call for more work, such as taking shared objects back after a halt.
-	if inventory.Hash(before.WithoutGrants()) != inventory.Hash(p.next.WithoutGrants()) {
+	if inventory.Hash(before.WithoutSlots()) != inventory.Hash(p.next.WithoutSlots()) {
 		p.Wake.WakeClass(p.class.Name)
 	}
 	return nil

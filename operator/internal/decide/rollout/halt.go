@@ -65,7 +65,7 @@ func (d *decider) haltOnSharedWorkloads() time.Time {
 	if deadline := shared.Since.Add(limit); d.now.Before(deadline) {
 		return deadline
 	}
-	// Going back to what has worked before does not put that on trial.
+	// What has worked before is not halted for being slow to come back.
 	goingBack := channel.Compare(shared.From.Version, shared.Good.Version) < 0 || d.next.Halted(shared.Good.Settings)
 	if d.Class.Spec.Rollout == nil || shared.Good.Version == "" || goingBack {
 		return time.Time{}

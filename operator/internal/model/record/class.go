@@ -55,8 +55,8 @@ func (c *Class) Clone() *Class {
 	return &clone
 }
 
-// WithoutGrants gives a copy that leaves out who holds an upgrade slot.
-func (c *Class) WithoutGrants() Class {
+// WithoutSlots gives a copy that leaves out who holds an upgrade slot.
+func (c *Class) WithoutSlots() Class {
 	rest := *c
 	rest.Slots, rest.LastSlot, rest.SlotsFull = nil, 0, false
 	return rest
