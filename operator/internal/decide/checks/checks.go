@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
@@ -61,6 +62,15 @@ func earliest(a, b time.Time) time.Time {
 		return b
 	}
 	return a
+}
+
+// TimeToCure is how long the earlier revision gets to cure what a check has found. A query also needs
+// the time for its results, or one that runs seldom could never show a cure.
+func TimeToCure(blame record.PendingBlame, class *v1alpha1.ControllerClass) time.Duration {
+	if check := policy.Checks(class).Prometheus; check != nil && blame.Query != "" {
+		return policy.Deadline(class) + InARow*interval(*check)
+	}
+	return policy.Deadline(class)
 }
 
 // Explain words a result as the reason for something.

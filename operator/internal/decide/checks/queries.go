@@ -32,7 +32,7 @@ type Job struct {
 
 // JobFor gives the job for a revision that has been ready since the given time.
 func JobFor(check v1alpha1.PrometheusCheck, scope policy.QueryScope, since time.Time) Job {
-	job := Job{Endpoint: Endpoint{URL: check.URL}, Interval: max(time.Second, policy.DurationOr(check.Interval, defaultInterval)), Since: since}
+	job := Job{Endpoint: Endpoint{URL: check.URL}, Interval: interval(check), Since: since}
 	if check.SecretRef != nil {
 		job.Secret = check.SecretRef.Name
 	}
@@ -40,6 +40,10 @@ func JobFor(check v1alpha1.PrometheusCheck, scope policy.QueryScope, since time.
 		job.Queries = append(job.Queries, scope.Expand(query.Query))
 	}
 	return job
+}
+
+func interval(check v1alpha1.PrometheusCheck) time.Duration {
+	return max(time.Second, policy.DurationOr(check.Interval, defaultInterval))
 }
 
 // Equal reports whether the results of one job hold for the other.

@@ -96,7 +96,7 @@ func (p *planner) failCheck(results checks.Results, placed bool) findings {
 	return found
 }
 
-// settleBlame gives the earlier revision one progress deadline to cure what a check has found.
+// settleBlame gives the earlier revision a limited time to cure what a check has found.
 func (p *planner) settleBlame(findings) findings {
 	if p.Record == nil || p.Record.PendingBlame == nil {
 		return findings{}
@@ -112,7 +112,7 @@ func (p *planner) settleBlame(findings) findings {
 		return findings{}
 	}
 	cured, gather := p.isCured(blame)
-	deadline := blame.Timer.Reaches(policy.Deadline(p.Class))
+	deadline := blame.Timer.Reaches(checks.TimeToCure(blame, p.Class))
 	if gather.acts() || (!cured && p.now.Before(deadline)) {
 		return gather.and(wakeAt(deadline))
 	}

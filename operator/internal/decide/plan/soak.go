@@ -43,6 +43,9 @@ func (p *planner) soak() findings {
 		next.Failures = settleFailures(next.Failures, attempt, next.Revision)
 		next.Attempt.State, next.Attempt.Pods, next.Attempt.SoakedBefore, next.Attempt.PullFailingSince = record.Soaking, pods, 0, time.Time{}
 		next.Attempt.Timer = record.Stopwatch{Banked: min(length, attempt.SoakTime(p.now))}.Started(p.now)
+		if attempt.State == record.Failed {
+			next.Checks = nil // the startup check's failure is over too
+		}
 		if length == 0 {
 			endAttempt(next, p.wantsPods())
 		}
