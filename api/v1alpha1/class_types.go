@@ -152,6 +152,10 @@ type ControllerClassSpec struct {
 	// +optional
 	Manages []ManagedKind `json:"manages,omitempty"`
 
+	// Sleep scales a controller to zero while its namespace gives it nothing to do. Absent: never.
+	// +optional
+	Sleep *Sleep `json:"sleep,omitempty"`
+
 	// ObjectWindows lets tenants' windows select single objects.
 	// +optional
 	ObjectWindows bool `json:"objectWindows,omitempty"`
@@ -323,6 +327,10 @@ type Override struct {
 	// +kubebuilder:validation:MaxItems=32
 	// +optional
 	Patches []Patch `json:"patches,omitempty"`
+
+	// Sleep replaces the class's.
+	// +optional
+	Sleep *Sleep `json:"sleep,omitempty"`
 }
 
 // ManagedKind names kinds that a controller reconciles.

@@ -14,6 +14,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Next transition",type=string,JSONPath=`.status.nextTransition`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Asleep for",type=date,priority=1,JSONPath=`.status.sleep.since`
+// +kubebuilder:printcolumn:name="Last woken by",type=string,priority=1,JSONPath=`.status.sleep.lastWakeUp.cause`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$')",message="a Context is named after its ControllerClass: a DNS label of at most 40 characters"
 type Context struct {
@@ -86,6 +88,7 @@ const (
 	PhaseRunning     Phase = "Running"
 	PhaseStopping    Phase = "Stopping"
 	PhasePaused      Phase = "Paused"
+	PhaseSleeping    Phase = "Sleeping"
 	PhaseSuspended   Phase = "Suspended"
 	PhaseDraining    Phase = "Draining"
 	PhaseStalled     Phase = "Stalled"
@@ -98,7 +101,7 @@ type ContextStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Phase is Pending, Progressing, Running, Stopping, Paused, Suspended, Draining or Stalled.
+	// Phase is Pending, Progressing, Running, Stopping, Paused, Sleeping, Suspended, Draining or Stalled.
 	// +optional
 	Phase Phase `json:"phase,omitempty"`
 
@@ -132,6 +135,10 @@ type ContextStatus struct {
 	// +kubebuilder:validation:MaxItems=32
 	// +optional
 	Checks []CheckStatus `json:"checks,omitempty"`
+
+	// Sleep is set where the class lets the controller sleep.
+	// +optional
+	Sleep *SleepStatus `json:"sleep,omitempty"`
 
 	// NextTransition is when a window or an expiry next changes the Context's state.
 	// +optional
@@ -168,7 +175,7 @@ type ContextStatus struct {
 	// +optional
 	LastHandledReconcile string `json:"lastHandledReconcile,omitempty"`
 
-	// Conditions are Ready, Paused, Suspended, UpToDate, Reconciling and Stalled.
+	// Conditions are Ready, Paused, Sleeping, Suspended, UpToDate, Reconciling and Stalled.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

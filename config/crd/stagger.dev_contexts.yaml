@@ -36,6 +36,14 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.sleep.since
+      name: Asleep for
+      priority: 1
+      type: date
+    - jsonPath: .status.sleep.lastWakeUp.cause
+      name: Last woken by
+      priority: 1
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
@@ -283,8 +291,8 @@ spec:
                 maxItems: 32
                 type: array
               conditions:
-                description: Conditions are Ready, Paused, Suspended, UpToDate, Reconciling
-                  and Stalled.
+                description: Conditions are Ready, Paused, Sleeping, Suspended, UpToDate,
+                  Reconciling and Stalled.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -412,7 +420,7 @@ spec:
                 type: integer
               phase:
                 description: Phase is Pending, Progressing, Running, Stopping, Paused,
-                  Suspended, Draining or Stalled.
+                  Sleeping, Suspended, Draining or Stalled.
                 type: string
               restrictions:
                 description: |-
@@ -471,6 +479,54 @@ spec:
                   type: object
                 maxItems: 64
                 type: array
+              sleep:
+                description: Sleep is set where the class lets the controller sleep.
+                properties:
+                  freedCPU:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: FreedCPU is the CPU that its pods would request if
+                      it were awake.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  freedMemory:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: FreedMemory is the memory that its pods would request
+                      if it were awake.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  lastWakeUp:
+                    description: LastWakeUp is what woke it last.
+                    properties:
+                      cause:
+                        description: Cause is ObjectChanged, MarkerRemoved, Requested,
+                          Periodic, Rollout, Deletion or CannotSleep.
+                        type: string
+                      message:
+                        description: Message says more, such as which object changed.
+                        type: string
+                      time:
+                        description: Time is when Stagger noticed the cause.
+                        format: date-time
+                        type: string
+                    required:
+                    - cause
+                    - message
+                    - time
+                    type: object
+                  nextWakeUp:
+                    description: NextWakeUp is when wakeEvery wakes it.
+                    format: date-time
+                    type: string
+                  since:
+                    description: Since is when the controller fell asleep. It is absent
+                      while the controller is awake.
+                    format: date-time
+                    type: string
+                type: object
               targetVersion:
                 description: TargetVersion is the version that the Context is headed
                   for, even while that has to wait.

@@ -529,6 +529,38 @@ spec:
                         type: object
                       maxItems: 32
                       type: array
+                    sleep:
+                      description: Sleep replaces the class's.
+                      properties:
+                        after:
+                          description: |-
+                            After is how long that must have held while the controller was ready, at least a second.
+                            Absent: 10m.
+                          maxLength: 24
+                          pattern: ^(0|([0-9]{1,4}d)?([0-9]{1,4}(\.[0-9]+)?(ms|s|m|h))*)$
+                          type: string
+                        wakeEvery:
+                          description: |-
+                            WakeEvery wakes the controller at least this often, so that it can correct drift. Absent: only
+                            a change wakes it.
+                          maxLength: 24
+                          pattern: ^(0|([0-9]{1,4}d)?([0-9]{1,4}(\.[0-9]+)?(ms|s|m|h))*)$
+                          type: string
+                        when:
+                          description: |-
+                            When is Empty, for a namespace with no object of a managed kind; Settled, for one whose
+                            objects are all ready and unchanged; or Never.
+                          enum:
+                          - Empty
+                          - Settled
+                          - Never
+                          type: string
+                      required:
+                      - when
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'wakeEvery is only for when: Settled'
+                        rule: '!has(self.wakeEvery) || self.when == ''Settled'''
                     values:
                       additionalProperties:
                         maxLength: 4096
@@ -893,6 +925,39 @@ spec:
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
+              sleep:
+                description: 'Sleep scales a controller to zero while its namespace
+                  gives it nothing to do. Absent: never.'
+                properties:
+                  after:
+                    description: |-
+                      After is how long that must have held while the controller was ready, at least a second.
+                      Absent: 10m.
+                    maxLength: 24
+                    pattern: ^(0|([0-9]{1,4}d)?([0-9]{1,4}(\.[0-9]+)?(ms|s|m|h))*)$
+                    type: string
+                  wakeEvery:
+                    description: |-
+                      WakeEvery wakes the controller at least this often, so that it can correct drift. Absent: only
+                      a change wakes it.
+                    maxLength: 24
+                    pattern: ^(0|([0-9]{1,4}d)?([0-9]{1,4}(\.[0-9]+)?(ms|s|m|h))*)$
+                    type: string
+                  when:
+                    description: |-
+                      When is Empty, for a namespace with no object of a managed kind; Settled, for one whose
+                      objects are all ready and unchanged; or Never.
+                    enum:
+                    - Empty
+                    - Settled
+                    - Never
+                    type: string
+                required:
+                - when
+                type: object
+                x-kubernetes-validations:
+                - message: 'wakeEvery is only for when: Settled'
+                  rule: '!has(self.wakeEvery) || self.when == ''Settled'''
               source:
                 description: Source is where channels and packages are read.
                 properties:

@@ -61,7 +61,7 @@ func SettingsOf(class *v1alpha1.ControllerClass) Settings {
 			override.Helm.Values = canonical(override.Helm.Values)
 		}
 		if len(override.Values)+len(override.Patches) > 0 || override.Helm != nil {
-			override.Version = ""
+			override.Version, override.Sleep = "", nil
 			s.Overrides = append(s.Overrides, override)
 		}
 	}
