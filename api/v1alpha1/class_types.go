@@ -128,6 +128,14 @@ type ControllerClassSpec struct {
 	// +optional
 	Values map[string]string `json:"values,omitempty"`
 
+	// ValuesFromNamespace take values from labels and annotations of the tenant's Namespace. They go
+	// over the class's and the overrides' values, and are plain text.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	ValuesFromNamespace []NamespaceValue `json:"valuesFromNamespace,omitempty"`
+
 	// Patches change the package's objects, as in kustomize.
 	// +kubebuilder:validation:MaxItems=64
 	// +optional
@@ -185,10 +193,12 @@ type ControllerClassSpec struct {
 }
 
 // Source is where a class reads channels and packages.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.verify) || has(self.url) && self.url.startsWith('oci://')",message="verify needs a url that starts with oci://, because only OCI artifacts and charts are signed"
 type Source struct {
-	// URL starts with https://, oci:// or git+https://. Absent: the operator's --channels folder.
+	// URL starts with https://, oci://, git+https:// or git+ssh://. Absent: the operator's --channels folder.
 	// +kubebuilder:validation:MaxLength=2048
-	// +kubebuilder:validation:Pattern=`^(https|oci|git\+https)://.+$`
+	// +kubebuilder:validation:Pattern=`^(https|oci|git\+https|git\+ssh)://.+$`
 	// +optional
 	URL string `json:"url,omitempty"`
 
@@ -211,6 +221,10 @@ type Source struct {
 	// +optional
 	SecretRef *SecretRef `json:"secretRef,omitempty"`
 
+	// Verify accepts only artifacts and charts that cosign has signed. Absent: nothing is verified.
+	// +optional
+	Verify *Verify `json:"verify,omitempty"`
+
 	// Interval is the time between reads, at least a second. Absent: 5m, or 3s for the folder.
 	// +optional
 	Interval Duration `json:"interval,omitempty"`
@@ -220,6 +234,26 @@ type Source struct {
 	// +kubebuilder:validation:MaxItems=32
 	// +optional
 	Files []string `json:"files,omitempty"`
+}
+
+// NamespaceValue takes one value from the tenant's Namespace. Where the Namespace lacks the key, the
+// value is that of the overrides, the class or the package.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.label) != has(self.annotation)",message="set either label or annotation"
+type NamespaceValue struct {
+	// Name is the value's name, as in its placeholder.
+	// +kubebuilder:validation:Pattern=`^[A-Za-z_][A-Za-z0-9_]*$`
+	Name string `json:"name"`
+
+	// Label is the key of a label.
+	// +kubebuilder:validation:MinLength=1
+	// +optional
+	Label string `json:"label,omitempty"`
+
+	// Annotation is the key of an annotation.
+	// +kubebuilder:validation:MinLength=1
+	// +optional
+	Annotation string `json:"annotation,omitempty"`
 }
 
 // SecretRef names a Secret in the operator's namespace.
@@ -397,6 +431,10 @@ type ControllerClassStatus struct {
 	// Versions counts the Contexts on each version, newest first.
 	// +optional
 	Versions []VersionCount `json:"versions,omitempty"`
+
+	// Signatures say who signed each stored version, newest first, if source.verify is set.
+	// +optional
+	Signatures []VersionSignature `json:"signatures,omitempty"`
 
 	// Rollouts are the versions and settings that are on their way or halted, and the newest
 	// of each channel.

@@ -87,4 +87,6 @@ const (
 	ReasonObjectWindowRefused      = "ObjectWindowRefused"
 	ReasonSourceUnavailable        = "SourceUnavailable"
 	ReasonContentChanged           = "ContentChanged"
+	ReasonPackageChanged           = "PackageChanged"
+	ReasonVerificationFailed       = "VerificationFailed"
 )

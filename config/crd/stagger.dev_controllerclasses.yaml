@@ -1006,12 +1006,61 @@ spec:
                     - name
                     type: object
                   url:
-                    description: 'URL starts with https://, oci:// or git+https://.
-                      Absent: the operator''s --channels folder.'
+                    description: 'URL starts with https://, oci://, git+https:// or
+                      git+ssh://. Absent: the operator''s --channels folder.'
                     maxLength: 2048
-                    pattern: ^(https|oci|git\+https)://.+$
+                    pattern: ^(https|oci|git\+https|git\+ssh)://.+$
                     type: string
+                  verify:
+                    description: 'Verify accepts only artifacts and charts that cosign
+                      has signed. Absent: nothing is verified.'
+                    properties:
+                      identities:
+                        description: 'Identities are the keyless signers to accept.
+                          Absent: only the Secret''s public keys count.'
+                        items:
+                          description: Identity matches the certificate of a keyless
+                            signature.
+                          properties:
+                            issuer:
+                              description: Issuer is a regular expression that must
+                                match the whole URL of the OIDC issuer.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                            subject:
+                              description: Subject is a regular expression that must
+                                match the signer's whole email address or URL.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                          required:
+                          - issuer
+                          - subject
+                          type: object
+                        maxItems: 16
+                        type: array
+                      secretRef:
+                        description: |-
+                          SecretRef names a Secret in the operator's namespace. It holds public keys, under names that
+                          end in .pub, or for keyless signatures trusted_root.json.
+                        properties:
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 317
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                    required:
+                    - secretRef
+                    type: object
                 type: object
+                x-kubernetes-validations:
+                - message: verify needs a url that starts with oci://, because only
+                    OCI artifacts and charts are signed
+                  rule: '!has(self.verify) || has(self.url) && self.url.startsWith(''oci://'')'
               tenantMay:
                 description: 'TenantMay lists what tenants may do. Absent: all three.
                   Empty: nothing.'
@@ -1050,6 +1099,41 @@ spec:
                   They may use placeholders too.
                 maxProperties: 128
                 type: object
+              valuesFromNamespace:
+                description: |-
+                  ValuesFromNamespace take values from labels and annotations of the tenant's Namespace. They go
+                  over the class's and the overrides' values, and are plain text.
+                items:
+                  description: |-
+                    NamespaceValue takes one value from the tenant's Namespace. Where the Namespace lacks the key, the
+                    value is that of the overrides, the class or the package.
+                  properties:
+                    annotation:
+                      description: Annotation is the key of an annotation.
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                    label:
+                      description: Label is the key of a label.
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                    name:
+                      description: Name is the value's name, as in its placeholder.
+                      maxLength: 317
+                      pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                      type: string
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set either label or annotation
+                    rule: has(self.label) != has(self.annotation)
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
             type: object
             x-kubernetes-validations:
             - message: source.chart needs allowedVersions, such as '>=1.2.0 <2', so
@@ -1292,6 +1376,25 @@ spec:
                 description: SharedVersion is the version that the shared objects
                   come from.
                 type: string
+              signatures:
+                description: Signatures say who signed each stored version, newest
+                  first, if source.verify is set.
+                items:
+                  description: VersionSignature says who signed the stored package
+                    of a version.
+                  properties:
+                    signer:
+                      description: |-
+                        Signer names a key and its fingerprint, or a keyless subject and its issuer. Absent: the
+                        package has not been verified, and no Context moves to it except in a rollback.
+                      type: string
+                    version:
+                      description: Version is the version.
+                      type: string
+                  required:
+                  - version
+                  type: object
+                type: array
               versions:
                 description: Versions counts the Contexts on each version, newest
                   first.
