@@ -8,7 +8,7 @@ import (
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/state/metrics"
 )
@@ -20,7 +20,7 @@ type Events struct {
 }
 
 // Publish does nothing for a nil event. about is a Context or a class, and either has the class's name.
-func (e Events) Publish(ctx context.Context, about client.Object, event *plan.Event) {
+func (e Events) Publish(ctx context.Context, about client.Object, event *action.Event) {
 	if event == nil {
 		return
 	}
@@ -30,9 +30,9 @@ func (e Events) Publish(ctx context.Context, about client.Object, event *plan.Ev
 	}
 	logr.FromContextOrDiscard(ctx).Info(event.Message, "reason", event.Reason)
 	switch event.Reason {
-	case plan.EventSwapping:
+	case action.EventSwapping:
 		e.Collector.CountSwap(about.GetName())
-	case plan.EventRolledBack:
+	case action.EventRolledBack:
 		e.Collector.CountRollback(about.GetName())
 	}
 	e.Recorder.Eventf(about, nil, kind, event.Reason, event.Reason, "%s", conditions.Shorten(event.Message, conditions.MaxMessage))

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
-	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
@@ -43,7 +43,7 @@ func (w Windows) GateInput(context *v1alpha1.Context, namespace metav1.Object, c
 	// The gate gets one window more than it obeys, so that it can tell that there are too many.
 	windows := gate.Oldest(w.Namespaced.Group(context.Namespace), context.Namespace, gate.MaxWindowObjects+1)
 	return gate.Input{
-		Context: context, Namespace: namespace, Class: class, ClusterName: w.ClusterName, Manages: plan.Manages(class, stored),
+		Context: context, Namespace: namespace, Class: class, ClusterName: w.ClusterName, Manages: situation.Manages(class, stored),
 		Windows: cache.Values(windows), ClusterWindows: cache.Values(w.Cluster.All()),
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
@@ -69,7 +69,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 		*r.missingSince.Of(key) = cmp.Or(missingSince, now)
 		r.Queue.WakeAt(key, until, queue.PriorityNormal)
 		if missingSince.IsZero() {
-			r.Events.Publish(ctx, class, &plan.Event{Reason: "AutoCreateDelayed", Message: fmt.Sprintf(
+			r.Events.Publish(ctx, class, &action.Event{Reason: "AutoCreateDelayed", Message: fmt.Sprintf(
 				"The default Context of namespace %s is not created until %s, because %s and a restore may still bring its Context",
 				key.Namespace, until.UTC().Format(time.RFC3339), why)})
 		}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -56,7 +56,7 @@ func (p *pass) noteVanished(ctx context.Context, name string) {
 		lost.Names = slices.Compact(slices.Sorted(slices.Values(append(lost.Names, earlier.Names...))))
 	}
 	p.next.VanishedCRDs = &lost
-	p.Events.Publish(ctx, p.class, &plan.Event{Warning: true, Reason: eventCRDVanished, Message: fmt.Sprintf(
+	p.Events.Publish(ctx, p.class, &action.Event{Warning: true, Reason: eventCRDVanished, Message: fmt.Sprintf(
 		"CRD %s was deleted, and with it every object of its kind. Stagger creates the CRD again; restore the objects from a backup", name)})
 }
 

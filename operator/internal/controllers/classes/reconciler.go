@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/notify"
-	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
 	"github.com/stagger-operator/stagger/operator/internal/decide/rollout"
 	"github.com/stagger-operator/stagger/operator/internal/decide/shared"
 	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
@@ -225,11 +225,11 @@ func (p *pass) save(ctx context.Context) (err error) {
 	}
 	for subject, why := range p.next.Halts {
 		if !before.Halted(subject) {
-			p.Events.Publish(ctx, p.class, &plan.Event{Warning: true, Reason: v1alpha1.ReasonHalted, Message: "Halted " + p.next.Describe(subject) + ": " + why})
+			p.Events.Publish(ctx, p.class, &action.Event{Warning: true, Reason: v1alpha1.ReasonHalted, Message: "Halted " + p.next.Describe(subject) + ": " + why})
 		}
 	}
 	if head := p.next.Shared.Head; channel.Compare(head, before.Shared.Head) > 0 {
-		p.Events.Publish(ctx, p.class, &plan.Event{Reason: "Released", Message: "Released version " + head})
+		p.Events.Publish(ctx, p.class, &action.Event{Reason: "Released", Message: "Released version " + head})
 	}
 	// A change of the record may call for more work, such as taking shared objects back after a halt.
 	if inventory.Hash(before.WithoutSlots()) != inventory.Hash(p.next.WithoutSlots()) {

@@ -8,7 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
 	"github.com/stagger-operator/stagger/operator/internal/decide/shared"
 	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
@@ -67,7 +67,7 @@ func (s *sharedPass) applyOne(ctx context.Context, write shared.Write) error {
 	if write.Repair && !result.Unchanged && !result.Borrowed {
 		made := repair.Repair{Ref: write.Entry.Ref, Cause: by}
 		s.seen.NoteRepaired(made, s.Clock.Now())
-		s.Events.Publish(ctx, s.class, &plan.Event{Reason: plan.EventRepaired, Message: made.Message()})
+		s.Events.Publish(ctx, s.class, &action.Event{Reason: action.EventRepaired, Message: made.Message()})
 	}
 	return nil
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-logr/logr"
 
-	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/kube/update"
@@ -14,75 +14,75 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
-func (p *pass) carryOut(ctx context.Context, action plan.Action) (err error) {
+func (p *pass) carryOut(ctx context.Context, act action.Action) (err error) {
 	facts := &p.observed.Facts
-	switch a := action.(type) {
-	case plan.Render:
+	switch a := act.(type) {
+	case action.Render:
 		_, err = p.render(ctx, a.Revision)
-	case plan.Check:
+	case action.Check:
 		facts.Checked[a.Revision.ID()], err = inventory.RefusalIn(p.check(ctx, a))
-	case plan.Lookup:
+	case action.Lookup:
 		facts.Found[a.Ref.Key()], err = p.Objects.Lookup(ctx, a.Ref)
-	case plan.Inspect:
+	case action.Inspect:
 		facts.Inspected[a.Object.Key()], err = p.inspect(ctx, a.Object)
-	case plan.ReadPods:
+	case action.ReadPods:
 		facts.Pods, err = p.readPods(ctx, a.Workloads)
-	case plan.ReadFinalizing:
+	case action.ReadFinalizing:
 		facts.Finalizing, err = p.readFinalizing(ctx, a.Kinds)
-	case plan.ReadCreateFailure:
+	case action.ReadCreateFailure:
 		facts.CreateFailure = new(string)
 		*facts.CreateFailure, err = p.Objects.CreateFailure(ctx, a.Workload)
-	case plan.ReadManaged:
+	case action.ReadManaged:
 		facts.Managed = p.Managed.Read(p.Leader.Lifetime, p.owner, a.Kinds)
-	case plan.ReadAnswers:
+	case action.ReadAnswers:
 		facts.Answers = p.Queries.Read(p.Leader.Lifetime, p.owner, a.Job)
-	case plan.AskToStart:
+	case action.AskToStart:
 		facts.MayStart = new(p.Starts.Ask(p.key()))
-	case plan.Diagnose:
+	case action.Diagnose:
 		facts.Diagnosed[a.Object.Key()], err = p.diagnose(ctx, a.Object)
-	case plan.Compare:
+	case action.Compare:
 		facts.Matches[a.ID()], err = p.compare(ctx, a)
-	case plan.CompareSecret:
+	case action.CompareSecret:
 		err = p.compareSecret(ctx, a.Copy)
 
-	case plan.CopySecret:
+	case action.CopySecret:
 		err = p.copySecret(ctx, a.Copy)
-	case plan.MarkNamespace:
+	case action.MarkNamespace:
 		err = p.markNamespace(ctx, a)
-	case plan.KeepFailedLog:
+	case action.KeepFailedLog:
 		facts.KeptLog = new(p.keepFailedLog(ctx, a))
-	case plan.AddFinalizer:
+	case action.AddFinalizer:
 		p.observed.Context, err = update.Finalizer(ctx, p.Client, p.Contexts.Cache, p.observed.Context, true)
-	case plan.RemoveFinalizer:
+	case action.RemoveFinalizer:
 		err = p.removeFinalizer(ctx)
-	case plan.Save:
+	case action.Save:
 		if err = p.save(ctx, a.Record, a.Event); err == nil {
 			p.noteRepair(ctx, a.Repair)
 		}
-	case plan.PauseAutoscaler:
+	case action.PauseAutoscaler:
 		err = p.pauseAutoscaler(ctx, a)
-	case plan.WriteStatus:
+	case action.WriteStatus:
 		err = p.setStatus(ctx, a.Status)
-	case plan.Scale:
+	case action.Scale:
 		err = p.scale(ctx, a)
-	case plan.Apply:
+	case action.Apply:
 		err = p.apply(ctx, a)
-	case plan.Remove:
+	case action.Remove:
 		err = p.remove(ctx, a.Objects)
-	case plan.DeletePods:
+	case action.DeletePods:
 		err = p.deletePods(ctx, a.Pods)
 	default:
-		err = fmt.Errorf("unknown action %T", action)
+		err = fmt.Errorf("unknown action %T", act)
 	}
 	return err
 }
 
-func (p *pass) save(ctx context.Context, next *record.Context, event *plan.Event) (err error) {
+func (p *pass) save(ctx context.Context, next *record.Context, event *action.Event) (err error) {
 	if p.stored, err = p.ContextRecords.Save(ctx, p.stored, next); err != nil {
 		return err
 	}
 	// A namespace that is being deleted takes no events.
-	if class := p.observed.Class; class != nil && event != nil && event.Reason == plan.EventAbandoned {
+	if class := p.observed.Class; class != nil && event != nil && event.Reason == action.EventAbandoned {
 		p.Events.Publish(ctx, class, event)
 	} else {
 		p.Events.Publish(ctx, p.observed.Context, event)
@@ -106,8 +106,8 @@ func (p *pass) removeFinalizer(ctx context.Context) error {
 	return errPassOver
 }
 
-func (p *pass) scale(ctx context.Context, scale plan.Scale) error {
-	stopping := scale.Event != nil && scale.Event.Reason == plan.EventStopped
+func (p *pass) scale(ctx context.Context, scale action.Scale) error {
+	stopping := scale.Event != nil && scale.Event.Reason == action.EventStopped
 	if stopping {
 		p.Rollouts.MarkStopping(p.owner)
 	}
@@ -136,27 +136,27 @@ func (p *pass) scale(ctx context.Context, scale plan.Scale) error {
 func (p *pass) noteRepair(ctx context.Context, made *repair.Repair) {
 	if made != nil {
 		p.memory.repairs.Note(*made, p.Clock.Now())
-		p.Events.Publish(ctx, p.observed.Context, &plan.Event{Reason: plan.EventRepaired, Message: made.Message()})
+		p.Events.Publish(ctx, p.observed.Context, &action.Event{Reason: action.EventRepaired, Message: made.Message()})
 	}
 }
 
 // pauseAutoscaler lets a stop or a swap go on if the pause cannot be set. If the autoscaler then
 // scales up, that is handled like anybody else's scaling.
-func (p *pass) pauseAutoscaler(ctx context.Context, action plan.PauseAutoscaler) error {
-	switch err := p.Objects.PauseAutoscaler(ctx, action.Autoscaler, action.Paused); {
+func (p *pass) pauseAutoscaler(ctx context.Context, act action.PauseAutoscaler) error {
+	switch err := p.Objects.PauseAutoscaler(ctx, act.Autoscaler, act.Paused); {
 	case err == nil:
-	case action.Paused:
-		p.observed.Facts.Unpausable[action.Autoscaler.Key()] = true
-		logr.FromContextOrDiscard(ctx).Error(err, "Cannot pause the autoscaler", "object", action.Autoscaler.String())
+	case act.Paused:
+		p.observed.Facts.Unpausable[act.Autoscaler.Key()] = true
+		logr.FromContextOrDiscard(ctx).Error(err, "Cannot pause the autoscaler", "object", act.Autoscaler.String())
 		p.Queue.AddAfter(p.key(), queue.FirstRetry)
 	default:
-		return fmt.Errorf("resuming %s: %w", action.Autoscaler.Ref, err)
+		return fmt.Errorf("resuming %s: %w", act.Autoscaler.Ref, err)
 	}
 	return nil
 }
 
-func (p *pass) readPods(ctx context.Context, workloads []inventory.Object) (*plan.PodList, error) {
-	list := &plan.PodList{}
+func (p *pass) readPods(ctx context.Context, workloads []inventory.Object) (*action.PodList, error) {
+	list := &action.PodList{}
 	for _, workload := range workloads {
 		pods, sets, err := p.Objects.ReadPods(ctx, workload)
 		if err != nil {

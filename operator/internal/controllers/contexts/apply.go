@@ -11,14 +11,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
 // check dry-runs a revision, and gives its first refusal as the error.
-func (p *pass) check(ctx context.Context, check plan.Check) error {
+func (p *pass) check(ctx context.Context, check action.Check) error {
 	for _, object := range check.Objects {
 		if p.Namespaces.Get("", object.Namespace) == nil && object.Namespace != "" && p.willCreateNamespace(check.Objects, object.Namespace) {
 			continue
@@ -59,7 +59,7 @@ func (p *pass) diagnose(ctx context.Context, object inventory.Object) (*inventor
 
 // compare reports whether the cluster holds a rendered revision's objects. Those that hold data are
 // left out, because they may be somebody else's and outlive every revision.
-func (p *pass) compare(ctx context.Context, compare plan.Compare) (bool, error) {
+func (p *pass) compare(ctx context.Context, compare action.Compare) (bool, error) {
 	for _, object := range slices.Backward(p.observed.Facts.Rendered[compare.Revision.ID()].Objects) {
 		if object.HoldsData() || (len(compare.Only) > 0 && !slices.Contains(compare.Only, object.Key())) {
 			continue
@@ -78,24 +78,24 @@ func (p *pass) compare(ctx context.Context, compare plan.Compare) (bool, error) 
 }
 
 // apply writes the items, and records what came of them even where a later one fails.
-func (p *pass) apply(ctx context.Context, action plan.Apply) error {
-	outcomes := map[inventory.Key]plan.Outcome{}
-	failure := p.applyItems(ctx, action.Items, outcomes)
+func (p *pass) apply(ctx context.Context, act action.Apply) error {
+	outcomes := map[inventory.Key]action.Outcome{}
+	failure := p.applyItems(ctx, act.Items, outcomes)
 	next := p.observed.Record.Clone()
-	next.Objects = plan.WithApplied(next.Objects, outcomes)
+	next.Objects = action.WithApplied(next.Objects, outcomes)
 	if !reflect.DeepEqual(next.Objects, p.observed.Record.Objects) {
 		if err := p.save(ctx, next, nil); err != nil {
 			return err
 		}
 	}
-	last := outcomes[action.Items[len(action.Items)-1].Object.Key()]
+	last := outcomes[act.Items[len(act.Items)-1].Object.Key()]
 	if last.Fingerprint != "" {
-		p.Events.Publish(ctx, p.observed.Context, action.Event)
+		p.Events.Publish(ctx, p.observed.Context, act.Event)
 	}
 	return failure
 }
 
-func (p *pass) applyItems(ctx context.Context, items []plan.Item, outcomes map[inventory.Key]plan.Outcome) error {
+func (p *pass) applyItems(ctx context.Context, items []action.Item, outcomes map[inventory.Key]action.Outcome) error {
 	facts, refused := &p.observed.Facts, false
 	for _, item := range items {
 		key := item.Object.Key()
@@ -110,14 +110,14 @@ func (p *pass) applyItems(ctx context.Context, items []plan.Item, outcomes map[i
 		facts.Applied[key] = true
 		switch refusal, err := inventory.RefusalIn(err); {
 		case refusal != nil:
-			outcomes[key], refused = plan.Outcome{Refusal: refusal}, true
+			outcomes[key], refused = action.Outcome{Refusal: refusal}, true
 		case errors.Is(err, apply.ErrEnding), errors.Is(err, apply.ErrNamespaceEnding):
 			facts.Ending = cmp.Or(facts.Ending, fmt.Sprintf("%s: %v", item.Object.Ref, err))
 			p.Queue.AddAfter(p.key(), queue.FirstRetry)
 		case err != nil:
 			return fmt.Errorf("applying %s: %w", item.Object.Ref, err)
 		default:
-			outcomes[key] = plan.Outcome{Fingerprint: result.Live.Fingerprint, Borrowed: result.Borrowed}
+			outcomes[key] = action.Outcome{Fingerprint: result.Live.Fingerprint, Borrowed: result.Borrowed}
 			facts.Found[key] = result.Live
 			if !result.Unchanged {
 				p.noteRepair(ctx, item.Repair)
@@ -127,7 +127,7 @@ func (p *pass) applyItems(ctx context.Context, items []plan.Item, outcomes map[i
 	return nil
 }
 
-func (p *pass) applyItem(ctx context.Context, item plan.Item) (apply.Result, error) {
+func (p *pass) applyItem(ctx context.Context, item action.Item) (apply.Result, error) {
 	request, err := p.request(p.observed.Record.Revision, item.Object, item.Live)
 	if err != nil {
 		return apply.Result{}, err

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/kube/kinds"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
@@ -18,12 +18,12 @@ import (
 )
 
 // readFinalizing lists the managed kinds until it has found enough objects with finalizers to name.
-func (p *pass) readFinalizing(ctx context.Context, managed []v1alpha1.ManagedKind) (*plan.Finalizing, error) {
+func (p *pass) readFinalizing(ctx context.Context, managed []v1alpha1.ManagedKind) (*action.Finalizing, error) {
 	served, unreadable, err := kinds.Managed(p.Discovery, managed)
 	if err != nil {
 		return nil, err
 	}
-	found := &plan.Finalizing{}
+	found := &action.Finalizing{}
 	var forbidden []string
 	for _, kind := range served {
 		err := p.addFinalizing(ctx, kind, found)
@@ -52,7 +52,7 @@ func (p *pass) resourceOf(kind schema.GroupVersionKind) string {
 	return mapping.Resource.GroupResource().String()
 }
 
-func (p *pass) addFinalizing(ctx context.Context, kind schema.GroupVersionKind, found *plan.Finalizing) error {
+func (p *pass) addFinalizing(ctx context.Context, kind schema.GroupVersionKind, found *action.Finalizing) error {
 	for next := ""; ; {
 		_, list := cache.Metadata(kind)
 		if err := p.Client.List(ctx, list, client.InNamespace(p.owner.Namespace), client.Limit(cache.PageSize), client.Continue(next)); err != nil {

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/model/namespaces"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 )
@@ -28,7 +28,7 @@ const (
 
 // keepFailedLog never fails, because a rollback matters more than a log. The lines go into a Secret,
 // which the class's logReaders may get, since anything may be in them.
-func (p *pass) keepFailedLog(ctx context.Context, keep plan.KeepFailedLog) (kept bool) {
+func (p *pass) keepFailedLog(ctx context.Context, keep action.KeepFailedLog) (kept bool) {
 	secret := p.failedLog()
 	err := p.dropFailedLog(ctx)
 	if err == nil && keep.Pod != nil {

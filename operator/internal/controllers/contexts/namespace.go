@@ -3,7 +3,7 @@ package contexts
 import (
 	"context"
 
-	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/model/namespaces"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 )
@@ -28,7 +28,7 @@ func (p *pass) ensureNamespace(ctx context.Context) error {
 	return nil
 }
 
-func (p *pass) markNamespace(ctx context.Context, mark plan.MarkNamespace) error {
+func (p *pass) markNamespace(ctx context.Context, mark action.MarkNamespace) error {
 	p.observed.Facts.MarkedNamespace = true
 	if err := p.Namespaces.Edit(ctx, mark.Live, mark.Edit); err != nil {
 		return err

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 )
 
@@ -27,7 +27,7 @@ func (p *pass) standInFor(ctx context.Context, key types.NamespacedName, namespa
 		namespace = &metav1.ObjectMeta{Name: key.Namespace, DeletionTimestamp: &metav1.Time{Time: p.Clock.Now()}}
 	}
 	class := p.Classes.Get("", key.Name)
-	p.observed.Context = plan.StandIn(p.owner, p.ContextRecords.Load(p.owner).Value, class, p.Clock.Now())
+	p.observed.Context = situation.StandIn(p.owner, p.ContextRecords.Load(p.owner).Value, class, p.Clock.Now())
 	p.observed.Context.Status = p.memory.orphanStatus
 	p.observed.Namespace, p.observed.Orphan = namespace, true
 	if p.Orphans.Add(p.owner) {

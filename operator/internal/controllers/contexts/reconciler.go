@@ -17,7 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
@@ -87,7 +89,7 @@ type pass struct {
 	owner  inventory.Owner
 	memory *contextMemory
 
-	observed plan.Observed
+	observed situation.Observed
 	stored   store.Stored[record.Context]
 	// manifests are those of Facts.Rendered, by the revision's id.
 	manifests map[string]*manifests
@@ -111,7 +113,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 		r.secretWatches.keepOnly(state.OwnerOf(key), nil)
 		r.memories.Forget(key)
 		r.Starts.Leave(key)
-		r.releaseChecks(state.OwnerOf(key), plan.Facts{})
+		r.releaseChecks(state.OwnerOf(key), action.Facts{})
 		r.Queue.WakeAt(key, time.Time{}, queue.PriorityNormal)
 		return nil
 	}
@@ -122,7 +124,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	p := &pass{Reconciler: r, owner: state.OwnerOf(key), memory: r.memories.Of(key), manifests: map[string]*manifests{}}
-	p.observed = plan.Observed{Context: tenantContext, Namespace: namespace, Facts: plan.NewFacts()}
+	p.observed = situation.Observed{Context: tenantContext, Namespace: namespace, Facts: action.NewFacts()}
 	var err error
 	if orphaned {
 		err = p.standInFor(ctx, key, namespace)
@@ -211,7 +213,7 @@ func (p *pass) finish(ctx context.Context, next plan.Plan) error {
 }
 
 // releaseChecks ends the watches and queries that a finished pass did not ask for.
-func (r *Reconciler) releaseChecks(owner inventory.Owner, asked plan.Facts) {
+func (r *Reconciler) releaseChecks(owner inventory.Owner, asked action.Facts) {
 	if asked.Managed == nil {
 		r.Managed.Release(owner)
 	}

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
@@ -39,12 +39,12 @@ func (p *pass) render(ctx context.Context, revision record.Revision) (*manifests
 	case errors.Is(err, state.ErrRendering):
 		return nil, errPassOver
 	case errors.Is(err, store.ErrGone):
-		p.observed.Facts.Rendered[id] = plan.Rendering{Unavailable: true}
+		p.observed.Facts.Rendered[id] = action.Rendering{Unavailable: true}
 		return nil, nil
 	case err != nil:
 		return nil, err
 	case refusal != nil:
-		p.observed.Facts.Rendered[id] = plan.Rendering{Refusal: &inventory.Refusal{
+		p.observed.Facts.Rendered[id] = action.Rendering{Refusal: &inventory.Refusal{
 			Reason: refusal.Reason, Message: fmt.Sprintf("version %s: %s", revision.Version, refusal.Message),
 		}}
 		return nil, nil
@@ -54,7 +54,7 @@ func (p *pass) render(ctx context.Context, revision record.Revision) (*manifests
 		rendered.objects[inventory.RefOf(object).Key()] = object
 	}
 	p.manifests[id] = rendered
-	p.observed.Facts.Rendered[id] = plan.Rendering{Objects: inventory.Describe(objects), Manages: template.Manages()}
+	p.observed.Facts.Rendered[id] = action.Rendering{Objects: inventory.Describe(objects), Manages: template.Manages()}
 	return rendered, nil
 }
 

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
@@ -83,7 +83,7 @@ func (s *secretWatches) start(r *Reconciler, name string) *secretWatch {
 }
 
 // keepOnly ends an owner's interest in every Secret that its last pass did not ask about.
-func (s *secretWatches) keepOnly(owner inventory.Owner, asked map[string]plan.SecretState) {
+func (s *secretWatches) keepOnly(owner inventory.Owner, asked map[string]action.SecretState) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for name, watch := range s.byName {

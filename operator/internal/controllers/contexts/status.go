@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/kube/update"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
@@ -56,7 +56,7 @@ func (p *pass) setStatus(ctx context.Context, status v1alpha1.ContextStatus) (er
 }
 
 // reportError shows a passing fault in status.
-func (p *pass) reportError(ctx context.Context, action plan.Action, err error) error {
+func (p *pass) reportError(ctx context.Context, act action.Action, err error) error {
 	p.leaveUnfinished()
 	p.releaseSlotAfterErrors(ctx)
 	if queue.IsRace(err) || errors.Is(err, context.Canceled) {
@@ -66,7 +66,7 @@ func (p *pass) reportError(ctx context.Context, action plan.Action, err error) e
 	status := *seen.Status.DeepCopy()
 	set := conditions.New(status.Conditions, seen.Generation, p.Clock.Now())
 	set.State(conditions.Working(v1alpha1.ReasonRetrying, err.Error()))
-	if _, scaling := action.(plan.Scale); scaling {
+	if _, scaling := act.(action.Scale); scaling {
 		set.Put(v1alpha1.ConditionPaused, false, v1alpha1.ReasonRetrying, err.Error())
 	}
 	status.ObservedGeneration, status.Conditions, status.Phase = seen.Generation, set.List(), v1alpha1.PhaseProgressing

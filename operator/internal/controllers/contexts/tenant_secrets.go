@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
@@ -21,7 +21,7 @@ const secretsManager = "stagger-tenant-secrets"
 // comparedSecret spares reading two Secrets again while neither has a new resource version.
 type comparedSecret struct {
 	sourceVersion, copyVersion string
-	state                      plan.SecretState
+	state                      action.SecretState
 }
 
 func (p *pass) compareSecret(ctx context.Context, ref inventory.Ref) error {
@@ -65,7 +65,7 @@ func (p *pass) readSecrets(ctx context.Context, ref inventory.Ref) (source, copi
 }
 
 func (p *pass) noteSecrets(name string, source, copied *corev1.Secret) {
-	state := plan.SecretState{
+	state := action.SecretState{
 		Missing: source.UID == "", Filled: len(copied.Data) > 0,
 		Differs: source.UID != "" && copied.UID != "" && !maps.EqualFunc(source.Data, copied.Data, bytes.Equal),
 	}

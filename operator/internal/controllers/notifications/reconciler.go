@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/notify"
-	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
@@ -152,7 +152,7 @@ func (r *Reconciler) send(ctx context.Context, attempt notify.Attempt) (retryAft
 // report counts every result. A failure is an Event only when its cause is new for the receiver.
 func (r *Reconciler) report(ctx context.Context, in notify.Input, dropped []notify.Attempt) {
 	publish := func(reason, format string, args ...any) {
-		r.Events.Publish(ctx, in.Class, &plan.Event{Warning: reason != eventSent, Reason: reason, Message: fmt.Sprintf(format, args...)})
+		r.Events.Publish(ctx, in.Class, &action.Event{Warning: reason != eventSent, Reason: reason, Message: fmt.Sprintf(format, args...)})
 	}
 	for _, result := range in.Results {
 		if result.Error == "" {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
-	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/kube/update"
@@ -116,7 +116,7 @@ func (r *Reconciler) windowStatus(window *gate.WindowObject, object *metav1.Obje
 // cannotHold says why one Context does not hold a window's objects, so that the window's own status
 // lets nobody believe them safe.
 func (r *Reconciler) cannotHold(window *metav1.ObjectMeta, in gate.Input, now time.Time) string {
-	in.Manages = plan.Manages(in.Class, r.ContextRecords.Load(state.OwnerOf(queue.KeyOf(in.Context))).Value)
+	in.Manages = situation.Manages(in.Class, r.ContextRecords.Load(state.OwnerOf(queue.KeyOf(in.Context))).Value)
 	if own := r.Windows.Namespaced.Get(window.Namespace, window.Name); own != nil {
 		in.Windows = []v1alpha1.ReconcileWindow{*own}
 	} else if own := r.Windows.Cluster.Get("", window.Name); own != nil {

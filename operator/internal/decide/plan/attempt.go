@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -13,11 +15,11 @@ import (
 
 // judgeAttempt follows a new revision until it has been ready for its soak, or has failed.
 func (p *planner) judgeAttempt(findings) findings {
-	attempt := p.attempt()
+	attempt := p.Attempt()
 	switch {
 	case attempt == nil:
 		return findings{}
-	case p.stopped() || p.handsOff() || p.removing() || p.unadoptedNamespace() != nil || slices.ContainsFunc(p.workloads, p.leftAtZero):
+	case p.Stopped() || p.HandsOff() || p.Removing() || p.unadoptedNamespace() != nil || slices.ContainsFunc(p.Workloads, p.LeftAtZero):
 		return p.interruptAttempt()
 	}
 	if back := p.abandonHalted(); back.acts() {
@@ -29,8 +31,8 @@ func (p *planner) judgeAttempt(findings) findings {
 	if p.soakLostItsPods() {
 		return p.restartSoak()
 	}
-	h := p.health()
-	switch ready := h.ready && p.podsAreReady(); {
+	h := p.Health()
+	switch ready := h.Ready && p.podsAreReady(); {
 	case ready && attempt.State == record.Crashed:
 		return p.outlastCrash()
 	case ready:
@@ -42,16 +44,16 @@ func (p *planner) judgeAttempt(findings) findings {
 }
 
 // awaitReady lets the progress deadline run.
-func (p *planner) awaitReady(h health) findings {
-	attempt, refusal := p.attempt(), p.standingRefusal()
+func (p *planner) awaitReady(h situation.Health) findings {
+	attempt, refusal := p.Attempt(), p.standingRefusal()
 	if refusal != nil && attempt.State == record.Starting && attempt.Cause != record.CauseRollback && p.Record.LastKnownGood != nil {
 		return p.fail(refusal.Message, false)
 	}
 	if attempt.State == record.Soaking {
-		return p.save(nil, func(next *record.Context) { p.becomeUnready(next.Attempt, attempt.SoakTime(p.now)) })
+		return p.save(nil, func(next *record.Context) { p.becomeUnready(next.Attempt, attempt.SoakTime(p.Now)) })
 	}
 	if !attempt.Timer.Running() {
-		return p.save(nil, func(next *record.Context) { next.Attempt.Timer = attempt.Timer.Started(p.now) })
+		return p.save(nil, func(next *record.Context) { next.Attempt.Timer = attempt.Timer.Started(p.Now) })
 	}
 	startup := p.checkStartup(h)
 	if startup.acts() {
@@ -61,43 +63,43 @@ func (p *planner) awaitReady(h health) findings {
 	// down, or that the Context stood in line for the start rate.
 	limit := policy.Deadline(p.Class)
 	wasDown := attempt.Timer.Since.Before(p.LeadingSince) && attempt.Timer.Elapsed(p.LeadingSince) > limit/2
-	inLine := p.QueuedToStart && attempt.Timer.Elapsed(p.now) > limit/2
-	if (wasDown || inLine) && !h.started && refusal == nil {
-		return p.save(nil, func(next *record.Context) { next.Attempt.Timer = record.Stopwatch{}.Started(p.now) })
+	inLine := p.QueuedToStart && attempt.Timer.Elapsed(p.Now) > limit/2
+	if (wasDown || inLine) && !h.Started && refusal == nil {
+		return p.save(nil, func(next *record.Context) { next.Attempt.Timer = record.Stopwatch{}.Started(p.Now) })
 	}
-	if deadline := attempt.Timer.Reaches(limit); p.now.Before(deadline) {
+	if deadline := attempt.Timer.Reaches(limit); p.Now.Before(deadline) {
 		return startup.and(wakeAt(deadline))
 	}
-	if h.podless != nil && p.Facts.CreateFailure == nil {
-		return do(ReadCreateFailure{Workload: h.podless})
+	if h.Podless != nil && p.Facts.CreateFailure == nil {
+		return do(action.ReadCreateFailure{Workload: h.Podless})
 	}
-	if pods := podsOf(p.Pods, p.workloads); p.restartPending() && len(pods) > 0 {
-		h.trouble, _ = p.describeEnding(pods)
+	if pods := situation.PodsOf(p.Pods, p.Workloads); p.RestartPending() && len(pods) > 0 {
+		h.Trouble, _ = p.describeEnding(pods)
 	}
-	return p.fail(fmt.Sprintf("it was not ready within %s: %s", limit, cmp.Or(h.trouble, "a workload has no ready pod")), h.placed)
+	return p.fail(fmt.Sprintf("it was not ready within %s: %s", limit, cmp.Or(h.Trouble, "a workload has no ready pod")), h.Placed)
 }
 
 func (p *planner) becomeUnready(attempt *record.Attempt, soaked time.Duration) {
-	attempt.State, attempt.SoakedBefore, attempt.Timer = record.Unready, soaked, record.Stopwatch{}.Started(p.now)
+	attempt.State, attempt.SoakedBefore, attempt.Timer = record.Unready, soaked, record.Stopwatch{}.Started(p.Now)
 }
 
 // interruptAttempt frees the slot and stops the timer while the Context is not really trying its revision.
 func (p *planner) interruptAttempt() findings {
-	attempt := p.attempt()
+	attempt := p.Attempt()
 	// Under a suspension the pods run on. In every other case they end without the revision's fault.
-	podsEnd := p.stopped() || !p.handsOff()
+	podsEnd := p.Stopped() || !p.HandsOff()
 	if attempt.Slot == 0 && !attempt.Timer.Running() && (len(attempt.Pods) == 0 || !podsEnd) {
 		return findings{}
 	}
 	return p.save(nil, func(next *record.Context) {
 		releaseSlot(next)
-		next.Attempt.Timer = attempt.Timer.Stopped(p.now)
+		next.Attempt.Timer = attempt.Timer.Stopped(p.Now)
 		if podsEnd {
 			next.Attempt.Pods, next.Attempt.PullFailingSince = nil, time.Time{}
 		}
-		if p.stopped() {
+		if p.Stopped() {
 			next.RunState = record.Stopped
-		} else if p.handsOff() {
+		} else if p.HandsOff() {
 			next.Attempt.Generation = 0 // what people do by hand meanwhile is not the revision's fault
 		}
 	})

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/decide/version"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
@@ -15,25 +17,25 @@ import (
 
 // changeRevision takes the first option that renders, may start now, and passes a dry run.
 func (p *planner) changeRevision(findings) (found findings) {
-	if p.removing() || p.Orphan || (p.deleting && p.Record == nil) {
+	if p.Removing() || p.Orphan || (p.Deleting && p.Record == nil) {
 		return findings{}
 	}
 	// A drain may last for ever, so the controller is kept current during it. Nothing may delay a
 	// deletion that could end.
-	stuck := p.Facts.Finalizing != nil && len(p.Facts.Finalizing.Objects) > 0 && !p.namespaceEnding()
-	if p.deleting && !stuck {
+	stuck := p.Facts.Finalizing != nil && len(p.Facts.Finalizing.Objects) > 0 && !p.NamespaceEnding()
+	if p.Deleting && !stuck {
 		return findings{}
 	}
-	for _, o := range p.choice.options {
+	for _, o := range p.Choice.Options {
 		one := p.consider(o)
 		if one.acts() {
 			return one
 		}
 		one.unreleased = p.isUnreleased(o)
-		if one.pending.Stalls && o.cause == record.CauseClass {
-			one.blocked = map[string]string{p.subjectOf(o.revision): one.pending.Message}
+		if one.pending.Stalls && o.Cause == record.CauseClass {
+			one.blocked = map[string]string{p.subjectOf(o.Revision): one.pending.Message}
 		}
-		if found = found.and(one); !one.pending.Stalls && o.cause != record.CauseTenant {
+		if found = found.and(one); !one.pending.Stalls && o.Cause != record.CauseTenant {
 			break
 		}
 	}
@@ -53,13 +55,13 @@ func (p *planner) subjectOf(revision record.Revision) string {
 
 // isUnreleased reports whether an option is an admin's change of neither version nor settings, such
 // as one of tenantValues or of the namespace's labels.
-func (p *planner) isUnreleased(o option) bool {
-	return o.cause == record.CauseClass && o.revision.Subjects() == p.Record.Revision.Subjects()
+func (p *planner) isUnreleased(o situation.Option) bool {
+	return o.Cause == record.CauseClass && o.Revision.Subjects() == p.Record.Revision.Subjects()
 }
 
 // consider gives the next action towards an option, or else why it is pending.
-func (p *planner) consider(o option) findings {
-	id := o.revision.ID()
+func (p *planner) consider(o situation.Option) findings {
+	id := o.Revision.ID()
 	if obstacle := cmp.Or(p.ruledOut(o), p.frozen(o), p.unadoptedNamespace()); obstacle != nil {
 		return findings{pending: obstacle}
 	}
@@ -67,10 +69,10 @@ func (p *planner) consider(o option) findings {
 	rendering, rendered := p.Facts.Rendered[id]
 	switch {
 	case !rendered:
-		return do(Render{Revision: o.revision})
+		return do(action.Render{Revision: o.Revision})
 	case rendering.Unavailable:
-		return findings{needs: []string{o.revision.Version}, wake: p.now.Add(unavailableRetry), pending: conditions.Waiting(
-			v1alpha1.ReasonWaitingForClass, fmt.Sprintf("waiting for class %s to store version %s again", p.Class.Name, o.revision.Version))}
+		return findings{needs: []string{o.Revision.Version}, wake: p.Now.Add(unavailableRetry), pending: conditions.Waiting(
+			v1alpha1.ReasonWaitingForClass, fmt.Sprintf("waiting for class %s to store version %s again", p.Class.Name, o.Revision.Version))}
 	case rendering.Refusal != nil:
 		return findings{pending: stallOf(rendering.Refusal)}
 	}
@@ -86,7 +88,7 @@ func (p *planner) consider(o option) findings {
 		return p.take(o, rendering, record.Attempt{})
 	}
 	if known := p.Record.Refusals[id]; known != nil {
-		return p.recheckRefusal(o.revision, objects, known)
+		return p.recheckRefusal(o.Revision, objects, known)
 	}
 	slot, wait := p.admit(o)
 	if wait.pending != nil {
@@ -99,7 +101,7 @@ func (p *planner) consider(o option) findings {
 	refusal, checked := p.Facts.Checked[id]
 	switch {
 	case !checked:
-		return check(o.revision, objects)
+		return check(o.Revision, objects)
 	case refusal != nil:
 		return p.saveRefusal(id, refusal)
 	case p.Record.SettingsUnknown:
@@ -112,26 +114,26 @@ func (p *planner) consider(o option) findings {
 const maxValueBytes = 256 << 10
 
 // ruledOut says why an option cannot be taken however long the Context waits.
-func (p *planner) ruledOut(o option) *conditions.Obstacle {
+func (p *planner) ruledOut(o situation.Option) *conditions.Obstacle {
 	size := 0
-	for _, value := range o.revision.Values {
+	for _, value := range o.Revision.Values {
 		size += len(value)
 	}
-	if size > maxValueBytes && (p.Record == nil || !maps.Equal(o.revision.Values, p.Record.Revision.Values)) {
+	if size > maxValueBytes && (p.Record == nil || !maps.Equal(o.Revision.Values, p.Record.Revision.Values)) {
 		return conditions.Stall(v1alpha1.ReasonRenderFailed, fmt.Sprintf(
 			"spec.values hold %d bytes together, and the limit is %d; shorten them", size, maxValueBytes))
 	}
 	if p.Record == nil {
 		return nil
 	}
-	return cmp.Or(version.Failed(p.ClassRecord, p.Record.Failures, cmp.Or(o.edit, o.revision.ID()), ""), p.pathObstacle(o.revision.Version))
+	return cmp.Or(version.Failed(p.ClassRecord, p.Record.Failures, cmp.Or(o.Edit, o.Revision.ID()), ""), p.pathObstacle(o.Revision.Version))
 }
 
 // pathObstacle judges a swap from the last version that was ready. Going back to that is always
 // allowed where the one in between never started.
 func (p *planner) pathObstacle(to string) *conditions.Obstacle {
 	from := p.Record.ReadyVersion
-	if to == from && !p.restartPending() {
+	if to == from && !p.RestartPending() {
 		from = p.Record.Revision.Version
 	}
 	if to == p.Record.Revision.Version {
@@ -141,7 +143,7 @@ func (p *planner) pathObstacle(to string) *conditions.Obstacle {
 }
 
 func check(revision record.Revision, objects []inventory.Object) findings {
-	return do(Check{Revision: revision, Objects: slices.DeleteFunc(objects, func(object inventory.Object) bool {
+	return do(action.Check{Revision: revision, Objects: slices.DeleteFunc(objects, func(object inventory.Object) bool {
 		return object.Prune || object.Fingerprint != ""
 	})})
 }
@@ -161,7 +163,7 @@ func (p *planner) recheckRefusal(revision record.Revision, objects []inventory.O
 func (p *planner) saveRefusal(id string, refusal *inventory.Refusal) findings {
 	return p.save(nil, func(next *record.Context) {
 		maps.DeleteFunc(next.Refusals, func(known string, _ *inventory.Refusal) bool {
-			return known == id || !slices.ContainsFunc(p.choice.options, func(o option) bool { return o.revision.ID() == known })
+			return known == id || !slices.ContainsFunc(p.Choice.Options, func(o situation.Option) bool { return o.Revision.ID() == known })
 		})
 		if refusal == nil {
 			return

@@ -4,7 +4,9 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -13,21 +15,23 @@ import (
 
 // takeBaseline gives what the objects check compares the next revision with, or what to do first.
 func (p *planner) takeBaseline() (*record.Baseline, findings) {
-	switch earlier := p.attempt(); {
-	case policy.Checks(p.Class).Objects == nil || policy.Duration(p.choice.wave.Soak) == 0:
+	switch earlier := p.Attempt(); {
+	case policy.Checks(p.Class).Objects == nil || policy.Duration(p.Choice.Wave.Soak) == 0:
 		return nil, findings{}
 	case earlier != nil && earlier.Baseline != nil:
 		return earlier.Baseline, findings{} // what the unproved revision broke must not count as broken before
 	case p.Facts.Managed == nil:
 		return nil, p.readManaged()
 	case p.Facts.Managed.Loading:
-		return nil, findings{wake: p.now.Add(checks.LoadingRecheck), wantsSlot: p.slot() != 0, pending: conditions.Waiting(
+		return nil, findings{wake: p.Now.Add(checks.LoadingRecheck), wantsSlot: p.slot() != 0, pending: conditions.Waiting(
 			v1alpha1.ReasonWaitingForChecks, "the objects check lists the managed objects before the swap")}
 	}
 	return checks.TakeBaseline(*p.Facts.Managed), findings{}
 }
 
-func (p *planner) readManaged() findings { return do(ReadManaged{Kinds: Manages(p.Class, p.Record)}) }
+func (p *planner) readManaged() findings {
+	return do(action.ReadManaged{Kinds: situation.Manages(p.Class, p.Record)})
+}
 
 // answers gives the results of the queries since a time, or else the action that gets them.
 func (p *planner) answers(check v1alpha1.PrometheusCheck, since time.Time) (checks.Answers, findings) {
@@ -38,7 +42,7 @@ func (p *planner) answers(check v1alpha1.PrometheusCheck, since time.Time) (chec
 	if known := p.Facts.Answers; known != nil && known.Job.Equal(job) {
 		return *known, findings{}
 	}
-	return checks.Answers{}, do(ReadAnswers{Job: job})
+	return checks.Answers{}, do(action.ReadAnswers{Job: job})
 }
 
 // runChecks judges a revision that is ready, or else gives the action that gathers what that needs.
@@ -51,28 +55,28 @@ func (p *planner) runChecks(soak checks.Soak) (results checks.Results, gather fi
 		if p.Facts.Managed == nil {
 			return nil, p.readManaged()
 		}
-		results = append(results, checks.Objects(*wanted.Objects, p.attempt().Baseline, *p.Facts.Managed, soak, p.now))
+		results = append(results, checks.Objects(*wanted.Objects, p.Attempt().Baseline, *p.Facts.Managed, soak, p.Now))
 	}
 	if wanted.Prometheus != nil {
 		answers, gather := p.answers(*wanted.Prometheus, soak.Since)
 		if gather.acts() {
 			return nil, gather
 		}
-		results = append(results, checks.Queries(*wanted.Prometheus, answers, soak, p.now)...)
+		results = append(results, checks.Queries(*wanted.Prometheus, answers, soak, p.Now)...)
 	}
 	return results, findings{}
 }
 
 // checkStartup fails a revision whose pod cannot start, without waiting for the deadline.
-func (p *planner) checkStartup(h health) findings {
-	check, attempt := policy.Checks(p.Class).Startup, p.attempt()
-	if check == nil || !h.started {
+func (p *planner) checkStartup(h situation.Health) findings {
+	check, attempt := policy.Checks(p.Class).Startup, p.Attempt()
+	if check == nil || !h.Started {
 		return findings{}
 	}
-	result, pullFailingSince := checks.Startup(*check, *attempt, podsOf(p.Pods, p.workloads), p.now)
+	result, pullFailingSince := checks.Startup(*check, *attempt, situation.PodsOf(p.Pods, p.Workloads), p.Now)
 	switch {
 	case result.State == v1alpha1.CheckFailed:
-		return p.failCheck(checks.Results{result}, h.placed)
+		return p.failCheck(checks.Results{result}, h.Placed)
 	case !pullFailingSince.Equal(attempt.PullFailingSince):
 		return p.save(nil, func(next *record.Context) { next.Attempt.PullFailingSince = pullFailingSince })
 	}
@@ -84,7 +88,7 @@ func (p *planner) checkStartup(h health) findings {
 func (p *planner) failCheck(results checks.Results, placed bool) findings {
 	failed := results.First(v1alpha1.CheckFailed)
 	found := p.fail(failed.Explain(), placed)
-	if save, saves := found.action.(Save); saves {
+	if save, saves := found.action.(action.Save); saves {
 		next := save.Record
 		next.Checks = results.Statuses()
 		if failure := &next.Failures[len(next.Failures)-1]; failed.Blame != nil && failure.Counts {
@@ -102,10 +106,10 @@ func (p *planner) settleBlame(findings) findings {
 		return findings{}
 	}
 	blame := *p.Record.PendingBlame
-	if running := !p.stopped() && !p.handsOff() && p.attempt() == nil; running != blame.Timer.Running() {
+	if running := !p.Stopped() && !p.HandsOff() && p.Attempt() == nil; running != blame.Timer.Running() {
 		return p.save(nil, func(next *record.Context) {
-			if next.PendingBlame.Timer = blame.Timer.Stopped(p.now); running {
-				next.PendingBlame.Timer = blame.Timer.Started(p.now)
+			if next.PendingBlame.Timer = blame.Timer.Stopped(p.Now); running {
+				next.PendingBlame.Timer = blame.Timer.Started(p.Now)
 			}
 		})
 	} else if !running {
@@ -113,14 +117,14 @@ func (p *planner) settleBlame(findings) findings {
 	}
 	cured, gather := p.isCured(blame)
 	deadline := blame.Timer.Reaches(checks.TimeToCure(blame, p.Class))
-	if gather.acts() || (!cured && p.now.Before(deadline)) {
+	if gather.acts() || (!cured && p.Now.Before(deadline)) {
 		return gather.and(wakeAt(deadline))
 	}
 	outcome := "the rollback cured that, so the failure counts against the class's change"
 	if !cured {
 		outcome = "the rollback did not cure that, so the cause lies in this namespace"
 	}
-	return p.save(&Event{Warning: true, Reason: EventBlameSettled, Message: "A check had failed, and " + outcome}, func(next *record.Context) {
+	return p.save(&action.Event{Warning: true, Reason: action.EventBlameSettled, Message: "A check had failed, and " + outcome}, func(next *record.Context) {
 		failure := &next.Failures[len(next.Failures)-1]
 		failure.Counts, failure.Doubtful, failure.Message = cured, failure.Doubtful || !cured, failure.Message+"; "+outcome
 		next.PendingBlame = nil

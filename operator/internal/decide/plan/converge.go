@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -17,19 +19,19 @@ const unavailableRetry = 5 * time.Second
 
 // converge makes the cluster match the record: it swaps, applies, repairs, prunes and starts.
 func (p *planner) converge(earlier findings) findings {
-	if p.Record == nil || p.stopped() || p.removing() || p.handsOff() || p.unadoptedNamespace() != nil {
+	if p.Record == nil || p.Stopped() || p.Removing() || p.HandsOff() || p.unadoptedNamespace() != nil {
 		return findings{}
 	}
 	// A stopped Context goes straight to its pending version if that is only a moment away.
-	if p.wasStopped() && p.awaitsClass(earlier) {
-		return findings{activity: cmp.Or(earlier.pending, p.choice.obstacle)}
+	if p.WasStopped() && p.awaitsClass(earlier) {
+		return findings{activity: cmp.Or(earlier.pending, p.Choice.Obstacle)}
 	}
 	items, found := p.itemsToApply()
 	if found = p.recentConflict().and(found); found.acts() {
 		return found
 	}
-	if p.restartPending() {
-		if wait, gone := p.endPods(nil, p.swapReason()); !gone {
+	if p.RestartPending() {
+		if wait, gone := p.endPods(nil, p.SwapReason()); !gone {
 			return found.and(wait)
 		}
 	}
@@ -46,16 +48,16 @@ func (p *planner) converge(earlier findings) findings {
 }
 
 func (p *planner) awaitsClass(earlier findings) bool {
-	if p.deleting || p.Orphan {
+	if p.Deleting || p.Orphan {
 		return false
 	}
 	if earlier.wantsSlot {
 		return !p.ClassRecord.SlotsFull && !earlier.unreleased
 	}
 	// The class needs a moment to prepare a version that nobody ran before.
-	return len(p.choice.needs)+len(earlier.needs) > 0 && !p.Record.Rebuilding() &&
-		p.choice.obstacle != nil && p.choice.obstacle.Reason == v1alpha1.ReasonWaitingForClass && p.ClassRecord != nil &&
-		p.ClassRecord.Catalog.Error == "" && !p.ClassRecord.Catalog.Packages[p.choice.target].Unreachable && p.ClassRecord.Shared.Trouble == nil
+	return len(p.Choice.Needs)+len(earlier.needs) > 0 && !p.Record.Rebuilding() &&
+		p.Choice.Obstacle != nil && p.Choice.Obstacle.Reason == v1alpha1.ReasonWaitingForClass && p.ClassRecord != nil &&
+		p.ClassRecord.Catalog.Error == "" && !p.ClassRecord.Catalog.Packages[p.Choice.Target].Unreachable && p.ClassRecord.Shared.Trouble == nil
 }
 
 // renderCurrent makes sure that the record's revision is rendered. purpose says what waits if it cannot be.
@@ -63,9 +65,9 @@ func (p *planner) renderCurrent(purpose string) (_ findings, ready bool) {
 	rendering, rendered := p.Facts.Rendered[p.Record.Revision.ID()]
 	switch {
 	case !rendered:
-		return do(Render{Revision: p.Record.Revision}), false
+		return do(action.Render{Revision: p.Record.Revision}), false
 	case rendering.Unavailable:
-		return findings{wake: p.now.Add(unavailableRetry), activity: conditions.Waiting(v1alpha1.ReasonWaitingForClass,
+		return findings{wake: p.Now.Add(unavailableRetry), activity: conditions.Waiting(v1alpha1.ReasonWaitingForClass,
 			fmt.Sprintf("%s waits for version %s to be stored again", purpose, p.Record.Revision.Version))}, false
 	case rendering.Refusal != nil:
 		return findings{stall: stallOf(rendering.Refusal)}, false
@@ -81,9 +83,9 @@ func (p *planner) stallOnRefusal() findings {
 	return retryOf(refusal).and(findings{stall: stallOf(refusal)})
 }
 
-func (p *planner) apply(items []Item) findings {
+func (p *planner) apply(items []action.Item) findings {
 	// Workloads wait until all else is in place.
-	others := slices.DeleteFunc(slices.Clone(items), func(item Item) bool { return item.Object.Workload != nil })
+	others := slices.DeleteFunc(slices.Clone(items), func(item action.Item) bool { return item.Object.Workload != nil })
 	if p.incomplete(others) {
 		items = others
 	}
@@ -91,16 +93,16 @@ func (p *planner) apply(items []Item) findings {
 		return p.stallOnRefusal().and(p.start())
 	}
 
-	var apply Apply
-	var created []workload
+	var apply action.Apply
+	var created []situation.Workload
 	for _, item := range items {
 		switch want := item.Object.Workload; {
-		case want == nil || p.restartPending():
+		case want == nil || p.RestartPending():
 		case item.Live != nil && !item.Live.Terminating:
 			item.Replicas = item.Live.Scale.Replicas // start sets them
-		case !item.Object.Applied && !p.wasStopped() && len(p.Pods) == 0 && item.Object.Refused == nil:
+		case !item.Object.Applied && !p.WasStopped() && len(p.Pods) == 0 && item.Object.Refused == nil:
 			item.Replicas = want.Replicas
-			created = append(created, workload{Object: item.Object})
+			created = append(created, situation.Workload{Object: item.Object})
 		}
 		apply.Items = append(apply.Items, item)
 	}
@@ -116,12 +118,12 @@ func (p *planner) apply(items []Item) findings {
 
 // incomplete reports whether a revision that has never been ready lacks a refused object, apart
 // from those about to be tried again.
-func (p *planner) incomplete(retried []Item) bool {
-	if attempt := p.attempt(); !attempt.NotYetReady() || attempt.Cause == record.CauseRollback {
+func (p *planner) incomplete(retried []action.Item) bool {
+	if attempt := p.Attempt(); !attempt.NotYetReady() || attempt.Cause == record.CauseRollback {
 		return false
 	}
 	return slices.ContainsFunc(p.Record.Objects, func(object inventory.Object) bool {
 		return object.Refused != nil && object.Workload == nil && !object.Prune &&
-			!slices.ContainsFunc(retried, func(item Item) bool { return item.Object.Key() == object.Key() })
+			!slices.ContainsFunc(retried, func(item action.Item) bool { return item.Object.Key() == object.Key() })
 	})
 }

@@ -6,38 +6,24 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
-	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
 // drainRecheck keeps the names in a drain's status fresh. The end of the drain comes from a watch.
 const drainRecheck = 30 * time.Second
 
-// Manages gives the kinds that a Context's controller reconciles, or nil while they are not known.
-func Manages(class *v1alpha1.ControllerClass, stored *record.Context) []v1alpha1.ManagedKind {
-	switch {
-	case class != nil && len(class.Spec.Manages) > 0:
-		return class.Spec.Manages
-	case stored == nil || stored.Rebuilding() && stored.Manages == nil:
-		return nil
-	case class == nil && len(stored.ClassManages) > 0:
-		return stored.ClassManages
-	case stored.Manages == nil:
-		return []v1alpha1.ManagedKind{}
-	}
-	return stored.Manages
-}
-
 // drains is false too where no controller was ever started, since no finalizer can be its own.
 func (p *planner) drains() bool {
 	return p.Context.Spec.DeletionPolicy != v1alpha1.DeletionPolicyAbandon &&
-		(p.Record.ReadyVersion != "" || slices.ContainsFunc(p.workloads, func(w workload) bool { return w.Applied }))
+		(p.Record.ReadyVersion != "" || slices.ContainsFunc(p.Workloads, func(w situation.Workload) bool { return w.Applied }))
 }
 
 func (p *planner) controllerEndsWithNamespace() bool {
-	return p.namespaceEnding() && slices.ContainsFunc(p.Record.Objects, func(object inventory.Object) bool {
+	return p.NamespaceEnding() && slices.ContainsFunc(p.Record.Objects, func(object inventory.Object) bool {
 		return object.Workload != nil && object.Namespace == p.Context.Namespace
 	})
 }
@@ -45,7 +31,7 @@ func (p *planner) controllerEndsWithNamespace() bool {
 // drain keeps a deleted Context's controller for as long as any object needs it: first the tenant's,
 // and then those of the package's own that the controller may finalize.
 func (p *planner) drain(findings) findings {
-	if !p.deleting || p.removing() || p.Gate.Suspend != nil {
+	if !p.Deleting || p.Removing() || p.Gate.Suspend != nil {
 		return findings{}
 	}
 	if wait := p.awaitMarkers(); wait.draining != "" {
@@ -53,15 +39,17 @@ func (p *planner) drain(findings) findings {
 	}
 	if p.Record == nil {
 		if slices.Contains(p.Context.Finalizers, v1alpha1.Finalizer) {
-			return do(RemoveFinalizer{})
+			return do(action.RemoveFinalizer{})
 		}
 		return findings{}
 	}
-	beginRemoval := func(event *Event) findings { return p.save(event, func(next *record.Context) { next.Removing = true }) }
+	beginRemoval := func(event *action.Event) findings {
+		return p.save(event, func(next *record.Context) { next.Removing = true })
+	}
 	if !p.drains() {
 		return beginRemoval(nil)
 	}
-	if p.Record.Rebuilding() && !p.Record.SettingsUnknown && Manages(p.Class, p.Record) == nil && p.classIsUsable() && !p.namespaceEnding() {
+	if p.Record.Rebuilding() && !p.Record.SettingsUnknown && situation.Manages(p.Class, p.Record) == nil && p.classIsUsable() && !p.NamespaceEnding() {
 		return findings{draining: "waiting for the class to say which kinds the controller manages, because the record was lost; to go without, set spec.deletionPolicy to Abandon"}
 	}
 
@@ -74,24 +62,24 @@ func (p *planner) drain(findings) findings {
 	}
 	switch {
 	case left == nil:
-		return do(ReadFinalizing{Kinds: Manages(p.Class, p.Record)})
-	case left.isEmpty():
+		return do(action.ReadFinalizing{Kinds: situation.Manages(p.Class, p.Record)})
+	case left.IsEmpty():
 		return beginRemoval(nil)
 	case p.controllerEndsWithNamespace():
-		return beginRemoval(&Event{Warning: true, Reason: EventAbandoned, Message: fmt.Sprintf(
-			"The controller of namespace %s ran inside it and is gone. Its deletion waits for somebody to clear %s", p.Context.Namespace, left.describe())})
+		return beginRemoval(&action.Event{Warning: true, Reason: action.EventAbandoned, Message: fmt.Sprintf(
+			"The controller of namespace %s ran inside it and is gone. Its deletion waits for somebody to clear %s", p.Context.Namespace, left.Describe())})
 	}
 	return p.awaitDrain(left)
 }
 
-func (p *planner) classIsUsable() bool { return p.choice.resolver != nil && !p.Orphan }
+func (p *planner) classIsUsable() bool { return p.Choice.Resolver != nil && !p.Orphan }
 
 // tenantDrained reports whether a deletion has found that none of the tenant's objects needs the controller.
 func (p *planner) tenantDrained() bool {
-	if !p.deleting || !p.drains() {
+	if !p.Deleting || !p.drains() {
 		return false
 	}
-	return len(Manages(p.Class, p.Record)) == 0 || (p.Facts.Finalizing != nil && p.Facts.Finalizing.isEmpty())
+	return len(situation.Manages(p.Class, p.Record)) == 0 || (p.Facts.Finalizing != nil && p.Facts.Finalizing.IsEmpty())
 }
 
 // goesBeforeController picks the package's objects that are deleted while the controller still runs,
@@ -104,8 +92,8 @@ func (p *planner) goesBeforeController(object inventory.Object) bool {
 }
 
 // removeFinalized deletes those objects, and then gives the ones that still have finalizers.
-func (p *planner) removeFinalized() (*Finalizing, findings) {
-	left := &Finalizing{}
+func (p *planner) removeFinalized() (*action.Finalizing, findings) {
+	left := &action.Finalizing{}
 	var remove []inventory.Object
 	for _, object := range p.Record.Objects {
 		live := p.Live[object.Key()]
@@ -120,7 +108,7 @@ func (p *planner) removeFinalized() (*Finalizing, findings) {
 		}
 	}
 	if len(remove) > 0 {
-		return nil, do(Remove{Objects: remove})
+		return nil, do(action.Remove{Objects: remove})
 	}
 	return left, findings{}
 }
@@ -138,36 +126,20 @@ func (p *planner) awaitMarkers() findings {
 	return found
 }
 
-func (p *planner) awaitDrain(left *Finalizing) findings {
-	found := findings{draining: "waiting for the controller to clear " + left.describe(), wake: p.now.Add(unavailableRetry)}
+func (p *planner) awaitDrain(left *action.Finalizing) findings {
+	found := findings{draining: "waiting for the controller to clear " + left.Describe(), wake: p.Now.Add(unavailableRetry)}
 	if len(left.Objects) > 0 {
-		found.await, found.wake = &left.Objects[0], p.now.Add(drainRecheck)
+		found.await, found.wake = &left.Objects[0], p.Now.Add(drainRecheck)
 	}
 	switch {
 	case left.Forbidden != "":
 		found.stall = conditions.Stall(v1alpha1.ReasonDrainBlocked, fmt.Sprintf(
 			"the deletion cannot see whether objects still need the controller, because the operator is forbidden to list %s in namespace %s; "+
 				"grant its ServiceAccount the verb list on that, or set spec.deletionPolicy to Abandon", left.Forbidden, p.Context.Namespace))
-	case p.stopped():
+	case p.Stopped():
 		found.stall = conditions.Stall(v1alpha1.ReasonDrainBlocked, fmt.Sprintf(
 			"the deletion waits for %s, but the controller is stopped (%s); resume it, or set spec.deletionPolicy to Abandon",
-			left.describe(), p.run.cause.Message))
+			left.Describe(), p.Run.Cause.Message))
 	}
 	return found
-}
-
-func (f *Finalizing) isEmpty() bool { return len(f.Objects) == 0 && f.Unreadable == "" }
-
-func (f *Finalizing) describe() string {
-	if len(f.Objects) == 0 {
-		return "any finalizers of kinds that cannot be listed now (" + f.Unreadable + ")"
-	}
-	names := make([]string, len(f.Objects))
-	for i, object := range f.Objects {
-		names[i] = object.Kind + " " + object.Name
-	}
-	if f.More {
-		return "the finalizers of " + policy.Some(names) + " and more"
-	}
-	return "the finalizers of " + policy.Some(names)
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -11,22 +12,22 @@ import (
 // itemsToApply lists the objects that are not as the record says, but for repairs that must wait.
 // When it gives any, the revision is rendered, each repair has its cause, and each workload among
 // them is marked for a restart if it needs one. Until then it gives the action that leads there.
-func (p *planner) itemsToApply() (items []Item, found findings) {
+func (p *planner) itemsToApply() (items []action.Item, found findings) {
 	if p.Record.Rebuilding() {
 		return nil, found
 	}
 	for _, object := range p.Record.Objects {
-		live := p.live(object.Key())
+		live := p.LiveOf(object.Key())
 		switch p.needOf(object, live) {
 		case needsWatch:
-			found = found.and(wakeAt(p.now.Add(unavailableRetry)))
+			found = found.and(wakeAt(p.Now.Add(unavailableRetry)))
 		case needsApply:
-			items = append(items, Item{Object: object, Live: live})
+			items = append(items, action.Item{Object: object, Live: live})
 		case needsRepair:
 			if delay, delayed := p.repairDelay(object.Key()); delayed {
 				found = found.and(delay)
 			} else {
-				items = append(items, Item{Object: object, Live: live, Repair: &repair.Repair{Ref: object.Ref}})
+				items = append(items, action.Item{Object: object, Live: live, Repair: &repair.Repair{Ref: object.Ref}})
 			}
 		}
 	}
@@ -66,14 +67,14 @@ func (p *planner) followScopes() findings {
 }
 
 // prepare finds out who changed an object, and whether applying a workload changes its pods.
-func (p *planner) prepare(item Item) findings {
+func (p *planner) prepare(item action.Item) findings {
 	object := item.Object
-	if item.Live == nil || !p.ownership.Covers(object, item.Live) {
+	if item.Live == nil || !p.Ownership.Covers(object, item.Live) {
 		return findings{}
 	}
 	cause, diagnosed := p.Facts.Diagnosed[object.Key()]
 	if item.Repair != nil && !diagnosed {
-		return do(Diagnose{Object: object})
+		return do(action.Diagnose{Object: object})
 	}
 	if object.Workload == nil || object.Workload.Restart {
 		return findings{}
@@ -81,11 +82,11 @@ func (p *planner) prepare(item Item) findings {
 	changesPods, inspected := p.Facts.Inspected[object.Key()]
 	switch {
 	case !inspected:
-		return do(Inspect{Object: object})
+		return do(action.Inspect{Object: object})
 	case !changesPods:
 		return findings{}
 	}
-	save := Save{Record: p.Record.Clone()}
+	save := action.Save{Record: p.Record.Clone()}
 	save.Record.Objects[inventory.Index(save.Record.Objects, object.Key())].Workload.Restart = true
 	if item.Repair != nil {
 		save.Repair = &repair.Repair{Ref: object.Ref, Cause: cause}
@@ -110,7 +111,7 @@ func (p *planner) needOf(object inventory.Object, live *inventory.Live) need {
 	switch {
 	case object.Prune || object.Borrowed || p.Facts.Applied[object.Key()] || (p.tenantDrained() && p.goesBeforeController(object)):
 		return needsNothing
-	case object.Namespace == p.Context.Namespace && p.namespaceEnding():
+	case object.Namespace == p.Context.Namespace && p.NamespaceEnding():
 		return needsNothing // nothing can be created there, and what is being deleted must stay
 	case object.Refused != nil && !p.Retry:
 		return needsNothing
@@ -126,7 +127,7 @@ func (p *planner) needOf(object inventory.Object, live *inventory.Live) need {
 
 // repairDelay stalls the Context while the repair of an object waits because it keeps being undone.
 func (p *planner) repairDelay(key inventory.Key) (_ findings, delayed bool) {
-	conflict, until := p.Repairs.Delayed(key, p.now)
+	conflict, until := p.Repairs.Delayed(key, p.Now)
 	if conflict == nil {
 		return findings{}, false
 	}
@@ -136,7 +137,7 @@ func (p *planner) repairDelay(key inventory.Key) (_ findings, delayed bool) {
 // recentConflict keeps the Context stalled for a moment after each repair in a conflict, so that
 // status does not flicker while the other manager catches up.
 func (p *planner) recentConflict() findings {
-	if conflict, until := p.Repairs.Conflict(p.now); conflict != nil {
+	if conflict, until := p.Repairs.Conflict(p.Now); conflict != nil {
 		return findings{stall: stallOf(conflict), wake: until}
 	}
 	return findings{}

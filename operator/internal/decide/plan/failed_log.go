@@ -3,17 +3,11 @@ package plan
 import (
 	"slices"
 
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 )
-
-// KeepFailedLog saves the last lines of a pod's log in the copy's namespace, and fills Facts.KeptLog.
-// Without a Pod it drops what an earlier failure left, which would pass for this one's.
-type KeepFailedLog struct {
-	action
-	Pod     *inventory.Pod
-	Version string
-}
 
 // keepFailedLog comes before a failure is recorded, because a rollback deletes the pod. It adds to
 // why where to find the lines. Copies that share a namespace have no place that is safe for them.
@@ -27,10 +21,10 @@ func (p *planner) keepFailedLog(why string) (string, findings) {
 		}
 		return why, findings{}
 	}
-	keep, pods := KeepFailedLog{Version: p.Record.Revision.Version}, podsOf(p.Pods, p.workloads)
+	keep, pods := action.KeepFailedLog{Version: p.Record.Revision.Version}, situation.PodsOf(p.Pods, p.Workloads)
 	if crashed, found := p.crashedPod(); found {
 		keep.Pod = &crashed
-	} else if len(pods) > 0 && !p.restartPending() { // Until the restart, the pods are the earlier revision's.
+	} else if len(pods) > 0 && !p.RestartPending() { // Until the restart, the pods are the earlier revision's.
 		keep.Pod = &pods[max(0, slices.IndexFunc(pods, func(pod inventory.Pod) bool { return !pod.Ready }))]
 	}
 	return why, do(keep)

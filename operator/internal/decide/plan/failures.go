@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
@@ -14,7 +13,7 @@ const maxFailures = 8
 // blame says what the attempt's failure is remembered under, and whether it speaks against that.
 // placed is true if every pod was admitted and scheduled.
 func (p *planner) blame(placed bool) record.Failure {
-	attempt, revision, good := p.attempt(), p.Record.Revision, p.Record.LastKnownGood
+	attempt, revision, good := p.Attempt(), p.Record.Revision, p.Record.LastKnownGood
 	failure := record.Failure{Subject: cmp.Or(attempt.Edit, revision.ID()), Doubtful: len(revision.Values) > 0}
 	if attempt.Edit != "" {
 		failure.Spec = p.Record.Spec
@@ -47,28 +46,22 @@ func addFailure(next *record.Context, failure record.Failure) {
 	next.Failures = append(failures[max(0, len(failures)-maxFailures+1):], failure)
 }
 
-func (p *planner) reconcileToken() string {
-	const maxLength = 256 // status echoes it
-	token := []rune(p.Context.Annotations[v1alpha1.ReconcileAnnotation])
-	return string(token[:min(len(token), maxLength)])
-}
-
 // forgetFailures lets a Context try again when its tenant or the admin asks.
 func (p *planner) forgetFailures(findings) findings {
 	if p.Record == nil {
 		return findings{}
 	}
-	token := p.reconcileToken()
+	token := p.ReconcileToken()
 	asked := token != p.Record.ReconcileToken && token != ""
 	void := func(failure record.Failure) bool {
-		editedSince := failure.Spec != "" && failure.Spec != p.choice.spec && !p.Orphan
+		editedSince := failure.Spec != "" && failure.Spec != p.Choice.Spec && !p.Orphan
 		return asked || editedSince || (p.ClassRecord != nil && !p.ClassRecord.Stands(failure))
 	}
 	if !asked && !slices.ContainsFunc(p.Record.Failures, void) {
 		return findings{}
 	}
 	// The last failure is that of an attempt that has failed and stays.
-	own := p.failedAttempt()
+	own := p.FailedAttempt()
 	return p.save(nil, func(next *record.Context) {
 		if last := len(next.Failures) - 1; last >= 0 && void(next.Failures[last]) {
 			next.PendingBlame = nil
@@ -82,12 +75,4 @@ func (p *planner) forgetFailures(findings) findings {
 			next.Checks = nil
 		}
 	})
-}
-
-// failedAttempt gives the failure of an attempt that had no revision to go back to.
-func (p *planner) failedAttempt() *record.Failure {
-	if !p.attempt().HasFailed() || len(p.Record.Failures) == 0 {
-		return nil
-	}
-	return &p.Record.Failures[len(p.Record.Failures)-1]
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
@@ -14,7 +15,7 @@ import (
 // findings is what a step returns: an action, or else what it has found out for status, for the
 // class's rollout, and about when to plan again.
 type findings struct {
-	action Action
+	action action.Action
 	// publishFirst asks for status to be written before anything else happens.
 	publishFirst bool
 
@@ -46,7 +47,7 @@ type findings struct {
 	refused bool
 }
 
-func do(action Action) findings { return findings{action: action} }
+func do(next action.Action) findings { return findings{action: next} }
 
 func wakeAt(t time.Time) findings { return findings{wake: t} }
 

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
@@ -18,25 +20,25 @@ func (p *planner) ignoreHash() string {
 // changeIgnoreRules has every object applied again when the class's ignore rules have changed. If
 // that takes a pod template back from another manager it is a swap, and waits for its turn like one.
 func (p *planner) changeIgnoreRules(findings) findings {
-	if p.Record == nil || p.Record.Rebuilding() || p.Record.Ignore == p.ignoreHash() || p.stopped() || p.removing() || p.handsOff() || p.unadoptedNamespace() != nil {
+	if p.Record == nil || p.Record.Rebuilding() || p.Record.Ignore == p.ignoreHash() || p.Stopped() || p.Removing() || p.HandsOff() || p.unadoptedNamespace() != nil {
 		return findings{}
 	}
 	restarts := false
-	if !p.allAtZero() && !p.attempt().NotYetReady() && p.ClassRecord != nil {
+	if !p.allAtZero() && !p.Attempt().NotYetReady() && p.ClassRecord != nil {
 		if render, ready := p.renderCurrent("a change of the ignore rules"); !ready {
 			return render
 		}
-		for _, w := range p.workloads {
+		for _, w := range p.Workloads {
 			changesPods, inspected := p.Facts.Inspected[w.Key()]
-			if !inspected && !w.Prune && w.live != nil {
-				return do(Inspect{Object: w.Object})
+			if !inspected && !w.Prune && w.Live != nil {
+				return do(action.Inspect{Object: w.Object})
 			}
 			restarts = restarts || changesPods
 		}
 	}
-	o := option{revision: p.Record.Revision, cause: record.CauseClass}
+	o := situation.Option{Revision: p.Record.Revision, Cause: record.CauseClass}
 	var attempt record.Attempt
-	var event *Event
+	var event *action.Event
 	if restarts {
 		var wait findings
 		if attempt.Slot, wait = p.admit(o); wait.pending == nil {
@@ -45,7 +47,7 @@ func (p *planner) changeIgnoreRules(findings) findings {
 		if wait.acts() || wait.pending != nil {
 			return wait.and(findings{unreleased: true})
 		}
-		event = &Event{Reason: EventSwapping, Message: "Applying the class's changed ignore rules to version " + o.revision.Version}
+		event = &action.Event{Reason: action.EventSwapping, Message: "Applying the class's changed ignore rules to version " + o.Revision.Version}
 	}
 	return p.save(event, func(next *record.Context) {
 		if restarts {

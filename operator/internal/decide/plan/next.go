@@ -1,3 +1,5 @@
+// Package plan decides what to do next for one Context. It is pure: the reconciler observes, asks
+// Next, carries out the one action that it gets, and asks again until there is none.
 package plan
 
 import (
@@ -5,10 +7,31 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
+	"github.com/stagger-operator/stagger/operator/internal/decide/rollout"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
+	"github.com/stagger-operator/stagger/operator/internal/decide/status"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
-	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
+
+// Plan is either an action, or the Context's state once there is nothing more to do.
+type Plan struct {
+	Action action.Action
+
+	Status v1alpha1.ContextStatus
+	Member rollout.Member
+	// Wake is when to plan again even if no watch fires, or zero.
+	Wake time.Time
+	// Await is an object outside the watches whose next change is a reason to plan again.
+	Await *inventory.Ref
+	// Refused is true while something that the API server refused is worth another try later.
+	Refused bool
+	// RunState is the one that the Context is meant to be in.
+	RunState record.RunState
+	// NeedsNoPods is true while a stop, a swap or a deletion needs the workloads at zero.
+	NeedsNoPods bool
+}
 
 // step looks at one concern. It changes nothing, and gets what the steps before it have found.
 type step func(p *planner, earlier findings) findings
@@ -40,7 +63,7 @@ var steps = []step{
 }
 
 // Next gives the next action for a Context, or else its state.
-func Next(observed Observed, now time.Time) Plan {
+func Next(observed situation.Observed, now time.Time) Plan {
 	p := newPlanner(observed, now)
 	found := wakeAt(p.Gate.Wake)
 	for _, step := range steps {
@@ -48,91 +71,39 @@ func Next(observed Observed, now time.Time) Plan {
 		case found.action != nil:
 			return Plan{Action: found.action}
 		case found.publishFirst:
-			return Plan{Action: WriteStatus{Status: p.status(found)}}
+			return Plan{Action: action.WriteStatus{Status: p.status(found)}}
 		}
 	}
 	return Plan{
 		Status: p.status(found), Member: p.member(found), Wake: found.wake, Await: found.await,
-		Refused: found.refused, RunState: p.run.state, NeedsNoPods: p.needsNoPods(),
+		Refused: found.refused, RunState: p.Run.State, NeedsNoPods: p.NeedsNoPods(),
 	}
 }
 
-// planner is what was observed, and what follows from it directly. No step changes it.
-type planner struct {
-	Observed
-	now       time.Time
-	ownership inventory.Ownership
+// planner has the steps as its methods.
+type planner struct{ *situation.Situation }
 
-	// deleting is true for a Context that is being deleted, or whose namespace is.
-	deleting bool
-	// unrecorded are the objects that Stagger wrote for the Context and that its record lacks.
-	unrecorded []inventory.Object
-	// workloads are those that are Stagger's, with what is known of each.
-	workloads []workload
-	// run says whether the Context is meant to have pods.
-	run desiredRun
-	// choice is where the Context is headed.
-	choice choice
+func newPlanner(observed situation.Observed, now time.Time) *planner {
+	return &planner{situation.Of(observed, now)}
 }
 
-func newPlanner(observed Observed, now time.Time) *planner {
-	p := &planner{Observed: observed, now: now}
-	p.ownership = inventory.Ownership{
-		Owner: inventory.Owner{Class: p.Context.Name, Namespace: p.Context.Namespace},
-		Adopt: p.Class != nil && p.Class.Spec.Adopt,
-	}
-	p.deleting = p.Context.DeletionTimestamp != nil || p.namespaceEnding()
-	p.unrecorded = p.findUnrecorded()
-	p.workloads = p.findWorkloads()
-	p.run = p.desiredRun()
-	p.choice = p.choose()
-	return p
-}
-
-func (p *planner) namespaceEnding() bool { return p.Namespace.GetDeletionTimestamp() != nil }
-
-func (p *planner) tenant() policy.Tenant {
-	return policy.Tenant{Namespace: p.Context.Namespace, Labels: p.Namespace.GetLabels()}
-}
-
-// handsOff reports whether a suspension keeps Stagger from writing anything but a stop. A tenant's
-// own suspension does not delay the swap away from an excluded version.
-func (p *planner) handsOff() bool {
-	if p.Gate.Suspend == nil {
-		return false
-	}
-	attempt := p.attempt()
-	return p.Gate.Suspend.ByAdmin || attempt == nil || !attempt.Forced || attempt.State != record.Starting
-}
-
-// attempt is nil if there is none.
-func (p *planner) attempt() *record.Attempt {
-	if p.Record == nil {
-		return nil
-	}
-	return p.Record.Attempt
-}
-
-func (p *planner) removing() bool { return p.Record != nil && p.Record.Removing }
-
-// live gives the freshest view of an object, or nil if it is not known to exist.
-func (p *planner) live(key inventory.Key) *inventory.Live {
-	if live := p.Live[key]; live != nil {
-		return live
-	}
-	return p.Facts.Found[key]
+func (p *planner) status(found findings) v1alpha1.ContextStatus {
+	return status.Of(p.Situation, status.Findings{
+		Activity: found.activity, Stall: found.stall, Pending: found.pending, Overdue: found.overdue, Draining: found.draining,
+		Checks: found.checks, PodsGone: found.podsGone, Notes: p.objectNotes(),
+	})
 }
 
 func (p *planner) addFinalizer(findings) findings {
-	if p.deleting || p.Gate.Suspend != nil || slices.Contains(p.Context.Finalizers, v1alpha1.Finalizer) {
+	if p.Deleting || p.Gate.Suspend != nil || slices.Contains(p.Context.Finalizers, v1alpha1.Finalizer) {
 		return findings{}
 	}
-	return do(AddFinalizer{})
+	return do(action.AddFinalizer{})
 }
 
 // save gives the action that stores the record as change leaves it.
-func (p *planner) save(event *Event, change func(*record.Context)) findings {
+func (p *planner) save(event *action.Event, change func(*record.Context)) findings {
 	next := p.Record.Clone()
 	change(next)
-	return do(Save{Record: next, Event: event})
+	return do(action.Save{Record: next, Event: event})
 }

@@ -3,26 +3,14 @@ package plan
 import (
 	"fmt"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/namespaces"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
-
-// MarkNamespace edits the labels and annotations of the copy's own namespace.
-type MarkNamespace struct {
-	action
-	Live  *metav1.ObjectMeta
-	Edit  namespaces.Edit
-	Event *Event
-}
-
-// EventAdopted is the reason of the event for a namespace that an admin has handed to a Context.
-const EventAdopted = "Adopted"
 
 // hasOwnNamespace is false too once the tenant's namespace is gone, since nothing is left to compare with.
 func (p *planner) hasOwnNamespace() bool {
@@ -57,18 +45,18 @@ func (p *planner) packageCreatedNamespace() bool {
 		return false
 	}
 	key := inventory.Key{GroupKind: inventory.Namespace, Name: p.ControllerNamespace}
-	i, live := inventory.Index(p.Record.Objects, key), p.live(key)
-	return i >= 0 && live != nil && live.Managed && live.Owner == p.ownership.Owner && p.Record.Objects[i].Applied
+	i, live := inventory.Index(p.Record.Objects, key), p.LiveOf(key)
+	return i >= 0 && live != nil && live.Managed && live.Owner == p.Ownership.Owner && p.Record.Objects[i].Applied
 }
 
 // markNamespace adopts the copy's namespace where an admin offers it, and keeps its labels as the class has them.
 func (p *planner) markNamespace(findings) findings {
-	if !p.hasOwnNamespace() || p.removing() {
+	if !p.hasOwnNamespace() || p.Removing() {
 		return findings{}
 	}
 	live := p.OwnNamespace
-	writable := !p.handsOff() && !p.Facts.MarkedNamespace && live.DeletionTimestamp == nil && p.classIsUsable()
-	mark := MarkNamespace{Live: live, Edit: namespaces.EditOf(live, namespaces.For(live.Name, p.Class, p.Namespace))}
+	writable := !p.HandsOff() && !p.Facts.MarkedNamespace && live.DeletionTimestamp == nil && p.classIsUsable()
+	mark := action.MarkNamespace{Live: live, Edit: namespaces.EditOf(live, namespaces.For(live.Name, p.Class, p.Namespace))}
 	switch obstacle := p.unadoptedNamespace(); {
 	case obstacle == nil:
 		// The namespaces of a plain class that asks for no labels stay as they are.
@@ -77,9 +65,9 @@ func (p *planner) markNamespace(findings) findings {
 			return do(mark)
 		}
 	case writable && p.Class.Spec.Adopt && live.Annotations[v1alpha1.AdoptAnnotation] == p.Class.Name:
-		mark.Event = &Event{Reason: EventAdopted, Message: "Adopted the namespace " + live.Name}
+		mark.Event = &action.Event{Reason: action.EventAdopted, Message: "Adopted the namespace " + live.Name}
 		return do(mark)
-	case p.stopped():
+	case p.Stopped():
 	default:
 		return findings{stall: obstacle, await: &inventory.Ref{APIVersion: "v1", Kind: inventory.Namespace.Kind, Name: live.Name}}
 	}

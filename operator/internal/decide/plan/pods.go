@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
@@ -14,26 +16,15 @@ import (
 // workload, and a cache that lags behind a live read.
 const pollInterval = time.Second
 
-// podsOf picks, in the order of their names, the pods that descend from the workloads.
-func podsOf(pods []inventory.Pod, workloads []workload) (own []inventory.Pod) {
-	for _, pod := range pods {
-		if slices.ContainsFunc(workloads, func(w workload) bool { return w.Key() == pod.Workload }) {
-			own = append(own, pod)
-		}
-	}
-	slices.SortFunc(own, func(a, b inventory.Pod) int { return cmp.Compare(a.Name, b.Name) })
-	return own
-}
-
-func replicaSetsOf(sets []*inventory.Live, workloads []workload) []*inventory.Live {
+func replicaSetsOf(sets []*inventory.Live, workloads []situation.Workload) []*inventory.Live {
 	return slices.DeleteFunc(slices.Clone(sets), func(set *inventory.Live) bool {
 		parent := inventory.Key{GroupKind: inventory.Deployment, Namespace: set.Namespace, Name: set.Scale.Parent}
-		return !slices.ContainsFunc(workloads, func(w workload) bool { return w.Key() == parent })
+		return !slices.ContainsFunc(workloads, func(w situation.Workload) bool { return w.Key() == parent })
 	})
 }
 
-func (p *planner) cachedPods() PodList {
-	list := PodList{Pods: p.Pods}
+func (p *planner) cachedPods() action.PodList {
+	list := action.PodList{Pods: p.Pods}
 	for key, live := range p.Live {
 		if key.GroupKind == inventory.ReplicaSet {
 			list.ReplicaSets = append(list.ReplicaSets, live)
@@ -62,12 +53,12 @@ const overdueAfter = 15 * time.Second
 
 // awaitNoPods takes workloads that are at zero to the point where a live read has shown that they
 // have no pod and cannot make one. Until then it gives an action, or an activity with the reason.
-func (p *planner) awaitNoPods(workloads []workload, reason string) (_ findings, gone bool) {
+func (p *planner) awaitNoPods(workloads []situation.Workload, reason string) (_ findings, gone bool) {
 	for _, w := range workloads {
-		if w.live != nil && !w.live.Scale.Observed {
+		if w.Live != nil && !w.Live.Scale.Observed {
 			found := findings{activity: conditions.Waiting(reason, fmt.Sprintf("waiting for Kubernetes to scale %s to zero", w.Ref))}
 			if p.Live[w.Key()] == nil {
-				found.wake = p.now.Add(pollInterval)
+				found.wake = p.Now.Add(pollInterval)
 			}
 			return found, false
 		}
@@ -76,21 +67,21 @@ func (p *planner) awaitNoPods(workloads []workload, reason string) (_ findings, 
 		return found, false
 	}
 	if p.Facts.Pods == nil {
-		read := ReadPods{}
-		for _, w := range p.workloads {
+		read := action.ReadPods{}
+		for _, w := range p.Workloads {
 			read.Workloads = append(read.Workloads, w.Object)
 		}
 		return do(read), false
 	}
 	if found, gone := p.clearPods(*p.Facts.Pods, workloads, reason); !gone {
-		return found.and(wakeAt(p.now.Add(pollInterval))), false
+		return found.and(wakeAt(p.Now.Add(pollInterval))), false
 	}
 	return findings{}, true
 }
 
 // clearPods deals with what one view shows of the workloads' pods.
-func (p *planner) clearPods(view PodList, workloads []workload, reason string) (_ findings, gone bool) {
-	pods := podsOf(view.Pods, workloads)
+func (p *planner) clearPods(view action.PodList, workloads []situation.Workload, reason string) (_ findings, gone bool) {
+	pods := situation.PodsOf(view.Pods, workloads)
 	sets := slices.DeleteFunc(replicaSetsOf(view.ReplicaSets, workloads), func(set *inventory.Live) bool {
 		return set.Scale.Replicas == 0 && set.Scale.Observed
 	})
@@ -99,17 +90,17 @@ func (p *planner) clearPods(view PodList, workloads []workload, reason string) (
 	}
 	// A workload without labels is in no cache, yet its pods are there.
 	for _, w := range workloads {
-		if _, looked := p.Facts.Found[w.Key()]; w.live == nil && !looked {
-			return do(Lookup{Ref: w.Ref}), false
+		if _, looked := p.Facts.Found[w.Key()]; w.Live == nil && !looked {
+			return do(action.Lookup{Ref: w.Ref}), false
 		}
 	}
 	for _, set := range sets {
 		if set.Scale.Orphan && set.Scale.Replicas > 0 {
-			return do(Scale{Workload: set}), false
+			return do(action.Scale{Workload: set}), false
 		}
 	}
 	if left := leftBehind(pods); len(left) > 0 && !p.Facts.DeletedPods {
-		return do(DeletePods{Pods: left}), false
+		return do(action.DeletePods{Pods: left}), false
 	}
 	if len(pods) == 0 {
 		return findings{activity: conditions.Waiting(reason, fmt.Sprintf("waiting for Kubernetes to scale %s to zero", sets[0].Ref))}, false
@@ -129,7 +120,7 @@ func (p *planner) describeEnding(pods []inventory.Pod) (message string, changesA
 		message += fmt.Sprintf(" and %d more", len(pods)-1)
 	}
 	message += " to end"
-	if overdue := pod.EndsBy.Add(overdueAfter); pod.Ending() && p.now.Before(overdue) {
+	if overdue := pod.EndsBy.Add(overdueAfter); pod.Ending() && p.Now.Before(overdue) {
 		return message, overdue
 	} else if pod.Ending() {
 		message += "; it is past its grace period, so its node may be lost or a finalizer may hold it. Stagger forces no pod: once the node is known to be off, delete the Node or the pod"

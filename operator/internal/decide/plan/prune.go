@@ -3,7 +3,9 @@ package plan
 import (
 	"slices"
 
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
@@ -11,7 +13,7 @@ import (
 func (p *planner) prune() findings {
 	due := slices.DeleteFunc(slices.Clone(p.Record.Objects), func(object inventory.Object) bool { return !p.mayPrune(object) })
 	if slices.ContainsFunc(due, func(object inventory.Object) bool { return !p.Facts.Removed[object.Key()] }) {
-		return do(Remove{Objects: due})
+		return do(action.Remove{Objects: due})
 	}
 	// A custom resource stays in the record while it has finalizers, so that a deletion of the
 	// Context keeps the controller that may have to clear them.
@@ -27,14 +29,14 @@ func (p *planner) prune() findings {
 // mayPrune keeps a dropped object that cannot be made again for as long as a rollback may want it
 // back. All others go at once, so that the soak shows whether the revision does without them.
 func (p *planner) mayPrune(object inventory.Object) bool {
-	return object.Prune && (p.attempt() == nil || !p.irreplaceable(object))
+	return object.Prune && (p.Attempt() == nil || !p.irreplaceable(object))
 }
 
 // irreplaceable is true for a custom resource, whose controller may delete anything with it, and for
 // a ConfigMap or Secret that somebody else has written to. An autoscaler holds nothing, and would interfere.
 func (p *planner) irreplaceable(object inventory.Object) bool {
 	if object.IsConfiguration() && !object.TenantSecret {
-		live := p.live(object.Key())
+		live := p.LiveOf(object.Key())
 		return p.Unwatched[object.Key()] || (live != nil && live.CoManaged)
 	}
 	return object.IsCustom() && !object.IsScaledObject()
@@ -43,7 +45,7 @@ func (p *planner) irreplaceable(object inventory.Object) bool {
 // awaitsFinalizer reports whether an object of Stagger's has a finalizer that somebody else must clear.
 func (p *planner) awaitsFinalizer(object inventory.Object) bool {
 	live := p.Live[object.Key()]
-	return live != nil && p.ownership.Covers(object, live) &&
+	return live != nil && p.Ownership.Covers(object, live) &&
 		slices.ContainsFunc(live.Finalizers, func(finalizer string) bool { return !slices.Contains(object.Finalizers, finalizer) })
 }
 
@@ -51,7 +53,7 @@ func (p *planner) awaitsFinalizer(object inventory.Object) bool {
 // namespace, even during a stop or a suspension. Otherwise a deleted controller namespace would never
 // go, and no tenant's controller could be made anew in it.
 func (p *planner) unblockDeletions(findings) findings {
-	objects := p.unrecorded
+	objects := p.Unrecorded
 	if p.Record != nil {
 		objects = slices.Concat(p.Record.Objects, objects)
 	}
@@ -68,5 +70,28 @@ func (p *planner) unblockDeletions(findings) findings {
 	if len(held) == 0 {
 		return findings{}
 	}
-	return do(Remove{Objects: held})
+	return do(action.Remove{Objects: held})
+}
+
+// objectNotes reports recorded objects that Stagger cannot see or cannot get rid of.
+func (p *planner) objectNotes() (notes []string) {
+	if p.Record == nil {
+		return nil
+	}
+	var unwatched, lingering []string
+	for _, object := range p.Record.Objects {
+		if p.Unwatched[object.Key()] {
+			unwatched = append(unwatched, object.String())
+		}
+		if p.mayPrune(object) && object.IsCustom() && p.awaitsFinalizer(object) {
+			lingering = append(lingering, object.String())
+		}
+	}
+	if len(unwatched) > 0 {
+		notes = append(notes, "changes to "+policy.Some(unwatched)+" are not repaired, because the operator cannot watch the kind; check that the cluster serves it, and that the operator may list and watch it")
+	}
+	if len(lingering) > 0 {
+		notes = append(notes, "the version no longer has "+policy.Some(lingering)+", whose deletion waits for a finalizer; if no controller is left to clear that, remove it by hand")
+	}
+	return notes
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/version"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -25,10 +26,10 @@ func (p *planner) fail(why string, placed bool) findings {
 	if whyNot != "" {
 		failure.Reason = v1alpha1.ReasonProgressDeadlineExceeded
 		failure.Message = fmt.Sprintf("version %s failed: %s; %s", revision.Version, why, whyNot)
-		return p.save(&Event{Warning: true, Reason: EventFailed, Message: failure.Message}, func(next *record.Context) {
+		return p.save(&action.Event{Warning: true, Reason: action.EventFailed, Message: failure.Message}, func(next *record.Context) {
 			releaseSlot(next)
 			next.Attempt.State, next.Attempt.Timer, next.Attempt.SoakedBefore = record.Failed, record.Stopwatch{}, 0
-			if p.attempt().InSoak() {
+			if p.Attempt().InSoak() {
 				next.Attempt.State = record.Crashed
 			}
 			addFailure(next, failure)
@@ -39,7 +40,7 @@ func (p *planner) fail(why string, placed bool) findings {
 	if revision.Version == p.Record.LastKnownGood.Version {
 		failure.Message = "a change of values or patches was rolled back because " + why
 	}
-	return p.save(&Event{Warning: true, Reason: EventRolledBack, Message: failure.Message}, func(next *record.Context) {
+	return p.save(&action.Event{Warning: true, Reason: action.EventRolledBack, Message: failure.Message}, func(next *record.Context) {
 		addFailure(next, failure)
 		p.goBack(next, rendering)
 	})
@@ -48,7 +49,7 @@ func (p *planner) fail(why string, placed bool) findings {
 // abandonHalted takes back a swap to something that has since been halted, unless it became ready.
 func (p *planner) abandonHalted() findings {
 	revision, good := p.Record.Revision, p.Record.LastKnownGood
-	if !p.attempt().NotYetReady() || good == nil || p.ClassRecord == nil {
+	if !p.Attempt().NotYetReady() || good == nil || p.ClassRecord == nil {
 		return findings{}
 	}
 	var subject string
@@ -65,43 +66,43 @@ func (p *planner) abandonHalted() findings {
 		return render
 	}
 	message := fmt.Sprintf("Going back to version %s, because the class has halted %s", good.Version, p.ClassRecord.Describe(subject))
-	return p.save(&Event{Warning: true, Reason: EventRolledBack, Message: message}, func(next *record.Context) { p.goBack(next, rendering) })
+	return p.save(&action.Event{Warning: true, Reason: action.EventRolledBack, Message: message}, func(next *record.Context) { p.goBack(next, rendering) })
 }
 
 // wayBack gives the rendering of the last known good revision, or the action that gets it, or why
 // there is no going back.
-func (p *planner) wayBack() (_ Rendering, render findings, whyNot string) {
+func (p *planner) wayBack() (_ action.Rendering, render findings, whyNot string) {
 	good := p.Record.LastKnownGood
 	if good == nil || good.Equal(p.Record.Revision) {
-		return Rendering{}, findings{}, "there is no earlier revision to go back to"
+		return action.Rendering{}, findings{}, "there is no earlier revision to go back to"
 	}
 	if p.Class != nil && good.Version != p.Record.Revision.Version {
 		if allowed, err := channel.ParseAllowed(p.Class.Spec.AllowedVersions); err == nil && !allowed.Contains(good.Version) {
-			return Rendering{}, findings{}, fmt.Sprintf("it stays, because the class no longer allows version %s", good.Version)
+			return action.Rendering{}, findings{}, fmt.Sprintf("it stays, because the class no longer allows version %s", good.Version)
 		}
 	}
 	// A version that never started has changed nothing that would stand in the way.
-	started := !p.restartPending() || p.Record.ReadyVersion == p.Record.Revision.Version
+	started := !p.RestartPending() || p.Record.ReadyVersion == p.Record.Revision.Version
 	if p.ClassRecord != nil && started && channel.Compare(good.Version, p.Record.Revision.Version) < 0 {
 		if obstacle := version.PathObstacle(p.ClassRecord.Catalog, p.Record.Revision.Version, good.Version); obstacle != nil {
-			return Rendering{}, findings{}, "it stays, because " + obstacle.Message
+			return action.Rendering{}, findings{}, "it stays, because " + obstacle.Message
 		}
 	}
 	rendering, rendered := p.Facts.Rendered[good.ID()]
 	switch {
 	case !rendered:
-		return Rendering{}, do(Render{Revision: *good}), ""
+		return action.Rendering{}, do(action.Render{Revision: *good}), ""
 	case rendering.Unavailable || rendering.Refusal != nil:
-		return Rendering{}, findings{}, fmt.Sprintf("it stays, because the stored copy of version %s cannot be used", good.Version)
+		return action.Rendering{}, findings{}, fmt.Sprintf("it stays, because the stored copy of version %s cannot be used", good.Version)
 	}
 	return rendering, findings{}, ""
 }
 
 // goBack keeps the slot, since the Context is still down.
-func (p *planner) goBack(next *record.Context, rendering Rendering) {
+func (p *planner) goBack(next *record.Context, rendering action.Rendering) {
 	asked, good := next.Attempt.GoodAsked, *next.LastKnownGood
 	next.Request, next.Spec = asked.Request, asked.Spec
 	next.Revision, next.Manages, next.ReadyVersion = good, rendering.Manages, good.Version
 	next.Objects, _ = inventory.Merge(next.Objects, rendering.Objects)
-	next.Attempt = &record.Attempt{Cause: record.CauseRollback, Slot: next.Attempt.Slot, GoodAsked: asked, Timer: record.Stopwatch{}.Started(p.now)}
+	next.Attempt = &record.Attempt{Cause: record.CauseRollback, Slot: next.Attempt.Slot, GoodAsked: asked, Timer: record.Stopwatch{}.Started(p.Now)}
 }

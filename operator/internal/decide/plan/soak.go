@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -19,35 +21,35 @@ const maxPodsLost = 3
 
 // soakLength is how long the attempt's revision must be ready.
 func (p *planner) soakLength() time.Duration {
-	if p.attempt().Cause == record.CauseRollback {
+	if p.Attempt().Cause == record.CauseRollback {
 		return 0
 	}
-	return policy.Duration(p.choice.wave.Soak)
+	return policy.Duration(p.Choice.Wave.Soak)
 }
 
 // soak is for a revision that is ready now.
 func (p *planner) soak() findings {
-	attempt, length := p.attempt(), p.soakLength()
+	attempt, length := p.Attempt(), p.soakLength()
 	pods := p.restartCounts()
 	// Without pods, the revision asks for no replicas at all.
 	if attempt.State == record.Soaking && attempt.Timer.Running() && (len(attempt.Pods) > 0 || len(pods) == 0) {
 		return p.continueSoak(checks.Soak{Since: attempt.Timer.Since, End: attempt.Timer.Reaches(length)})
 	}
-	var event *Event
+	var event *action.Event
 	if attempt.NotYetReady() {
-		event = &Event{Reason: EventReady, Message: fmt.Sprintf("Version %s is ready", p.Record.Revision.Version)}
+		event = &action.Event{Reason: action.EventReady, Message: fmt.Sprintf("Version %s is ready", p.Record.Revision.Version)}
 	}
 	return p.save(event, func(next *record.Context) {
 		releaseSlot(next)
 		next.ReadyVersion = next.Revision.Version
 		next.Failures = settleFailures(next.Failures, attempt, next.Revision)
 		next.Attempt.State, next.Attempt.Pods, next.Attempt.SoakedBefore, next.Attempt.PullFailingSince = record.Soaking, pods, 0, time.Time{}
-		next.Attempt.Timer = record.Stopwatch{Banked: min(length, attempt.SoakTime(p.now))}.Started(p.now)
+		next.Attempt.Timer = record.Stopwatch{Banked: min(length, attempt.SoakTime(p.Now))}.Started(p.Now)
 		if attempt.State == record.Failed {
 			next.Checks = nil // the startup check's failure is over too
 		}
 		if length == 0 {
-			endAttempt(next, p.wantsPods())
+			endAttempt(next, p.WantsPods())
 		}
 	})
 }
@@ -63,22 +65,22 @@ func (p *planner) continueSoak(soak checks.Soak) findings {
 		return gather
 	case results.First(v1alpha1.CheckFailed) != nil:
 		return p.failCheck(results, true)
-	case p.now.Before(soak.End):
+	case p.Now.Before(soak.End):
 		return waiting.and(wakeAt(soak.End))
-	case inconclusive != nil && p.now.Before(giveUp):
+	case inconclusive != nil && p.Now.Before(giveUp):
 		return waiting.and(wakeAt(giveUp))
 	case results.First(v1alpha1.CheckWaiting) != nil:
 		return waiting
 	}
-	var event *Event
+	var event *action.Event
 	if version := p.Record.Revision.Version; inconclusive != nil {
-		event = &Event{Warning: true, Reason: EventChecksInconclusive, Message: fmt.Sprintf("The soak of version %s proves nothing, because %s", version, inconclusive.Explain())}
+		event = &action.Event{Warning: true, Reason: action.EventChecksInconclusive, Message: fmt.Sprintf("The soak of version %s proves nothing, because %s", version, inconclusive.Explain())}
 	} else if len(results) > 0 {
-		event = &Event{Reason: EventChecksPassed, Message: fmt.Sprintf("Version %s has passed its checks", version)}
+		event = &action.Event{Reason: action.EventChecksPassed, Message: fmt.Sprintf("Version %s has passed its checks", version)}
 	}
 	return p.save(event, func(next *record.Context) {
 		next.Checks = results.Statuses()
-		endAttempt(next, inconclusive == nil && p.wantsPods())
+		endAttempt(next, inconclusive == nil && p.WantsPods())
 	})
 }
 
@@ -93,7 +95,7 @@ func endAttempt(next *record.Context, proved bool) {
 // restartCounts gives the restarts, by UID, of each pod that is not ending.
 func (p *planner) restartCounts() map[string]int32 {
 	counts := map[string]int32{}
-	for _, pod := range podsOf(p.Pods, p.workloads) {
+	for _, pod := range situation.PodsOf(p.Pods, p.Workloads) {
 		if !pod.Ending() {
 			counts[string(pod.UID)] = pod.Restarts
 		}
@@ -121,7 +123,7 @@ func (p *planner) podsAreReady() bool {
 
 // eachWorkloadHas reports whether every workload that should have pods has one that matches and is not ending.
 func (p *planner) eachWorkloadHas(matches func(inventory.Pod) bool) bool {
-	return !slices.ContainsFunc(p.workloads, func(w workload) bool {
+	return !slices.ContainsFunc(p.Workloads, func(w situation.Workload) bool {
 		return !w.Prune && w.Workload.Replicas > 0 && !slices.ContainsFunc(p.Pods, func(pod inventory.Pod) bool {
 			return pod.Workload == w.Key() && !pod.Ending() && matches(pod)
 		})
@@ -130,7 +132,7 @@ func (p *planner) eachWorkloadHas(matches func(inventory.Pod) bool) bool {
 
 // soakLostItsPods reports whether some workload has none of the pods left that the soak began with.
 func (p *planner) soakLostItsPods() bool {
-	attempt := p.attempt()
+	attempt := p.Attempt()
 	return attempt.InSoak() && len(attempt.Pods) > 0 && !p.eachWorkloadHas(func(pod inventory.Pod) bool {
 		_, counted := attempt.Pods[string(pod.UID)]
 		return counted
@@ -140,9 +142,9 @@ func (p *planner) soakLostItsPods() bool {
 // restartSoak throws away the time of pods that are gone, since no one pod has lasted the soak.
 func (p *planner) restartSoak() findings {
 	// The revision is not to blame if somebody scaled or changed the workload, or Stagger restarts it.
-	lost := p.attempt().PodsLost
-	if !slices.ContainsFunc(p.workloads, func(w workload) bool {
-		return w.atZero() || w.Workload.Restart || w.live.Fingerprint != w.Fingerprint
+	lost := p.Attempt().PodsLost
+	if !slices.ContainsFunc(p.Workloads, func(w situation.Workload) bool {
+		return w.AtZero() || w.Workload.Restart || w.Live.Fingerprint != w.Fingerprint
 	}) {
 		lost++
 	}
@@ -158,8 +160,8 @@ func (p *planner) restartSoak() findings {
 // outlastCrash ends the attempt of a revision that failed after it was ready and had nowhere to go
 // back to, once its containers have been up for a whole soak. That proves nothing to later waves.
 func (p *planner) outlastCrash() findings {
-	for _, pod := range podsOf(p.Pods, p.workloads) {
-		if steady := pod.LastStart.Add(p.soakLength()); p.now.Before(steady) {
+	for _, pod := range situation.PodsOf(p.Pods, p.Workloads) {
+		if steady := pod.LastStart.Add(p.soakLength()); p.Now.Before(steady) {
 			return wakeAt(steady)
 		}
 	}
@@ -167,7 +169,7 @@ func (p *planner) outlastCrash() findings {
 	var results checks.Results
 	if len(p.Record.Checks) > 0 {
 		var gather findings
-		results, gather = p.runChecks(checks.Soak{End: p.now.Add(time.Second)})
+		results, gather = p.runChecks(checks.Soak{End: p.Now.Add(time.Second)})
 		if gather.acts() || results.First(v1alpha1.CheckFailed) != nil || results.First(v1alpha1.CheckWaiting) != nil {
 			return gather.and(findings{checks: results, wake: results.Wake()})
 		}
@@ -181,8 +183,8 @@ func (p *planner) outlastCrash() findings {
 
 // crashedPod finds a pod that has restarted since the revision became ready.
 func (p *planner) crashedPod() (inventory.Pod, bool) {
-	if attempt := p.attempt(); attempt.InSoak() {
-		for _, pod := range podsOf(p.Pods, p.workloads) {
+	if attempt := p.Attempt(); attempt.InSoak() {
+		for _, pod := range situation.PodsOf(p.Pods, p.Workloads) {
 			if pod.Restarts > attempt.Pods[string(pod.UID)] && !pod.Ending() {
 				return pod, true
 			}

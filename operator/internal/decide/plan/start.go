@@ -2,7 +2,9 @@ package plan
 
 import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -10,17 +12,17 @@ import (
 
 // start scales the workloads to their replicas.
 func (p *planner) start() findings {
-	if p.restartPending() {
+	if p.RestartPending() {
 		return findings{}
 	}
 	var found findings
-	var idle []workload
-	for _, w := range p.workloads {
-		if w.live == nil || w.Prune || w.live.Terminating || (w.Fingerprint == "" && p.attempt().NotYetReady() && !p.Record.Rebuilding()) || p.leftAtZero(w) {
+	var idle []situation.Workload
+	for _, w := range p.Workloads {
+		if w.Live == nil || w.Prune || w.Live.Terminating || (w.Fingerprint == "" && p.Attempt().NotYetReady() && !p.Record.Rebuilding()) || p.LeftAtZero(w) {
 			continue
 		}
-		replicas := w.live.Scale.Replicas
-		if replicas == w.Workload.Replicas || (replicas > 0 && (w.Workload.Autoscaled || p.replicasIgnored(w))) {
+		replicas := w.Live.Scale.Replicas
+		if replicas == w.Workload.Replicas || (replicas > 0 && (w.Workload.Autoscaled || p.ReplicasIgnored(w))) {
 			continue
 		}
 		if delay, delayed := p.repairDelay(w.Key()); delayed && p.replicasRepair(w) != nil {
@@ -28,7 +30,7 @@ func (p *planner) start() findings {
 		} else if replicas == 0 {
 			idle = append(idle, w)
 		} else {
-			return do(Scale{Workload: w.live, Replicas: w.Workload.Replicas, Repair: p.replicasRepair(w)})
+			return do(action.Scale{Workload: w.Live, Replicas: w.Workload.Replicas, Repair: p.replicasRepair(w)})
 		}
 	}
 	if len(idle) > 0 {
@@ -40,13 +42,13 @@ func (p *planner) start() findings {
 		return resume
 	}
 	if len(idle) > 0 {
-		scale := Scale{Workload: idle[0].live, Replicas: idle[0].Workload.Replicas, Repair: p.replicasRepair(idle[0])}
+		scale := action.Scale{Workload: idle[0].Live, Replicas: idle[0].Workload.Replicas, Repair: p.replicasRepair(idle[0])}
 		if len(idle) == 1 && scale.Repair == nil {
 			scale.Event = p.startEvent()
 		}
 		return do(scale)
 	}
-	if p.wasStopped() {
+	if p.WasStopped() {
 		return p.save(nil, func(next *record.Context) { next.RunState = record.Running })
 	}
 	return found
@@ -54,9 +56,9 @@ func (p *planner) start() findings {
 
 // replicasRepair is for a workload with the wrong replicas. It gives nil where Stagger itself had
 // it at zero, so that scaling it is a plain start.
-func (p *planner) replicasRepair(w workload) *repair.Repair {
-	switch scale := w.live.Scale; {
-	case w.atZero() && (scale.ScaledBy == "" || p.wasStopped()):
+func (p *planner) replicasRepair(w situation.Workload) *repair.Repair {
+	switch scale := w.Live.Scale; {
+	case w.AtZero() && (scale.ScaledBy == "" || p.WasStopped()):
 		return nil
 	case scale.ScaledBy == "":
 		return &repair.Repair{Ref: w.Ref}
@@ -66,41 +68,25 @@ func (p *planner) replicasRepair(w workload) *repair.Repair {
 }
 
 // clearToStart sees to what must be true before any of the workloads gets a pod.
-func (p *planner) clearToStart(workloads []workload) (_ findings, cleared bool) {
-	if p.wasStopped() || p.publishedPaused() || p.Record.ReadyVersion == "" {
+func (p *planner) clearToStart(workloads []situation.Workload) (_ findings, cleared bool) {
+	if p.WasStopped() || p.PublishedPaused() || p.Record.ReadyVersion == "" {
 		if p.Facts.MayStart == nil {
-			return do(AskToStart{}), false
+			return do(action.AskToStart{}), false
 		}
 		if !*p.Facts.MayStart {
 			return findings{activity: conditions.Waiting(v1alpha1.ReasonWaitingForStart, "waiting for its turn under the operator's --start-rate")}, false
 		}
 	}
-	if wait, gone := p.awaitNoPods(workloads, p.swapReason()); !gone {
+	if wait, gone := p.awaitNoPods(workloads, p.SwapReason()); !gone {
 		return wait, false
 	}
 	// Nobody may see a pod beside Paused=True.
-	if p.publishedPaused() {
+	if p.PublishedPaused() {
 		return findings{publishFirst: true}, false
 	}
 	return findings{}, true
 }
 
-func (p *planner) startEvent() *Event {
-	return &Event{Reason: EventStarted, Message: "Starting version " + p.Record.Revision.Version}
-}
-
-// swapReason names what the Context is doing while it is on its way up.
-func (p *planner) swapReason() string {
-	switch attempt := p.attempt(); {
-	case !attempt.NotYetReady():
-		if p.restartPending() {
-			return v1alpha1.ReasonSwapping
-		}
-		return v1alpha1.ReasonStarting
-	case attempt.Cause == record.CauseFirstStart:
-		return v1alpha1.ReasonStarting
-	case attempt.Cause == record.CauseRollback:
-		return v1alpha1.ReasonRollingBack
-	}
-	return v1alpha1.ReasonSwapping
+func (p *planner) startEvent() *action.Event {
+	return &action.Event{Reason: action.EventStarted, Message: "Starting version " + p.Record.Revision.Version}
 }

@@ -12,7 +12,7 @@ func (p *planner) syncRecord(findings) findings {
 		return findings{}
 	}
 	unused := p.hasUnusedSlot()
-	unnoted := p.choice.settled && !p.Orphan && (p.Record.Spec != p.choice.spec || p.Record.Request != p.choice.request)
+	unnoted := p.Choice.Settled && !p.Orphan && (p.Record.Spec != p.Choice.Spec || p.Record.Request != p.Choice.Request)
 	manages := p.Class != nil && len(p.Class.Spec.Manages)+len(p.Record.ClassManages) > 0 && !reflect.DeepEqual(p.Class.Spec.Manages, p.Record.ClassManages)
 	if !unused && !unnoted && !manages {
 		return findings{}

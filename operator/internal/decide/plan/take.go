@@ -3,6 +3,8 @@ package plan
 import (
 	"fmt"
 
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -10,8 +12,8 @@ import (
 
 // take records the intent to run a revision. Every write that follows is derived from the record.
 // attempt has the slot and the baseline, if the swap has those.
-func (p *planner) take(o option, rendering Rendering, attempt record.Attempt) findings {
-	next := &record.Context{ReconcileToken: p.reconcileToken(), Ignore: p.ignoreHash(), ClassManages: p.Class.Spec.Manages}
+func (p *planner) take(o situation.Option, rendering action.Rendering, attempt record.Attempt) findings {
+	next := &record.Context{ReconcileToken: p.ReconcileToken(), Ignore: p.ignoreHash(), ClassManages: p.Class.Spec.Manages}
 	if p.Record != nil {
 		next = p.Record.Clone()
 	}
@@ -23,21 +25,21 @@ func (p *planner) take(o option, rendering Rendering, attempt record.Attempt) fi
 	if changed {
 		p.beginAttempt(next, o, &attempt)
 	} else {
-		noteUnchanged(next, o.revision)
+		noteUnchanged(next, o.Revision)
 	}
-	if o.honours {
+	if o.Honours {
 		p.honour(next)
 	}
-	next.Revision, next.Objects, next.Manages, next.Refusals = o.revision, objects, rendering.Manages, nil
-	if !changed || o.cause == record.CauseFirstStart {
-		return do(Save{Record: next})
+	next.Revision, next.Objects, next.Manages, next.Refusals = o.Revision, objects, rendering.Manages, nil
+	if !changed || o.Cause == record.CauseFirstStart {
+		return do(action.Save{Record: next})
 	}
-	return do(Save{Record: next, Event: &Event{Reason: EventSwapping, Message: describeChange(previous, o.revision)}})
+	return do(action.Save{Record: next, Event: &action.Event{Reason: action.EventSwapping, Message: describeChange(previous, o.Revision)}})
 }
 
 // beginAttempt replaces the attempt under way, if any. next still holds the previous revision.
-func (p *planner) beginAttempt(next *record.Context, o option, attempt *record.Attempt) {
-	attempt.Cause, attempt.Edit, attempt.Forced, attempt.Timer = o.cause, o.edit, o.forced, record.Stopwatch{}.Started(p.now)
+func (p *planner) beginAttempt(next *record.Context, o situation.Option, attempt *record.Attempt) {
+	attempt.Cause, attempt.Edit, attempt.Forced, attempt.Timer = o.Cause, o.Edit, o.Forced, record.Stopwatch{}.Started(p.Now)
 	attempt.GoodAsked = record.Asked{Request: next.Request, Spec: next.Spec}
 	if policy.Checks(p.Class).Startup != nil {
 		attempt.Pods = p.restartCounts()
@@ -49,9 +51,9 @@ func (p *planner) beginAttempt(next *record.Context, o option, attempt *record.A
 	case earlier != nil:
 		attempt.GoodAsked = earlier.GoodAsked
 	}
-	if o.cause == record.CauseClass {
+	if o.Cause == record.CauseClass {
 		attempt.Unreleased = p.isUnreleased(o)
-		if (p.wasStopped() && next.Attempt == nil) || p.health().ready {
+		if (p.WasStopped() && next.Attempt == nil) || p.Health().Ready {
 			attempt.Generation = p.Context.Generation
 		}
 	}
@@ -74,7 +76,7 @@ func noteUnchanged(next *record.Context, revision record.Revision) {
 
 // honour notes that the tenant's spec is met.
 func (p *planner) honour(next *record.Context) {
-	next.Request, next.Spec = p.choice.request, p.choice.spec
+	next.Request, next.Spec = p.Choice.Request, p.Choice.Spec
 }
 
 func describeChange(from, to record.Revision) string {

@@ -5,31 +5,12 @@ import (
 	"slices"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
-)
-
-// SecretState is how a tenant's Secret compares with its copy. No content gets this far.
-type SecretState struct {
-	// Missing is true if the tenant has no such Secret.
-	Missing bool
-	// Differs is true if both exist with different data, and Filled if the copy has any.
-	Differs, Filled bool
-}
-
-type (
-	// CompareSecret fills Facts.Secrets.
-	CompareSecret struct {
-		action
-		Copy inventory.Ref
-	}
-	// CopySecret gives the copy the data of the tenant's Secret, and updates Facts.Secrets.
-	CopySecret struct {
-		action
-		Copy inventory.Ref
-	}
 )
 
 func isTenantSecret(object inventory.Object) bool { return object.TenantSecret && !object.Prune }
@@ -43,7 +24,7 @@ func (p *planner) awaitNewSecrets(objects []inventory.Object) findings {
 			continue
 		}
 		if state, compared := p.Facts.Secrets[object.Name]; !compared {
-			return do(CompareSecret{Copy: object.Ref})
+			return do(action.CompareSecret{Copy: object.Ref})
 		} else if state.Missing {
 			missing = append(missing, object.Name)
 		}
@@ -62,25 +43,25 @@ func (p *planner) missingSecrets(names []string) *conditions.Obstacle {
 // copyTenantSecrets comes before converge, so that no pod starts on a copy that is empty or out of date.
 func (p *planner) copyTenantSecrets(findings) (found findings) {
 	if p.Record == nil || !slices.ContainsFunc(p.Record.Objects, isTenantSecret) ||
-		p.stopped() || p.removing() || p.handsOff() || p.unadoptedNamespace() != nil {
+		p.Stopped() || p.Removing() || p.HandsOff() || p.unadoptedNamespace() != nil {
 		return findings{}
 	}
 	items, prepare := p.itemsToApply()
 	if prepare.acts() {
 		return prepare
 	}
-	if items = slices.DeleteFunc(items, func(item Item) bool { return !isTenantSecret(item.Object) }); len(items) > 0 {
-		return do(Apply{Items: items})
+	if items = slices.DeleteFunc(items, func(item action.Item) bool { return !isTenantSecret(item.Object) }); len(items) > 0 {
+		return do(action.Apply{Items: items})
 	}
 	var missing []string
 	for _, object := range p.Record.Objects {
-		if live := p.live(object.Key()); !isTenantSecret(object) || live == nil || !p.ownership.Covers(object, live) {
+		if live := p.LiveOf(object.Key()); !isTenantSecret(object) || live == nil || !p.Ownership.Covers(object, live) {
 			continue
 		}
 		switch state, compared := p.Facts.Secrets[object.Name]; {
 		case !compared:
-			return do(CompareSecret{Copy: object.Ref})
-		case state.Missing && !p.deleting:
+			return do(action.CompareSecret{Copy: object.Ref})
+		case state.Missing && !p.Deleting:
 			missing = append(missing, object.Name)
 		case state.Differs:
 			if found = found.and(p.updateCopy(object.Ref, state)); found.acts() {
@@ -92,12 +73,12 @@ func (p *planner) copyTenantSecrets(findings) (found findings) {
 }
 
 // updateCopy records the restart before it changes the copy, since afterwards nothing shows that one is due.
-func (p *planner) updateCopy(ref inventory.Ref, state SecretState) findings {
-	edit := option{revision: p.Record.Revision, cause: record.CauseTenant}
-	running := !p.allAtZero() && !p.restartPending()
+func (p *planner) updateCopy(ref inventory.Ref, state action.SecretState) findings {
+	edit := situation.Option{Revision: p.Record.Revision, Cause: record.CauseTenant}
+	running := !p.allAtZero() && !p.RestartPending()
 	// An empty copy is new, or was deleted. Filling it is no change that the tenant has made.
 	isEdit := state.Filled && p.Class != nil && p.ClassRecord != nil
-	switch attempt := p.attempt(); {
+	switch attempt := p.Attempt(); {
 	case running && isEdit:
 		if obstacle := p.frozen(edit); obstacle != nil {
 			return findings{pending: obstacle}
@@ -110,9 +91,9 @@ func (p *planner) updateCopy(ref inventory.Ref, state SecretState) findings {
 		// If the controller does not come up now, that may be the Secret's fault, and must not halt a rollout.
 		return p.save(nil, func(next *record.Context) { next.Attempt.Generation = 0 })
 	default:
-		return do(CopySecret{Copy: ref})
+		return do(action.CopySecret{Copy: ref})
 	}
-	return p.save(&Event{Reason: EventSwapping, Message: "Restarting the controller with the present content of Secret " + ref.Name}, func(next *record.Context) {
+	return p.save(&action.Event{Reason: action.EventSwapping, Message: "Restarting the controller with the present content of Secret " + ref.Name}, func(next *record.Context) {
 		if isEdit {
 			p.beginAttempt(next, edit, &record.Attempt{})
 		}

@@ -12,9 +12,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
 	"github.com/stagger-operator/stagger/operator/internal/decide/rollout"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/pkg/channel"
@@ -70,9 +72,9 @@ func (w *world) pass(t *tenant, writesLeft int) {
 		return
 	}
 	namespace := &metav1.ObjectMeta{Name: t.name}
-	observed := plan.Observed{
+	observed := situation.Observed{
 		Context: t.context, Namespace: namespace, Class: w.class, ClassRecord: w.records[t.seen], ControllerNamespace: "controllers",
-		Overrides: map[string][]int{}, Facts: plan.NewFacts(), LeadingSince: w.leadingSince, Repairs: &t.repairs,
+		Overrides: map[string][]int{}, Facts: action.NewFacts(), LeadingSince: w.leadingSince, Repairs: &t.repairs,
 	}
 	for _, id := range w.stored {
 		observed.Overrides[id] = nil
@@ -110,27 +112,27 @@ func (t *tenant) pods() []inventory.Pod {
 	return []inventory.Pod{t.pod.Pod}
 }
 
-func (w *world) gather(t *tenant, action plan.Action, facts *plan.Facts) bool {
-	switch a := action.(type) {
-	case plan.Render:
-		facts.Rendered[a.Revision.ID()] = plan.Rendering{Objects: []inventory.Object{
+func (w *world) gather(t *tenant, step action.Action, facts *action.Facts) bool {
+	switch a := step.(type) {
+	case action.Render:
+		facts.Rendered[a.Revision.ID()] = action.Rendering{Objects: []inventory.Object{
 			{Ref: t.ref(), Hash: a.Revision.ID(), Workload: &inventory.Workload{Replicas: 1, PodHash: a.Revision.ID()}},
 		}}
-	case plan.Check:
+	case action.Check:
 		facts.Checked[a.Revision.ID()] = nil
-	case plan.Inspect:
+	case action.Inspect:
 		facts.Inspected[a.Object.Key()] = !t.template.Equal(t.record.Revision)
-	case plan.Compare:
+	case action.Compare:
 		facts.Matches[a.Revision.ID()] = t.template.Equal(a.Revision)
-	case plan.Diagnose:
+	case action.Diagnose:
 		facts.Diagnosed[a.Object.Key()] = nil
-	case plan.Lookup:
+	case action.Lookup:
 		facts.Found[a.Ref.Key()] = t.workload
-	case plan.ReadPods:
-		facts.Pods = &plan.PodList{Pods: t.pods()}
-	case plan.ReadManaged:
+	case action.ReadPods:
+		facts.Pods = &action.PodList{Pods: t.pods()}
+	case action.ReadManaged:
 		facts.Managed = t.snapshot()
-	case plan.AskToStart:
+	case action.AskToStart:
 		facts.MayStart = new(true)
 	default:
 		return false
@@ -138,36 +140,36 @@ func (w *world) gather(t *tenant, action plan.Action, facts *plan.Facts) bool {
 	return true
 }
 
-func (w *world) write(t *tenant, action plan.Action, observed *plan.Observed) {
+func (w *world) write(t *tenant, step action.Action, observed *situation.Observed) {
 	w.writes++
-	switch a := action.(type) {
-	case plan.AddFinalizer:
+	switch a := step.(type) {
+	case action.AddFinalizer:
 		t.edit(func(c *v1alpha1.Context) { c.Finalizers = []string{v1alpha1.Finalizer} })
-	case plan.WriteStatus:
+	case action.WriteStatus:
 		w.setStatus(t, a.Status)
-	case plan.Save:
+	case action.Save:
 		w.note("%s: saves %v, attempt %s, %v", t.name, a.Record.Revision, describe(a.Record.Attempt), a.Event)
 		w.checkSave(t, a.Record, observed.ClassRecord)
 		t.record = stored(w, a.Record)
-	case plan.Scale:
+	case action.Scale:
 		if w.scale(t, a.Replicas, observed); a.Repair != nil {
 			t.repairs.Note(*a.Repair, w.now)
 		}
-	case plan.Apply:
+	case action.Apply:
 		w.apply(t, a.Items[0], observed)
-	case plan.Remove:
+	case action.Remove:
 		if t.pod != nil {
 			w.fail("%s: the workload is removed under its pod", t.name)
 		}
 		t.workload, observed.Facts.Removed[t.ref().Key()] = nil, true
-	case plan.RemoveFinalizer:
+	case action.RemoveFinalizer:
 		w.removeContext(t)
 	default:
-		w.fail("%s: unexpected %T", t.name, action)
+		w.fail("%s: unexpected %T", t.name, step)
 	}
 }
 
-func (w *world) apply(t *tenant, item plan.Item, observed *plan.Observed) {
+func (w *world) apply(t *tenant, item action.Item, observed *situation.Observed) {
 	if t.pod != nil && !t.pod.revision.Equal(t.record.Revision) {
 		w.fail("%s: a new template was applied under a pod", t.name)
 	}
@@ -183,7 +185,7 @@ func (w *world) apply(t *tenant, item plan.Item, observed *plan.Observed) {
 	// The crash may also come between the apply and its record.
 	if w.random.IntN(20) > 0 {
 		t.record = t.record.Clone()
-		t.record.Objects = plan.WithApplied(t.record.Objects, map[inventory.Key]plan.Outcome{t.ref().Key(): {Fingerprint: t.workload.Fingerprint}})
+		t.record.Objects = action.WithApplied(t.record.Objects, map[inventory.Key]action.Outcome{t.ref().Key(): {Fingerprint: t.workload.Fingerprint}})
 	}
 }
 
@@ -194,7 +196,7 @@ func describe(attempt *record.Attempt) string {
 	return fmt.Sprintf("%s (slot %d, %s)", attempt.Cause, attempt.Slot, attempt.State)
 }
 
-func (w *world) scale(t *tenant, replicas int32, observed *plan.Observed) {
+func (w *world) scale(t *tenant, replicas int32, observed *situation.Observed) {
 	w.note("%s: scales %s to %d", t.name, t.template.Version, replicas)
 	scale := *t.workload.Scale
 	if replicas > 0 && scale.Replicas == 0 {

@@ -1,125 +1,87 @@
-package plan
+// Package action is the contract between the planner and the reconciler of Contexts: the actions that
+// the planner can ask for, and the facts that they bring back. It is pure.
+package action
 
 import (
-	"time"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
-	"github.com/stagger-operator/stagger/operator/internal/decide/rollout"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/namespaces"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
-
-// Plan is either an action, or the Context's state once there is nothing more to do.
-type Plan struct {
-	Action Action
-
-	Status v1alpha1.ContextStatus
-	Member rollout.Member
-	// Wake is when to plan again even if no watch fires, or zero.
-	Wake time.Time
-	// Await is an object outside the watches whose next change is a reason to plan again.
-	Await *inventory.Ref
-	// Refused is true while something that the API server refused is worth another try later.
-	Refused bool
-	// RunState is the one that the Context is meant to be in.
-	RunState record.RunState
-	// NeedsNoPods is true while a stop, a swap or a deletion needs the workloads at zero.
-	NeedsNoPods bool
-}
 
 // Action is one of the types below.
 type Action interface{ isAction() }
 
-type action struct{}
+type base struct{}
 
-func (action) isAction() {}
-
-// Event is published once its action has succeeded.
-type Event struct {
-	Warning         bool
-	Reason, Message string
-}
-
-// Reasons of events.
-const (
-	EventStopped    = "Stopped"
-	EventStarted    = "Started"
-	EventSwapping   = "Swapping"
-	EventReady      = "Ready"
-	EventRolledBack = "RolledBack"
-	EventRepaired   = "Repaired"
-	EventFailed     = "Failed"
-	EventAbandoned  = "Abandoned"
-
-	EventChecksPassed       = "ChecksPassed"
-	EventChecksInconclusive = "ChecksInconclusive"
-	EventBlameSettled       = "BlameSettled"
-)
+func (base) isAction() {}
 
 // Actions that gather facts.
 type (
 	// Render fills Facts.Rendered.
 	Render struct {
-		action
+		base
 		Revision record.Revision
 	}
 	// Check fills Facts.Checked from a dry run of the objects.
 	Check struct {
-		action
+		base
 		Revision record.Revision
 		Objects  []inventory.Object
 	}
 	// Lookup fills Facts.Found.
 	Lookup struct {
-		action
+		base
 		Ref inventory.Ref
 	}
 	// Inspect fills Facts.Inspected.
 	Inspect struct {
-		action
+		base
 		Object inventory.Object
 	}
 	// ReadPods fills Facts.Pods.
 	ReadPods struct {
-		action
+		base
 		Workloads []inventory.Object
 	}
 	// ReadFinalizing fills Facts.Finalizing.
 	ReadFinalizing struct {
-		action
+		base
 		Kinds []v1alpha1.ManagedKind
 	}
 	// ReadCreateFailure fills Facts.CreateFailure.
 	ReadCreateFailure struct {
-		action
+		base
 		Workload *inventory.Live
 	}
 	// Diagnose fills Facts.Diagnosed for an object that has drifted.
 	Diagnose struct {
-		action
+		base
 		Object inventory.Object
 	}
 	// Compare fills Facts.Matches, under its ID, for a revision that has been rendered.
 	Compare struct {
-		action
+		base
 		Revision record.Revision
 		// Only limits the comparison to these objects, if there are any.
 		Only []inventory.Key
 	}
 	// ReadManaged fills Facts.Managed. A pass follows when one of the objects changes.
 	ReadManaged struct {
-		action
+		base
 		Kinds []v1alpha1.ManagedKind
 	}
 	// ReadAnswers fills Facts.Answers with what the job has found so far, and keeps it running.
 	ReadAnswers struct {
-		action
+		base
 		Job checks.Job
 	}
 	// AskToStart fills Facts.MayStart.
-	AskToStart struct{ action }
+	AskToStart struct{ base }
 )
 
 // ID names the comparison in Facts.Matches.
@@ -133,12 +95,12 @@ func (c Compare) ID() string {
 // Actions that write.
 type (
 	// AddFinalizer holds the Context.
-	AddFinalizer struct{ action }
+	AddFinalizer struct{ base }
 	// RemoveFinalizer deletes the record and lets the Context go.
-	RemoveFinalizer struct{ action }
+	RemoveFinalizer struct{ base }
 	// Save stores the record.
 	Save struct {
-		action
+		base
 		Record *record.Context
 		Event  *Event
 		// Repair is set if the record now asks for a restart in order to undo somebody's change.
@@ -146,12 +108,12 @@ type (
 	}
 	// WriteStatus writes a status that must be out before the next action.
 	WriteStatus struct {
-		action
+		base
 		Status v1alpha1.ContextStatus
 	}
 	// Scale sets a workload's replicas.
 	Scale struct {
-		action
+		base
 		Workload *inventory.Live
 		Replicas int32
 		// Conflict is true if somebody else has scaled up a workload that must be at zero.
@@ -163,26 +125,55 @@ type (
 	// PauseAutoscaler pauses a ScaledObject at zero replicas, or ends that. If the pause cannot be
 	// set, it fills Facts.Unpausable.
 	PauseAutoscaler struct {
-		action
+		base
 		Autoscaler *inventory.Live
 		Paused     bool
 	}
 	// Apply writes objects of the record's revision in order, and saves what came of it with
 	// WithApplied.
 	Apply struct {
-		action
+		base
 		Items []Item
 		Event *Event
 	}
 	// Remove deletes those of the objects that are Stagger's, and fills Facts.Removed.
 	Remove struct {
-		action
+		base
 		Objects []inventory.Object
 	}
 	// DeletePods deletes pods gracefully.
 	DeletePods struct {
-		action
+		base
 		Pods []inventory.Pod
+	}
+)
+
+// MarkNamespace edits the labels and annotations of the copy's own namespace.
+type MarkNamespace struct {
+	base
+	Live  *metav1.ObjectMeta
+	Edit  namespaces.Edit
+	Event *Event
+}
+
+// KeepFailedLog saves the last lines of a pod's log in the copy's namespace, and fills Facts.KeptLog.
+// Without a Pod it drops what an earlier failure left, which would pass for this one's.
+type KeepFailedLog struct {
+	base
+	Pod     *inventory.Pod
+	Version string
+}
+
+type (
+	// CompareSecret fills Facts.Secrets.
+	CompareSecret struct {
+		base
+		Copy inventory.Ref
+	}
+	// CopySecret gives the copy the data of the tenant's Secret, and updates Facts.Secrets.
+	CopySecret struct {
+		base
+		Copy inventory.Ref
 	}
 )
 

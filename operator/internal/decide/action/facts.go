@@ -1,68 +1,14 @@
-// Package plan decides what to do next for one Context. It is pure: the reconciler observes, asks
-// Next, carries out the one action that it gets, and asks again until there is none.
-package plan
+package action
 
 import (
-	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
-	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
-	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
-	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 )
 
-// Observed is what the caches hold about a Context. Next changes none of it.
-type Observed struct {
-	Context   *v1alpha1.Context
-	Namespace metav1.Object
-	// Orphan is true if Context is only a StandIn.
-	Orphan bool
-	// Class is nil if it does not exist, and ClassRecord until it has been reconciled.
-	Class       *v1alpha1.ControllerClass
-	ClassRecord *record.Class
-	// Record is nil until something is about to be applied.
-	Record *record.Context
-	Gate   gate.Verdict
-	// Overrides has, for each id of settings that could be read, those that match the namespace.
-	// While the record is being rebuilt, it covers all settings that are stored for the class.
-	Overrides map[string][]int
-	// ControllerNamespace is empty without a class.
-	ControllerNamespace string
-	// OwnNamespace is the namespace of that name, or nil if it does not exist.
-	OwnNamespace *metav1.ObjectMeta
-
-	// Live has the objects that carry the Context's labels, ReplicaSets among them, and Pods its pods.
-	Live map[inventory.Key]*inventory.Live
-	Pods []inventory.Pod
-	// Unwatched marks recorded objects whose kind cannot be watched at present.
-	Unwatched map[inventory.Key]bool
-	// FreeReplicas lists the workloads whose replicas the class's ignore rules leave to others.
-	FreeReplicas []inventory.Key
-	// MarkerProblem says why an object window's markers could not be set or restored.
-	MarkerProblem *gate.Cause
-	// Marked is true while managed objects may carry markers on the Context's behalf.
-	Marked bool
-
-	// LeadingSince is when this operator took over.
-	LeadingSince time.Time
-	// Retry is true when it is time to try refused objects and revisions again.
-	Retry bool
-	// Repairs are the recent ones. It may be nil.
-	Repairs *repair.History
-	// NextScaleDown is in the future while Stagger backs off from somebody who keeps scaling up.
-	NextScaleDown time.Time
-	// QueuedToStart is true if the Context has been waiting for its turn under the start rate.
-	QueuedToStart bool
-
-	Facts Facts
-}
-
 // Facts are what actions found out earlier in the same pass. They cost requests or time, so they
-// are gathered only when Next asks.
+// are gathered only when the planner asks.
 type Facts struct {
 	// Rendered and Checked are keyed by the revision's id. A check that passed leaves nil.
 	Rendered map[string]Rendering
@@ -140,4 +86,30 @@ type Finalizing struct {
 	// Unreadable says which managed kinds could not be listed, and Forbidden which of those the
 	// operator has no right to list.
 	Unreadable, Forbidden string
+}
+
+// SecretState is how a tenant's Secret compares with its copy. No content gets this far.
+type SecretState struct {
+	// Missing is true if the tenant has no such Secret.
+	Missing bool
+	// Differs is true if both exist with different data, and Filled if the copy has any.
+	Differs, Filled bool
+}
+
+// IsEmpty reports whether no object is left, and every kind could be listed.
+func (f *Finalizing) IsEmpty() bool { return len(f.Objects) == 0 && f.Unreadable == "" }
+
+// Describe words what is left for a message.
+func (f *Finalizing) Describe() string {
+	if len(f.Objects) == 0 {
+		return "any finalizers of kinds that cannot be listed now (" + f.Unreadable + ")"
+	}
+	names := make([]string, len(f.Objects))
+	for i, object := range f.Objects {
+		names[i] = object.Kind + " " + object.Name
+	}
+	if f.More {
+		return "the finalizers of " + policy.Some(names) + " and more"
+	}
+	return "the finalizers of " + policy.Some(names)
 }

@@ -1,4 +1,4 @@
-package plan
+package situation
 
 import (
 	"time"
@@ -23,13 +23,13 @@ func StandIn(owner inventory.Owner, stored *record.Context, class *v1alpha1.Cont
 
 // orphanStops is true for an orphan that has stopped, since nobody is left to ask for a start, and
 // for one on an excluded version, since nobody is left to swap it for.
-func (p *planner) orphanStops() bool {
-	if !p.Orphan || p.Record == nil || p.deleting {
+func (s *Situation) orphanStops() bool {
+	if !s.Orphan || s.Record == nil || s.Deleting {
 		return false
 	}
-	if p.wasStopped() || p.Class == nil {
-		return p.wasStopped()
+	if s.WasStopped() || s.Class == nil {
+		return s.WasStopped()
 	}
-	allowed, err := channel.ParseAllowed(p.Class.Spec.AllowedVersions)
-	return err == nil && !allowed.Contains(p.Record.Revision.Version)
+	allowed, err := channel.ParseAllowed(s.Class.Spec.AllowedVersions)
+	return err == nil && !allowed.Contains(s.Record.Revision.Version)
 }

@@ -1,0 +1,172 @@
+package situation
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/version"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// Choice is where a Context is headed, as far as can be told without rendering.
+type Choice struct {
+	// Request counts now, and Spec is the hash of what the tenant wrote.
+	Request record.Request
+	Spec    string
+	// EditPending is true while the tenant has asked for something that the record's revision is not.
+	EditPending bool
+	// Settled is true if the request can be met and needs no swap of the tenant's own.
+	Settled bool
+	Wave    v1alpha1.Wave
+	// Options are revisions to move to. The first that can be taken wins, so that a tenant's
+	// mistake does not keep the admin's changes out.
+	Options []Option
+	// Resolver is nil while nothing can be asked of the class.
+	Resolver *version.Resolver
+	// Values are those of the tenant's that the class allows.
+	Values map[string]string
+	// Target is the version for status, and Obstacle why the options fall short of it.
+	Target   string
+	Obstacle *conditions.Obstacle
+	Needs    []string
+	Ignored  []v1alpha1.IgnoredSetting
+}
+
+// Option is a revision that the Context may move to.
+type Option struct {
+	Revision record.Revision
+	Cause    record.Cause
+	// Edit names a tenant's edit. It stays the same when the class's settings change, or the version
+	// under an edit of values, since neither is the tenant asking again.
+	Edit string
+	// Forced is true for leaving an excluded version.
+	Forced bool
+	// Honours is true if it meets all that the tenant asks.
+	Honours bool
+}
+
+func (s *Situation) choose() Choice {
+	spec := s.Context.Spec
+	c := Choice{Spec: inventory.Hash([]any{spec.Version, spec.Channel, spec.Values})}
+	if s.Record != nil {
+		c.Request, c.Target = s.Record.Request, s.Record.Revision.Version
+	}
+	if s.Class == nil {
+		c.Obstacle = conditions.Stall(v1alpha1.ReasonClassNotFound, fmt.Sprintf(
+			"ControllerClass %s not found; a Context is named after its class, so rename it or ask an admin to create the class", s.Context.Name))
+		return c
+	}
+
+	values, ignoredValues := policy.Values(s.Class, spec.Values)
+	c.Request, c.Ignored = policy.Request(s.Class, spec, s.Tenant())
+	c.Values, c.Ignored = values, append(c.Ignored, ignoredValues...)
+	waves := policy.Waves(s.Class)
+	c.Wave = waves[policy.WaveOf(waves, s.Tenant())]
+	if c.Obstacle = s.classObstacle(); c.Obstacle != nil {
+		return c
+	}
+
+	r := version.NewResolver(s.Class, s.ClassRecord, s.Tenant(), s.Record)
+	resolved := r.Resolve(c.Request)
+	c.Resolver, c.Target, c.Needs = &r, cmp.Or(resolved.Target, c.Target), resolved.Needs
+	c.Obstacle = cmp.Or(resolved.Obstacle, r.SettingsObstacle)
+	switch {
+	case s.Record == nil:
+		c.offer(s, Option{Cause: record.CauseFirstStart, Honours: true}, resolved.Version, r.Settings, values)
+	case !s.Record.Rebuilding():
+		c.offerChanges(s, resolved)
+	case s.Record.SettingsUnknown:
+		// Nobody knows what the class's settings would change here, so they come like any other change.
+		to := cmp.Or(resolved.Version, s.Record.Revision.Version)
+		c.Needs = append(c.Needs, to)
+		c.offer(s, Option{Cause: record.CauseClass, Forced: !r.Allows(s.Record.Revision.Version), Honours: resolved.Version != ""}, to, r.Settings, values)
+	}
+	if len(c.Options) == 0 && (s.Record == nil || s.Record.Rebuilding()) {
+		c.Obstacle = cmp.Or(c.Obstacle, version.ClassNotReady(s.Class.Name))
+	}
+	return c
+}
+
+// classObstacle says why nothing can be asked of the class at present.
+func (s *Situation) classObstacle() *conditions.Obstacle {
+	if err := policy.Validate(s.Class); err != nil {
+		return version.InvalidClass(s.Class.Name, err.Error(), s.Record != nil)
+	}
+	if s.Class.DeletionTimestamp != nil && s.Record == nil {
+		return conditions.Stall(v1alpha1.ReasonClassNotFound, fmt.Sprintf("ControllerClass %s is being deleted and waits for its Contexts; delete this one", s.Class.Name))
+	}
+	if s.ClassRecord == nil {
+		return version.ClassNotReady(s.Class.Name)
+	}
+	return nil
+}
+
+// offerChanges lists the options of a Context that has a revision: the tenant's edit, then the
+// class's version and settings, then its settings alone.
+func (c *Choice) offerChanges(s *Situation, resolved version.Resolution) {
+	current, settingsFor := s.Record.Revision, c.Resolver.SettingsFor
+	edited := c.Spec != s.Record.Spec
+	ownRequest := edited && c.Request != s.Record.Request && !c.Request.ByOverride
+	keptValues, _ := policy.Values(s.Class, current.Values)
+	ownValues := edited && !maps.Equal(c.Values, keptValues)
+	excluded := !c.Resolver.Allows(current.Version)
+
+	own := Option{Cause: record.CauseTenant, Edit: "edit-" + c.Spec, Honours: true}
+	switch {
+	case ownRequest && resolved.Version != current.Version:
+		own.Edit, own.Forced = own.Edit+"-"+resolved.Version, excluded
+		c.offer(s, own, resolved.Version, settingsFor(resolved.Version), c.Values)
+	case ownRequest || ownValues:
+		// An edit that the running version meets is no reason to take the class's change early.
+		c.offer(s, own, current.Version, current.Settings, c.Values)
+	default:
+		keptValues = c.Values
+	}
+	c.EditPending = len(c.Options) > 0 || (ownRequest && resolved.Version != current.Version)
+	c.Settled = !c.EditPending && resolved.Version != ""
+
+	to := resolved.Version
+	if (ownRequest && to != current.Version) || to == "" {
+		to = ""
+		if excluded {
+			earlier := c.Resolver.Resolve(s.Record.Request)
+			to, c.Needs = earlier.Version, append(c.Needs, earlier.Needs...)
+		}
+	}
+	byClass := Option{Cause: record.CauseClass, Forced: excluded, Honours: !ownRequest && !ownValues && to != ""}
+	c.offer(s, byClass, to, settingsFor(to), keptValues)
+	if to != current.Version {
+		c.offer(s, Option{Cause: record.CauseClass}, current.Version, settingsFor(current.Version), keptValues)
+	}
+}
+
+// offer adds an option unless a part of it is missing, or it is what runs already.
+func (c *Choice) offer(s *Situation, o Option, to, settings string, values map[string]string) {
+	var whole bool
+	if o.Revision, whole = s.RevisionOf(record.Subjects{Version: to, Settings: settings}, values); whole && (s.Record == nil || !o.Revision.Equal(s.Record.Revision)) {
+		c.Options = append(c.Options, o)
+	}
+}
+
+// RevisionOf adds the package's digest and the matching overrides, and reports whether both are known.
+func (s *Situation) RevisionOf(subjects record.Subjects, values map[string]string) (_ record.Revision, whole bool) {
+	overrides, known := s.Overrides[subjects.Settings]
+	digest := s.ClassRecord.Catalog.Packages[subjects.Version].Digest
+	if s.Record != nil && !s.Record.Rebuilding() {
+		for _, own := range s.Record.Revisions() {
+			if own.Version == subjects.Version {
+				digest = own.Digest
+			}
+			if own.Settings == subjects.Settings && !known {
+				overrides, known = own.Overrides, true
+			}
+		}
+	}
+	revision := record.Revision{Version: subjects.Version, Digest: digest, Settings: subjects.Settings, Overrides: overrides, Values: values}
+	return revision, digest != "" && subjects.Settings != "" && known
+}

@@ -1,0 +1,76 @@
+package situation
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+)
+
+// Health is how the record's revision is doing.
+type Health struct {
+	Ready bool
+	// Started is true once Stagger has done its part.
+	Started bool
+	// Placed is true if every pod was admitted and scheduled, so that a failure is the revision's own.
+	Placed bool
+	// Trouble says what is missing.
+	Trouble string
+	// Podless is a StatefulSet that has made no pod. Only its events say why.
+	Podless *inventory.Live
+}
+
+// Health judges the workloads.
+func (s *Situation) Health() Health {
+	if s.Record == nil {
+		return Health{Trouble: "nothing is applied yet"}
+	}
+	h := Health{Ready: true, Started: true, Placed: true}
+	for _, object := range s.Record.Objects {
+		if object.Fingerprint == "" && !object.Prune && !object.Borrowed && !s.Record.Rebuilding() && s.Attempt().NotYetReady() {
+			h = Health{Trouble: object.String() + " is not applied yet"}
+			break
+		}
+	}
+	for _, w := range s.Workloads {
+		if w.Prune || s.LeftAtZero(w) {
+			continue
+		}
+		pods := PodsOf(s.Pods, []Workload{w})
+		if w.Live == nil || w.Workload.Restart || (w.AtZero() && w.Workload.Replicas > 0) {
+			h.Ready, h.Started, h.Placed, h.Trouble = false, false, false, cmp.Or(h.Trouble, w.String()+" has not started yet")
+			continue
+		}
+		scale := w.Live.Scale
+		if scale.Rolled(w.Workload.Replicas) {
+			continue
+		}
+		h.Ready = false
+		if len(pods) == 0 || scale.Failure != "" || slices.ContainsFunc(pods, func(pod inventory.Pod) bool { return pod.Node == "" }) {
+			h.Placed = false
+		}
+		if w.Key().GroupKind == inventory.StatefulSet && len(pods) < int(scale.Replicas) &&
+			!slices.ContainsFunc(pods, func(pod inventory.Pod) bool { return !pod.Ready }) {
+			h.Podless, h.Placed = w.Live, false
+		}
+		h.Trouble = cmp.Or(h.Trouble, s.troubleOf(w, pods, h.Podless == w.Live))
+	}
+	return h
+}
+
+func (s *Situation) troubleOf(w Workload, pods []inventory.Pod, podless bool) string {
+	failure := w.Live.Scale.Failure
+	if podless && s.Facts.CreateFailure != nil {
+		failure = *s.Facts.CreateFailure
+	}
+	if failure != "" {
+		return fmt.Sprintf("%s cannot create its pod: %s", w.Ref, failure)
+	}
+	for _, pod := range pods {
+		if pod.Trouble != "" && !pod.Ready {
+			return fmt.Sprintf("pod %s/%s: %s", pod.Workload.Namespace, pod.Name, pod.Trouble)
+		}
+	}
+	return fmt.Sprintf("waiting for %s to become ready", w.Ref)
+}

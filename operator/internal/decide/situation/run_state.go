@@ -1,0 +1,65 @@
+package situation
+
+import (
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// DesiredRun is the run state that a Context is meant to be in.
+type DesiredRun struct {
+	State record.RunState
+	// Cause says why, for any state but Running.
+	Cause *gate.Cause
+}
+
+func (s *Situation) chooseRun() DesiredRun {
+	if cause := s.whyStopped(); cause != nil {
+		return DesiredRun{record.Stopped, cause}
+	}
+	return DesiredRun{State: record.Running}
+}
+
+// Stopped reports whether a pause, a window or the class keeps the controller from running.
+func (s *Situation) Stopped() bool { return s.Run.State == record.Stopped }
+
+// WasStopped reports whether Stagger has stopped the controller and not started it since.
+func (s *Situation) WasStopped() bool { return s.Record != nil && s.Record.RunState == record.Stopped }
+
+// NeedsNoPods reports whether the workloads must be at zero now.
+func (s *Situation) NeedsNoPods() bool {
+	return s.Stopped() || (!s.HandsOff() && (s.Removing() || s.RestartPending()))
+}
+
+func (s *Situation) whyStopped() *gate.Cause {
+	notRunning := s.WasStopped() || (s.Record == nil && len(s.Workloads) == 0)
+	if s.Class != nil {
+		selected, err := policy.Selects(s.Class, s.Tenant())
+		if err != nil && notRunning {
+			// Until the selector can be read, nobody knows that this namespace may start.
+			return &gate.Cause{Reason: v1alpha1.ReasonInvalidClass, ByAdmin: true,
+				Message: "the namespaceSelector of class " + s.Class.Name + " cannot be read, and nothing starts until an admin corrects it"}
+		}
+		if err == nil && !selected {
+			return &gate.Cause{Reason: v1alpha1.ReasonNamespaceNotSelected, ByAdmin: true,
+				Message: "the namespaceSelector of class " + s.Class.Name + " does not select this namespace; ask an admin to label the namespace, or delete the Context"}
+		}
+	}
+	switch {
+	case s.Gate.Stop != nil:
+		return s.Gate.Stop
+	case s.orphanStops():
+		return &gate.Cause{Reason: v1alpha1.ReasonPaused, Message: "its Context is gone"}
+	case notRunning:
+		return s.Gate.BrokenWindow
+	}
+	return nil
+}
+
+// PublishedPaused reports whether status says Paused=True.
+func (s *Situation) PublishedPaused() bool {
+	return meta.IsStatusConditionTrue(s.Context.Status.Conditions, v1alpha1.ConditionPaused)
+}

@@ -1,0 +1,128 @@
+// Package situation has what was observed about one Context, and what follows from that directly:
+// its workloads and their health, whether it is meant to run, and where it is headed. It is pure.
+package situation
+
+import (
+	"time"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// Situation is what was observed, and what follows from it directly. Nobody changes it.
+type Situation struct {
+	Observed
+	Now       time.Time
+	Ownership inventory.Ownership
+
+	// Deleting is true for a Context that is being deleted, or whose namespace is.
+	Deleting bool
+	// Unrecorded are the objects that Stagger wrote for the Context and that its record lacks.
+	Unrecorded []inventory.Object
+	// Workloads are those that are Stagger's, with what is known of each.
+	Workloads []Workload
+	// Run says whether the Context is meant to have pods.
+	Run DesiredRun
+	// Choice is where the Context is headed.
+	Choice Choice
+}
+
+// Of works out a situation.
+func Of(observed Observed, now time.Time) *Situation {
+	s := &Situation{Observed: observed, Now: now}
+	s.Ownership = inventory.Ownership{
+		Owner: inventory.Owner{Class: s.Context.Name, Namespace: s.Context.Namespace},
+		Adopt: s.Class != nil && s.Class.Spec.Adopt,
+	}
+	s.Deleting = s.Context.DeletionTimestamp != nil || s.NamespaceEnding()
+	s.Unrecorded = s.findUnrecorded()
+	s.Workloads = s.findWorkloads()
+	s.Run = s.chooseRun()
+	s.Choice = s.choose()
+	return s
+}
+
+// NamespaceEnding reports whether the tenant's namespace is being deleted.
+func (s *Situation) NamespaceEnding() bool { return s.Namespace.GetDeletionTimestamp() != nil }
+
+// Tenant gives the namespace as the class's filters see it.
+func (s *Situation) Tenant() policy.Tenant {
+	return policy.Tenant{Namespace: s.Context.Namespace, Labels: s.Namespace.GetLabels()}
+}
+
+// HandsOff reports whether a suspension keeps Stagger from writing anything but a stop. A tenant's
+// own suspension does not delay the swap away from an excluded version.
+func (s *Situation) HandsOff() bool {
+	if s.Gate.Suspend == nil {
+		return false
+	}
+	attempt := s.Attempt()
+	return s.Gate.Suspend.ByAdmin || attempt == nil || !attempt.Forced || attempt.State != record.Starting
+}
+
+// Attempt is nil if there is none.
+func (s *Situation) Attempt() *record.Attempt {
+	if s.Record == nil {
+		return nil
+	}
+	return s.Record.Attempt
+}
+
+// Removing reports whether a deletion has nothing more to drain.
+func (s *Situation) Removing() bool { return s.Record != nil && s.Record.Removing }
+
+// LiveOf gives the freshest view of an object, or nil if it is not known to exist.
+func (s *Situation) LiveOf(key inventory.Key) *inventory.Live {
+	if live := s.Live[key]; live != nil {
+		return live
+	}
+	return s.Facts.Found[key]
+}
+
+// Manages gives the kinds that a Context's controller reconciles, or nil while they are not known.
+func Manages(class *v1alpha1.ControllerClass, stored *record.Context) []v1alpha1.ManagedKind {
+	switch {
+	case class != nil && len(class.Spec.Manages) > 0:
+		return class.Spec.Manages
+	case stored == nil || stored.Rebuilding() && stored.Manages == nil:
+		return nil
+	case class == nil && len(stored.ClassManages) > 0:
+		return stored.ClassManages
+	case stored.Manages == nil:
+		return []v1alpha1.ManagedKind{}
+	}
+	return stored.Manages
+}
+
+// ReconcileToken is the value of the reconcile annotation.
+func (s *Situation) ReconcileToken() string {
+	const maxLength = 256 // status echoes it
+	token := []rune(s.Context.Annotations[v1alpha1.ReconcileAnnotation])
+	return string(token[:min(len(token), maxLength)])
+}
+
+// FailedAttempt gives the failure of an attempt that had no revision to go back to.
+func (s *Situation) FailedAttempt() *record.Failure {
+	if !s.Attempt().HasFailed() || len(s.Record.Failures) == 0 {
+		return nil
+	}
+	return &s.Record.Failures[len(s.Record.Failures)-1]
+}
+
+// SwapReason names what the Context is doing while it is on its way up.
+func (s *Situation) SwapReason() string {
+	switch attempt := s.Attempt(); {
+	case !attempt.NotYetReady():
+		if s.RestartPending() {
+			return v1alpha1.ReasonSwapping
+		}
+		return v1alpha1.ReasonStarting
+	case attempt.Cause == record.CauseFirstStart:
+		return v1alpha1.ReasonStarting
+	case attempt.Cause == record.CauseRollback:
+		return v1alpha1.ReasonRollingBack
+	}
+	return v1alpha1.ReasonSwapping
+}
