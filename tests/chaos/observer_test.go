@@ -65,6 +65,8 @@ type tenantState struct {
 	untouched, closed bool
 	// namespacePaused is the admin's annotation, and everPaused whether it has been there.
 	namespacePaused, everPaused bool
+	// awaitsPod is true from a change of the tenant's Thing until a pod runs.
+	awaitsPod bool
 	// refused is true while a Context that was at rest and running asks for what it cannot have.
 	refused bool
 }

@@ -32,6 +32,7 @@ func (o *observer) judge(c change) {
 	}
 	o.judgePackage(c)
 	o.judgeRepair(c)
+	o.judgeThing(c)
 	switch typed := object.(type) {
 	case *corev1.Namespace:
 		t := o.tenant(typed.Name)
@@ -79,6 +80,7 @@ func (o *observer) judgePod(c change, pod *corev1.Pod) {
 		delete(t.pods, pod.UID)
 		delete(t.levelRead, pod.UID)
 	}
+	t.awaitsPod = t.awaitsPod && !t.controllerRuns()
 	if c.deletes() && t.refused {
 		o.report(5, "%s was stopped by a request for version %s", c.key, t.context.Spec.Version)
 	}

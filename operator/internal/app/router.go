@@ -18,6 +18,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/state"
+	"github.com/stagger-operator/stagger/operator/internal/state/managed"
 )
 
 // router says which passes each change calls for. It is the watches' state.Handler, and every
@@ -27,6 +28,7 @@ type router struct {
 	leader   *state.Leader
 	rollouts *state.RolloutState
 	orphans  *state.Orphans
+	managed  *managed.Watches
 
 	contextQueue, classQueue, sourceQueue, autoCreateQueue, markerQueue, windowQueue *queue.Queue
 	classDebouncer                                                                   queue.Debouncer
@@ -42,6 +44,7 @@ func newRouter(c client.WithWatch, apis discovery.DiscoveryInterface, options Op
 		notificationQueue: queue.New("notification", now),
 	}
 	r.Watches, r.contextQueue.GoesLast = state.NewWatches(c, apis, options.Namespace, options.ClusterName, r), r.hasNoController
+	r.managed = &managed.Watches{Client: c, Discovery: apis, Clock: now, Wake: r.managedObjectChanged}
 	return r
 }
 
@@ -102,6 +105,15 @@ const checkDelay = 500 * time.Millisecond
 
 func (r *router) wakeForChecks(owner inventory.Owner) {
 	r.contextQueue.AddAfter(types.NamespacedName{Namespace: owner.Namespace, Name: owner.Class}, checkDelay)
+}
+
+// managedObjectChanged lets a sleeping controller's Context go first, since somebody may be waiting for it.
+func (r *router) managedObjectChanged(owner inventory.Owner) {
+	if stored := r.ContextRecords.Load(owner).Value; stored != nil && stored.Sleep != nil {
+		r.contextQueue.Add(types.NamespacedName{Namespace: owner.Namespace, Name: owner.Class}, queue.PriorityWakeUp)
+	} else {
+		r.wakeForChecks(owner)
+	}
 }
 
 func (r *router) ContextChanged(before, after *v1alpha1.Context) {
@@ -177,8 +189,10 @@ func (r *router) NamespaceChanged(before, after *metav1.ObjectMeta) {
 	}
 }
 
-// CRDChanged wakes the classes for a CRD that has gone, or that Helm has taken or let go.
+// CRDChanged looks for new managed kinds, and wakes the classes for a CRD that has gone, or that Helm
+// has taken or let go.
 func (r *router) CRDChanged(before, after *state.CRD) {
+	r.managed.Rediscover()
 	if after == nil || *after != *cmp.Or(before, &state.CRD{}) {
 		r.enqueueClasses()
 	}

@@ -23,7 +23,6 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/state"
-	"github.com/stagger-operator/stagger/operator/internal/state/managed"
 	"github.com/stagger-operator/stagger/operator/internal/state/queries"
 )
 
@@ -78,7 +77,7 @@ func setup(mgr manager.Manager, options Options) error {
 			Contexts: r.Contexts, Classes: r.Classes, Namespaces: r.Namespaces, Windows: r.Windows, Pods: r.Pods, Objects: r.PerNamespace,
 			ContextRecords: r.ContextRecords, ClassRecords: r.ClassRecords, MarkerRecords: r.MarkerRecords,
 			Templates: templates, Rollouts: r.rollouts, Orphans: r.orphans,
-			Managed: &managed.Watches{Client: c, Discovery: apis, Clock: now, Wake: r.wakeForChecks},
+			Managed: r.managed,
 			Queries: &queries.Runner{Secrets: c, Namespace: options.Namespace, Clock: now, Wake: r.wakeForChecks},
 		}),
 		r.classQueue.Register(mgr, classWorkers, r.leader.Ready, &classes.Reconciler{

@@ -75,14 +75,8 @@ func onlyNamespace(fields map[string]any) string {
 // checkWebhooks refuses a webhook through which one tenant's controller would affect other tenants.
 func (t *Template) checkWebhooks(perNamespace []*unstructured.Unstructured, tenant string) (problems []error) {
 	for _, hook := range slices.Concat(t.sharedWebhooks, webhooksOf(perNamespace)) {
-		selector := serviceSelector(hook, slices.Concat(t.shared, perNamespace))
-		if len(selector) == 0 || hook.only == tenant || (!hook.failsClosed && t.chart == nil) {
-			continue
-		}
-		i := slices.IndexFunc(perNamespace, func(obj *unstructured.Unstructured) bool {
-			return inventory.IsWorkload(kindOf(obj)) && obj.GetNamespace() == hook.namespace && labels.SelectorFromValidatedSet(selector).Matches(podLabels(obj))
-		})
-		if i < 0 {
+		i := t.serverOf(hook, perNamespace)
+		if i < 0 || hook.only == tenant || (!hook.failsClosed && t.chart == nil) {
 			continue
 		}
 		consequence := "so a pause would block requests; " + hook.cure
@@ -94,6 +88,24 @@ func (t *Template) checkWebhooks(perNamespace []*unstructured.Unstructured, tena
 			hook.description, perNamespace[i].GetKind(), perNamespace[i].GetName(), consequence))
 	}
 	return problems
+}
+
+// serverOf gives the position of the per-namespace workload that serves a webhook, or -1.
+func (t *Template) serverOf(hook webhook, perNamespace []*unstructured.Unstructured) int {
+	selector := serviceSelector(hook, slices.Concat(t.shared, perNamespace))
+	return slices.IndexFunc(perNamespace, func(obj *unstructured.Unstructured) bool {
+		return len(selector) > 0 && inventory.IsWorkload(kindOf(obj)) && obj.GetNamespace() == hook.namespace && labels.SelectorFromValidatedSet(selector).Matches(podLabels(obj))
+	})
+}
+
+// ServedWebhook names a webhook that one of a tenant's workloads serves, and is empty if there is none.
+func (t *Template) ServedWebhook(perNamespace []*unstructured.Unstructured) string {
+	for _, hook := range slices.Concat(t.sharedWebhooks, webhooksOf(perNamespace)) {
+		if t.serverOf(hook, perNamespace) >= 0 {
+			return hook.description
+		}
+	}
+	return ""
 }
 
 func serviceSelector(hook webhook, objects []*unstructured.Unstructured) labels.Set {

@@ -110,6 +110,7 @@ var (
 	Ready    = Is(v1alpha1.ConditionReady, true, "")
 	Paused   = Is(v1alpha1.ConditionPaused, true, "")
 	UpToDate = Is(v1alpha1.ConditionUpToDate, true, "")
+	Asleep   = Is(v1alpha1.ConditionSleeping, true, "")
 )
 
 func (s State) meets(wants []Want) bool {

@@ -37,7 +37,7 @@ func (p *pass) carryOut(ctx context.Context, act action.Action) (err error) {
 	case action.ReadAnswers:
 		facts.Answers = p.Queries.Read(p.Leader.Lifetime, p.owner, a.Job)
 	case action.AskToStart:
-		facts.MayStart = new(p.Starts.Ask(p.key()))
+		facts.MayStart = new(p.Starts.Ask(p.key(), a.Periodic))
 	case action.Diagnose:
 		facts.Diagnosed[a.Object.Key()], err = p.diagnose(ctx, a.Object)
 	case action.Compare:
@@ -78,9 +78,11 @@ func (p *pass) carryOut(ctx context.Context, act action.Action) (err error) {
 }
 
 func (p *pass) save(ctx context.Context, next *record.Context, event *action.Event) (err error) {
+	before := p.stored.Value
 	if p.stored, err = p.ContextRecords.Save(ctx, p.stored, next); err != nil {
 		return err
 	}
+	p.noteSleep(ctx, before, next)
 	// A namespace that is being deleted takes no events.
 	if class := p.observed.Class; class != nil && event != nil && event.Reason == action.EventAbandoned {
 		p.Events.Publish(ctx, class, event)

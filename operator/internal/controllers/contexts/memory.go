@@ -7,6 +7,7 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
+	"github.com/stagger-operator/stagger/operator/internal/decide/sleep"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 )
 
@@ -36,6 +37,10 @@ type contextMemory struct {
 	failingSince time.Time
 	// orphanStatus stands in for the status of a Context that is gone.
 	orphanStatus v1alpha1.ContextStatus
+
+	// idle is how long the controller has had nothing to do, and wokenAt when a wake-up under way began.
+	idle    sleep.Timer
+	wokenAt time.Time
 
 	// queuedToStart is true if the last pass left the Context waiting for its turn to start.
 	queuedToStart bool

@@ -23,6 +23,7 @@ func (p *pass) observeIntent(ctx context.Context) {
 	seen.LeadingSince = p.Leader.Since
 	seen.Retry = p.memory.shouldRetry(seen.Context, seen.Class, now)
 	seen.Repairs, seen.NextScaleDown, seen.QueuedToStart = &p.memory.repairs, p.memory.scaleDown.Due, p.memory.queuedToStart
+	seen.Idle = p.memory.idle
 	if seen.Class == nil {
 		return
 	}

@@ -188,7 +188,8 @@ func (p *pass) key() types.NamespacedName { return queue.KeyOf(p.observed.Contex
 func (p *pass) finish(ctx context.Context, next plan.Plan) error {
 	stopping := next.RunState != record.Running && next.Status.Phase == v1alpha1.PhaseStopping
 	p.report(state.ContextReport{Member: next.Member, Stopping: stopping, Stalled: meta.IsStatusConditionTrue(next.Status.Conditions, v1alpha1.ConditionStalled)})
-	p.memory.failingSince = time.Time{}
+	p.memory.failingSince, p.memory.idle = time.Time{}, next.Idle
+	p.timeWakeUp(next)
 	// A pass that did not ask has no start ahead of it, so its turn or its place in the line is free.
 	mayStart := p.observed.Facts.MayStart
 	if p.memory.queuedToStart = mayStart != nil && !*mayStart; mayStart == nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 	"github.com/stagger-operator/stagger/operator/internal/state"
@@ -54,7 +55,12 @@ func (p *pass) render(ctx context.Context, revision record.Revision) (*manifests
 		rendered.objects[inventory.RefOf(object).Key()] = object
 	}
 	p.manifests[id] = rendered
-	p.observed.Facts.Rendered[id] = action.Rendering{Objects: inventory.Describe(objects), Manages: template.Manages()}
+	rendering := action.Rendering{Objects: inventory.Describe(objects), Manages: template.Manages(), ServedWebhook: template.ServedWebhook(objects)}
+	// Only sleep needs the requests, which cost a conversion of each pod template.
+	if policy.Sleep(p.observed.Class, policy.Tenant{Namespace: p.owner.Namespace, Labels: p.observed.Namespace.GetLabels()}).Enabled() {
+		rendering.Requests = inventory.RequestsOf(objects, rendering.Objects)
+	}
+	p.observed.Facts.Rendered[id] = rendering
 	return rendered, nil
 }
 

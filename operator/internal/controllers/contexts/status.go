@@ -19,10 +19,15 @@ import (
 // These are how long news of mere progress may wait, the second while other Contexts are queued.
 const progressPatience, progressPatienceUnderLoad = time.Second, 30 * time.Second
 
+// sleepPatience is the same for news of what keeps a controller awake.
+const sleepPatience = 5 * time.Second
+
 // statusDelay puts off news of mere progress, which is often out of date before anybody reads it.
 func (p *pass) statusDelay(next v1alpha1.ContextStatus) time.Duration {
 	written, patience := p.observed.Context.Status, progressPatience
 	switch {
+	case onlySleepProgress(written, next):
+		patience = sleepPatience
 	case !onlyProgress(written, next):
 		return 0
 	case p.Queue.Items().Len() > p.Workers:

@@ -81,7 +81,11 @@ type (
 		Job checks.Job
 	}
 	// AskToStart fills Facts.MayStart.
-	AskToStart struct{ base }
+	AskToStart struct {
+		base
+		// Periodic is true for a start that nobody waits for, which lets all others go first.
+		Periodic bool
+	}
 )
 
 // ID names the comparison in Facts.Matches.

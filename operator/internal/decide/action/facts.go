@@ -67,7 +67,11 @@ func NewFacts() Facts {
 type Rendering struct {
 	Objects []inventory.Object
 	Manages []v1alpha1.ManagedKind
-	Refusal *inventory.Refusal
+	// Requests is what all its pods ask for together.
+	Requests inventory.Requests
+	// ServedWebhook names a webhook that its pods serve, if there is one.
+	ServedWebhook string
+	Refusal       *inventory.Refusal
 	// Unavailable is true if the stored package or settings are gone, which the class mends.
 	Unavailable bool
 }

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"encoding/json"
 	"hash/fnv"
 	"maps"
@@ -37,6 +38,13 @@ type Object struct {
 	Kind, Namespace, Name string
 	// ID is a hash of the UID, and Fingerprint one of the UID and the spec.
 	ID, Fingerprint uint64
+	// Content is a hash of all that should wake a sleeping controller: the UID, spec, labels and
+	// annotations without Stagger's marker, and whether the object is being deleted.
+	Content uint64
+	// Edited is when the watch last saw Content change, or zero if it has not.
+	Edited time.Time
+	// Held is true while the object carries the marker of an object window.
+	Held, Deleting bool
 	readiness.Status
 	// LeftOut is true for an object that is suspended or being deleted.
 	LeftOut bool
@@ -49,6 +57,8 @@ type Object struct {
 // Snapshot is a namespace's managed objects at one time.
 type Snapshot struct {
 	Objects []*Object
+	// LastDeletion is when the watch saw an object go, if that was not long ago.
+	LastDeletion time.Time
 	// Loading is true while the first list is on its way, and Problem says why it cannot be had.
 	Loading bool
 	Problem string
@@ -69,6 +79,15 @@ func (k Kind) Reduce(whole *unstructured.Unstructured, previous *Object, atFirst
 	}
 	_ = json.NewEncoder(hash).Encode(content) // it was decoded from JSON
 	object.Fingerprint = hash.Sum64()
+	content, object.Held = marker.Without(whole, k.markerSettings())
+	object.Deleting = whole.GetDeletionTimestamp() != nil
+	hash.Reset()
+	_ = json.NewEncoder(hash).Encode([]any{object.ID, object.Deleting, content})
+	if object.Content = hash.Sum64(); previous != nil && previous.Content == object.Content {
+		object.Edited = previous.Edited
+	} else if !atFirstList {
+		object.Edited = now
+	}
 	if previous != nil && previous.ID == object.ID && previous.Status == object.Status && previous.LeftOut == object.LeftOut {
 		object.Since, object.AtFirstList = previous.Since, previous.AtFirstList
 	}
@@ -84,4 +103,9 @@ func (k Kind) isSuspended(whole *unstructured.Unstructured, now time.Time) bool 
 	}
 	settings := marker.Settings(k.Suspend)
 	return marker.Read(whole, settings).Has(settings[0])
+}
+
+// markerSettings covers the marker that a kind without one of its own gets.
+func (k Kind) markerSettings() []marker.Setting {
+	return marker.Settings(cmp.Or(k.Suspend, v1alpha1.SuspendMarker{Annotation: v1alpha1.SuspendAnnotation}))
 }

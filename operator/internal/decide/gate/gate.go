@@ -74,6 +74,8 @@ type Verdict struct {
 	Wake time.Time
 	// WakeStops reports that the Context stops at Wake.
 	WakeStops bool
+	// RunUntil is zero unless the annotation of that name is in force.
+	RunUntil time.Time
 	// Objects are the windows that hold single objects.
 	Objects []ObjectWindows
 }
@@ -94,6 +96,7 @@ func Evaluate(in Input, now time.Time) Verdict {
 
 	pauses, suspensions := e.pauses(), e.suspensions()
 	e.readRunUntil()
+	v.RunUntil = e.runUntil
 	sources := e.readSources()
 	v.Suspend = suspensions.cause()
 

@@ -30,7 +30,7 @@ func (p *planner) admit(o situation.Option) (slot int64, _ findings) {
 	if attempt.NotYetReady() && good != nil && o.Revision.Equal(*good) {
 		return attempt.Slot, findings{} // going back from a revision that does not run never waits
 	}
-	underWay := attempt != nil && attempt.State == record.Starting && (attempt.Cause == record.CauseTenant || attempt.Cause == record.CauseRollback)
+	underWay := attempt != nil && !p.Untried() && attempt.State == record.Starting && (attempt.Cause == record.CauseTenant || attempt.Cause == record.CauseRollback)
 	switch {
 	case o.Cause != record.CauseClass || o.Forced:
 	case underWay:
@@ -39,7 +39,7 @@ func (p *planner) admit(o situation.Option) (slot int64, _ findings) {
 		return 0, wait(v1alpha1.ReasonWaitingForChecks, "the class's change waits until it is known whether the rollback has cured what a check found")
 	}
 	// What is excluded must not start again, and with nothing running there is no swap to hold back.
-	if o.Forced && p.WasStopped() {
+	if o.Forced && (p.WasStopped() || p.Asleep()) {
 		return 0, findings{}
 	}
 	if cause := p.Gate.ImposedUpgradesClosed; cause != nil {

@@ -25,6 +25,9 @@ func (p *planner) judgeAttempt(findings) findings {
 	if back := p.abandonHalted(); back.acts() {
 		return back
 	}
+	if p.Asleep() {
+		return p.failOnRefusal()
+	}
 	if pod, crashed := p.crashedPod(); crashed {
 		return p.fail(fmt.Sprintf("pod %s/%s crashed during its soak", pod.Workload.Namespace, pod.Name), true)
 	}
@@ -46,8 +49,8 @@ func (p *planner) judgeAttempt(findings) findings {
 // awaitReady lets the progress deadline run.
 func (p *planner) awaitReady(h situation.Health) findings {
 	attempt, refusal := p.Attempt(), p.standingRefusal()
-	if refusal != nil && attempt.State == record.Starting && attempt.Cause != record.CauseRollback && p.Record.LastKnownGood != nil {
-		return p.fail(refusal.Message, false)
+	if failed := p.failOnRefusal(); failed.acts() {
+		return failed
 	}
 	if attempt.State == record.Soaking {
 		return p.save(nil, func(next *record.Context) { p.becomeUnready(next.Attempt, attempt.SoakTime(p.Now)) })
@@ -77,6 +80,15 @@ func (p *planner) awaitReady(h situation.Health) findings {
 		h.Trouble, _ = p.describeEnding(pods)
 	}
 	return p.fail(fmt.Sprintf("it was not ready within %s: %s", limit, cmp.Or(h.Trouble, "a workload has no ready pod")), h.Placed)
+}
+
+// failOnRefusal goes back from a revision of which the API server has refused an object.
+func (p *planner) failOnRefusal() findings {
+	attempt, refusal := p.Attempt(), p.standingRefusal()
+	if refusal == nil || attempt.State != record.Starting || attempt.Cause == record.CauseRollback || p.Record.LastKnownGood == nil {
+		return findings{}
+	}
+	return p.fail(refusal.Message, false)
 }
 
 func (p *planner) becomeUnready(attempt *record.Attempt, soaked time.Duration) {

@@ -133,7 +133,7 @@ func (p *planner) ruledOut(o situation.Option) *conditions.Obstacle {
 // allowed where the one in between never started.
 func (p *planner) pathObstacle(to string) *conditions.Obstacle {
 	from := p.Record.ReadyVersion
-	if to == from && !p.RestartPending() {
+	if to == from && p.mayHaveStarted() {
 		from = p.Record.Revision.Version
 	}
 	if to == p.Record.Revision.Version {
@@ -174,3 +174,6 @@ func (p *planner) saveRefusal(id string, refusal *inventory.Refusal) findings {
 		next.Refusals[id] = refusal
 	})
 }
+
+// mayHaveStarted is false while no pod can have run the record's revision.
+func (p *planner) mayHaveStarted() bool { return !p.RestartPending() && !p.Untried() }

@@ -22,6 +22,9 @@ func (p *planner) converge(earlier findings) findings {
 	if p.Record == nil || p.Stopped() || p.Removing() || p.HandsOff() || p.unadoptedNamespace() != nil {
 		return findings{}
 	}
+	if earlier.mayStartAsleep {
+		return findings{activity: conditions.Waiting(v1alpha1.ReasonStarting, "listing the managed objects, to see whether the controller has anything to do")}
+	}
 	// A stopped Context goes straight to its pending version if that is only a moment away.
 	if p.WasStopped() && p.awaitsClass(earlier) {
 		return findings{activity: cmp.Or(earlier.pending, p.Choice.Obstacle)}
@@ -97,7 +100,7 @@ func (p *planner) apply(items []action.Item) findings {
 	var created []situation.Workload
 	for _, item := range items {
 		switch want := item.Object.Workload; {
-		case want == nil || p.RestartPending():
+		case want == nil || p.RestartPending() || p.Asleep():
 		case item.Live != nil && !item.Live.Terminating:
 			item.Replicas = item.Live.Scale.Replicas // start sets them
 		case !item.Object.Applied && !p.WasStopped() && len(p.Pods) == 0 && item.Object.Refused == nil:

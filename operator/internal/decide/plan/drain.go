@@ -69,6 +69,9 @@ func (p *planner) drain(findings) findings {
 		return beginRemoval(&action.Event{Warning: true, Reason: action.EventAbandoned, Message: fmt.Sprintf(
 			"The controller of namespace %s ran inside it and is gone. Its deletion waits for somebody to clear %s", p.Context.Namespace, left.Describe())})
 	}
+	if p.Asleep() {
+		return p.wake(p.sleepInput().WakeUp(v1alpha1.WakeDeletion, "the deletion waits for "+left.Describe()))
+	}
 	return p.awaitDrain(left)
 }
 

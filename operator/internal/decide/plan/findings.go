@@ -8,6 +8,7 @@ import (
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
+	"github.com/stagger-operator/stagger/operator/internal/decide/sleep"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
@@ -29,8 +30,13 @@ type findings struct {
 	draining string
 	// checks are the results so far of a revision's soak.
 	checks checks.Results
-	// podsGone is true once a stop is confirmed.
+	// podsGone is true once a stop or a sleep is confirmed.
 	podsGone bool
+	// awake says what keeps a controller from sleeping, and idle since when nothing has.
+	awake *conditions.Obstacle
+	idle  sleep.Timer
+	// mayStartAsleep is true while it is not known yet whether a new Context has anything to do.
+	mayStartAsleep bool
 
 	wantsSlot bool
 	// unreleased is true if an admin's change is pending that is neither a version nor settings.
@@ -64,6 +70,7 @@ func (f findings) and(later findings) findings {
 	f.activity, f.stall = cmp.Or(later.activity, f.activity), cmp.Or(later.stall, f.stall)
 	f.pending, f.overdue, f.draining = cmp.Or(f.pending, later.pending), cmp.Or(later.overdue, f.overdue), cmp.Or(later.draining, f.draining)
 	f.wantsSlot, f.unreleased, f.behindOwnSwap = f.wantsSlot || later.wantsSlot, f.unreleased || later.unreleased, f.behindOwnSwap || later.behindOwnSwap
+	f.awake, f.idle, f.mayStartAsleep = cmp.Or(later.awake, f.awake), cmp.Or(later.idle, f.idle), f.mayStartAsleep || later.mayStartAsleep
 	f.needs, f.checks = slices.Concat(f.needs, later.needs), slices.Concat(f.checks, later.checks)
 	if len(later.blocked) > 0 {
 		blocked := maps.Clone(later.blocked)

@@ -25,7 +25,7 @@ func (p *planner) explainMissingPods(findings) findings {
 	if p.Facts.CreateFailure != nil {
 		return wakeAt(p.Now.Add(podlessRecheck))
 	}
-	if p.Stopped() || p.Record == nil {
+	if p.Stopped() || p.Asleep() || p.Record == nil {
 		return findings{}
 	}
 	podless := p.Health().Podless
@@ -42,7 +42,7 @@ func (p *planner) explainMissingPods(findings) findings {
 
 // checkOverdue finds a trusted revision that has not been ready for as long as a new one may take.
 func (p *planner) checkOverdue(earlier findings) findings {
-	if p.Record == nil || p.Attempt() != nil || earlier.activity != nil || p.Stopped() || p.Deleting || p.HandsOff() {
+	if p.Record == nil || p.Attempt() != nil || earlier.activity != nil || p.Stopped() || p.Asleep() || p.Deleting || p.HandsOff() {
 		return findings{}
 	}
 	h, limit := p.Health(), policy.Deadline(p.Class)

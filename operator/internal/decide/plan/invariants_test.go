@@ -112,7 +112,8 @@ func (w *world) checkEarned(release record.Release, position int, first bool) {
 			return
 		}
 	}
-	if soak > 0 || w.flaws[subject] >= neverReady {
+	// A wave without a soak asks no proof of its sleepers.
+	if soak > 0 || (w.flaws[subject] >= neverReady && w.class.Spec.Sleep == nil) {
 		w.fail("rule 4: %s reached %s, but no pod of the wave before has run it for %s", subject, waves[position].Name, soak)
 	}
 }
@@ -223,7 +224,8 @@ func (w *world) checkChange(t *tenant, previous record.Revision, next *record.Co
 	if next.Attempt.Cause == record.CauseTenant {
 		return
 	}
-	if next.Attempt.Slot == 0 || policy.Rollout(w.class).Hold {
+	// A sleeper gives its slot back with the same write, since it starts no pod.
+	if (next.Attempt.Slot == 0 && next.SlotReleased == t.record.SlotReleased) || policy.Rollout(w.class).Hold {
 		w.fail("rule 5: %s swaps for the class without a slot, or on hold", t.name)
 	}
 	position := w.waveOf(t)
@@ -246,7 +248,7 @@ func (w *world) checkChange(t *tenant, previous record.Revision, next *record.Co
 // channel, the wave before has always had a Context, and no approval, failure or loss has a part.
 func (w *world) isProtected(t *tenant, pair record.Subjects, seen *record.Class) bool {
 	position := w.waveOf(t)
-	return position > 0 && w.populated[pair.Version][position-1] && w.populated[pair.Settings][position-1] && !w.lostRecords &&
+	return position > 0 && (w.class.Spec.Sleep == nil || w.waves()[position-1].Soak != "") && w.populated[pair.Version][position-1] && w.populated[pair.Settings][position-1] && !w.lostRecords &&
 		t.context.Generation == 1 && len(w.class.Spec.Rollout.Approved) == 0 && len(w.haltedUnder) == 0 && len(t.record.Failures) == 0 &&
 		len(seen.Halts) == 0 && !slices.ContainsFunc(w.tenants, func(other *tenant) bool { return other.everAbsent })
 }
@@ -268,8 +270,12 @@ func (w *world) checkStatus(t *tenant) {
 	if paused && t.pod != nil {
 		w.fail("%s says Paused=True beside a pod", t.name)
 	}
+	sleeping := meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionSleeping)
+	if sleeping && (t.pod != nil || paused) {
+		w.fail("%s says Sleeping=True beside a pod or a pause", t.name)
+	}
 	// After an eviction, the Deployment's own status is behind for a moment.
-	if meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady) && !paused && (t.pod == nil || !t.pod.Ready) &&
+	if meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady) && !paused && !t.asleep() && (t.pod == nil || !t.pod.Ready) &&
 		(t.workload == nil || t.workload.Scale.Available == 0 || t.pod != nil) {
 		w.fail("%s says Ready=True without a ready pod", t.name)
 	}
@@ -302,7 +308,7 @@ func (w *world) checkSettled() {
 		switch {
 		case meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReconciling) && (t.record != nil || current.Reason == v1alpha1.ReasonWaitingForClass):
 			w.fail("%s is on its way for ever: %+v", t.name, status)
-		case current.Status == metav1.ConditionTrue && status.CurrentVersion != status.TargetVersion:
+		case current.Status == metav1.ConditionTrue && cmp.Or(t.sleepsOn(), status.CurrentVersion) != status.TargetVersion:
 			w.fail("%s says that it is up to date: %+v", t.name, status)
 		case current.Message == "" || current.Reason == v1alpha1.ReasonWaitingForSlot || current.Reason == v1alpha1.ReasonWaitingForClass:
 			w.fail("%s does not say what it really waits for: %+v", t.name, status)

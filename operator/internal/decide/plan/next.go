@@ -10,6 +10,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/rollout"
 	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
+	"github.com/stagger-operator/stagger/operator/internal/decide/sleep"
 	"github.com/stagger-operator/stagger/operator/internal/decide/status"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -31,6 +32,10 @@ type Plan struct {
 	RunState record.RunState
 	// NeedsNoPods is true while a stop, a swap or a deletion needs the workloads at zero.
 	NeedsNoPods bool
+	// ControllerReady is true while the workloads are ready, whatever status says besides.
+	ControllerReady bool
+	// Idle is to be observed by the next pass.
+	Idle sleep.Timer
 }
 
 // step looks at one concern. It changes nothing, and gets what the steps before it have found.
@@ -53,7 +58,10 @@ var steps = []step{
 	(*planner).changeRevision,
 	(*planner).changeIgnoreRules,
 	(*planner).drain,
+	(*planner).wakeUp,
+	(*planner).fallAsleep,
 	(*planner).confirmStop,
+	(*planner).confirmSleep,
 	(*planner).remove,
 	(*planner).copyTenantSecrets,
 	(*planner).converge,
@@ -76,7 +84,7 @@ func Next(observed situation.Observed, now time.Time) Plan {
 	}
 	return Plan{
 		Status: p.status(found), Member: p.member(found), Wake: found.wake, Await: found.await,
-		Refused: found.refused, RunState: p.Run.State, NeedsNoPods: p.NeedsNoPods(),
+		Refused: found.refused, RunState: p.Run.State, NeedsNoPods: p.NeedsNoPods(), Idle: found.idle, ControllerReady: p.Health().Ready,
 	}
 }
 
@@ -90,7 +98,7 @@ func newPlanner(observed situation.Observed, now time.Time) *planner {
 func (p *planner) status(found findings) v1alpha1.ContextStatus {
 	return status.Of(p.Situation, status.Findings{
 		Activity: found.activity, Stall: found.stall, Pending: found.pending, Overdue: found.overdue, Draining: found.draining,
-		Checks: found.checks, PodsGone: found.podsGone, Notes: p.objectNotes(),
+		Checks: found.checks, PodsGone: found.podsGone, Awake: found.awake, Notes: p.objectNotes(),
 	})
 }
 

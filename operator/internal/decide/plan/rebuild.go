@@ -34,7 +34,8 @@ func (p *planner) rebuildRecord(findings) findings {
 	if good := status.LastKnownGood; good != nil {
 		next.LastKnownGood = &record.Revision{Version: good.Version, Settings: good.Settings}
 	}
-	if p.PublishedPaused() {
+	// The fingerprint of a sleep is lost too, so the controller is started again, as after a pause.
+	if p.PublishedPaused() || p.PublishedSleeping() {
 		next.RunState = record.Stopped
 	}
 	return do(action.Save{Record: next})

@@ -82,7 +82,7 @@ func (p *planner) wayBack() (_ action.Rendering, render findings, whyNot string)
 		}
 	}
 	// A version that never started has changed nothing that would stand in the way.
-	started := !p.RestartPending() || p.Record.ReadyVersion == p.Record.Revision.Version
+	started := p.mayHaveStarted() || p.Record.ReadyVersion == p.Record.Revision.Version
 	if p.ClassRecord != nil && started && channel.Compare(good.Version, p.Record.Revision.Version) < 0 {
 		if obstacle := version.PathObstacle(p.ClassRecord.Catalog, p.Record.Revision.Version, good.Version); obstacle != nil {
 			return action.Rendering{}, findings{}, "it stays, because " + obstacle.Message
@@ -102,7 +102,10 @@ func (p *planner) wayBack() (_ action.Rendering, render findings, whyNot string)
 func (p *planner) goBack(next *record.Context, rendering action.Rendering) {
 	asked, good := next.Attempt.GoodAsked, *next.LastKnownGood
 	next.Request, next.Spec = asked.Request, asked.Spec
-	next.Revision, next.Manages, next.ReadyVersion = good, rendering.Manages, good.Version
+	if setRevision(next, good, rendering); next.ReadyVersion != "" {
+		next.ReadyVersion = good.Version
+	}
 	next.Objects, _ = inventory.Merge(next.Objects, rendering.Objects)
 	next.Attempt = &record.Attempt{Cause: record.CauseRollback, Slot: next.Attempt.Slot, GoodAsked: asked, Timer: record.Stopwatch{}.Started(p.Now)}
+	holdAttempt(next)
 }

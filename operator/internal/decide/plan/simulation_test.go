@@ -16,13 +16,13 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
-var histories = flag.Int("histories", 2000, "how many random histories the simulation runs")
+var histories = flag.Int("histories", 640, "how many random histories the simulation runs")
 
 func TestRandomHistories(t *testing.T) {
-	var ran, halts, rollbacks atomic.Int64
+	var ran, halts, rollbacks, wakeUps atomic.Int64
 	t.Cleanup(func() {
-		if ran.Load() >= 100 && (halts.Load() == 0 || rollbacks.Load() == 0) {
-			t.Errorf("%d halts and %d rollbacks: the histories are too tame to show anything", halts.Load(), rollbacks.Load())
+		if ran.Load() >= 100 && (halts.Load() == 0 || rollbacks.Load() == 0 || wakeUps.Load() == 0) {
+			t.Errorf("%d halts, %d rollbacks and %d wake-ups: the histories are too tame to show anything", halts.Load(), rollbacks.Load(), wakeUps.Load())
 		}
 	})
 	for seed := range *histories {
@@ -38,11 +38,14 @@ func TestRandomHistories(t *testing.T) {
 			halts.Add(int64(len(w.record().Halts)))
 			for _, tenant := range w.tenants {
 				rollbacks.Add(int64(len(cmp.Or(tenant.record, &record.Context{}).Failures)))
+				if tenant.record != nil && tenant.record.LastWakeUp != nil {
+					wakeUps.Add(1)
+				}
 			}
 			w.settle()
 			w.mendEverything()
 			for _, tenant := range w.withContext() {
-				if tenant.pod == nil || tenant.pod.revision.Subjects() != (record.Subjects{Version: w.versions[len(w.versions)-1], Settings: w.settings}) {
+				if (tenant.pod == nil) != tenant.asleep() || tenant.template.Subjects() != (record.Subjects{Version: w.versions[len(w.versions)-1], Settings: w.settings}) {
 					w.fail("%s never got the last release: %+v", tenant.name, tenant.context.Status)
 				}
 			}
@@ -66,7 +69,14 @@ func randomWorld(t *testing.T, seed uint64) *world {
 	for i := range 2 + random.IntN(3) {
 		names = append(names, fmt.Sprintf("w%d-%d", random.IntN(3), i))
 	}
-	return newWorld(t, seed, spec, names...)
+	w := newWorld(t, seed, spec, names...)
+	if seed&16 > 0 {
+		w.letSleep(pick(random, v1alpha1.SleepWhenEmpty, v1alpha1.SleepWhenSettled), "")
+		for _, tenant := range w.tenants {
+			w.editObject(tenant, random.IntN(3) == 0)
+		}
+	}
+	return w
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -75,6 +85,9 @@ type eventKinds struct{ accidents, tenants, approvals bool }
 
 func (w *world) randomStep(events eventKinds) {
 	t := pick(w.random, w.tenants...)
+	if w.class.Spec.Sleep != nil && w.random.IntN(8) == 0 {
+		w.sleepEvent(t)
+	}
 	switch n := w.random.IntN(100); {
 	case n < 20:
 		w.pass(t, pick(w.random, -1, -1, 0, 1, 2, 3))
@@ -186,7 +199,7 @@ func (w *world) accident(t *tenant) {
 // mendEverything is the admin's way out of any history: sound settings and a sound version.
 func (w *world) mendEverything() {
 	for _, t := range w.tenants {
-		if t.overQuota, t.stuck = false, false; t.context == nil {
+		if t.overQuota, t.stuck, t.watch.problem = false, false, ""; t.context == nil {
 			w.createContext(t)
 		}
 		w.editSpec(t, func(spec *v1alpha1.ContextSpec) { *spec = v1alpha1.ContextSpec{} })

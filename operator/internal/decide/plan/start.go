@@ -12,7 +12,7 @@ import (
 
 // start scales the workloads to their replicas.
 func (p *planner) start() findings {
-	if p.RestartPending() {
+	if p.RestartPending() || p.Asleep() {
 		return findings{}
 	}
 	var found findings
@@ -69,13 +69,17 @@ func (p *planner) replicasRepair(w situation.Workload) *repair.Repair {
 
 // clearToStart sees to what must be true before any of the workloads gets a pod.
 func (p *planner) clearToStart(workloads []situation.Workload) (_ findings, cleared bool) {
-	if p.WasStopped() || p.PublishedPaused() || p.Record.ReadyVersion == "" {
+	if p.WasStopped() || p.PublishedPaused() || p.Record.ReadyVersion == "" || p.Record.LastWakeUp != nil {
 		if p.Facts.MayStart == nil {
 			return do(action.AskToStart{}), false
 		}
 		if !*p.Facts.MayStart {
 			return findings{activity: conditions.Waiting(v1alpha1.ReasonWaitingForStart, "waiting for its turn under the operator's --start-rate")}, false
 		}
+	}
+	// A swap or a pause during the sleep has made its own live read, and the same revision needs none.
+	if p.PublishedSleeping() && !p.WasStopped() {
+		return p.clearPods(p.cachedPods(), workloads, p.SwapReason())
 	}
 	if wait, gone := p.awaitNoPods(workloads, p.SwapReason()); !gone {
 		return wait, false

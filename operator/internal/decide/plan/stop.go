@@ -18,6 +18,9 @@ func MustScaleDown(observed situation.Observed, now time.Time) bool {
 }
 
 func (p *planner) scaleDownToStop(findings) findings {
+	if p.Asleep() && !p.HandsOff() {
+		return p.scaleDown(nil)
+	}
 	if !p.Stopped() {
 		return findings{}
 	}

@@ -30,11 +30,20 @@ func (p *planner) take(o situation.Option, rendering action.Rendering, attempt r
 	if o.Honours {
 		p.honour(next)
 	}
-	next.Revision, next.Objects, next.Manages, next.Refusals = o.Revision, objects, rendering.Manages, nil
+	setRevision(next, o.Revision, rendering)
+	next.Objects, next.Refusals = objects, nil
 	if !changed || o.Cause == record.CauseFirstStart {
 		return do(action.Save{Record: next})
 	}
 	return do(action.Save{Record: next, Event: &action.Event{Reason: action.EventSwapping, Message: describeChange(previous, o.Revision)}})
+}
+
+// setRevision also notes what the record must know of a revision without rendering it.
+func setRevision(next *record.Context, revision record.Revision, rendering action.Rendering) {
+	next.Revision, next.Manages, next.ServedWebhook = revision, rendering.Manages, rendering.ServedWebhook
+	if next.Sleep != nil {
+		next.Sleep.Freed = rendering.Requests
+	}
 }
 
 // beginAttempt replaces the attempt under way, if any. next still holds the previous revision.
@@ -45,7 +54,7 @@ func (p *planner) beginAttempt(next *record.Context, o situation.Option, attempt
 		attempt.Pods = p.restartCounts()
 	}
 	switch earlier := next.Attempt; {
-	case earlier.InSoak() && next.LastKnownGood == nil:
+	case (earlier.InSoak() || p.Untried()) && next.LastKnownGood == nil:
 		// A revision that has not lasted its soak is a rollback's target only for want of any other.
 		next.LastKnownGood = new(next.Revision)
 	case earlier != nil:
@@ -53,11 +62,12 @@ func (p *planner) beginAttempt(next *record.Context, o situation.Option, attempt
 	}
 	if o.Cause == record.CauseClass {
 		attempt.Unreleased = p.isUnreleased(o)
-		if (p.WasStopped() && next.Attempt == nil) || p.Health().Ready {
+		if (p.WasStopped() && next.Attempt == nil) || p.Asleep() || p.Health().Ready {
 			attempt.Generation = p.Context.Generation
 		}
 	}
 	next.Attempt, next.Checks, next.PendingBlame = attempt, nil, nil
+	holdAttempt(next)
 }
 
 // noteUnchanged is for a revision that renders the same objects as the previous one, and so inherits

@@ -9,11 +9,15 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
-// This file is the model's managed objects: each tenant has one, which its controller keeps ready.
+// This file is the model's managed objects: each tenant has at most one, which its controller keeps ready.
 
 type managedObject struct {
-	failing bool
-	since   time.Time
+	// content is zero while the tenant has no object. Each edit gives it a new value.
+	content uint64
+	// reconciled is the content that a ready pod saw last.
+	reconciled uint64
+	failing    bool
+	since      time.Time
 	// sabotaged is true while the tenant makes it fail under any version, without editing it.
 	sabotaged bool
 	// workedBefore is true if it was ready before the changes that the Context has yet to prove.
@@ -21,9 +25,18 @@ type managedObject struct {
 }
 
 func (t *tenant) snapshot() *checks.Snapshot {
-	return &checks.Snapshot{Objects: []*checks.Object{{
-		Kind: "Thing", Name: "one", ID: 1, Fingerprint: 1, Since: t.object.since, Status: readiness.Status{Ready: !t.object.failing, Observed: true},
-	}}}
+	seen := t.watch
+	if seen.problem != "" || seen.loading {
+		return &checks.Snapshot{Problem: seen.problem, Loading: seen.problem == ""}
+	}
+	snapshot := &checks.Snapshot{LastDeletion: seen.deleted}
+	if seen.content != 0 {
+		snapshot.Objects = []*checks.Object{{
+			Kind: "Thing", Name: "one", ID: 1, Fingerprint: 1, Content: seen.content, Edited: seen.edited,
+			Since: t.object.since, Status: readiness.Status{Ready: !t.object.failing, Observed: true},
+		}}
+	}
+	return snapshot
 }
 
 // reconcileObject is the tenant's controller.
@@ -31,6 +44,7 @@ func (w *world) reconcileObject(t *tenant) {
 	if t.pod == nil || !t.pod.Ready {
 		return
 	}
+	t.object.reconciled = t.object.content
 	if failing := t.object.sabotaged || w.flawOf(t.pod.revision) == breaksObjects; failing != t.object.failing {
 		t.object.failing, t.object.since = failing, w.now
 	}
@@ -50,7 +64,7 @@ func (w *world) sabotage(t *tenant, broken bool) {
 // checkObjects holds that no soak with the objects check passes a revision that broke a working
 // object, and that only a wave with a soak ever rolls back for its objects.
 func (w *world) checkObjects(t *tenant, next *record.Context) {
-	if t.record == nil || policy.Checks(w.class).Objects == nil {
+	if t.record == nil || policy.Checks(w.class).Objects == nil || t.watch.content == 0 || t.watch.loading || t.watch.problem != "" {
 		t.object.workedBefore = false
 		return
 	}

@@ -74,7 +74,7 @@ func (w *world) pass(t *tenant, writesLeft int) {
 	namespace := &metav1.ObjectMeta{Name: t.name}
 	observed := situation.Observed{
 		Context: t.context, Namespace: namespace, Class: w.class, ClassRecord: w.records[t.seen], ControllerNamespace: "controllers",
-		Overrides: map[string][]int{}, Facts: action.NewFacts(), LeadingSince: w.leadingSince, Repairs: &t.repairs,
+		Overrides: map[string][]int{}, Facts: action.NewFacts(), LeadingSince: w.leadingSince, Repairs: &t.repairs, Idle: t.idle,
 	}
 	for _, id := range w.stored {
 		observed.Overrides[id] = nil
@@ -87,9 +87,10 @@ func (w *world) pass(t *tenant, writesLeft int) {
 		}
 		next := plan.Next(observed, w.now)
 		if next.Action == nil {
-			t.unsent = &next.Member
+			t.unsent, t.idle = &next.Member, next.Idle
 			w.setStatus(t, next.Status)
 			w.checkPass(t)
+			w.checkWakeUps(t)
 			return
 		}
 		if w.gather(t, next.Action, &observed.Facts) {
@@ -233,5 +234,6 @@ func (w *world) restart(downFor time.Duration) {
 	clear(w.reports)
 	for _, t := range w.tenants {
 		t.unsent, t.seen = nil, len(w.records)-1
+		t.relist()
 	}
 }

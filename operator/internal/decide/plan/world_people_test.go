@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/sleep"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
@@ -84,6 +85,8 @@ func (w *world) tenantRetries(t *tenant) {
 func (w *world) createContext(t *tenant) {
 	t.context = &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Namespace: t.name, Name: w.class.Name, Generation: 1}}
 	t.takes, t.firstStart, t.template, t.seen = map[string]int{}, true, record.Revision{}, len(w.records)-1
+	// What happened to the object before there was a Context is no wake-up of this one.
+	t.object.reconciled, t.idle = 0, sleep.Timer{}
 	w.asked("%s creates its Context", t.name)
 }
 

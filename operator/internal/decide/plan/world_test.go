@@ -14,6 +14,7 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
 	"github.com/stagger-operator/stagger/operator/internal/decide/rollout"
+	"github.com/stagger-operator/stagger/operator/internal/decide/sleep"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
@@ -79,6 +80,8 @@ type tenant struct {
 	template record.Revision
 	pod      *pod
 	object   managedObject
+	watch    objectWatch
+	idle     sleep.Timer
 	// overQuota refuses new pods, and stuck keeps a deleted pod from ending.
 	overQuota, stuck bool
 
@@ -108,7 +111,7 @@ func newWorld(t *testing.T, seed uint64, spec *v1alpha1.Rollout, namespaces ...s
 		records: []*record.Class{{}}, reports: map[string]rollout.Member{}, history: newHistory(),
 	}
 	for _, name := range slices.Sorted(slices.Values(namespaces)) {
-		w.tenants = append(w.tenants, &tenant{name: name})
+		w.tenants = append(w.tenants, &tenant{name: name, object: managedObject{content: 1}, watch: objectWatch{content: 1}})
 		w.createContext(w.tenants[len(w.tenants)-1])
 	}
 	w.settle()
@@ -289,6 +292,7 @@ func (w *world) settle() {
 	w.t.Helper()
 	for _, t := range w.tenants {
 		t.stuck = false
+		w.setWatchLate(t, false)
 	}
 	w.runUntilQuiet(deadline)
 	w.checkSettled()

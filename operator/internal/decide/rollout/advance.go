@@ -37,7 +37,7 @@ func (d *decider) advance(valid bool) (rollouts []v1alpha1.RolloutStatus) {
 	}
 	for _, p := range all {
 		if !p.stopped {
-			p.release.Complete, p.release.Reached, p.release.Populated = true, nil, nil
+			p.release.Complete, p.release.Reached, p.release.Populated, p.release.Woken = true, nil, nil, nil
 		}
 		status := d.describe(p)
 		awaited := status.State == v1alpha1.RolloutProgressing && slices.ContainsFunc(p.counts, waveCounts.waiting)
@@ -57,6 +57,7 @@ func (d *decider) releasesUnderWay() (all []*progress) {
 			if p.counts[i].total > 0 && !release.Complete && !slices.Contains(release.Populated, wave.Name) {
 				release.Populated = append(slices.Clip(release.Populated), wave.Name)
 			}
+			d.proveAmongSleepers(release, wave, &p.counts[i])
 		}
 		all = append(all, p)
 	}

@@ -19,6 +19,11 @@ type waveCounts struct {
 	// they have soaked settings with. The release is proved only for those pairs.
 	soakedWith []string
 
+	// sleepers have taken the release without running it.
+	sleepers []Member
+	// woken counts those that were woken for the release and have not dropped out since.
+	woken int
+
 	// succeeded counts those that the release changed and that became ready on it.
 	succeeded int
 	// unable names those that were rolled back or cannot take it, and why has the first one's reason.
@@ -55,8 +60,11 @@ func (c *waveCounts) add(member Member, release record.Release, state *record.Cl
 	updated := runs && !member.Swapping
 	failure, failed := member.failure(subject, state)
 	blocked := member.Blocked[subject]
+	woken := slices.Contains(release.Woken, member.Namespace)
 
-	c.total++
+	if c.total++; woken && (failed || (runs && member.SkipReason == "")) {
+		c.woken++
+	}
 	if updated {
 		c.updated++
 	}
@@ -70,7 +78,7 @@ func (c *waveCounts) add(member Member, release record.Release, state *record.Cl
 		if failure.Doubtful || (!failed && member.Request.Version != "") {
 			c.doubtful++
 		}
-	case updated && member.UnaffectedBy != subject:
+	case updated && member.UnaffectedBy != subject && !member.Asleep:
 		c.succeeded++
 	}
 
@@ -83,9 +91,11 @@ func (c *waveCounts) add(member Member, release record.Release, state *record.Cl
 			c.skipped++
 		}
 	case runs && member.Soaked.Has(subject):
-		if other := member.Soaked.Without(subject); !slices.Contains(c.soakedWith, other) {
-			c.soakedWith = append(c.soakedWith, other)
-		}
+		c.addProof(member.Soaked.Without(subject))
+	case runs && woken && member.Trying:
+		c.soaking = append(c.soaking, member.Namespace)
+	case updated && member.Asleep:
+		c.sleepers = append(c.sleepers, member)
 	case runs && !member.Awaited:
 	case updated:
 		c.soaking = append(c.soaking, member.Namespace)
@@ -93,6 +103,12 @@ func (c *waveCounts) add(member Member, release record.Release, state *record.Cl
 		c.behind = append(c.behind, member.Namespace)
 	default:
 		c.skipped++
+	}
+}
+
+func (c *waveCounts) addProof(other string) {
+	if !slices.Contains(c.soakedWith, other) {
+		c.soakedWith = append(c.soakedWith, other)
 	}
 }
 

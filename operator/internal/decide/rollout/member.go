@@ -5,6 +5,7 @@ package rollout
 import (
 	"slices"
 
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
@@ -29,6 +30,11 @@ type Member struct {
 	// Awaited is true while it tries a revision for the class. No wave waits for a Context's first
 	// start or for a tenant's own edit, because there can be a new one of those at any time.
 	Awaited bool
+	// Trying is true while it has an attempt that can still prove Running, whoever began that.
+	Trying bool
+	// Asleep is true for a controller that has no pod because it is idle, with so many managed Objects.
+	Asleep  bool
+	Objects int
 	// BlamePending is true while its rollback has yet to show whether its last failure counts.
 	BlamePending bool
 	// Unreleased is true while it waits for, tries or has failed an admin's change that is neither a
@@ -65,6 +71,14 @@ func MemberOf(namespace string, stored *record.Context) Member {
 	if attempt := stored.Attempt; attempt != nil {
 		member.Swapping, member.Slot, member.Unreleased = attempt.NotYetReady(), attempt.Slot, attempt.Unreleased
 		member.Awaited = attempt.Cause == record.CauseClass && !attempt.HasFailed()
+		member.Trying = attempt.Cause != record.CauseRollback && !attempt.HasFailed()
+	}
+	// A sleeper has done its part once its objects are applied.
+	if stored.Sleep != nil {
+		member.Asleep, member.Objects = true, stored.Sleep.Objects
+		if !slices.ContainsFunc(stored.Objects, inventory.Object.AwaitsApply) {
+			member.Swapping, member.Awaited, member.Unreleased = false, false, false
+		}
 	}
 	return member
 }

@@ -28,7 +28,7 @@ func (s *Situation) Health() Health {
 	}
 	h := Health{Ready: true, Started: true, Placed: true}
 	for _, object := range s.Record.Objects {
-		if object.Fingerprint == "" && !object.Prune && !object.Borrowed && !s.Record.Rebuilding() && s.Attempt().NotYetReady() {
+		if object.AwaitsApply() && !s.Record.Rebuilding() && s.Attempt().NotYetReady() {
 			h = Health{Trouble: object.String() + " is not applied yet"}
 			break
 		}

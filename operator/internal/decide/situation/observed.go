@@ -9,6 +9,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
+	"github.com/stagger-operator/stagger/operator/internal/decide/sleep"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
@@ -55,6 +56,8 @@ type Observed struct {
 	NextScaleDown time.Time
 	// QueuedToStart is true if the Context has been waiting for its turn under the start rate.
 	QueuedToStart bool
+	// Idle is the timer that the last pass ended with.
+	Idle sleep.Timer
 
 	Facts action.Facts
 }

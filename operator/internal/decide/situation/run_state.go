@@ -12,7 +12,7 @@ import (
 // DesiredRun is the run state that a Context is meant to be in.
 type DesiredRun struct {
 	State record.RunState
-	// Cause says why, for any state but Running.
+	// Cause says why it is Stopped.
 	Cause *gate.Cause
 }
 
@@ -20,18 +20,24 @@ func (s *Situation) chooseRun() DesiredRun {
 	if cause := s.whyStopped(); cause != nil {
 		return DesiredRun{record.Stopped, cause}
 	}
+	if s.Record != nil && s.Record.Sleep != nil {
+		return DesiredRun{State: record.Sleeping}
+	}
 	return DesiredRun{State: record.Running}
 }
 
 // Stopped reports whether a pause, a window or the class keeps the controller from running.
 func (s *Situation) Stopped() bool { return s.Run.State == record.Stopped }
 
+// Asleep reports whether the controller has no pod, or is losing it, only because it is idle.
+func (s *Situation) Asleep() bool { return s.Run.State == record.Sleeping }
+
 // WasStopped reports whether Stagger has stopped the controller and not started it since.
 func (s *Situation) WasStopped() bool { return s.Record != nil && s.Record.RunState == record.Stopped }
 
 // NeedsNoPods reports whether the workloads must be at zero now.
 func (s *Situation) NeedsNoPods() bool {
-	return s.Stopped() || (!s.HandsOff() && (s.Removing() || s.RestartPending()))
+	return s.Stopped() || (!s.HandsOff() && (s.Asleep() || s.Removing() || s.RestartPending()))
 }
 
 func (s *Situation) whyStopped() *gate.Cause {
@@ -63,3 +69,12 @@ func (s *Situation) whyStopped() *gate.Cause {
 func (s *Situation) PublishedPaused() bool {
 	return meta.IsStatusConditionTrue(s.Context.Status.Conditions, v1alpha1.ConditionPaused)
 }
+
+// PublishedSleeping reports whether status says Sleeping=True.
+func (s *Situation) PublishedSleeping() bool {
+	return meta.IsStatusConditionTrue(s.Context.Status.Conditions, v1alpha1.ConditionSleeping)
+}
+
+// Untried reports whether the record's revision was taken during a sleep and has had no pod yet. No
+// controller falls asleep once an attempt has started.
+func (s *Situation) Untried() bool { return s.Attempt() != nil && s.Record.Sleep != nil }

@@ -25,6 +25,8 @@ type Situation struct {
 	Workloads []Workload
 	// Run says whether the Context is meant to have pods.
 	Run DesiredRun
+	// SleepRule is when the class lets this controller sleep.
+	SleepRule policy.SleepRule
 	// Choice is where the Context is headed.
 	Choice Choice
 }
@@ -39,7 +41,7 @@ func Of(observed Observed, now time.Time) *Situation {
 	s.Deleting = s.Context.DeletionTimestamp != nil || s.NamespaceEnding()
 	s.Unrecorded = s.findUnrecorded()
 	s.Workloads = s.findWorkloads()
-	s.Run = s.chooseRun()
+	s.Run, s.SleepRule = s.chooseRun(), policy.Sleep(s.Class, s.Tenant())
 	s.Choice = s.choose()
 	return s
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -30,9 +29,11 @@ type Findings struct {
 	// Draining says what a deletion waits for.
 	Draining string
 	Checks   checks.Results
-	// PodsGone is true once a stop is confirmed.
+	// PodsGone is true once a stop or a sleep is confirmed.
 	PodsGone bool
-	Notes    []string
+	// Awake says what keeps a controller from sleeping. It is nil while that is not known.
+	Awake *conditions.Obstacle
+	Notes []string
 }
 
 type writer struct{ *situation.Situation }
@@ -44,6 +45,7 @@ func Of(seen *situation.Situation, found Findings) v1alpha1.ContextStatus {
 		ObservedGeneration:   s.Context.Generation,
 		TargetVersion:        s.Choice.Target,
 		ControllerNamespace:  cmp.Or(s.ControllerNamespace, s.Context.Status.ControllerNamespace),
+		NextTransition:       inSeconds(s.Gate.NextTransition),
 		NextTransitionType:   s.Gate.NextTransitionType,
 		Restrictions:         s.Gate.Restrictions,
 		Ignored:              slices.Concat(s.Choice.Ignored, s.Gate.Ignored),
@@ -69,9 +71,6 @@ func Of(seen *situation.Situation, found Findings) v1alpha1.ContextStatus {
 	if len(policy.Rollout(s.Class).Waves) > 0 {
 		status.Wave = s.Choice.Wave.Name
 	}
-	if !s.Gate.NextTransition.IsZero() {
-		status.NextTransition = &metav1.Time{Time: s.Gate.NextTransition.Truncate(time.Second)}
-	}
 
 	phase, state := s.state(found)
 	if stall := s.whyStalled(found); stall != nil {
@@ -80,10 +79,11 @@ func Of(seen *situation.Situation, found Findings) v1alpha1.ContextStatus {
 			phase = v1alpha1.PhaseStalled
 		}
 	}
-	status.Phase = phase
+	status.Phase, status.Sleep = phase, s.sleepStatus(found)
 	set := conditions.New(s.Context.Status.Conditions, s.Context.Generation, s.Now)
 	set.State(state)
 	s.setPaused(set, state, found)
+	s.setSleeping(set, found)
 	s.setUpToDate(set, found)
 	set.Suspended(cmp.Or(s.Gate.Suspend, &gate.Cause{}).Message)
 	status.Conditions = set.List()
@@ -103,7 +103,7 @@ func (s writer) state(found Findings) (v1alpha1.Phase, conditions.State) {
 		return v1alpha1.PhasePaused, conditions.Ready(s.Run.Cause.Reason, s.Run.Cause.Message)
 	case s.Stopped():
 		return v1alpha1.PhaseStopping, conditions.Working(v1alpha1.ReasonStopping, found.activityOr("scaling the controller to zero"))
-	case s.HandsOff() && s.Health().Ready:
+	case s.HandsOff() && (s.Asleep() || s.Health().Ready):
 		return v1alpha1.PhaseSuspended, conditions.Ready(suspend.Reason, suspend.Message)
 	case s.HandsOff():
 		return v1alpha1.PhaseSuspended, conditions.Idle(suspend.Reason, suspend.Message+"; "+s.Health().Trouble)
@@ -119,12 +119,17 @@ func (s writer) state(found Findings) (v1alpha1.Phase, conditions.State) {
 func (s writer) runningState(found Findings) (v1alpha1.Phase, conditions.State) {
 	h := s.Health()
 	behind := cmp.Or(found.Pending, s.Choice.Obstacle)
+	editWaits := s.Choice.EditPending && behind != nil && behind.Reason == v1alpha1.ReasonWaitingForClass
 	switch {
+	case s.Asleep() && !editWaits:
+		return s.sleepingState(found)
+	case s.Asleep():
+		return v1alpha1.PhaseProgressing, conditions.Working(behind.Reason, behind.Message)
 	case !h.Ready && (s.Attempt().NotYetReady() || s.wasStarting()):
 		return v1alpha1.PhaseProgressing, conditions.Working(s.SwapReason(), h.Trouble)
 	case !h.Ready:
 		return v1alpha1.PhaseProgressing, conditions.Working(v1alpha1.ReasonNotReady, h.Trouble)
-	case s.Choice.EditPending && behind != nil && behind.Reason == v1alpha1.ReasonWaitingForClass:
+	case editWaits:
 		// Whoever waits for Ready after a pin must not be answered by the old version.
 		return v1alpha1.PhaseProgressing, conditions.Working(behind.Reason, behind.Message)
 	}
@@ -138,9 +143,9 @@ func (s writer) runningState(found Findings) (v1alpha1.Phase, conditions.State) 
 
 // wasStarting reports whether the Context comes from a stop or a start, rather than from running.
 func (s writer) wasStarting() bool {
-	return s.PublishedPaused() || slices.ContainsFunc(s.Context.Status.Conditions, func(condition metav1.Condition) bool {
+	return s.PublishedPaused() || s.PublishedSleeping() || slices.ContainsFunc(s.Context.Status.Conditions, func(condition metav1.Condition) bool {
 		return condition.Type == v1alpha1.ConditionReady && slices.Contains(
-			[]string{v1alpha1.ReasonStarting, v1alpha1.ReasonStopping, v1alpha1.ReasonWaitingForStart}, condition.Reason)
+			[]string{v1alpha1.ReasonStarting, v1alpha1.ReasonStopping, v1alpha1.ReasonFallingAsleep, v1alpha1.ReasonWaitingForStart}, condition.Reason)
 	})
 }
 
@@ -166,15 +171,15 @@ func (s writer) whyStalled(found Findings) *conditions.Obstacle {
 		return version.ObstacleOf(*failure)
 	}
 	// A rollback is reported once it is through, so that Stalled and the running version agree.
-	if attempt := s.Attempt(); attempt != nil && attempt.Cause == record.CauseRollback {
+	if attempt := s.Attempt(); attempt != nil && attempt.Cause == record.CauseRollback && !s.Asleep() {
 		return nil
 	}
-	for _, why := range []*conditions.Obstacle{found.Pending, s.Choice.Obstacle} {
+	for _, why := range []*conditions.Obstacle{found.Pending, s.Choice.Obstacle, found.Overdue, found.Awake} {
 		if why != nil && why.Stalls {
 			return why
 		}
 	}
-	return found.Overdue
+	return nil
 }
 
 func fromCause(cause *gate.Cause) *conditions.Obstacle {
@@ -203,6 +208,8 @@ func (s writer) setUpToDate(set *conditions.Set, found Findings) {
 		set.Put(v1alpha1.ConditionUpToDate, false, behind.Reason, behind.Message)
 	case s.Record == nil:
 		set.Put(v1alpha1.ConditionUpToDate, false, v1alpha1.ReasonStarting, "nothing is applied yet")
+	case s.Untried():
+		set.Put(v1alpha1.ConditionUpToDate, true, v1alpha1.ReasonUpToDate, fmt.Sprintf("version %s is applied, and starts at the next wake-up", s.Record.Revision.Version))
 	case s.Attempt().NotYetReady():
 		set.Put(v1alpha1.ConditionUpToDate, false, s.SwapReason(), fmt.Sprintf("version %s has not become ready yet", s.Record.Revision.Version))
 	default:

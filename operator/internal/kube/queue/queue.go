@@ -26,6 +26,7 @@ import (
 const (
 	priorityLast     = -50
 	PriorityNormal   = 0
+	PriorityWakeUp   = 25
 	PriorityStopping = 50
 	PriorityStop     = 100
 	PriorityOwnStop  = 150

@@ -63,6 +63,9 @@ func (s *Set) Put(conditionType string, holds bool, reason, message string) {
 	})
 }
 
+// Remove takes out a condition that no longer applies.
+func (s *Set) Remove(conditionType string) { meta.RemoveStatusCondition(&s.list, conditionType) }
+
 // State sets Ready, Reconciling and Stalled.
 func (s *Set) State(state State) {
 	s.Put(v1alpha1.ConditionReady, state.Holds == v1alpha1.ConditionReady, state.Reason, state.Message)

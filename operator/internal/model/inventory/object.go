@@ -98,6 +98,9 @@ type Object struct {
 	Reads []Key `json:"-"`
 }
 
+// AwaitsApply reports whether the object's present content is still to be applied.
+func (o Object) AwaitsApply() bool { return o.Fingerprint == "" && !o.Prune && !o.Borrowed }
+
 // Index gives the position of an object in a list, or -1.
 func Index(objects []Object, key Key) int {
 	return slices.IndexFunc(objects, func(object Object) bool { return object.Name == key.Name && object.Key() == key })

@@ -55,6 +55,11 @@ type Context struct {
 
 	// RunState is the last one that Stagger has brought about.
 	RunState RunState `json:"runState,omitempty"`
+	// Sleep is set from falling asleep until the wake-up.
+	Sleep      *Sleep  `json:"sleep,omitempty"`
+	LastWakeUp *WakeUp `json:"lastWakeUp,omitempty"`
+	// ServedWebhook names a webhook that the revision's own pods serve, which rules out sleep.
+	ServedWebhook string `json:"servedWebhook,omitempty"`
 	// Removing is true once a deletion has nothing more to drain.
 	Removing bool `json:"removing,omitempty"`
 	// SettingsUnknown is true for a rebuilt record whose objects match none of the stored settings.
@@ -69,6 +74,8 @@ const (
 	Running RunState = ""
 	// Stopped is for a pause, a closed window, or a namespace that may not use the class.
 	Stopped RunState = "Stopped"
+	// Sleeping is for a controller that has nothing to do.
+	Sleeping RunState = "Sleeping"
 )
 
 // storedContext is Context as it is stored. The format has a field of its own for the run state Stopped.
@@ -120,6 +127,9 @@ func (c *Context) Clone() *Context {
 	}
 	if c.PendingBlame != nil {
 		clone.PendingBlame = new(*c.PendingBlame)
+	}
+	if c.Sleep != nil {
+		clone.Sleep = new(*c.Sleep)
 	}
 	return &clone
 }

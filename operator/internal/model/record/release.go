@@ -24,6 +24,8 @@ type Release struct {
 	// Populated names the waves that have had a Context since the rollout began. Such a wave must
 	// prove the subject, even if it is empty by now.
 	Populated []string `json:"populated,omitempty"`
+	// Woken names the sleeping Contexts that were chosen to prove the subject for their wave.
+	Woken []string `json:"woken,omitempty"`
 }
 
 // IsSettings reports whether the subject is an id of settings. Only a version belongs to a channel.

@@ -24,7 +24,10 @@ const (
 	// rediscovery is how often the globs of manages are matched again. A watch also outlasts its
 	// last user by that long, so that the next Context of a wave finds it running.
 	rediscovery = 15 * time.Second
-	// A first list may fail for errorPatience, or take loadPatience, before that is a problem.
+	// discoveryLag is how long the API server may take to list a new CRD. A burst of them shares the wait.
+	discoveryLag = 500 * time.Millisecond
+	// Requests may fail for errorPatience, and a first list may take loadPatience, before that is a
+	// problem. A problem wakes every sleeping controller, so a passing fault must not be one.
 	errorPatience, loadPatience = 20 * time.Second, 2 * time.Minute
 )
 
@@ -42,20 +45,43 @@ type Watches struct {
 	users   map[string]map[string]*kindSet
 	sets    map[string]*kindSet
 	watches map[checks.Kind]*kindWatch
+	// lastOutage is when discovery last got no answer. What failed until then says nothing about a kind.
+	lastOutage time.Time
 }
 
 // kindSet is the watches that one list of managed kinds stands for.
 type kindSet struct {
-	began, lastUse time.Time
-	users          int
-	discovered     bool
-	problem        string
-	watches        []*kindWatch
+	lastUse    time.Time
+	users      int
+	discovered bool
+	// failure is discovery's.
+	failure failure
+	watches []*kindWatch
+	state   readState
+	// rediscover asks for discovery ahead of its time.
+	rediscover chan struct{}
+}
+
+// readState says whether objects can be read. At most one of its fields is set.
+type readState struct {
+	loading bool
+	problem string
 }
 
 // Read gives a namespace's objects of the kinds, and wakes the Context at each change of them until
 // Release is called. It makes no request itself. The watches end with lifetime at the latest.
 func (w *Watches) Read(lifetime context.Context, owner inventory.Owner, manages []v1alpha1.ManagedKind) *checks.Snapshot {
+	state, watches := w.subscribe(lifetime, owner, manages)
+	snapshot := &checks.Snapshot{Loading: state.loading, Problem: state.problem}
+	if !state.loading {
+		for _, watch := range watches {
+			watch.addTo(snapshot, owner.Namespace)
+		}
+	}
+	return snapshot
+}
+
+func (w *Watches) subscribe(lifetime context.Context, owner inventory.Owner, manages []v1alpha1.ManagedKind) (readState, []*kindWatch) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.sets == nil {
@@ -64,7 +90,7 @@ func (w *Watches) Read(lifetime context.Context, owner inventory.Owner, manages 
 	id := inventory.Hash(manages)
 	set := w.sets[id]
 	if set == nil {
-		set = &kindSet{began: time.Now()}
+		set = &kindSet{state: readState{loading: true}, rediscover: make(chan struct{}, 1)}
 		w.sets[id] = set
 		go w.maintain(lifetime, id, set, manages)
 	}
@@ -73,22 +99,19 @@ func (w *Watches) Read(lifetime context.Context, owner inventory.Owner, manages 
 	}
 	w.users[owner.Namespace][owner.Class] = set
 	set.users++
-	return set.snapshot(owner.Namespace)
+	return set.state, set.watches
 }
 
-func (s *kindSet) snapshot(namespace string) *checks.Snapshot {
-	snapshot, loaded := &checks.Snapshot{Problem: s.problem}, s.discovered
-	for _, watch := range s.watches {
-		snapshot.Objects = append(snapshot.Objects, watch.cache.Group(namespace)...)
-		snapshot.Problem, loaded = cmp.Or(snapshot.Problem, watch.problem()), loaded && watch.isSynced()
+// Rediscover matches the globs again soon. It is for a CRD that has come or changed.
+func (w *Watches) Rediscover() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, set := range w.sets {
+		select {
+		case set.rediscover <- struct{}{}:
+		default:
+		}
 	}
-	switch age := time.Since(s.began); {
-	case snapshot.Problem != "" && age < errorPatience, snapshot.Problem == "" && !loaded && age < loadPatience:
-		return &checks.Snapshot{Loading: true}
-	case !loaded:
-		snapshot.Problem = cmp.Or(snapshot.Problem, "the API server has not finished listing them")
-	}
-	return snapshot
 }
 
 // Release says that a Context no longer reads its managed objects.
@@ -110,33 +133,61 @@ func (w *Watches) release(owner inventory.Owner) {
 // maintain keeps a set's watches in line with the kinds that the cluster serves, until nobody uses it.
 func (w *Watches) maintain(lifetime context.Context, id string, set *kindSet, manages []v1alpha1.ManagedKind) {
 	for {
-		served, unreadable, err := kinds.Managed(w.Discovery, manages)
-		w.mu.Lock()
-		was := *set
-		if set.problem = ""; err != nil {
-			set.problem = err.Error()
-		} else {
-			set.discovered, set.watches = true, nil
-			for _, gvk := range served {
-				set.watches = append(set.watches, w.watchOf(lifetime, checks.KindOf(manages, gvk)))
-			}
-			if len(unreadable) > 0 {
-				set.problem = "the API server does not answer for " + strings.Join(unreadable, ", ")
-			}
-		}
-		w.stopUnused()
-		changed := was.discovered != set.discovered || was.problem != set.problem || !slices.Equal(was.watches, set.watches)
-		w.mu.Unlock()
-		if changed {
-			w.wakeUsers("")
-		}
+		w.discover(lifetime, set, manages)
 		select {
 		case <-lifetime.Done():
 			return
 		case <-time.After(rediscovery):
+		case <-set.rediscover:
+			time.Sleep(discoveryLag)
 		}
 		if w.dropIfUnused(id, set) {
 			return
+		}
+	}
+}
+
+func (w *Watches) discover(lifetime context.Context, set *kindSet, manages []v1alpha1.ManagedKind) {
+	served, unreadable, err := kinds.Managed(w.Discovery, manages)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	defer w.updateStates()
+	if err != nil {
+		if w.lastOutage = time.Now(); !set.discovered {
+			set.failure = set.failure.continued(err.Error())
+		}
+		return
+	}
+	var problem string
+	if len(unreadable) > 0 {
+		problem = "the API server does not answer for " + strings.Join(unreadable, ", ")
+	}
+	// The objects of a group that does not answer for a moment have not been deleted.
+	if set.failure = set.failure.continued(problem); problem != "" && set.failure.lasting(time.Time{}) == "" {
+		return
+	}
+	before := set.watches
+	set.discovered, set.watches = true, nil
+	for _, gvk := range served {
+		set.watches = append(set.watches, w.watchOf(lifetime, checks.KindOf(manages, gvk)))
+	}
+	if !slices.Equal(before, set.watches) {
+		w.stopUnused()
+		w.wakeUsersOf(set)
+	}
+}
+
+// updateStates wakes the users of each set whose objects have become readable or unreadable.
+func (w *Watches) updateStates() {
+	for _, set := range w.sets {
+		state := readState{loading: !set.discovered, problem: set.failure.lasting(time.Time{})}
+		for _, watch := range set.watches {
+			own := watch.state(w.lastOutage)
+			state = readState{loading: state.loading || own.loading, problem: cmp.Or(state.problem, own.problem)}
+		}
+		if state.loading = state.loading && state.problem == ""; state != set.state {
+			set.state = state
+			w.wakeUsersOf(set)
 		}
 	}
 }
@@ -154,7 +205,16 @@ func (w *Watches) dropIfUnused(id string, set *kindSet) bool {
 
 func (w *Watches) watchOf(lifetime context.Context, kind checks.Kind) *kindWatch {
 	if w.watches[kind] == nil {
-		w.watches[kind] = startWatch(lifetime, w.Client, w.Clock, kind, w.wakeUsers)
+		ctx, stop := context.WithCancel(lifetime)
+		w.watches[kind] = &kindWatch{
+			kind: kind, api: w.Client, clock: w.Clock, began: time.Now(), stop: stop, deleted: map[string]time.Time{}, objectChanged: w.wakeUsersIn,
+			stateChanged: func() {
+				w.mu.Lock()
+				defer w.mu.Unlock()
+				w.updateStates()
+			},
+		}
+		go w.watches[kind].run(ctx)
 	}
 	return w.watches[kind]
 }
@@ -174,17 +234,20 @@ func (w *Watches) stopUnused() {
 	}
 }
 
-// wakeUsers wakes those in one namespace, or in all if it is empty.
-func (w *Watches) wakeUsers(namespace string) {
+func (w *Watches) wakeUsersIn(namespace string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	users := w.users
-	if namespace != "" {
-		users = map[string]map[string]*kindSet{namespace: w.users[namespace]}
+	for class := range w.users[namespace] {
+		w.Wake(inventory.Owner{Namespace: namespace, Class: class})
 	}
-	for namespace, classes := range users {
-		for class := range classes {
-			w.Wake(inventory.Owner{Namespace: namespace, Class: class})
+}
+
+func (w *Watches) wakeUsersOf(set *kindSet) {
+	for namespace, classes := range w.users {
+		for class, used := range classes {
+			if used == set {
+				w.Wake(inventory.Owner{Namespace: namespace, Class: class})
+			}
 		}
 	}
 }

@@ -34,6 +34,7 @@ type Collector struct {
 type counters struct {
 	swaps, rollbacks int
 	notifications    notificationCounts
+	wakeUps          wakeCounts
 }
 
 // Lead marks this replica as the leader, and reports on the objects until stop is called, or Lead is called again.
@@ -83,11 +84,13 @@ func (c *Collector) Collect(out chan<- prometheus.Metric) {
 	if s.put(leader, oneIf(objects != nil)); objects == nil {
 		return
 	}
-	for _, tenantContext := range objects.Contexts() {
+	contexts := objects.Contexts()
+	for _, tenantContext := range contexts {
 		s.context(tenantContext)
 	}
 	classes := objects.Classes()
 	byClass := c.countersOf(classes)
+	s.sleep(contexts, byClass)
 	for _, class := range classes {
 		s.class(class, byClass[class.Name])
 		s.notifications(class, byClass[class.Name].notifications)

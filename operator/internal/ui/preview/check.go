@@ -28,6 +28,9 @@ func (j *Job) Check(ctx context.Context, asked string) (Findings, error) {
 	template, objects, err := j.renderUnchecked(ctx, version)
 	if err == nil {
 		found.Report = check.Tenant(template, j.tenant.Namespace, objects)
+		if webhook := template.ServedWebhook(objects); webhook != "" && policy.Sleep(j.class, j.tenant).Enabled() {
+			found.Errors = append(found.Errors, policy.WebhookForbidsSleep(webhook))
+		}
 		err = j.checkPatches(ctx, version)
 	}
 	found.Warnings = append(found.Warnings, policy.UncheckedSoaks(j.class)...)

@@ -1,0 +1,111 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
+	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
+	"github.com/stagger-operator/stagger/operator/internal/decide/sleep"
+	"github.com/stagger-operator/stagger/operator/internal/decide/version"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// wakeUp ends a sleep. Under a stop or a suspension it only notes that one is due.
+func (p *planner) wakeUp(findings) findings {
+	// A deletion wakes the controller only if its drain needs that.
+	if p.Record == nil || p.Record.Sleep == nil || p.Deleting {
+		return findings{}
+	}
+	asleep, in := p.Record.Sleep, p.sleepInput()
+	if p.SleepRule.Enabled() && p.Facts.Managed == nil {
+		return p.readManaged()
+	}
+	if due := cmp.Or(asleep.Due, p.whyWake(in)); due != nil {
+		return p.wake(due)
+	}
+	var found findings
+	if p.Facts.Managed.Loading {
+		found.wake = p.Now.Add(checks.LoadingRecheck)
+	} else if held := in.NewlyHeld(asleep); held != nil {
+		return p.save(nil, func(next *record.Context) { next.Sleep.Held = held })
+	}
+
+	// A periodic wake-up is recorded only when its turn comes, so that a change can still overtake it.
+	switch at := sleep.NextPeriodic(p.SleepRule, p.Context, asleep.Since); {
+	case at.IsZero() || p.Stopped() || p.HandsOff():
+	case p.Now.Before(at):
+		return found.and(wakeAt(at))
+	case p.Facts.MayStart == nil:
+		return do(action.AskToStart{Periodic: true})
+	case *p.Facts.MayStart:
+		return p.wake(in.WakeUp(v1alpha1.WakePeriodic, fmt.Sprintf("the class wakes it every %s", p.SleepRule.WakeEvery)))
+	}
+	return found
+}
+
+func (p *planner) whyWake(in sleep.Input) *record.WakeUp {
+	if !p.SleepRule.Enabled() {
+		return in.WakeUp(v1alpha1.WakeCannotSleep, "the class no longer lets it sleep")
+	}
+	if refusal := p.sleepRefusal(); refusal != nil {
+		return in.WakeUp(v1alpha1.WakeCannotSleep, refusal.Message)
+	}
+	var changed *record.WakeUp
+	if managed := p.Facts.Managed; managed.Problem != "" {
+		changed = in.WakeUp(v1alpha1.WakeCannotSleep, managed.Problem)
+	} else if !managed.Loading {
+		changed = in.Changed(p.Record.Sleep)
+	}
+	if due := cmp.Or(changed, in.AskedToWake(p.Record.Sleep)); due != nil {
+		return due
+	}
+	if why := p.neededByRollout(); why != "" {
+		return in.WakeUp(v1alpha1.WakeRollout, why)
+	}
+	return nil
+}
+
+// neededByRollout says why a revision that was taken during the sleep must run now, if it must.
+func (p *planner) neededByRollout() string {
+	if !p.Untried() || p.ClassRecord == nil || p.Attempt().HasFailed() || p.Stopped() || p.HandsOff() {
+		return ""
+	}
+	revision := p.Record.Revision
+	for _, release := range slices.Concat(p.ClassRecord.Versions, p.ClassRecord.Settings) {
+		if revision.Subjects().Has(release.Subject) && slices.Contains(release.Woken, p.Context.Namespace) && !p.ClassRecord.Halted(release.Subject) {
+			return "its wave needs a controller that proves " + p.ClassRecord.Describe(release.Subject)
+		}
+	}
+	for _, o := range p.Choice.Options {
+		if to := o.Revision.Version; p.pathObstacle(to) != nil && version.PathObstacle(p.ClassRecord.Catalog, revision.Version, to) == nil {
+			return fmt.Sprintf("version %s must have run before version %s can", revision.Version, to)
+		}
+	}
+	return ""
+}
+
+// wake records a wake-up. The start follows from the record.
+func (p *planner) wake(due *record.WakeUp) findings {
+	if p.Stopped() || p.HandsOff() {
+		if p.Record.Sleep.Due != nil {
+			return findings{}
+		}
+		return p.save(nil, func(next *record.Context) { next.Sleep.Due = due })
+	}
+	return p.save(nil, func(next *record.Context) {
+		woken := *due
+		if woken.Cause == v1alpha1.WakeObjectChanged && len(situation.PodsOf(p.Pods, p.Workloads)) > 0 {
+			woken.Interruptions = 1 + cmp.Or(next.LastWakeUp, &record.WakeUp{}).Interruptions
+		}
+		if next.Sleep, next.LastWakeUp = nil, &woken; next.RunState == record.Sleeping {
+			next.RunState = record.Running
+		}
+		if attempt := next.Attempt; attempt != nil && !attempt.HasFailed() {
+			attempt.Timer = record.Stopwatch{}.Started(p.Now)
+		}
+	})
+}

@@ -1,0 +1,37 @@
+package rollout
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// maxWoken is how many sleepers of a wave are woken to prove a release.
+const maxWoken = 3
+
+// proveAmongSleepers is for a wave in which nobody who is awake has proved the release or is about
+// to. A wave without a soak asks for no proof of sleepers, unless the release has failed in it.
+func (d *decider) proveAmongSleepers(release *record.Release, wave v1alpha1.Wave, counts *waveCounts) {
+	if release.Complete || !release.HasReached(wave.Name) || d.next.Halted(release.Subject) || counts.waiting() || len(counts.soakedWith) > 0 || !AllReported(d.Members) {
+		return
+	}
+	if policy.Duration(wave.Soak) == 0 && len(counts.unable) == 0 {
+		for _, sleeper := range counts.sleepers {
+			counts.addProof(sleeper.Running.Without(release.Subject))
+		}
+		return
+	}
+	if counts.woken > 0 {
+		return // they have proved nothing, and an admin decides
+	}
+	// Those with the most objects give the checks the most to look at.
+	able := slices.DeleteFunc(slices.Clone(counts.sleepers), func(sleeper Member) bool { return !sleeper.Trying })
+	slices.SortStableFunc(able, func(a, b Member) int { return cmp.Compare(b.Objects, a.Objects) })
+	for _, sleeper := range able[:min(len(able), maxWoken)] {
+		release.Woken = append(slices.Clip(release.Woken), sleeper.Namespace)
+		counts.soaking = append(counts.soaking, sleeper.Namespace)
+	}
+}

@@ -1,0 +1,121 @@
+package sleep
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// tokenAnnotations ask for a wake-up whenever their value changes.
+var tokenAnnotations = []string{v1alpha1.WakeAnnotation, v1alpha1.ReconcileAnnotation}
+
+// Begin gives what is stored before the scale-down. Whatever differs from it later is a wake-up, no
+// matter when it happened or who was watching.
+func (in Input) Begin(freed inventory.Requests) *record.Sleep {
+	return &record.Sleep{Since: in.Now.UTC(), Fingerprint: in.fingerprint(), Objects: len(in.Objects), Held: in.held(), Tokens: in.tokens(), Freed: freed}
+}
+
+// fingerprint is a sum, so that the order of the objects does not matter.
+func (in Input) fingerprint() (sum uint64) {
+	for _, object := range in.Objects {
+		sum += object.Content
+	}
+	return sum
+}
+
+func (in Input) held() (ids []uint64) {
+	for _, object := range in.Objects {
+		if object.Held {
+			ids = append(ids, object.ID)
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+func (in Input) tokens() (tokens map[string]string) {
+	for _, name := range tokenAnnotations {
+		if value := in.Context.Annotations[name]; value != "" {
+			if tokens == nil {
+				tokens = map[string]string{}
+			}
+			tokens[name] = inventory.Hash(value)
+		}
+	}
+	return tokens
+}
+
+// WakeUp gives one that happens now.
+func (in Input) WakeUp(cause v1alpha1.WakeCause, message string) *record.WakeUp {
+	return &record.WakeUp{At: in.Now.UTC(), Cause: cause, Message: message}
+}
+
+// AskedToWake gives the wake-up that a person has asked for, or nil. It needs no Objects.
+func (in Input) AskedToWake(asleep *record.Sleep) *record.WakeUp {
+	tokens := in.tokens()
+	for _, name := range tokenAnnotations {
+		if tokens[name] != "" && tokens[name] != asleep.Tokens[name] {
+			return in.WakeUp(v1alpha1.WakeRequested, "the annotation "+name+" changed")
+		}
+	}
+	if why, _ := in.Requested(); why != "" {
+		return in.WakeUp(v1alpha1.WakeRequested, why)
+	}
+	return nil
+}
+
+// Changed gives the wake-up that the managed objects call for, or nil.
+func (in Input) Changed(asleep *record.Sleep) *record.WakeUp {
+	if in.fingerprint() != asleep.Fingerprint || in.changedAfter(asleep.Since) {
+		return in.WakeUp(v1alpha1.WakeObjectChanged, in.describeChange(asleep))
+	}
+	for _, object := range in.Objects {
+		if _, wasHeld := slices.BinarySearch(asleep.Held, object.ID); wasHeld && !object.Held {
+			return in.WakeUp(v1alpha1.WakeMarkerRemoved, "an object window has let go of "+nameOf(object))
+		}
+	}
+	if len(in.held()) > maxHeld || (in.Rule.When == v1alpha1.SleepWhenEmpty && len(in.Objects) > 0) {
+		return in.WakeUp(v1alpha1.WakeCannotSleep, in.Busy())
+	}
+	return nil
+}
+
+func (in Input) describeChange(asleep *record.Sleep) string {
+	switch name, at := in.LastEdited(); {
+	case len(in.Objects) < asleep.Objects || (in.LastDeletion.After(asleep.Since) && in.LastDeletion.After(at)):
+		return "a managed object was deleted"
+	case name == "" || at.Before(asleep.Since):
+		return "the managed objects changed while the operator was not watching"
+	case len(in.Objects) > asleep.Objects:
+		return name + " was created"
+	default:
+		return name + " changed"
+	}
+}
+
+// NewlyHeld gives the marked objects if there are more than were stored, and else nil. They must be
+// stored, or nobody would notice when a marker is taken off again.
+func (in Input) NewlyHeld(asleep *record.Sleep) []uint64 {
+	if held := in.held(); len(held) > len(asleep.Held) {
+		return held
+	}
+	return nil
+}
+
+// NextPeriodic gives the first wake-up of wakeEvery after a time, or zero if there is none. Each
+// Context has its own fixed moment within the period, so that namespaces do not wake together.
+func NextPeriodic(rule policy.SleepRule, context *v1alpha1.Context, after time.Time) time.Time {
+	period := int64(rule.WakeEvery / time.Second)
+	if period == 0 {
+		return time.Time{}
+	}
+	digest := sha256.Sum256([]byte(context.Namespace + "/" + context.Name))
+	offset := int64(binary.BigEndian.Uint64(digest[:])>>1) % period
+	return time.Unix(((after.Unix()-offset)/period+1)*period+offset, 0).UTC()
+}
