@@ -29,6 +29,10 @@ data:
     if held then
       return {status = "Suspended", message = held.message}
     end
+    -- A sleeping controller starts as soon as a sync creates or changes one of its objects.
+    if holds.Sleeping and holds.Ready then
+      return {status = "Healthy", message = "Sleeping: " .. holds.Sleeping.message}
+    end
     if holds.Ready then
       return {status = "Healthy", message = holds.Ready.message}
     end

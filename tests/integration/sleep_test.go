@@ -135,14 +135,14 @@ func TestAnObjectWindowWakesOnlyWhenItLetsGo(t *testing.T) {
 	for name, marker := range map[string]string{"annotation": "annotation: example.com/paused", "field": "field: spec.suspend"} {
 		t.Run(name, func(t *testing.T) {
 			c := parallel(t, "sleep-"+name)
-			sleepyClass(c, "{sleep: {when: Settled, after: 1s}, manages: [{group: CLASS.example.com, kind: Thing, suspend: {"+marker+"}}]}")
+			sleepyClass(c, "{sleep: {when: Settled, after: 1s}, objectWindows: true, manages: [{group: CLASS.example.com, kind: Thing, suspend: {"+marker+"}}]}")
 			namespace := sleepingTenant(c, "a")
 			thing := thingIn(c, namespace)
 			expectWakeUp(c, namespace, api.WakeObjectChanged, "created", func() { create(c, thing) })
 			var window *unstructured.Unstructured
 			expectNoWakeUp(c, namespace, func() {
 				window = c.Apply(`{apiVersion: stagger.dev/v1alpha1, kind: ReconcileWindow, metadata: {name: hold, namespace: ` + namespace + `},
-  spec: {windows: [{kind: deny, start: "2020-01-01T00:00:00Z"}], appliesTo: {objects: {kinds: [Thing]}}}}`)
+  spec: {windows: [{kind: deny, start: "2020-01-01T00:00:00Z"}], objects: [{group: CLASS.example.com, kind: Thing}]}}`)
 				stored := c.Named("v1", "ConfigMap", "stagger-system", "context.CLASS."+namespace)
 				c.Eventually(func() error {
 					if err := c.Get(stored); err != nil || !strings.Contains(fmt.Sprint(stored.Object["data"]), `"held"`) {
