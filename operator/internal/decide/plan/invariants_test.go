@@ -128,12 +128,16 @@ func (w *world) someoneRunsAtLeast(release record.Release) bool {
 	})
 }
 
-// checkAwaited is rule 6 for waves: none waits for a new Context that has started on the release.
+// checkAwaited is rule 6 for waves: none waits for a new Context that has started on the release,
+// unless it was woken to prove that.
 func (w *world) checkAwaited() {
 	for _, status := range w.rollouts {
 		for _, wave := range status.Waves {
 			for _, t := range w.withContext() {
-				if t.firstStart && !w.lostRecords && w.reports[t.name].Running.Has(status.Version) && slices.Contains(wave.Namespaces, t.name) {
+				woken := slices.ContainsFunc(slices.Concat(w.record().Versions, w.record().Settings), func(release record.Release) bool {
+					return release.Subject == status.Version && slices.Contains(release.Woken, t.name)
+				})
+				if t.firstStart && !woken && !w.lostRecords && w.reports[t.name].Running.Has(status.Version) && slices.Contains(wave.Namespaces, t.name) {
 					w.fail("rule 6: %s waits for %s, which is new", status.Version, t.name)
 				}
 			}

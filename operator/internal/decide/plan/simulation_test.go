@@ -202,6 +202,7 @@ func (w *world) mendEverything() {
 		if t.overQuota, t.stuck, t.watch.problem = false, false, ""; t.context == nil {
 			w.createContext(t)
 		}
+		w.sabotage(t, false)
 		w.editSpec(t, func(spec *v1alpha1.ContextSpec) { *spec = v1alpha1.ContextSpec{} })
 		if w.troubled[t.name] {
 			w.tenantRetries(t) // the very same edit may have failed for want of quota

@@ -133,6 +133,8 @@ func (w *world) gather(t *tenant, step action.Action, facts *action.Facts) bool 
 		facts.Pods = &action.PodList{Pods: t.pods()}
 	case action.ReadManaged:
 		facts.Managed = t.snapshot()
+	case action.ReadFinalizing:
+		facts.Finalizing = &action.Finalizing{}
 	case action.AskToStart:
 		facts.MayStart = new(true)
 	default:

@@ -108,14 +108,15 @@ func TestQueriesUseRealMetricsAndLabels(t *testing.T) {
 			t.Errorf("no metric of Stagger's is in %s", query)
 		}
 		for _, match := range selected {
-			i := slices.IndexFunc(families, func(f *family) bool { return f.name == match[1] })
+			name, isBucket := strings.CutSuffix(match[1], "_bucket")
+			i := slices.IndexFunc(families, func(f *family) bool { return f.name == name })
 			if i < 0 {
 				t.Errorf("there is no metric %s, in %s", match[1], query)
 				continue
 			}
 			for _, used := range append(matcher.FindAllStringSubmatch(match[2], -1), grouping.FindAllStringSubmatch(query, -1)...) {
 				for label := range strings.SplitSeq(used[1], ", ") {
-					if !slices.Contains(families[i].labels, label) {
+					if !slices.Contains(families[i].labels, label) && (!isBucket || label != "le") {
 						t.Errorf("%s has no label %s, in %s", match[1], label, query)
 					}
 				}

@@ -127,6 +127,13 @@ func TestRealOperator(t *testing.T) {
 	}
 	s.await("!stagger_window_", "!stagger_context_stopped", "!stagger_context_suspended")
 
+	t.Log("sleep")
+	s.Patch(s.Class(), `spec: {manages: [{kind: PodTemplate}], sleep: {when: Empty, after: 1s}}`)
+	s.await(`stagger_sleeping_contexts{class="db"} 2`, `stagger_sleep_freed_cpu_cores{class="db"} 0`)
+	s.awaitArgoHealth("Context", a, "db", "Healthy")
+	s.Patch(s.Class(), `spec: {manages: null, sleep: {when: Empty}}`)
+	s.await(`stagger_wake_ups_total{cause="CannotSleep",class="db"} 2`, `stagger_wake_up_duration_seconds_count{class="db"} 2`)
+
 	t.Log("a rollout that fails")
 	s.Publish("1.1.0", scenario.Broken.String())
 	s.Channel("stable", "1.0.0", "1.1.0")

@@ -1,0 +1,33 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"slices"
+	"testing"
+	"time"
+)
+
+func TestSleepAndWake(t *testing.T) {
+	site := newInstallation(t, "sleepy")
+	site.follow(t, "With Helm")
+	site.runExample(t)
+	kubectl(t, `patch controllerclass example --type merge -p {"spec":{"sleep":{"when":"Empty","after":"2s"}}}`)
+
+	var waits []time.Duration
+	for range 5 {
+		kubectl(t, "-n team-a delete widget hello --timeout 1m")
+		await(t, "-n team-a ctx/example", "condition=Sleeping")
+		awaitNone(t, "get pods -A -l stagger.dev/namespace=team-a -o name")
+		created := time.Now()
+		applyWidget(t, "team-a", "awake")
+		awaitWidget(t, "team-a", "observedMessage", "awake")
+		waits = append(waits, time.Since(created).Round(10*time.Millisecond))
+		await(t, "-n team-a ctx/example", "jsonpath={.status.sleep.lastWakeUp.cause}=ObjectChanged")
+	}
+	slices.Sort(waits)
+	t.Logf("from a Widget's creation to its reconciliation: median %s, of %v", waits[len(waits)/2], waits)
+
+	kubectl(t, "delete widgets --all -A --timeout 1m")
+	site.removeFully(t, "Uninstall with Helm")
+}
