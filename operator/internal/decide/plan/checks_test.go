@@ -94,3 +94,20 @@ func TestASoakWaitsOnlyForAGraceThatBeganBeforeItsEnd(t *testing.T) {
 		w.fail("the soak waits for a grace that began after its end: %+v", canary.context.Status.Checks)
 	}
 }
+
+func TestAFailedStartupCheckLeavesStatusOnceThePodIsReady(t *testing.T) {
+	w := newWorld(t, 1, &v1alpha1.Rollout{Checks: &v1alpha1.Checks{Startup: &v1alpha1.StartupCheck{}}}, "first")
+	w.flaws["1.0.0"] = neverReady
+	late := &tenant{name: "late"}
+	w.tenants = append(w.tenants, late)
+	w.createContext(late)
+	w.catchUp()
+	late.pod.Restarts = 3
+	if w.catchUp(); len(late.context.Status.Checks) != 1 || late.context.Status.Checks[0].State != v1alpha1.CheckFailed {
+		w.fail("after three restarts the checks are %+v", late.context.Status.Checks)
+	}
+	w.flaws["1.0.0"] = sound
+	if w.catchUp(); len(late.context.Status.Checks) > 0 {
+		w.fail("the pod is ready, and the checks are %+v", late.context.Status.Checks)
+	}
+}

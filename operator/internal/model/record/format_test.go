@@ -3,6 +3,7 @@ package record_test
 import (
 	"encoding/json"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -13,8 +14,9 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
-// The files in testdata/v1 are records as the first release wrote them. They must never change:
-// every later release has to read them whole, and write them back the same.
+// The files in testdata/v1 are records as Stagger has written them, and all but checks.json as the
+// first release did. They must never change: every later release has to read them whole, and
+// write them back the same.
 
 func readGolden[T any](t *testing.T, name string) (value T) {
 	t.Helper()
@@ -62,6 +64,22 @@ func TestEachReleasedFormOfAnAttemptHasItsState(t *testing.T) {
 		if got := attempts[name]; got.State != want.state || got.Timer.Elapsed(now) != want.timer || got.SoakTime(now) != want.soaked {
 			t.Errorf("%s is read as %+v", name, got)
 		}
+	}
+}
+
+// A hash does not fit a float64, so this file's largest one shows that no bit is lost.
+func TestTheStoredFormOfChecksIsReadWhole(t *testing.T) {
+	records := readGolden[map[string]record.Context](t, "checks")
+	attempt, rolledBack := records["swapping"].Attempt, records["rolled back"]
+	if want := (record.Baseline{
+		ObjectStates: record.ObjectStates{Ready: []uint64{1, math.MaxUint64}, Unobserved: []uint64{2}}, SampleUpTo: 3, Problem: "denied",
+	}); !reflect.DeepEqual(*attempt.Baseline, want) || attempt.PullFailingSince.Year() != 2030 {
+		t.Errorf("read %+v with the baseline %+v", attempt, attempt.Baseline)
+	}
+	if want := (record.PendingBlame{
+		Broken: record.ObjectStates{Ready: []uint64{1}, Unobserved: []uint64{2}}, Tolerated: 1, Query: "errors", Timer: record.Stopwatch{Banked: time.Second},
+	}); !reflect.DeepEqual(*rolledBack.PendingBlame, want) || *rolledBack.Checks[0].Objects != 4 {
+		t.Errorf("read %+v with the blame %+v", rolledBack, rolledBack.PendingBlame)
 	}
 }
 
