@@ -18,12 +18,7 @@ import (
 // class then gets the rest of its spec, and 1.1.0 is published but not released.
 func checkedFleet(c *Case, classSpec string) (canary, rest string) {
 	c.T.Helper()
-	crd := strings.Replace(ThingCRD("size: {type: integer}"), "properties: {spec:", "properties: {status: {type: object, x-kubernetes-preserve-unknown-fields: true}, spec:", 1)
-	crd = strings.Replace(crd, "storage: true,", "storage: true, subresources: {status: {}},", 1)
-	for _, version := range []string{"1.0.0", "1.1.0"} {
-		c.Publish(version, crd, Workload{}.String())
-	}
-	c.Channel("stable", "1.0.0")
+	publishThings(c)
 	c.SetClass("")
 	canary, rest = c.Tenant("canary", ""), c.Tenant("rest", "")
 	for _, namespace := range []string{canary, rest} {
@@ -33,6 +28,17 @@ func checkedFleet(c *Case, classSpec string) (canary, rest string) {
 	c.SetClass(classSpec)
 	c.AwaitClass()
 	return canary, rest
+}
+
+// publishThings releases 1.0.0 and publishes 1.1.0 of a package whose Things have a status.
+func publishThings(c *Case) {
+	c.T.Helper()
+	crd := strings.Replace(ThingCRD("size: {type: integer}"), "properties: {spec:", "properties: {status: {type: object, x-kubernetes-preserve-unknown-fields: true}, spec:", 1)
+	crd = strings.Replace(crd, "storage: true,", "storage: true, subresources: {status: {}},", 1)
+	for _, version := range []string{"1.0.0", "1.1.0"} {
+		c.Publish(version, crd, Workload{}.String())
+	}
+	c.Channel("stable", "1.0.0")
 }
 
 const (
@@ -121,6 +127,27 @@ func TestAnEditThatTheControllerIgnoresIsBrokenUnlessTheObjectIsSuspended(t *tes
 	c.Await(canary, On("1.0.0"), Stalled(api.ReasonRolledBack, "1 of 1 objects is broken: Thing one (edit not observed)"))
 	setThing(c, canary, "one", `{"observedGeneration": 2}`)
 	c.AwaitClass(Stalled(api.ReasonHalted, "edit not observed"))
+}
+
+func TestTheBaselineSurvivesAChangeOfTheTenantsSecret(t *testing.T) {
+	c := parallel(t, "rebaseline")
+	publishThings(c)
+	const class = namespacePerCopy + "\ntenantSecrets: [key]\n"
+	c.SetClass(class)
+	canary := c.Tenant("canary", "")
+	secret := c.Apply("{apiVersion: v1, kind: Secret, metadata: {name: key, namespace: " + canary + "}, stringData: {key: old}}")
+	c.Await(canary, Runs("1.0.0"), UpToDate)
+	addThing(c, canary, "one", thingReady)
+	c.SetClass(class + canaryWith("1h", "checks: {objects: {grace: 1s}}"))
+	c.AwaitClass()
+	c.Channel("stable", "1.0.0", "1.1.0")
+	awaitCheck(c, canary, "objects", api.CheckPassing, "0 of 1")
+
+	pod := c.Pod(canary)
+	c.Patch(secret, `{"stringData": {"key": "new"}}`)
+	c.AwaitGone(pod)
+	setThing(c, canary, "one", thingFailing)
+	c.Await(canary, On("1.0.0"), Stalled(api.ReasonRolledBack, "Thing one (no longer ready)"))
 }
 
 func TestASoakWithNoObjectsPassesAndSaysSo(t *testing.T) {

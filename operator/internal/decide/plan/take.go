@@ -50,6 +50,9 @@ func setRevision(next *record.Context, revision record.Revision, rendering actio
 func (p *planner) beginAttempt(next *record.Context, o situation.Option, attempt *record.Attempt) {
 	attempt.Cause, attempt.Edit, attempt.Forced, attempt.Timer = o.Cause, o.Edit, o.Forced, record.Stopwatch{}.Started(p.Now)
 	attempt.GoodAsked = record.Asked{Request: next.Request, Spec: next.Spec}
+	if next.Attempt != nil && attempt.Baseline == nil {
+		attempt.Baseline = next.Attempt.Baseline // a restart must not hide what the unproved revision broke
+	}
 	if policy.Checks(p.Class).Startup != nil {
 		attempt.Pods = p.restartCounts()
 	}
