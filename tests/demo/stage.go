@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/stagger-operator/stagger/tests/harness/receiver"
 	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
@@ -75,6 +76,22 @@ func (s *stage) await(objects, jsonPath, want string) {
 	if err != nil {
 		s.check(objects, jsonPath, want)
 	}
+}
+
+// showMessage waits for a message that has the words, and prints it as a chat would.
+func (s *stage) showMessage(chat *receiver.Receiver, words ...string) {
+	if s.err != nil {
+		return
+	}
+	if err := wait.PollUntilContextTimeout(s.ctx, 250*time.Millisecond, stepTimeout, true, func(context.Context) (bool, error) {
+		return len(chat.Requests(words...)) > 0, nil
+	}); err != nil {
+		s.err = fmt.Errorf("the chat has the messages %q, want one with %q", chat.Requests(), words)
+		return
+	}
+	var text string
+	text, s.err = chat.Requests(words...)[0].ChatText()
+	fmt.Printf("| %s\n", strings.ReplaceAll(text, "\n", "\n| "))
 }
 
 var plainWord = regexp.MustCompile(`^[\w./,:=-]+$`)

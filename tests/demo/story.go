@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/stagger-operator/stagger/tests/harness/chartrepo"
+	"github.com/stagger-operator/stagger/tests/harness/receiver"
 	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
@@ -126,36 +127,54 @@ func pauseOne(s *stage) {
 }
 
 func catchBrokenVersion(s *stage, repository *chartrepo.Server) {
-	s.say("The admin makes team-a the canary, with 20 seconds for a new version to become ready.")
+	chat := receiver.Start()
+	defer chat.Close()
+	secret := chat.Secret(testcluster.OperatorNamespace, "chat")
+	s.run(fmt.Sprintf("apiVersion: v1\nkind: Secret\nmetadata: {name: chat}\nstringData: {url: %q, ca.crt: %q}", secret.Data["url"], secret.Data["ca.crt"]),
+		"-n "+secret.Namespace+" create -f -")
+
+	s.say("The admin makes team-a the canary, where a new version must not break objects that were ready.\n" +
+		"A halt is to be announced in a chat, which this demo plays.")
 	s.kubectl(`patch controllerclass example --type merge -p ` +
-		`{"spec":{"rollout":{"progressDeadline":"20s","waves":[{"name":"canary","namespaces":["team-a"],"soak":"1m"}]}}}`)
-	const class = "controllerclass example"
+		`{"spec":{"rollout":{"waves":[{"name":"canary","namespaces":["team-a"],"soak":"5m"}],"checks":{"objects":{"grace":"10s"}}}}}`)
+	s.kubectl(`patch controllerclass example --type merge -p ` +
+		`{"spec":{"notifications":[{"secretRef":{"name":"chat"},"format":"Slack","events":["Halted"]}]}}`)
+	s.kubectl("stagger notify test example")
+	const class, ready = "controllerclass example", "{.items[*].status.containerStatuses[*].ready}"
 	s.await(class, "{.status.observedGeneration}", s.read(class, "{.metadata.generation}"))
 	spared := s.read(workloadOf("team-b"), identity)
 
-	s.say("Version " + brokenVersion + " appears in the repository. Its image does not exist. Only the canary tries it.")
+	s.say("Version " + brokenVersion + " appears in the repository. Its Role lacks update on ConfigMaps. Only the canary tries it.\n" +
+		"There its pod is Ready, but the Widget no longer is.")
 	publish(s, repository, brokenVersion)
-	s.await("pods -A -l stagger.dev/namespace=team-a", "{..waiting.reason}", "ImagePullBackOff")
-	s.kubectl("get ctx -A")
+	s.await(widgetOf("team-a"), statusAndReason("Ready"), "False/NotWritten")
+	s.await("pods -A -l stagger.dev/namespace=team-a,stagger.dev/version="+brokenVersion, ready, "true")
+	s.kubectl("get pods -A -l stagger.dev/namespace=team-a -L stagger.dev/version")
+	s.kubectl("get widgets -A")
 
-	s.say("At the deadline the canary is rolled back, and the version halts before it reaches team-b.")
+	s.say("After the grace the canary is rolled back. That cures the Widget, so the version is to blame.\n" +
+		"It halts before it reaches team-b.")
 	s.await(contextOf("team-a"), statusAndReason("Stalled"), "True/RolledBack")
 	s.await(class, statusAndReason("Stalled"), "True/Halted")
-	s.await("pods -A -l stagger.dev/namespace=team-a,stagger.dev/version="+newVersion, "{.items[*].status.containerStatuses[*].ready}", "true")
+	s.await("pods -A -l stagger.dev/namespace=team-a,stagger.dev/version="+newVersion, ready, "true")
 	s.kubectl("stagger status example")
-	s.kubectl("get ctx -A")
-	s.check(contextOf("team-a"), "{.status.currentVersion}", newVersion)
+	s.kubectl("get widgets -A")
+	s.check(contextOf("team-a"), "{.status.currentVersion}/{.status.checks[0].state}", newVersion+"/Failed")
+	s.check(widgetOf("team-a"), statusAndReason("Ready"), "True/Written")
 	s.check(workloadOf("team-b"), identity, spared)
+
+	s.say("The chat gets this message:")
+	s.showMessage(chat, brokenVersion, "Widget greeting")
 }
 
-// publish releases the example chart under a version. Its image has that tag, unless it is broken.
+// publish releases the example chart under a version. The broken one's controller cannot rewrite its ConfigMaps.
 func publish(s *stage, repository *chartrepo.Server, version string) {
 	files, err := chartrepo.Example(version)
 	if s.err = cmp.Or(s.err, err); s.err != nil {
 		return
 	}
 	if version == brokenVersion {
-		files["values.yaml"] = strings.Replace(files["values.yaml"], `tag: ""`, "tag: missing", 1)
+		files["templates/rbac.yaml"] = strings.Replace(files["templates/rbac.yaml"], "create, update, ", "create, ", 1)
 	}
 	repository.Publish("example", version, chartrepo.Pack(files))
 }
