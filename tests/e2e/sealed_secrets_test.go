@@ -15,6 +15,7 @@ import (
 	"net"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -41,11 +42,11 @@ func TestUpstreamChart(t *testing.T) {
 	const older, newer = "2.18.4", "2.18.5"
 	site := newInstallation(t, defaultNamespace)
 	site.follow(t, "With Helm")
-	url := serveCharts(t, charts, older, newer)
+	repository, url := serveCharts(t, charts, older, newer)
 	example, err := os.ReadFile("examples/sealed-secrets/class.yaml")
 	must(t, err)
 	apply(t, strings.NewReplacer(
-		"url: https://bitnami-labs.github.io/sealed-secrets", "url: "+url+"\n    secretRef: {name: charts}",
+		"url: https://bitnami-labs.github.io/sealed-secrets", "url: "+url+"\n    secretRef: {name: charts}\n    interval: 3s",
 		"    values:\n", "    values:\n      image: {registry: stagger.local, repository: sealed-secrets-controller}\n      keyrenewperiod: ${RENEW}\n",
 	).Replace(string(example))+`
   values: {RENEW: 720h}
@@ -98,6 +99,22 @@ func TestUpstreamChart(t *testing.T) {
 	a.apply(t, `{"values": {"RENEW": "now-and-then"}}`)
 	awaitOutput(t, "get "+a.context()+" -o jsonpath={.status.conditions}", "RolledBack")
 	awaitOutput(t, "stagger logs --failed -n "+a.namespace+a.asTenant(), `invalid duration "now-and-then"`)
+	a.apply(t, `{}`)
+	awaitOutput(t, "get "+a.context()+" -o jsonpath={.status.phase}", "Running")
+
+	// This version's pod is Ready, and it fails every SealedSecret. One of the three was failing before.
+	const broken, class = "2.18.6", "controllerclass/sealed-secrets"
+	kubectl(t, "patch "+class+` --type merge -p {"spec":{"rollout":{"waves":[{"name":"canary","namespaces":["team-a"],"soak":"1h"}],"checks":{"objects":{"grace":"10s"}}}}}`)
+	await(t, class, "jsonpath={.status.observedGeneration}="+kubectl(t, "get "+class+" -o jsonpath={.metadata.generation}"))
+	repository.Publish("sealed-secrets", broken, withoutGetOnSecrets(t, charts, newer, broken))
+	awaitOutput(t, "-n "+a.namespace+" get sealedsecret first -o jsonpath={.status.conditions[0].message}", `cannot get resource "secrets"`)
+	halt := awaitOutput(t, "get "+class+` -o jsonpath={.status.conditions[?(@.reason=="Halted")].message}`, "the rollback cured that")
+	if !strings.Contains(halt, "2 of 3 objects are broken: SealedSecret during-pause (no longer ready), SealedSecret first") {
+		t.Errorf("the class says: %s", halt)
+	}
+	await(t, a.context(), "jsonpath={.status.currentVersion}="+newer)
+	a.seal(t, "after-rollback", keyOfA)
+	a.awaitUnsealed(t, "after-rollback")
 
 	if now := pods(t, b.namespace); now == "" || now != untouched {
 		t.Errorf("the bystander's pods are %q; they were %q", now, untouched)
@@ -105,9 +122,20 @@ func TestUpstreamChart(t *testing.T) {
 	site.removeFully(t, "Uninstall with Helm")
 }
 
+// withoutGetOnSecrets gives a release of the chart as another version, whose Role for the tenant lacks one verb.
+func withoutGetOnSecrets(t *testing.T, folder, from, version string) []byte {
+	dir := t.TempDir()
+	must(t, exec.Command("tar", "-xzf", filepath.Join(folder, "sealed-secrets-"+from+".tgz"), "-C", dir).Run())
+	files, err := chartrepo.Read(filepath.Join(dir, "sealed-secrets"))
+	must(t, err)
+	files["Chart.yaml"] = strings.Replace(files["Chart.yaml"], "version: "+from, "version: "+version, 1)
+	files["templates/role.yaml"] = strings.Replace(files["templates/role.yaml"], "- get\n      - list\n      - create\n", "- list\n      - create\n", 1)
+	return chartrepo.Pack(files)
+}
+
 // serveCharts serves a chart repository on the address of the test's own node, where pods can reach it.
-func serveCharts(t *testing.T, folder string, versions ...string) (url string) {
-	repository := chartrepo.Start()
+func serveCharts(t *testing.T, folder string, versions ...string) (repository *chartrepo.Server, url string) {
+	repository = chartrepo.Start()
 	t.Cleanup(repository.Close)
 	for _, version := range versions {
 		archive, err := os.ReadFile(filepath.Join(folder, "sealed-secrets-"+version+".tgz"))
@@ -127,7 +155,7 @@ func serveCharts(t *testing.T, folder string, versions ...string) (url string) {
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	apply(t, fmt.Sprintf(`{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "charts", "namespace": %q}, "stringData": {"ca.crt": %q}}`, defaultNamespace, chain))
-	return server.URL
+	return repository, server.URL
 }
 
 // A sealer is a tenant of sealed-secrets, whose developer has the edit role.
