@@ -91,9 +91,10 @@ linters:
         - github.com/stagger-operator/stagger/operator/internal/render$
         - github.com/stagger-operator/stagger/operator/internal/render/
         - github.com/stagger-operator/stagger/operator/internal/renderer
+        - github.com/stagger-operator/stagger/operator/internal/source/signature$
         deny:
         - pkg: github.com/stagger-operator/stagger/operator/
-          desc: renderer imports only render, model, api and pkg
+          desc: renderer imports only render, source/signature, model, api and pkg
       buildinfo:
         list-mode: lax
         files:

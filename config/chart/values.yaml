@@ -30,6 +30,10 @@ channels:
   volume: {}
 
 metrics:
+  # HTTPS, and only for a token that holds the ClusterRole stagger-metrics-reader.
+  secure: false
+  # With "secure": a Secret with tls.crt, tls.key and ca.crt. Empty: a self-signed certificate.
+  certSecret: ""
   # A Service for port 8080. A ServiceMonitor brings one with it.
   service: false
   serviceMonitor:
@@ -37,6 +41,13 @@ metrics:
     enabled: false
     labels: {}
     interval: 30s
+
+networkPolicy:
+  enabled: false
+  # Who may reach the metrics, as in a NetworkPolicy's "from". Empty: nobody.
+  metricsFrom:
+  - namespaceSelector:
+      matchLabels: {stagger.dev/metrics: "true"}
 
 # For HTTPS_PROXY, NO_PROXY or GOMEMLIMIT.
 env: []

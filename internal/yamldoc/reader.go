@@ -155,28 +155,45 @@ func (d Document) Decode(into any) error {
 	return kjson.Unmarshal(data, into)
 }
 
-// Value reads a text that holds one document of any form, such as a patch. Where it is a mapping,
-// like guides the reading as in Document.Map.
+// Value reads a text that holds one document of any form. Where it is a mapping, like guides the
+// reading as in Document.Map.
 func Value(text string, like any) (any, error) {
 	reader := &Reader{}
-	parser := reader.newParser(strings.NewReader(text))
-	var found *yaml.Node
+	nodes, err := reader.Nodes(text)
+	switch {
+	case len(nodes) == 0:
+		return nil, err
+	case len(nodes) > 1:
+		return nil, fmt.Errorf("line %d: a second document begins; only one is allowed here", nodes[1].line)
+	}
+	return reader.Read(nodes[0], like)
+}
+
+// Node is a parsed document of any form.
+type Node struct {
+	content *yaml.Node
+	line    int
+}
+
+// Nodes parses a text whose documents may have any form, such as a patch, and skips empty ones.
+func (r *Reader) Nodes(text string) (nodes []Node, _ error) {
+	parser := r.newParser(strings.NewReader(text))
 	for {
 		root, err := parser.next()
 		switch {
-		case errors.Is(err, io.EOF) && found == nil:
-			return nil, nil
 		case errors.Is(err, io.EOF):
-			return (&converter{reader: reader}).value(found, reflect.TypeOf(like))
+			return nodes, nil
 		case err != nil:
 			return nil, err
-		case len(root.Content) == 0 || isNull(root.Content[0]):
-		case found != nil:
-			return nil, fmt.Errorf("line %d: a second document begins; only one is allowed here", root.Line)
-		default:
-			found = root.Content[0]
+		case len(root.Content) > 0 && !isNull(root.Content[0]):
+			nodes = append(nodes, Node{root.Content[0], root.Line})
 		}
 	}
+}
+
+// Read is Value for a parsed document. Several Readers may read one Node at once.
+func (r *Reader) Read(node Node, like any) (any, error) {
+	return (&converter{reader: r}).value(node.content, reflect.TypeOf(like))
 }
 
 func child(mapping *yaml.Node, key string) *yaml.Node {

@@ -93,6 +93,7 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 	for setting, want := range map[string]string{
 		"replicaCount=3":                   "replicaCount",
 		"workers=0":                        "workers",
+		"metrics.certSecret=serving":       "metrics.secure",
 		"channels.from=git":                "from",
 		"channels.from=volume":             "channels.volume",
 		"channels.volume.configMap.name=x": "channels.from",

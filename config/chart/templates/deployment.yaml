@@ -1,6 +1,9 @@
 {{- $channelsVolume := eq .Values.channels.from "volume" }}
 {{- if ne $channelsVolume (not (empty .Values.channels.volume)) }}
 {{- fail "set channels.from=volume and channels.volume together, or neither" }}
+{{- end }}
+{{- if and .Values.metrics.certSecret (not .Values.metrics.secure) }}
+{{- fail "metrics.certSecret needs metrics.secure=true" }}
 {{- end -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -55,6 +58,12 @@ spec:
         - --namespace=$(POD_NAMESPACE)
         - --metrics-bind-address=:8080
         - --health-probe-bind-address=:8081
+        {{- if .Values.metrics.secure }}
+        - --metrics-secure
+        {{- end }}
+        {{- if .Values.metrics.certSecret }}
+        - --metrics-cert-dir=/metrics-cert
+        {{- end }}
         {{- range $value, $flag := dict "clusterName" "cluster-name" "workers" "workers" "startRate" "start-rate" "logLevel" "log-level" }}
         {{- with get $.Values $value }}
         - {{ printf "--%s=%v" $flag . | quote }}
@@ -87,12 +96,19 @@ spec:
           capabilities: {drop: [ALL]}
         volumeMounts:
         - {name: tmp, mountPath: /tmp}
+        {{- if .Values.metrics.certSecret }}
+        - {name: metrics-cert, mountPath: /metrics-cert, readOnly: true}
+        {{- end }}
         {{- if $channelsVolume }}
         - {name: channels, mountPath: /channels, readOnly: true}
         {{- end }}
       volumes:
       - name: tmp
         emptyDir: {}
+      {{- with .Values.metrics.certSecret }}
+      - name: metrics-cert
+        secret: {secretName: {{ quote . }}}
+      {{- end }}
       {{- if $channelsVolume }}
       - {{ merge (dict "name" "channels") .Values.channels.volume | toJson }}
       {{- end }}

@@ -30,4 +30,28 @@ spec:
     interval: {{ $monitor.interval | quote }}
     # Otherwise the operator's namespace would replace the tenant's in the "namespace" label.
     honorLabels: true
+    {{- if .Values.metrics.secure }}
+    scheme: https
+    bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+    tlsConfig:
+      {{- with .Values.metrics.certSecret }}
+      serverName: stagger-operator-metrics.{{ $.Release.Namespace }}.svc
+      ca:
+        secret: {name: {{ quote . }}, key: ca.crt}
+      {{- else }}
+      insecureSkipVerify: true
+      {{- end }}
+    {{- end }}
+{{- end }}
+{{- if .Values.metrics.secure }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: stagger-metrics-reader
+  labels:
+    app.kubernetes.io/name: stagger
+rules:
+- nonResourceURLs: [/metrics]
+  verbs: [get]
 {{- end }}

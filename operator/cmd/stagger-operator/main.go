@@ -2,11 +2,13 @@
 package main
 
 import (
+	"crypto/tls"
 	"errors"
 	"flag"
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 
 	"github.com/go-logr/logr"
@@ -55,6 +57,8 @@ func run(args []string) error {
 	flags.Float64Var(&options.StartRate, "start-rate", 20, "how many new or stopped Contexts start in a second")
 	flags.BoolVar(&serving.LeaderElection, "leader-elect", false, "act only while holding a lease; needed for more than one replica")
 	flags.StringVar(&serving.Metrics.BindAddress, "metrics-bind-address", ":8080", "`address` of /metrics; 0 turns it off")
+	flags.BoolVar(&serving.Metrics.SecureServing, "metrics-secure", false, "serve /metrics over HTTPS, and only to a token that may get it")
+	flags.StringVar(&serving.Metrics.CertDir, "metrics-cert-dir", "", "`folder` with tls.crt and tls.key for --metrics-secure; absent: a self-signed certificate")
 	flags.StringVar(&serving.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "`address` of /healthz and /readyz; 0 turns them off")
 	flags.StringVar(&serving.PprofBindAddress, "pprof-bind-address", "0", "`address` of Go's profiler; 0 turns it off")
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "debug, info, warn or error")
@@ -70,6 +74,13 @@ func run(args []string) error {
 		return fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	case options.Workers < 1 || options.StartRate <= 0:
 		return errors.New("--workers and --start-rate must be above zero")
+	case serving.Metrics.CertDir != "" && !serving.Metrics.SecureServing:
+		return errors.New("--metrics-cert-dir needs --metrics-secure")
+	case serving.Metrics.CertDir != "":
+		// The library would quietly use a self-signed certificate.
+		if _, err := tls.LoadX509KeyPair(filepath.Join(serving.Metrics.CertDir, "tls.crt"), filepath.Join(serving.Metrics.CertDir, "tls.key")); err != nil {
+			return fmt.Errorf("--metrics-cert-dir: %w", err)
+		}
 	}
 
 	logger := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))

@@ -32,6 +32,9 @@ func NewManager(config *rest.Config, base manager.Options, options Options) (man
 	}
 	base.Scheme = scheme
 	base.LeaderElectionID, base.LeaderElectionNamespace, base.LeaderElectionReleaseOnCancel = "stagger-operator", options.Namespace, true
+	if base.Metrics.SecureServing {
+		base.Metrics.FilterProvider = authorizeMetrics
+	}
 	if base.LeaderElection {
 		lease.Guard(config, &base)
 	}

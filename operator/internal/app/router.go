@@ -162,6 +162,10 @@ func (r *router) ClassChanged(before, after *v1alpha1.ControllerClass) {
 
 func (r *router) NamespaceChanged(before, after *metav1.ObjectMeta) {
 	if before != nil && after != nil && !edited(before, after) {
+		// A class may take a value from any annotation.
+		if !maps.Equal(before.Annotations, after.Annotations) {
+			r.enqueueContexts(r.Contexts.InNamespace(after.Name), queue.PriorityNormal)
+		}
 		return
 	}
 	name := cmp.Or(after, before).Name

@@ -15,6 +15,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/internal/yamldoc"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -91,7 +92,36 @@ func (s *scope) fillValues(values *runtime.RawExtension) (map[string]any, error)
 	if values != nil && kjson.Unmarshal(values.Raw, &decoded) != nil {
 		return nil, errors.New(`it must hold keys and values ("key: value"), as a values file does`)
 	}
-	return s.fillMap(decoded)
+	filled, err := s.fillMap(decoded)
+	if err != nil {
+		return nil, err
+	}
+	return filled, checkHelmCanWrite(filled)
+}
+
+// checkHelmCanWrite refuses the characters that a chart's toYaml would change, or drop a whole block for.
+func checkHelmCanWrite(value any) error {
+	switch value := value.(type) {
+	case string:
+		for _, char := range value {
+			if yamldoc.CannotHold(char) {
+				return fmt.Errorf("Helm cannot pass on the character %U; remove it, or set the field with a patch", char)
+			}
+		}
+	case []any:
+		for i, item := range value {
+			if err := checkHelmCanWrite(item); err != nil {
+				return under(fmt.Sprintf("[%d]", i), err)
+			}
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			if err := cmp.Or(checkHelmCanWrite(key), checkHelmCanWrite(value[key])); err != nil {
+				return under("."+key, err)
+			}
+		}
+	}
+	return nil
 }
 
 // HelmValues returns the values of one tenant's release, as values files of which later ones win.
@@ -150,7 +180,7 @@ func (s Settings) SharedHelmValues(spec channel.PackageSpec, version string) (ma
 func (s Settings) Deletes(obj *unstructured.Unstructured, version, namespace string) bool {
 	patches, _ := parsePatches(s) // Validate reports a patch that does not parse.
 	scope := s.namespaceScope(nil, version, namespace, nil)
-	return slices.ContainsFunc(patches, func(p *patch) bool {
+	return slices.ContainsFunc(patches, func(p *parsedPatch) bool {
 		if p.override != noOverride || p.operations != nil {
 			return false
 		}

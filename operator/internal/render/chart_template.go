@@ -80,7 +80,7 @@ func (t *Template) For(tenant Tenant, load func(Variant) (*Output, error)) (*Tem
 	if t.chart == nil {
 		return t, nil
 	}
-	variant := Variant{Overrides: tenant.Overrides, TenantValues: slices.Sorted(maps.Keys(tenant.Values))}
+	variant := Variant{Overrides: tenant.Overrides, TenantValues: slices.Sorted(maps.Keys(tenant.plainValues()))}
 	own, ownErr := t.hashOfValues(Variant{})
 	wanted, err := t.hashOfValues(variant)
 	if err := errors.Join(ownErr, err); err != nil {
@@ -128,9 +128,14 @@ func (t *Template) admitToChart(tenant Tenant, s *scope) error {
 	if t.chart == nil {
 		return nil
 	}
-	s.known[ValuesHash] = text{inventory.Hash(tenant.Values), fromTenant}
+	s.known[ValuesHash] = text{inventory.Hash(tenant.plainValues()), fromTenant}
 	var problems []error
 	for _, name := range t.chart.altered {
+		if _, set := tenant.NamespaceValues[name]; set {
+			problems = append(problems, fmt.Errorf("the chart changes or drops the value of %s, and a value from %s must come out of it unchanged; "+
+				"ask the admin to set it in an override", name, s.namespaceKey(name)))
+			continue
+		}
 		if _, set := tenant.Values[name]; !set {
 			problems = append(problems, fmt.Errorf("${%[1]s} has no value; set values.%[1]s in the class", name))
 			continue

@@ -3,6 +3,7 @@ package render
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/readiness"
+	"github.com/stagger-operator/stagger/operator/internal/render/patch"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -53,7 +55,21 @@ func (c *compiler) compile(objects []channel.Object, add func(channel.Object) er
 	if err := c.renderSample(); err != nil {
 		return nil, errors.New(withoutSample(c.settings.Class, err.Error()))
 	}
+	c.findCorrections()
 	return c.Template, nil
+}
+
+// findCorrections adds the overrides' patches to those that have been compared so far.
+func (c *compiler) findCorrections() {
+	found := c.sampleScope.corrections
+	for i, override := range c.settings.Overrides {
+		if found != nil && len(override.Patches) > 0 {
+			s := c.settings.sampleScope(c.declared, c.version, []int{i})
+			s.corrections = found
+			_, _ = c.renderTenant(Tenant{Namespace: sampleNamespace, Overrides: []int{i}}, s) // The override's tenants report an error.
+		}
+	}
+	c.correctedPatches = slices.Sorted(maps.Keys(found))
 }
 
 // compiler holds what is needed only while a Template is built.
@@ -87,7 +103,12 @@ func newCompiler(spec channel.PackageSpec, version string, s Settings, askScope 
 		definedScopes: map[schema.GroupKind]bool{},
 		askScope:      askScope,
 	}
-	c.sharedPatcher, err = newPatcher(t.patches, s.sharedScope(t.declared, version), nil)
+	shared := s.sharedScope(t.declared, version)
+	if s.PatchRules == patch.Original {
+		corrections := map[string]bool{}
+		shared.corrections, c.sampleScope.corrections = corrections, corrections
+	}
+	c.sharedPatcher, err = t.newPatcher(shared, nil)
 	return c, err
 }
 
@@ -103,6 +124,7 @@ func (c *compiler) addObject(object channel.Object) error {
 	if err := kjson.Unmarshal(object.JSON, &obj.Object); err != nil {
 		return err
 	}
+	c.sampleScope.budget.NextObject()
 	name, err := expand(object.Name, c.sampleScope.lookup)
 	if err != nil {
 		return under("metadata.name", err)

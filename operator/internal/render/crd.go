@@ -122,6 +122,7 @@ func (c *compiler) patchCRD(data []byte) ([]byte, error) {
 	if err := kjson.Unmarshal(data, &obj.Object); err != nil {
 		return nil, err
 	}
+	c.sharedPatcher.scope.budget.NextObject()
 	if kept, err := c.sharedPatcher.apply(&obj); !kept {
 		return nil, err
 	}

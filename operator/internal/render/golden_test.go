@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/stagger-operator/stagger/operator/internal/render/patch"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -37,14 +39,21 @@ overrides:
 `, Tenant{Namespace: "team-a", Overrides: []int{0}, Values: map[string]string{"LOG_LEVEL": "debug"}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			template := mustCompile(t, c.spec)
-			shared, err := template.Shared()
-			if err != nil {
-				t.Fatal(err)
+			for _, rules := range []patch.Rules{patch.Original, patch.Current} {
+				settings := settingsFrom(t, c.spec)
+				settings.PatchRules = rules
+				template, err := Compile(testPackage(t), "1.2.3+b", settings, nil)
+				if err != nil {
+					t.Fatal(err)
+				}
+				shared, err := template.Shared()
+				if err != nil {
+					t.Fatal(err)
+				}
+				got := fmt.Sprintf("# %s\n%s\n# Shared\n%s# Per namespace\n%s", template.settings.ID(), template.CRDs()[0].JSON,
+					asYAML(t, shared...), asYAML(t, mustRender(t, template, c.tenant)...))
+				compareWithGolden(t, name, got)
 			}
-			got := fmt.Sprintf("# %s\n%s\n# Shared\n%s# Per namespace\n%s", template.settings.ID(), template.CRDs()[0].JSON,
-				asYAML(t, shared...), asYAML(t, mustRender(t, template, c.tenant)...))
-			compareWithGolden(t, name, got)
 		})
 	}
 }

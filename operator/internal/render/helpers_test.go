@@ -25,6 +25,11 @@ func settingsFrom(t testing.TB, spec string) Settings {
 // compileWith compiles the test package together with more documents.
 func compileWith(t testing.TB, spec string, more ...string) (*Template, error) {
 	t.Helper()
+	return Compile(testPackage(t, more...), "1.2.3+b", settingsFrom(t, spec), nil)
+}
+
+func testPackage(t testing.TB, more ...string) *channel.Package {
+	t.Helper()
 	base, err := os.ReadFile("testdata/package.yaml")
 	if err != nil {
 		t.Fatal(err)
@@ -33,7 +38,7 @@ func compileWith(t testing.TB, spec string, more ...string) (*Template, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Compile(pkg, "1.2.3+b", settingsFrom(t, spec), nil)
+	return pkg
 }
 
 func mustCompile(t testing.TB, spec string, more ...string) *Template {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -13,12 +12,13 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/internal/yamldoc"
+	"github.com/stagger-operator/stagger/operator/internal/render/patch"
 )
 
 const noOverride = -1
 
-// patch is a parsed patch with its placeholders still in it.
-type patch struct {
+// parsedPatch is a patch with its placeholders still in it.
+type parsedPatch struct {
 	description string
 	// override is the index of the override that it belongs to, or noOverride.
 	override int
@@ -26,23 +26,27 @@ type patch struct {
 
 	// operations are those of a JSON 6902 patch, and nil for a merge patch.
 	operations []any
-	source     string
+	source     yamldoc.Node
 	// merges caches source as read for each kind, since the kind decides whether 1.10 is text.
 	merges sync.Map
 }
 
 // parsePatches returns the class's patches and then its overrides', which is the order to apply.
-func parsePatches(s Settings) ([]*patch, error) {
-	var parsed []*patch
+func parsePatches(s Settings) ([]*parsedPatch, error) {
+	var parsed []*parsedPatch
+	// One reader for all, so that their aliases share a limit.
+	var reader yamldoc.Reader
 	add := func(written []v1alpha1.Patch, override int, owner string) error {
 		for i, w := range written {
-			p, err := parsePatch(w)
+			documents, err := parseDocuments(&reader, w)
 			if err != nil {
 				return fmt.Errorf("patches[%d]%s: %w", i, owner, err)
 			}
-			p.override = override
-			p.description = fmt.Sprintf("patches[%d]%s (%s)", i, owner, describeTarget(p.target))
-			parsed = append(parsed, p)
+			for _, p := range documents {
+				p.override = override
+				p.description = fmt.Sprintf("patches[%d]%s (%s)", i, owner, describeTarget(p.target))
+			}
+			parsed = append(parsed, documents...)
 		}
 		return nil
 	}
@@ -57,61 +61,63 @@ func parsePatches(s Settings) ([]*patch, error) {
 	return parsed, nil
 }
 
-func parsePatch(written v1alpha1.Patch) (*patch, error) {
-	body, err := yamldoc.Value(written.Patch, nil)
+// parseDocuments makes a patch of each document, as kustomize does.
+func parseDocuments(reader *yamldoc.Reader, written v1alpha1.Patch) (patches []*parsedPatch, _ error) {
+	documents, err := reader.Nodes(written.Patch)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(documents) == 0:
+		return nil, errNoPatch
+	case len(documents) > 1 && written.Target != nil:
+		return nil, errors.New("a patch of several documents cannot have a target; write kind and metadata.name in each, or make a patch of each")
+	}
+	for i, document := range documents {
+		p, err := parsePatch(reader, document, written.Target)
+		if err != nil && len(documents) > 1 {
+			err = fmt.Errorf("document %d: %w", i+1, err)
+		}
+		if err != nil {
+			return nil, err
+		}
+		patches = append(patches, p)
+	}
+	return patches, nil
+}
+
+var errNoPatch = errors.New("a patch is either part of an object (strategic merge) or a list of operations (JSON 6902)")
+
+func parsePatch(reader *yamldoc.Reader, document yamldoc.Node, target *v1alpha1.Target) (*parsedPatch, error) {
+	body, err := reader.Read(document, nil)
 	if err != nil {
 		return nil, err
 	}
 	if _, err := (&scope{sample: true, known: anyBuiltIns()}).fill(body); err != nil {
 		return nil, err
 	}
-	p := &patch{source: written.Patch}
-	if written.Target != nil {
-		p.target = *written.Target
+	p := &parsedPatch{source: document}
+	if target != nil {
+		p.target = *target
 	}
 	switch body := body.(type) {
 	case []any:
-		if written.Target == nil {
+		if target == nil {
 			return nil, errors.New("a JSON 6902 patch needs a target")
 		}
 		p.operations = body
-		return p, validateOperations(body)
+		return p, patch.ValidateOperations(body)
 	case map[string]any:
-		if written.Target == nil {
+		if target == nil {
 			p.target, err = targetNamedBy(&unstructured.Unstructured{Object: body})
 		}
 		return p, err
 	default:
-		return nil, errors.New("a patch is either part of an object (strategic merge) or a list of operations (JSON 6902)")
+		return nil, errNoPatch
 	}
 }
 
 func anyBuiltIns() map[string]text {
 	return map[string]text{"NAMESPACE": {}, "INSTANCE": {}, "CONTROLLER_NAMESPACE": {}}
-}
-
-func validateOperations(operations []any) error {
-	for i, item := range operations {
-		operation, _ := item.(map[string]any)
-		op, _ := operation["op"].(string)
-		_, hasValue := operation["value"]
-		switch {
-		case !slices.Contains([]string{"add", "remove", "replace", "move", "copy", "test"}, op):
-			return fmt.Errorf("operation %d: op must be add, remove, replace, move, copy or test", i+1)
-		case !isPointer(operation["path"]):
-			return fmt.Errorf("operation %d: path must be a JSON pointer such as /spec/replicas", i+1)
-		case (op == "move" || op == "copy") && !isPointer(operation["from"]):
-			return fmt.Errorf("operation %d: from must be a JSON pointer such as /spec/replicas", i+1)
-		case (op == "add" || op == "replace" || op == "test") && !hasValue:
-			return fmt.Errorf("operation %d: %s needs a value", i+1, op)
-		}
-	}
-	return nil
-}
-
-func isPointer(value any) bool {
-	pointer, _ := value.(string)
-	return strings.HasPrefix(pointer, "/")
 }
 
 func targetNamedBy(body *unstructured.Unstructured) (v1alpha1.Target, error) {
@@ -128,14 +134,14 @@ func targetNamedBy(body *unstructured.Unstructured) (v1alpha1.Target, error) {
 	}, nil
 }
 
-func (p *patch) overrides() []int {
+func (p *parsedPatch) overrides() []int {
 	if p.override == noOverride {
 		return nil
 	}
 	return []int{p.override}
 }
 
-func (p *patch) matcher(s *scope) (*matcher, error) {
+func (p *parsedPatch) matcher(s *scope) (*matcher, error) {
 	target, err := s.fillTarget(p.target)
 	if err != nil {
 		return nil, err
@@ -144,12 +150,12 @@ func (p *patch) matcher(s *scope) (*matcher, error) {
 }
 
 // mergeFor returns the merge patch as read for a kind. The caller must not change it.
-func (p *patch) mergeFor(kind schema.GroupVersionKind) (map[string]any, error) {
+func (p *parsedPatch) mergeFor(kind schema.GroupVersionKind) (map[string]any, error) {
 	if cached, ok := p.merges.Load(kind); ok {
 		return cached.(map[string]any), nil
 	}
 	like, _ := typedObject(kind)
-	value, err := yamldoc.Value(p.source, like)
+	value, err := new(yamldoc.Reader).Read(p.source, like)
 	if err != nil {
 		return nil, err
 	}

@@ -3,24 +3,27 @@ package render
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	kjson "k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/stagger-operator/stagger/operator/internal/render/budget"
+	"github.com/stagger-operator/stagger/operator/internal/render/patch"
 )
 
 // patcher applies the patches of one rendering.
 type patcher struct {
 	scope    *scope
-	patches  []*patch
+	rules    patch.Rules
+	patches  []*parsedPatch
 	matchers []*matcher
 }
 
-func newPatcher(all []*patch, s *scope, overrides []int) (*patcher, error) {
-	result := &patcher{scope: s}
-	for _, p := range all {
+func (t *Template) newPatcher(s *scope, overrides []int) (*patcher, error) {
+	result := &patcher{scope: s, rules: t.settings.PatchRules}
+	for _, p := range t.patches {
 		if p.override != noOverride && !slices.Contains(overrides, p.override) {
 			continue
 		}
@@ -47,12 +50,7 @@ func (r *patcher) apply(obj *unstructured.Unstructured) (kept bool, err error) {
 			continue
 		}
 		before := keyOf(obj)
-		if p.operations != nil {
-			obj.Object, err = r.applyOperations(p, obj)
-		} else {
-			obj.Object, err = r.applyMerge(p, obj)
-		}
-		switch {
+		switch obj.Object, err = r.applyOne(p, obj); {
 		case errors.Is(err, errPerTenant):
 			return false, fmt.Errorf("%s uses a placeholder that differs by tenant, but this object is shared by all; narrow the patch's target", p.description)
 		case err != nil:
@@ -66,7 +64,56 @@ func (r *patcher) apply(obj *unstructured.Unstructured) (kept bool, err error) {
 	return true, nil
 }
 
-func (r *patcher) applyOperations(p *patch, obj *unstructured.Unstructured) (map[string]any, error) {
+// applyOne returns nil for a patch that deletes the object.
+func (r *patcher) applyOne(p *parsedPatch, obj *unstructured.Unstructured) (map[string]any, error) {
+	written, err := r.bodyOf(p, obj)
+	if written == nil {
+		return nil, err
+	}
+	body, err := r.scope.fill(written)
+	if err != nil {
+		return nil, err
+	}
+	// Filling has counted what the placeholders add.
+	kind, counted := obj.GroupVersionKind(), budget.Size(obj.Object)+max(0, budget.Size(body)-budget.Size(written))
+	run := func(rules patch.Rules, object map[string]any, body any) (map[string]any, error) {
+		if operations, ok := body.([]any); ok {
+			return rules.Apply(object, operations)
+		}
+		if typed, builtIn := typedObject(kind); builtIn {
+			return rules.Merge(object, body.(map[string]any), typed)
+		}
+		return rules.Merge(object, body.(map[string]any), nil)
+	}
+	var corrected map[string]any
+	if r.scope.corrections != nil {
+		corrected, _ = run(patch.Current, runtime.DeepCopyJSON(obj.Object), runtime.DeepCopyJSONValue(body))
+	}
+	patched, err := run(r.rules, obj.Object, body)
+	if r.scope.corrections != nil && !reflect.DeepEqual(patched, corrected) {
+		r.scope.corrections[p.description] = true
+	}
+	switch {
+	case err != nil && corrected != nil:
+		return nil, errors.New("an earlier release of Stagger refused it; it applies with the class's next version or change of settings")
+	case err != nil && kind.GroupKind() == secretKind:
+		// The libraries' words may quote the Secret.
+		return nil, errors.New("it does not fit the Secret; check its paths")
+	case err != nil:
+		return nil, fmt.Errorf("it does not fit the object; correct it or narrow its target: %w", err)
+	}
+	return patched, r.scope.budget.AddToObject(budget.Size(patched) - counted)
+}
+
+// bodyOf gives a patch with its placeholders still in it, or nil for one that deletes the object.
+func (r *patcher) bodyOf(p *parsedPatch, obj *unstructured.Unstructured) (any, error) {
+	if p.operations == nil {
+		written, err := p.mergeFor(obj.GroupVersionKind())
+		if err != nil || written["$patch"] == "delete" {
+			return nil, err
+		}
+		return written, nil
+	}
 	for _, operation := range p.operations {
 		for _, field := range []string{"path", "from"} {
 			pointer, _ := operation.(map[string]any)[field].(string)
@@ -75,67 +122,5 @@ func (r *patcher) applyOperations(p *patch, obj *unstructured.Unstructured) (map
 			}
 		}
 	}
-	operations, err := r.scope.fill(p.operations)
-	if err != nil {
-		return nil, err
-	}
-	return patchAsJSON(obj, operations, func(document, patch []byte) ([]byte, error) {
-		decoded, err := jsonpatch.DecodePatch(patch)
-		if err != nil {
-			return nil, err
-		}
-		options := jsonpatch.NewApplyOptions()
-		options.AccumulatedCopySizeLimit = maxTextBytes
-		return decoded.ApplyWithOptions(document, options)
-	})
-}
-
-// applyMerge returns nil for a patch that deletes the object.
-func (r *patcher) applyMerge(p *patch, obj *unstructured.Unstructured) (map[string]any, error) {
-	written, err := p.mergeFor(obj.GroupVersionKind())
-	if err != nil {
-		return nil, err
-	}
-	if written["$patch"] == "delete" {
-		return nil, nil
-	}
-	body, err := r.scope.fillMap(written)
-	if err != nil {
-		return nil, err
-	}
-	typed, builtIn := typedObject(obj.GroupVersionKind())
-	if !builtIn {
-		// Without a schema there are no merge keys, so lists are replaced, as in kustomize.
-		return patchAsJSON(obj, body, jsonpatch.MergePatch)
-	}
-	merged, err := strategicpatch.StrategicMergeMapPatch(obj.Object, body, typed)
-	if err != nil {
-		return nil, explainPatchError(obj, err)
-	}
-	return merged, nil
-}
-
-func patchAsJSON(obj *unstructured.Unstructured, body any, apply func(document, patch []byte) ([]byte, error)) (map[string]any, error) {
-	document, err := kjson.Marshal(obj.Object)
-	if err != nil {
-		return nil, err
-	}
-	patch, err := kjson.Marshal(body)
-	if err != nil {
-		return nil, err
-	}
-	if document, err = apply(document, patch); err != nil {
-		return nil, explainPatchError(obj, err)
-	}
-	var patched map[string]any
-	err = kjson.Unmarshal(document, &patched)
-	return patched, err
-}
-
-// explainPatchError withholds the libraries' words about a Secret, since they may quote it.
-func explainPatchError(obj *unstructured.Unstructured, err error) error {
-	if kindOf(obj) == secretKind {
-		return errors.New("it does not fit the Secret; check its paths")
-	}
-	return fmt.Errorf("it does not fit the object; correct it or narrow its target: %w", err)
+	return p.operations, nil
 }

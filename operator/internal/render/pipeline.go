@@ -34,6 +34,9 @@ func renderAll(sources []source, patcher *patcher, shared []*unstructured.Unstru
 		if err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", src.description, err))
 		}
+		if err != nil && patcher.scope.budget.Spent() {
+			break
+		}
 		if o == nil {
 			continue
 		}
@@ -80,6 +83,7 @@ func (src source) render(patcher *patcher, transforms []transform) (*manifest.Ob
 }
 
 func (src source) fill(s *scope) (*unstructured.Unstructured, error) {
+	s.budget.NextObject()
 	name, err := expand(src.object.GetName(), s.lookupAdminSet)
 	if err != nil {
 		return nil, under("metadata.name", err)

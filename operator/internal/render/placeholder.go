@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/stagger-operator/stagger/operator/internal/render/budget"
 )
 
 const (
@@ -97,6 +99,9 @@ func (e *fieldError) Unwrap() error { return e.err }
 
 // under puts a step in front of an error's path, so that no path is built while all goes well.
 func under(step string, err error) error {
+	if budget.Exceeded(err) {
+		return err // Where that happens depends on the order in which a map is read.
+	}
 	if inner, ok := errors.AsType[*fieldError](err); ok {
 		return &fieldError{step + inner.path, inner.err}
 	}
@@ -131,11 +136,14 @@ func (s *scope) fillMap(fields map[string]any) (map[string]any, error) {
 	var firstKey string
 	var firstErr error
 	fail := func(key string, err error) {
-		if firstErr == nil || key < firstKey || (key == firstKey && err.Error() < firstErr.Error()) {
+		if firstErr == nil || budget.Exceeded(err) || key < firstKey || (key == firstKey && err.Error() < firstErr.Error()) {
 			firstKey, firstErr = key, err
 		}
 	}
 	for key, item := range fields {
+		if budget.Exceeded(firstErr) {
+			break
+		}
 		name, err := expand(key, s.lookup)
 		if err != nil {
 			fail(key, err)

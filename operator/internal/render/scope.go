@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/render/budget"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -56,6 +58,11 @@ type scope struct {
 	sample bool
 	// standIn, if set, gives a sample the text for an unset value.
 	standIn func(name string) string
+	// fromNamespace serves only messages.
+	fromNamespace []v1alpha1.NamespaceValue
+	budget        budget.Budget
+	// corrections, if set, gains the patches that the current rules would apply differently.
+	corrections map[string]bool
 }
 
 func (s Settings) sharedScope(declared declarations, version string) *scope {
@@ -83,7 +90,7 @@ func (s Settings) namespaceScope(declared declarations, version, namespace strin
 			layers = append(layers, override.Values)
 		}
 	}
-	return &scope{declared: declared, layers: layers, known: map[string]text{
+	return &scope{declared: declared, layers: layers, fromNamespace: s.ValuesFromNamespace, known: map[string]text{
 		"VERSION":              {string: version},
 		"NAMESPACE":            {namespace, perTenant},
 		"INSTANCE":             {Instance(s.Class, namespace), perTenant},
@@ -122,7 +129,19 @@ func (s *scope) checkPattern(name, value string) error {
 	return nil
 }
 
+// lookup gives a placeholder's text, and counts it as used once more.
 func (s *scope) lookup(name string) (text, error) {
+	value, err := s.resolve(name)
+	switch {
+	case err != nil:
+		return text{}, err
+	case len(s.resolving) > 0:
+		return value, s.budget.AddToPackage(len(value.string))
+	}
+	return value, s.budget.AddToObject(len(value.string))
+}
+
+func (s *scope) resolve(name string) (text, error) {
 	if value, ok := s.known[name]; ok {
 		return value, nil
 	}
@@ -171,6 +190,8 @@ func (s *scope) missing(name string) (text, error) {
 		return text{s.standIn(name), unset}, nil
 	case s.sample:
 		return text{sampleValue, unset}, nil
+	case s.namespaceKey(name) != "":
+		return text{}, fmt.Errorf("${%[1]s} has no value; ask an admin to set %[2]s, or values.%[1]s in the class", name, s.namespaceKey(name))
 	}
 	return text{}, fmt.Errorf("${%[1]s} has no value; set values.%[1]s in the class, or write $${%[1]s} for the text itself", name)
 }
@@ -179,6 +200,9 @@ func (s *scope) missing(name string) (text, error) {
 func (s *scope) lookupAdminSet(name string) (text, error) {
 	value, err := s.lookup(name)
 	if err == nil && value.has(fromTenant) {
+		if key := s.namespaceKey(name); key != "" {
+			return text{}, fmt.Errorf("${%s} comes from %s, which may not choose a name, a namespace or what a patch applies to; set it in an override", name, key)
+		}
 		return text{}, fmt.Errorf("${%s} comes from the Context's values, which may not choose a name, a namespace or what a patch applies to; remove it there", name)
 	}
 	return value, err

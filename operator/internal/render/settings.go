@@ -13,6 +13,7 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/match"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/render/patch"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -37,6 +38,11 @@ type Settings struct {
 
 	TenantSecrets []string             `json:"tenantSecrets,omitempty"`
 	LogReaders    []v1alpha1.LogReader `json:"logReaders,omitempty"`
+
+	ValuesFromNamespace []v1alpha1.NamespaceValue `json:"valuesFromNamespace,omitempty"`
+
+	// PatchRules are no part of the ID. They follow from the class's record, for each version.
+	PatchRules patch.Rules `json:"-"`
 }
 
 // SettingsOf returns a copy of what renders in a class, with defaults filled in.
@@ -51,6 +57,7 @@ func SettingsOf(class *v1alpha1.ControllerClass) Settings {
 		ImageRegistry:       strings.TrimRight(spec.ImageRegistry, "/"),
 		TenantSecrets:       spec.TenantSecrets,
 		LogReaders:          spec.LogReaders,
+		ValuesFromNamespace: spec.ValuesFromNamespace,
 	}
 	s.takeChart(policy.Format(class), spec)
 	if !s.NamespacePerTenant() {
@@ -117,6 +124,7 @@ func (s Settings) clone() Settings {
 	spec := (&v1alpha1.ControllerClassSpec{Patches: s.Patches, Overrides: s.Overrides}).DeepCopy()
 	s.Values, s.Patches, s.Overrides = maps.Clone(s.Values), spec.Patches, spec.Overrides
 	s.TenantSecrets, s.LogReaders = slices.Clone(s.TenantSecrets), slices.Clone(s.LogReaders)
+	s.ValuesFromNamespace = slices.Clone(s.ValuesFromNamespace)
 	s.Helm, s.Kustomize = s.Helm.DeepCopy(), s.Kustomize.DeepCopy()
 	return s
 }

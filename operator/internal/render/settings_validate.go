@@ -27,6 +27,14 @@ func (s Settings) Validate() error {
 	if err := s.validateValues(s.Values, nil); err != nil {
 		return fmt.Errorf("values: %w", err)
 	}
+	for _, from := range s.ValuesFromNamespace {
+		if err := checkSettable(from.Name); err != nil {
+			return fmt.Errorf("valuesFromNamespace: %w", err)
+		}
+		if key := from.Label + from.Annotation; len(validation.IsQualifiedName(strings.ToLower(key))) > 0 {
+			return fmt.Errorf("valuesFromNamespace: %q is not the key of a label or an annotation, such as example.com/account", key)
+		}
+	}
 	for i, override := range s.Overrides {
 		if err := s.validateOverride(i); err != nil {
 			return fmt.Errorf("%s: %w", describeOverride(override), err)
@@ -66,7 +74,7 @@ func (s Settings) validateValues(values map[string]string, overrides []int) erro
 		if err := checkSettable(name); err != nil {
 			return err
 		}
-		if _, err := scope.lookup(name); err != nil {
+		if _, err := scope.resolve(name); err != nil {
 			return err
 		}
 	}

@@ -28,7 +28,7 @@ type Template struct {
 	settings Settings
 	spec     channel.PackageSpec
 	declared declarations
-	patches  []*patch
+	patches  []*parsedPatch
 
 	crds           []CRD
 	namespacedCRDs []v1alpha1.ManagedKind
@@ -41,6 +41,7 @@ type Template struct {
 	// sharedIdentities and sample are what UnmatchedPatches tries targets on.
 	sharedIdentities []*unstructured.Unstructured
 	sample           []*unstructured.Unstructured
+	correctedPatches []string
 }
 
 // Tenant is what differs between the namespaces of a class.
@@ -50,6 +51,8 @@ type Tenant struct {
 	Overrides []int
 	// Values are the Context's, as far as the class allows them. They are plain text.
 	Values map[string]string
+	// NamespaceValues are from Settings.NamespaceValues. They are plain text too, and Values go over them.
+	NamespaceValues map[string]string
 }
 
 // Shared returns the shared objects other than CRDs, in the order to apply them.
@@ -76,6 +79,9 @@ func (t *Template) Tenant(tenant Tenant) ([]*unstructured.Unstructured, error) {
 		return nil, fmt.Errorf("%q is not the name of a namespace: %s", tenant.Namespace, problems[0])
 	}
 	s := t.settings.namespaceScope(t.declared, t.version, tenant.Namespace, tenant.Overrides)
+	if err := s.setNamespaceValues(tenant.NamespaceValues); err != nil {
+		return nil, err
+	}
 	if err := s.setTenantValues(tenant.Values); err != nil {
 		return nil, fmt.Errorf("the Context's values: %w", err)
 	}
@@ -91,7 +97,7 @@ func (t *Template) Tenant(tenant Tenant) ([]*unstructured.Unstructured, error) {
 }
 
 func (t *Template) renderTenant(tenant Tenant, s *scope, checks ...transform) ([]*unstructured.Unstructured, error) {
-	patcher, err := newPatcher(t.patches, s, tenant.Overrides)
+	patcher, err := t.newPatcher(s, tenant.Overrides)
 	if err != nil {
 		return nil, err
 	}
@@ -134,6 +140,10 @@ func (t *Template) report(problems []error) error {
 	}
 	return errors.Join(problems...)
 }
+
+// CorrectedPatches describes the patches that keep the original rules here, and that the current ones
+// would apply differently.
+func (t *Template) CorrectedPatches() []string { return slices.Clone(t.correctedPatches) }
 
 // Settings returns the settings that the template was compiled under.
 func (t *Template) Settings() Settings { return t.settings.clone() }

@@ -28,12 +28,12 @@ func UnmatchedPatches(s Settings, templates []*Template) []string {
 	return unmatched
 }
 
-func (t *Template) matchesShared(s Settings, p *patch) bool {
+func (t *Template) matchesShared(s Settings, p *parsedPatch) bool {
 	m, err := p.matcher(s.sharedScope(t.declared, t.version))
 	return p.override == noOverride && err == nil && slices.ContainsFunc(t.sharedIdentities, m.matches)
 }
 
-func (t *Template) matchesSomeTenant(s Settings, p *patch) bool {
+func (t *Template) matchesSomeTenant(s Settings, p *parsedPatch) bool {
 	sample := s.sampleScope(t.declared, t.version, p.overrides())
 	m, err := p.matcher(sample)
 	if err != nil {

@@ -1,6 +1,7 @@
 package renderer
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,22 +16,23 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/operator/internal/render"
+	"github.com/stagger-operator/stagger/operator/internal/source/signature"
 )
 
 // ServeIfChild carries out one job and exits, if a Renderer has started this process. Otherwise it
 // returns at once.
-func ServeIfChild(run func(render.Job) (*render.Output, error)) {
+func ServeIfChild(run func(render.Job) (*render.Output, error), verify signature.Verifier) {
 	if os.Getenv(childVariable) == "" {
 		return
 	}
-	if err := serve(run); err != nil {
+	if err := serve(run, verify); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 	os.Exit(0)
 }
 
-func serve(run func(render.Job) (*render.Output, error)) error {
+func serve(run func(render.Job) (*render.Output, error), verify signature.Verifier) error {
 	var asked request
 	if err := json.NewDecoder(os.Stdin).Decode(&asked); err != nil {
 		return err
@@ -44,8 +46,13 @@ func serve(run func(render.Job) (*render.Output, error)) error {
 	http.DefaultTransport = noNetwork{}
 	enforce(asked.Limits)
 
-	output, err := run(asked.Job)
-	answer := response{Output: output}
+	var answer response
+	var err error
+	if asked.Signatures != nil {
+		answer.Signer, err = verify(context.Background(), *asked.Signatures)
+	} else {
+		answer.Output, err = run(asked.Job)
+	}
 	if err != nil {
 		answer = response{Refusal: Refusal(err).Message}
 	}

@@ -1,8 +1,9 @@
 // Package renderer runs each render of a chart or a kustomize base in a child process, with limits
 // on its time and memory, so that a template that never ends fails its own class and nothing else.
+// It checks signatures in the same way.
 //
-// The operator starts the program stagger-renderer, which keeps Helm and kustomize out of its own
-// memory. kubectl-stagger starts a second copy of itself.
+// The operator starts the program stagger-renderer, which keeps Helm, kustomize and sigstore out of
+// its own memory. kubectl-stagger starts a second copy of itself.
 package renderer
 
 import (
@@ -20,6 +21,7 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/render"
+	"github.com/stagger-operator/stagger/operator/internal/source/signature"
 )
 
 // ProgramName is the file name of the operator's second program.
@@ -53,11 +55,14 @@ const (
 )
 
 type request struct {
-	Job    render.Job
-	Limits Limits
+	Job render.Job
+	// Signatures, if set, are to be checked in place of the Job.
+	Signatures *signature.Request
+	Limits     Limits
 }
 
 type response struct {
+	Signer  signature.Signer
 	Output  *render.Output
 	Refusal string
 }
@@ -73,12 +78,24 @@ type Renderer struct {
 // Render gives an *inventory.Refusal for what is wrong with the chart or its values. Any other
 // error is about this machine, and may pass.
 func (r Renderer) Render(ctx context.Context, job render.Job) (*render.Output, error) {
+	answer, err := r.run(ctx, request{Job: job})
+	if err != nil {
+		return nil, err
+	}
+	if answer.Output == nil {
+		return nil, refuse("%s", answer.Refusal)
+	}
+	return answer.Output, nil
+}
+
+func (r Renderer) run(ctx context.Context, asked request) (*response, error) {
 	program, err := r.program()
 	if err != nil {
 		return nil, err
 	}
 	limits := cmp.Or(r.Limits, DefaultLimits)
-	input, err := json.Marshal(request{job, limits})
+	asked.Limits = limits
+	input, err := json.Marshal(asked)
 	if err != nil {
 		return nil, err
 	}
@@ -108,10 +125,7 @@ func (r Renderer) Render(ctx context.Context, job render.Job) (*render.Output, e
 	if err := json.Unmarshal(stdout.Bytes(), &answer); err != nil {
 		return nil, fmt.Errorf("reading the answer of %s: %w", filepath.Base(program), err)
 	}
-	if answer.Output == nil {
-		return nil, refuse("%s", answer.Refusal)
-	}
-	return answer.Output, nil
+	return &answer, nil
 }
 
 func (r Renderer) program() (string, error) {
@@ -124,7 +138,7 @@ func (r Renderer) program() (string, error) {
 	}
 	program := filepath.Join(filepath.Dir(own), ProgramName)
 	if _, err := os.Stat(program); errors.Is(err, os.ErrNotExist) {
-		return "", fmt.Errorf("charts are rendered by the program %s, which is missing; install it in the same folder as the operator", ProgramName)
+		return "", fmt.Errorf("charts are rendered and signatures are checked by the program %s, which is missing; install it in the same folder as the operator", ProgramName)
 	}
 	return program, nil
 }

@@ -19,7 +19,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	ServeIfChild(chart.Render)
+	ServeIfChild(chart.Render, nil)
 	os.Exit(m.Run())
 }
 

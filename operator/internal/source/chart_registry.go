@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/stagger-operator/stagger/operator/internal/source/signature"
 )
 
 const chartMediaType = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
@@ -24,17 +26,17 @@ type chartRegistry struct {
 
 // newChartRegistry takes both the address that helm push is given and the one that helm pull is
 // given, which ends in the chart's name.
-func newChartRegistry(address *url.URL, chart string, secret map[string][]byte) (*chartRegistry, error) {
+func newChartRegistry(address *url.URL, spec Spec) (*chartRegistry, error) {
 	if strings.ContainsAny(address.Path, ":@") {
 		return nil, invalidf("with source.chart, source.url has no tag or digest; choose versions with allowedVersions")
 	}
-	paths := []string{path.Join("/", address.Path, chart)}
-	if path.Base(address.Path) == chart {
+	paths := []string{path.Join("/", address.Path, spec.Chart)}
+	if path.Base(address.Path) == spec.Chart {
 		paths = append(paths, path.Clean(address.Path))
 	}
 	r := &chartRegistry{}
 	for _, repository := range paths {
-		candidate, err := openRegistry(&url.URL{Host: address.Host, Path: repository, RawQuery: address.RawQuery}, secret)
+		candidate, err := openRegistry(&url.URL{Host: address.Host, Path: repository, RawQuery: address.RawQuery}, spec)
 		if err != nil {
 			return nil, err
 		}
@@ -63,17 +65,21 @@ func (r *chartRegistry) entries(ctx context.Context) (entries []chartEntry, err 
 	return nil, err
 }
 
-func (r *chartRegistry) download(ctx context.Context, entry chartEntry) ([]byte, error) {
+func (r *chartRegistry) download(ctx context.Context, entry chartEntry) (_ []byte, signer signature.Signer, _ error) {
 	repository := r.candidates[0]
 	if err := repository.connect(); err != nil {
-		return nil, err
+		return nil, signer, err
 	}
-	descriptor, err := repository.puller.Get(ctx, repository.reference.Context().Tag(strings.ReplaceAll(entry.Version, "+", "_")))
+	descriptor, err := repository.getManifest(ctx, repository.reference.Context().Tag(strings.ReplaceAll(entry.Version, "+", "_")))
 	if err != nil {
 		if err = repository.fail(err); errors.Is(err, statusError(http.StatusNotFound)) {
-			return nil, notFoundf("version %s not found: the registry has no such tag", entry.Version)
+			return nil, signer, notFoundf("version %s not found: the registry has no such tag", entry.Version)
 		}
-		return nil, err
+		return nil, signer, err
+	}
+	// The library has worked out the digest from the very manifest whose layer is read below.
+	if signer, err = repository.verify(ctx, descriptor.Digest.String()); err != nil {
+		return nil, signer, err
 	}
 	i := -1
 	manifest, err := v1.ParseManifest(bytes.NewReader(descriptor.Manifest))
@@ -82,13 +88,13 @@ func (r *chartRegistry) download(ctx context.Context, entry chartEntry) ([]byte,
 	}
 	switch {
 	case i < 0:
-		return nil, invalidf("the tag %s is not a Helm chart; publish it with helm push, or check source.url", entry.Version)
+		return nil, signer, invalidf("the tag %s is not a Helm chart; publish it with helm push, or check source.url", entry.Version)
 	case manifest.Layers[i].Size < 0 || manifest.Layers[i].Size > maxChartBytes:
-		return nil, errChartTooLarge
+		return nil, signer, errChartTooLarge
 	}
 	archive, err := repository.readBlob(ctx, manifest.Layers[i])
 	if err != nil {
-		return nil, repository.fail(err)
+		return nil, signer, repository.fail(err)
 	}
-	return archive, nil
+	return archive, signer, nil
 }

@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"path"
 	"strings"
+
+	"github.com/stagger-operator/stagger/operator/internal/source/signature"
 )
 
 const indexFile = "index.yaml"
@@ -54,7 +56,12 @@ func (r *chartRepository) entries(ctx context.Context) ([]chartEntry, error) {
 	return r.found, r.unreadable
 }
 
-func (r *chartRepository) download(ctx context.Context, entry chartEntry) (archive []byte, err error) {
+func (r *chartRepository) download(ctx context.Context, entry chartEntry) ([]byte, signature.Signer, error) {
+	archive, err := r.downloadArchive(ctx, entry)
+	return archive, signature.Signer{}, err
+}
+
+func (r *chartRepository) downloadArchive(ctx context.Context, entry chartEntry) (archive []byte, err error) {
 	if len(entry.URLs) == 0 {
 		return nil, invalidf("the repository's index gives no URL for version %s", entry.Version)
 	}
@@ -106,9 +113,10 @@ func (r *chartRepository) downloadFromRegistry(ctx context.Context, address *url
 			secret = map[string][]byte{"ca.crt": bundle}
 		}
 	}
-	registry, err := newChartRegistry(&url.URL{Host: address.Host, Path: path.Dir(repository)}, path.Base(repository), secret)
+	registry, err := newChartRegistry(&url.URL{Host: address.Host, Path: path.Dir(repository)}, Spec{Chart: path.Base(repository), Secret: secret})
 	if err != nil {
 		return nil, err
 	}
-	return registry.download(ctx, entry)
+	archive, _, err := registry.download(ctx, entry)
+	return archive, err
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stagger-operator/stagger/operator/internal/source/signature"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -23,7 +24,7 @@ const (
 type chartRemote interface {
 	// entries returns the chart's versions as they are spelled there.
 	entries(ctx context.Context) ([]chartEntry, error)
-	download(ctx context.Context, entry chartEntry) ([]byte, error)
+	download(ctx context.Context, entry chartEntry) ([]byte, signature.Signer, error)
 }
 
 // chartEntry is one version of a chart. A registry knows only the Version.
@@ -43,6 +44,8 @@ type charts struct {
 	// archives has the last downloads by their digest in the index. A new release changes the
 	// listing's Revision, after which the versions in use are asked for again.
 	archives map[string]string
+	// signer is that of the last download. Only a registry has signatures, and its archives are not kept.
+	signer signature.Signer
 }
 
 func newCharts(spec Spec) (Source, error) {
@@ -67,7 +70,7 @@ func newChartRemote(address *url.URL, spec Spec) (chartRemote, error) {
 	case "https":
 		return newChartRepository(address, spec)
 	case "oci":
-		return newChartRegistry(address, spec.Chart, spec.Secret)
+		return newChartRegistry(address, spec)
 	}
 	return nil, invalidf("with source.chart, source.url must start with https:// or oci://; for a chart in Git, lay it out as a channel and set helm: {} in place of source.chart")
 }
@@ -142,15 +145,17 @@ func (c *charts) Fetch(ctx context.Context, _, version string, _ []string) (map[
 	}
 	archive, kept := c.archives[entry.Digest]
 	if !kept {
-		data, err := c.remote.download(ctx, entry)
+		data, signer, err := c.remote.download(ctx, entry)
 		if err != nil {
 			return nil, err
 		}
-		archive = string(data)
+		archive, c.signer = string(data), signer
 		c.keep(entry.Digest, archive)
 	}
 	return map[string]string{chartArchive: archive, channel.FormatFile: string(channel.Helm)}, nil
 }
+
+func (c *charts) Signer() signature.Signer { return c.signer }
 
 func (c *charts) keep(digest, archive string) {
 	const mostArchives, largestArchive = 8, 1 << 20

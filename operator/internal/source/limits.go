@@ -20,6 +20,10 @@ const (
 	maxIndexEntries  = 200_000
 	maxChartVersions = 2000
 
+	maxSignatures             = 64
+	maxSignatureBytes         = 256 << 10
+	maxSignatureManifestBytes = 4 << 20
+
 	answerTimeout = 30 * time.Second
 	readTimeout   = 3 * time.Minute
 )
@@ -34,6 +38,7 @@ var (
 	errIndexTooLarge      = invalidf("the repository's index is larger than %d MiB; mirror the chart to a repository or registry of its own", maxIndexBytes>>20)
 	errIndexEntryTooLarge = invalidf("the repository's index has an entry of more than %d MiB; check source.url", maxIndexPartBytes>>20)
 	errTooManyVersions    = invalidf("the repository's index lists more than %d versions of the chart; remove old ones", maxIndexEntries)
+	errTooManySignatures  = invalidf("it has more than %d signatures; delete old ones with cosign clean, and sign it again", maxSignatures)
 	errTooManyEntries     = invalidf("the source has more than %d entries; remove old versions, or give the channels a source of their own", maxEntries)
 )
 
@@ -46,6 +51,25 @@ func readAtMost(r io.Reader, limit int64) ([]byte, error) {
 		return nil, errOverLimit
 	}
 	return data, err
+}
+
+// boundedAnswer ends a download at the limit. It also reports why a read failed, which the Git
+// library's errors lose.
+type boundedAnswer struct {
+	io.ReadCloser
+	failed func(error)
+	bytes  int64
+}
+
+func (b *boundedAnswer) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if b.bytes += int64(n); b.bytes > maxDownloadBytes {
+		err = errDownloadTooLarge
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		b.failed(err)
+	}
+	return n, err
 }
 
 // readPackage reads the files of a version within the package's limits.

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/s2"
+
+	"github.com/stagger-operator/stagger/operator/internal/source/signature"
 )
 
 const (
@@ -22,7 +24,8 @@ const (
 // memoryTree holds an artifact or a commit. Its files stay compressed, because a source may have
 // many versions that are never fetched.
 type memoryTree struct {
-	id string
+	id     string
+	signer signature.Signer
 	// files holds each file's compressed blocks, and nil for a link.
 	files map[string][][]byte
 	// folders maps each folder to its entries' names, and those to whether they are folders.

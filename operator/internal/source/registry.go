@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -12,6 +13,9 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/stagger-operator/stagger/operator/internal/source/signature"
 )
 
 const (
@@ -25,10 +29,13 @@ type registry struct {
 	options   []remote.Option
 	// puller keeps the registry's token between reads.
 	puller *remote.Puller
+	// policy is nil if the class asks for no signature.
+	policy   *signature.Policy
+	verifier signature.Verifier
 }
 
 func newRegistry(address *url.URL, spec Spec) (backend, error) {
-	r, err := openRegistry(address, spec.Secret)
+	r, err := openRegistry(address, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +43,7 @@ func newRegistry(address *url.URL, spec Spec) (backend, error) {
 	return &snapshots{base: base, remote: r}, err
 }
 
-func openRegistry(address *url.URL, secret map[string][]byte) (*registry, error) {
+func openRegistry(address *url.URL, spec Spec) (*registry, error) {
 	var naming []name.Option
 	if isLoopback(address.Hostname()) {
 		naming = append(naming, name.Insecure)
@@ -46,7 +53,7 @@ func openRegistry(address *url.URL, secret map[string][]byte) (*registry, error)
 	if err != nil || reference.Context().RegistryStr() == "" || address.RawQuery != "" {
 		return nil, invalidf("source.url must look like oci://registry.example.com/channels:tag, or end in @sha256:<digest>")
 	}
-	c, err := readSecret(secret, address.Host)
+	c, err := readSecret(spec.Secret, address)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +64,7 @@ func openRegistry(address *url.URL, secret map[string][]byte) (*registry, error)
 	// The library would also use plain HTTP for every private address.
 	secure := newSecureTransport(c)
 	secure.plainLoopback = isLoopback(address.Hostname())
-	return &registry{reference: reference, options: []remote.Option{
+	return &registry{reference: reference, policy: spec.Policy, verifier: spec.Verifier, options: []remote.Option{
 		remote.WithTransport(secure), remote.WithAuth(auth),
 		// The class's reconciler retries, and shows the failure meanwhile.
 		remote.WithRetryStatusCodes(), remote.WithRetryPredicate(func(error) bool { return false }),
@@ -79,22 +86,43 @@ func (r *registry) latest(ctx context.Context) (string, error) {
 		return digest.DigestStr(), nil
 	}
 	descriptor, err := r.puller.Head(ctx, r.reference)
-	if err != nil {
-		return "", r.fail(err)
+	if err == nil {
+		return descriptor.Digest.String(), nil
 	}
-	return descriptor.Digest.String(), nil
+	// Not every registry answers HEAD, or names the digest in its answer. The manifest itself gives it too.
+	if _, unreachable := errors.AsType[*url.Error](err); !unreachable && (statusOf(err) == 0 || statusOf(err) == http.StatusMethodNotAllowed) {
+		var whole *remote.Descriptor
+		if whole, err = r.puller.Get(ctx, r.reference); err == nil {
+			return whole.Digest.String(), nil
+		}
+	}
+	return "", r.fail(err)
+}
+
+// statusOf gives 0 unless the error is a registry's refusal.
+func statusOf(err error) int {
+	if refused, ok := errors.AsType[*transport.Error](err); ok {
+		return refused.StatusCode
+	}
+	return 0
 }
 
 func (r *registry) fail(err error) error {
 	r.puller = nil // It would repeat a failed handshake's error for ever.
-	if refused, ok := errors.AsType[*transport.Error](err); ok {
-		err = statusError(refused.StatusCode)
+	if status := statusOf(err); status != 0 {
+		err = statusError(status)
 	}
 	return explainRemote(r.reference.Context().RegistryStr(), err)
 }
 
+// download asks only by digest, and the library checks each answer against that. So a tag that moves
+// meanwhile cannot bring in what was not verified.
 func (r *registry) download(ctx context.Context, digest string) (*memoryTree, error) {
-	descriptor, err := r.puller.Get(ctx, r.reference.Context().Digest(digest))
+	signer, err := r.verify(ctx, digest)
+	if err != nil {
+		return nil, err
+	}
+	descriptor, err := r.getManifest(ctx, r.reference.Context().Digest(digest))
 	if err != nil {
 		return nil, r.fail(err)
 	}
@@ -109,6 +137,7 @@ func (r *registry) download(ctx context.Context, digest string) (*memoryTree, er
 		}
 	}
 	content := newMemoryTree(digest)
+	content.signer = signer
 	for _, layer := range manifest.Layers {
 		blob, err := r.readBlob(ctx, layer)
 		if err != nil {
@@ -119,6 +148,16 @@ func (r *registry) download(ctx context.Context, digest string) (*memoryTree, er
 		}
 	}
 	return content, nil
+}
+
+// getManifest gives a manifest that has the digest of its descriptor. For one old media type, the
+// library would take the registry's word for that.
+func (r *registry) getManifest(ctx context.Context, reference name.Reference) (*remote.Descriptor, error) {
+	descriptor, err := r.puller.Get(ctx, reference)
+	if err == nil && descriptor.MediaType == types.DockerManifestSchema1Signed {
+		return nil, errors.New("it sends a manifest in Docker's schema 1, whose digest cannot be checked; publish it again")
+	}
+	return descriptor, err
 }
 
 // readBlob reads to the end, where the library checks the digest, before anything is unpacked.

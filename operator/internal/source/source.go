@@ -18,12 +18,13 @@ import (
 	"golang.org/x/text/transform"
 	"sigs.k8s.io/kubebuilder-declarative-pattern/pkg/patterns/addon/pkg/loaders"
 
+	"github.com/stagger-operator/stagger/operator/internal/source/signature"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
 // Spec says where a source is.
 type Spec struct {
-	// URL starts with https://, oci:// or git+https://.
+	// URL starts with https://, oci://, git+https:// or git+ssh://.
 	URL string
 	// Ref is a branch, tag or commit of a Git source.
 	Ref string
@@ -35,8 +36,12 @@ type Spec struct {
 	Format channel.Format
 	// Dir is the --channels folder, used when URL is empty.
 	Dir string
-	// Secret may hold username and password, token, .dockerconfigjson, and ca.crt.
+	// Secret may hold username and password, token, .dockerconfigjson, and ca.crt, or for SSH identity
+	// and known_hosts.
 	Secret map[string][]byte
+	// Policy, if set, says whose signature an artifact or a chart must have, and Verifier checks that.
+	Policy   *signature.Policy
+	Verifier signature.Verifier `json:"-"`
 }
 
 // Source is one class's source. It remembers what it has read, and is not safe for concurrent use.
@@ -47,6 +52,8 @@ type Source interface {
 	// *.yaml, *.yml and *.json, or all files of a chart or a base, to which channel.FormatFile is added.
 	// A registry or repository is read as the last List saw it.
 	Fetch(ctx context.Context, packageName, version string, patterns []string) (map[string]string, error)
+	// Signer says who signed what the last Fetch returned. It is zero without a Policy.
+	Signer() signature.Signer
 }
 
 // Listing is what a source offers of one package.
@@ -64,6 +71,9 @@ type Listing struct {
 
 // New checks a Spec and returns its Source, without reading anything yet.
 func New(spec Spec) (Source, error) {
+	if spec.Policy != nil && !strings.HasPrefix(spec.URL, "oci://") {
+		return nil, invalidf("source.verify needs a source.url that starts with oci://, because only OCI artifacts and charts are signed")
+	}
 	if spec.Chart != "" {
 		return newCharts(spec)
 	}
@@ -75,8 +85,8 @@ func New(spec Spec) (Source, error) {
 }
 
 func newBackend(spec Spec) (backend, error) {
-	if spec.Ref != "" && !strings.HasPrefix(spec.URL, "git+https://") {
-		return nil, invalidf("source.ref is for git+https:// sources; remove it")
+	if spec.Ref != "" && !strings.HasPrefix(spec.URL, "git+") {
+		return nil, invalidf("source.ref is for git+https:// and git+ssh:// sources; remove it")
 	}
 	if spec.URL == "" {
 		return newFolder(spec)
@@ -89,21 +99,29 @@ func newBackend(spec Spec) (backend, error) {
 		return newWeb(address, spec)
 	case address.Scheme == "oci":
 		return newRegistry(address, spec)
-	case address.Scheme == "git+https":
+	case address.Scheme == "git+https" || address.Scheme == "git+ssh":
 		return newGit(address, spec)
 	}
-	return nil, invalidf("source.url must start with https://, oci:// or git+https://")
+	return nil, invalidf("source.url must start with https://, oci://, git+https:// or git+ssh://")
 }
 
 func parseURL(written string) (*url.URL, error) {
 	address, err := url.Parse(written)
 	switch {
+	case (err != nil || address.Host == "") && strings.HasPrefix(written, "git+ssh://"):
+		return nil, invalidf("source.url is not a URL; write a slash and not a colon after the host, as in git+ssh://git@example.com/team/channels.git")
 	case err != nil || address.Host == "":
 		return nil, invalidf("source.url is not a URL; write it like https://example.com/channels")
-	case address.User != nil:
+	case holdsCredentials(address):
 		return nil, invalidf("source.url holds credentials, which anyone who can read the class would see; move them to source.secretRef")
 	}
 	return address, nil
+}
+
+// holdsCredentials takes a lone user for a token, except in SSH, where it is no secret.
+func holdsCredentials(address *url.URL) bool {
+	_, hasPassword := address.User.Password()
+	return hasPassword || (address.User != nil && address.Scheme != "git+ssh")
 }
 
 // backend is one kind of source.
@@ -136,6 +154,13 @@ type source struct {
 	format  channel.Format
 }
 
+func (s *source) Signer() signature.Signer {
+	if remote, ok := s.backend.(*snapshots); ok && remote.current != nil {
+		return remote.current.signer
+	}
+	return signature.Signer{}
+}
+
 func (s *source) List(ctx context.Context, packageName string, channels []string) (Listing, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
@@ -150,10 +175,14 @@ func (s *source) List(ctx context.Context, packageName string, channels []string
 		return Listing{}, err
 	}
 	missing := 0
+	var forbidden error
 	for _, name := range channels {
 		switch versions, err := listChannel(ctx, repo, name); {
 		case err == nil:
 			listing.Channels[name] = versions
+		case errors.Is(err, errForbidden):
+			forbidden = err
+			listing.ChannelErrors[name] = fmt.Sprintf("the source answers 403 for the channel %q, as S3 does for a missing file; add a file of that name, or correct the class's channels", name)
 		case errors.Is(err, ErrNotFound):
 			missing++
 			listing.ChannelErrors[name] = fmt.Sprintf("the source has no channel %q; add a file of that name, or correct the class's channels", name)
@@ -162,6 +191,10 @@ func (s *source) List(ctx context.Context, packageName string, channels []string
 		default:
 			return Listing{}, err
 		}
+	}
+	// Only a channel that can be read shows that the credentials are good.
+	if forbidden != nil && len(listing.Channels) == 0 {
+		return Listing{}, forbidden
 	}
 	if missing > 0 && missing == len(channels) && len(listing.Versions) == 0 {
 		return Listing{}, fmt.Errorf("found no channel %s and no package %s in the source; check source.url and source.path, or the --channels folder, or set source.chart if it is a chart repository",

@@ -81,7 +81,8 @@ type statusError int
 func (e statusError) Error() string {
 	cure := "if this lasts, check the server"
 	switch e {
-	case http.StatusUnauthorized, http.StatusForbidden:
+	// Azure DevOps answers a bad token with 203 and its page for signing in.
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNonAuthoritativeInfo:
 		cure = "check the credentials in source.secretRef"
 	case http.StatusNotFound:
 		cure = "check source.url"

@@ -3,7 +3,9 @@ package source
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"path"
@@ -17,6 +19,9 @@ import (
 
 // manifestFile is the one file of a version that the layout promises over HTTP.
 const manifestFile = "manifest.yaml"
+
+// errForbidden may mean a missing file: S3 and CloudFront answer so to whoever may not list the bucket.
+var errForbidden = fmt.Errorf("%w, and source.url, since some servers answer so for a missing file", statusError(http.StatusForbidden))
 
 // web is a folder on an HTTPS server.
 type web struct {
@@ -37,7 +42,7 @@ type validators struct {
 }
 
 func newWeb(address *url.URL, spec Spec) (*web, error) {
-	c, err := readSecret(spec.Secret, address.Host)
+	c, err := readSecret(spec.Secret, address)
 	if err != nil {
 		return nil, err
 	}
@@ -93,6 +98,8 @@ func (w *web) stream(ctx context.Context, address *url.URL, name string, limit i
 		return previous, false, nil
 	case status == http.StatusNotFound || status == http.StatusGone:
 		return next, false, notFoundf("%s answers %d for %s", address.Host, status, name)
+	case status == http.StatusForbidden:
+		return next, false, fmt.Errorf("cannot read %s at %s: %w", name, address.Host, errForbidden)
 	case status != http.StatusOK:
 		return next, false, explainRemote(address.Host, statusError(status))
 	case response.ContentLength > limit:
@@ -136,7 +143,11 @@ func (r *webRepository) LoadManifest(ctx context.Context, packageName, version s
 			return nil, err
 		}
 		return readPackage(names, func(name string, limit int64) ([]byte, error) {
-			got, err := r.get(ctx, path.Join("packages", packageName, folder, name), limit, answer{})
+			file := path.Join("packages", packageName, folder, name)
+			got, err := r.get(ctx, file, limit, answer{})
+			if errors.Is(err, errForbidden) && r.canReadAChannel(ctx) {
+				err = notFoundf("%s answers 403 for %s, as S3 does for a missing file", r.base.Host, file)
+			}
 			return got.body, err
 		})
 	}
@@ -149,6 +160,14 @@ func (r *webRepository) LoadManifest(ctx context.Context, packageName, version s
 		return nil, notFoundf("version %s not found: %v", version, missing)
 	}
 	return files, err
+}
+
+// canReadAChannel tells a file that is missing from credentials that have expired since the listing.
+func (r *webRepository) canReadAChannel(ctx context.Context) bool {
+	return slices.ContainsFunc(slices.Sorted(maps.Keys(r.channels)), func(name string) bool {
+		_, err := r.get(ctx, name, maxChannelBytes, r.channels[name])
+		return err == nil
+	})
 }
 
 // fileNames turns patterns into names, since a server's folders cannot be listed.

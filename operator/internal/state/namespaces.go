@@ -16,9 +16,10 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/model/namespaces"
+	"github.com/stagger-operator/stagger/operator/internal/render"
 )
 
-// Namespaces is the cache of all Namespaces, with their labels and Stagger's annotations.
+// Namespaces is the cache of all Namespaces, with their labels and annotations.
 type Namespaces struct {
 	*cache.Cache[metav1.ObjectMeta]
 	client client.Client
@@ -32,9 +33,22 @@ func newNamespaces(c client.Client, onChange func(before, after *metav1.ObjectMe
 func reduceNamespace(object client.Object) *metav1.ObjectMeta {
 	return &metav1.ObjectMeta{
 		Name: object.GetName(), UID: object.GetUID(), ResourceVersion: object.GetResourceVersion(),
-		Labels: object.GetLabels(), Annotations: OwnAnnotations(object.GetAnnotations()),
+		Labels: object.GetLabels(), Annotations: shortAnnotations(object.GetAnnotations()),
 		CreationTimestamp: object.GetCreationTimestamp(), DeletionTimestamp: object.GetDeletionTimestamp(),
 	}
+}
+
+// shortAnnotations keeps what a class may take a value from. Of one that is too long for that, it
+// keeps enough to be refused.
+func shortAnnotations(annotations map[string]string) map[string]string {
+	kept := maps.Clone(annotations)
+	delete(kept, corev1.LastAppliedConfigAnnotation)
+	for key, value := range kept {
+		if len(value) > render.MaxValueBytes && !strings.HasPrefix(key, v1alpha1.GroupVersion.Group+"/") {
+			kept[key] = strings.Repeat("x", render.MaxValueBytes+1)
+		}
+	}
+	return kept
 }
 
 // OwnAnnotations gives a copy with only the annotations under stagger.dev.

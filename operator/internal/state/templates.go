@@ -19,6 +19,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/render"
+	"github.com/stagger-operator/stagger/operator/internal/render/patch"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -173,6 +174,9 @@ func (c *TemplateCache) compile(ctx context.Context, key entryKey, revision reco
 		settings, err := c.Settings(ctx, key.class, revision.Settings)
 		if err != nil {
 			return compiled{}, err
+		}
+		if c.classRecords.Load(inventory.Owner{Class: key.class}).Value.HasOriginalPatches(revision.Version, revision.Settings) {
+			settings.PatchRules = patch.Original
 		}
 		pkg, err := c.Package(ctx, key.class, revision.Digest)
 		if err != nil {

@@ -36,7 +36,7 @@ func (c *TemplateCache) Template(ctx context.Context, class string, revision rec
 // waits for a chart to be rendered, since its caller may be needed to stop a controller. It then
 // gives ErrRendering, and calls rendered when it is worth asking again.
 func (c *TemplateCache) TenantObjects(ctx context.Context, owner inventory.Owner, revision record.Revision, rendered func()) (*render.Template, []*unstructured.Unstructured, error) {
-	tenant := render.Tenant{Namespace: owner.Namespace, Overrides: revision.Overrides, Values: revision.Values}
+	tenant := render.Tenant{Namespace: owner.Namespace, Overrides: revision.Overrides, Values: revision.Values, NamespaceValues: revision.NamespaceValues}
 	ofClass, err := c.storedTemplate(ctx, owner.Class, revision)
 	template := ofClass
 	if err == nil {

@@ -24,6 +24,7 @@ func (p *pass) takeCatalog() {
 	}
 	kept := &p.next.Catalog
 	kept.Origin, kept.ReconcileToken, kept.Packages = catalog.Origin, catalog.ReconcileToken, catalog.Packages
+	kept.Package, kept.Unverified = catalog.Package, false
 	kept.Error = "the source lists more versions than the class's record can hold; take old versions out of its channels"
 }
 

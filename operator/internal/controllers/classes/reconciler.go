@@ -178,6 +178,9 @@ func (p *pass) advance(ctx context.Context) (_ []v1alpha1.RolloutStatus, err err
 			return nil, err
 		}
 	}
+	if err := p.noteOriginalPatches(ctx); err != nil {
+		return nil, err
+	}
 	p.takeCatalog()
 	if err := p.noticeVanishedCRDs(ctx); err != nil {
 		return nil, err
@@ -283,7 +286,7 @@ func (p *pass) askForPackages() {
 func (p *pass) setStatus(ctx context.Context, report rollout.Report) (err error) {
 	status, settled := rollout.Status(report, p.Clock.Now())
 	status.Notifications = notify.Status(p.NotificationRecords.Load(inventory.Owner{Class: p.class.Name}).Value)
-	status.Warnings = append(p.crdWarnings(report.Record), status.Warnings...)
+	status.Warnings = slices.Concat(p.crdWarnings(report.Record), p.patchWarnings(ctx, report.Record), status.Warnings)
 	now, memory := time.Now(), p.memory
 	if settled {
 		memory.unsettledSince = time.Time{}

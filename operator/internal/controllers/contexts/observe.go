@@ -32,7 +32,7 @@ func (p *pass) observeIntent(ctx context.Context) {
 	if seen.ClassRecord == nil {
 		return
 	}
-	seen.Overrides = map[string][]int{}
+	seen.Overrides, seen.NamespaceValues = map[string][]int{}, map[string]map[string]string{}
 	var ids []string
 	for _, release := range seen.ClassRecord.Settings {
 		ids = append(ids, release.Subject)
@@ -45,6 +45,7 @@ func (p *pass) observeIntent(ctx context.Context) {
 		// The planner does without settings that cannot be read, so that a stop needs none.
 		if settings, err := p.Templates.Settings(ctx, p.owner.Class, id); err == nil {
 			seen.Overrides[id] = settings.MatchingOverrides(p.owner.Namespace, seen.Namespace.GetLabels())
+			seen.NamespaceValues[id] = settings.NamespaceValues(seen.Namespace.GetLabels(), seen.Namespace.GetAnnotations())
 		} else if p.Templates.HasSettings(p.owner.Class, id) {
 			p.Queue.AddAfter(p.key(), queue.FirstRetry)
 		}

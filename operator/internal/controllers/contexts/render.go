@@ -32,7 +32,7 @@ func (p *pass) render(ctx context.Context, revision record.Revision) (*manifests
 		return p.manifests[id], nil
 	}
 	rendered := &manifests{
-		tenant:  render.Tenant{Namespace: p.owner.Namespace, Overrides: revision.Overrides, Values: revision.Values},
+		tenant:  render.Tenant{Namespace: p.owner.Namespace, Overrides: revision.Overrides, Values: revision.Values, NamespaceValues: revision.NamespaceValues},
 		objects: map[inventory.Key]*unstructured.Unstructured{},
 	}
 	template, objects, err := p.Templates.TenantObjects(ctx, p.owner, revision, func() { p.Wake.WakeContext(p.owner) })

@@ -11,6 +11,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/source"
+	"github.com/stagger-operator/stagger/operator/internal/source/signature"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -42,13 +43,13 @@ func (p *pass) fetch(ctx context.Context, version string, known record.Package, 
 		return record.Package{Unreachable: true, FetchError: err.Error()}, nil
 	}
 	p.memory.fetchedAt[version] = p.memory.revision
-	digest := store.Digest(files)
+	digest, signer := store.Digest(files), record.Signer(p.memory.source.Signer())
 	switch {
-	case stored && (missing || digest == known.Digest) && (inUse != "" || !missing):
-		known.Changed = false
+	case stored && err == nil && digest == known.Digest:
+		known.Changed, known.FormerPackage, known.Signer = false, "", signer
 		return known, nil
 	case stored && inUse != "":
-		known.Changed = true
+		known.Changed = !missing && known.FormerPackage == ""
 		return known, nil
 	case missing:
 		return record.Package{Missing: true}, nil
@@ -63,7 +64,14 @@ func (p *pass) fetch(ctx context.Context, version string, known record.Package, 
 		return p.failVersion(version, known, fmt.Errorf(
 			"version %s cannot be stored in the operator's namespace, %s: %w; lift the quota or policy that refuses its Secrets", version, p.Namespace, err)), nil
 	}
-	return entryOf(digest, pkg), nil
+	entry := entryOf(digest, pkg)
+	entry.Signer = signer
+	return entry, nil
+}
+
+func isUnverified(err error) bool {
+	_, unverified := errors.AsType[*signature.Error](err)
+	return unverified
 }
 
 // failVersion reports a version that could not be fetched or stored. The other versions are still

@@ -5,13 +5,10 @@ package sources
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -139,6 +136,8 @@ func (p *pass) listIfDue(ctx context.Context) bool {
 		p.memory.request, p.memory.fetchedAt, p.memory.unconfirmed = request, map[string]string{}, map[string]bool{}
 	}
 	p.catalog.Origin, p.catalog.ReconcileToken, p.catalog.Error = policy.SourceHash(p.class), cmp.Or(token, p.catalog.ReconcileToken), ""
+	p.catalog.Unverified = false
+	p.notePackageName()
 	listing, err := p.list(ctx)
 	p.memory.listFailed, p.memory.failed = err != nil, map[string]bool{}
 	p.memory.nextList = p.Clock.Now().Add(p.interval())
@@ -163,30 +162,13 @@ func (p *pass) listIfDue(ctx context.Context) bool {
 }
 
 func (p *pass) fail(err error) {
-	p.catalog.Error = err.Error()
+	p.catalog.Error, p.catalog.Unverified = err.Error(), isUnverified(err)
 	p.memory.nextList = p.memory.retry.Next(p.Clock.Now(), min(firstSourceRetry, p.interval()), p.interval())
 }
 
 func (p *pass) list(ctx context.Context) (source.Listing, error) {
-	from := p.class.Spec.Source
-	spec := source.SpecOf(from, policy.Format(p.class))
-	spec.Dir = p.ChannelsDir
-	if from.SecretRef != nil {
-		var secret corev1.Secret
-		err := p.Client.Get(ctx, types.NamespacedName{Namespace: p.Namespace, Name: from.SecretRef.Name}, &secret)
-		if apierrors.IsNotFound(err) {
-			return source.Listing{}, fmt.Errorf("spec.source.secretRef: Secret %s not found; create it in the operator's namespace, %s", from.SecretRef.Name, p.Namespace)
-		} else if err != nil {
-			return source.Listing{}, err
-		}
-		spec.Secret = secret.Data
-	}
-	if hash := inventory.Hash(spec); hash != p.memory.spec {
-		opened, err := source.New(spec)
-		if err != nil {
-			return source.Listing{}, err
-		}
-		p.memory.source, p.memory.spec = opened, hash
+	if err := p.open(ctx); err != nil {
+		return source.Listing{}, err
 	}
 	return p.memory.source.List(ctx, policy.Package(p.class), policy.Channels(p.class))
 }
@@ -210,6 +192,8 @@ func (p *pass) fetchAll(ctx context.Context, asked *state.WantedVersions, listed
 		stale := p.memory.fetchedAt[version] != p.memory.revision || (pkg.Digest != "" && !p.Templates.HasPackage(p.class.Name, pkg.Digest))
 		// Where versions cannot be listed, only asking shows that one has come.
 		stale = stale || (listed && (pkg.Unreachable || (pkg.Digest == "" && !p.catalog.Enumerable) || p.memory.unconfirmed[version]))
+		// A signature may come at any time, and so may the key for it.
+		stale = stale || (listed && policy.LacksSignature(p.class, record.Catalog{Origin: p.catalog.Origin, Packages: known}, version) && !pkg.Changed)
 		// The source may have changed just as a Context took the version.
 		inUse := asked.InUse[version]
 		stale = stale || (inUse != pkg.Digest && p.Templates.HasPackage(p.class.Name, inUse))

@@ -43,6 +43,7 @@ func Status(r Report, now time.Time) (_ v1alpha1.ControllerClassStatus, settled 
 			break
 		}
 	}
+	status.Signatures = r.signatures()
 	if n := len(r.Record.Settings); n > 0 {
 		status.Settings = r.Record.Settings[n-1].Subject
 	}
@@ -93,26 +94,6 @@ func (r Report) suspension() string {
 		message += " until " + r.Suspension.Until.UTC().Format(time.RFC3339)
 	}
 	return message
-}
-
-func (r Report) sourceState() conditions.State {
-	catalog := r.Record.Catalog
-	switch {
-	case r.SourcePending:
-		return conditions.Working(v1alpha1.ReasonStarting, "reading the source")
-	case catalog.Error != "":
-		return conditions.Working(v1alpha1.ReasonSourceUnavailable, catalog.Error)
-	case len(catalog.ChannelErrors) > 0:
-		return conditions.Stalled(v1alpha1.ReasonChannelNotFound, catalog.ChannelErrors[slices.Min(slices.Collect(maps.Keys(catalog.ChannelErrors)))])
-	}
-	changed := slices.DeleteFunc(slices.SortedFunc(maps.Keys(catalog.Packages), channel.Compare), func(version string) bool {
-		return !catalog.Packages[version].Changed
-	})
-	if len(changed) > 0 {
-		return conditions.Stalled(v1alpha1.ReasonContentChanged, fmt.Sprintf(
-			"the content of version %s has changed in the source while it is in use, and is not rolled out; restore it, and publish the change as a new version", policy.Some(changed)))
-	}
-	return conditions.Ready(v1alpha1.ReasonReady, "the source has been read")
 }
 
 // state gives the first that applies of the things worth knowing about a class.

@@ -220,6 +220,8 @@ func (p *planner) render(version, settings string) (Version, obstacle) {
 			Message: "a channel lists it, but the source has no such package; add the package or take the line out"}}
 	case pkg.Invalid != "":
 		return Version{}, obstacle{refusal: &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: pkg.Invalid}}
+	case channel.Compare(version, p.State.Head) > 0 && policy.LacksSignature(p.Class, p.Record.Catalog, version):
+		return Version{}, obstacle{unavailable: true}
 	default:
 		return p.rendered(Render{p.Class.Name, version, pkg.Digest, settings})
 	}

@@ -86,6 +86,11 @@ func (p *planner) inputs() string {
 	if versions := p.candidateVersions(); !slices.Equal(versions, p.Heads) {
 		inputs = append(inputs, versions)
 	}
+	for _, version := range p.Heads {
+		if policy.LacksSignature(p.Class, catalog, version) {
+			inputs = append(inputs, "unverified", version)
+		}
+	}
 	if policy.Rollout(p.Class).Hold {
 		inputs = append(inputs, "hold")
 	}

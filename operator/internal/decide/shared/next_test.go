@@ -53,6 +53,15 @@ func TestNext(t *testing.T) {
 			packages: packages{"1.0.0": {configMap("old")}, "2.0.0": {hook, configMap("new"), crd()}}, change: release("2.0.0"),
 			writes: "crd 2.0.0, new 2.0.0, hook 2.0.0, delete old", head: "2.0.0",
 		},
+		"a package that was not verified brings nothing": {
+			packages: servers, change: func(c *cluster) { c.Class.Spec.Source.Verify = &v1alpha1.Verify{}; c.release("2.0.0") },
+		},
+		"until the class no longer asks for that": {packages: servers, writes: "server 2.0.0", head: "2.0.0", change: func(c *cluster) {
+			c.Class.Spec.Source.Verify, c.Record.Catalog.Error = &v1alpha1.Verify{}, "not signed"
+			c.release("2.0.0", "1.0.0")
+			c.pass()
+			c.Class.Spec.Source.Verify = nil
+		}},
 		"an object stays for a version in use": {
 			packages: packages{"1.0.0": {configMap("old")}, "2.0.0": {configMap("new")}}, change: func(c *cluster) { c.release("2.0.0"); c.run("1.0.0") },
 			writes: "new 2.0.0", head: "2.0.0",

@@ -156,6 +156,7 @@ func (c *Choice) offer(s *Situation, o Option, to, settings string, values map[s
 // RevisionOf adds the package's digest and the matching overrides, and reports whether both are known.
 func (s *Situation) RevisionOf(subjects record.Subjects, values map[string]string) (_ record.Revision, whole bool) {
 	overrides, known := s.Overrides[subjects.Settings]
+	fromNamespace := s.NamespaceValues[subjects.Settings]
 	digest := s.ClassRecord.Catalog.Packages[subjects.Version].Digest
 	if s.Record != nil && !s.Record.Rebuilding() {
 		for _, own := range s.Record.Revisions() {
@@ -163,10 +164,10 @@ func (s *Situation) RevisionOf(subjects record.Subjects, values map[string]strin
 				digest = own.Digest
 			}
 			if own.Settings == subjects.Settings && !known {
-				overrides, known = own.Overrides, true
+				overrides, fromNamespace, known = own.Overrides, own.NamespaceValues, true
 			}
 		}
 	}
-	revision := record.Revision{Version: subjects.Version, Digest: digest, Settings: subjects.Settings, Overrides: overrides, Values: values}
+	revision := record.Revision{Version: subjects.Version, Digest: digest, Settings: subjects.Settings, Overrides: overrides, Values: values, NamespaceValues: fromNamespace}
 	return revision, digest != "" && subjects.Settings != "" && known
 }

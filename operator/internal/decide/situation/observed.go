@@ -29,6 +29,8 @@ type Observed struct {
 	// Overrides has, for each id of settings that could be read, those that match the namespace.
 	// While the record is being rebuilt, it covers all settings that are stored for the class.
 	Overrides map[string][]int
+	// NamespaceValues has, for the same ids, what those settings take from the Namespace.
+	NamespaceValues map[string]map[string]string
 	// ControllerNamespace is empty without a class.
 	ControllerNamespace string
 	// OwnNamespace is the namespace of that name, or nil if it does not exist.

@@ -169,6 +169,12 @@ func (r Resolver) unusable(version string, pinned bool) *conditions.Obstacle {
 	case pkg.Unreachable:
 		return conditions.Waiting(v1alpha1.ReasonWaitingForClass, fmt.Sprintf("version %s has not been fetched yet: %s",
 			version, cmp.Or(pkg.FetchError, "see the status of class "+r.class.Name)))
+	case policy.LacksSignature(r.class, r.state.Catalog, version):
+		if r.state.Catalog.Origin != policy.SourceHash(r.class) {
+			return r.classNotReady()
+		}
+		return conditions.Waiting(v1alpha1.ReasonVerificationFailed, fmt.Sprintf(
+			"version %s has no signature that class %s accepts; the class's status says more", version, r.class.Name))
 	case refusal != nil:
 		// A tenant that only follows a channel has nothing to do about a refused CRD.
 		stalls := !refusal.IsHold() && (pinned || r.applied == "" || refusal.Reason != v1alpha1.ReasonCRDChangeRefused)

@@ -100,3 +100,30 @@ func TestThePartsAgree(t *testing.T) {
 		}
 	})
 }
+
+func TestNoContextMovesToAPackageThatWasNotVerified(t *testing.T) {
+	class := &v1alpha1.ControllerClass{Spec: v1alpha1.ControllerClassSpec{Source: v1alpha1.Source{Verify: &v1alpha1.Verify{}}}}
+	for name, test := range map[string]struct {
+		asked, runs, signed string
+		// unread means that the source has not been read since verify was set or changed.
+		unread       bool
+		want, reason string
+	}{
+		"an upgrade":              {runs: "1.0.0", want: "1.0.0", reason: v1alpha1.ReasonVerificationFailed},
+		"a pin":                   {asked: "1.0.0", runs: "1.1.1", signed: "1.1.1", reason: v1alpha1.ReasonVerificationFailed},
+		"a new Context":           {signed: "1.0.0", want: "1.0.0", reason: v1alpha1.ReasonVerificationFailed},
+		"what runs keeps running": {runs: "1.1.1", want: "1.1.1"},
+		"a signed version":        {runs: "1.0.0", signed: "1.1.1", want: "1.1.1"},
+		"under another policy":    {runs: "1.0.0", signed: "1.1.1", unread: true, reason: v1alpha1.ReasonWaitingForClass},
+	} {
+		state := released([]string{"1.0.0", "1.1.1"})
+		state.Catalog.Packages[test.signed] = record.Package{Digest: "digest", Signer: record.Signer{Key: "a.pub"}}
+		if !test.unread {
+			state.Catalog.Origin = policy.SourceHash(class)
+		}
+		got := version.NewResolver(class, state, policy.Tenant{}, running(test.runs)).Resolve(record.Request{Version: test.asked, Channel: "stable"})
+		if reason := cmp.Or(got.Obstacle, &conditions.Obstacle{}).Reason; got.Version != test.want || reason != test.reason {
+			t.Errorf("%s: got %q and %q", name, got.Version, reason)
+		}
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/stagger-operator/stagger/internal/yamldoc"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
@@ -157,7 +158,7 @@ func (a *Applier) send(ctx context.Context, manifest *unstructured.Unstructured,
 	if dryRun {
 		options = append(options, client.DryRunAll)
 	}
-	return a.client.Patch(ctx, answer, client.RawPatch(types.ApplyPatchType, data), options...)
+	return a.client.Patch(ctx, answer, client.RawPatch(types.ApplyPatchType, yamldoc.EscapeJSON(data)), options...)
 }
 
 // named gives an empty object in the form in which its kind is watched.

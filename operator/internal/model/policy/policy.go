@@ -10,6 +10,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/pkg/channel"
 	"github.com/stagger-operator/stagger/pkg/window"
 )
@@ -86,5 +87,15 @@ func SourceHash(class *v1alpha1.ControllerClass) string {
 	if format := Format(class); format != channel.Plain {
 		parts = append(parts, format, from.Chart)
 	}
+	if from.Verify != nil {
+		parts = append(parts, from.Verify)
+	}
 	return inventory.Hash(parts)
+}
+
+// LacksSignature reports whether the class asks for signatures, and a version's stored package has not
+// been verified as the class now asks.
+func LacksSignature(class *v1alpha1.ControllerClass, catalog record.Catalog, version string) bool {
+	pkg := catalog.Packages[version]
+	return class.Spec.Source.Verify != nil && pkg.Digest != "" && (pkg.Signer == record.Signer{} || catalog.Origin != SourceHash(class))
 }

@@ -41,6 +41,8 @@ type Class struct {
 	Shared Shared `json:"shared,omitzero"`
 	// VanishedCRDs is nil unless somebody has deleted a CRD that the class uses.
 	VanishedCRDs *VanishedCRDs `json:"vanishedCRDs,omitempty"`
+	// OriginalPatches is nil in a record of the first release.
+	OriginalPatches *OriginalPatches `json:"originalPatches,omitempty"`
 }
 
 // Clone gives a copy whose progress, halts and slots may be changed.
@@ -75,6 +77,10 @@ type Catalog struct {
 	Packages map[string]Package `json:"packages,omitempty"`
 	// Error says why the source could not be read last time.
 	Error string `json:"error,omitempty"`
+	// Unverified is true if that was for want of a signature that the class accepts.
+	Unverified bool `json:"unverified,omitempty"`
+	// Package is the name under which the source was last read.
+	Package string `json:"package,omitempty"`
 	// ReconcileToken is the last request to reread that was carried out.
 	ReconcileToken string `json:"reconcileToken,omitempty"`
 	// Origin is the hash of the class's settings that this listing was read with.
@@ -95,6 +101,10 @@ type Package struct {
 	FetchError  string `json:"fetchError,omitempty"`
 	// Changed is true if the source now holds something else under this version.
 	Changed bool `json:"changed,omitempty"`
+	// FormerPackage is set if the content is from a package that the class no longer names.
+	FormerPackage string `json:"formerPackage,omitempty"`
+	// Signer is zero unless the content has been verified, with a key or identity that is still trusted.
+	Signer Signer `json:"signer,omitzero"`
 
 	UpgradeFrom string `json:"upgradeFrom,omitempty"`
 	DowngradeTo string `json:"downgradeTo,omitempty"`

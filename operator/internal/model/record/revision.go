@@ -18,6 +18,8 @@ type Revision struct {
 	Overrides []int `json:"overrides,omitempty"`
 	// Values are the tenant's.
 	Values map[string]string `json:"values,omitempty"`
+	// NamespaceValues are what the settings take from the Namespace's labels and annotations.
+	NamespaceValues map[string]string `json:"namespaceValues,omitempty"`
 }
 
 // ID is the same for equal revisions.
@@ -26,7 +28,7 @@ func (r Revision) ID() string { return "rev-" + inventory.Hash(r) }
 // Equal reports whether both render the same.
 func (r Revision) Equal(other Revision) bool {
 	return r.Subjects() == other.Subjects() && r.Digest == other.Digest &&
-		slices.Equal(r.Overrides, other.Overrides) && maps.Equal(r.Values, other.Values)
+		slices.Equal(r.Overrides, other.Overrides) && maps.Equal(r.Values, other.Values) && maps.Equal(r.NamespaceValues, other.NamespaceValues)
 }
 
 // Subjects gives the two parts of a revision that the class rolls out.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
 // Approve lets a version, or a change of settings, into a wave. What the approval leaves empty is
@@ -32,11 +33,37 @@ func (e Editor) Approve(ctx context.Context, class *v1alpha1.ControllerClass, a 
 		if live.DeepCopyInto(class); policy.Approved(class, a.Wave, a.Version) {
 			return nil
 		}
+		if len(class.Spec.Rollout.Approved) >= maxApprovals {
+			class.Spec.Rollout.Approved = slices.DeleteFunc(class.Spec.Rollout.Approved, func(old v1alpha1.Approval) bool { return !stillMatters(&live, old) })
+		}
+		if len(class.Spec.Rollout.Approved) >= maxApprovals {
+			return fmt.Errorf("class %s has %d approvals, which is the limit, and each may still be needed; remove some from spec.rollout.approved", class.Name, maxApprovals)
+		}
 		class.Spec.Rollout.Approved = append(class.Spec.Rollout.Approved, a)
 		return e.write(func(w client.Writer) error {
 			return w.Patch(ctx, class, client.MergeFromWithOptions(&live, client.MergeFromWithOptimisticLock{}))
 		})
 	})
+}
+
+// maxApprovals is the schema's limit.
+const maxApprovals = 256
+
+// stillMatters is false for an approval whose wave is gone, and for one whose version or settings have
+// been superseded and are neither rolled out nor run.
+func stillMatters(class *v1alpha1.ControllerClass, a v1alpha1.Approval) bool {
+	subject, status := strings.TrimPrefix(a.Version, "v"), class.Status
+	switch {
+	case !slices.ContainsFunc(policy.Waves(class), func(wave v1alpha1.Wave) bool { return wave.Name == a.Wave }):
+		return false
+	case slices.ContainsFunc(status.Rollouts, func(r v1alpha1.RolloutStatus) bool { return r.Version == subject }),
+		slices.ContainsFunc(status.Versions, func(count v1alpha1.VersionCount) bool { return count.Version == subject }):
+		return true
+	}
+	if _, err := channel.Canonical(subject); err != nil {
+		return status.Settings == "" || subject == status.Settings
+	}
+	return channel.Compare(subject, status.ReleasedVersion) >= 0
 }
 
 func complete(class *v1alpha1.ControllerClass, a v1alpha1.Approval) (v1alpha1.Approval, error) {

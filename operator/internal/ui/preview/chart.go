@@ -7,12 +7,14 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/render"
 	"github.com/stagger-operator/stagger/operator/internal/render/chart"
 	"github.com/stagger-operator/stagger/operator/internal/renderer"
+	"github.com/stagger-operator/stagger/operator/internal/source/signature"
+	"github.com/stagger-operator/stagger/operator/internal/source/sigstore"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
-// ServeIfRenderer takes over if this process was started to render a chart. A program that uses
-// this package must call it first.
-func ServeIfRenderer() { renderer.ServeIfChild(chart.Render) }
+// ServeIfRenderer takes over if this process was started to render a chart or to check signatures. A
+// program that uses this package must call it first.
+func ServeIfRenderer() { renderer.ServeIfChild(chart.Render, sigstore.Verify) }
 
 // renderChart starts this program a second time, under the same limits as the operator sets.
 func renderChart(ctx context.Context, job render.Job) (*render.Output, error) {
@@ -21,6 +23,14 @@ func renderChart(ctx context.Context, job render.Job) (*render.Output, error) {
 		return nil, err
 	}
 	return renderer.Renderer{Program: self}.Render(ctx, job)
+}
+
+func verifySignatures(ctx context.Context, request signature.Request) (signature.Signer, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return signature.Signer{}, err
+	}
+	return renderer.Renderer{Program: self}.Verify(ctx, request)
 }
 
 func (j *Job) compile(ctx context.Context, pkg *channel.Package, version string) (*render.Template, error) {

@@ -3,6 +3,7 @@ package preview
 import (
 	"context"
 	"fmt"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -70,6 +71,14 @@ func (o *Options) readCluster(ctx context.Context, className string) (*inputs, e
 			return nil, fmt.Errorf("cannot read the Secret of the class's source; set --operator-namespace, or give a copy of the source with --channels: %w", err)
 		}
 		input.secret = secret.Data
+	}
+	if verify := input.class.Spec.Source.Verify; verify != nil && o.Channels == "" {
+		var secret corev1.Secret
+		if err := get(corev1.SchemeGroupVersion, "secrets", o.OperatorNamespace, verify.SecretRef.Name, &secret); err != nil {
+			return nil, fmt.Errorf("cannot read the Secret of the class's source.verify; set --operator-namespace, or give a copy of the source with --channels: %w", err)
+		}
+		input.signing = map[string][]byte{}
+		maps.Copy(input.signing, secret.Data)
 	}
 	return input, nil
 }

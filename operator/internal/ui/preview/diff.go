@@ -12,7 +12,6 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/version"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -91,7 +90,7 @@ func diffSide(version, name string, obj *unstructured.Unstructured) (label, text
 	if obj == nil {
 		return "/dev/null", "", nil
 	}
-	data, err := yaml.Marshal(obj.Object)
+	data, err := toYAML(obj.Object)
 	return fmt.Sprintf("%s/%s", version, name), string(data), err
 }
 

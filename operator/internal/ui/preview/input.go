@@ -29,6 +29,8 @@ type inputs struct {
 	// labelsKnown is false where no Namespace was given.
 	labelsKnown bool
 	secret      map[string][]byte
+	// signing is the data of the Secret of source.verify.
+	signing map[string][]byte
 	// cluster is what a chart is told.
 	cluster render.Cluster
 }
@@ -41,7 +43,7 @@ type fileDocuments struct {
 	secrets    []corev1.Secret
 }
 
-func (o *Options) readFiles(_ context.Context, className string) (*inputs, error) {
+func (o *Options) readFiles(ctx context.Context, className string) (*inputs, error) {
 	var documents fileDocuments
 	var reader yamldoc.Reader
 	for _, name := range o.Files {
@@ -52,12 +54,15 @@ func (o *Options) readFiles(_ context.Context, className string) (*inputs, error
 		if name == "-" {
 			name = "standard input"
 		}
+		if data, err = asTyped(data); err != nil {
+			return nil, fmt.Errorf("%s, %w", name, err)
+		}
 		empty := true
 		for document, err := range reader.Documents(bytes.NewReader(data)) {
 			if empty = false; err != nil {
 				return nil, fmt.Errorf("%s, %w", name, err)
 			}
-			used, err := documents.add(document)
+			used, err := documents.add(ctx, document)
 			if err != nil {
 				return nil, fmt.Errorf("%s, %s: %w", name, document.Where, err)
 			}
@@ -90,7 +95,7 @@ func (o *Options) readFile(name string) ([]byte, error) {
 	return data, err
 }
 
-func (d *fileDocuments) add(document yamldoc.Document) (used bool, err error) {
+func (d *fileDocuments) add(ctx context.Context, document yamldoc.Document) (used bool, err error) {
 	apiVersion, err := document.Require("apiVersion")
 	if err != nil {
 		return false, err
@@ -101,12 +106,14 @@ func (d *fileDocuments) add(document yamldoc.Document) (used bool, err error) {
 	}
 	for _, known := range []struct {
 		apiVersion, kind string
-		decode           func() error
+		// resource names the CRD whose schema applies, if any.
+		resource string
+		decode   func() error
 	}{
-		{v1alpha1.GroupVersion.String(), "ControllerClass", func() error { return appendDocument(&d.classes, document) }},
-		{v1alpha1.GroupVersion.String(), "Context", func() error { return appendDocument(&d.contexts, document) }},
-		{"v1", "Namespace", func() error { return appendDocument(&d.namespaces, document) }},
-		{"v1", "Secret", func() error { return appendDocument(&d.secrets, document) }},
+		{v1alpha1.GroupVersion.String(), "ControllerClass", "controllerclasses", func() error { return appendDocument(&d.classes, document) }},
+		{v1alpha1.GroupVersion.String(), "Context", "contexts", func() error { return appendDocument(&d.contexts, document) }},
+		{"v1", "Namespace", "", func() error { return appendDocument(&d.namespaces, document) }},
+		{"v1", "Secret", "", func() error { return appendDocument(&d.secrets, document) }},
 	} {
 		if !strings.EqualFold(kind, known.kind) {
 			continue
@@ -114,7 +121,10 @@ func (d *fileDocuments) add(document yamldoc.Document) (used bool, err error) {
 		if kind != known.kind || apiVersion != known.apiVersion {
 			return false, fmt.Errorf("write apiVersion %s and kind %s, not %s and %s", known.apiVersion, known.kind, apiVersion, kind)
 		}
-		return true, known.decode()
+		if err := known.decode(); err != nil || known.resource == "" {
+			return true, err
+		}
+		return true, validateSchema(ctx, document, known.resource)
 	}
 	return false, nil
 }
@@ -164,6 +174,9 @@ func (d *fileDocuments) choose(className, namespace, fallbackNamespace string) (
 	}
 	if ref := input.class.Spec.Source.SecretRef; ref != nil {
 		input.secret = d.secretData(ref.Name)
+	}
+	if verify := input.class.Spec.Source.Verify; verify != nil {
+		input.signing = d.secretData(verify.SecretRef.Name)
 	}
 	return input, nil
 }

@@ -10,13 +10,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 	"github.com/stagger-operator/stagger/operator/internal/render/check"
 	"github.com/stagger-operator/stagger/operator/internal/source"
+	"github.com/stagger-operator/stagger/operator/internal/source/signature"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -47,8 +47,11 @@ func newJob(ctx context.Context, input *inputs, channels string, warn func(strin
 	if err := j.admitTenant(); err != nil {
 		return nil, err
 	}
-	var err error
-	if j.source, err = source.New(j.sourceSpec(channels)); err != nil {
+	spec, err := j.sourceSpec(channels)
+	if err != nil {
+		return nil, err
+	}
+	if j.source, err = source.New(spec); err != nil {
 		return nil, err
 	}
 	if j.listing, err = j.source.List(ctx, policy.Package(j.class), policy.Channels(j.class)); err != nil {
@@ -60,17 +63,8 @@ func newJob(ctx context.Context, input *inputs, channels string, warn func(strin
 	return j, err
 }
 
-// validateClass also makes those of the API server's checks that would otherwise change the output.
+// validateClass makes the operator's checks. The schema has made the others.
 func (j *Job) validateClass() (err error) {
-	const maxNameLength = 40
-	if len(j.class.Name) > maxNameLength || len(validation.IsDNS1123Label(j.class.Name)) > 0 {
-		return fmt.Errorf("metadata.name must be 1 to %d lower-case letters, digits and -", maxNameLength)
-	}
-	for _, permission := range j.class.Spec.TenantMay {
-		if !slices.Contains([]v1alpha1.Permission{v1alpha1.PermissionPause, v1alpha1.PermissionPin, v1alpha1.PermissionSchedule}, permission) {
-			return fmt.Errorf("spec.tenantMay: %q must be Pause, Pin or Schedule", permission)
-		}
-	}
 	for i, rule := range j.class.Spec.Ignore {
 		if rule.Target == nil {
 			continue
@@ -97,7 +91,7 @@ func (j *Job) admitTenant() error {
 		return fmt.Errorf("the class's namespaceSelector does not select %s, so nothing would run there; label the namespace", j.namespace.Name)
 	}
 	byLabels := slices.ContainsFunc(j.class.Spec.Overrides, func(o v1alpha1.Override) bool { return o.NamespaceSelector != nil })
-	if !j.labelsKnown && (byLabels || !selected) {
+	if !j.labelsKnown && (byLabels || !selected || len(j.class.Spec.ValuesFromNamespace) > 0) {
 		j.warn("the class goes by namespace labels, and those of %s are not known; add its Namespace with -f", j.namespace.Name)
 	}
 	var ignored []v1alpha1.IgnoredSetting
@@ -108,17 +102,27 @@ func (j *Job) admitTenant() error {
 	return nil
 }
 
-func (j *Job) sourceSpec(channels string) source.Spec {
+func (j *Job) sourceSpec(channels string) (_ source.Spec, err error) {
 	written, format := j.class.Spec.Source, policy.Format(j.class)
 	if channels != "" && written.URL != "" {
-		return source.Spec{Dir: channels, Format: format}
+		if written.Verify != nil {
+			j.warn("no signature is checked, because --channels takes the place of the class's source")
+		}
+		return source.Spec{Dir: channels, Format: format}, nil
 	}
 	if written.URL != "" && written.SecretRef != nil && j.secret == nil {
 		j.warn("reading the source without its Secret %s; add that with -f, or use --channels", written.SecretRef.Name)
 	}
 	spec := source.SpecOf(written, format)
 	spec.Dir, spec.Secret = channels, j.secret
-	return spec
+	if verify := written.Verify; verify != nil {
+		if j.signing == nil {
+			return spec, fmt.Errorf("the class verifies its source with the Secret %s; add that with -f, or use --channels", verify.SecretRef.Name)
+		}
+		spec.Verifier = verifySignatures
+		spec.Policy, err = signature.NewPolicy(*verify, j.signing)
+	}
+	return spec, err
 }
 
 func (j *Job) fetch(ctx context.Context, version string) (*channel.Package, error) {
@@ -177,6 +181,8 @@ func (j *Job) renderUnchecked(ctx context.Context, version string) (*render.Temp
 		Namespace: j.tenant.Namespace,
 		Overrides: j.settings.MatchingOverrides(j.tenant.Namespace, j.tenant.Labels),
 		Values:    j.values,
+
+		NamespaceValues: j.settings.NamespaceValues(j.tenant.Labels, j.namespace.Annotations),
 	}
 	own, err := template.For(tenant, func(variant render.Variant) (*render.Output, error) {
 		return renderChart(ctx, template.VariantJob(j.packages[version], variant))

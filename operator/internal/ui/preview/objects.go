@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-
-	"sigs.k8s.io/yaml"
 )
 
 // WriteObjects prints the CRDs, the shared objects and the per-namespace objects of a version. An
@@ -38,7 +36,7 @@ func (j *Job) WriteObjects(ctx context.Context, out *bytes.Buffer, asked string)
 		documents = append(documents, obj.Object)
 	}
 	for _, document := range documents {
-		text, err := yaml.Marshal(document)
+		text, err := toYAML(document)
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,113 @@
+package source
+
+import (
+	"bytes"
+	"crypto/hmac"
+	"crypto/sha1" //nolint:gosec // OpenSSH hashes the names in known_hosts with it.
+	"encoding/base64"
+	"fmt"
+	"net"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/knownhosts"
+)
+
+// hostKeys are the entries of a known_hosts file for one host. The package knownhosts reads only
+// files on disk, and a source writes none.
+type hostKeys struct {
+	keys, authorities, revoked []ssh.PublicKey
+}
+
+func parseKnownHosts(text, hostPort string) (*hostKeys, error) {
+	host, name, number := &hostKeys{}, strings.ToLower(knownhosts.Normalize(hostPort)), 0
+	for line := range strings.Lines(text) {
+		number++
+		fields := strings.Fields(line)
+		if len(fields) == 0 || strings.HasPrefix(fields[0], "#") {
+			continue
+		}
+		// A comment may follow the key, and the library takes only one word of it.
+		wanted := 3
+		if strings.HasPrefix(fields[0], "@") {
+			wanted++
+		}
+		marker, patterns, key, _, _, err := ssh.ParseKnownHosts([]byte(strings.Join(fields[:min(wanted, len(fields))], " ")))
+		list := map[string]*[]ssh.PublicKey{"": &host.keys, "cert-authority": &host.authorities, "revoked": &host.revoked}[marker]
+		if err != nil || list == nil {
+			return nil, invalidf("line %d of known_hosts in the source's Secret is not a host with its key; write what ssh-keyscan prints", number)
+		}
+		if namesHost(patterns, name) {
+			*list = append(*list, key)
+		}
+	}
+	if len(host.keys)+len(host.authorities) == 0 {
+		return nil, invalidf("known_hosts in the source's Secret has no key for %s; add what ssh-keyscan prints for that host and port", name)
+	}
+	return host, nil
+}
+
+func namesHost(patterns []string, name string) (named bool) {
+	for _, pattern := range patterns {
+		pattern, negated := strings.CutPrefix(pattern, "!")
+		if matchesHost(pattern, name) {
+			if named = true; negated {
+				return false
+			}
+		}
+	}
+	return named
+}
+
+func matchesHost(pattern, name string) bool {
+	if hashed, ok := strings.CutPrefix(pattern, "|1|"); ok {
+		encodedSalt, sum, _ := strings.Cut(hashed, "|")
+		salt, _ := base64.StdEncoding.DecodeString(encodedSalt)
+		mac := hmac.New(sha1.New, salt)
+		mac.Write([]byte(name))
+		return base64.StdEncoding.EncodeToString(mac.Sum(nil)) == sum
+	}
+	expression := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(strings.ToLower(knownhosts.Normalize(pattern))))
+	matches, _ := regexp.MatchString("^"+expression+"$", name)
+	return matches
+}
+
+// algorithms makes a server that has several keys present one that is known.
+func (h *hostKeys) algorithms() (algorithms []string) {
+	if len(h.authorities) > 0 {
+		algorithms = []string{ssh.CertAlgoED25519v01, ssh.CertAlgoECDSA256v01, ssh.CertAlgoECDSA384v01, ssh.CertAlgoECDSA521v01, ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01}
+	}
+	for _, key := range h.keys {
+		if key.Type() == ssh.KeyAlgoRSA {
+			algorithms = append(algorithms, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256)
+		}
+		algorithms = append(algorithms, key.Type())
+	}
+	return algorithms
+}
+
+// unknownHostKey is the fingerprint of a key that known_hosts does not vouch for.
+type unknownHostKey string
+
+func (k unknownHostKey) Error() string {
+	return fmt.Sprintf("its host key %s is not in known_hosts, or is revoked there; if its owner has replaced the key, update the source's Secret", string(k))
+}
+
+func (h *hostKeys) check(hostPort string, remote net.Addr, key ssh.PublicKey) error {
+	has := func(keys []ssh.PublicKey, key ssh.PublicKey) bool {
+		return slices.ContainsFunc(keys, func(other ssh.PublicKey) bool { return bytes.Equal(key.Marshal(), other.Marshal()) })
+	}
+	trusted := has(h.keys, key)
+	if certificate, ok := key.(*ssh.Certificate); ok {
+		checker := ssh.CertChecker{IsHostAuthority: func(authority ssh.PublicKey, _ string) bool {
+			return has(h.authorities, authority) && !has(h.revoked, authority)
+		}}
+		trusted, key = checker.CheckHostKey(hostPort, remote, key) == nil || has(h.keys, certificate.Key), certificate.Key
+	}
+	if !trusted || has(h.revoked, key) {
+		return unknownHostKey(ssh.FingerprintSHA256(key))
+	}
+	return nil
+}
