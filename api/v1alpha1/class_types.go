@@ -441,6 +441,12 @@ type ControllerClassStatus struct {
 	// +optional
 	Rollouts []RolloutStatus `json:"rollouts,omitempty"`
 
+	// Halts are the 16 latest halts, the latest first. Unlike rollouts, they include versions that
+	// a newer one has superseded.
+	// +kubebuilder:validation:MaxItems=16
+	// +optional
+	Halts []HaltStatus `json:"halts,omitempty"`
+
 	// Warnings name CRDs that a Helm release could delete or that have vanished, and the first ten
 	// findings of kubectl stagger check for the newest accepted version.
 	// +optional

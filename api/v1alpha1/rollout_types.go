@@ -124,6 +124,14 @@ type RolloutStatus struct {
 	Waves []WaveStatus `json:"waves,omitempty"`
 }
 
+// HaltStatus is a version, or a change of settings, that no Context takes until an admin retries it.
+type HaltStatus struct {
+	// Version is the version, or the id of a change of settings.
+	Version string `json:"version"`
+	// Message says why it halted.
+	Message string `json:"message"`
+}
+
 // WaveStatus is the progress of one wave.
 type WaveStatus struct {
 	// Name is the wave's name.
@@ -140,6 +148,10 @@ type WaveStatus struct {
 	// Failed counts those of the skipped that were rolled back.
 	// +optional
 	Failed int32 `json:"failed,omitempty"`
+	// FailedNamespaces names up to ten of the failed.
+	// +kubebuilder:validation:MaxItems=10
+	// +optional
+	FailedNamespaces []string `json:"failedNamespaces,omitempty"`
 	// NeedsApproval is true while only an entry in approved keeps the version out.
 	// +optional
 	NeedsApproval bool `json:"needsApproval,omitempty"`

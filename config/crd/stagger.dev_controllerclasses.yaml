@@ -1227,6 +1227,27 @@ spec:
                 description: Contexts counts the class's Contexts.
                 format: int32
                 type: integer
+              halts:
+                description: |-
+                  Halts are the 16 latest halts, the latest first. Unlike rollouts, they include versions that
+                  a newer one has superseded.
+                items:
+                  description: HaltStatus is a version, or a change of settings, that
+                    no Context takes until an admin retries it.
+                  properties:
+                    message:
+                      description: Message says why it halted.
+                      type: string
+                    version:
+                      description: Version is the version, or the id of a change of
+                        settings.
+                      type: string
+                  required:
+                  - message
+                  - version
+                  type: object
+                maxItems: 16
+                type: array
               lastHandledReconcile:
                 description: LastHandledReconcile echoes the annotation stagger.dev/reconcile.
                 type: string
@@ -1321,6 +1342,12 @@ spec:
                               rolled back.
                             format: int32
                             type: integer
+                          failedNamespaces:
+                            description: FailedNamespaces names up to ten of the failed.
+                            items:
+                              type: string
+                            maxItems: 10
+                            type: array
                           name:
                             description: Name is the wave's name.
                             type: string

@@ -12,7 +12,9 @@ import (
 
 // waveCounts is how the members of one wave stand towards one release.
 type waveCounts struct {
-	total, updated, skipped, failed int
+	total, updated, skipped int
+	// failed names those of the skipped that were rolled back.
+	failed []string
 	// behind and soaking name those that the next wave waits for.
 	behind, soaking []string
 	// soakedWith lists the settings that members have soaked a version with, or the versions that
@@ -37,7 +39,8 @@ func (c waveCounts) waiting() bool { return len(c.behind)+len(c.soaking) > 0 }
 
 func (c waveCounts) status(wave string) v1alpha1.WaveStatus {
 	return v1alpha1.WaveStatus{
-		Name: wave, Total: int32(c.total), Updated: int32(c.updated), Skipped: int32(c.skipped), Failed: int32(c.failed),
+		Name: wave, Total: int32(c.total), Updated: int32(c.updated), Skipped: int32(c.skipped),
+		Failed: int32(len(c.failed)), FailedNamespaces: firstNames(c.failed),
 	}
 }
 
@@ -85,7 +88,7 @@ func (c *waveCounts) add(member Member, release record.Release, state *record.Cl
 	switch {
 	case failed:
 		c.skipped++
-		c.failed++
+		c.failed = append(c.failed, member.Namespace)
 	case member.SkipReason != "":
 		if !updated {
 			c.skipped++

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -54,12 +55,17 @@ func (d *decider) namedIn(token string) string {
 	return version
 }
 
-// newestHalt gives the subject that was halted last. Of several at one time it gives the highest version.
+// newestHalt gives the subject that was halted last.
 func (d *decider) newestHalt() string {
-	if len(d.next.Halts) == 0 {
-		return ""
+	if halted := haltsInOrder(d.next); len(halted) > 0 {
+		return halted[len(halted)-1]
 	}
-	return slices.MaxFunc(slices.Collect(maps.Keys(d.next.Halts)), func(a, b string) int {
-		return cmp.Or(d.next.HaltDetails[a].At.Compare(d.next.HaltDetails[b].At), channel.Compare(a, b))
+	return ""
+}
+
+// haltsInOrder sorts the halted subjects by the time of their halt, and then by version.
+func haltsInOrder(state *record.Class) []string {
+	return slices.SortedFunc(maps.Keys(state.Halts), func(a, b string) int {
+		return cmp.Or(state.HaltDetails[a].At.Compare(state.HaltDetails[b].At), channel.Compare(a, b), cmp.Compare(a, b))
 	})
 }

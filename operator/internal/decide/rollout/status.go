@@ -34,7 +34,7 @@ func Status(r Report, now time.Time) (_ v1alpha1.ControllerClassStatus, settled 
 	status := v1alpha1.ControllerClassStatus{
 		ObservedGeneration: r.Class.Generation, Contexts: int32(len(r.Members)), Versions: countVersions(r.Members), Rollouts: r.Rollouts,
 		SharedVersion: r.Record.Shared.From.Version, LastHandledReconcile: r.Record.Catalog.ReconcileToken, LastHandledRetry: r.Record.RetryToken,
-		Warnings: r.Record.Shared.Warnings,
+		Halts: listHalts(r.Record), Warnings: r.Record.Shared.Warnings,
 	}
 	// A version counts as released only once its shared objects have been accepted.
 	for _, version := range r.Record.ReleasedVersions() {
@@ -76,6 +76,18 @@ func countVersions(members []Member) (counts []v1alpha1.VersionCount) {
 		counts = append(counts, v1alpha1.VersionCount{Version: version, Contexts: byVersion[version]})
 	}
 	return counts
+}
+
+// maxListedHalts is the schema's bound on status.halts.
+const maxListedHalts = 16
+
+func listHalts(state *record.Class) (halts []v1alpha1.HaltStatus) {
+	latestFirst := haltsInOrder(state)
+	slices.Reverse(latestFirst)
+	for _, subject := range latestFirst[:min(len(latestFirst), maxListedHalts)] {
+		halts = append(halts, v1alpha1.HaltStatus{Version: subject, Message: conditions.Shorten(state.Halts[subject], conditions.MaxMessage)})
+	}
+	return halts
 }
 
 // suspension is empty unless the class is suspended.

@@ -204,7 +204,7 @@ func (r Resolver) sharedNotApplied(version string) *conditions.Obstacle {
 }
 
 func (r Resolver) failed(version string) *conditions.Obstacle {
-	return Failed(r.state, r.failures, version, r.SettingsFor(version))
+	return r.failedWith(r.failures, version, r.SettingsFor(version))
 }
 
 func (r Resolver) notReached(release record.Release) *conditions.Obstacle {
