@@ -4,9 +4,11 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
+	"github.com/stagger-operator/stagger/operator/internal/ui/inspect"
 )
 
 func newExplainCommand(s *session) *cobra.Command {
@@ -30,7 +32,12 @@ func newExplainCommand(s *session) *cobra.Command {
 			}
 			var all []explain.Explanation
 			for _, c := range contexts {
-				all = append(all, explain.Context(c, s.now()))
+				e := explain.Context(c, s.now())
+				// The history costs a request for each Context, and the rest stands without it.
+				if !sc.several() {
+					e.History, _ = inspect.History(cmd.Context(), s.client, client.ObjectKeyFromObject(c))
+				}
+				all = append(all, e)
 			}
 			switch {
 			case isStructured(output) && sc.name != "" && !sc.several():
@@ -55,7 +62,7 @@ func newExplainCommand(s *session) *cobra.Command {
 func (s *session) writeExplanation(e explain.Explanation, phase v1alpha1.Phase) {
 	shade := yellow
 	switch phase {
-	case v1alpha1.PhaseRunning:
+	case v1alpha1.PhaseRunning, v1alpha1.PhaseSleeping:
 		shade = green
 	case v1alpha1.PhaseStalled:
 		shade = red
@@ -72,8 +79,12 @@ func (s *session) writeExplanation(e explain.Explanation, phase v1alpha1.Phase) 
 	lines("Why:", e.Why...)
 	lines("Version:", e.Version)
 	lines("Check:", e.Checks...)
+	lines("Sleep:", e.Sleep...)
 	lines("Next:", e.Next)
 	lines("Note:", e.Notes...)
+	for _, event := range e.History {
+		lines("Recent:", stamp(event.At)+" "+event.Message)
+	}
 	for _, action := range e.Actions {
 		lines("Run:", action.Command+"   # "+action.Effect)
 	}

@@ -21,7 +21,9 @@ func (s *session) onEachChange(ctx context.Context, watches *follow.Group, look 
 		}
 		broken := watches.Err()
 		if broken != nil && !wasBroken {
-			s.warn("the watch is broken and is being tried again: %v", broken)
+			s.warn("Out of date: the watch is broken and is being tried again: %v", broken)
+		} else if broken == nil && wasBroken {
+			s.tell("The watch works again.")
 		}
 		wasBroken = broken != nil
 

@@ -2,23 +2,18 @@ package cli
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/ui/inspect"
 )
 
 type logsOptions struct {
@@ -65,67 +60,18 @@ func (o *logsOptions) run(ctx context.Context, s *session) error {
 			names = append(names, c.Name)
 		}
 		return fmt.Errorf("namespace %s has several Contexts; name one of %s", s.namespace, strings.Join(names, ", "))
-	case contexts[0].Status.ControllerNamespace == "":
-		return fmt.Errorf("%s has no controller yet; kubectl stagger explain says why", placeOf(contexts[0]))
 	}
-	c, printLogs := contexts[0], o.printPods
-	if o.failed {
-		printLogs = printFailed
-	}
-	if err = printLogs(ctx, s, c); apierrors.IsForbidden(err) {
-		return fmt.Errorf("%w\nAsk an admin to add you to the logReaders of class %s. That needs a namespace for each copy of the controller", err, c.Name)
-	}
-	return err
-}
-
-func printFailed(ctx context.Context, s *session, c *v1alpha1.Context) error {
-	var kept corev1.Secret
-	err := s.client.Get(ctx, client.ObjectKey{Namespace: c.Status.ControllerNamespace, Name: v1alpha1.FailedLogSecret}, &kept)
-	if apierrors.IsNotFound(err) {
-		return fmt.Errorf("no log of a failed pod is kept for %s; Stagger keeps one only if the pod has run, and each copy has a namespace of its own", placeOf(c))
-	} else if err != nil {
-		return err
-	}
-	s.tell("The last lines of %s:", kept.Annotations[v1alpha1.FailedLogAnnotation])
-	out := &logPrinter{out: s.Out, prefixed: len(kept.Data) > 1}
-	for _, container := range slices.Sorted(maps.Keys(kept.Data)) {
-		err = errors.Join(err, out.print(container, bytes.NewReader(kept.Data[container])))
-	}
-	return err
-}
-
-func (o *logsOptions) printPods(ctx context.Context, s *session, c *v1alpha1.Context) error {
-	var pods corev1.PodList
-	err := s.client.List(ctx, &pods, client.InNamespace(c.Status.ControllerNamespace),
-		client.MatchingLabels{v1alpha1.ContextLabel: c.Name, v1alpha1.NamespaceLabel: c.Namespace})
+	logs, err := o.find(ctx, s, contexts[0])
 	if err != nil {
 		return err
 	}
-	if len(pods.Items) == 0 {
-		return fmt.Errorf("%s has no pod, and its phase is %s; kubectl stagger explain says why, and --failed prints the log of a pod that failed", placeOf(c), c.Status.Phase)
-	}
-	sources := o.logsIn(pods.Items)
-	if len(sources) == 0 && o.previous {
-		return fmt.Errorf("no container of %s has restarted; --failed prints the log of a pod that was rolled back", placeOf(c))
-	} else if len(sources) == 0 {
-		return fmt.Errorf("no container of %s has started; kubectl stagger explain says why", placeOf(c))
-	}
-	config, err := s.config.ToRESTConfig()
-	if err != nil {
-		return err
-	}
-	core, err := corev1client.NewForConfig(config)
-	if err != nil {
-		return err
-	}
-	out, failures := &logPrinter{out: s.Out, prefixed: len(sources) > 1}, make([]error, len(sources))
+	out, failures := &logPrinter{out: s.Out, prefixed: len(logs) > 1}, make([]error, len(logs))
 	var streams sync.WaitGroup
-	for i, source := range sources {
+	for i, log := range logs {
 		streams.Go(func() {
-			options := &corev1.PodLogOptions{Container: source.container, Follow: o.follow, Previous: o.previous}
-			stream, err := core.Pods(c.Status.ControllerNamespace).GetLogs(source.pod, options).Stream(ctx)
+			stream, err := log.Open(ctx)
 			if err == nil {
-				err = errors.Join(out.print(source.pod+"/"+source.container, stream), stream.Close())
+				err = errors.Join(out.print(log.Name, stream), stream.Close())
 			}
 			failures[i] = err
 		})
@@ -137,18 +83,16 @@ func (o *logsOptions) printPods(ctx context.Context, s *session, c *v1alpha1.Con
 	return errors.Join(failures...)
 }
 
-type logSource struct{ pod, container string }
-
-// logsIn leaves out the containers that have no such log, for which the kubelet would give an error.
-func (o *logsOptions) logsIn(pods []corev1.Pod) (sources []logSource) {
-	for _, pod := range pods {
-		for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-			if container.LastTerminationState.Terminated != nil || (!o.previous && container.State.Waiting == nil) {
-				sources = append(sources, logSource{pod.Name, container.Name})
-			}
-		}
+func (o *logsOptions) find(ctx context.Context, s *session, c *v1alpha1.Context) ([]inspect.Log, error) {
+	finder := inspect.Logs{Client: s.client, Pods: s.pods}
+	if !o.failed {
+		return finder.OfPods(ctx, c, corev1.PodLogOptions{Follow: o.follow, Previous: o.previous})
 	}
-	return sources
+	logs, pod, err := finder.Failed(ctx, c)
+	if err == nil {
+		s.tell("The last lines of %s:", pod)
+	}
+	return logs, err
 }
 
 // logPrinter writes whole lines from several logs. A controller logs what tenants have written, so

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,7 +38,7 @@ func newNotifyTestCommand(s *session) *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: s.completeClasses,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := s.connect(); err != nil {
+			if err := cmp.Or(s.refuseNamespace("a test of a class's receivers", "leave it out"), s.connect()); err != nil {
 				return err
 			}
 			ctx, cancel := context.WithCancel(cmd.Context())

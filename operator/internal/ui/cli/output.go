@@ -2,7 +2,6 @@ package cli
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
 	"strings"
 
@@ -69,9 +68,4 @@ func (s *session) writeObjects(w io.Writer, format string, objects []client.Obje
 func (s *session) nameOf(object client.Object) string {
 	kind, _ := apiutil.GVKForObject(object, s.client.Scheme())
 	return strings.ToLower(kind.GroupKind().String()) + "/" + object.GetName()
-}
-
-// placeOf gives a Context as messages name it.
-func placeOf(object client.Object) string {
-	return fmt.Sprintf("%s in namespace %s", object.GetName(), object.GetNamespace())
 }

@@ -82,8 +82,7 @@ func newPauseVariantCommand(s *session, variant pauseVariant, cmd *cobra.Command
 		if request.Until = o.length.after(s.now()); !request.Until.IsZero() {
 			done += " until " + stamp(request.Until)
 		}
-		err = o.each(s, &o.scope, targets, done, func(target client.Object) error {
-			s.warnIfIgnored(ctx, target, v1alpha1.PermissionPause)
+		err = o.each(ctx, s, &o.scope, targets, done, func(target client.Object) error {
 			return variant.set(editor, ctx, target, request)
 		})
 		if err != nil || !o.wait || o.isDryRun() {
@@ -94,7 +93,7 @@ func newPauseVariantCommand(s *session, variant pauseVariant, cmd *cobra.Command
 				return true, nil
 			}
 			if note := explain.WhyIgnored(c, variant.annotation); note != "" && o.class == "" && !o.wholeNamespace {
-				return false, fmt.Errorf("%s will not be %s: %s", placeOf(c), variant.done, note)
+				return false, fmt.Errorf("%s will not be %s: %s", explain.NameOf(c), variant.done, note)
 			}
 			return false, nil
 		})

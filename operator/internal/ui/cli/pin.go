@@ -9,7 +9,7 @@ import (
 
 func newPinCommand(s *session) *cobra.Command {
 	var o pinOptions
-	return o.attach(&cobra.Command{
+	cmd := o.attach(&cobra.Command{
 		Use:   "pin [CONTEXT] VERSION",
 		Short: "Keep a controller on an exact version, or within a range",
 		Long:  "Set spec.version. If the Context's manifest sets it too, change it there, or the next apply undoes this.",
@@ -20,11 +20,12 @@ func newPinCommand(s *session) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			version := args[len(args)-1]
 			return o.run(s, cmd, args[:len(args)-1], "pinned to "+version, func(c *v1alpha1.Context) error {
-				s.warnIfIgnored(cmd.Context(), c, v1alpha1.PermissionPin)
 				return o.editor(s).Pin(cmd.Context(), c, version)
 			})
 		},
 	})
+	cmd.Flags().BoolVar(&o.force, "force", false, "Pin a version even if the Context cannot have it now")
+	return cmd
 }
 
 func newUnpinCommand(s *session) *cobra.Command {
@@ -59,7 +60,7 @@ func (o *pinOptions) run(s *session, cmd *cobra.Command, args []string, done str
 	if err != nil {
 		return err
 	}
-	return o.each(s, &o.scope, targets, done, func(target client.Object) error {
+	return o.each(cmd.Context(), s, &o.scope, targets, done, func(target client.Object) error {
 		c, _ := target.(*v1alpha1.Context) // Without --class and --whole-namespace there is nothing else.
 		return do(c)
 	})

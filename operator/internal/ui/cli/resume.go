@@ -4,20 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
 )
-
-// maxNamed bounds how many Contexts a message goes into.
-const maxNamed = 10
 
 func newResumeCommand(s *session) *cobra.Command {
 	var o pauseOptions
@@ -52,24 +46,24 @@ func (o *pauseOptions) resume(ctx context.Context, s *session, hotfix bool) erro
 	if !until.IsZero() {
 		done += ", past manualSync windows until " + stamp(until)
 	}
-	err = o.each(s, &o.scope, targets, done, func(target client.Object) error {
+	err = o.each(ctx, s, &o.scope, targets, done, func(target client.Object) error {
 		if c, isContext := target.(*v1alpha1.Context); isContext && hotfix {
-			s.warnIfIgnored(ctx, c, v1alpha1.PermissionSchedule)
 			return o.editor(s).RunUntil(ctx, c, until)
 		}
 		return o.editor(s).Resume(ctx, target)
 	})
-	if err != nil {
-		return err
-	}
-	blocked, err := o.warnOfObstacles(ctx, s, targets)
+	return o.untilRunning(ctx, s, targets, err, isRunning)
+}
+
+// untilRunning waits if that was asked for, unless the edit has failed with err or cannot be enough.
+func (o *pauseOptions) untilRunning(ctx context.Context, s *session, targets []client.Object, err error, runs func(*v1alpha1.Context) (bool, error)) error {
 	switch {
 	case err != nil || !o.wait || o.isDryRun():
 		return err
-	case blocked > 0:
+	case o.fellShort:
 		return errors.New("not waiting, because something else still holds the controller")
 	}
-	return o.until(ctx, s, &o.scope, targets, "running", isRunning)
+	return o.until(ctx, s, &o.scope, targets, "running", runs)
 }
 
 func isRunning(c *v1alpha1.Context) (bool, error) {
@@ -78,57 +72,7 @@ func isRunning(c *v1alpha1.Context) (bool, error) {
 	case c.Status.ObservedGeneration < c.Generation, is(v1alpha1.ConditionPaused), is(v1alpha1.ConditionSuspended):
 		return false, nil
 	case is(v1alpha1.ConditionStalled):
-		return false, fmt.Errorf("%s is stalled: %s", placeOf(c), meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionStalled).Message)
+		return false, fmt.Errorf("%s is stalled: %s", explain.NameOf(c), meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionStalled).Message)
 	}
 	return is(v1alpha1.ConditionReady), nil
-}
-
-// warnOfObstacles returns how many of the Contexts are still held. It takes the edited objects as
-// they were returned, so that it is right for a dry run too.
-func (o *pauseOptions) warnOfObstacles(ctx context.Context, s *session, targets []client.Object) (blocked int, err error) {
-	var contexts []*v1alpha1.Context
-	namespaces := map[string]metav1.Object{}
-	for _, target := range targets {
-		switch target := target.(type) {
-		case *v1alpha1.Context:
-			contexts = append(contexts, target)
-		case *corev1.Namespace:
-			namespaces[target.Name] = target
-		case *v1alpha1.ControllerClass:
-			s.classes = map[string]*v1alpha1.ControllerClass{target.Name: target}
-		}
-	}
-	if contexts == nil {
-		query, reached := o.affected(s, targets)
-		if contexts, err = s.listContexts(ctx, query); err != nil {
-			return 0, fmt.Errorf("cannot tell whether something else stops the controllers: %w", err)
-		}
-		contexts = slices.DeleteFunc(contexts, func(c *v1alpha1.Context) bool { return !reached(c) })
-	}
-	for _, c := range contexts {
-		if _, asked := namespaces[c.Namespace]; !asked {
-			namespaces[c.Namespace] = s.readableNamespace(ctx, c.Namespace)
-		}
-		obstacles := explain.Obstacles(c, s.readableClass(ctx, c.Name), namespaces[c.Namespace], s.now())
-		if len(obstacles) == 0 {
-			continue
-		}
-		if blocked++; blocked <= maxNamed {
-			for _, obstacle := range obstacles {
-				s.warn("%s is still held: %s", placeOf(c), obstacle)
-			}
-		}
-	}
-	if blocked > maxNamed {
-		s.warn("%d more Contexts are still held; see kubectl stagger status -A", blocked-maxNamed)
-	}
-	return blocked, nil
-}
-
-func (s *session) readableNamespace(ctx context.Context, name string) metav1.Object {
-	var namespace corev1.Namespace
-	if s.client.Get(ctx, client.ObjectKey{Name: name}, &namespace) != nil {
-		return nil
-	}
-	return &namespace
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -20,7 +21,7 @@ func newApproveCommand(s *session) *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: s.completeClasses,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := refuseEmpty(cmd, "wave", "version"); err != nil {
+			if err := cmp.Or(refuseEmpty(cmd, "wave", "version"), s.refuseNamespace("an approval, which is for a whole wave", "leave it out")); err != nil {
 				return err
 			}
 			if err := s.connect(); err != nil {
@@ -34,7 +35,7 @@ func newApproveCommand(s *session) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return o.finish(s, &class, fmt.Sprintf("approved %s for wave %s", given.Version, given.Wave))
+			return o.finish(cmd.Context(), s, &class, fmt.Sprintf("approved %s for wave %s", given.Version, given.Wave))
 		},
 	}
 	cmd.Flags().StringVar(&asked.Wave, "wave", "", "The wave (default: the one that waits)")
@@ -69,7 +70,7 @@ func newRetryCommand(s *session) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return o.each(s, &sc, targets, "asked to retry", func(target client.Object) error {
+			return o.each(cmd.Context(), s, &sc, targets, "asked to retry", func(target client.Object) error {
 				if class, isClass := target.(*v1alpha1.ControllerClass); isClass && version != "" {
 					return o.editor(s).RetryVersion(cmd.Context(), class, version, s.now())
 				}

@@ -50,12 +50,13 @@ func Main() int {
 
 func newRootCommand(s *session) *cobra.Command {
 	root := &cobra.Command{
-		Use:           "kubectl-stagger",
-		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl stagger"},
-		Short:         "See and steer the controllers that Stagger runs for each namespace",
-		Version:       buildinfo.String(),
-		SilenceUsage:  true,
-		SilenceErrors: true,
+		Use:               "kubectl-stagger",
+		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl stagger"},
+		Short:             "See and steer the controllers that Stagger runs for each namespace",
+		Version:           buildinfo.String(),
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return refuseEmpty(cmd, "namespace") },
 	}
 	root.SetIn(s.In)
 	root.SetOut(s.Out)
@@ -64,7 +65,7 @@ func newRootCommand(s *session) *cobra.Command {
 	_ = root.RegisterFlagCompletionFunc("namespace", s.completeNamespaces)
 	root.AddCommand(
 		newStatusCommand(s), newExplainCommand(s), newLogsCommand(s),
-		newPauseCommand(s), newSuspendCommand(s), newResumeCommand(s), newWindowsCommand(s),
+		newPauseCommand(s), newSuspendCommand(s), newResumeCommand(s), newWakeCommand(s), newWindowsCommand(s),
 		newPinCommand(s), newUnpinCommand(s), newApproveCommand(s), newRetryCommand(s), newNotifyCommand(s),
 		newRenderCommand(s.IOStreams), newCheckCommand(s.IOStreams), newUICommand(s),
 	)

@@ -56,10 +56,25 @@ func (sc *scope) open(s *session, cmd *cobra.Command, args []string) error {
 	case sc.wholeNamespace && (sc.name != "" || sc.all):
 		return errors.New("--whole-namespace takes the Namespace itself, not Contexts; choose it with -n, -l or -A")
 	}
+	if err := sc.checkNamespace(s); err != nil {
+		return err
+	}
 	if _, err := labels.Parse(sc.selector); err != nil {
 		return fmt.Errorf("--selector: %w", err)
 	}
 	return s.connect()
+}
+
+func (sc *scope) checkNamespace(s *session) error {
+	switch {
+	case sc.class != "":
+		return s.refuseNamespace("--class, which takes every namespace", "for one namespace, give the name without --class")
+	case sc.allNamespaces:
+		return s.refuseNamespace("-A", "give only one of them")
+	case sc.wholeNamespace && sc.selector != "":
+		return s.refuseNamespace("--whole-namespace -l, which selects Namespaces", "give only one of -n and -l")
+	}
+	return nil
 }
 
 func (sc *scope) several() bool { return sc.all || sc.allNamespaces || sc.selector != "" }

@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,6 +24,7 @@ type session struct {
 	now    func() time.Time
 
 	client    client.WithWatch
+	pods      corev1client.PodsGetter
 	namespace string
 	classes   map[string]*v1alpha1.ControllerClass
 }
@@ -38,8 +40,12 @@ func (s *session) connect() error {
 	if s.namespace, _, err = s.config.ToRawKubeConfigLoader().Namespace(); err != nil {
 		return err
 	}
+	s.classes = map[string]*v1alpha1.ControllerClass{}
 	scheme := runtime.NewScheme()
 	if err := errors.Join(v1alpha1.AddToScheme(scheme), corev1.AddToScheme(scheme), authenticationv1.AddToScheme(scheme)); err != nil {
+		return err
+	}
+	if s.pods, err = corev1client.NewForConfig(config); err != nil {
 		return err
 	}
 	s.client, err = client.NewWithWatch(config, client.Options{Scheme: scheme})
@@ -49,18 +55,10 @@ func (s *session) connect() error {
 // namespaceGiven tells -n from the kubeconfig's namespace.
 func (s *session) namespaceGiven() bool { return *s.config.Namespace != "" }
 
-// readableClass returns nil if the class cannot be read, as is usual for a tenant.
-func (s *session) readableClass(ctx context.Context, name string) *v1alpha1.ControllerClass {
-	class, asked := s.classes[name]
-	if asked {
-		return class
+// refuseNamespace is for what is not about one namespace. Ignoring -n there would do more than was asked.
+func (s *session) refuseNamespace(what, instead string) error {
+	if s.namespaceGiven() {
+		return fmt.Errorf("-n does not narrow %s; %s", what, instead)
 	}
-	if class = new(v1alpha1.ControllerClass); s.client.Get(ctx, client.ObjectKey{Name: name}, class) != nil {
-		class = nil
-	}
-	if s.classes == nil {
-		s.classes = map[string]*v1alpha1.ControllerClass{}
-	}
-	s.classes[name] = class
-	return class
+	return nil
 }

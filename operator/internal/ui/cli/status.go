@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -45,9 +46,11 @@ Contexts alone.`,
 
 // statusReport is what status shows. A tenant may not read classes.
 type statusReport struct {
-	tenant    bool
-	classes   []*v1alpha1.ControllerClass
-	contexts  []*v1alpha1.Context
+	tenant   bool
+	classes  []*v1alpha1.ControllerClass
+	contexts []*v1alpha1.Context
+	// members are the Contexts of the classes in every namespace, if the user may list those.
+	members   []*v1alpha1.Context
 	leftovers []corev1.Namespace
 }
 
@@ -57,7 +60,7 @@ func (o *statusOptions) run(ctx context.Context, s *session) error {
 	case err != nil:
 		return err
 	case o.watch:
-		return o.follow(ctx, s, report.tenant)
+		return o.follow(ctx, s, report.tenant, report.members != nil)
 	case len(report.classes)+len(report.contexts)+len(report.leftovers) == 0 && !isStructured(o.output):
 		s.tell("No resources found.")
 	}
@@ -72,10 +75,32 @@ func (o *statusOptions) read(ctx context.Context, s *session) (report statusRepo
 	case err == nil && o.asksForContexts(s):
 		report.contexts, err = s.listContexts(ctx, o.listOptions(s, true))
 	}
-	if err == nil && !report.tenant && !isStructured(o.output) {
-		report.leftovers, err = o.leftovers(ctx, s, report.classes)
+	if err != nil || report.tenant || isStructured(o.output) {
+		return report, err
 	}
-	return report, err
+	// The namespaces come first, so that one for a new Context does not count as left over.
+	created, err := o.createdNamespaces(ctx, s)
+	if err != nil {
+		return report, err
+	}
+	members, err := s.listContexts(ctx, o.members(s))
+	if err != nil {
+		return report, unlessForbidden(err)
+	}
+	report.members, report.leftovers = members, leftovers(s, created, report.classes, members)
+	return report, nil
+}
+
+func unlessForbidden(err error) error {
+	if apierrors.IsForbidden(err) {
+		return nil
+	}
+	return err
+}
+
+// members finds the Contexts of the classes in every namespace.
+func (o *statusOptions) members(s *session) *client.ListOptions {
+	return (&scope{name: o.name, allNamespaces: true}).listOptions(s, true)
 }
 
 func (o *statusOptions) asksForContexts(s *session) bool { return o.several() || s.namespaceGiven() }
@@ -86,11 +111,15 @@ func (o *statusOptions) write(s *session, w io.Writer, report statusReport) erro
 		return s.writeObjects(w, o.output, append(asObjects(classes), asObjects(contexts)...), o.name != "" && !o.several() && (tenant || !s.namespaceGiven()))
 	}
 	for i, class := range classes {
-		if s.writeClass(w, class, o.output == formatWide); i < len(classes)-1 || len(contexts) > 0 {
+		members := slices.DeleteFunc(slices.Clone(report.members), func(c *v1alpha1.Context) bool { return c.Name != class.Name })
+		if s.writeClass(w, class, members, o.output == formatWide); len(contexts) == 0 {
+			writeChecks(w, "  ", members, o.output == formatWide)
+		}
+		if i < len(classes)-1 || len(contexts) > 0 {
 			writeLine(w, "")
 		}
 	}
-	writeContexts(w, contexts, o.output == formatWide)
+	s.writeContexts(w, contexts, o.output == formatWide)
 	writeLeftovers(w, report)
 	return nil
 }

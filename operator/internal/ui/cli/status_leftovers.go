@@ -6,36 +6,32 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 )
 
-// leftovers gives the namespaces that Stagger created for a Context or a class that is gone. It
-// gives none to a user who may not list namespaces and Contexts.
-func (o *statusOptions) leftovers(ctx context.Context, s *session, classes []*v1alpha1.ControllerClass) ([]corev1.Namespace, error) {
+// createdNamespaces lists those that Stagger has created. It gives none to a user who may not list namespaces.
+func (o *statusOptions) createdNamespaces(ctx context.Context, s *session) ([]corev1.Namespace, error) {
 	var selector client.ListOption = client.HasLabels{v1alpha1.ForClassLabel}
 	if o.name != "" {
 		selector = client.MatchingLabels{v1alpha1.ForClassLabel: o.name}
 	}
 	var created corev1.NamespaceList
-	var contexts []*v1alpha1.Context
 	err := s.client.List(ctx, &created, selector)
-	if err == nil && len(created.Items) > 0 {
-		contexts, err = s.listContexts(ctx, (&scope{name: o.name, allNamespaces: true}).listOptions(s, true))
-	}
-	if apierrors.IsForbidden(err) {
-		return nil, nil
-	}
+	return created.Items, unlessForbidden(err)
+}
+
+// leftovers picks the namespaces that were created for a Context or a class that is gone.
+func leftovers(s *session, created []corev1.Namespace, classes []*v1alpha1.ControllerClass, contexts []*v1alpha1.Context) []corev1.Namespace {
 	inUse := map[client.ObjectKey]bool{}
 	for _, object := range append(asObjects(classes), asObjects(contexts)...) {
 		inUse[client.ObjectKeyFromObject(object)] = true
 	}
-	return slices.DeleteFunc(created.Items, func(namespace corev1.Namespace) bool {
+	return slices.DeleteFunc(created, func(namespace corev1.Namespace) bool {
 		owner := client.ObjectKey{Namespace: namespace.Labels[v1alpha1.ForTenantLabel], Name: namespace.Labels[v1alpha1.ForClassLabel]}
-		return inUse[owner] || namespace.DeletionTimestamp != nil
-	}), err
+		return inUse[owner] || s.namespaceGiven() && owner.Namespace != s.namespace || namespace.DeletionTimestamp != nil
+	})
 }
 
 func writeLeftovers(w io.Writer, report statusReport) {

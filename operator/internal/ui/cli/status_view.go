@@ -6,22 +6,27 @@ import (
 	"io"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 	"github.com/stagger-operator/stagger/operator/internal/model/command"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
 )
 
 const barWidth = 20
 
-func (s *session) writeClass(w io.Writer, class *v1alpha1.ControllerClass, wide bool) {
+func (s *session) writeClass(w io.Writer, class *v1alpha1.ControllerClass, members []*v1alpha1.Context, wide bool) {
 	status := &class.Status
 	writeLine(w, "Class %s: %d Contexts, released %s", class.Name, status.Contexts, cmp.Or(status.ReleasedVersion, "nothing yet"))
-	if status.ObservedGeneration < class.Generation {
-		s.sayIn(w, yellow, "  The operator has not yet seen the last edit.")
+	if origin := explain.Origin(class); origin != "" {
+		writeLine(w, "  From: %s", origin)
 	}
+	for _, signer := range explain.Signers(class) {
+		writeLine(w, "  Signed: %s", signer)
+	}
+	s.writeUnanswered(w, "  ", class, members)
 	if stop := gate.Evaluate(gate.Input{Context: &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Name: class.Name}}, Class: class}, s.now()).Stop; stop != nil {
 		s.sayIn(w, yellow, "  Paused: %s", stop.Message)
 	}
@@ -44,40 +49,46 @@ func (s *session) writeClass(w io.Writer, class *v1alpha1.ControllerClass, wide 
 		counts = append(counts, fmt.Sprintf("%d on %s", v.Contexts, v.Version))
 	}
 	writeLine(w, "  Versions: %s", cmp.Or(strings.Join(counts, ", "), none))
-	for _, rollout := range status.Rollouts {
-		s.writeRollout(w, class.Name, rollout, wide)
+	if savings := explain.Savings(members); savings != "" {
+		writeLine(w, "  Sleep: %s", savings)
+	}
+	maxNames := 3
+	if wide {
+		maxNames = policy.MaxNames
+	}
+	for _, rollout := range explain.Rollouts(class, maxNames) {
+		s.writeRollout(w, class.Name, rollout)
 	}
 }
 
-func (s *session) writeRollout(w io.Writer, class string, r v1alpha1.RolloutStatus, wide bool) {
+func (s *session) writeRollout(w io.Writer, class string, r explain.Rollout) {
 	title := "Settings " + r.Version
-	if r.Channel != "" {
+	if r.Superseded {
+		title = "Earlier release " + r.Version
+	} else if r.Channel != "" {
 		title = fmt.Sprintf("Version %s (%s)", r.Version, r.Channel)
 	}
-	title += ": " + string(r.State)
+	title += ": " + r.State
 	if r.Message != "" {
 		title += ": " + r.Message
 	}
 	writeLine(w, "")
-	colours := map[v1alpha1.RolloutState]colour{
-		v1alpha1.RolloutComplete: green, v1alpha1.RolloutHalted: red, v1alpha1.RolloutFailed: red, v1alpha1.RolloutRefused: red,
-	}
-	s.sayIn(w, cmp.Or(colours[r.State], yellow), "  %s", title)
+	s.sayIn(w, cmp.Or(map[explain.Health]colour{explain.Good: green, explain.Bad: red}[r.Health], yellow), "  %s", title)
 
 	var rows [][]string
 	var commands []string
 	for _, wave := range r.Waves {
-		rows = append(rows, []string{wave.Name, bar(wave), fmt.Sprintf("%d/%d", wave.Updated, wave.Total), remarks(wave, wide)})
+		rows = append(rows, []string{wave.Name, bar(wave.WaveStatus), fmt.Sprintf("%d/%d", wave.Updated, wave.Total), wave.Summary})
 		if wave.NeedsApproval {
-			commands = append(commands, command.Approve(class, wave.Name, r.Version))
+			commands = append(commands, "To go on: "+command.Approve(class, wave.Name, r.Version))
 		}
 	}
 	writeTable(w, "    ", rows)
-	if r.State == v1alpha1.RolloutHalted || r.State == v1alpha1.RolloutFailed {
-		commands = []string{command.Retry(class, r.Version)}
+	if r.Retriable {
+		commands = []string{"To try again: " + command.Retry(class, r.Version)}
 	}
 	for _, line := range commands {
-		writeLine(w, "    To go on: %s", line)
+		writeLine(w, "    %s", line)
 	}
 }
 
@@ -98,30 +109,7 @@ func bar(wave v1alpha1.WaveStatus) string {
 	return "[" + string(cells) + "]"
 }
 
-func remarks(wave v1alpha1.WaveStatus, wide bool) string {
-	var parts []string
-	if wave.Failed > 0 {
-		parts = append(parts, fmt.Sprintf("%d failed", wave.Failed))
-	}
-	if skipped := wave.Skipped - wave.Failed; skipped > 0 {
-		parts = append(parts, fmt.Sprintf("%d skipped", skipped))
-	}
-	if wave.WaitingFor != "" {
-		parts = append(parts, "waits for "+wave.WaitingFor)
-	} else if !wave.Reached {
-		parts = append(parts, "not reached")
-	}
-	text, names := strings.Join(parts, ", "), wave.Namespaces
-	if len(names) > 3 && !wide {
-		names = append(names[:3:3], "...")
-	}
-	if len(names) > 0 {
-		text += " (" + strings.Join(names, ", ") + ")"
-	}
-	return strings.TrimSpace(text)
-}
-
-func writeContexts(w io.Writer, contexts []*v1alpha1.Context, wide bool) {
+func (s *session) writeContexts(w io.Writer, contexts []*v1alpha1.Context, wide bool) {
 	if len(contexts) == 0 {
 		return
 	}
@@ -130,11 +118,7 @@ func writeContexts(w io.Writer, contexts []*v1alpha1.Context, wide bool) {
 		rows[0] = append(rows[0], "WAVE", "MESSAGE")
 	}
 	for _, c := range contexts {
-		// For a running Context, the reason why its upgrade waits is more useful than "Running".
-		why := cmp.Or(meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionReady), &metav1.Condition{})
-		if c.Status.Phase == v1alpha1.PhaseRunning && meta.IsStatusConditionFalse(c.Status.Conditions, v1alpha1.ConditionUpToDate) {
-			why = meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionUpToDate)
-		}
+		why := explain.Headline(c)
 		row := []string{c.Namespace, c.Name, c.Status.CurrentVersion, c.Status.TargetVersion, string(c.Status.Phase), why.Reason, stampOf(c.Status.NextTransition)}
 		if wide {
 			row = append(row, c.Status.Wave, why.Message)
@@ -142,11 +126,29 @@ func writeContexts(w io.Writer, contexts []*v1alpha1.Context, wide bool) {
 		rows = append(rows, filled(row))
 	}
 	writeTable(w, "", rows)
-	writeChecks(w, contexts, wide)
+	s.writeUnanswered(w, "", nil, contexts)
+	writeChecks(w, "", contexts, wide)
+	writeSleep(w, contexts)
+}
+
+// writeUnanswered names what has been edited since its status was written. The class may be nil.
+func (s *session) writeUnanswered(w io.Writer, indent string, class *v1alpha1.ControllerClass, contexts []*v1alpha1.Context) {
+	var names []string
+	if class != nil && explain.Unanswered(class, s.now()) {
+		names = append(names, explain.NameOf(class))
+	}
+	for _, c := range contexts {
+		if explain.Unanswered(c, s.now()) || class != nil && explain.MissesPauseOf(c, class, s.now()) {
+			names = append(names, explain.NameOf(c))
+		}
+	}
+	if len(names) > 0 {
+		s.sayIn(w, yellow, "%s%s", indent, explain.NotActedOn(names))
+	}
 }
 
 // writeChecks lists the checks that hold a soak up or have failed, and with wide all others too.
-func writeChecks(w io.Writer, contexts []*v1alpha1.Context, wide bool) {
+func writeChecks(w io.Writer, indent string, contexts []*v1alpha1.Context, wide bool) {
 	var rows [][]string
 	for _, c := range contexts {
 		for _, check := range c.Status.Checks {
@@ -157,7 +159,7 @@ func writeChecks(w io.Writer, contexts []*v1alpha1.Context, wide bool) {
 	}
 	if len(rows) > 0 {
 		writeLine(w, "")
-		writeTable(w, "", append([][]string{{"NAMESPACE", "NAME", "CHECK", "STATE", "RESULT"}}, rows...))
+		writeTable(w, indent, append([][]string{{"NAMESPACE", "NAME", "CHECK", "STATE", "RESULT"}}, rows...))
 	}
 }
 

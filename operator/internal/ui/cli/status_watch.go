@@ -14,12 +14,12 @@ import (
 )
 
 // follow shows the status again whenever its text changes.
-func (o *statusOptions) follow(ctx context.Context, s *session, tenant bool) (err error) {
+func (o *statusOptions) follow(ctx context.Context, s *session, tenant, withMembers bool) (err error) {
 	var (
-		watches  = follow.NewGroup(s.client)
-		classes  *follow.List[v1alpha1.ControllerClass, *v1alpha1.ControllerClass]
-		contexts *follow.List[v1alpha1.Context, *v1alpha1.Context]
-		shown    *string
+		watches           = follow.NewGroup(s.client)
+		classes           *follow.List[v1alpha1.ControllerClass, *v1alpha1.ControllerClass]
+		contexts, members *follow.List[v1alpha1.Context, *v1alpha1.Context]
+		shown             *string
 	)
 	if !tenant {
 		named := (&scope{name: o.name}).listOptions(s, false)
@@ -28,13 +28,20 @@ func (o *statusOptions) follow(ctx context.Context, s *session, tenant bool) (er
 	if err == nil && (tenant || o.asksForContexts(s)) {
 		contexts, err = follow.Start[v1alpha1.Context](ctx, watches, &v1alpha1.ContextList{}, o.listOptions(s, true))
 	}
+	if err == nil && withMembers {
+		members, err = follow.Start[v1alpha1.Context](ctx, watches, &v1alpha1.ContextList{}, o.members(s))
+	}
 	if err != nil {
 		return err
 	}
 	return s.onEachChange(ctx, watches, func() (bool, time.Time, error) {
-		report := statusReport{tenant: tenant, classes: classes.All(), contexts: contexts.All()}
+		report := statusReport{tenant: tenant, classes: classes.All(), contexts: contexts.All(), members: members.All()}
 		again := firstExpiry(report.classes, s.now())
 		var view strings.Builder
+		// On a terminal the next drawing would wipe out a warning, so the drawing itself has to say it.
+		if broken := watches.Err(); broken != nil && !isStructured(o.output) {
+			s.sayIn(&view, red, "Out of date: this is the last that was seen before the watch broke.")
+		}
 		if err := o.write(s, &view, report); err != nil {
 			return false, again, err
 		}

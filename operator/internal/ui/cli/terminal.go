@@ -33,6 +33,12 @@ func (s *session) say(format string, args ...any)  { writeLine(s.Out, format, ar
 func (s *session) tell(format string, args ...any) { writeLine(s.ErrOut, format, args...) }
 func (s *session) warn(format string, args ...any) { s.tell("Warning: "+format, args...) }
 
+func (s *session) warnOfEach(warnings []string) {
+	for _, warning := range warnings {
+		s.warn("%s", warning)
+	}
+}
+
 func (s *session) report(err error) {
 	// Joined errors and cobra's suggestions span lines.
 	prefix := "error: "

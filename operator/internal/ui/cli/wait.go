@@ -12,8 +12,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
 	"github.com/stagger-operator/stagger/operator/internal/ui/follow"
 )
+
+// maxNamed bounds how many Contexts a message goes into.
+const maxNamed = 10
 
 type waiting struct {
 	wait    bool
@@ -52,12 +56,14 @@ func (w *waiting) until(ctx context.Context, s *session, sc *scope, targets []cl
 				return false, time.Time{}, err
 			}
 			if !done {
-				behind = append(behind, placeOf(c)+": "+progressOf(c))
+				behind = append(behind, explain.NameOf(c)+": "+progressOf(c))
 			}
 		}
 		return len(behind) == 0, time.Time{}, nil
 	})
-	if errors.Is(err, context.DeadlineExceeded) {
+	if broken := watches.Err(); broken != nil && errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("timed out, and it is not known whether it is %s, because the watch is broken; the change itself stays: %w", state, broken)
+	} else if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("timed out with %d not yet %s; the change itself stays\n%s", len(behind), state, strings.Join(behind[:min(len(behind), maxNamed)], "\n"))
 	}
 	return err

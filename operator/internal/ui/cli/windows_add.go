@@ -68,6 +68,7 @@ func newWindowsAddCommand(s *session) *cobra.Command {
 	flags.StringSliceVar(&o.appliesTo.Namespaces, "namespaces", nil, "With --cluster-wide, globs on the names of namespaces (default: all)")
 	flags.StringVar(&o.namespaceSelector, "namespace-selector", "", "With --cluster-wide, the labels of namespaces")
 	flags.StringSliceVar(&o.appliesTo.Clusters, "clusters", nil, "With --cluster-wide, globs on the operator's --cluster-name")
+	flags.BoolVar(&o.force, "force", false, "Create it even if --contexts names no class or Context that exists")
 	cmd.MarkFlagsMutuallyExclusive("for", "end")
 	cmd.MarkFlagsMutuallyExclusive("for", "schedule")
 	o.addFlags(cmd)
@@ -75,8 +76,8 @@ func newWindowsAddCommand(s *session) *cobra.Command {
 }
 
 func (o *addWindowOptions) run(ctx context.Context, s *session, name string) error {
-	if o.clusterWide && s.namespaceGiven() {
-		return errors.New("-n does not narrow a --cluster-wide window; use --namespaces")
+	if err := s.refuseNamespace("a --cluster-wide window", "use --namespaces"); err != nil && o.clusterWide {
+		return err
 	}
 	spec, err := o.spec(s.now())
 	if err != nil {
@@ -87,10 +88,7 @@ func (o *addWindowOptions) run(ctx context.Context, s *session, name string) err
 	}
 	object, description, err := o.editor(s).AddWindow(ctx, s.windowKey(name, o.clusterWide), spec, s.now())
 	if err != nil {
-		return err
-	}
-	for _, warning := range description.Warnings {
-		s.warn("%s", warning)
+		return withForceHint(err)
 	}
 	state := "inactive"
 	if description.Active {
@@ -99,7 +97,7 @@ func (o *addWindowOptions) run(ctx context.Context, s *session, name string) err
 	if !description.NextChange.IsZero() {
 		state += " until " + stamp(description.NextChange)
 	}
-	return o.finish(s, object, "created, "+state)
+	return o.finish(ctx, s, object, "created, "+state)
 }
 
 func (o *addWindowOptions) spec(now time.Time) (spec v1alpha1.ReconcileWindowSpec, err error) {

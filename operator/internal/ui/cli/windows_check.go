@@ -3,9 +3,9 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +15,7 @@ import (
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
+	"github.com/stagger-operator/stagger/operator/internal/ui/windowfile"
 	"github.com/stagger-operator/stagger/pkg/window"
 )
 
@@ -62,30 +63,31 @@ func (o *checkOptions) run(s *session) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := s.vetWindows(file, at); err != nil {
+	warnings, err := file.Vet(at)
+	if s.warnOfEach(warnings); err != nil {
 		return err
 	}
-	for i, object := range file.objects {
-		in, _ := file.input(object)
+	for i, object := range file.Objects {
+		in, _ := file.Input(object)
 		if isStructured(o.output) {
 			if i > 0 && o.output == formatYAML {
 				s.say("---")
 			}
-			if err := o.writeResult(s, in, at, object.name, len(file.objects) > 1); err != nil {
+			if err := o.writeResult(s, in, at, object.Name, len(file.Objects) > 1); err != nil {
 				return err
 			}
 			continue
 		}
 		for _, blocks := range []string{window.Running, window.Upgrades} {
 			if sets := gate.Sets(in, blocks, at); blocks == cmp.Or(o.blocks, window.Running) || o.blocks == "" && hasWindows(sets) {
-				s.writeTimeline(object.name, blocks, at, explain.Coming(at, changesShown, sets...))
+				s.writeTimeline(object.Name, blocks, at, explain.Coming(at, changesShown, sets...))
 			}
 		}
 	}
 	return nil
 }
 
-func (o *checkOptions) read(s *session) (*windowFile, error) {
+func (o *checkOptions) read(s *session) (*windowfile.File, error) {
 	stream, name := s.In, "standard input"
 	if o.file != "-" {
 		opened, err := os.Open(o.file)
@@ -95,40 +97,15 @@ func (o *checkOptions) read(s *session) (*windowFile, error) {
 		defer func() { _ = opened.Close() }()
 		stream, name = opened, o.file
 	}
-	file, err := readWindowFile(stream, cmp.Or(*s.config.Namespace, metav1.NamespaceDefault))
+	file, err := windowfile.Read(stream, cmp.Or(*s.config.Namespace, metav1.NamespaceDefault))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return file, nil
 }
 
-// vetWindows prints the warnings, and returns the first mistake of each object that has one.
-func (s *session) vetWindows(file *windowFile, at time.Time) error {
-	var errs []error
-	for _, object := range file.objects {
-		description := object.describe(at)
-		if description.Err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", object.name, description.Err))
-		}
-		if object.context == nil || len(object.spec.Windows) > 0 {
-			for _, warning := range description.Warnings {
-				s.warn("%s: %s", object.name, warning)
-			}
-		}
-	}
-	if errs != nil {
-		return errors.Join(errs...)
-	}
-	for _, object := range file.objects {
-		in, unanswered := file.input(object)
-		if broken := gate.Evaluate(in, at).BrokenWindow; broken != nil {
-			errs = append(errs, fmt.Errorf("%s: %s", object.name, broken.Message))
-		}
-		for _, ref := range unanswered {
-			s.warn("%s: its reference to %s counts only as far as this file answers it", object.name, cmp.Or(ref.Name, metav1.FormatLabelSelector(ref.Selector)))
-		}
-	}
-	return errors.Join(errs...)
+func hasWindows(sets []window.Set) bool {
+	return slices.ContainsFunc(sets, func(set window.Set) bool { return len(set) > 0 })
 }
 
 func (o *checkOptions) writeResult(s *session, in gate.Input, at time.Time, name string, named bool) error {

@@ -1,15 +1,17 @@
 package cli
 
 import (
-	"context"
+	"errors"
 	"fmt"
+	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
+	"github.com/stagger-operator/stagger/operator/internal/ui/edit"
 )
 
 func newWindowsDeleteCommand(s *session) *cobra.Command {
@@ -29,36 +31,41 @@ func newWindowsDeleteCommand(s *session) *cobra.Command {
 			return s.completeNames(cmd, args, prefix, v1alpha1.GroupVersion.WithKind(kind()))
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := s.refuseNamespace("a --cluster-wide window", "leave it out"); err != nil && clusterWide {
+				return err
+			}
 			if err := s.connect(); err != nil {
 				return err
 			}
-			key := s.windowKey(args[0], clusterWide)
-			object, err := o.editor(s).DeleteWindow(cmd.Context(), key)
+			editor := o.editor(s)
+			editor.Confirm = func(p edit.Preview) error {
+				return s.askAbout(p, printers.IsTerminal(os.Stdin) && !o.force && !o.isDryRun())
+			}
+			object, err := editor.DeleteWindow(cmd.Context(), s.windowKey(args[0], clusterWide))
 			if apierrors.IsNotFound(err) && !clusterWide {
 				return fmt.Errorf("%w; for a ClusterReconcileWindow add --cluster-wide, and for a Context's own window edit its spec.windows", err)
 			}
 			if err != nil {
 				return err
 			}
-			s.warnOfReferences(cmd.Context(), kind(), key)
-			return o.finish(s, object, "deleted")
+			return o.finish(cmd.Context(), s, object, "deleted")
 		},
 	}
 	cmd.Flags().BoolVar(&clusterWide, "cluster-wide", false, "Delete a ClusterReconcileWindow")
+	cmd.Flags().BoolVar(&o.force, "force", false, "On a terminal, do not ask before deleting a window that a Context refers to")
 	o.addFlags(cmd)
 	return cmd
 }
 
-func (s *session) warnOfReferences(ctx context.Context, kind string, key client.ObjectKey) {
-	contexts, err := s.listContexts(ctx, &client.ListOptions{Namespace: key.Namespace})
-	if err != nil {
-		s.warn("cannot tell whether a Context refers to it: %v", err)
+// askAbout prints the warnings and, if there are any and a person can answer, asks whether to go on.
+func (s *session) askAbout(p edit.Preview, interactive bool) error {
+	if s.warnOfEach(p.Warnings); len(p.Warnings) == 0 || !interactive {
+		return nil
 	}
-	contexts = explain.Referrers(contexts, kind, key)
-	for _, c := range contexts[:min(len(contexts), maxNamed)] {
-		s.warn("%s refers to it, and stalls until that is removed from its spec.windowRefs", placeOf(c))
+	_, _ = fmt.Fprint(s.ErrOut, "Delete it all the same? (y/N): ")
+	var answer string
+	if _, _ = fmt.Fscanln(s.In, &answer); !strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes") {
+		return errors.New("nothing was deleted")
 	}
-	if len(contexts) > maxNamed {
-		s.warn("so do %d more Contexts", len(contexts)-maxNamed)
-	}
+	return nil
 }

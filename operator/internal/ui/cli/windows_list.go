@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
 	"github.com/stagger-operator/stagger/pkg/window"
 )
 
@@ -37,7 +38,7 @@ func newWindowsListCommand(s *session) *cobra.Command {
 			listed := []listedWindow{}
 			for _, c := range contexts {
 				if c.Status.ObservedGeneration < c.Generation {
-					s.warn("the operator has not yet seen the last edit of %s", placeOf(c))
+					s.warn("the operator has not yet seen the last edit of %s", explain.NameOf(c))
 				}
 				for _, w := range c.Status.Windows {
 					listed = append(listed, listedWindow{c.Namespace, c.Name, w})

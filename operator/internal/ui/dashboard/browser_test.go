@@ -14,17 +14,17 @@ import (
 const markup = `<script>document.title='x'</script><img src=x>`
 
 func TestAdminSteersByKeyboard(t *testing.T) {
-	t.Parallel()
-	c := world.Case(t, "db")
+	c := parallel(t, "db")
 	c.Release("1.0.0")
 	c.SetClass(`rollout: {waves: [{name: canary, namespaces: [db-a]}, {name: prod, approval: Manual}]}`)
 	a, b := c.Tenant("a", ""), c.Tenant("b", "")
-	p := open(c, serveAdmin(c, Options{}), viewersZone)
+	p := open(c, serveAdmin(c, Options{}).URL(), viewersZone, desktop)
 	p.shows("header", "User kim")
 	if hash := p.eval(`() => location.hash`); hash != "" {
 		t.Error("the token stays in the address")
 	}
 	p.do(chromedp.Reload())
+	p.shows("#connection", "Live")
 	p.keys("/db-")
 	p.shows("#contexts", "db-a db 1.0.0 Running", "db-b db 1.0.0 Running")
 
@@ -54,7 +54,7 @@ func TestAdminSteersByKeyboard(t *testing.T) {
 	p.shows(".opened", "It is stopped", markup)
 	p.shows(".opened .strip", "Paused from")
 	p.press("Resume db in db-a")
-	p.submit("Resumed")
+	p.submit("Asked to resume")
 	c.Await(a, scenario.Runs("1.1.0"))
 	p.shows("#pauses", "!db-a")
 
@@ -79,22 +79,15 @@ func TestAdminSteersByKeyboard(t *testing.T) {
 }
 
 func TestTenantSeesAndChangesOnlyTheirOwn(t *testing.T) {
-	t.Parallel()
-	c := world.Case(t, "dns")
+	c := parallel(t, "dns")
 	c.Release("1.0.0")
 	c.SetClass("")
 	own := c.Tenant("own", "")
 	c.Tenant("other", "")
-	c.Apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: edit, namespace: dns-own},
-  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}, subjects: [{kind: User, name: alice}]}`)
 	c.Apply(`{apiVersion: stagger.dev/v1alpha1, kind: ClusterReconcileWindow, metadata: {name: nightly}, spec: {appliesTo: {contexts: [dns]},
   windows: [{kind: deny, blocks: Upgrades, schedule: "0 3 * * *", duration: 2h, description: "` + markup + `"}]}}`)
 	c.Await(own, scenario.Runs("1.0.0"))
-	c.Eventually(func() error {
-		_, err := c.Kubectl(t.Context(), "", "auth", "can-i", "list", "contexts.stagger.dev", "-n", own, "--as=alice")
-		return err
-	})
-	p := open(c, serve(c, Options{Namespace: own}, "alice"), viewersZone)
+	p := open(c, serveTenant(c, own).URL(), viewersZone, desktop)
 	p.shows("body", "Namespace dns-own", "dns-own dns 1.0.0 Running", "!dns-other")
 
 	t.Log("the admin's window and pause show, though the tenant can read neither")
@@ -106,7 +99,7 @@ func TestTenantSeesAndChangesOnlyTheirOwn(t *testing.T) {
 	p.shows("#pauses", "Nothing is paused")
 
 	t.Log("a window is previewed, refused elsewhere, created and deleted")
-	p.press("New window in dns-own")
+	p.press("New window for dns in dns-own")
 	p.fill("name", "always")
 	p.fill("schedule", "0 0 30 2 *")
 	p.shows("#preview .error", "never")

@@ -24,14 +24,23 @@ type contextEntry struct {
 	Pin       string         `json:"pin"`
 	Available []string       `json:"available,omitempty"`
 	Wave      string         `json:"wave"`
-	Schedule  string         `json:"schedule"`
+	// Failed is true where a retry is called for, and Halted names what only the class can retry.
+	Failed   bool                   `json:"failed,omitempty"`
+	Halted   string                 `json:"halted,omitempty"`
+	MaySleep bool                   `json:"maySleep,omitempty"`
+	Results  []v1alpha1.CheckStatus `json:"results,omitempty"`
+	Schedule string                 `json:"schedule"`
 }
 
 type classEntry struct {
-	Name     string                   `json:"name"`
-	Released string                   `json:"released"`
-	Rollouts []v1alpha1.RolloutStatus `json:"rollouts,omitempty"`
-	Problems []string                 `json:"problems,omitempty"`
+	Name     string            `json:"name"`
+	Released string            `json:"released"`
+	Origin   string            `json:"origin"`
+	Signers  []string          `json:"signers,omitempty"`
+	Rollouts []explain.Rollout `json:"rollouts,omitempty"`
+	Problems []string          `json:"problems,omitempty"`
+	// Findings include those of kubectl stagger check.
+	Findings []string `json:"findings,omitempty"`
 }
 
 type pauseEntry struct {
@@ -54,10 +63,8 @@ type windowEntry struct {
 
 // scheduleEntry is one week of a Context or of a window object.
 type scheduleEntry struct {
-	// Stopped and Frozen are when Running and Upgrades windows are closed.
-	Stopped []explain.Span `json:"stopped,omitempty"`
-	Frozen  []explain.Span `json:"frozen,omitempty"`
-	Lanes   []lane         `json:"lanes,omitempty"`
+	explain.Forecast
+	Lanes []lane `json:"lanes,omitempty"`
 }
 
 // lane is one window, and when in the week it is active.

@@ -1,9 +1,11 @@
 package dashboard
 
 import (
+	"cmp"
 	"crypto/subtle"
 	"net/http"
 	"net/url"
+	"strings"
 )
 
 // With no Trusted Types policy allowed, the browser itself refuses to turn a string into markup.
@@ -37,7 +39,9 @@ func fromThisPageOnly(next http.Handler) http.Handler {
 // withToken keeps out this machine's other users. A cookie would not do: it goes to every port.
 func (s *Server) withToken(next http.HandlerFunc) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+s.token)) != 1 {
+		// The subprotocol is the only header that a page can set on a WebSocket.
+		token := cmp.Or(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), r.Header.Get("Sec-WebSocket-Protocol"))
+		if subtle.ConstantTimeCompare([]byte(token), []byte(s.token)) != 1 {
 			http.Error(w, "Open the whole address that kubectl stagger ui printed.", http.StatusUnauthorized)
 			return
 		}

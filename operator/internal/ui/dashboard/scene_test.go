@@ -59,7 +59,7 @@ func TestScreenshots(t *testing.T) {
 	c.Patch(scenario.NamespaceNamed("ledger-prod"), `metadata: {annotations: {stagger.dev/pause: "true", stagger.dev/pause-reason: "Restoring from backup (by platform-admin)"}}`)
 	c.Await("ledger-prod", scenario.Paused)
 
-	p := open(c, serve(c, Options{Cluster: "eu-west"}, "platform-admin", "system:masters"), "Europe/Berlin")
+	p := open(c, serve(c, Options{Cluster: "eu-west"}, "platform-admin", "system:masters").URL(), "Europe/Berlin", desktop)
 	p.shows(".waves", "Approve", "2 skipped")
 	p.shows("#pauses", "search-dev")
 	p.press("checkout-prod/databases")
@@ -68,7 +68,7 @@ func TestScreenshots(t *testing.T) {
 		p.prefer(scheme)
 		p.screenshot(scheme)
 	}
-	p.press("New window in checkout-prod")
+	p.press("New window for databases in checkout-prod")
 	p.shows("#preview", "Coming occurrences")
 	p.screenshot("new-window")
 }
@@ -90,7 +90,7 @@ func TestThousandContexts(t *testing.T) {
 	start := time.Now()
 	server := serveAdmin(c, Options{})
 	t.Logf("reading the cluster: %v", time.Since(start))
-	p := open(c, server, viewersZone)
+	p := open(c, server.URL(), viewersZone, desktop)
 	p.do(chromedp.Reload())
 	p.shows("#pages", "of 1000")
 	t.Logf("from reload to a full page: at most %s ms", p.eval(`() => Math.round(performance.now())`))

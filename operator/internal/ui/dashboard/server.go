@@ -13,9 +13,11 @@ import (
 	"net/http"
 	"time"
 
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/operator/internal/ui/edit"
+	"github.com/stagger-operator/stagger/operator/internal/ui/inspect"
 )
 
 //go:embed web/*.html web/*.css web/*.js web/*.svg
@@ -25,6 +27,8 @@ var embedded embed.FS
 type Options struct {
 	// Client must know Stagger's kinds, Namespace and SelfSubjectReview.
 	Client client.WithWatch
+	// Pods reads logs, which Client cannot.
+	Pods corev1client.PodsGetter
 	// Port is 0 for a free one.
 	Port uint16
 	// Cluster is the name that the page shows.
@@ -38,7 +42,9 @@ type Options struct {
 type Server struct {
 	listener net.Listener
 	token    string
-	editor   edit.Editor
+	client   client.Client
+	logs     inspect.Logs
+	lag      lag
 	cluster  *cluster
 	viewer   viewer
 }
@@ -49,9 +55,10 @@ func Listen(ctx context.Context, options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{token: rand.Text(), editor: edit.Editor{Client: options.Client}, cluster: watched}
+	s := &Server{token: rand.Text(), client: options.Client, logs: inspect.Logs{Client: options.Client, Pods: options.Pods}, cluster: watched}
+	s.lag.patience = lagPatience
 	// If the cluster does not tell the user's name, pauses are recorded without one.
-	user, _ := s.editor.WhoAmI(ctx)
+	user, _ := edit.Editor{Client: s.client}.WhoAmI(ctx)
 	s.viewer = viewer{User: user, Cluster: options.Cluster, Namespace: watched.namespace, SeesClusterWindows: watched.clusterWindows != nil}
 	s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprintf("127.0.0.1:%d", options.Port))
 	return s, err
@@ -69,10 +76,14 @@ func (s *Server) Serve(ctx context.Context) error {
 	routes := http.NewServeMux()
 	routes.Handle("GET /", http.FileServerFS(page))
 	routes.Handle("GET /api/stream", s.withToken(s.stream))
+	// A page learns nothing of why a WebSocket was refused, so it asks here.
+	routes.Handle("GET /api/ping", s.withToken(func(http.ResponseWriter, *http.Request) {}))
 	for name, handler := range s.actions() {
 		routes.Handle("POST /api/"+name, s.withToken(handler))
 	}
 	server := &http.Server{Handler: fromThisPageOnly(routes), ReadHeaderTimeout: 10 * time.Second}
+	// Close does not reach a WebSocket, but the end of its request's context does.
+	server.BaseContext = func(net.Listener) context.Context { return ctx }
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
 		return err

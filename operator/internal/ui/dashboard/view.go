@@ -7,14 +7,15 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/ui/edit"
 	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
-	"github.com/stagger-operator/stagger/pkg/window"
 )
+
+// maxNames is how many namespaces a remark on a wave names.
+const maxNames = 5
 
 // entries is all that the page shows, under keys that begin with the sort of entry.
 type entries map[string]json.RawMessage
@@ -66,25 +67,29 @@ func (v *view) entries(now time.Time) entries {
 		schedule(key, func() scheduleEntry { return v.scheduleOfWindows(spec.Windows) })
 		all["window/"+object.Namespace+"/"+object.Name] = encode(windowEntry{
 			Kind: kind, Namespace: object.Namespace, Name: object.Name, AppliesTo: spec.AppliesTo, Objects: spec.Objects,
-			Active: status.Active, Contexts: status.Contexts, Schedule: key, Problems: problems(status.Conditions),
+			Active: status.Active, Contexts: status.Contexts, Schedule: key, Problems: explain.Problems(status.Conditions),
 		})
 	}
 
+	members := map[string][]*v1alpha1.Context{}
 	for _, c := range v.contexts.All() {
+		members[c.Name] = append(members[c.Name], c)
 		row, known := v.rows[c]
 		if !known {
-			row.scheduleKey = scheduleKeyOf(c)
+			// Contexts under the same windows and pauses share one entry.
+			row.scheduleKey = digest(explain.BasisOf(c))
 			row.data = encode(rowOf(c, row.scheduleKey, now))
 		}
 		rows[c], all["context/"+c.Namespace+"/"+c.Name] = row, row.data
-		schedule(row.scheduleKey, func() scheduleEntry { return v.scheduleOfContext(c) })
+		schedule(row.scheduleKey, func() scheduleEntry { return v.scheduleOfContext(c, now) })
 		addPauses(explain.PausesOn(c, now), true)
 		addPauses(slices.DeleteFunc(explain.PausesInStatus(c), v.watchesOrigin), false)
 	}
+	for class, contexts := range members {
+		all["savings/"+class] = encode(explain.Savings(contexts))
+	}
 	for _, class := range v.classes.All() {
-		all["class/"+class.Name] = encode(classEntry{
-			Name: class.Name, Released: class.Status.ReleasedVersion, Rollouts: class.Status.Rollouts, Problems: problems(class.Status.Conditions),
-		})
+		all["class/"+class.Name] = encode(classEntryOf(class))
 		addPauses(explain.PausesOn(class, now), true)
 	}
 	for _, namespace := range v.namespaces.All() {
@@ -106,41 +111,25 @@ func (v *view) watchesOrigin(h explain.Pause) bool {
 }
 
 func rowOf(c *v1alpha1.Context, scheduleKey string, now time.Time) contextEntry {
-	row := contextEntry{
-		Explanation: explain.Context(c, now), Phase: c.Status.Phase, Current: c.Status.CurrentVersion, Target: c.Status.TargetVersion,
-		Pin: c.Spec.Version, Available: c.Status.AvailableVersions, Wave: c.Status.Wave, Schedule: scheduleKey,
+	return contextEntry{
+		Explanation: explain.Context(c, now), Phase: c.Status.Phase, Reason: explain.Headline(c).Reason,
+		Current: c.Status.CurrentVersion, Target: c.Status.TargetVersion, Pin: c.Spec.Version, Available: c.Status.AvailableVersions,
+		Wave: c.Status.Wave, Failed: explain.HasFailed(c), Halted: explain.HaltedSubject(c), MaySleep: c.Status.Sleep != nil,
+		Results: c.Status.Checks, Schedule: scheduleKey,
 	}
-	why := meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionReady)
-	// For a running Context, the reason why its upgrade waits is more useful than "Running".
-	if c.Status.Phase == v1alpha1.PhaseRunning && meta.IsStatusConditionFalse(c.Status.Conditions, v1alpha1.ConditionUpToDate) {
-		why = meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionUpToDate)
-	}
-	if why != nil {
-		row.Reason = why.Reason
-	}
-	return row
 }
 
-func problems(conditions []metav1.Condition) (messages []string) {
-	for _, c := range conditions {
-		stalled := c.Type == v1alpha1.ConditionStalled && c.Status == metav1.ConditionTrue
-		sourceFails := c.Type == v1alpha1.ConditionSourceReady && c.Status == metav1.ConditionFalse && c.Reason != v1alpha1.ReasonStarting
-		if (stalled || sourceFails) && !slices.Contains(messages, c.Message) {
-			messages = append(messages, c.Message)
-		}
+func classEntryOf(class *v1alpha1.ControllerClass) classEntry {
+	return classEntry{
+		Name: class.Name, Released: class.Status.ReleasedVersion, Origin: explain.Origin(class), Signers: explain.Signers(class),
+		Rollouts: explain.Rollouts(class, maxNames), Problems: explain.Problems(class.Status.Conditions), Findings: class.Status.Warnings,
 	}
-	return messages
 }
 
 func digest(value any) string { return fmt.Sprintf("%.12x", sha256.Sum256(encode(value))) }
 
-// scheduleKeyOf is the same for Contexts under the same windows, which then share one entry.
-func scheduleKeyOf(c *v1alpha1.Context) string {
-	return digest([]any{c.Status.Windows, c.Annotations[v1alpha1.RunUntilAnnotation], explain.WhyIgnored(c, v1alpha1.RunUntilAnnotation)})
-}
-
-func (v *view) scheduleOfContext(c *v1alpha1.Context) scheduleEntry {
-	s := scheduleEntry{Stopped: explain.Closed(c, window.Running, v.week), Frozen: explain.Closed(c, window.Upgrades, v.week)}
+func (v *view) scheduleOfContext(c *v1alpha1.Context, now time.Time) scheduleEntry {
+	s := scheduleEntry{Forecast: explain.BasisOf(c).Forecast(v.week, now)}
 	for _, w := range c.Status.Windows {
 		s.Lanes = append(s.Lanes, laneOf(w, v.week))
 	}

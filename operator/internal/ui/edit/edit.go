@@ -9,6 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
 )
 
 // FieldManager owns what is edited here, so that re-applying a manifest leaves it. It does not
@@ -29,6 +31,16 @@ const (
 type Editor struct {
 	Client client.Client
 	DryRun DryRun
+	// Confirm is told what a change will do just before it is written, and refuses it by returning
+	// an error. It is called again if the object has changed in between. It may be nil.
+	Confirm func(Preview) error
+	// Force goes ahead with a pin or a window that would have no effect as things stand.
+	Force bool
+	// Classes remembers the classes that were read, for a command that edits many Contexts. It may be nil.
+	Classes map[string]*v1alpha1.ControllerClass
+
+	// locked makes a patch fail if the object has changed since it was read.
+	locked bool
 }
 
 // write calls do, unless this is a client-side dry run.
@@ -65,7 +77,11 @@ func (e Editor) annotate(ctx context.Context, object client.Object, values map[s
 		}
 	}
 	object.SetAnnotations(local)
-	return e.merge(ctx, object, map[string]any{"metadata": map[string]any{"annotations": patch}})
+	metadata := map[string]any{"annotations": patch}
+	if e.locked {
+		metadata["resourceVersion"] = object.GetResourceVersion()
+	}
+	return e.merge(ctx, object, map[string]any{"metadata": metadata})
 }
 
 func orNull(value string) any {

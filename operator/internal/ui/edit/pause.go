@@ -3,7 +3,6 @@ package edit
 import (
 	"context"
 	"fmt"
-	"maps"
 	"regexp"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
 )
 
 // Request is a pause or a suspension.
@@ -51,30 +51,40 @@ func (e Editor) WhoAmI(ctx context.Context) (string, error) {
 
 // Pause pauses a Context, a Namespace or a ControllerClass, replacing any earlier pause.
 func (e Editor) Pause(ctx context.Context, object client.Object, r Request) error {
-	return e.annotate(ctx, object, r.annotations(v1alpha1.PauseAnnotation))
+	return e.annotateAsPreviewed(ctx, object, r.annotations(v1alpha1.PauseAnnotation), func() (Preview, error) { return e.previewPause(ctx, object, false), nil })
 }
 
 // Suspend suspends a Context, a Namespace or a ControllerClass, replacing any earlier suspension.
 func (e Editor) Suspend(ctx context.Context, object client.Object, r Request) error {
-	return e.annotate(ctx, object, r.annotations(v1alpha1.SuspendAnnotation))
+	return e.annotateAsPreviewed(ctx, object, r.annotations(v1alpha1.SuspendAnnotation), func() (Preview, error) { return e.previewPause(ctx, object, true), nil })
 }
 
-// Resume clears the annotations of both pause and suspend. It leaves spec.paused, which belongs to
-// whoever owns the manifest.
-func (e Editor) Resume(ctx context.Context, object client.Object) error {
-	return e.annotate(ctx, object, resumed())
-}
-
-// RunUntil resumes a Context and opens its manualSync windows until then. The zero time ends that.
-func (e Editor) RunUntil(ctx context.Context, c *v1alpha1.Context, until time.Time) error {
-	values := map[string]string{v1alpha1.RunUntilAnnotation: stamp(until)}
-	maps.Copy(values, resumed())
-	return e.annotate(ctx, c, values)
-}
-
-func resumed() map[string]string {
-	return map[string]string{
-		v1alpha1.PauseAnnotation: "", v1alpha1.PauseReasonAnnotation: "", v1alpha1.PauseUntilAnnotation: "",
-		v1alpha1.SuspendAnnotation: "", v1alpha1.SuspendReasonAnnotation: "", v1alpha1.SuspendUntilAnnotation: "",
+func (e Editor) previewPause(ctx context.Context, object client.Object, suspends bool) (p Preview) {
+	for _, earlier := range explain.PausesOn(object, time.Now()) {
+		if earlier.Suspends == suspends && !earlier.InSpec {
+			p.warn("This replaces %s.", describe(earlier))
+		}
 	}
+	e.warnIfIgnored(ctx, &p, object, v1alpha1.PermissionPause)
+	return p
+}
+
+// describe says who holds a pause, why, and until when.
+func describe(pause explain.Pause) string {
+	text := "the pause of "
+	if pause.Suspends {
+		text = "the suspension of "
+	}
+	text += explain.Name(pause.Kind, pause.Namespace, pause.Name)
+	reason, by := SplitReason(pause.Reason)
+	if by != "" {
+		text += " by " + by
+	}
+	if reason != "" {
+		text += fmt.Sprintf(" (%.256q)", reason)
+	}
+	if pause.Until.IsZero() {
+		return text + ", which was set with no end"
+	}
+	return text + ", which was set until " + stamp(pause.Until)
 }

@@ -1,32 +1,69 @@
 package edit
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
 )
 
 // AddWindow creates a ReconcileWindow, or with an empty namespace a ClusterReconcileWindow. An object
-// of its own outlasts a re-apply of the Context's manifest. An unreadable spec is refused; the
-// description holds the warnings for a readable one.
+// of its own outlasts a re-apply of the Context's manifest. An unreadable spec is refused.
 func (e Editor) AddWindow(ctx context.Context, key client.ObjectKey, spec v1alpha1.ReconcileWindowSpec, now time.Time) (client.Object, gate.Description, error) {
-	description := gate.Describe(gate.Namespaced(&v1alpha1.ReconcileWindow{Spec: spec}), now)
-	if description.Err != nil {
-		return nil, description, description.Err
+	description := DescribeWindow(spec, now)
+	if err := cmp.Or(checkWindowKey(key), description.Err); err != nil {
+		return nil, description, err
 	}
 	object := windowObject(key, spec)
+	p, err := e.previewReach(ctx, key, spec)
+	if err != nil {
+		return nil, description, err
+	}
+	p.Warnings = append(p.Warnings, description.Warnings...)
+	if err := e.confirm(p); err != nil {
+		return nil, description, err
+	}
 	return object, description, e.write(func(w client.Writer) error {
 		if err := e.checkRoom(ctx, key.Namespace); err != nil {
 			return err
 		}
 		return w.Create(ctx, object)
 	})
+}
+
+// DescribeWindow is gate.Describe for a window that somebody has typed into flags or a form. Its
+// messages leave out the window's position in a list that they never saw.
+func DescribeWindow(spec v1alpha1.ReconcileWindowSpec, now time.Time) gate.Description {
+	const position = "windows[0]: "
+	description := gate.Describe(gate.Namespaced(&v1alpha1.ReconcileWindow{Spec: spec}), now)
+	if description.Err != nil {
+		description.Err = errors.New(strings.TrimPrefix(description.Err.Error(), position))
+	}
+	for i, warning := range description.Warnings {
+		description.Warnings[i] = strings.TrimPrefix(warning, position)
+	}
+	return description
+}
+
+// checkWindowKey says in words what the API server would say with a regular expression.
+func checkWindowKey(key client.ObjectKey) error {
+	switch {
+	case len(validation.IsDNS1123Subdomain(key.Name)) > 0:
+		return fmt.Errorf("%.64q cannot be a name: use lower-case letters, digits and hyphens, and begin and end with a letter or digit", key.Name)
+	case key.Namespace != "" && len(validation.IsDNS1123Label(key.Namespace)) > 0:
+		return fmt.Errorf("%.64q is not the name of a namespace", key.Namespace)
+	}
+	return nil
 }
 
 // checkRoom refuses a window that would have no effect. Somebody who may not list windows learns
@@ -45,7 +82,29 @@ func (e Editor) DeleteWindow(ctx context.Context, key client.ObjectKey) (client.
 	if err := e.Client.Get(ctx, key, object); err != nil {
 		return nil, err
 	}
+	if err := e.confirm(e.previewDeletion(ctx, key)); err != nil {
+		return nil, err
+	}
 	return object, e.write(func(w client.Writer) error { return w.Delete(ctx, object) })
+}
+
+func (e Editor) previewDeletion(ctx context.Context, key client.ObjectKey) (p Preview) {
+	contexts, err := e.listContexts(ctx, client.InNamespace(key.Namespace))
+	if err != nil {
+		p.warn("It is not known whether a Context refers to it: %v", err)
+	}
+	kind := v1alpha1.KindReconcileWindow
+	if key.Namespace == "" {
+		kind = v1alpha1.KindClusterReconcileWindow
+	}
+	contexts = explain.Referrers(contexts, kind, key)
+	for _, c := range contexts[:min(len(contexts), maxNamed)] {
+		p.warn("%s refers to it, and stalls until that is removed from its spec.windowRefs.", explain.NameOf(c))
+	}
+	if len(contexts) > maxNamed {
+		p.warn("So do %d more Contexts.", len(contexts)-maxNamed)
+	}
+	return p
 }
 
 func windowObject(key client.ObjectKey, spec v1alpha1.ReconcileWindowSpec) client.Object {

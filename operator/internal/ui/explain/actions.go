@@ -3,6 +3,7 @@ package explain
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,6 +25,9 @@ func actions(c *v1alpha1.Context, now time.Time) []Action {
 				all = append(all, action)
 			}
 		}
+	}
+	if c.Status.Phase == v1alpha1.PhaseSleeping {
+		all = append(all, Action{fmt.Sprintf("kubectl stagger wake %s -n %s", c.Name, c.Namespace), "start it now"})
 	}
 	if len(all) == 0 && c.Spec.Version != "" {
 		all = append(all, Action{fmt.Sprintf("kubectl stagger unpin %s -n %s", c.Name, c.Namespace), "follow the channel"})
@@ -77,8 +81,14 @@ func actionsFor(c *v1alpha1.Context, cause *metav1.Condition, now time.Time) []A
 	case v1alpha1.ReasonWaitingForWave, v1alpha1.ReasonWaitingForSlot, v1alpha1.ReasonWaitingForShared, v1alpha1.ReasonRolloutHeld:
 		return []Action{stagger("status "+c.Name, "see the rollout")}
 	case v1alpha1.ReasonHalted:
+		if c.Status.TargetVersion != "" {
+			return []Action{{command.Retry(c.Name, c.Status.TargetVersion), "as an admin, lift the halt"}}
+		}
 		return []Action{stagger("retry --class "+c.Name, "as an admin, lift the newest halt; --version names another")}
 	case v1alpha1.ReasonRolledBack, v1alpha1.ReasonProgressDeadlineExceeded:
+		if halted := HaltedSubject(c); halted != "" {
+			return []Action{{command.Retry(c.Name, halted), "as an admin, lift the halt and try again"}}
+		}
 		return []Action{stagger("retry "+it, "try that version again")}
 	case v1alpha1.ReasonVersionNotFound, v1alpha1.ReasonVersionNotAllowed, v1alpha1.ReasonInvalidVersion, v1alpha1.ReasonUpgradePathRefused:
 		return []Action{stagger("pin "+it+" VERSION", "ask for another version")}
@@ -86,4 +96,25 @@ func actionsFor(c *v1alpha1.Context, cause *metav1.Condition, now time.Time) []A
 		return []Action{patch(`{"deletionPolicy":"Abandon"}`, "stop waiting; the objects keep their finalizers")}
 	}
 	return nil
+}
+
+// HaltedSubject returns the version or the id of settings whose halt keeps a failed Context from trying
+// again, or "". It takes that from the cure in the Context's status, because a tenant cannot read the class.
+func HaltedSubject(c *v1alpha1.Context) string {
+	for _, cause := range c.Status.Conditions {
+		subject := cause.Message[strings.LastIndexByte(cause.Message, ' ')+1:]
+		if strings.HasSuffix(cause.Message, command.Retry(c.Name, subject)) {
+			return subject
+		}
+		if cause.Reason == v1alpha1.ReasonHalted && c.Status.TargetVersion != "" {
+			return c.Status.TargetVersion
+		}
+	}
+	return ""
+}
+
+// HasFailed reports whether the Context has given up on a version or on settings.
+func HasFailed(c *v1alpha1.Context) bool {
+	reason := Headline(c).Reason
+	return reason == v1alpha1.ReasonRolledBack || reason == v1alpha1.ReasonProgressDeadlineExceeded || HaltedSubject(c) != ""
 }

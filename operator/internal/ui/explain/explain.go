@@ -27,11 +27,23 @@ type Explanation struct {
 	Version string `json:"version"`
 	// Checks says how each of the rollout's checks stands.
 	Checks []string `json:"checks,omitempty"`
+	// Sleep says since when it sleeps or what keeps it awake, and what woke it last.
+	Sleep []string `json:"sleep,omitempty"`
 	// Next says what happens by itself, and when.
 	Next string `json:"next,omitempty"`
 	// Actions are the commands that change it.
 	Actions []Action `json:"actions,omitempty"`
 	Notes   []string `json:"notes,omitempty"`
+	// History is what happened lately, the oldest first. Context leaves it to the caller, who can read Events.
+	History []Event `json:"history,omitempty"`
+}
+
+// Event is something that the operator did to a controller.
+type Event struct {
+	At      time.Time `json:"at"`
+	Reason  string    `json:"reason"`
+	Message string    `json:"message"`
+	Warning bool      `json:"warning,omitempty"`
 }
 
 // Action is a command and what it does.
@@ -44,7 +56,7 @@ type Action struct {
 func Context(c *v1alpha1.Context, now time.Time) Explanation {
 	e := Explanation{
 		Namespace: c.Namespace, Name: c.Name,
-		State: state(c), Version: version(c), Next: next(c, now), Notes: slices.Clone(c.Status.Notes),
+		State: state(c), Version: version(c), Sleep: sleep(c), Next: next(c, now), Notes: slices.Clone(c.Status.Notes),
 	}
 	if c.Status.Phase == v1alpha1.PhaseStopping {
 		// While pods are still stopping, the conditions report that progress and not why they stop.
@@ -62,8 +74,8 @@ func Context(c *v1alpha1.Context, now time.Time) Explanation {
 	switch {
 	case c.Status.Phase == "":
 		e.Why = append(e.Why, "the operator has written no status; if that lasts, ask an admin whether it is running")
-	case c.Status.ObservedGeneration < c.Generation:
-		e.Notes = append(e.Notes, "the operator has not yet seen the last edit, so this may be out of date")
+	case Unanswered(c, now):
+		e.Notes = append(e.Notes, "the operator has not yet acted on the last change, so this may be out of date; if that lasts, ask an admin whether it is running")
 	}
 	return e
 }
@@ -94,6 +106,16 @@ func causes(c *v1alpha1.Context) []*metav1.Condition {
 	}, func(c *metav1.Condition) bool { return c == nil })
 }
 
+// Headline returns the condition that best says in a word why a Context is as it is. It is never nil.
+func Headline(c *v1alpha1.Context) *metav1.Condition {
+	// For a running Context, the reason why its upgrade waits is more useful than "Running".
+	if behind := condition(c, v1alpha1.ConditionUpToDate, metav1.ConditionFalse); behind != nil &&
+		(c.Status.Phase == v1alpha1.PhaseRunning || c.Status.Phase == v1alpha1.PhaseSleeping) {
+		return behind
+	}
+	return cmp.Or(meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionReady), &metav1.Condition{})
+}
+
 func state(c *v1alpha1.Context) string {
 	switch c.Status.Phase {
 	case "":
@@ -111,6 +133,8 @@ func state(c *v1alpha1.Context) string {
 		return "stopping"
 	case v1alpha1.PhasePaused:
 		return "stopped"
+	case v1alpha1.PhaseSleeping:
+		return "asleep: it has no pod, and starts when one of its objects changes"
 	case v1alpha1.PhaseSuspended:
 		return "suspended: Stagger neither repairs, upgrades nor starts it"
 	case v1alpha1.PhaseDraining:
@@ -132,10 +156,16 @@ func version(c *v1alpha1.Context) string {
 	} else {
 		text += "; it follows " + follows
 	}
-	if target := c.Status.TargetVersion; target != "" && target != c.Status.CurrentVersion {
+	behind := condition(c, v1alpha1.ConditionUpToDate, metav1.ConditionFalse)
+	switch target := c.Status.TargetVersion; {
+	case target == "" || target == c.Status.CurrentVersion:
+	case c.Status.Phase == v1alpha1.PhaseSleeping && behind == nil:
+		text += "; " + target + " starts when it wakes"
+	case HasFailed(c):
+		text += "; " + target + " has failed"
+	default:
 		text += "; " + target + " is to come"
 	}
-	behind := condition(c, v1alpha1.ConditionUpToDate, metav1.ConditionFalse)
 	if behind != nil && !slices.ContainsFunc(causes(c), func(cause *metav1.Condition) bool { return textOf(cause) == textOf(behind) }) {
 		text += ": " + textOf(behind)
 	}
@@ -155,7 +185,13 @@ func next(c *v1alpha1.Context, now time.Time) string {
 		return fmt.Sprintf("a change was due at %s; if this stays, ask an admin whether the operator is running", stamp(at))
 	}
 	when := fmt.Sprintf("at %s (in %s)", stamp(at), duration.HumanDuration(at.Sub(now)))
-	switch transition := c.Status.NextTransitionType; {
+	switch transition, suspended := c.Status.NextTransitionType, lastEnd(c, v1alpha1.RestrictionSuspension); {
+	case transition == v1alpha1.TransitionStart && hasBrokenWindow(c):
+		return "it stays stopped until the window is corrected"
+	case transition == v1alpha1.TransitionStart && suspended.Equal(never):
+		return "it stays stopped until it is resumed, because nothing starts while it is suspended"
+	case transition == v1alpha1.TransitionStart && suspended.After(at):
+		return "it stays stopped at least until its suspension ends at " + stamp(suspended)
 	case transition == v1alpha1.TransitionStart:
 		return "it may run again " + when
 	case transition == v1alpha1.TransitionStop && stopped:

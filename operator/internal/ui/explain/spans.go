@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -9,14 +10,16 @@ import (
 	"github.com/stagger-operator/stagger/pkg/window"
 )
 
-// maxSteps bounds the work for a schedule that fires every few minutes.
+// maxSteps bounds the work for windows that cancel each other every minute.
 const maxSteps = 800
 
 // Span is the time from Start up to End.
 type Span struct {
 	Start time.Time `json:"start"`
 	End   time.Time `json:"end"`
-	// Unknown marks the rest of a period that has too many changes to list.
+	// Intermittent marks hours in which it holds only on and off, too often to list or draw.
+	Intermittent bool `json:"intermittent,omitempty"`
+	// Unknown marks the rest of a period that takes too long to work out.
 	Unknown bool `json:"unknown,omitempty"`
 }
 
@@ -86,26 +89,40 @@ func closedWhileActive(w v1alpha1.Window) (window.Set, error) {
 
 func closed(period Span, sets ...window.Set) []Span {
 	spans := []Span{}
+	add := func(span Span) {
+		if last := len(spans) - 1; last >= 0 && spans[last].End.Equal(span.Start) && spans[last].Intermittent == span.Intermittent {
+			spans[last].End = span.End
+		} else {
+			spans = append(spans, span)
+		}
+	}
 	for at, steps := period.Start, 0; at.Before(period.End); steps++ {
 		if steps == maxSteps {
 			return append(spans, Span{Start: at, End: period.End, Unknown: true})
 		}
 		state := window.Evaluate(at, sets...)
-		next := state.Next
-		if next.IsZero() {
-			next = state.Recheck
-		}
-		if next.IsZero() || next.After(period.End) {
-			next = period.End
-		}
-		switch last := len(spans) - 1; {
-		case state.Open:
-		case last >= 0 && spans[last].End.Equal(at):
-			spans[last].End = next
-		default:
-			spans = append(spans, Span{Start: at, End: next})
+		next := earlier(period.End, cmp.Or(state.Next, state.Recheck))
+		if !state.Open {
+			hourEnds := at.Add(time.Hour)
+			intermittent := changesBefore(state, hourEnds) && changesBefore(window.Evaluate(state.Next, sets...), hourEnds)
+			if intermittent {
+				next = earlier(period.End, hourEnds)
+			}
+			add(Span{Start: at, End: next, Intermittent: intermittent})
 		}
 		at = next
 	}
 	return spans
+}
+
+func changesBefore(state window.State, limit time.Time) bool {
+	return !state.Next.IsZero() && state.Next.Before(limit)
+}
+
+// earlier takes the zero time as never.
+func earlier(limit, t time.Time) time.Time {
+	if t.IsZero() || t.After(limit) {
+		return limit
+	}
+	return t
 }

@@ -7,10 +7,9 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/go-logr/logr"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
@@ -19,6 +18,9 @@ import (
 // Group is a set of watches that signal their changes through one channel.
 type Group struct {
 	client client.WithWatch
+	// renewal is how long the server keeps each watch open, and patience how long after the last
+	// renewal a watch counts as broken.
+	renewal, patience time.Duration
 
 	mu       sync.Mutex
 	changed  chan struct{}
@@ -27,7 +29,7 @@ type Group struct {
 
 // NewGroup gives a group with no watch.
 func NewGroup(c client.WithWatch) *Group {
-	return &Group{client: c, changed: make(chan struct{}), failures: map[*reportingClient]error{}}
+	return &Group{client: c, renewal: 5 * time.Second, patience: 15 * time.Second, changed: make(chan struct{}), failures: map[*reportingClient]error{}}
 }
 
 // Changed is closed at the next change of an object or of Err. Call it before reading, so that no
@@ -38,7 +40,7 @@ func (g *Group) Changed() <-chan struct{} {
 	return g.changed
 }
 
-// Err says why a watch is broken. It keeps trying, and holds what it last saw meanwhile.
+// Err says why a watch is broken, within 15 seconds of the break. It keeps trying, and holds what it last saw meanwhile.
 func (g *Group) Err() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -55,11 +57,14 @@ func (g *Group) notify() {
 	g.changed = make(chan struct{})
 }
 
+// record keeps the first cause of a break, which says more than the silence that follows it.
 func (g *Group) record(from *reportingClient, err error) {
 	g.mu.Lock()
-	wasBroken := g.failures[from] != nil
-	if g.failures[from] = err; err == nil {
+	_, wasBroken := g.failures[from]
+	if err == nil {
 		delete(g.failures, from)
+	} else if !wasBroken {
+		g.failures[from] = err
 	}
 	g.mu.Unlock()
 	if wasBroken != (err != nil) {
@@ -79,20 +84,30 @@ type List[T any, P Object[T]] struct{ cache *cache.Cache[T] }
 // Start returns once the first list is in, and watches until the context ends.
 func Start[T any, P Object[T]](ctx context.Context, g *Group, list client.ObjectList, filter ...client.ListOption) (*List[T, P], error) {
 	probe, _ := list.DeepCopyObject().(client.ObjectList)
-	if err := g.client.List(ctx, probe, append(slices.Clone(filter), client.Limit(1))...); err != nil {
+	probing, cancel := context.WithTimeout(ctx, g.patience)
+	defer cancel()
+	if err := g.client.List(probing, probe, append(slices.Clone(filter), client.Limit(1))...); err != nil {
 		return nil, err
 	}
 	m := cache.New(cache.Options[T]{
 		Object: P(new(T)), List: list, Filter: filter, Reduce: cache.Whole[T], OnChange: func(_, _ *T) { g.notify() },
 	})
 	// Err tells of failures, in place of the reflector's log.
-	go m.Run(logr.NewContext(ctx, logr.Discard()), &reportingClient{g.client, g})
+	go m.Run(logr.NewContext(ctx, logr.Discard()), &reportingClient{WithWatch: g.client, group: g})
 	select {
 	case <-m.Synced():
 		return &List[T, P]{m}, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+}
+
+// Get gives nil for an object that is absent.
+func (l *List[T, P]) Get(namespace, name string) *T {
+	if l == nil {
+		return nil
+	}
+	return l.cache.Get(namespace, name)
 }
 
 // All gives the objects by namespace and name. They are shared, so nobody may change them.
@@ -105,32 +120,4 @@ func (l *List[T, P]) All() []*T {
 		return cmp.Or(cmp.Compare(P(a).GetNamespace(), P(b).GetNamespace()), cmp.Compare(P(a).GetName(), P(b).GetName()))
 	})
 	return all
-}
-
-// reportingClient sees the errors that a reflector swallows when it retries.
-type reportingClient struct {
-	client.WithWatch
-	group *Group
-}
-
-func (c *reportingClient) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
-	err := c.WithWatch.List(ctx, list, options...)
-	if err != nil && ctx.Err() == nil {
-		c.group.record(c, err)
-	}
-	return err
-}
-
-func (c *reportingClient) Watch(ctx context.Context, list client.ObjectList, options ...client.ListOption) (watch.Interface, error) {
-	w, err := c.WithWatch.Watch(ctx, list, options...)
-	if ctx.Err() == nil && !cannotStreamLists(err, options) {
-		c.group.record(c, err)
-	}
-	return w, err
-}
-
-// cannotStreamLists recognises a server without the WatchList feature. Nothing is broken there: the
-// reflector lists, and then watches.
-func cannotStreamLists(err error, options []client.ListOption) bool {
-	return apierrors.IsInvalid(err) && new(client.ListOptions).ApplyOptions(options).AsListOptions().SendInitialEvents != nil
 }

@@ -2,67 +2,116 @@ package follow
 
 import (
 	"context"
+	"net/http"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
+	"github.com/stagger-operator/stagger/tests/harness/relay"
 	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
-func TestOnlyARefusedWatchCountsAsBroken(t *testing.T) {
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func await(t *testing.T, g *Group, what string, holds func() bool) {
+	t.Helper()
+	deadline := time.After(2 * time.Minute)
+	for changed := g.Changed(); !holds(); changed = g.Changed() {
+		select {
+		case <-changed:
+		case <-deadline:
+			t.Fatalf("waited in vain until %s; the group reports %v", what, g.Err())
+		}
+	}
+}
+
+func TestABreakIsReportedAndMended(t *testing.T) {
 	cluster, err := testcluster.Start(t.Context(), testcluster.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer cluster.Stop()
-	server, err := client.NewWithWatch(cluster.Config, client.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
+	t.Cleanup(cluster.Stop)
+	admin, err := client.New(cluster.Config, client.Options{})
+	must(t, err)
 
-	var group *Group
-	var refusedStream, reportedStream atomic.Bool
-	listed := make(chan struct{})
-	group = NewGroup(interceptor.NewClient(server, interceptor.Funcs{
-		// Every Kubernetes refuses this watch as one without WatchList refuses a streamed list.
-		Watch: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) (watch.Interface, error) {
-			raw := *new(client.ListOptions).ApplyOptions(options).AsListOptions()
-			if raw.SendInitialEvents == nil {
-				<-listed
+	for name, test := range map[string]struct {
+		mode    relay.Mode
+		expires bool
+		cause   string
+	}{
+		"dropped": {mode: relay.Drop},
+		"reset":   {mode: relay.Reset},
+		"expired": {expires: true, cause: "Unauthorized"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			link, config := relay.ToCluster(t, cluster.Config)
+			// The server takes a request without a certificate and with an unknown token as it takes an expired one.
+			stranger := rest.AnonymousClientConfig(config)
+			stranger.BearerToken = "expired"
+			withExpiredToken, err := rest.TransportFor(stranger)
+			must(t, err)
+			var expired atomic.Bool
+			config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+				return roundTripper(func(r *http.Request) (*http.Response, error) {
+					if !expired.Load() {
+						return next.RoundTrip(r)
+					}
+					r = r.Clone(r.Context())
+					r.Header.Del("Authorization")
+					return withExpiredToken.RoundTrip(r)
+				})
+			})
+			server, err := client.NewWithWatch(config, client.Options{})
+			must(t, err)
+			opened := make(chan struct{}, 100)
+			g := NewGroup(interceptor.NewClient(server, interceptor.Funcs{
+				Watch: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) (watch.Interface, error) {
+					defer func() { opened <- struct{}{} }()
+					return c.Watch(ctx, list, options...)
+				},
+			}))
+			g.renewal, g.patience = 2*time.Second, 8*time.Second
+			namespaces, err := Start[corev1.Namespace](t.Context(), g, &corev1.NamespaceList{}, client.MatchingFields{"metadata.name": name})
+			must(t, err)
+			quiet := g.Changed()
+			<-opened
+			<-opened
+			select {
+			case <-quiet:
+				t.Fatalf("a renewal counted as a change, with the error %v", g.Err())
+			default:
 			}
-			raw.ResourceVersionMatch = "Unknown"
-			w, err := c.Watch(ctx, list, &client.ListOptions{Raw: &raw})
-			if raw.SendInitialEvents != nil && apierrors.IsInvalid(err) {
-				refusedStream.Store(true)
-			}
-			return w, err
-		},
-		List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
-			reportedStream.Store(group.Err() != nil)
-			return c.List(ctx, list, options...)
-		},
-	}))
-	namespaces, err := Start[corev1.Namespace](t.Context(), group, &corev1.NamespaceList{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if !refusedStream.Load() || reportedStream.Load() {
-		t.Errorf("the streamed list was refused: %t, and reported: %t", refusedStream.Load(), reportedStream.Load())
-	}
-	if len(namespaces.All()) == 0 {
-		t.Error("the plain list gave no namespace")
-	}
 
-	close(listed)
-	for changed := group.Changed(); group.Err() == nil; changed = group.Changed() {
-		<-changed
-	}
-	if !apierrors.IsInvalid(group.Err()) {
-		t.Errorf("the refused watch is reported as %v", group.Err())
+			if expired.Store(test.expires); !test.expires {
+				link.Set(test.mode)
+			}
+			await(t, g, "the break is reported", func() bool { return g.Err() != nil })
+			if !strings.Contains(g.Err().Error(), test.cause) {
+				t.Errorf("the cause is %v", g.Err())
+			}
+			must(t, admin.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
+			expired.Store(false)
+			link.Set(relay.Forward)
+			await(t, g, "it has caught up", func() bool {
+				return g.Err() == nil && slices.ContainsFunc(namespaces.All(), func(n *corev1.Namespace) bool { return n.Name == name })
+			})
+		})
 	}
 }

@@ -1,11 +1,11 @@
-package cli
+// Package windowfile reads the Contexts and window objects of a file, to check their windows without a cluster.
+package windowfile
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,26 +14,27 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/internal/yamldoc"
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
-	"github.com/stagger-operator/stagger/pkg/window"
 )
 
-// windowFile is the Contexts and window objects among the documents of a file.
-type windowFile struct {
-	objects        []*fileObject
+// File is the Contexts and window objects among the documents of a file.
+type File struct {
+	Objects        []*Object
 	windows        []v1alpha1.ReconcileWindow
 	clusterWindows []v1alpha1.ClusterReconcileWindow
 }
 
-type fileObject struct {
-	name string
+// Object is a Context or a window object.
+type Object struct {
+	// Name is the kind and the name, as Context/example.
+	Name string
 	spec v1alpha1.ReconcileWindowSpec
 	// context is nil for a window object.
 	context *v1alpha1.Context
 }
 
-// readWindowFile puts objects without a namespace into the given one, as kubectl apply does.
-func readWindowFile(stream io.Reader, namespace string) (*windowFile, error) {
-	var file windowFile
+// Read puts objects without a namespace into the given one, as kubectl apply does.
+func Read(stream io.Reader, namespace string) (*File, error) {
+	var file File
 	var reader yamldoc.Reader
 	for document, err := range reader.Documents(stream) {
 		if err != nil {
@@ -43,19 +44,19 @@ func readWindowFile(stream io.Reader, namespace string) (*windowFile, error) {
 			return nil, fmt.Errorf("%s: %w", document.Where, err)
 		}
 	}
-	if len(file.objects) == 0 {
+	if len(file.Objects) == 0 {
 		return nil, errors.New("it holds no Context, ReconcileWindow or ClusterReconcileWindow")
 	}
 	return &file, nil
 }
 
-func (f *windowFile) add(document yamldoc.Document, namespace string) error {
+func (f *File) add(document yamldoc.Document, namespace string) error {
 	kind, err := document.Require("kind")
 	if err != nil {
 		return err
 	}
 	version, ours := document.Text("apiVersion"), v1alpha1.GroupVersion.String()
-	o := &fileObject{}
+	o := &Object{}
 	// Status is dropped, because a last valid form in it would hide the spec's mistake.
 	switch {
 	case version != ours && strings.HasPrefix(version, v1alpha1.GroupVersion.Group):
@@ -66,34 +67,59 @@ func (f *windowFile) add(document yamldoc.Document, namespace string) error {
 		o.context = &v1alpha1.Context{}
 		err = document.Decode(o.context)
 		o.context.Namespace = cmp.Or(o.context.Namespace, namespace)
-		o.name, o.spec.Windows = o.context.Name, o.context.Spec.Windows
+		o.Name, o.spec.Windows = o.context.Name, o.context.Spec.Windows
 	case kind == v1alpha1.KindReconcileWindow:
 		var w v1alpha1.ReconcileWindow
 		err = document.Decode(&w)
 		w.Namespace, w.Status.LastValid = cmp.Or(w.Namespace, namespace), nil
-		o.name, o.spec, f.windows = w.Name, w.Spec, append(f.windows, w)
+		o.Name, o.spec, f.windows = w.Name, w.Spec, append(f.windows, w)
 	case kind == v1alpha1.KindClusterReconcileWindow:
 		var w v1alpha1.ClusterReconcileWindow
 		err = document.Decode(&w)
 		w.Status.LastValid = nil
-		o.name, o.spec, f.clusterWindows = w.Name, w.Spec, append(f.clusterWindows, w)
+		o.Name, o.spec, f.clusterWindows = w.Name, w.Spec, append(f.clusterWindows, w)
 	case version == ours:
 		return fmt.Errorf("the kind %q is unknown: use Context, ReconcileWindow or ClusterReconcileWindow", kind)
 	default:
 		return nil
 	}
-	o.name = kind + "/" + o.name
-	f.objects = append(f.objects, o)
+	o.Name = kind + "/" + o.Name
+	f.Objects = append(f.Objects, o)
 	return err
 }
 
-func (o *fileObject) describe(now time.Time) gate.Description {
-	return gate.Describe(gate.Namespaced(&v1alpha1.ReconcileWindow{Spec: o.spec}), now)
+// Vet returns the warnings, and as an error the first mistake of each object that has one.
+func (f *File) Vet(at time.Time) (warnings []string, _ error) {
+	var errs []error
+	for _, o := range f.Objects {
+		description := gate.Describe(gate.Namespaced(&v1alpha1.ReconcileWindow{Spec: o.spec}), at)
+		if description.Err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", o.Name, description.Err))
+		}
+		if o.context == nil || len(o.spec.Windows) > 0 {
+			for _, warning := range description.Warnings {
+				warnings = append(warnings, o.Name+": "+warning)
+			}
+		}
+	}
+	if errs != nil {
+		return warnings, errors.Join(errs...)
+	}
+	for _, o := range f.Objects {
+		in, unanswered := f.Input(o)
+		if broken := gate.Evaluate(in, at).BrokenWindow; broken != nil {
+			errs = append(errs, fmt.Errorf("%s: %s", o.Name, broken.Message))
+		}
+		for _, ref := range unanswered {
+			warnings = append(warnings, fmt.Sprintf("%s: its reference to %s counts only as far as this file answers it", o.Name, cmp.Or(ref.Name, metav1.FormatLabelSelector(ref.Selector))))
+		}
+	}
+	return warnings, errors.Join(errs...)
 }
 
-// input gives an object's windows to the gate: a window object's alone, and a Context's with those
+// Input gives an object's windows to the gate: a window object's alone, and a Context's with those
 // of the file that reach it. It also returns the references that the file cannot answer.
-func (f *windowFile) input(o *fileObject) (in gate.Input, unanswered []v1alpha1.WindowRef) {
+func (f *File) Input(o *Object) (in gate.Input, unanswered []v1alpha1.WindowRef) {
 	if o.context == nil {
 		return gate.Input{Context: &v1alpha1.Context{Spec: v1alpha1.ContextSpec{Windows: o.spec.Windows}}}, nil
 	}
@@ -113,8 +139,4 @@ func (f *windowFile) input(o *fileObject) (in gate.Input, unanswered []v1alpha1.
 	}
 	in.Context.Spec = v1alpha1.ContextSpec{Windows: o.spec.Windows, WindowRefs: answered}
 	return in, unanswered
-}
-
-func hasWindows(sets []window.Set) bool {
-	return slices.ContainsFunc(sets, func(set window.Set) bool { return len(set) > 0 })
 }

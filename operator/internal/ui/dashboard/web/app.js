@@ -1,6 +1,7 @@
 import { drawClasses } from "./classes.js";
-import { drawContexts, setFilter, sortedContexts } from "./contexts.js";
+import { drawContexts, sortedContexts } from "./contexts.js";
 import { byId, h, show } from "./dom.js";
+import { setFilter } from "./filter.js";
 import { drawPauses } from "./pauses.js";
 import { follow, viewer } from "./store.js";
 import { zone } from "./time.js";
@@ -19,16 +20,16 @@ function draw() {
   drawWindows();
 }
 
-/** @param {string} broken */
-function report(broken) {
-  document.body.className = broken ? "stale" : "live";
-  show("connection", broken ? "Out of date" : "Live");
-  show("broken", broken);
+/** @param {string} broken @param {string} unanswered */
+function report(broken, unanswered) {
+  document.body.className = broken ? "stale" : unanswered ? "unanswered" : "live";
+  show("connection", broken ? "Out of date" : unanswered ? "No operator" : "Live");
+  show("broken", broken || unanswered);
 }
 
 const search = /** @type {HTMLInputElement} */ (byId("search"));
 search.oninput = () => setFilter({ text: search.value });
-byId("new-window").onclick = () => newWindow(viewer()?.namespace ?? "");
+byId("new-window").onclick = () => newWindow(viewer()?.namespace ?? "", "");
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target instanceof HTMLInputElement || document.querySelector("dialog[open]")) return;
   event.preventDefault();

@@ -1,17 +1,14 @@
 // The table of Contexts, each with its week, and the details of the one that is open.
 
-import { nameOf, pause, pin, resume, retry, unpin } from "./dialogs.js";
-import { button, byId, h, show } from "./dom.js";
-import { pausesOf } from "./pauses.js";
+import { details } from "./details.js";
+import { byId, h, show } from "./dom.js";
+import { filter, matching, setFilter } from "./filter.js";
 import { paged, pageSize } from "./pager.js";
-import { redraw, store, week } from "./store.js";
-import { localTimes } from "./time.js";
-import { days, describe, laneStrip, strip } from "./timeline.js";
-import { newWindow } from "./window-form.js";
+import { pausesOf, textsOfPause } from "./pauses.js";
+import { redraw, store } from "./store.js";
+import { days, forecastLayers, strip } from "./timeline.js";
 
-const phases = ["Running", "Progressing", "Pending", "Stopping", "Paused", "Suspended", "Draining", "Stalled"];
-
-export const filter = { text: "", phase: "", version: "", page: 0 };
+const phases = ["Running", "Sleeping", "Progressing", "Pending", "Stopping", "Paused", "Suspended", "Draining", "Stalled"];
 
 /** The key of the open row. It is undefined until the viewer has chosen. @type {string | undefined} */
 let opened;
@@ -27,12 +24,6 @@ export function sortedContexts() {
   return [...store.context.values()].sort((a, b) => order(a.namespace, b.namespace) || order(a.name, b.name));
 }
 
-/** @param {Partial<typeof filter>} change */
-export function setFilter(change) {
-  Object.assign(filter, { page: 0 }, change);
-  redraw();
-}
-
 /** @param {ContextEntry} c */
 export function reveal(c) {
   opened = keyOf(c);
@@ -43,10 +34,8 @@ export function reveal(c) {
 
 /** @param {ContextEntry[]} all */
 export function drawContexts(all) {
-  const words = filter.text.toLowerCase().split(/[\s/]+/);
-  const found = all.filter((c) =>
-    (!filter.version || filter.version === `${c.name} ${c.current}`) &&
-    words.every((word) => `${c.namespace} ${c.name} ${c.current} ${c.wave}`.toLowerCase().includes(word)));
+  const found = matching(all.filter((c) => !filter.version || filter.version === `${c.name} ${c.current}`), (c) =>
+    [c.namespace, c.name, c.current, c.target, c.wave, phaseOf(c), c.reason, c.why, c.pin && "pinned", pausesOf(c).map(textsOfPause)]);
   show("phases",
     phases.map((phase) => phaseChip(phase, found.filter((c) => phaseOf(c) === phase).length)),
     filter.version && h("button.chip", { click: () => setFilter({ version: "" }), "aria-pressed": "true" }, filter.version, h("small", {}, "×")));
@@ -79,55 +68,5 @@ function row(c, isOpen) {
     h("th", { scope: "row" }, h("button.disclose", { "data-key": keyOf(c), "aria-expanded": String(isOpen) }, c.namespace, h("span.muted", {}, ` ${c.name}`))),
     h("td", {}, c.current || "none", c.target && c.target !== c.current && h("span.muted", {}, ` → ${c.target}`), c.pin && h("span.tag", { title: `spec.version: ${c.pin}` }, "pinned")),
     h("td", {}, h(`span.pill.${phaseOf(c)}`, {}, phaseOf(c)), reason && h("span.muted", {}, ` ${reason}`)),
-    h("td", {}, weekOf(c)));
-}
-
-/** @param {ContextEntry} c */
-function weekOf(c) {
-  const schedule = store.schedule.get(c.schedule);
-  const pauses = pausesOf(c).filter((pause) => !pause.ignored);
-  const start = new Date(new Date().setSeconds(0, 0)).toISOString();
-  const held = (/** @type {boolean} */ suspends) => pauses.filter((pause) => pause.suspends === suspends).map((pause) => ({ start, end: pause.until ?? week[7].toISOString() }));
-  return strip("open", [
-    { style: "frozen", meaning: "No upgrades", spans: schedule?.frozen },
-    { style: "suspended", meaning: "Suspended", spans: held(true) },
-    { style: "deny", meaning: "Closed", spans: schedule?.stopped },
-    { style: "paused", meaning: "Paused", spans: held(false) },
-  ]);
-}
-
-/** @param {ContextEntry} c */
-function details(c) {
-  const target = { kind: "Context", namespace: c.namespace, name: c.name };
-  const name = nameOf(target);
-  /** @param {string} term @param {Child[] | undefined} texts */
-  const facts = (term, texts) => !!texts?.length && [h("dt", {}, term), texts.map((text) => h("dd", {}, typeof text === "string" ? localTimes(text) : text))];
-  const resumable = pausesOf(c).some((pause) => pause.kind === "Context" && pause.resumable);
-  return [
-    store.schedule.get(c.schedule)?.lanes?.map(laneRow),
-    h("tr.details", {}, h("td", { colspan: "4" }, h("div", {},
-      h("dl", {},
-        facts("It is", [c.state]), facts("Why", c.why), facts("Version", [c.version]), facts("Wave", c.wave ? [c.wave] : []),
-        facts("Next", c.next ? [c.next] : []), facts("Note", c.notes),
-        facts("Run", c.actions?.map((action) => [h("code", {}, action.command), h("span.muted", {}, ` ${action.effect}`)]))),
-      h("div.buttons", {},
-        resumable ? button("Resume", name, () => resume(target)) : button("Pause", name, () => pause(target)),
-        button("Pin", name, () => pin(target, c.pin || c.current)),
-        c.pin && button("Unpin", name, () => unpin(target)),
-        ["RolledBack", "ProgressDeadlineExceeded"].includes(c.reason) && button("Retry", name, () => retry(target)),
-        button("New window", `in ${c.namespace}`, () => newWindow(c.namespace)))))),
-  ];
-}
-
-/** @param {Lane} lane */
-function laneRow(lane) {
-  const { kind, name } = lane.origin;
-  return h("tr.lane", {},
-    h("td", { colspan: "3" },
-      h("div", {},
-        h("strong", {}, kind === "Context" ? "spec.windows" : name), h("span.muted", {}, kind === "Context" ? " of the Context" : ` ${kind}`),
-        lane.imposed && h("span.tag", {}, "imposed"), lane.active && h("span.tag.active", {}, "active"), h("span.description", {}, lane.description)),
-      h("div.muted", {}, describe(lane, lane.objects)),
-      lane.error && h("div.error", {}, lane.error)),
-    h("td", {}, laneStrip(lane)));
+    h("td.week", {}, strip("open", forecastLayers(store.schedule.get(c.schedule)))));
 }

@@ -40,12 +40,27 @@ export function byId(id) {
  */
 export function show(id, ...children) {
   const parent = byId(id);
-  const focused = parent.contains(document.activeElement) && document.activeElement?.getAttribute("data-key");
+  const restoreFocus = parent.contains(document.activeElement) && rememberFocus();
   patchChildren(parent, nodes(children));
-  if (focused && document.activeElement?.getAttribute("data-key") !== focused) {
-    const successor = parent.querySelector(`[data-key="${CSS.escape(focused)}"]`);
-    if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
-  }
+  if (restoreFocus) restoreFocus();
+}
+
+/**
+ * Gives a function that, if the focus has been lost since, returns it to the element that has it now,
+ * to the one that has taken its place, or else to the nearest part of the page that is still there.
+ */
+export function rememberFocus() {
+  const key = document.activeElement?.getAttribute("data-key");
+  /** @type {HTMLElement[]} */
+  const path = [];
+  for (let element = document.activeElement; element instanceof HTMLElement; element = element.parentElement) path.push(element);
+  return () => {
+    if (document.activeElement !== document.body && document.activeElement?.checkVisibility()) return;
+    const successor = (key && document.querySelector(`[data-key="${CSS.escape(key)}"]`)) || path.find((element) => element.isConnected && element.matches("section, button, input"));
+    if (!(successor instanceof HTMLElement)) return;
+    if (successor.tabIndex < 0) successor.tabIndex = -1;
+    successor.focus({ preventScroll: true });
+  };
 }
 
 /** @param {Node} parent @param {Node[]} wanted */
@@ -63,7 +78,7 @@ function patch(present, wanted) {
   }
   // A button under the pointer must never turn into one for another object.
   if (present.tagName !== wanted.tagName || present.dataset.key !== wanted.dataset.key) return present.replaceWith(wanted);
-  for (const name of present.getAttributeNames()) if (!wanted.hasAttribute(name)) present.removeAttribute(name);
+  for (const name of present.getAttributeNames()) if (!wanted.hasAttribute(name) && name !== "tabindex") present.removeAttribute(name);
   for (const { name, value } of wanted.attributes) {
     if (present.getAttribute(name) === value) continue;
     if (name === "style") present.style.cssText = value;

@@ -5,13 +5,13 @@ export const pageSize = 25;
 
 /**
  * Cuts one page out of a list, so that drawing takes as long for a thousand rows as for a few.
- * @template T @param {T[]} items @param {{page: number}} position @param {string} what
+ * @template T @param {T[]} items @param {{page: number}} position @param {string} what @param {number} size
  */
-export function paged(items, position, what) {
-  const last = Math.max(0, Math.ceil(items.length / pageSize) - 1);
+export function paged(items, position, what, size = pageSize) {
+  const last = Math.max(0, Math.ceil(items.length / size) - 1);
   position.page = Math.min(position.page, last);
-  const start = position.page * pageSize;
-  const rows = items.slice(start, start + pageSize);
+  const start = position.page * size;
+  const rows = items.slice(start, start + size);
   /** A disabled button would drop the focus. @param {string} label @param {number} page */
   const turn = (label, page) => {
     const possible = page >= 0 && page <= last;

@@ -2,34 +2,48 @@
 
 import { nameOf, resume } from "./dialogs.js";
 import { button, h, show } from "./dom.js";
+import { filter, matching } from "./filter.js";
+import { paged } from "./pager.js";
 import { store } from "./store.js";
 import { moment } from "./time.js";
 
-const maxShown = 50;
+const position = { page: 0 };
+const pausesOnAPage = 10;
 const widestFirst = ["ControllerClass", "Namespace", "Context"];
 
-/** @param {ContextEntry} c */
+/** The pauses and suspensions of a Context's class, its namespace and itself. view.go makes the keys. @param {ContextEntry} c */
 export function pausesOf(c) {
-  return [...store.pause.values()].filter((pause) =>
-    pause.kind === "Namespace" ? pause.name === c.namespace : pause.name === c.name && (pause.kind === "ControllerClass" || pause.namespace === c.namespace));
+  return [`ControllerClass//${c.name}`, `Namespace//${c.namespace}`, `Context/${c.namespace}/${c.name}`]
+    .flatMap((on) => ["false/true", "false/false", "true/false"].flatMap((sort) => store.pause.get(`${on}/${sort}`) ?? []));
 }
 
 /** @param {PauseEntry} pause */
-export function signature(pause) {
-  return [pause.inSpec ? "by spec.paused in its manifest" : pause.by && `by ${pause.by}`, pause.until ? `until ${moment(pause.until)}` : "no end set"].filter(Boolean).join(" · ");
+const stateOf = (pause) => (pause.suspends ? "Suspended" : "Paused");
+
+/** What the filter finds a pause by. @param {PauseEntry} pause */
+export const textsOfPause = (pause) => [nameOf(pause), stateOf(pause), pause.reason, pause.by, pause.inSpec ? "spec.paused" : ""];
+
+/** @param {PauseEntry} pause @param {string} place Tells its button from the same one elsewhere. */
+export function pauseItem(pause, place = "") {
+  const signature = [pause.inSpec ? "by spec.paused in its manifest" : pause.by && `by ${pause.by}`, pause.until ? `until ${moment(pause.until)}` : "no end set"];
+  return h("li", {},
+    h("div", {},
+      h("div.heading", {}, h("strong", {}, nameOf(pause)), h(`span.pill.${stateOf(pause)}`, {}, stateOf(pause))),
+      pause.reason && h("p", {}, pause.reason),
+      h("p.muted", {}, signature.filter(Boolean).join(" · ")),
+      pause.ignored && h("p.warning", {}, pause.ignored)),
+    pause.resumable && button("Resume", nameOf(pause) + place, () => resume(pause), "end"));
 }
 
 export function drawPauses() {
-  const pauses = [...store.pause.values()].sort((a, b) =>
-    widestFirst.indexOf(a.kind) - widestFirst.indexOf(b.kind) || a.namespace.localeCompare(b.namespace) || a.name.localeCompare(b.name));
-  show("pauses",
-    pauses.slice(0, maxShown).map((pause) => h("li", {},
-      h("div", {},
-        h("div.heading", {}, h("strong", {}, nameOf(pause)), pause.suspends ? h("span.pill.Suspended", {}, "Suspended") : h("span.pill.Paused", {}, "Paused")),
-        pause.reason && h("p", {}, pause.reason),
-        h("p.muted", {}, signature(pause)),
-        pause.ignored && h("p.warning", {}, pause.ignored)),
-      pause.resumable && button("Resume", nameOf(pause), () => resume(pause), "end"))),
-    pauses.length > maxShown && h("li.muted", {}, `And ${pauses.length - maxShown} more; filter the namespaces by state to see them.`),
-    !pauses.length && h("li.empty", {}, "Nothing is paused or suspended."));
+  const order = (/** @type {string} */ a, /** @type {string} */ b) => Number(a > b) - Number(a < b);
+  // What a person has set comes before what a manifest says, of which there may be hundreds.
+  const found = matching([...store.pause.values()], textsOfPause).sort((a, b) =>
+    widestFirst.indexOf(a.kind) - widestFirst.indexOf(b.kind) || Number(a.inSpec) - Number(b.inSpec) || order(a.namespace, b.namespace) || order(a.name, b.name));
+  const inSpec = found.filter((pause) => pause.inSpec).length;
+  const total = found.length < store.pause.size ? `${found.length} of ${store.pause.size} match` : found.length > 0 && `${found.length} in all`;
+  const { rows, controls } = paged(found, position, "pauses", pausesOnAPage);
+  show("pause-count", total, inSpec > 0 && `, ${inSpec} by spec.paused`);
+  show("pauses", rows.map((pause) => pauseItem(pause)), !rows.length && h("li.empty", {}, filter.text && store.pause.size ? "None matches the filter." : "Nothing is paused or suspended."));
+  show("pause-pages", controls && h("div.bar.foot", {}, controls));
 }

@@ -1,22 +1,28 @@
-// What the server sends and takes. entries.go and actions.go define the same.
+// What the server sends and takes. entries.go and request.go define the same.
 
 interface Viewer { user: string; cluster: string; namespace: string; seesClusterWindows: boolean }
 interface Target { kind: string; namespace: string; name: string }
-interface Span { start: string; end: string; unknown?: boolean }
+interface Span { start: string; end: string; intermittent?: boolean; unknown?: boolean }
+interface CheckResult { name: string; state: string; message: string }
+interface HistoryEvent { at: string; reason: string; message: string; warning?: boolean }
 
 interface ContextEntry {
   namespace: string; name: string;
   phase: string; reason: string; current: string; target: string; pin: string; available?: string[]; wave: string; schedule: string;
-  state: string; why?: string[]; version: string; next?: string; notes?: string[];
+  state: string; why?: string[]; version: string; sleep?: string[]; next?: string; notes?: string[];
+  failed?: boolean; halted?: string; maySleep?: boolean; results?: CheckResult[];
   actions?: { command: string; effect: string }[];
 }
 
 interface Wave {
   name: string; reached: boolean; total: number; updated: number; skipped?: number; failed?: number;
-  needsApproval?: boolean; waitingFor?: string; namespaces?: string[];
+  needsApproval?: boolean; waitingFor?: string; summary: string;
 }
-interface Rollout { version: string; channel?: string; state: string; message?: string; waves?: Wave[] }
-interface ClassEntry { name: string; released: string; rollouts?: Rollout[]; problems?: string[] }
+interface Rollout {
+  version: string; channel: string; state: string; health: "good" | "pending" | "flawed" | "bad"; message: string;
+  retriable: boolean; superseded: boolean; waves?: Wave[];
+}
+interface ClassEntry { name: string; released: string; origin: string; signers?: string[]; rollouts?: Rollout[]; problems?: string[]; findings?: string[] }
 
 interface PauseEntry extends Target {
   suspends: boolean; inSpec: boolean; reason: string; by: string; until?: string; ignored?: string; resumable: boolean;
@@ -35,9 +41,15 @@ interface WindowSpec {
 interface Lane extends WindowSpec {
   origin: { kind: string; name: string }; imposed?: boolean; objects?: ObjectSelector[]; active: boolean; error?: string; spans?: Span[];
 }
-interface ScheduleEntry { stopped?: Span[]; frozen?: Span[]; lanes?: Lane[] }
+interface ScheduleEntry { closed?: Span[]; frozen?: Span[]; paused?: Span[]; suspended?: Span[]; stopped?: Span[]; unknown?: Span[]; lanes?: Lane[] }
 
-interface Update { entries: Record<string, unknown>; broken?: string }
-interface Answer { warnings?: string[]; occurrences?: { start?: string; end?: string }[]; spans?: Span[] }
+interface Update { entries: Record<string, unknown>; broken?: string; unanswered?: string }
+interface Preview { effects?: string[]; warnings?: string[]; caveat?: string }
+interface Answer extends Preview {
+  /** The change was refused, because it no longer does what the dialog said. */
+  changed: boolean;
+  notes?: string[]; occurrences?: { start?: string; end?: string }[]; spans?: Span[]; history?: HistoryEvent[]; logs?: { name: string; text: string }[];
+}
+type Change = [action: string, body: object, done: string];
 
 type Child = Node | string | number | false | null | undefined | Child[];

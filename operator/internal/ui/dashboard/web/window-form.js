@@ -1,8 +1,9 @@
 // The form for a new window, with a preview from the operator's own evaluation.
 
-import { ask, field } from "./dialogs.js";
+import { ask, field } from "./ask.js";
+import { messageOf, post } from "./connection.js";
 import { byId, h, show } from "./dom.js";
-import { messageOf, post, viewer } from "./store.js";
+import { viewer } from "./store.js";
 import { localTimes, moment, zone } from "./time.js";
 import { days, laneStrip } from "./timeline.js";
 
@@ -36,33 +37,39 @@ function showRelevantFields(form) {
 async function previewOf(form) {
   try {
     const body = read(form);
-    const { occurrences, spans, warnings } = await post("preview-window", body);
+    const { occurrences, spans } = await post("preview-window", body);
     return [
       days(),
       laneStrip({ ...body.spec.windows[0], spans }),
       h("h3", {}, occurrences ? `Coming occurrences, in ${zone}` : "No occurrence is in sight"),
       h("ol", {}, occurrences?.map(({ start, end }) => h("li", {}, h("span", {}, start ? moment(start) : "Active now"), "→ ", end ? moment(end) : "no end"))),
-      warnings?.map((warning) => h("p.warning", {}, localTimes(warning))),
     ];
   } catch (error) {
-    return h("p.error", {}, messageOf(error));
+    return h("p.error", {}, localTimes(messageOf(error)));
   }
 }
 
-/** @param {string} namespace */
-export function newWindow(namespace) {
+/** @param {HTMLFormElement} form @param {boolean} dryRun @returns {Change | undefined} */
+function creation(form, dryRun) {
+  showRelevantFields(form);
+  const body = read(form);
+  if (!dryRun) return ["add-window", body, `Created window ${body.name}`];
+  // What it reaches does not depend on its name, so that shows before one is typed.
+  return body.kind === "ReconcileWindow" && !body.namespace ? undefined : ["add-window", { ...body, name: `preview-${Date.now()}` }, ""];
+}
+
+/** @param {string} namespace @param {string} contexts The one class that it is for, or "" for all. */
+export function newWindow(namespace, contexts) {
   show("zones", Intl.supportedValuesOf("timeZone").map((name) => h("option", {}, name)));
   byId("cluster-scope").toggleAttribute("disabled", !viewer()?.seesClusterWindows);
-  const form = ask("window", "New window", (filled) => ["add-window", read(filled), `Created window ${field(filled, "name").value}`]);
-  field(form, "namespace").value = namespace;
-  field(form, "timeZone").value = zone;
+  const { form, signal } = ask("window", "New window", "Create", creation, { namespace, contexts, timeZone: zone });
   let latest = 0;
   const refresh = async () => {
     showRelevantFields(form);
     const mine = ++latest;
     const preview = await previewOf(form);
-    if (mine === latest) show("preview", preview);
+    if (mine === latest && !signal.aborted) show("preview", preview);
   };
-  form.oninput = refresh;
+  form.addEventListener("input", refresh, { signal });
   refresh();
 }

@@ -4,7 +4,7 @@ import { deleteWindow, nameOf } from "./dialogs.js";
 import { button, h, show } from "./dom.js";
 import { paged } from "./pager.js";
 import { store } from "./store.js";
-import { days, describe, laneStrip } from "./timeline.js";
+import { coming, days, describe, laneLayer, laneStrip } from "./timeline.js";
 
 const position = { page: 0 };
 
@@ -24,7 +24,7 @@ function reach({ namespace, appliesTo, contexts }) {
   const where = !appliesTo
     ? `by reference${namespace && ` in ${namespace}`}`
     : namespace || `imposed on ${appliesTo.namespaces?.join(", ") ?? (appliesTo.namespaceSelector ? "namespaces by label" : "all")}`;
-  return `${where} · reaches ${contexts}`;
+  return [where, appliesTo?.contexts && `for ${appliesTo.contexts.join(", ")}`, `reaches ${contexts || "no Context"}`].filter(Boolean).join(" · ");
 }
 
 /** @param {WindowEntry} entry */
@@ -33,11 +33,12 @@ function windowRows(entry) {
   const lanes = store.schedule.get(entry.schedule)?.lanes ?? [undefined];
   const rowspan = String(lanes.length);
   return h("tbody", {}, lanes.map((lane, i) => h("tr", {},
-    i === 0 && h("th", { scope: "row", rowspan }, entry.name, entry.active && h("span.tag.active", {}, "active"), h("div.muted", {}, reach(entry))),
+    i === 0 && h("th", { scope: "row", rowspan }, entry.name, entry.active && entry.contexts > 0 && h("span.tag.active", {}, "active"),
+      h(entry.contexts ? "div.muted" : "div.warning", {}, reach(entry))),
     h("td", {},
       h("div", {}, lane ? describe(lane, entry.objects) : "It has no windows"),
-      h("div.muted", {}, lane?.description),
+      h("div.muted", {}, [lane?.description, lane?.schedule && coming([laneLayer(lane)], 1)[0]].filter(Boolean).join(" · ")),
       i === 0 && entry.problems?.map((problem) => h("div.error", {}, problem))),
-    i === 0 && h("td", { rowspan }, button("Delete", `window ${nameOf(entry)}`, () => deleteWindow(entry))),
-    h("td", {}, lane && laneStrip(lane)))));
+    i === 0 && h("td.action", { rowspan }, button("Delete", `window ${nameOf(entry)}`, () => deleteWindow(entry))),
+    h("td.week", {}, lane && laneStrip(lane)))));
 }
