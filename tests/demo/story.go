@@ -25,6 +25,7 @@ func tell(s *stage, repository *chartrepo.Server) {
 	untouched := s.read(workloadOf("team-c"), identity)
 	upgradeOne(s)
 	pauseOne(s)
+	sleepAndWake(s)
 	catchBrokenVersion(s, repository)
 
 	s.say("Through all of this, team-c kept the pod that it started with.")
@@ -83,17 +84,21 @@ spec: %s`, team.namespace, team.spec))
 	s.say("The controller reconciles Widgets, and signs each with its version.")
 	var widgets []string
 	for _, team := range teams {
-		widgets = append(widgets, fmt.Sprintf(`
-apiVersion: example.stagger.dev/v1alpha1
-kind: Widget
-metadata: {name: greeting, namespace: %s}
-spec: {message: hello}`, team.namespace))
+		widgets = append(widgets, widget(team.namespace))
 	}
 	s.apply(strings.Join(widgets, "\n---"))
 	for _, team := range teams {
 		s.await(widgetOf(team.namespace), "{.status.controllerVersion}", team.runs)
 	}
 	s.kubectl("get widgets -A")
+}
+
+func widget(namespace string) string {
+	return fmt.Sprintf(`
+apiVersion: example.stagger.dev/v1alpha1
+kind: Widget
+metadata: {name: greeting, namespace: %s}
+spec: {message: hello}`, namespace)
 }
 
 func upgradeOne(s *stage) {
@@ -108,7 +113,7 @@ func pauseOne(s *stage) {
 	s.say("team-b pauses. Paused means that no pod of its controller is left.")
 	s.kubectl(`-n team-b patch ctx example --type merge -p {"spec":{"paused":true}}`)
 	s.kubectl("-n team-b wait ctx/example --for condition=Paused --timeout 2m")
-	s.check("pods -A -l stagger.dev/namespace=team-b --field-selector status.phase!=Succeeded,status.phase!=Failed", "{.items[*].metadata.name}", "")
+	s.check(livePodsOf("team-b"), "{.items[*].metadata.name}", "")
 	s.kubectl("get ctx -A")
 
 	s.say("Two teams edit their Widgets. team-b's no longer follows.")
@@ -124,6 +129,22 @@ func pauseOne(s *stage) {
 	s.await(widgetOf("team-b"), "{.status.observedMessage}", "goodbye")
 	awaitRunning(s, "team-b", newVersion)
 	s.kubectl("-n team-b get widgets")
+}
+
+func sleepAndWake(s *stage) {
+	s.say("The admin lets a controller sleep while its namespace has no Widget. team-b deletes its last one.")
+	s.kubectl(`patch controllerclass example --type merge -p {"spec":{"sleep":{"when":"Empty","after":"2s"}}}`)
+	s.kubectl("-n team-b delete widget greeting")
+	s.kubectl("-n team-b wait ctx/example --for condition=Sleeping --timeout 2m")
+	s.check(livePodsOf("team-b"), "{.items[*].metadata.name}", "")
+	s.kubectl("stagger status example")
+
+	s.say("A new Widget wakes the controller, which then reconciles it.")
+	s.apply(widget("team-b"))
+	s.await(widgetOf("team-b"), "{.status.controllerVersion}", newVersion)
+	awaitRunning(s, "team-b", newVersion)
+	s.check(contextOf("team-b"), "{.status.sleep.lastWakeUp.cause}", "ObjectChanged")
+	s.kubectl("get ctx -A -o wide")
 }
 
 func catchBrokenVersion(s *stage, repository *chartrepo.Server) {
@@ -193,4 +214,8 @@ func widgetOf(namespace string) string { return "-n " + namespace + " widget gre
 
 func workloadOf(namespace string) string {
 	return "deployments,pods -A -l stagger.dev/namespace=" + namespace
+}
+
+func livePodsOf(namespace string) string {
+	return "pods -A -l stagger.dev/namespace=" + namespace + " --field-selector status.phase!=Succeeded,status.phase!=Failed"
 }
