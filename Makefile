@@ -8,8 +8,11 @@ IMAGES ?= stagger-operator example-controller
 DOWNLOAD_URL ?= https://github.com/stagger-operator/stagger/releases/download/$(VERSION)
 
 # Numbers of namespaces: beside the floor and the baseline, and for Stagger alone.
-SIZES ?= 200,1000
+SIZES ?= 200
 GROWTH ?=
+# Numbers of namespaces for the measurements of a chart and of sleep.
+CHART ?=
+SLEEP ?= 1000
 
 build: ## Build the operator, the program that renders its charts, and the plugin into bin/.
 	go build -o bin/ ./operator/cmd/stagger-operator ./operator/cmd/stagger-renderer ./operator/cmd/kubectl-stagger
@@ -31,7 +34,7 @@ chaos: build ## Run the fault test's long form. STAGGER_CHAOS_SEED repeats a run
 
 bench: ## Measure Stagger beside the floor and a baseline. Needs Linux.
 	go build -o bin/ ./tests/bench
-	bin/bench $(if $(SIZES),--sizes $(SIZES)) $(if $(GROWTH),--growth $(GROWTH)) $(if $(CHART),--chart $(CHART)) $(BENCH_FLAGS)
+	bin/bench $(if $(SIZES),--sizes $(SIZES)) $(if $(GROWTH),--growth $(GROWTH)) $(if $(CHART),--chart $(CHART)) $(if $(SLEEP),--sleep $(SLEEP)) $(if $(RUNS),--runs $(RUNS)) $(BENCH_FLAGS)
 
 lint: ## Run golangci-lint, which includes go vet, and tsc and shellcheck.
 	scripts/lint

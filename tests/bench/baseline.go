@@ -29,7 +29,7 @@ func (b *bench) measureBaseline() error {
 	}
 	var process *testcluster.Process
 	began := time.Now()
-	b.baseline, err = b.timed(func() (err error) {
+	took, err := b.timed(func() (err error) {
 		process, err = testcluster.StartProcess(filepath.Join(b.Dir, "baseline.log"), self, "--be-baseline", b.OperatorKubeconfig)
 		return err
 	}, b.everyWorkloadExists)
@@ -39,7 +39,10 @@ func (b *bench) measureBaseline() error {
 	if err != nil {
 		return err
 	}
-	return b.reportBringUp("baseline", b.baseline, process.Pid(), began)
+	b.samples.add(baselineTime, took.Seconds())
+	b.samples.add(baselineRatio, float64(took)/float64(b.floor))
+	_, err = b.reportCost("baseline: until every workload exists", took, process.Pid(), began)
+	return err
 }
 
 // serveBaseline runs the stock Reconciler at its best: its server-side applier, no client rate

@@ -18,15 +18,11 @@ import (
 	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
-const (
-	chartName, chartVersion = "external-secrets", "2.9.0"
-	// chartTarget is how many times as long as the plain package the chart may take.
-	chartTarget = 1.2
-)
+const chartName, chartVersion = "external-secrets", "2.9.0"
 
 // compareChart brings up the same objects from an upstream chart and from a plain package, each on a
 // fresh cluster. The chart's time includes rendering it.
-func compareChart(ctx context.Context, namespaces int, profile string) error {
+func compareChart(ctx context.Context, o options, namespaces int) error {
 	dir, err := os.MkdirTemp("", "stagger-bench-")
 	if err != nil {
 		return err
@@ -41,24 +37,29 @@ func compareChart(ctx context.Context, namespaces int, profile string) error {
 		return err
 	}
 	fmt.Printf("\n%d namespaces of %s %s\n", namespaces, chartName, chartVersion)
-	var took [2]time.Duration
-	for i, pkg := range []benchPackage{plain, chart} {
-		b := &bench{ctx: ctx, pkg: pkg, result: &result{namespaces: namespaces, compared: true}, profile: profile}
-		err := b.onFreshCluster(func(b *bench) error {
-			if err := b.startOperator(); err != nil {
+	times := []figure{{"plain package: until every Context is Ready", "%.1f s"}, {"chart: until every Context is Ready", "%.1f s"}}
+	ratio, all := figure{"the chart over the plain package", "%.2f×"}, samples{}
+	for run := range o.runs {
+		for i, pkg := range []benchPackage{plain, chart} {
+			o.pkg = pkg
+			b := &bench{ctx: ctx, options: o, result: &result{namespaces: namespaces, compared: true}}
+			err := b.onFreshCluster(func(b *bench) error {
+				if err := errors.Join(b.startOperator(), b.await(b.allRun(chartVersion))); err != nil {
+					return err
+				}
+				took := time.Since(b.launched)
+				all.add(times[i], took.Seconds())
+				_, err := b.reportCost(times[i].label, took, b.OperatorPid(), b.launched)
+				return err
+			})
+			if err != nil {
 				return err
 			}
-			if err := b.await(b.allRun(chartVersion)); err != nil {
-				return err
-			}
-			took[i] = time.Since(b.launched)
-			return b.reportCost([]string{"plain package", "chart"}[i]+": until every Context is Ready", took[i], b.OperatorPid(), b.launched, "")
-		})
-		if err != nil {
-			return err
 		}
+		all.add(ratio, all[times[1]][run]/all[times[0]][run])
 	}
-	report("the chart against the plain package", "%.2f× (the target is %.1f×)", float64(took[1])/float64(took[0]), chartTarget)
+	fmt.Printf("\nthe median and range of %d runs\n", o.runs)
+	all.report(times[0], times[1], ratio)
 	return nil
 }
 

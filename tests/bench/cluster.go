@@ -28,12 +28,10 @@ const threads = 8
 type bench struct {
 	*scenario.World
 	*result
-	ctx       context.Context
-	pkg       benchPackage
-	seen      *sight
-	unrelated int
-	profile   string
-	probes    []string
+	options
+	ctx    context.Context
+	seen   *clusterWatch
+	probes []string
 	// launched is when the operator was last started.
 	launched time.Time
 }

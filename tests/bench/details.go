@@ -15,7 +15,11 @@ import (
 )
 
 func (b *bench) patch(namespace, patch string) error {
-	return b.Client.Patch(b.ctx, b.context(namespace), client.RawPatch(types.MergePatchType, []byte(patch)))
+	return b.Client.Patch(b.ctx, b.context(namespace), mergePatch(patch))
+}
+
+func mergePatch(patch string) client.Patch {
+	return client.RawPatch(types.MergePatchType, []byte(patch))
 }
 
 func (b *bench) patchAndAwait(namespace, patch, state string) error {
@@ -72,8 +76,13 @@ func (b *bench) restart() error {
 	if err != nil {
 		return err
 	}
+	writes, aboutTenants, err := b.countRequestsSinceLaunch()
+	report("a restart", "%d requests about a namespace; %d writes; CPU %s; %.0f MiB", aboutTenants, writes, used.cpu, used.nowMiB)
+	return err
+}
+
+func (b *bench) countRequestsSinceLaunch() (writes, aboutTenants int, _ error) {
 	requests, err := b.requestsSince(b.launched)
-	var writes, aboutTenants int
 	for _, request := range requests {
 		if request.IsWrite() {
 			writes++
@@ -82,8 +91,7 @@ func (b *bench) restart() error {
 			aboutTenants++
 		}
 	}
-	report("a restart", "%d requests, %d of them about a namespace; %d writes; CPU %s; %.0f MiB", len(requests), aboutTenants, writes, used.cpu, used.nowMiB)
-	return err
+	return writes, aboutTenants, err
 }
 
 func (b *bench) idle() error {

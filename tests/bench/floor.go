@@ -42,6 +42,7 @@ func (b *bench) measureFloor() error {
 			return nil
 		})
 	}, b.everyWorkloadExists)
+	b.samples.add(floorTime, b.floor.Seconds())
 	report("floor: until every workload exists", "%s, for %d objects a namespace", b.floor, len(template))
 	return err
 }

@@ -24,76 +24,106 @@ func main() {
 	}
 }
 
+// options are the flags that every measurement follows.
+type options struct {
+	pkg       benchPackage
+	runs      int
+	unrelated int
+	profile   string
+	// brief leaves out what is measured only in the last run.
+	brief bool
+}
+
 func run(ctx context.Context) error {
 	flags := pflag.NewFlagSet("bench", pflag.ExitOnError)
-	var sizes, growth []int
-	flags.IntSliceVar(&sizes, "sizes", nil, "numbers of namespaces at which to compare Stagger with the floor and the baseline")
-	flags.IntSliceVar(&growth, "growth", nil, "numbers of namespaces at which to measure Stagger alone, on a lean control plane")
+	o := options{pkg: findPackage()}
+	sizes := flags.IntSlice("sizes", nil, "numbers of namespaces at which to compare Stagger with the floor and the baseline")
+	growth := flags.IntSlice("growth", nil, "numbers of namespaces at which to measure Stagger alone, on a lean control plane")
 	chart := flags.Int("chart", 0, "number of namespaces at which to compare an upstream chart with the same objects as a plain package")
-	unrelated := flags.Int("unrelated", 20000, "pods and Secrets of others, added at the first size")
+	sleep := flags.Int("sleep", 0, "number of namespaces at which to measure sleep")
+	flags.IntVar(&o.runs, "runs", 5, "how often the contenders of --sizes and --chart take turns")
+	flags.BoolVar(&o.brief, "brief", false, "measure only bring-up and a rollout")
+	flags.IntVar(&o.unrelated, "unrelated", 20000, "pods and Secrets of others, added at the first size")
+	flags.StringVar(&o.profile, "pprof", "0", "the operator's --pprof-bind-address")
 	limit := flags.Duration("timeout", 4*time.Hour, "when to give up")
 	plot := flags.String("plot", "", "SVG `file` for a plot of the results")
-	profile := flags.String("pprof", "0", "the operator's --pprof-bind-address")
 	baseline := flags.String("be-baseline", "", "run as the baseline's operator, with this kubeconfig")
 	if err := flags.Parse(os.Args[1:]); err != nil {
 		return err
 	}
-	pkg := findPackage()
 	if *baseline != "" {
-		return serveBaseline(ctx, *baseline, pkg)
+		return serveBaseline(ctx, *baseline, o.pkg)
 	}
-	if all := slices.Concat(sizes, growth); (len(all) == 0 && *chart == 0) || *chart < 0 || slices.ContainsFunc(all, func(size int) bool { return size < 1 }) {
-		return errors.New("give --sizes or --growth, as numbers of namespaces with commas between them, or --chart with one number")
+	all := slices.Concat(*sizes, *growth)
+	if len(all)+*chart+*sleep == 0 || min(*chart, *sleep) < 0 || slices.ContainsFunc(all, func(size int) bool { return size < 1 }) || o.runs < 1 {
+		return errors.New("give --sizes or --growth, as numbers of namespaces with commas between them, or --chart or --sleep with one number; --runs must be at least 1")
 	}
 	ctx, cancel := context.WithTimeout(ctx, *limit)
 	defer cancel()
 
-	if *chart > 0 {
-		if err := compareChart(ctx, *chart, *profile); err != nil || len(sizes)+len(growth) == 0 {
+	fmt.Printf("package %s, version %s\n", o.pkg.class, o.pkg.newer)
+	var results []result
+	for i, size := range all {
+		r := result{namespaces: size, compared: i < len(*sizes), samples: samples{}}
+		measure := measureAlone
+		if r.compared {
+			measure = compare
+		}
+		if err := measure(ctx, o, &r); err != nil {
 			return err
 		}
-	}
-	fmt.Printf("package %s, version %s\n", pkg.class, pkg.newer)
-	var all []result
-	for i, size := range slices.Concat(sizes, growth) {
-		r := result{namespaces: size, compared: i < len(sizes)}
-		if r.compared {
-			fmt.Printf("\n%d namespaces\n", size)
-		} else {
-			fmt.Printf("\n%d namespaces, on a lean control plane\n", size)
-		}
-		measurements := []func(*bench) error{(*bench).measureStagger}
-		if r.compared {
-			measurements = []func(*bench) error{(*bench).measureFloor, (*bench).measureBaseline, (*bench).measureStagger}
-		}
-		for _, measure := range measurements {
-			b := &bench{ctx: ctx, pkg: pkg, result: &r, profile: *profile}
-			if i == 0 {
-				b.unrelated = *unrelated
-			}
-			if err := b.onFreshCluster(measure); err != nil {
-				return err
-			}
-		}
-		if all = append(all, r); i > len(sizes) {
-			first := all[len(sizes)]
+		o.unrelated = 0
+		if results = append(results, r); i > len(*sizes) && !o.brief {
+			first := results[len(*sizes)]
 			report(fmt.Sprintf("growth from %d namespaces", first.namespaces), "CPU %.1f×; peak memory %.1f×", float64(r.cpu)/float64(first.cpu), r.peakMiB/first.peakMiB)
 		}
 		// A size can take an hour, so a run that is ended early still leaves a plot of the others.
 		if *plot != "" {
-			if err := writePlot(*plot, all); err != nil {
+			if err := writePlot(*plot, results); err != nil {
 				return err
 			}
 		}
 	}
+	if *chart > 0 {
+		if err := compareChart(ctx, o, *chart); err != nil {
+			return err
+		}
+	}
+	if *sleep > 0 {
+		return measureSleep(ctx, o, *sleep)
+	}
 	return nil
 }
 
-// result holds what the plot shows. Everything is printed as it is measured.
+// compare lets the contenders take turns, so that a slow spell of the machine hits them alike.
+func compare(ctx context.Context, o options, r *result) error {
+	for run := 1; run <= o.runs; run++ {
+		fmt.Printf("\n%d namespaces, run %d of %d\n", r.namespaces, run, o.runs)
+		for _, measure := range []func(*bench) error{(*bench).measureFloor, (*bench).measureBaseline, (*bench).measureStagger} {
+			b := &bench{ctx: ctx, options: o, result: r}
+			b.brief = o.brief || run < o.runs
+			if err := b.onFreshCluster(measure); err != nil {
+				return err
+			}
+		}
+	}
+	fmt.Printf("\n%d namespaces, the median and range of %d runs\n", r.namespaces, o.runs)
+	r.samples.report(floorTime, baselineTime, baselineRatio, staggerTime, staggerRatio, bringUpRequests, bringUpCPU, rolloutTime, rolloutRequests, rolloutPeak)
+	return nil
+}
+
+func measureAlone(ctx context.Context, o options, r *result) error {
+	fmt.Printf("\n%d namespaces, on a lean control plane\n", r.namespaces)
+	return (&bench{ctx: ctx, options: o, result: r}).onFreshCluster((*bench).measureStagger)
+}
+
+// result is what has been measured at one size. Everything is also printed as it is measured.
 type result struct {
-	namespaces               int
-	compared                 bool
-	floor, baseline, stagger time.Duration
+	namespaces int
+	compared   bool
+	samples    samples
+	// floor and stagger are the times of bring-up in the latest run.
+	floor, stagger time.Duration
 	// cpu and peakMiB are the operator's, through bring-up, a rollout and a window.
 	cpu     time.Duration
 	peakMiB float64

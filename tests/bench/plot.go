@@ -39,13 +39,15 @@ func writePlot(path string, results []result) error {
 		label := fmt.Sprintf("%d namespaces", r.namespaces)
 		if r.compared {
 			times = append(times,
-				bar{fmt.Sprint("floor, ", r.namespaces), grey, r.floor.Seconds()},
-				bar{fmt.Sprint("baseline, ", r.namespaces), grey, r.baseline.Seconds()},
-				bar{fmt.Sprint("Stagger, ", r.namespaces), blue, r.stagger.Seconds()})
+				bar{fmt.Sprint("floor, ", r.namespaces), grey, r.samples.median(floorTime)},
+				bar{fmt.Sprint("baseline, ", r.namespaces), grey, r.samples.median(baselineTime)},
+				bar{fmt.Sprint("Stagger, ", r.namespaces), blue, r.samples.median(staggerTime)})
 		} else {
 			label += ", lean"
 		}
-		memory, cpu = append(memory, bar{label, blue, r.peakMiB}), append(cpu, bar{label, blue, r.cpu.Seconds()})
+		if r.cpu > 0 {
+			memory, cpu = append(memory, bar{label, blue, r.peakMiB}), append(cpu, bar{label, blue, r.cpu.Seconds()})
+		}
 	}
 	rows := slices.Concat(
 		chart("From the start until every workload exists", "%.1f s", times),

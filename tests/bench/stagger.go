@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -14,9 +13,16 @@ import (
 
 func (b *bench) measureStagger() error {
 	steps := []func() error{b.bringUp, b.rollOut, b.window, b.totals, b.restart, b.idle}
-	if b.compared {
+	if b.brief {
+		steps = steps[:2]
+	} else if b.compared {
 		steps = []func() error{b.bringUp, b.oneVersionChange, b.pausesAtRest, b.addProbes, b.rollOut, b.window, b.totals, b.restart, b.idle, b.others}
 	}
+	return b.carryOut(steps...)
+}
+
+// carryOut also fails if a promise was broken on the way.
+func (b *bench) carryOut(steps ...func() error) error {
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
@@ -46,37 +52,17 @@ func (b *bench) bringUp() error {
 		return err
 	}
 	b.stagger = time.Since(b.launched).Round(10 * time.Millisecond)
-	if err := b.reportBringUp("Stagger", b.stagger, b.OperatorPid(), b.launched); err != nil {
+	spent, err := b.reportCost("Stagger: until every workload exists", b.stagger, b.OperatorPid(), b.launched)
+	if err = errors.Join(err, b.await(b.allRun(b.pkg.newer))); err != nil {
 		return err
 	}
-	if err := b.await(b.allRun(b.pkg.newer)); err != nil {
-		return err
+	if b.compared {
+		b.samples.add(staggerTime, b.stagger.Seconds())
+		b.samples.add(staggerRatio, float64(b.stagger)/float64(b.floor))
+		b.samples.add(bringUpRequests, spent.requests)
+		b.samples.add(bringUpCPU, spent.cpu.Seconds())
 	}
-	return b.reportCost("Stagger: until every Context is Ready", time.Since(b.launched), b.OperatorPid(), b.launched, "")
-}
-
-func (b *bench) reportBringUp(who string, took time.Duration, pid int, began time.Time) error {
-	ratio := ""
-	if b.floor > 0 {
-		ratio = fmt.Sprintf(" (%.2f× the floor)", float64(took)/float64(b.floor))
-	}
-	return b.reportCost(who+": until every workload exists", took, pid, began, ratio)
-}
-
-func (b *bench) reportCost(what string, took time.Duration, pid int, began time.Time, remark string) error {
-	used, err := usageOf(pid)
-	if err != nil {
-		return err
-	}
-	requests, err := b.requestsSince(began)
-	inTime := 0
-	for _, request := range requests {
-		if request.Time.Before(began.Add(took)) {
-			inTime++
-		}
-	}
-	report(what, "%s%s; %.1f requests a namespace; CPU so far %s; peak %.0f MiB",
-		took.Round(10*time.Millisecond), remark, float64(inTime)/float64(b.namespaces), used.cpu, used.peakMiB)
+	_, err = b.reportCost("Stagger: until every Context is Ready", b.seen.lastChange().Sub(b.launched), b.OperatorPid(), b.launched)
 	return err
 }
 
@@ -87,7 +73,11 @@ func (b *bench) rollOut() error {
 		if err != nil {
 			return err
 		}
-		return b.reportCost("a rollout to all", took, b.OperatorPid(), began, "")
+		spent, err := b.reportCost("a rollout to all", took, b.OperatorPid(), began)
+		b.samples.add(rolloutTime, took.Seconds())
+		b.samples.add(rolloutRequests, spent.requests)
+		b.samples.add(rolloutPeak, spent.peakMiB)
+		return err
 	})
 }
 
