@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"slices"
 	"testing"
 	"time"
 )
@@ -22,11 +21,10 @@ func TestSleepAndWake(t *testing.T) {
 		created := time.Now()
 		applyWidget(t, "team-a", "awake")
 		awaitWidget(t, "team-a", "observedMessage", "awake")
-		waits = append(waits, time.Since(created).Round(10*time.Millisecond))
+		waits = append(waits, time.Since(created))
 		await(t, "-n team-a ctx/example", "jsonpath={.status.sleep.lastWakeUp.cause}=ObjectChanged")
 	}
-	slices.Sort(waits)
-	t.Logf("from a Widget's creation to its reconciliation: median %s, of %v", waits[len(waits)/2], waits)
+	logMedian(t, "from a Widget's creation to its reconciliation", waits)
 
 	kubectl(t, "delete widgets --all -A --timeout 1m")
 	site.removeFully(t, "Uninstall with Helm")
