@@ -77,7 +77,7 @@ func setup(mgr manager.Manager, options Options) error {
 			Contexts: r.Contexts, Classes: r.Classes, Namespaces: r.Namespaces, Windows: r.Windows, Pods: r.Pods, Objects: r.PerNamespace,
 			ContextRecords: r.ContextRecords, ClassRecords: r.ClassRecords, MarkerRecords: r.MarkerRecords,
 			Templates: templates, Rollouts: r.rollouts, Orphans: r.orphans,
-			Managed: r.managed,
+			Managed: r.managed, PodReader: &apply.PodReader{Client: c},
 			Queries: &queries.Runner{Secrets: c, Namespace: options.Namespace, Clock: now, Wake: r.wakeForChecks},
 		}),
 		r.classQueue.Register(mgr, classWorkers, r.leader.Ready, &classes.Reconciler{

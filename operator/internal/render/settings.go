@@ -99,6 +99,11 @@ func ControllerNamespace(class *v1alpha1.ControllerClass, namespace string) stri
 	return Settings{Class: class.Name, ControllerNamespace: controllerNamespaceOf(class)}.ControllerNamespaceFor(namespace)
 }
 
+// SharesControllerNamespace reports whether all tenants' controllers run in one namespace.
+func SharesControllerNamespace(class *v1alpha1.ControllerClass) bool {
+	return !strings.Contains(controllerNamespaceOf(class), "${")
+}
+
 func controllerNamespaceOf(class *v1alpha1.ControllerClass) string {
 	fallback := "stagger-" + class.Name
 	if policy.Format(class) != channel.Plain {

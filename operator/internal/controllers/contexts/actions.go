@@ -157,28 +157,6 @@ func (p *pass) pauseAutoscaler(ctx context.Context, act action.PauseAutoscaler) 
 	return nil
 }
 
-func (p *pass) readPods(ctx context.Context, workloads []inventory.Object) (*action.PodList, error) {
-	list := &action.PodList{}
-	for _, workload := range workloads {
-		pods, sets, err := p.Objects.ReadPods(ctx, workload)
-		if err != nil {
-			return nil, fmt.Errorf("listing the pods of %s: %w", workload.Ref, err)
-		}
-		list.Pods, list.ReplicaSets = append(list.Pods, pods...), append(list.ReplicaSets, sets...)
-	}
-	return list, nil
-}
-
-func (p *pass) deletePods(ctx context.Context, pods []inventory.Pod) error {
-	p.observed.Facts.DeletedPods = true
-	for _, pod := range pods {
-		if err := p.Objects.DeletePod(ctx, pod); err != nil {
-			return fmt.Errorf("deleting pod %s: %w", pod.Name, err)
-		}
-	}
-	return nil
-}
-
 func (p *pass) remove(ctx context.Context, objects []inventory.Object) error {
 	for _, object := range objects {
 		if err := p.Objects.Remove(ctx, p.owner, object); err != nil {

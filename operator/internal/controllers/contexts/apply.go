@@ -119,6 +119,7 @@ func (p *pass) applyItems(ctx context.Context, items []action.Item, outcomes map
 		default:
 			outcomes[key] = action.Outcome{Fingerprint: result.Live.Fingerprint, Borrowed: result.Borrowed}
 			facts.Found[key] = result.Live
+			p.memory.podless.noteApplied(item.Live, result.Live)
 			if !result.Unchanged {
 				p.noteRepair(ctx, item.Repair)
 			}

@@ -22,6 +22,9 @@ type contextMemory struct {
 
 	secrets map[string]comparedSecret
 
+	// podless is kept only while a swap is under way.
+	podless podless
+
 	repairs repair.History
 	// scaleUps counts how often somebody has scaled up a workload that must be at zero, the last
 	// time at lastScaleUp. scaleDown paces Stagger's answers.
@@ -78,6 +81,9 @@ func (m *contextMemory) shouldRetry(context *v1alpha1.Context, class *v1alpha1.C
 
 // settle notes how a pass ended, and gives the time of the next try of anything refused.
 func (m *contextMemory) settle(next plan.Plan, retried bool, now time.Time) time.Time {
+	if next.Status.Phase != v1alpha1.PhaseProgressing {
+		m.podless = nil
+	}
 	if !next.NeedsNoPods {
 		m.scaleUps, m.scaleDown = 0, queue.Backoff{}
 	}

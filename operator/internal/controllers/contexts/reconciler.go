@@ -59,6 +59,7 @@ type Reconciler struct {
 	Namespaces     state.Namespaces
 	Windows        state.Windows
 	Pods           *cache.Cache[inventory.Pod]
+	PodReader      *apply.PodReader
 	Objects        *apply.Applier
 	ContextRecords state.ContextRecords
 	ClassRecords   *store.Records[record.Class]

@@ -46,7 +46,7 @@ type (
 	// ReadPods fills Facts.Pods.
 	ReadPods struct {
 		base
-		Workloads []inventory.Object
+		Workloads []Workload
 	}
 	// ReadFinalizing fills Facts.Finalizing.
 	ReadFinalizing struct {
@@ -217,4 +217,10 @@ func WithApplied(objects []inventory.Object, outcomes map[inventory.Key]Outcome)
 		}
 	}
 	return objects
+}
+
+// Workload is a recorded workload as the planner saw it. Live is nil if it is not known to exist.
+type Workload struct {
+	inventory.Object
+	Live *inventory.Live
 }

@@ -101,7 +101,7 @@ func (p *planner) consider(o situation.Option) findings {
 	refusal, checked := p.Facts.Checked[id]
 	switch {
 	case !checked:
-		return check(o.Revision, objects)
+		return p.check(o.Revision, objects)
 	case refusal != nil:
 		return p.saveRefusal(id, refusal)
 	case p.Record.SettingsUnknown:
@@ -142,10 +142,19 @@ func (p *planner) pathObstacle(to string) *conditions.Obstacle {
 	return version.PathObstacle(p.ClassRecord.Catalog, from, to)
 }
 
-func check(revision record.Revision, objects []inventory.Object) findings {
+// check asks for a dry run of what a revision changes.
+func (p *planner) check(revision record.Revision, objects []inventory.Object) findings {
 	return do(action.Check{Revision: revision, Objects: slices.DeleteFunc(objects, func(object inventory.Object) bool {
-		return object.Prune || object.Fingerprint != ""
+		return object.Prune || object.Fingerprint != "" || p.isAcceptedAlready(object)
 	})})
+}
+
+// isAcceptedAlready reports whether the cluster holds an object as Stagger applied it, and the new
+// form only names another version. A dry run would then show nothing new.
+func (p *planner) isAcceptedAlready(object inventory.Object) bool {
+	i, live := inventory.Index(p.Record.Objects, object.Key()), p.Live[object.Key()]
+	return i >= 0 && object.DiffersOnlyInVersion(p.Record.Objects[i]) &&
+		live != nil && !live.Terminating && live.Fingerprint == p.Record.Objects[i].Fingerprint
 }
 
 // recheckRefusal keeps a refused revision from being tried on every pass, and from asking for a slot.
@@ -153,7 +162,7 @@ func (p *planner) recheckRefusal(revision record.Revision, objects []inventory.O
 	found, checked := p.Facts.Checked[revision.ID()]
 	switch {
 	case !checked && p.Retry:
-		return check(revision, objects)
+		return p.check(revision, objects)
 	case checked && (found == nil || *found != *known):
 		return p.saveRefusal(revision.ID(), found)
 	}

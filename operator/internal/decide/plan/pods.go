@@ -69,7 +69,7 @@ func (p *planner) awaitNoPods(workloads []situation.Workload, reason string) (_ 
 	if p.Facts.Pods == nil {
 		read := action.ReadPods{}
 		for _, w := range p.Workloads {
-			read.Workloads = append(read.Workloads, w.Object)
+			read.Workloads = append(read.Workloads, action.Workload(w))
 		}
 		return do(read), false
 	}
@@ -82,9 +82,7 @@ func (p *planner) awaitNoPods(workloads []situation.Workload, reason string) (_ 
 // clearPods deals with what one view shows of the workloads' pods.
 func (p *planner) clearPods(view action.PodList, workloads []situation.Workload, reason string) (_ findings, gone bool) {
 	pods := situation.PodsOf(view.Pods, workloads)
-	sets := slices.DeleteFunc(replicaSetsOf(view.ReplicaSets, workloads), func(set *inventory.Live) bool {
-		return set.Scale.Replicas == 0 && set.Scale.Observed
-	})
+	sets := slices.DeleteFunc(replicaSetsOf(view.ReplicaSets, workloads), func(set *inventory.Live) bool { return set.Scale.Idle() })
 	if len(pods) == 0 && len(sets) == 0 {
 		return findings{}, true
 	}

@@ -9,13 +9,10 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
-
-var replicaSetKind = appsv1.SchemeGroupVersion.WithKind("ReplicaSet")
 
 // ReducePod gives nil for a pod that has ended or descends from no workload.
 func ReducePod(object client.Object) *inventory.Pod {
@@ -80,35 +77,6 @@ func troubleOf(container corev1.ContainerStatus) string {
 		return fmt.Sprintf("container %s cannot be created: %s", container.Name, waiting.Message)
 	}
 	return ""
-}
-
-// ReadPods asks the API server for what a workload's selector matches. The ReplicaSets are read
-// first: if they are at zero, no pod can come after the list of pods.
-func (a *Applier) ReadPods(ctx context.Context, workload inventory.Object) (pods []inventory.Pod, sets []*inventory.Live, _ error) {
-	selector, err := labels.Parse(workload.Workload.Selector)
-	if err != nil || selector.Empty() {
-		return nil, nil, nil // the API server has refused such a workload
-	}
-	filter := []client.ListOption{client.InNamespace(workload.Namespace), client.MatchingLabelsSelector{Selector: selector}}
-	if workload.Key().GroupKind == inventory.Deployment {
-		var list appsv1.ReplicaSetList
-		if err := a.client.List(ctx, &list, filter...); err != nil {
-			return nil, nil, err
-		}
-		for i := range list.Items {
-			sets = append(sets, reduce(replicaSetKind, &list.Items[i]))
-		}
-	}
-	var list corev1.PodList
-	if err := a.client.List(ctx, &list, filter...); err != nil {
-		return nil, nil, err
-	}
-	for i := range list.Items {
-		if pod := ReducePod(&list.Items[i]); pod != nil {
-			pods = append(pods, *pod)
-		}
-	}
-	return pods, sets, nil
 }
 
 // DeletePod leaves the grace period to the pod.

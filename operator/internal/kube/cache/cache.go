@@ -89,6 +89,13 @@ func (c *Cache[T]) Run(ctx context.Context, api client.WithWatch) {
 // Synced is closed once the first list is in.
 func (c *Cache[T]) Synced() <-chan struct{} { return c.synced }
 
+// HasPassed reports whether the watch has brought every change up to a resource version.
+func (c *Cache[T]) HasPassed(version string) bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return !newer(version, c.seen)
+}
+
 // Get gives nil for an object that is absent.
 func (c *Cache[T]) Get(namespace, name string) *T {
 	c.mu.RLock()

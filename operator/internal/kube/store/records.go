@@ -31,6 +31,9 @@ type Stored[T any] struct {
 	version string
 }
 
+// ResourceVersion is empty if there is no record.
+func (s Stored[T]) ResourceVersion() string { return s.version }
+
 // Records are ConfigMaps called <kind>.<class> or <kind>.<class>.<namespace>. They have no owner
 // reference, so they outlive a restore that gives their Context a new UID.
 type Records[T any] struct {

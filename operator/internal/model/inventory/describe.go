@@ -16,6 +16,8 @@ func Describe(rendered []*unstructured.Unstructured) []Object {
 		objects[i].TenantSecret = objects[i].Key().GroupKind == secret && object.GetAnnotations()[TenantSecretAnnotation] != ""
 		if objects[i].IsWorkload() {
 			objects[i].Workload, objects[i].Reads = describeWorkload(object, rendered), configurationOf(object)
+		} else {
+			objects[i].VersionlessHash = versionlessHash(object)
 		}
 	}
 	return objects

@@ -90,6 +90,9 @@ func (l *Live) OnlyStatusDiffers(other *Live) bool {
 		l.Owner == other.Owner && l.Fingerprint == other.Fingerprint && l.OfferedTo == other.OfferedTo && l.Terminating == other.Terminating
 }
 
+// Idle reports whether Kubernetes has seen that it must make no pod.
+func (s *Scale) Idle() bool { return s.Replicas == 0 && s.Observed }
+
 // Rolled reports whether at least the given number of pods, or all if there are fewer, are
 // available, and none of another template is left.
 func (s *Scale) Rolled(atLeast int32) bool {

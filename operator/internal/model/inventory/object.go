@@ -77,6 +77,9 @@ type Object struct {
 	Ref
 	// Hash is that of the object as rendered.
 	Hash string `json:"hash,omitempty"`
+	// VersionlessHash is the same without the version in the object's own labels and annotations.
+	// A workload has none.
+	VersionlessHash string `json:"versionlessHash,omitempty"`
 	// Fingerprint is the one that the API server's answer to the last apply had. It is empty
 	// while Hash is still to be applied.
 	Fingerprint string `json:"fingerprint,omitempty"`
