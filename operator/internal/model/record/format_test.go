@@ -14,9 +14,9 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
-// The files in testdata/v1 are records as Stagger has written them, and all but checks.json as the
-// first release did. They must never change: every later release has to read them whole, and
-// write them back the same.
+// The files in testdata/v1 are records as Stagger has written them, and all but checks.json and
+// sleep.json as the first release did. They must never change: every later release has to read
+// them whole, and write them back the same.
 
 func readGolden[T any](t *testing.T, name string) (value T) {
 	t.Helper()
@@ -80,6 +80,13 @@ func TestTheStoredFormOfChecksIsReadWhole(t *testing.T) {
 		Broken: record.ObjectStates{Ready: []uint64{1}, Unobserved: []uint64{2}}, Tolerated: 1, Query: "errors", Timer: record.Stopwatch{Banked: time.Second},
 	}); !reflect.DeepEqual(*rolledBack.PendingBlame, want) || *rolledBack.Checks[0].Objects != 4 {
 		t.Errorf("read %+v with the blame %+v", rolledBack, rolledBack.PendingBlame)
+	}
+}
+
+func TestTheStoredFormOfSleepIsReadWhole(t *testing.T) {
+	c := readGolden[record.Context](t, "sleep")
+	if c.RunState != record.Sleeping || c.Sleep.Fingerprint != math.MaxUint64 || c.Sleep.Due == nil || c.LastWakeUp.Interruptions != 1 {
+		t.Errorf("read %+v with the sleep %+v", c, c.Sleep)
 	}
 }
 
