@@ -2,8 +2,6 @@ package integration_test
 
 import (
 	"encoding/json"
-	"fmt"
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,17 +9,6 @@ import (
 
 	. "github.com/stagger-operator/stagger/tests/harness/scenario"
 )
-
-func awaitWarning(c *Case, words string, want bool) {
-	c.T.Helper()
-	c.Eventually(func() error {
-		class := c.Class()
-		if err := c.Get(class); err != nil || strings.Contains(fmt.Sprint(class.Status.Warnings), words) != want {
-			return fmt.Errorf("the warnings are %q: %v", class.Status.Warnings, err)
-		}
-		return nil
-	})
-}
 
 func TestCorrectedPatchesWaitForTheNextVersion(t *testing.T) {
 	c := world.Case(t, "oldpatches")
@@ -45,11 +32,11 @@ func TestCorrectedPatchesWaitForTheNextVersion(t *testing.T) {
 		t.Error("a revision of the first release renders differently")
 	}
 	const note = "applied patches[0] (kind Deployment) differently from kustomize"
-	awaitWarning(c, note, true)
+	awaitWarning(c, true, note)
 
 	c.Release("1.0.0", "1.1.0")
 	if c.Await(a, Runs("1.1.0")); c.Pod(a).Spec.SecurityContext.RunAsUser == nil {
 		t.Error("the next version has no securityContext")
 	}
-	awaitWarning(c, note, false)
+	awaitWarning(c, false, note)
 }
