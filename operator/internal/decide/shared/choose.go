@@ -220,11 +220,19 @@ func (p *planner) render(version, settings string) (Version, obstacle) {
 			Message: "a channel lists it, but the source has no such package; add the package or take the line out"}}
 	case pkg.Invalid != "":
 		return Version{}, obstacle{refusal: &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: pkg.Invalid}}
-	case channel.Compare(version, p.State.Head) > 0 && policy.LacksSignature(p.Class, p.Record.Catalog, version):
+	case policy.LacksSignature(p.Class, p.Record.Catalog, version) && !p.isInPlace(version):
 		return Version{}, obstacle{unavailable: true}
 	default:
 		return p.rendered(Render{p.Class.Name, version, pkg.Digest, settings})
 	}
+}
+
+// isInPlace reports whether the shared objects already serve a version, or a rollback leads to it. Only
+// such a version may still be rendered without the signature that the class asks for.
+func (p *planner) isInPlace(version string) bool {
+	state := p.State
+	inUse := slices.ContainsFunc(p.InUse, func(revision record.Revision) bool { return revision.Version == version })
+	return channel.Compare(version, state.Head) <= 0 && (inUse || slices.Contains([]string{state.Head, state.From.Version, state.Good.Version}, version))
 }
 
 func (p *planner) rendered(request Render) (Version, obstacle) {

@@ -86,7 +86,7 @@ func (p *planner) inputs() string {
 	if versions := p.candidateVersions(); !slices.Equal(versions, p.Heads) {
 		inputs = append(inputs, versions)
 	}
-	for _, version := range p.Heads {
+	for _, version := range slices.Concat(p.Heads, p.Needed) {
 		if policy.LacksSignature(p.Class, catalog, version) {
 			inputs = append(inputs, "unverified", version)
 		}

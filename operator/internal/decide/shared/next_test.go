@@ -56,7 +56,19 @@ func TestNext(t *testing.T) {
 		"a package that was not verified brings nothing": {
 			packages: servers, change: func(c *cluster) { c.Class.Spec.Source.Verify = &v1alpha1.Verify{}; c.release("2.0.0") },
 		},
-		"until the class no longer asks for that": {packages: servers, writes: "server 2.0.0", head: "2.0.0", change: func(c *cluster) {
+		"nor does a tenant's pin to it add its rules": {packages: packages{"0.9.0": {role("delete")}, "1.0.0": {role("get")}}, change: func(c *cluster) {
+			c.Class.Spec.Source.Verify, c.Needed = &v1alpha1.Verify{}, []string{"0.9.0"}
+		}},
+		"nor does it take the place of a withdrawn version": {packages: packages{"0.9.0": {server("old")}, "1.0.0": {server("one")}}, change: func(c *cluster) {
+			c.Class.Spec.Source.Verify = &v1alpha1.Verify{}
+			c.release("0.9.0")
+		}},
+		"but a rollback goes back to it": {packages: servers, writes: "server 1.0.0", change: func(c *cluster) {
+			upTo2(c, "1.0.0")
+			c.run("2.0.0", "1.0.0")
+			c.Class.Spec.Source.Verify, c.Record.Halts = &v1alpha1.Verify{}, map[string]string{"2.0.0": "it failed"}
+		}},
+		"it comes once the class no longer asks for signatures": {packages: servers, writes: "server 2.0.0", head: "2.0.0", change: func(c *cluster) {
 			c.Class.Spec.Source.Verify, c.Record.Catalog.Error = &v1alpha1.Verify{}, "not signed"
 			c.release("2.0.0", "1.0.0")
 			c.pass()
