@@ -84,7 +84,7 @@ func TestRenderOfAChart(t *testing.T) {
 		{flags: "--kube-version 1.18", fails: "needs Kubernetes >=1.19.0-0"},
 		{flags: "--kube-version new", fails: "not a version of Kubernetes"},
 		{spec: "spec: {helm: {}}", fails: "no right in the tenant's namespace"},
-		{spec: "spec: {source: {url: 'https://127.0.0.1', chart: example}}", fails: "needs spec.allowedVersions"},
+		{spec: "spec: {source: {url: 'https://127.0.0.1', chart: example}}", fails: "source.chart needs allowedVersions"},
 	} {
 		stdout, _, err := runRenderCommand(t, renderTestDocument("ControllerClass", cmp.Or(c.spec, chartTestSpec)), append(strings.Fields("-f - -n 123 "+c.flags), "--channels", channels)...)
 		if (err != nil) != (c.fails != "") || !strings.Contains(stdout, c.prints) || !strings.Contains(fmt.Sprint(err), c.fails) {
