@@ -68,7 +68,9 @@ func TestAnUpgradeFromTheBase(t *testing.T) {
 	c.AwaitExists(role)
 	c.StillRuns("old-pinned", pods["old-pinned"])
 	c.SetContext("old-paused", "version: 1.0.0")
-	c.Await("old-paused", Runs("1.0.0"))
+	if c.Await("old-paused", Runs("1.0.0")); c.Pod("old-paused").Spec.SecurityContext.RunAsUser != nil {
+		t.Error("the base dropped a patch that replaces an absent map, and its revision now renders differently")
+	}
 	c.Delete(c.ContextIn("old-pinned"))
 	c.AwaitGone(c.ContextIn("old-pinned"))
 	c.AwaitGone(role)
@@ -99,7 +101,9 @@ func populate(c *Case) map[string]*corev1.Pod {
 	c.SetClass(`
 tenantValues: [LEVEL]
 imageRegistry: mirror.test
-patches: [{target: {kind: Deployment}, patch: "[{op: add, path: /spec/template/spec/priorityClassName, value: system-cluster-critical}]"}]
+patches:
+- {target: {kind: Deployment}, patch: "[{op: add, path: /spec/template/spec/priorityClassName, value: system-cluster-critical}]"}
+- {target: {kind: Deployment}, patch: "spec: {template: {spec: {securityContext: {$patch: replace, runAsUser: 7}}}}"}
 overrides: [{namespaces: ["*-waiting"], values: {LEVEL: warn}}]
 rollout: {waves: [{name: canary, namespaces: ["*-canary"]}, {name: rest, approval: Manual}]}`)
 	for name, spec := range map[string]string{"canary": "", "waiting": "", "pinned": "{version: 1.0.0, values: {LEVEL: debug}}", "paused": ""} {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"path"
@@ -12,13 +14,16 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
+	"github.com/stagger-operator/stagger/internal/yamldoc"
 	"github.com/stagger-operator/stagger/operator/internal/source/signature"
+	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
 const chartMediaType = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 
 // chartRegistry is a repository of an OCI registry that holds what helm push writes.
 type chartRegistry struct {
+	chart string
 	// candidates are the repositories that source.url and source.chart may mean. Once one has
 	// answered, it is the only one.
 	candidates []*registry
@@ -34,7 +39,7 @@ func newChartRegistry(address *url.URL, spec Spec) (*chartRegistry, error) {
 	if path.Base(address.Path) == spec.Chart {
 		paths = append(paths, path.Clean(address.Path))
 	}
-	r := &chartRegistry{}
+	r := &chartRegistry{chart: spec.Chart}
 	for _, repository := range paths {
 		candidate, err := openRegistry(&url.URL{Host: address.Host, Path: repository, RawQuery: address.RawQuery}, spec)
 		if err != nil {
@@ -96,5 +101,41 @@ func (r *chartRegistry) download(ctx context.Context, entry chartEntry) (_ []byt
 	if err != nil {
 		return nil, signer, repository.fail(err)
 	}
+	if repository.policy != nil {
+		if err := checkSignedAs(archive, r.chart, entry.Version); err != nil {
+			return nil, signer, signature.Errorf("%s: %v", repository.reference.Context().Digest(descriptor.Digest.String()), err)
+		}
+	}
 	return archive, signer, nil
+}
+
+// checkSignedAs refuses an archive that calls itself another chart or version. A signature covers no tag,
+// so whoever can push could otherwise offer an old signed version as the newest, past allowedVersions.
+func checkSignedAs(archive []byte, chart, version string) error {
+	signed, err := readChartFile(archive)
+	if err != nil {
+		return err
+	}
+	wanted, _ := channel.Canonical(version) // Only a tag that is a version is listed.
+	if got, _ := channel.Canonical(signed.Text("version")); got != wanted || signed.Text("name") != chart {
+		return fmt.Errorf("what was signed is version %.100q of the chart %.100q, but the registry offers it as version %s of %s; delete that tag",
+			signed.Text("version"), signed.Text("name"), version, chart)
+	}
+	return nil
+}
+
+func readChartFile(archive []byte) (yamldoc.Document, error) {
+	tree := newMemoryTree("")
+	if err := tree.addArchive(bytes.NewReader(archive), true); err != nil {
+		return yamldoc.Document{}, err
+	}
+	for _, folder := range slices.Sorted(maps.Keys(tree.folders["."])) {
+		text, _ := tree.read(path.Join(folder, "Chart.yaml"), maxChannelBytes) // One that is absent holds no document.
+		for document, err := range new(yamldoc.Reader).Documents(bytes.NewReader(text)) {
+			if err == nil {
+				return document, nil
+			}
+		}
+	}
+	return yamldoc.Document{}, errors.New("what was signed has no readable Chart.yaml; publish it with helm push")
 }

@@ -1,8 +1,10 @@
 package source
 
 import (
+	"bufio"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -176,6 +178,23 @@ func TestEveryFormOfAnIndexGivesTheSame(t *testing.T) {
 			}
 		}
 	}
+}
+
+func FuzzChartIndex(f *testing.F) {
+	for _, marshal := range []func(any) ([]byte, error){yaml.Marshal, json.Marshal} {
+		text, err := marshal(indexOf(2, "a", "example"))
+		must(f, err)
+		f.Add(string(text))
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		// Only a large index is scanned, so the scanners are called here as well.
+		_, whole := readIndex(strings.NewReader(text), "example")
+		_, asYAML := scanYAMLIndex(bufio.NewReader(strings.NewReader(text)), "example")
+		_, asJSON := scanJSONIndex(bufio.NewReader(strings.NewReader(text)), "example")
+		if whole != nil && !errors.Is(whole, ErrInvalid) {
+			t.Errorf("%q would be downloaded again and again: %v (scanned: %v, %v)", text, whole, asYAML, asJSON)
+		}
+	})
 }
 
 // heapWatcher notes the largest heap in use while it is read from.

@@ -8,6 +8,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/stagger-operator/stagger/operator/internal/source/dockerconfig"
 )
 
 // credentials are what a source's Secret holds for one host.
@@ -37,8 +39,8 @@ func readSecret(secret map[string][]byte, address *url.URL) (credentials, error)
 	case c.Username != "":
 	case config != nil:
 		var err error
-		if c.AuthConfig, err = dockerLogin(text(".dockerconfigjson"), address); err != nil {
-			return c, err
+		if c.AuthConfig, err = dockerconfig.Login(text(".dockerconfigjson"), address); err != nil {
+			return c, invalidf("%v", err)
 		}
 	case secret["identity"] != nil && secret["ca.crt"] == nil:
 		return c, invalidf("the source's Secret has an SSH key; start source.url with git+ssh://")

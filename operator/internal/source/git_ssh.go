@@ -14,6 +14,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/stagger-operator/stagger/operator/internal/source/hostkeys"
 )
 
 // gitSSH runs git-upload-pack over SSH. go-git's own transport cannot be cancelled while it
@@ -33,9 +35,9 @@ func newGitSSH(address *url.URL, secret map[string][]byte) (*gitSSH, error) {
 		return nil, err
 	}
 	hostPort := net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), "22"))
-	host, err := parseKnownHosts(knownHosts, hostPort)
+	host, err := hostkeys.Parse(knownHosts, hostPort)
 	if err != nil {
-		return nil, err
+		return nil, invalidf("%v", err)
 	}
 	repository := address.Path
 	switch {
@@ -50,7 +52,7 @@ func newGitSSH(address *url.URL, secret map[string][]byte) (*gitSSH, error) {
 		command: transport.UploadPackServiceName + " '" + strings.NewReplacer("'", `'\''`, "!", `'\!'`).Replace(repository) + "'",
 		config: &ssh.ClientConfig{
 			User: cmp.Or(address.User.Username(), "git"), Auth: []ssh.AuthMethod{ssh.PublicKeys(key)},
-			HostKeyCallback: host.check, HostKeyAlgorithms: host.algorithms(),
+			HostKeyCallback: host.Check, HostKeyAlgorithms: host.Algorithms(),
 		},
 	}, nil
 }
@@ -147,7 +149,7 @@ func (g *gitSSH) connect(ctx context.Context) (*ssh.Client, error) {
 		return ssh.NewClient(secured, channels, requests), nil
 	}
 	// The library's words hold addresses that differ each time, and what the server sent.
-	if unknown, ok := errors.AsType[unknownHostKey](err); ok {
+	if unknown, ok := errors.AsType[hostkeys.UnknownError](err); ok {
 		return nil, unknown
 	}
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok && mismatch.What == "host key" {

@@ -18,6 +18,7 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/source/signature"
 	"github.com/stagger-operator/stagger/operator/internal/source/sigstore"
+	"github.com/stagger-operator/stagger/tests/harness/chartrepo"
 	"github.com/stagger-operator/stagger/tests/harness/signing"
 )
 
@@ -156,21 +157,49 @@ func TestOnlyWhatWasVerifiedIsRead(t *testing.T) {
 func TestEachVersionOfAChartIsVerified(t *testing.T) {
 	t.Parallel()
 	key, registry := signing.NewKey(t), signing.StartRegistry(t, false)
-	key.Sign(t, registry.PushChart("charts/example:1.0.0", []byte("first")), signing.Bundle)
-	second := registry.PushChart("charts/example:1.1.0", []byte("second"))
+	older, newer := packChart("example", "1.0.0"), packChart("example", "v1.1.0+b")
+	key.Sign(t, registry.PushChart("charts/example:1.0.0", older), signing.Bundle)
+	second := registry.PushChart("charts/example:v1.1.0_b", newer)
 	spec := trusting(t, registry.Host+"/charts", key)
 	spec.Chart = "example"
 	s := mustNew(t, spec)
 	if versions := mustList(t, s).Versions; len(versions) != 2 {
 		t.Errorf("the versions are %v", versions)
 	}
-	if wantArchive(t, s, "1.0.0", "first"); s.Signer().Key != "a.pub" {
+	if wantArchive(t, s, "1.0.0", string(older)); s.Signer().Key != "a.pub" {
 		t.Errorf("signed by %+v", s.Signer())
 	}
-	_, err := s.Fetch(t.Context(), "example", "1.1.0", nil)
+	_, err := s.Fetch(t.Context(), "example", "1.1.0+b", nil)
 	wantUnverified(t, err, second+" is not signed")
 	key.Sign(t, second, signing.Tag)
-	wantArchive(t, s, "1.1.0", "second")
+	wantArchive(t, s, "1.1.0+b", string(newer))
+
+	// A good signature does not make a chart another version, or another chart.
+	registry.Retag("charts/example:1.0.0", "charts/example:1.2.0")
+	key.Sign(t, registry.PushChart("charts/example:1.3.0", packChart("other", "1.3.0")), signing.Tag)
+	mustList(t, s)
+	for version, want := range map[string]string{"1.2.0": `version "1.0.0" of the chart "example"`, "1.3.0": `version "1.3.0" of the chart "other"`} {
+		_, err = s.Fetch(t.Context(), "example", version, nil)
+		wantUnverified(t, err, "what was signed is "+want)
+	}
+}
+
+func packChart(name, version string) []byte {
+	return chartrepo.Pack(map[string]string{
+		"Chart.yaml":            "\ufeffapiVersion: v2\r\nname: " + name + "\r\nversion: " + version + "\r\n",
+		"charts/sub/Chart.yaml": "{name: example, version: 1.2.0}",
+	})
+}
+
+func FuzzChartFile(f *testing.F) {
+	f.Add("name: example\nversion: 1.0.0\n")
+	f.Add(`{"name": "example", "version": "v1.2.0"}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		archive := chartrepo.Pack(map[string]string{"Chart.yaml": text})
+		if checkSignedAs(archive, "example", "1.0.0") == nil && checkSignedAs(archive, "example", "1.2.0") == nil {
+			t.Errorf("%q passes for two versions", text)
+		}
+	})
 }
 
 func TestOtherKindsOfKeys(t *testing.T) {

@@ -1,7 +1,9 @@
-package source
+package hostkeys
 
 import (
+	"crypto/ed25519"
 	"crypto/rand"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -9,18 +11,27 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 )
 
+func newKey(t testing.TB) ssh.Signer {
+	t.Helper()
+	signer, err := ssh.NewSignerFromKey(ed25519.NewKeyFromSeed([]byte(rand.Text() + rand.Text())[:ed25519.SeedSize]))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return signer
+}
+
 func authorizedForm(signer ssh.Signer) string {
 	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(signer.PublicKey())))
 }
 
 func accepts(text, hostPort string, key ssh.PublicKey) bool {
-	host, err := parseKnownHosts(text, hostPort)
-	return err == nil && host.check(hostPort, nil, key) == nil
+	host, err := Parse(text, hostPort)
+	return err == nil && host.Check(hostPort, nil, key) == nil
 }
 
 func TestKnownHosts(t *testing.T) {
-	host, _ := newSSHKey(t)
-	other, _ := newSSHKey(t)
+	host := newKey(t)
+	other := newKey(t)
 	fill := strings.NewReplacer("KEY", authorizedForm(host), "OTHER", authorizedForm(other)).Replace
 	for text, want := range map[string]bool{
 		"git.example.test KEY": true,
@@ -46,16 +57,20 @@ func TestKnownHosts(t *testing.T) {
 		t.Error("a hashed name must match its own host and port, and no other")
 	}
 	for _, line := range []string{"KEY", "git.example.test ssh-ed25519 AAAA", "@trusted git.example.test KEY"} {
-		_, err := parseKnownHosts(fill("git.example.test KEY\n"+line), "git.example.test:22")
-		wantError(t, err, ErrInvalid, "line 2 of known_hosts")
+		_, err := Parse(fill("git.example.test KEY\n"+line), "git.example.test:22")
+		if !strings.Contains(fmt.Sprint(err), "line 2 of known_hosts") {
+			t.Errorf("%q: got %v", line, err)
+		}
 	}
 }
 
 func TestHostCertificates(t *testing.T) {
-	host, _ := newSSHKey(t)
-	authority, _ := newSSHKey(t)
+	host := newKey(t)
+	authority := newKey(t)
 	certificate := &ssh.Certificate{Key: host.PublicKey(), CertType: ssh.HostCert, ValidPrincipals: []string{"git.example.test"}, ValidBefore: ssh.CertTimeInfinity}
-	must(t, certificate.SignCert(rand.Reader, authority))
+	if err := certificate.SignCert(rand.Reader, authority); err != nil {
+		t.Fatal(err)
+	}
 	trusted := "@cert-authority *.example.test " + authorizedForm(authority)
 	if !accepts(trusted, "git.example.test:22", certificate) {
 		t.Error("a certificate of the authority was refused")
@@ -71,8 +86,8 @@ func TestHostCertificates(t *testing.T) {
 }
 
 func FuzzKnownHosts(f *testing.F) {
-	listed, _ := newSSHKey(f)
-	stranger, _ := newSSHKey(f)
+	listed := newKey(f)
+	stranger := newKey(f)
 	for _, hosts := range []string{"git.example.test", "@cert-authority *,!a", "@revoked *", knownhosts.HashHostname("git.example.test")} {
 		f.Add(hosts + " " + authorizedForm(listed) + "\n")
 	}

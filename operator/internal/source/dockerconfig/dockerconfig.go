@@ -1,7 +1,10 @@
-package source
+// Package dockerconfig finds a registry's login in a .dockerconfigjson.
+package dockerconfig
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"maps"
 	"net/url"
 	"path"
@@ -11,14 +14,14 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 )
 
-// dockerLogin picks from a .dockerconfigjson as the kubelet does: of the entries whose host matches,
+// Login picks from a .dockerconfigjson as the kubelet does: of the entries whose host matches,
 // the one with the longest path that the address lies under.
-func dockerLogin(config string, address *url.URL) (authn.AuthConfig, error) {
+func Login(config string, address *url.URL) (authn.AuthConfig, error) {
 	var parsed struct {
 		Auths map[string]authn.AuthConfig `json:"auths"`
 	}
 	if json.Unmarshal([]byte(config), &parsed) != nil {
-		return authn.AuthConfig{}, invalidf(".dockerconfigjson in the source's Secret is malformed; make it with kubectl create secret docker-registry")
+		return authn.AuthConfig{}, errors.New(".dockerconfigjson in the source's Secret is malformed; make it with kubectl create secret docker-registry")
 	}
 	repository := address.Path
 	if end := strings.IndexAny(repository, ":@"); end >= 0 {
@@ -46,7 +49,7 @@ func dockerLogin(config string, address *url.URL) (authn.AuthConfig, error) {
 		// Docker itself goes by the host alone, and with one entry there is no wrong one to take.
 		return parsed.Auths[ofHost[0]], nil
 	}
-	return authn.AuthConfig{}, invalidf(".dockerconfigjson in the source's Secret has no entry for %s%s; add one", address.Host, repository)
+	return authn.AuthConfig{}, fmt.Errorf(".dockerconfigjson in the source's Secret has no entry for %s%s; add one", address.Host, repository)
 }
 
 // loginScope is what a key of a .dockerconfigjson covers. The path ends in a slash.

@@ -1,4 +1,6 @@
-package source
+// Package hostkeys checks an SSH server against the text of a known_hosts file. The library's own
+// package knownhosts reads only files on disk, and a source writes none.
+package hostkeys
 
 import (
 	"bytes"
@@ -15,14 +17,14 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 )
 
-// hostKeys are the entries of a known_hosts file for one host. The package knownhosts reads only
-// files on disk, and a source writes none.
-type hostKeys struct {
+// Keys are the entries of a known_hosts file for one host.
+type Keys struct {
 	keys, authorities, revoked []ssh.PublicKey
 }
 
-func parseKnownHosts(text, hostPort string) (*hostKeys, error) {
-	host, name, number := &hostKeys{}, strings.ToLower(knownhosts.Normalize(hostPort)), 0
+// Parse fails if a line is malformed, or if none names the host.
+func Parse(text, hostPort string) (*Keys, error) {
+	host, name, number := &Keys{}, strings.ToLower(knownhosts.Normalize(hostPort)), 0
 	for line := range strings.Lines(text) {
 		number++
 		fields := strings.Fields(line)
@@ -37,14 +39,14 @@ func parseKnownHosts(text, hostPort string) (*hostKeys, error) {
 		marker, patterns, key, _, _, err := ssh.ParseKnownHosts([]byte(strings.Join(fields[:min(wanted, len(fields))], " ")))
 		list := map[string]*[]ssh.PublicKey{"": &host.keys, "cert-authority": &host.authorities, "revoked": &host.revoked}[marker]
 		if err != nil || list == nil {
-			return nil, invalidf("line %d of known_hosts in the source's Secret is not a host with its key; write what ssh-keyscan prints", number)
+			return nil, fmt.Errorf("line %d of known_hosts in the source's Secret is not a host with its key; write what ssh-keyscan prints", number)
 		}
 		if namesHost(patterns, name) {
 			*list = append(*list, key)
 		}
 	}
 	if len(host.keys)+len(host.authorities) == 0 {
-		return nil, invalidf("known_hosts in the source's Secret has no key for %s; add what ssh-keyscan prints for that host and port", name)
+		return nil, fmt.Errorf("known_hosts in the source's Secret has no key for %s; add what ssh-keyscan prints for that host and port", name)
 	}
 	return host, nil
 }
@@ -74,8 +76,8 @@ func matchesHost(pattern, name string) bool {
 	return matches
 }
 
-// algorithms makes a server that has several keys present one that is known.
-func (h *hostKeys) algorithms() (algorithms []string) {
+// Algorithms makes a server that has several keys present one that is known.
+func (h *Keys) Algorithms() (algorithms []string) {
 	if len(h.authorities) > 0 {
 		algorithms = []string{ssh.CertAlgoED25519v01, ssh.CertAlgoECDSA256v01, ssh.CertAlgoECDSA384v01, ssh.CertAlgoECDSA521v01, ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01}
 	}
@@ -88,14 +90,15 @@ func (h *hostKeys) algorithms() (algorithms []string) {
 	return algorithms
 }
 
-// unknownHostKey is the fingerprint of a key that known_hosts does not vouch for.
-type unknownHostKey string
+// UnknownError is the fingerprint of a key that known_hosts does not vouch for.
+type UnknownError string
 
-func (k unknownHostKey) Error() string {
+func (k UnknownError) Error() string {
 	return fmt.Sprintf("its host key %s is not in known_hosts, or is revoked there; if its owner has replaced the key, update the source's Secret", string(k))
 }
 
-func (h *hostKeys) check(hostPort string, remote net.Addr, key ssh.PublicKey) error {
+// Check is an ssh.HostKeyCallback.
+func (h *Keys) Check(hostPort string, remote net.Addr, key ssh.PublicKey) error {
 	has := func(keys []ssh.PublicKey, key ssh.PublicKey) bool {
 		return slices.ContainsFunc(keys, func(other ssh.PublicKey) bool { return bytes.Equal(key.Marshal(), other.Marshal()) })
 	}
@@ -107,7 +110,7 @@ func (h *hostKeys) check(hostPort string, remote net.Addr, key ssh.PublicKey) er
 		trusted, key = checker.CheckHostKey(hostPort, remote, key) == nil || has(h.keys, certificate.Key), certificate.Key
 	}
 	if !trusted || has(h.revoked, key) {
-		return unknownHostKey(ssh.FingerprintSHA256(key))
+		return UnknownError(ssh.FingerprintSHA256(key))
 	}
 	return nil
 }

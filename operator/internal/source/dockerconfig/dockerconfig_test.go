@@ -1,8 +1,7 @@
-package source
+package dockerconfig
 
 import (
 	"encoding/json"
-	"errors"
 	"net/url"
 	"testing"
 )
@@ -12,10 +11,12 @@ func dockerConfig(t testing.TB, servers ...string) string {
 	t.Helper()
 	auths := map[string]map[string]string{}
 	for _, server := range servers {
-		auths[server] = map[string]string{"username": server, "password": password}
+		auths[server] = map[string]string{"username": server, "password": "secret"}
 	}
 	config, err := json.Marshal(map[string]any{"auths": auths})
-	must(t, err)
+	if err != nil {
+		t.Fatal(err)
+	}
 	return string(config)
 }
 
@@ -40,8 +41,10 @@ func TestTheLongestMatchOfADockerConfigIsTaken(t *testing.T) {
 		"s.test:5000/channels":            "",
 	} {
 		parsed, err := url.Parse("oci://" + address)
-		must(t, err)
-		c, err := readSecret(map[string][]byte{".dockerconfigjson": []byte("\ufeff" + config + "\r\n")}, parsed)
+		if err != nil {
+			t.Fatal(err)
+		}
+		c, err := Login(config, parsed)
 		if c.Username != want || (err == nil) != (want != "") {
 			t.Errorf("%s: got %q, %v, want %q", address, c.Username, err, want)
 		}
@@ -52,11 +55,8 @@ func FuzzDockerConfig(f *testing.F) {
 	f.Add(dockerConfig(f, "r.test/apps", "*.test", "[r.test"), "/apps/a:1")
 	f.Add(`{"auths": {"r.test": {"auth": "YTpi"}}}`, "")
 	f.Fuzz(func(t *testing.T, config, path string) {
-		first, err := dockerLogin(config, &url.URL{Host: "r.test", Path: path})
-		if err != nil && !errors.Is(err, ErrInvalid) {
-			t.Errorf("got %v", err)
-		}
-		if second, _ := dockerLogin(config, &url.URL{Host: "r.test", Path: path}); first != second {
+		first, _ := Login(config, &url.URL{Host: "r.test", Path: path})
+		if second, _ := Login(config, &url.URL{Host: "r.test", Path: path}); first != second {
 			t.Errorf("took %v, and then %v", first, second)
 		}
 	})
