@@ -12,10 +12,13 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/ui/inspect"
 )
 
+var errDeclined = errors.New("that change was not made")
+
 // change holds the flags of every command that writes.
 type change struct {
 	dryRun, output string
-	force          bool
+	// asks is true for a command that asks a person before an edit with a caveat. The first answer holds for all edits.
+	asks, agreed, declined bool
 	// preview is that of the last edit, until it is printed.
 	preview edit.Preview
 	// fellShort is true once an edit has had a caveat.
@@ -29,14 +32,32 @@ func (c *change) addFlags(cmd *cobra.Command) {
 	addOutputFlag(cmd, &c.output, formatName)
 }
 
+func (c *change) addYesFlag(cmd *cobra.Command, when string) {
+	c.asks = true
+	cmd.Flags().BoolVarP(&c.agreed, "yes", "y", false, "On a terminal, do not ask first if "+when)
+}
+
+// editor warns where the dashboard refuses, because a script may well pin a version just before the
+// operator finds it, or add a window before its class.
 func (c *change) editor(s *session) edit.Editor {
 	return edit.Editor{
-		Client: s.client, DryRun: edit.DryRun(c.dryRun), Force: c.force, Classes: s.classes,
-		Confirm: func(p edit.Preview) error {
-			c.preview = p
-			return nil
-		},
+		Client: s.client, DryRun: edit.DryRun(c.dryRun), Force: true, Classes: s.classes,
+		Confirm: func(p edit.Preview) error { return c.confirm(s, p) },
 	}
+}
+
+func (c *change) confirm(s *session, p edit.Preview) error {
+	if c.preview = p; p.Caveat == "" || !c.asks || c.agreed || c.isDryRun() || !s.interactive {
+		return nil
+	}
+	s.warnOfEach(p.Warnings)
+	c.preview.Warnings = nil
+	if c.declined || !s.ask("Go ahead all the same?") {
+		c.declined = true
+		return errDeclined
+	}
+	c.agreed = true
+	return nil
 }
 
 func (c *change) isDryRun() bool { return edit.DryRun(c.dryRun) != edit.DryRunNone }
@@ -48,7 +69,7 @@ func (c *change) each(ctx context.Context, s *session, sc *scope, targets []clie
 	var errs []error
 	for _, target := range targets {
 		if err := do(target); err != nil {
-			c.preview, errs = edit.Preview{}, append(errs, withForceHint(err))
+			c.preview, errs = edit.Preview{}, append(errs, err)
 			continue
 		}
 		changed = append(changed, target)
@@ -68,13 +89,6 @@ func (c *change) each(ctx context.Context, s *session, sc *scope, targets []clie
 	return errors.Join(errs...)
 }
 
-func withForceHint(err error) error {
-	if _, forceable := errors.AsType[*edit.NoEffectError](err); forceable {
-		return fmt.Errorf("%w\nTo go ahead all the same, add --force", err)
-	}
-	return err
-}
-
 // finish prints the one object that a command has changed.
 func (c *change) finish(ctx context.Context, s *session, object client.Object, done string) error {
 	return c.each(ctx, s, &scope{}, []client.Object{object}, done, func(client.Object) error { return nil })
@@ -90,10 +104,11 @@ func (c *change) announce(s *session, object client.Object, done string) {
 	switch c.output {
 	case "":
 		s.say("%s %s%s", s.nameOf(object), done, suffix)
-		for _, effect := range p.Effects {
-			s.say("  %s", effect)
-		}
 	case formatName:
 		s.say("%s", s.nameOf(object))
+	}
+	// Standard output keeps to one line for each object, which scripts read.
+	for _, effect := range p.Effects {
+		s.tell("  %s", effect)
 	}
 }

@@ -24,7 +24,7 @@ func newPinCommand(s *session) *cobra.Command {
 			})
 		},
 	})
-	cmd.Flags().BoolVar(&o.force, "force", false, "Pin a version even if the Context cannot have it now")
+	o.addYesFlag(cmd, "the Context cannot have the version now")
 	return cmd
 }
 

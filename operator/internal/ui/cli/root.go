@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/stagger-operator/stagger/operator/internal/buildinfo"
@@ -34,6 +35,8 @@ func Main() int {
 		IOStreams: genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr},
 		config:    genericclioptions.NewConfigFlags(true),
 		now:       time.Now,
+
+		interactive: printers.IsTerminal(os.Stdin) && printers.IsTerminal(os.Stderr),
 	}
 	root := newRootCommand(s)
 	root.SetArgs(args)

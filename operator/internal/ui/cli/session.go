@@ -22,6 +22,8 @@ type session struct {
 	genericiooptions.IOStreams
 	config *genericclioptions.ConfigFlags
 	now    func() time.Time
+	// interactive is true if a person can see a question and answer it.
+	interactive bool
 
 	client    client.WithWatch
 	pods      corev1client.PodsGetter

@@ -119,7 +119,7 @@ func (s *session) writeContexts(w io.Writer, contexts []*v1alpha1.Context, wide 
 	}
 	for _, c := range contexts {
 		why := explain.Headline(c)
-		row := []string{c.Namespace, c.Name, c.Status.CurrentVersion, c.Status.TargetVersion, string(c.Status.Phase), why.Reason, stampOf(c.Status.NextTransition)}
+		row := []string{c.Namespace, c.Name, c.Status.CurrentVersion, c.Status.TargetVersion, string(c.Status.Phase), why.Reason, stampOf(explain.NextTransition(c))}
 		if wide {
 			row = append(row, c.Status.Wave, why.Message)
 		}

@@ -39,6 +39,14 @@ func (s *session) warnOfEach(warnings []string) {
 	}
 }
 
+// ask takes anything but yes for no.
+func (s *session) ask(question string) bool {
+	_, _ = fmt.Fprint(s.ErrOut, question+" (y/N): ")
+	var answer string
+	_, _ = fmt.Fscanln(s.In, &answer)
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
+}
+
 func (s *session) report(err error) {
 	// Joined errors and cobra's suggestions span lines.
 	prefix := "error: "

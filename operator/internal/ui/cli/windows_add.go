@@ -68,7 +68,7 @@ func newWindowsAddCommand(s *session) *cobra.Command {
 	flags.StringSliceVar(&o.appliesTo.Namespaces, "namespaces", nil, "With --cluster-wide, globs on the names of namespaces (default: all)")
 	flags.StringVar(&o.namespaceSelector, "namespace-selector", "", "With --cluster-wide, the labels of namespaces")
 	flags.StringSliceVar(&o.appliesTo.Clusters, "clusters", nil, "With --cluster-wide, globs on the operator's --cluster-name")
-	flags.BoolVar(&o.force, "force", false, "Create it even if --contexts names no class or Context that exists")
+	o.addYesFlag(cmd, "the window reaches no Context")
 	cmd.MarkFlagsMutuallyExclusive("for", "end")
 	cmd.MarkFlagsMutuallyExclusive("for", "schedule")
 	o.addFlags(cmd)
@@ -88,7 +88,7 @@ func (o *addWindowOptions) run(ctx context.Context, s *session, name string) err
 	}
 	object, description, err := o.editor(s).AddWindow(ctx, s.windowKey(name, o.clusterWide), spec, s.now())
 	if err != nil {
-		return withForceHint(err)
+		return err
 	}
 	state := "inactive"
 	if description.Active {

@@ -1,17 +1,12 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/ui/edit"
 )
 
 func newWindowsDeleteCommand(s *session) *cobra.Command {
@@ -37,11 +32,7 @@ func newWindowsDeleteCommand(s *session) *cobra.Command {
 			if err := s.connect(); err != nil {
 				return err
 			}
-			editor := o.editor(s)
-			editor.Confirm = func(p edit.Preview) error {
-				return s.askAbout(p, printers.IsTerminal(os.Stdin) && !o.force && !o.isDryRun())
-			}
-			object, err := editor.DeleteWindow(cmd.Context(), s.windowKey(args[0], clusterWide))
+			object, err := o.editor(s).DeleteWindow(cmd.Context(), s.windowKey(args[0], clusterWide))
 			if apierrors.IsNotFound(err) && !clusterWide {
 				return fmt.Errorf("%w; for a ClusterReconcileWindow add --cluster-wide, and for a Context's own window edit its spec.windows", err)
 			}
@@ -52,20 +43,7 @@ func newWindowsDeleteCommand(s *session) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&clusterWide, "cluster-wide", false, "Delete a ClusterReconcileWindow")
-	cmd.Flags().BoolVar(&o.force, "force", false, "On a terminal, do not ask before deleting a window that a Context refers to")
+	o.addYesFlag(cmd, "a Context refers to the window")
 	o.addFlags(cmd)
 	return cmd
-}
-
-// askAbout prints the warnings and, if there are any and a person can answer, asks whether to go on.
-func (s *session) askAbout(p edit.Preview, interactive bool) error {
-	if s.warnOfEach(p.Warnings); len(p.Warnings) == 0 || !interactive {
-		return nil
-	}
-	_, _ = fmt.Fprint(s.ErrOut, "Delete it all the same? (y/N): ")
-	var answer string
-	if _, _ = fmt.Fscanln(s.In, &answer); !strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes") {
-		return errors.New("nothing was deleted")
-	}
-	return nil
 }

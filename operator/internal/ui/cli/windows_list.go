@@ -40,6 +40,9 @@ func newWindowsListCommand(s *session) *cobra.Command {
 				if c.Status.ObservedGeneration < c.Generation {
 					s.warn("the operator has not yet seen the last edit of %s", explain.NameOf(c))
 				}
+				if why := explain.WhyWindowsAreMissing(c); why != "" {
+					s.warn("the list is not complete for %s: %s", explain.NameOf(c), why)
+				}
 				for _, w := range c.Status.Windows {
 					listed = append(listed, listedWindow{c.Namespace, c.Name, w})
 				}

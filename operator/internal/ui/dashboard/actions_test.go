@@ -73,8 +73,8 @@ func TestAHaltedVersion(t *testing.T) {
 	t.Log("an approval says that nothing has proved the version, and who moves")
 	c.SetContext(c.Name+"-pinned", "version: 1.0.0")
 	c.Await(c.Name+"-pinned", scenario.Runs("1.0.0"))
-	c.SetContext(canary, "version: 1.0.0")
-	c.Await(canary)
+	c.Patch(c.ContextIn(canary), `metadata: {annotations: {stagger.dev/suspend: "true"}}`)
+	c.Await(canary, scenario.InPhase(v1alpha1.PhaseSuspended))
 	c.Publish("1.1.0", scenario.Broken.String())
 	c.Channel("stable", "1.0.0", "1.1.0")
 	both.shows(card, "prod 0 of 2 1 skipped")
@@ -84,7 +84,7 @@ func TestAHaltedVersion(t *testing.T) {
 	}
 
 	t.Log("it is refused once the version has halted")
-	c.SetContext(canary, "")
+	c.Patch(c.ContextIn(canary), `metadata: {annotations: null}`)
 	c.AwaitClass(scenario.Stalled(v1alpha1.ReasonHalted))
 	for _, p := range both {
 		p.submit("1.1.0 cannot be approved, because it is halted")

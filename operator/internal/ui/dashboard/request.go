@@ -99,7 +99,8 @@ func (s *Server) handleChange(do change) http.HandlerFunc {
 			}
 			return nil
 		}}
-		if r.DryRun {
+		// A request that comes from no dialog is a script's, and gets warnings as on the command line.
+		if editor.Force = r.Seen == nil && !r.DryRun; r.DryRun {
 			editor.DryRun = edit.DryRunServer
 		}
 		edited, err := do(ctx, editor, r)

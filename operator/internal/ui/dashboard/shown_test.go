@@ -105,7 +105,7 @@ func TestChecksLogsAndHistory(t *testing.T) {
 	both.shows(".opened dl", "Checks Passing objects", "Version 1.1.0 is ready", "Swapping version 1.0.0 for 1.1.0")
 
 	both.press("Logs of soak in soak-a")
-	both.shows("#logs", markup, "run 0 of")
+	both.shows("#logs", markup, "played:1.1.0")
 	for _, p := range both {
 		if n := p.eval(`() => document.querySelectorAll("#logs script, #logs img").length`); n != "0" {
 			t.Errorf("a log became %s elements", n)
@@ -127,4 +127,23 @@ func TestAClassNamesItsChart(t *testing.T) {
 	c.SetClass(`{source: ` + source + `, allowedVersions: ">=1", helm: {values: {watchNamespace: "${NAMESPACE}"}}}`)
 	both := openBoth(c, serveAdmin(c, only("default")).URL())
 	both.shows(".class[data-key=chart]", "released 1.0.0", "From Helm chart example from http")
+}
+
+func TestSleepersAndWhatTheySave(t *testing.T) {
+	c := parallel(t, "nap")
+	c.Publish("1.0.0", scenario.ThingCRD("size: {type: integer}"), scenario.Workload{Container: "resources: {requests: {cpu: 200m, memory: 384Mi}}"}.String())
+	c.Channel("stable", "1.0.0")
+	c.SetClass("sleep: {when: Empty, after: 1h}")
+	a := c.Tenant("a", "")
+	both := openBoth(c, serveTenant(c, a).URL())
+	both.shows(".class[data-key=nap]", "Sleep 1 of 1 asleep, which frees 0.2 CPU and 384 MiB of memory")
+	both.shows(".opened", "Sleeping", "asleep since", "kubectl stagger wake nap -n nap-a")
+
+	both[1].press("Wake nap in nap-a")
+	both[1].fill("for", "2h")
+	both[1].submit("Asked nap in nap-a to wake", "!No operator")
+	both.shows(".opened", "Running", "not asleep", "(Requested)")
+	both.shows(".class[data-key=nap]", "0 of 1 asleep")
+	both[0].press("Wake nap in nap-a")
+	both[0].says("This replaces a request to keep nap in namespace nap-a awake until", "Wake anyway")
 }

@@ -59,7 +59,7 @@ func (v *view) entries(now time.Time) entries {
 		for _, h := range list {
 			entry := pauseEntry{Pause: h, Resumable: resumable && !h.InSpec}
 			entry.Reason, entry.By = edit.SplitReason(h.Reason)
-			all[fmt.Sprintf("pause/%s/%s/%s/%t/%t", h.Kind, h.Namespace, h.Name, h.Suspends, h.InSpec)] = encode(entry)
+			all[fmt.Sprintf("hold/%s/%s/%s/%t/%t", h.Kind, h.Namespace, h.Name, h.Suspends, h.InSpec)] = encode(entry)
 		}
 	}
 	windowObject := func(kind string, object *metav1.ObjectMeta, spec v1alpha1.ReconcileWindowSpec, status v1alpha1.ReconcileWindowStatus) {

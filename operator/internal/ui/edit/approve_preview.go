@@ -18,6 +18,9 @@ func (e Editor) confirmApproval(class *v1alpha1.ControllerClass, a v1alpha1.Appr
 		return fmt.Errorf("%s cannot be approved, because it is halted: %s. To try it again, run: %s", a.Version, why, command.Retry(class.Name, a.Version))
 	}
 	p := previewApproval(class, a)
+	if policy.Approved(class, a.Wave, a.Version) {
+		p.tell("It has been approved before, so this changes nothing.")
+	}
 	warnIfSuspended(&p, class, time.Now())
 	return e.confirm(p)
 }
@@ -40,7 +43,7 @@ func previewApproval(class *v1alpha1.ControllerClass, a v1alpha1.Approval) (p Pr
 				p.warn("It failed in %s of wave %s.", explain.Count(earlier.Failed, "namespace"), earlier.Name)
 			}
 		}
-		if wave.WaitingFor != "" && wave.WaitingFor != "approval" {
+		if wave.WaitingFor != "" && !strings.HasPrefix(wave.WaitingFor, "approval") {
 			p.warn("Wave %s waits for %s.", a.Wave, wave.WaitingFor)
 		}
 		if rollout.State == v1alpha1.RolloutRefused || rollout.State == v1alpha1.RolloutFailed {

@@ -34,7 +34,7 @@ type Editor struct {
 	// Confirm is told what a change will do just before it is written, and refuses it by returning
 	// an error. It is called again if the object has changed in between. It may be nil.
 	Confirm func(Preview) error
-	// Force goes ahead with a pin or a window that would have no effect as things stand.
+	// Force warns of a pin or a window that would have no effect as things stand, instead of refusing it.
 	Force bool
 	// Classes remembers the classes that were read, for a command that edits many Contexts. It may be nil.
 	Classes map[string]*v1alpha1.ControllerClass

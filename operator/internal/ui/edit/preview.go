@@ -36,11 +36,6 @@ func (p *Preview) warn(format string, args ...any) {
 	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
 }
 
-// NoEffectError refuses a change that Editor.Force would let through.
-type NoEffectError struct{ message string }
-
-func (e *NoEffectError) Error() string { return e.message }
-
 func (e Editor) confirm(p Preview) error {
 	if e.Confirm == nil {
 		return nil

@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,7 @@ func (e Editor) Pin(ctx context.Context, c *v1alpha1.Context, version string) er
 	var p Preview
 	switch why := explain.WhyNotPin(c, e.readableClass(ctx, c.Name), wanted); {
 	case why != "" && !e.Force:
-		return &NoEffectError{fmt.Sprintf("%s cannot be pinned to %s: %s", explain.NameOf(c), version, why)}
+		return fmt.Errorf("%s cannot be pinned to %s: %s", explain.NameOf(c), version, why)
 	case why != "":
 		p.Caveat = "but that has no effect for now"
 		p.warn("%s cannot have %s for now: %s", explain.NameOf(c), version, why)
@@ -51,6 +52,12 @@ func (e Editor) Unpin(ctx context.Context, c *v1alpha1.Context) error {
 }
 
 func (e Editor) setVersion(ctx context.Context, c *v1alpha1.Context, version string, p Preview) error {
+	switch earlier := c.Spec.Version; {
+	case earlier == "" && version == "":
+		p.tell("There is no pin to remove from %s.", explain.NameOf(c))
+	case earlier != "" && earlier != version:
+		p.tell("This ends the pin of %s to %q.", explain.NameOf(c), earlier)
+	}
 	warnIfContextSuspended(&p, c)
 	if err := e.confirm(p); err != nil {
 		return err
@@ -98,6 +105,9 @@ func (e Editor) Retry(ctx context.Context, object client.Object, now time.Time) 
 			return fmt.Errorf("%s cannot retry, because %s is halted for the whole class; an admin lifts that with: %s",
 				explain.NameOf(object), halted, command.Retry(object.Name, halted))
 		}
+		if object.Status.Phase != v1alpha1.PhaseStalled && !explain.HasFailed(object) {
+			p.tell("Nothing has failed for %s, so this only has the operator look at it again.", explain.NameOf(object))
+		}
 		warnIfContextSuspended(&p, object)
 	}
 	if err := e.confirm(p); err != nil {
@@ -112,9 +122,16 @@ func previewClassRetry(class *v1alpha1.ControllerClass, subject string, now time
 	}
 	if why := explain.HaltOf(class, subject); why != "" {
 		p.tell("This lifts the halt of %s for the whole class. It halted because %s", subject, why)
+	} else if !slices.ContainsFunc(explain.Rollouts(class, 0), func(r explain.Rollout) bool { return hasFailures(r) && (subject == "" || r.Version == subject) }) {
+		p.Caveat = "but there is nothing to try again"
+		p.warn("The status of class %s shows no halt and no failure of %s.", class.Name, cmp.Or(subject, "any version"))
 	}
 	warnIfSuspended(&p, class, now)
 	return p
+}
+
+func hasFailures(r explain.Rollout) bool {
+	return r.Health == explain.Bad || slices.ContainsFunc(r.Waves, func(wave explain.Wave) bool { return wave.Failed > 0 })
 }
 
 func warnIfContextSuspended(p *Preview, c *v1alpha1.Context) {

@@ -98,6 +98,9 @@ func (e Editor) previewDeletion(ctx context.Context, key client.ObjectKey) (p Pr
 		kind = v1alpha1.KindClusterReconcileWindow
 	}
 	contexts = explain.Referrers(contexts, kind, key)
+	if len(contexts) > 0 {
+		p.Caveat = "but that stalls " + explain.Count(len(contexts), "Context")
+	}
 	for _, c := range contexts[:min(len(contexts), maxNamed)] {
 		p.warn("%s refers to it, and stalls until that is removed from its spec.windowRefs.", explain.NameOf(c))
 	}

@@ -24,6 +24,8 @@ func (e Editor) previewReach(ctx context.Context, key client.ObjectKey, spec v1a
 	}
 	if err := e.checkClassNames(ctx, spec.AppliesTo.Contexts, contexts); err != nil && !e.Force {
 		return p, err
+	} else if err != nil {
+		p.warn("Check the names: %v.", err)
 	}
 	// Only the operator knows the cluster's name.
 	spec = *spec.DeepCopy()
@@ -71,7 +73,7 @@ func (e Editor) checkClassNames(ctx context.Context, globs []string, contexts []
 			return matched
 		}
 		if len(names) > 0 && !slices.ContainsFunc(names, matches) {
-			return &NoEffectError{fmt.Sprintf("no class or Context is named %.64q; the names are: %s", glob, policy.Some(names))}
+			return fmt.Errorf("no class or Context is named %.64q; the names are: %s", glob, policy.Some(names))
 		}
 	}
 	return nil

@@ -43,6 +43,7 @@ func TestWhyNotPin(t *testing.T) {
 		{running + `availableVersions: [1.2.0, 1.0.0]`, ``, "~2", true},
 		{running + `availableVersions: [1.2.0]`, `spec: {tenantMay: [Pause]}`, "1.2.0", true},
 		{running, ``, "1.1.0", true},
+		{running + `availableVersions: [1.2.0], targetVersion: 1.2.0, conditions: [{type: Ready, status: "False", reason: RolledBack}]`, ``, "1.2.0", true},
 		{``, ``, "9.0.0", false}, // Nothing is known yet.
 	} {
 		wanted, err := channel.ParseRange(c.wanted)

@@ -16,14 +16,14 @@ var never = time.Date(9999, time.December, 31, 23, 59, 59, 0, time.UTC)
 // Forecast is what holds a Context back during a period. Where none of its spans lies, it may run and upgrade.
 type Forecast struct {
 	// Closed and Frozen are when the windows forbid running and upgrades.
-	Closed []Span `json:"closed,omitempty"`
+	Closed []Span `json:"stopped,omitempty"`
 	Frozen []Span `json:"frozen,omitempty"`
 	// Paused and Suspended last until the last of the pauses or suspensions ends, whoever set it.
 	Paused    []Span `json:"paused,omitempty"`
 	Suspended []Span `json:"suspended,omitempty"`
 	// Stopped is when the controller is down for another reason than an open pause or a closed window:
 	// it waits for a suspension to end, or for a person to correct something.
-	Stopped []Span `json:"stopped,omitempty"`
+	Stopped []Span `json:"staysStopped,omitempty"`
 	// Unknown is when status does not tell.
 	Unknown []Span `json:"unknown,omitempty"`
 }
@@ -118,6 +118,27 @@ func lastEnd(c *v1alpha1.Context, restriction v1alpha1.RestrictionType) (end tim
 		}
 	}
 	return end
+}
+
+// WhyWindowsAreMissing says why a Context's status lacks some of its windows, or returns "" if it has all.
+func WhyWindowsAreMissing(c *v1alpha1.Context) string {
+	stall := condition(c, v1alpha1.ConditionStalled, metav1.ConditionTrue)
+	switch {
+	case stall != nil && (stall.Reason == v1alpha1.ReasonWindowNotFound || stall.Reason == v1alpha1.ReasonTooManyWindows):
+		return textOf(stall)
+	case !gate.ListsEveryWindow(&c.Status):
+		return "more windows apply than its status has room for"
+	}
+	return ""
+}
+
+// NextTransition is status.nextTransition, or nil where that is a start which will not happen.
+func NextTransition(c *v1alpha1.Context) *metav1.Time {
+	at := c.Status.NextTransition
+	if at != nil && c.Status.NextTransitionType == v1alpha1.TransitionStart && (hasBrokenWindow(c) || lastEnd(c, v1alpha1.RestrictionSuspension).After(at.Time)) {
+		return nil
+	}
+	return at
 }
 
 // hasBrokenWindow reports whether a window is unreadable or missing, which keeps a stopped controller stopped.

@@ -49,7 +49,12 @@ func TestClosed(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if last := spans[len(spans)-1]; !last.Unknown || !last.End.Equal(twoDays.End) {
-		t.Errorf("a period with too many changes ends in %+v, want the rest marked unknown", last)
+	if len(spans) != 1 || !spans[0].Intermittent || !spans[0].End.Equal(twoDays.End) {
+		t.Errorf("a window that is active every other minute gives %+v, want one span that is on and off", spans)
+	}
+	year := Span{Start: twoDays.Start, End: twoDays.Start.AddDate(1, 0, 0)}
+	spans, err = Active(v1alpha1.Window{Kind: "deny", Schedule: "0 */4 * * *", Duration: "2h"}, year)
+	if last := spans[len(spans)-1]; err != nil || !last.Unknown || !last.End.Equal(year.End) {
+		t.Errorf("a period with too many changes ends in %+v and %v, want the rest marked unknown", last, err)
 	}
 }

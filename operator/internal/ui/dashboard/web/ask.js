@@ -59,11 +59,14 @@ export function ask(name, title, verb, change, values = {}) {
   let sending = false;
   let latest = 0;
   let typing = 0;
+  /** Why the last preview failed, while that has not been shown. */
+  let withheld = "";
 
   /** @param {Preview} preview @param {string} error @param {string} progress */
   const say = ({ effects, warnings }, error = "", progress = "") => {
     if (signal.aborted) return;
     seen = { effects, warnings };
+    withheld = "";
     part(form, ".effects").replaceChildren(
       ...(effects ?? []).map((text) => h("p", {}, localTimes(text))), ...(warnings ?? []).map((text) => h("p.warning", {}, localTimes(text))));
     part(form, "[role=alert]").textContent = localTimes(error);
@@ -83,7 +86,9 @@ export function ask(name, title, verb, change, values = {}) {
       const answer = await post(action, { ...body, dryRun: true }, signal);
       if (mine === latest) say(answer);
     } catch (cause) {
-      if (mine === latest) say({}, quiet ? "" : messageOf(cause));
+      if (mine !== latest) return;
+      say({}, quiet ? "" : messageOf(cause));
+      if (quiet) withheld = messageOf(cause);
     }
   };
 
@@ -101,6 +106,7 @@ export function ask(name, title, verb, change, values = {}) {
     event.preventDefault();
     const [action, body, done] = change(form, false) ?? [];
     if (sending || !action) return;
+    if (withheld) return say({}, withheld);
     clearTimeout(typing);
     latest++;
     sending = true;

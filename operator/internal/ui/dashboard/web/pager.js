@@ -15,11 +15,12 @@ export function paged(items, position, what, size = pageSize) {
   /** A disabled button would drop the focus. @param {string} label @param {number} page */
   const turn = (label, page) => {
     const possible = page >= 0 && page <= last;
+    const name = `${label} page of ${what}`;
     const click = () => {
       if (possible) position.page = page;
       redraw();
     };
-    return h("button", { click, "data-key": label, "aria-label": `${label} page of ${what}`, "aria-disabled": String(!possible) }, label);
+    return h("button", { click, "data-key": name, "aria-label": name, "aria-disabled": String(!possible) }, label);
   };
   const controls = last > 0 && h("div.heading", {},
     turn("Previous", position.page - 1), turn("Next", position.page + 1), h("span.muted", {}, `${start + 1}–${start + rows.length} of ${items.length}`));

@@ -14,7 +14,7 @@ const widestFirst = ["ControllerClass", "Namespace", "Context"];
 /** The pauses and suspensions of a Context's class, its namespace and itself. view.go makes the keys. @param {ContextEntry} c */
 export function pausesOf(c) {
   return [`ControllerClass//${c.name}`, `Namespace//${c.namespace}`, `Context/${c.namespace}/${c.name}`]
-    .flatMap((on) => ["false/true", "false/false", "true/false"].flatMap((sort) => store.pause.get(`${on}/${sort}`) ?? []));
+    .flatMap((on) => ["false/true", "false/false", "true/false"].flatMap((sort) => store.hold.get(`${on}/${sort}`) ?? []));
 }
 
 /** @param {PauseEntry} pause */
@@ -38,12 +38,12 @@ export function pauseItem(pause, place = "") {
 export function drawPauses() {
   const order = (/** @type {string} */ a, /** @type {string} */ b) => Number(a > b) - Number(a < b);
   // What a person has set comes before what a manifest says, of which there may be hundreds.
-  const found = matching([...store.pause.values()], textsOfPause).sort((a, b) =>
+  const found = matching([...store.hold.values()], textsOfPause).sort((a, b) =>
     widestFirst.indexOf(a.kind) - widestFirst.indexOf(b.kind) || Number(a.inSpec) - Number(b.inSpec) || order(a.namespace, b.namespace) || order(a.name, b.name));
   const inSpec = found.filter((pause) => pause.inSpec).length;
-  const total = found.length < store.pause.size ? `${found.length} of ${store.pause.size} match` : found.length > 0 && `${found.length} in all`;
+  const total = found.length < store.hold.size ? `${found.length} of ${store.hold.size} match` : found.length > 0 && `${found.length} in all`;
   const { rows, controls } = paged(found, position, "pauses", pausesOnAPage);
   show("pause-count", total, inSpec > 0 && `, ${inSpec} by spec.paused`);
-  show("pauses", rows.map((pause) => pauseItem(pause)), !rows.length && h("li.empty", {}, filter.text && store.pause.size ? "None matches the filter." : "Nothing is paused or suspended."));
+  show("pauses", rows.map((pause) => pauseItem(pause)), !rows.length && h("li.empty", {}, filter.text && store.hold.size ? "None matches the filter." : "Nothing is paused or suspended."));
   show("pause-pages", controls && h("div.bar.foot", {}, controls));
 }

@@ -7,7 +7,7 @@ export const store = {
   /** @type {Map<string, ContextEntry>} */ context: new Map(),
   /** @type {Map<string, ClassEntry>} */ class: new Map(),
   /** @type {Map<string, string>} */ savings: new Map(),
-  /** @type {Map<string, PauseEntry>} */ pause: new Map(),
+  /** @type {Map<string, PauseEntry>} */ hold: new Map(), // pauses and suspensions
   /** @type {Map<string, WindowEntry>} */ window: new Map(),
   /** @type {Map<string, ScheduleEntry>} */ schedule: new Map(),
 };

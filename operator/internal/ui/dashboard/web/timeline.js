@@ -26,8 +26,8 @@ export const forecastLayers = (schedule) => [
   { style: "frozen", meaning: "No upgrades", spans: schedule?.frozen },
   { style: "suspended", meaning: "Suspended", spans: schedule?.suspended },
   { style: "unknown", meaning: "Not known", spans: schedule?.unknown },
-  { style: "stopped", meaning: "Stays stopped", spans: schedule?.stopped },
-  { style: "deny", meaning: "Closed", spans: schedule?.closed },
+  { style: "stopped", meaning: "Stays stopped", spans: schedule?.staysStopped },
+  { style: "deny", meaning: "Closed", spans: schedule?.stopped },
   { style: "paused", meaning: "Paused", spans: schedule?.paused },
 ];
 

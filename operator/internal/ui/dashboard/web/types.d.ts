@@ -41,7 +41,7 @@ interface WindowSpec {
 interface Lane extends WindowSpec {
   origin: { kind: string; name: string }; imposed?: boolean; objects?: ObjectSelector[]; active: boolean; error?: string; spans?: Span[];
 }
-interface ScheduleEntry { closed?: Span[]; frozen?: Span[]; paused?: Span[]; suspended?: Span[]; stopped?: Span[]; unknown?: Span[]; lanes?: Lane[] }
+interface ScheduleEntry { stopped?: Span[]; frozen?: Span[]; paused?: Span[]; suspended?: Span[]; staysStopped?: Span[]; unknown?: Span[]; lanes?: Lane[] }
 
 interface Update { entries: Record<string, unknown>; broken?: string; unanswered?: string }
 interface Preview { effects?: string[]; warnings?: string[]; caveat?: string }
