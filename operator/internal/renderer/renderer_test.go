@@ -79,13 +79,13 @@ func TestABaseDownloadsNothing(t *testing.T) {
 	wantRefusal(t, DefaultLimits, job, "a base may read nothing outside its version's folder")
 }
 
-// Linking these would add to the memory of every operator, whether or not it has a chart.
-func TestTheOperatorLinksNeitherHelmNorKustomize(t *testing.T) {
+// Linking these would add to the memory of every operator, whether or not it has a chart or a signed source.
+func TestTheOperatorLinksNoneOfTheRenderersLibraries(t *testing.T) {
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "../../cmd/stagger-operator").Output()
 	if err != nil || !strings.Contains(string(out), "/internal/renderer\n") {
 		t.Fatalf("listing the operator's packages: %v", err)
 	}
-	for _, library := range []string{"helm.sh/", "sigs.k8s.io/kustomize/api/krusty"} {
+	for _, library := range []string{"helm.sh/", "sigs.k8s.io/kustomize/api/krusty", "github.com/sigstore/"} {
 		if strings.Contains(string(out), library) {
 			t.Errorf("the operator imports %s", library)
 		}

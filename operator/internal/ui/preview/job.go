@@ -92,7 +92,7 @@ func (j *Job) admitTenant() error {
 	}
 	byLabels := slices.ContainsFunc(j.class.Spec.Overrides, func(o v1alpha1.Override) bool { return o.NamespaceSelector != nil })
 	if !j.labelsKnown && (byLabels || !selected || len(j.class.Spec.ValuesFromNamespace) > 0) {
-		j.warn("the class goes by namespace labels, and those of %s are not known; add its Namespace with -f", j.namespace.Name)
+		j.warn("the class goes by the labels or annotations of namespaces, and those of %s are not known; add its Namespace with -f", j.namespace.Name)
 	}
 	var ignored []v1alpha1.IgnoredSetting
 	j.values, ignored = policy.Values(j.class, j.context.Spec.Values)
