@@ -2,6 +2,7 @@
 package compat_test
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,7 +40,13 @@ func TestAnUpgradeFromTheBase(t *testing.T) {
 
 	c.KillOperator()
 	before := requests(c)
+	if broken := c.Observer.Violations(c.Name); len(broken) > 0 {
+		t.Errorf("the base broke promises: %q", broken)
+	}
 	install(c, testcluster.RepoRoot())
+	// The API server ends the watches of a kind whose CRD changes, and they cannot be resumed.
+	world.Observer, err = Observe(context.WithoutCancel(t.Context()), c.Client)
+	c.Must(err)
 	c.Must(c.StartOperator(t.Context()))
 	// Once a later class has come up, the operator has been through the earlier one.
 	later := world.Case(t, "later")
