@@ -219,6 +219,7 @@ func TestPatchesThatAreRefused(t *testing.T) {
 		"document 2: give it a target":           {Patch: ofService("{}").Patch + "\n---\nspec: {}"},
 		"$patch must be replace":                 ofPod("nodeSelector: {$patch: Replace}"),
 		"each item needs the key name":           ofPod("containers: [{image: k}]"),
+		"where a name or a number belongs":       ofPod("$retainKeys: [{a: b}]"),
 		"does not fit the object":                ofKind("Widget", "[{op: replace, path: /spec/parts/7, value: a}]"),
 	} {
 		_, err := byStagger(t, patch.Current, written)

@@ -5,6 +5,7 @@
 package patch
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,7 +36,7 @@ func (r Rules) Merge(object, body map[string]any, typed any) (map[string]any, er
 	case r == Original && typed == nil:
 		return asJSON(object, body, jsonpatch.MergePatch)
 	case r == Original, typed != nil && hasKubectlDirective(body):
-		return strategicpatch.StrategicMergeMapPatch(object, body, typed)
+		return mergeAsKubectl(object, body, typed)
 	}
 	var schema strategicpatch.LookupPatchMeta
 	if typed != nil {
@@ -45,6 +46,16 @@ func (r Rules) Merge(object, body map[string]any, typed any) (map[string]any, er
 		}
 	}
 	return mergeMap(object, body, schema)
+}
+
+// mergeAsKubectl refuses what makes the library panic, such as a map where it compares names.
+func mergeAsKubectl(object, body map[string]any, typed any) (merged map[string]any, err error) {
+	defer func() {
+		if recover() != nil {
+			merged, err = nil, errors.New("it has a map, a list or null where a name or a number belongs")
+		}
+	}()
+	return strategicpatch.StrategicMergeMapPatch(object, body, typed)
 }
 
 // hasKubectlDirective finds what kubectl knows and kustomize does not, such as $retainKeys.
