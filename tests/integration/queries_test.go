@@ -127,9 +127,10 @@ func TestAQueryThatCannotBeAnsweredProvesNothingUntilAnApproval(t *testing.T) {
 queries: [{name: up, query: 'up{version="${VERSION}"}', min: 1}]}}`, server.URL)))
 	c.AwaitClass()
 	c.Release("1.0.0", "1.1.0")
-	c.Await(all[1], On("1.0.0"), Waits(api.ReasonWaitingForApproval))
-	c.Await(all[0], Runs("1.1.0"))
 	c.AwaitEvent(all[0], "ChecksInconclusive")
+	c.AwaitClass(Is(api.ConditionUpToDate, false, api.ReasonRollingOut, "wave rest waits for approval"))
+	c.Await(all[0], Runs("1.1.0"))
+	c.Await(all[1], On("1.0.0"), Waits(api.ReasonWaitingForWave))
 	if check := awaitCheck(c, all[0], "query/up", api.CheckInconclusive, "403"); strings.Contains(check.Message, "hush") {
 		t.Errorf("status repeats the token: %s", check.Message)
 	}

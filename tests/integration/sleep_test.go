@@ -142,7 +142,7 @@ func TestAnObjectWindowWakesOnlyWhenItLetsGo(t *testing.T) {
 			var window *unstructured.Unstructured
 			expectNoWakeUp(c, namespace, func() {
 				window = c.Apply(`{apiVersion: stagger.dev/v1alpha1, kind: ReconcileWindow, metadata: {name: hold, namespace: ` + namespace + `},
-  spec: {windows: [{kind: deny, start: "2020-01-01T00:00:00Z"}], objects: [{group: CLASS.example.com, kind: Thing}]}}`)
+  spec: {appliesTo: {}, windows: [{kind: deny, start: "2020-01-01T00:00:00Z"}], objects: [{group: CLASS.example.com, kind: Thing}]}}`)
 				stored := c.Named("v1", "ConfigMap", "stagger-system", "context.CLASS."+namespace)
 				c.Eventually(func() error {
 					if err := c.Get(stored); err != nil || !strings.Contains(fmt.Sprint(stored.Object["data"]), `"held"`) {
@@ -203,7 +203,13 @@ func TestASleeperRunsAVersionThatTheNextMustUpgradeFrom(t *testing.T) {
 	expectWakeUp(c, namespace, api.WakeRequested, "", func() { c.Retry(namespace) })
 	c.Channel("stable", "1.0.0", "1.1.0")
 	c.Await(namespace, Asleep, On("1.0.0"), Is(api.ConditionUpToDate, true, "", "1.1.0"))
-	c.Channel("stable", "1.0.0", "1.1.0", "2.0.0")
+	c.Patch(c.Class(), "spec: {rollout: {hold: true}}")
+	c.Sync(namespace)
+	expectNoWakeUp(c, namespace, func() {
+		c.Channel("stable", "1.0.0", "1.1.0", "2.0.0")
+		c.Await(namespace, Waits(api.ReasonRolloutHeld), Is(api.ConditionStalled, false, ""))
+	})
+	c.Patch(c.Class(), "spec: {rollout: {hold: false}}")
 	c.Await(namespace, Asleep, Is(api.ConditionUpToDate, true, "", "2.0.0"))
 	if ran := c.Observer.Versions(c.Name, namespace); len(ran) < 2 || ran[1] != "1.1.0" {
 		t.Errorf("it has run %v", ran)
@@ -218,6 +224,25 @@ func TestACRDThatAppearsLaterIsWatchedFromThenOn(t *testing.T) {
 	c.Apply(ThingCRD(""))
 	create(c, thingIn(c, namespace))
 	c.Await(namespace, Runs("1.0.0"))
+}
+
+func TestAKindThatTheClusterLacksKeepsTheControllerRunning(t *testing.T) {
+	c := parallel(t, "sleep-typo")
+	c.Release("1.0.0")
+	c.SetClass(`{sleep: {when: Empty, after: 1s}, manages: [{group: CLASS.example.com, kind: Thing}]}`)
+	namespace := c.Tenant("a", "")
+	c.Await(namespace, Runs("1.0.0"), Is(api.ConditionSleeping, false, api.ReasonCannotWatch, "no namespaced kind Thing."+c.Name))
+	c.Apply(ThingCRD(""))
+	c.Await(namespace, Asleep)
+}
+
+func TestAWakeUpThatIsAskedForBeforeTheFirstStartCounts(t *testing.T) {
+	c := parallel(t, "sleep-early")
+	namespace := c.Tenant("a", "")
+	annotate(c, c.ContextIn(namespace), api.WakeAnnotation, "now")
+	sleepyClass(c, "sleep: {when: Empty, after: 1s}")
+	c.Await(namespace, Asleep)
+	ranVersions(c, namespace, "1.0.0")
 }
 
 func TestAControllerThatServesAWebhookCannotSleep(t *testing.T) {

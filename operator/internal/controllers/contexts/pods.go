@@ -50,16 +50,11 @@ func (p *pass) readPods(ctx context.Context, workloads []action.Workload) (*acti
 
 // podsOf makes a request unless the watches of a shared controller namespace are recent enough.
 func (p *pass) podsOf(ctx context.Context, w action.Workload) (apply.Pods, error) {
-	// Kubernetes makes a workload's pods before it reports having observed it. Those of a workload that
-	// Stagger has yet to create are from before the record. For a deleted one, no such moment is known.
-	var version string
-	if w.Live != nil {
-		version = w.Live.ResourceVersion
-	} else if !w.Applied {
-		version = p.stored.ResourceVersion()
-	}
+	// The watches must have passed the record, which every stop and start saves first, and the moment
+	// at which Kubernetes reported the workload at zero. For a deleted workload, no such moment is known.
 	shared := p.observed.Class != nil && render.SharesControllerNamespace(p.observed.Class) && w.Namespace == p.observed.ControllerNamespace
-	if shared && version != "" && p.PodReader.SeenWithoutPods(p.Leader.Lifetime, w.Key(), version) {
+	seenAt := func(version string) bool { return p.PodReader.SeenWithoutPods(p.Leader.Lifetime, w.Key(), version) }
+	if shared && seenAt(p.stored.ResourceVersion()) && (w.Live == nil && !w.Applied || w.Live != nil && seenAt(w.Live.ResourceVersion)) {
 		return apply.Pods{}, nil
 	}
 	return p.PodReader.List(ctx, w.Object)

@@ -41,8 +41,13 @@ type Object struct {
 	// Content is a hash of all that should wake a sleeping controller: the UID, spec, labels and
 	// annotations without Stagger's marker, and whether the object is being deleted.
 	Content uint64
-	// Edited is when the watch last saw Content change, or zero if it has not.
+	// ByGeneration is like Content with the generation in place of the spec, and zero for a kind that
+	// has none. Only an edit changes both: a new default in the CRD leaves the generation as it is.
+	ByGeneration uint64
+	// Edited is when the watch last saw an edit, or zero if it has not.
 	Edited time.Time
+	// SuspendedUntil is when the object's own suspension runs out or ran out, if it has one with an end.
+	SuspendedUntil time.Time
 	// Held is true while the object carries the marker of an object window.
 	Held, Deleting bool
 	readiness.Status
@@ -62,6 +67,8 @@ type Snapshot struct {
 	// Loading is true while the first list is on its way, and Problem says why it cannot be had.
 	Loading bool
 	Problem string
+	// Unserved names the kinds that manages lists without a glob, and that the cluster has long lacked.
+	Unserved string
 }
 
 // Reduce reads an object. previous is what was kept of it before, or nil.
@@ -83,7 +90,13 @@ func (k Kind) Reduce(whole *unstructured.Unstructured, previous *Object, atFirst
 	object.Deleting = whole.GetDeletionTimestamp() != nil
 	hash.Reset()
 	_ = json.NewEncoder(hash).Encode([]any{object.ID, object.Deleting, content})
-	if object.Content = hash.Sum64(); previous != nil && previous.Content == object.Content {
+	if object.Content = hash.Sum64(); whole.GetGeneration() > 0 {
+		hash.Reset()
+		_ = json.NewEncoder(hash).Encode([]any{object.ID, object.Deleting, content["metadata"], whole.GetGeneration()})
+		object.ByGeneration = hash.Sum64()
+	}
+	object.SuspendedUntil = suspend.Read(whole.GetAnnotations(), v1alpha1.SuspendAnnotation, now).Until
+	if previous != nil && (previous.Content == object.Content || (object.ByGeneration != 0 && previous.ByGeneration == object.ByGeneration)) {
 		object.Edited = previous.Edited
 	} else if !atFirstList {
 		object.Edited = now

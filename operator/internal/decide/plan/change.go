@@ -65,6 +65,9 @@ func (p *planner) consider(o situation.Option) findings {
 	if obstacle := cmp.Or(p.ruledOut(o), p.frozen(o), p.unadoptedNamespace()); obstacle != nil {
 		return findings{pending: obstacle}
 	}
+	if p.mustRunFirst(o.Revision.Version) {
+		return p.runFirst(o)
+	}
 
 	rendering, rendered := p.Facts.Rendered[id]
 	switch {
@@ -126,7 +129,11 @@ func (p *planner) ruledOut(o situation.Option) *conditions.Obstacle {
 	if p.Record == nil {
 		return nil
 	}
-	return cmp.Or(version.Failed(p.ClassRecord, p.Record.Failures, cmp.Or(o.Edit, o.Revision.ID()), ""), p.pathObstacle(o.Revision.Version))
+	failed := version.Failed(p.ClassRecord, p.Record.Failures, cmp.Or(o.Edit, o.Revision.ID()), "")
+	if failed != nil || p.mustRunFirst(o.Revision.Version) {
+		return failed
+	}
+	return p.pathObstacle(o.Revision.Version)
 }
 
 // pathObstacle judges a swap from the last version that was ready. Going back to that is always

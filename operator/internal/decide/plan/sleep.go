@@ -48,13 +48,13 @@ func (p *planner) fallAsleep(findings) findings {
 		return p.readManaged()
 	case managed.Loading:
 		return findings{wake: p.Now.Add(checks.LoadingRecheck), mayStartAsleep: isNew}
-	case managed.Problem != "":
-		return awake(v1alpha1.ReasonCannotWatch, "a change could go unnoticed, because "+managed.Problem)
+	case in.Unwatchable() != "":
+		return awake(v1alpha1.ReasonCannotWatch, "a change could go unnoticed, because "+in.Unwatchable())
 	}
 	if why, until := in.Requested(); why != "" {
 		return awake(v1alpha1.ReasonAwake, why).and(wakeAt(until))
 	}
-	if isNew && len(in.Objects) == 0 {
+	if isNew && len(in.Objects) == 0 && in.AskedToWake(&record.Sleep{}) == nil {
 		return p.beginSleep(in)
 	}
 	if why := cmp.Or(in.Busy(), p.unfinishedWork()); why != "" {

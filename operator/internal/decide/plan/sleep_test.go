@@ -131,8 +131,10 @@ func TestAKindThatCannotBeWatchedKeepsTheControllerRunning(t *testing.T) {
 
 func TestWakeEveryWakesOnceInEachPeriod(t *testing.T) {
 	w, _, prod := sleepingWorld(t)
+	w.wait(48 * time.Hour)
 	w.letSleep(v1alpha1.SleepWhenSettled, "6h")
 	w.catchUp()
+	w.expectAsleep(prod, "1.0.0")
 	first := prod.context.Status.Sleep.NextWakeUp.Time
 	w.wait(first.Sub(w.now) - time.Second)
 	w.expectAsleep(prod, "1.0.0")
@@ -228,4 +230,24 @@ func TestALostRecordWakesTheController(t *testing.T) {
 	w.editObject(prod, true)
 	w.catchUp()
 	w.expectRuns(prod, "1.0.0", "cfg-0")
+}
+
+func TestASoakInTheLastWaveWakesSleepersToo(t *testing.T) {
+	for _, flaw := range []flaw{sound, neverReady} {
+		w := newWorld(t, 0, &v1alpha1.Rollout{Waves: []v1alpha1.Wave{{Name: "all", Soak: "5m"}}}, "a", "b", "c", "d")
+		w.letSleep(v1alpha1.SleepWhenSettled, "")
+		w.settle()
+		w.release(flaw)
+		w.settle()
+		if flaw == sound {
+			w.expectRollout("1.1.0", v1alpha1.RolloutComplete, "")
+			w.expectAsleep(w.tenant("d"), "1.1.0")
+		} else {
+			w.expectHalts("1.1.0")
+			w.expectAsleep(w.tenant("d"), "1.0.0")
+		}
+		if first, last := w.tenant("a").record.LastWakeUp, w.tenant("d").record.LastWakeUp; first == nil || first.Cause != v1alpha1.WakeRollout || last != nil {
+			w.fail("the first was woken by %+v, and the last by %+v", first, last)
+		}
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/decide/sleep"
 	"github.com/stagger-operator/stagger/operator/internal/decide/version"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
@@ -27,7 +28,13 @@ func (p *planner) wakeUp(findings) findings {
 	if due := cmp.Or(asleep.Due, p.whyWake(in)); due != nil {
 		return p.wake(due)
 	}
-	var found findings
+	// The moments of a new period that have passed already would wake all long sleepers together.
+	if asleep.WakeEvery != p.SleepRule.WakeEvery {
+		return p.save(nil, func(next *record.Context) {
+			next.Sleep.WakeEvery, next.Sleep.WakeEverySince = p.SleepRule.WakeEvery, p.Now.UTC()
+		})
+	}
+	found := wakeAt(in.NextResume())
 	if p.Facts.Managed.Loading {
 		found.wake = p.Now.Add(checks.LoadingRecheck)
 	} else if held := in.NewlyHeld(asleep); held != nil {
@@ -35,7 +42,7 @@ func (p *planner) wakeUp(findings) findings {
 	}
 
 	// A periodic wake-up is recorded only when its turn comes, so that a change can still overtake it.
-	switch at := sleep.NextPeriodic(p.SleepRule, p.Context, asleep.Since); {
+	switch at := sleep.NextPeriodic(p.SleepRule, p.Context, asleep); {
 	case at.IsZero() || p.Stopped() || p.HandsOff():
 	case p.Now.Before(at):
 		return found.and(wakeAt(at))
@@ -55,9 +62,9 @@ func (p *planner) whyWake(in sleep.Input) *record.WakeUp {
 		return in.WakeUp(v1alpha1.WakeCannotSleep, refusal.Message)
 	}
 	var changed *record.WakeUp
-	if managed := p.Facts.Managed; managed.Problem != "" {
-		changed = in.WakeUp(v1alpha1.WakeCannotSleep, managed.Problem)
-	} else if !managed.Loading {
+	if why := in.Unwatchable(); why != "" {
+		changed = in.WakeUp(v1alpha1.WakeCannotSleep, why)
+	} else if !in.Loading {
 		changed = in.Changed(p.Record.Sleep)
 	}
 	if due := cmp.Or(changed, in.AskedToWake(p.Record.Sleep)); due != nil {
@@ -80,12 +87,32 @@ func (p *planner) neededByRollout() string {
 			return "its wave needs a controller that proves " + p.ClassRecord.Describe(release.Subject)
 		}
 	}
-	for _, o := range p.Choice.Options {
-		if to := o.Revision.Version; p.pathObstacle(to) != nil && version.PathObstacle(p.ClassRecord.Catalog, revision.Version, to) == nil {
-			return fmt.Sprintf("version %s must have run before version %s can", revision.Version, to)
-		}
-	}
 	return ""
+}
+
+// mustRunFirst reports whether a version can be reached only by way of the revision under way.
+func (p *planner) mustRunFirst(to string) bool {
+	attempt := p.Attempt()
+	return attempt.NotYetReady() && !attempt.HasFailed() && p.pathObstacle(to) != nil &&
+		version.PathObstacle(p.ClassRecord.Catalog, p.Record.Revision.Version, to) == nil
+}
+
+// runFirst is for an option of which mustRunFirst is true. Nobody waits for a sleeper's controller,
+// so its start obeys the limits of the swap that it leads to.
+func (p *planner) runFirst(o situation.Option) findings {
+	why := fmt.Sprintf("version %s must have run before version %s can", p.Record.Revision.Version, o.Revision.Version)
+	waiting := findings{pending: conditions.Waiting(v1alpha1.ReasonSwapping, why)}
+	if !p.Untried() || p.HandsOff() {
+		return waiting
+	}
+	slot, wait := p.admit(o)
+	if wait.pending != nil {
+		return wait
+	}
+	return p.save(nil, func(next *record.Context) {
+		p.endSleep(next, *cmp.Or(next.Sleep.Due, p.sleepInput().WakeUp(v1alpha1.WakeRollout, why)))
+		next.Attempt.Slot = slot
+	})
 }
 
 // wake records a wake-up. The start follows from the record.
@@ -96,16 +123,17 @@ func (p *planner) wake(due *record.WakeUp) findings {
 		}
 		return p.save(nil, func(next *record.Context) { next.Sleep.Due = due })
 	}
-	return p.save(nil, func(next *record.Context) {
-		woken := *due
-		if woken.Cause == v1alpha1.WakeObjectChanged && len(situation.PodsOf(p.Pods, p.Workloads)) > 0 {
-			woken.Interruptions = 1 + cmp.Or(next.LastWakeUp, &record.WakeUp{}).Interruptions
-		}
-		if next.Sleep, next.LastWakeUp = nil, &woken; next.RunState == record.Sleeping {
-			next.RunState = record.Running
-		}
-		if attempt := next.Attempt; attempt != nil && !attempt.HasFailed() {
-			attempt.Timer = record.Stopwatch{}.Started(p.Now)
-		}
-	})
+	return p.save(nil, func(next *record.Context) { p.endSleep(next, *due) })
+}
+
+func (p *planner) endSleep(next *record.Context, woken record.WakeUp) {
+	if woken.Cause == v1alpha1.WakeObjectChanged && len(situation.PodsOf(p.Pods, p.Workloads)) > 0 {
+		woken.Interruptions = 1 + cmp.Or(next.LastWakeUp, &record.WakeUp{}).Interruptions
+	}
+	if next.Sleep, next.LastWakeUp = nil, &woken; next.RunState == record.Sleeping {
+		next.RunState = record.Running
+	}
+	if attempt := next.Attempt; attempt != nil && !attempt.HasFailed() {
+		attempt.Timer = record.Stopwatch{}.Started(p.Now)
+	}
 }

@@ -36,7 +36,7 @@ func (d *decider) advance(valid bool) (rollouts []v1alpha1.RolloutStatus) {
 		d.enterWave(all, wave, valid)
 	}
 	for _, p := range all {
-		if !p.stopped {
+		if !p.stopped && !d.lastWaveAwaitsSleepers(p) {
 			p.release.Complete, p.release.Reached, p.release.Populated, p.release.Woken = true, nil, nil, nil
 		}
 		status := d.describe(p)

@@ -25,6 +25,8 @@ type waveCounts struct {
 	sleepers []Member
 	// woken counts those that were woken for the release and have not dropped out since.
 	woken int
+	// asleep counts those that sleep now, on whatever revision.
+	asleep int
 
 	// succeeded counts those that the release changed and that became ready on it.
 	succeeded int
@@ -70,6 +72,9 @@ func (c *waveCounts) add(member Member, release record.Release, state *record.Cl
 	}
 	if updated {
 		c.updated++
+	}
+	if member.Asleep {
+		c.asleep++
 	}
 	if failed && member.BlamePending && member.SkipReason == "" {
 		c.soaking = append(c.soaking, member.Namespace)

@@ -35,3 +35,12 @@ func (d *decider) proveAmongSleepers(release *record.Release, wave v1alpha1.Wave
 		counts.soaking = append(counts.soaking, sleeper.Namespace)
 	}
 }
+
+// lastWaveAwaitsSleepers keeps a release that has reached every wave from being complete, because
+// no sleeper is woken for a complete one.
+func (d *decider) lastWaveAwaitsSleepers(p *progress) bool {
+	last := len(d.waves) - 1
+	counts := p.counts[last]
+	return policy.Duration(d.waves[last].Soak) > 0 && len(counts.soakedWith) == 0 && counts.asleep+counts.woken > 0 &&
+		(counts.waiting() || !AllReported(d.Members))
+}

@@ -100,7 +100,7 @@ type Timer struct {
 
 // Continue gives the timer of a controller that is idle now, and whose ready pods have these restart counts.
 func (in Input) Continue(timer Timer, pods map[string]int32, last *record.WakeUp) Timer {
-	if key := inventory.Hash([]any{in.fingerprint(), in.held(), in.tokens(), pods, last}); key != timer.Key || in.changedAfter(timer.Since) {
+	if key := inventory.Hash([]any{in.fingerprint(), in.held(), in.tokens(), in.NextResume(), pods, last}); key != timer.Key || in.changedAfter(timer.Since) {
 		return Timer{Key: key, Since: in.Now}
 	}
 	return timer

@@ -104,13 +104,43 @@ func TestPeriodicWakeUpsAreSpreadOverThePeriod(t *testing.T) {
 	var byHour [10]int
 	for i := range 1000 {
 		context := &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Namespace: fmt.Sprint("team-", i), Name: "demo"}}
-		next := sleep.NextPeriodic(rule, context, noon)
-		if !next.After(noon) || next.Sub(noon) > rule.WakeEvery || sleep.NextPeriodic(rule, context, next).Sub(next) != rule.WakeEvery {
+		next := sleep.NextPeriodic(rule, context, &record.Sleep{Since: noon})
+		if !next.After(noon) || next.Sub(noon) > rule.WakeEvery || sleep.NextPeriodic(rule, context, &record.Sleep{Since: next}).Sub(next) != rule.WakeEvery {
 			t.Fatalf("%s wakes at %s", context.Namespace, next)
 		}
 		byHour[(next.Sub(noon)-1)/time.Hour]++
 	}
 	if slices.Min(byHour[:]) < 70 || slices.Max(byHour[:]) > 130 {
 		t.Errorf("the wake-ups in each hour are %v", byHour)
+	}
+}
+
+func TestAnotherContentAtTheSameGenerationWakesNothing(t *testing.T) {
+	at := func(content, generation uint64) sleep.Input {
+		object := ready("db", content)
+		object.ByGeneration = generation
+		return input(v1alpha1.SleepWhenSettled, object)
+	}
+	asleep := at(1, 1).Begin(inventory.Requests{})
+	defaulted, marked, edited := at(2, 1).Changed(asleep), at(1, 2).Changed(asleep), at(2, 2).Changed(asleep)
+	if defaulted != nil || marked != nil || edited == nil {
+		t.Errorf("a new default gives %+v, a marker in the spec %+v, and an edit %+v", defaulted, marked, edited)
+	}
+}
+
+func TestTheEndOfAnObjectsOwnSuspensionWakes(t *testing.T) {
+	over, object := ready("over", 1), ready("db", 2)
+	over.SuspendedUntil, object.SuspendedUntil = noon.Add(-time.Hour), noon.Add(time.Hour)
+	in := input(v1alpha1.SleepWhenSettled, over, object)
+	asleep, timer := in.Begin(inventory.Requests{}), in.Continue(sleep.Timer{}, nil, nil)
+	if woken := in.Changed(asleep); woken != nil || !in.NextResume().Equal(object.SuspendedUntil) {
+		t.Errorf("before the end, the wake-up is %+v and the next look at %s", woken, in.NextResume())
+	}
+	in.Now = object.SuspendedUntil
+	if woken := in.Changed(asleep); woken == nil || woken.Message != "the suspension of Thing db has run out" {
+		t.Errorf("at the end, the wake-up is %+v", woken)
+	}
+	if since := in.Continue(timer, nil, nil).Since; !since.Equal(in.Now) {
+		t.Errorf("a controller that is still awake counts as idle since %s", since)
 	}
 }

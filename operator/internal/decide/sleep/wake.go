@@ -1,12 +1,14 @@
 package sleep
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"slices"
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -18,13 +20,23 @@ var tokenAnnotations = []string{v1alpha1.WakeAnnotation, v1alpha1.ReconcileAnnot
 // Begin gives what is stored before the scale-down. Whatever differs from it later is a wake-up, no
 // matter when it happened or who was watching.
 func (in Input) Begin(freed inventory.Requests) *record.Sleep {
-	return &record.Sleep{Since: in.Now.UTC(), Fingerprint: in.fingerprint(), Objects: len(in.Objects), Held: in.held(), Tokens: in.tokens(), Freed: freed}
+	return &record.Sleep{
+		Since: in.Now.UTC(), Fingerprint: in.fingerprint(), ByGeneration: in.byGeneration(), Objects: len(in.Objects),
+		Held: in.held(), Tokens: in.tokens(), Freed: freed, WakeEvery: in.Rule.WakeEvery,
+	}
 }
 
 // fingerprint is a sum, so that the order of the objects does not matter.
 func (in Input) fingerprint() (sum uint64) {
 	for _, object := range in.Objects {
 		sum += object.Content
+	}
+	return sum
+}
+
+func (in Input) byGeneration() (sum uint64) {
+	for _, object := range in.Objects {
+		sum += cmp.Or(object.ByGeneration, object.Content)
 	}
 	return sum
 }
@@ -72,8 +84,11 @@ func (in Input) AskedToWake(asleep *record.Sleep) *record.WakeUp {
 
 // Changed gives the wake-up that the managed objects call for, or nil.
 func (in Input) Changed(asleep *record.Sleep) *record.WakeUp {
-	if in.fingerprint() != asleep.Fingerprint || in.changedAfter(asleep.Since) {
+	if (in.fingerprint() != asleep.Fingerprint && in.byGeneration() != asleep.ByGeneration) || in.changedAfter(asleep.Since) {
 		return in.WakeUp(v1alpha1.WakeObjectChanged, in.describeChange(asleep))
+	}
+	if object := in.firstResumedAfter(asleep.Since); object != nil && !object.SuspendedUntil.After(in.Now) {
+		return in.WakeUp(v1alpha1.WakeMarkerRemoved, "the suspension of "+nameOf(object)+" has run out")
 	}
 	for _, object := range in.Objects {
 		if _, wasHeld := slices.BinarySearch(asleep.Held, object.ID); wasHeld && !object.Held {
@@ -84,6 +99,29 @@ func (in Input) Changed(asleep *record.Sleep) *record.WakeUp {
 		return in.WakeUp(v1alpha1.WakeCannotSleep, in.Busy())
 	}
 	return nil
+}
+
+// firstResumedAfter gives the object whose own suspension is the first to run out after a time, or nil.
+func (in Input) firstResumedAfter(t time.Time) (first *checks.Object) {
+	for _, object := range in.Objects {
+		if object.SuspendedUntil.After(t) && (first == nil || cmp.Or(object.SuspendedUntil.Compare(first.SuspendedUntil), compareNames(object, first)) < 0) {
+			first = object
+		}
+	}
+	return first
+}
+
+// NextResume is when the next object's own suspension runs out, or zero.
+func (in Input) NextResume() time.Time {
+	return cmp.Or(in.firstResumedAfter(in.Now), &checks.Object{}).SuspendedUntil
+}
+
+// Unwatchable says why a change of a managed object could go unnoticed, if it could.
+func (in Input) Unwatchable() string {
+	if in.Problem == "" && in.Unserved != "" {
+		return "the cluster serves no namespaced kind " + in.Unserved + "; correct the list in manages, or install the CRD"
+	}
+	return in.Problem
 }
 
 func (in Input) describeChange(asleep *record.Sleep) string {
@@ -108,9 +146,10 @@ func (in Input) NewlyHeld(asleep *record.Sleep) []uint64 {
 	return nil
 }
 
-// NextPeriodic gives the first wake-up of wakeEvery after a time, or zero if there is none. Each
+// NextPeriodic gives the first wake-up of wakeEvery in a sleep, or zero if there is none. Each
 // Context has its own fixed moment within the period, so that namespaces do not wake together.
-func NextPeriodic(rule policy.SleepRule, context *v1alpha1.Context, after time.Time) time.Time {
+func NextPeriodic(rule policy.SleepRule, context *v1alpha1.Context, asleep *record.Sleep) time.Time {
+	after := cmp.Or(asleep.WakeEverySince, asleep.Since)
 	period := int64(rule.WakeEvery / time.Second)
 	if period == 0 {
 		return time.Time{}

@@ -65,7 +65,7 @@ func (s writer) sleepStatus(found Findings) *v1alpha1.SleepStatus {
 		status.LastWakeUp = &v1alpha1.WakeUp{Time: *inSeconds(last.At), Cause: last.Cause, Message: last.Message}
 	}
 	if asleep := s.Record.Sleep; s.sleeps(found) {
-		status.Since, status.NextWakeUp = inSeconds(asleep.Since), inSeconds(sleep.NextPeriodic(s.SleepRule, s.Context, asleep.Since))
+		status.Since, status.NextWakeUp = inSeconds(asleep.Since), inSeconds(sleep.NextPeriodic(s.SleepRule, s.Context, asleep))
 		status.FreedCPU = resource.NewMilliQuantity(asleep.Freed.MilliCPU, resource.DecimalSI)
 		status.FreedMemory = resource.NewQuantity(asleep.Freed.MemoryBytes, resource.BinarySI)
 	}

@@ -45,3 +45,14 @@ func Managed(api discovery.DiscoveryInterface, managed []v1alpha1.ManagedKind) (
 	slices.Sort(unreadable)
 	return kinds, unreadable, nil
 }
+
+// Unserved names the entries of manages that have no glob and match none of the kinds.
+func Unserved(managed []v1alpha1.ManagedKind, served []schema.GroupVersionKind) (names []string) {
+	for _, entry := range managed {
+		kind := schema.GroupKind{Group: entry.Group, Kind: entry.Kind}
+		if !strings.ContainsAny(kind.String(), `*?[\`) && !slices.ContainsFunc(served, func(gvk schema.GroupVersionKind) bool { return gvk.GroupKind() == kind }) {
+			names = append(names, kind.String())
+		}
+	}
+	return names
+}

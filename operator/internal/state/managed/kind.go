@@ -40,13 +40,14 @@ type kindWatch struct {
 	// objectChanged gets an object's namespace. stateChanged is for a list or a request that has ended.
 	objectChanged func(namespace string)
 	stateChanged  func()
-	began         time.Time
 	stop          context.CancelFunc
 
 	// mu guards what follows. Only run's goroutine writes, so it reads without the lock.
 	mu sync.Mutex
 	// objects is nil until the first list is in.
 	objects store
+	// progressed is when the watch began, or the latest page of a list came.
+	progressed time.Time
 	// deleted has when the watch last saw a deletion in each namespace.
 	deleted map[string]time.Time
 	failure failure
@@ -122,6 +123,9 @@ func (w *kindWatch) list(ctx context.Context) (string, error) {
 		for i := range page.Items {
 			listed.put(page.Items[i].GetNamespace(), w.reduce(&page.Items[i]))
 		}
+		w.mu.Lock()
+		w.progressed = time.Now()
+		w.mu.Unlock()
 	}
 	before := w.objects
 	w.mu.Lock()
@@ -232,7 +236,7 @@ func (w *kindWatch) state(since time.Time) readState {
 	switch problem := w.failure.lasting(since); {
 	case problem != "" || w.objects != nil:
 		return readState{problem: problem}
-	case time.Since(w.began) < loadPatience:
+	case time.Since(w.progressed) < loadPatience:
 		return readState{loading: true}
 	}
 	return readState{problem: fmt.Sprintf("the API server has not finished listing %s", w.kind.GroupKind())}

@@ -15,32 +15,40 @@ type store map[string][]entry
 
 // entry is a checks.Object in as few bytes as it takes.
 type entry struct {
-	name                     string
-	id, fingerprint, content uint64
-	// edited and since are Unix nanoseconds. edited may be zero.
-	edited, since, observedGeneration                                       int64
+	name                                   string
+	id, fingerprint, content, byGeneration uint64
+	// edited and since are Unix nanoseconds, and suspendedUntil is Unix seconds. All but since may be zero.
+	edited, since, suspendedUntil, observedGeneration                       int64
 	ready, observed, expressionFailed, held, deleting, leftOut, atFirstList bool
 }
 
 func pack(o checks.Object) entry {
 	e := entry{
-		name: o.Name, id: o.ID, fingerprint: o.Fingerprint, content: o.Content, since: o.Since.UnixNano(), observedGeneration: o.ObservedGeneration,
+		name: o.Name, id: o.ID, fingerprint: o.Fingerprint, content: o.Content, byGeneration: o.ByGeneration,
+		since: o.Since.UnixNano(), observedGeneration: o.ObservedGeneration,
 		ready: o.Ready, observed: o.Observed, expressionFailed: o.ExpressionFailed, held: o.Held, deleting: o.Deleting, leftOut: o.LeftOut, atFirstList: o.AtFirstList,
 	}
 	if !o.Edited.IsZero() {
 		e.edited = o.Edited.UnixNano()
+	}
+	if !o.SuspendedUntil.IsZero() {
+		e.suspendedUntil = o.SuspendedUntil.Add(time.Second - 1).Unix() // rounded up, so that no wake-up is early
 	}
 	return e
 }
 
 func (e entry) unpack(kind, namespace string) *checks.Object {
 	o := &checks.Object{
-		Kind: kind, Namespace: namespace, Name: e.name, ID: e.id, Fingerprint: e.fingerprint, Content: e.content, Since: time.Unix(0, e.since),
+		Kind: kind, Namespace: namespace, Name: e.name, ID: e.id, Fingerprint: e.fingerprint, Content: e.content, ByGeneration: e.byGeneration,
+		Since:  time.Unix(0, e.since),
 		Status: readiness.Status{Ready: e.ready, Observed: e.observed, ObservedGeneration: e.observedGeneration, ExpressionFailed: e.expressionFailed},
 		Held:   e.held, Deleting: e.deleting, LeftOut: e.leftOut, AtFirstList: e.atFirstList,
 	}
 	if e.edited != 0 {
 		o.Edited = time.Unix(0, e.edited)
+	}
+	if e.suspendedUntil != 0 {
+		o.SuspendedUntil = time.Unix(e.suspendedUntil, 0)
 	}
 	return o
 }

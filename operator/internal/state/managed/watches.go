@@ -26,8 +26,8 @@ const (
 	rediscovery = 15 * time.Second
 	// discoveryLag is how long the API server may take to list a new CRD. A burst of them shares the wait.
 	discoveryLag = 500 * time.Millisecond
-	// Requests may fail for errorPatience, and a first list may take loadPatience, before that is a
-	// problem. A problem wakes every sleeping controller, so a passing fault must not be one.
+	// Requests may fail for errorPatience, and a first list may stand still for loadPatience, before
+	// that is a problem. A problem wakes every sleeping controller, so a passing fault must not be one.
 	errorPatience, loadPatience = 20 * time.Second, 2 * time.Minute
 )
 
@@ -54,25 +54,25 @@ type kindSet struct {
 	lastUse    time.Time
 	users      int
 	discovered bool
-	// failure is discovery's.
-	failure failure
-	watches []*kindWatch
-	state   readState
+	// failure is discovery's, and unserved is about the kinds that it does not find.
+	failure, unserved failure
+	watches           []*kindWatch
+	state             readState
 	// rediscover asks for discovery ahead of its time.
 	rediscover chan struct{}
 }
 
-// readState says whether objects can be read. At most one of its fields is set.
+// readState says whether objects can be read. It is never both loading and a problem.
 type readState struct {
-	loading bool
-	problem string
+	loading           bool
+	problem, unserved string
 }
 
 // Read gives a namespace's objects of the kinds, and wakes the Context at each change of them until
 // Release is called. It makes no request itself. The watches end with lifetime at the latest.
 func (w *Watches) Read(lifetime context.Context, owner inventory.Owner, manages []v1alpha1.ManagedKind) *checks.Snapshot {
 	state, watches := w.subscribe(lifetime, owner, manages)
-	snapshot := &checks.Snapshot{Loading: state.loading, Problem: state.problem}
+	snapshot := &checks.Snapshot{Loading: state.loading, Problem: state.problem, Unserved: state.unserved}
 	if !state.loading {
 		for _, watch := range watches {
 			watch.addTo(snapshot, owner.Namespace)
@@ -166,6 +166,7 @@ func (w *Watches) discover(lifetime context.Context, set *kindSet, manages []v1a
 	if set.failure = set.failure.continued(problem); problem != "" && set.failure.lasting(time.Time{}) == "" {
 		return
 	}
+	set.unserved = set.unserved.continued(strings.Join(kinds.Unserved(manages, served), ", "))
 	before := set.watches
 	set.discovered, set.watches = true, nil
 	for _, gvk := range served {
@@ -185,6 +186,7 @@ func (w *Watches) updateStates() {
 			own := watch.state(w.lastOutage)
 			state = readState{loading: state.loading || own.loading, problem: cmp.Or(state.problem, own.problem)}
 		}
+		state.unserved = set.unserved.lasting(time.Time{})
 		if state.loading = state.loading && state.problem == ""; state != set.state {
 			set.state = state
 			w.wakeUsersOf(set)
@@ -207,7 +209,7 @@ func (w *Watches) watchOf(lifetime context.Context, kind checks.Kind) *kindWatch
 	if w.watches[kind] == nil {
 		ctx, stop := context.WithCancel(lifetime)
 		w.watches[kind] = &kindWatch{
-			kind: kind, api: w.Client, clock: w.Clock, began: time.Now(), stop: stop, deleted: map[string]time.Time{}, objectChanged: w.wakeUsersIn,
+			kind: kind, api: w.Client, clock: w.Clock, progressed: time.Now(), stop: stop, deleted: map[string]time.Time{}, objectChanged: w.wakeUsersIn,
 			stateChanged: func() {
 				w.mu.Lock()
 				defer w.mu.Unlock()
