@@ -1,4 +1,4 @@
-.PHONY: race bench build generate test chaos lint demo local-cluster e2e dist push
+.PHONY: race bench build generate test test-quick chaos lint demo local-cluster e2e dist push
 
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo "v0.0.0-g$$(git describe --always --dirty --exclude '*' 2>/dev/null)")
 REGISTRY ?= stagger.local
@@ -22,9 +22,13 @@ generate: ## Regenerate the CRDs, the deep-copy functions and the API reference.
 
 # The programs come first so that a first download or build counts against no test's time limit.
 # No result is cached, because Go cannot see the programs and manifests that tests run.
+# Four packages run at once even on two cores, because the cluster tests mostly wait. make lint runs go vet.
 test: build ## Run all tests but e2e, against a real control plane. Needs neither root nor Docker.
 	go run ./scripts/cluster-tools >/dev/null
-	go test -count=1 -timeout 20m ./...
+	go test -vet=off -p 4 -count=1 -timeout 20m ./...
+
+test-quick: ## Run the tests of the code that decides and renders. Needs no cluster.
+	go test -vet=off ./internal/... ./pkg/window ./pkg/channel $(patsubst %,./operator/internal/%/...,model decide render kube/cache kube/queue ui/explain)
 
 race: ## Run the tests with the race detector, in the operator's program too.
 	GOFLAGS="$$(go env GOFLAGS) -race" $(MAKE) test

@@ -111,7 +111,8 @@ func TestATenantWhoBreaksItsOwnObjectsHaltsNothing(t *testing.T) {
 	awaitCheck(c, canary, "objects", api.CheckPassing, "0 of 1")
 	setThing(c, canary, "one", `{"phase": "Sick"}`)
 	c.Await(canary, On("1.0.0"), Stalled(api.ReasonRolledBack, "the cause lies in this namespace"))
-	c.Await(rest, On("1.0.0"), Waits(api.ReasonWaitingForApproval))
+	c.AwaitClass(Waits(api.ReasonRollingOut, "wave rest waits for approval"))
+	c.Await(rest, On("1.0.0"), Waits(api.ReasonWaitingForWave))
 	c.Patch(c.Class(), `{"spec": {"rollout": {"approved": [{"wave": "rest", "version": "1.1.0"}]}}}`)
 	c.Await(rest, Runs("1.1.0"))
 }

@@ -87,7 +87,7 @@ overrides: [{namespaces: ["*-canary"], helm: {values: {metricsAddress: %q}}}]
 }
 
 func TestAPrometheusThatHangsDelaysNoPause(t *testing.T) {
-	c := parallel(t, "hanging")
+	c := parallel(t, "slow-query")
 	var asked atomic.Int32
 	release := make(chan struct{})
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {

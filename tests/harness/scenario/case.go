@@ -34,6 +34,9 @@ type Case struct {
 
 // Case gives a test its class's name. The class itself is made by SetClass.
 func (w *World) Case(t *testing.T, name string) *Case {
+	if other, taken := w.caseNames.LoadOrStore(name, t.Name()); taken && other != t.Name() {
+		t.Fatalf("%s already has the class %s", other, name)
+	}
 	c := &Case{World: w, T: t, Name: name}
 	t.Cleanup(func() {
 		if !c.Tampered {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"sync"
 	"testing"
 
 	"github.com/go-logr/logr"
@@ -36,6 +37,8 @@ type World struct {
 	operator *testcluster.Process
 	probe    *operatorProbe
 	cancel   context.CancelFunc
+	// caseNames has the test that uses each class, since two that shared one would fail at random.
+	caseNames sync.Map
 }
 
 // Start gives a World in which no operator runs yet.
