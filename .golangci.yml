@@ -22,155 +22,155 @@ linters:
     # and the longer match of allow and deny wins.
     depguard:
       rules:
-      api:
-        list-mode: lax
-        files:
-        - "${base-path}/api/**"
-        allow:
-        - github.com/stagger-operator/stagger/api/
-        deny:
-        - pkg: github.com/stagger-operator/stagger/
-          desc: api imports nothing else of this module
-      model:
-        list-mode: lax
-        files:
-        - "${base-path}/operator/internal/model/**"
-        allow:
-        - github.com/stagger-operator/stagger/operator/internal/model/
-        deny:
-        - pkg: github.com/stagger-operator/stagger/operator/
-          desc: model imports only api and pkg
-      render:
-        list-mode: lax
-        files:
-        - "${base-path}/operator/internal/render/**"
-        allow:
-        - github.com/stagger-operator/stagger/operator/internal/model/
-        - github.com/stagger-operator/stagger/operator/internal/render$
-        - github.com/stagger-operator/stagger/operator/internal/render/
-        deny:
-        - pkg: github.com/stagger-operator/stagger/operator/
-          desc: render imports only model, api and pkg
-      decide:
-        list-mode: lax
-        files:
-        - "${base-path}/operator/internal/decide/**"
-        allow:
-        - github.com/stagger-operator/stagger/operator/internal/decide/
-        - github.com/stagger-operator/stagger/operator/internal/model/
-        - github.com/stagger-operator/stagger/operator/internal/render$
-        - github.com/stagger-operator/stagger/operator/internal/render/
-        deny:
-        - pkg: github.com/stagger-operator/stagger/operator/
-          desc: decide imports only render, model, api and pkg
-      source:
-        list-mode: lax
-        files:
-        - "${base-path}/operator/internal/source/**"
-        allow:
-        - github.com/stagger-operator/stagger/operator/internal/source
-        deny:
-        - pkg: github.com/stagger-operator/stagger/operator/
-          desc: source imports only api and pkg
-      kube:
-        list-mode: lax
-        files:
-        - "${base-path}/operator/internal/kube/**"
-        allow:
-        - github.com/stagger-operator/stagger/operator/internal/kube/
-        - github.com/stagger-operator/stagger/operator/internal/model/
-        deny:
-        - pkg: github.com/stagger-operator/stagger/operator/
-          desc: kube imports only model, api and pkg
-      renderer:
-        list-mode: lax
-        files:
-        - "${base-path}/operator/internal/renderer/**"
-        allow:
-        - github.com/stagger-operator/stagger/operator/internal/model/
-        - github.com/stagger-operator/stagger/operator/internal/render$
-        - github.com/stagger-operator/stagger/operator/internal/render/
-        - github.com/stagger-operator/stagger/operator/internal/renderer
-        - github.com/stagger-operator/stagger/operator/internal/source/signature$
-        deny:
-        - pkg: github.com/stagger-operator/stagger/operator/
-          desc: renderer imports only render, source/signature, model, api and pkg
-      buildinfo:
-        list-mode: lax
-        files:
-        - "${base-path}/operator/internal/buildinfo/**"
-        allow:
-        - github.com/stagger-operator/stagger/operator/internal/buildinfo
-        deny:
-        - pkg: github.com/stagger-operator/stagger/operator/
-          desc: buildinfo imports no other package of the operator
-      state:
-        list-mode: lax
-        files:
-        - "${base-path}/operator/internal/state/**"
-        deny:
-        - pkg: github.com/stagger-operator/stagger/operator/internal/app
-          desc: state is below app
-        - pkg: github.com/stagger-operator/stagger/operator/internal/controllers
-          desc: state is below the controllers
-        - pkg: github.com/stagger-operator/stagger/operator/internal/ui
-          desc: the operator does not import ui
-      # Tests are left out, because an external test imports its own package.
-      controllers:
-        list-mode: lax
-        files:
-        - "${base-path}/operator/internal/controllers/**"
-        - "!$test"
-        deny:
-        - pkg: github.com/stagger-operator/stagger/operator/internal/app
-          desc: app builds the controllers
-        - pkg: github.com/stagger-operator/stagger/operator/internal/controllers
-          desc: controllers never import each other; share through state, or wake the other through an interface
-        - pkg: github.com/stagger-operator/stagger/operator/internal/ui
-          desc: the operator does not import ui
-      app:
-        list-mode: lax
-        files:
-        - "${base-path}/operator/internal/app/**"
-        deny:
-        - pkg: github.com/stagger-operator/stagger/operator/internal/ui
-          desc: the operator does not import ui
-      ui:
-        list-mode: lax
-        files:
-        - "${base-path}/operator/internal/ui/**"
-        deny:
-        - pkg: github.com/stagger-operator/stagger/operator/internal/app
-          desc: ui never imports controllers, which app would bring in
-        - pkg: github.com/stagger-operator/stagger/operator/internal/controllers
-          desc: ui never imports controllers
-      no-client:
-        list-mode: lax
-        files:
-        - "${base-path}/operator/internal/model/**"
-        - "${base-path}/operator/internal/render/**"
-        - "${base-path}/operator/internal/decide/**"
-        - "${base-path}/operator/internal/ui/explain/**"
-        allow:
-        - k8s.io/client-go/kubernetes/scheme$
-        deny:
-        - pkg: k8s.io/client-go
-          desc: this package holds no client; let the caller pass in what it has read
-        - pkg: net/http
-          desc: this package holds no client; let the caller pass in what it has read
-        - pkg: sigs.k8s.io/controller-runtime
-          desc: this package holds no client; let the caller pass in what it has read
-      no-clock:
-        list-mode: lax
-        files:
-        - "${base-path}/operator/internal/model/**"
-        - "${base-path}/operator/internal/render/**"
-        - "${base-path}/operator/internal/decide/**"
-        - "${base-path}/operator/internal/ui/explain/**"
-        - "!$test"
-        deny:
-        - pkg: k8s.io/utils/clock
-          desc: this package reads no clock; take the time as an argument
+        api:
+          list-mode: lax
+          files:
+          - "${base-path}/api/**"
+          allow:
+          - github.com/stagger-operator/stagger/api/
+          deny:
+          - pkg: github.com/stagger-operator/stagger/
+            desc: api imports nothing else of this module
+        model:
+          list-mode: lax
+          files:
+          - "${base-path}/operator/internal/model/**"
+          allow:
+          - github.com/stagger-operator/stagger/operator/internal/model/
+          deny:
+          - pkg: github.com/stagger-operator/stagger/operator/
+            desc: model imports only api and pkg
+        render:
+          list-mode: lax
+          files:
+          - "${base-path}/operator/internal/render/**"
+          allow:
+          - github.com/stagger-operator/stagger/operator/internal/model/
+          - github.com/stagger-operator/stagger/operator/internal/render$
+          - github.com/stagger-operator/stagger/operator/internal/render/
+          deny:
+          - pkg: github.com/stagger-operator/stagger/operator/
+            desc: render imports only model, api and pkg
+        decide:
+          list-mode: lax
+          files:
+          - "${base-path}/operator/internal/decide/**"
+          allow:
+          - github.com/stagger-operator/stagger/operator/internal/decide/
+          - github.com/stagger-operator/stagger/operator/internal/model/
+          - github.com/stagger-operator/stagger/operator/internal/render$
+          - github.com/stagger-operator/stagger/operator/internal/render/
+          deny:
+          - pkg: github.com/stagger-operator/stagger/operator/
+            desc: decide imports only render, model, api and pkg
+        source:
+          list-mode: lax
+          files:
+          - "${base-path}/operator/internal/source/**"
+          allow:
+          - github.com/stagger-operator/stagger/operator/internal/source
+          deny:
+          - pkg: github.com/stagger-operator/stagger/operator/
+            desc: source imports only api and pkg
+        kube:
+          list-mode: lax
+          files:
+          - "${base-path}/operator/internal/kube/**"
+          allow:
+          - github.com/stagger-operator/stagger/operator/internal/kube/
+          - github.com/stagger-operator/stagger/operator/internal/model/
+          deny:
+          - pkg: github.com/stagger-operator/stagger/operator/
+            desc: kube imports only model, api and pkg
+        renderer:
+          list-mode: lax
+          files:
+          - "${base-path}/operator/internal/renderer/**"
+          allow:
+          - github.com/stagger-operator/stagger/operator/internal/model/
+          - github.com/stagger-operator/stagger/operator/internal/render$
+          - github.com/stagger-operator/stagger/operator/internal/render/
+          - github.com/stagger-operator/stagger/operator/internal/renderer
+          - github.com/stagger-operator/stagger/operator/internal/source/signature$
+          deny:
+          - pkg: github.com/stagger-operator/stagger/operator/
+            desc: renderer imports only render, source/signature, model, api and pkg
+        buildinfo:
+          list-mode: lax
+          files:
+          - "${base-path}/operator/internal/buildinfo/**"
+          allow:
+          - github.com/stagger-operator/stagger/operator/internal/buildinfo
+          deny:
+          - pkg: github.com/stagger-operator/stagger/operator/
+            desc: buildinfo imports no other package of the operator
+        state:
+          list-mode: lax
+          files:
+          - "${base-path}/operator/internal/state/**"
+          deny:
+          - pkg: github.com/stagger-operator/stagger/operator/internal/app
+            desc: state is below app
+          - pkg: github.com/stagger-operator/stagger/operator/internal/controllers
+            desc: state is below the controllers
+          - pkg: github.com/stagger-operator/stagger/operator/internal/ui
+            desc: the operator does not import ui
+        # Tests are left out, because an external test imports its own package.
+        controllers:
+          list-mode: lax
+          files:
+          - "${base-path}/operator/internal/controllers/**"
+          - "!$test"
+          deny:
+          - pkg: github.com/stagger-operator/stagger/operator/internal/app
+            desc: app builds the controllers
+          - pkg: github.com/stagger-operator/stagger/operator/internal/controllers
+            desc: controllers never import each other; share through state, or wake the other through an interface
+          - pkg: github.com/stagger-operator/stagger/operator/internal/ui
+            desc: the operator does not import ui
+        app:
+          list-mode: lax
+          files:
+          - "${base-path}/operator/internal/app/**"
+          deny:
+          - pkg: github.com/stagger-operator/stagger/operator/internal/ui
+            desc: the operator does not import ui
+        ui:
+          list-mode: lax
+          files:
+          - "${base-path}/operator/internal/ui/**"
+          deny:
+          - pkg: github.com/stagger-operator/stagger/operator/internal/app
+            desc: ui never imports controllers, which app would bring in
+          - pkg: github.com/stagger-operator/stagger/operator/internal/controllers
+            desc: ui never imports controllers
+        no-client:
+          list-mode: lax
+          files:
+          - "${base-path}/operator/internal/model/**"
+          - "${base-path}/operator/internal/render/**"
+          - "${base-path}/operator/internal/decide/**"
+          - "${base-path}/operator/internal/ui/explain/**"
+          allow:
+          - k8s.io/client-go/kubernetes/scheme$
+          deny:
+          - pkg: k8s.io/client-go
+            desc: this package holds no client; let the caller pass in what it has read
+          - pkg: net/http
+            desc: this package holds no client; let the caller pass in what it has read
+          - pkg: sigs.k8s.io/controller-runtime
+            desc: this package holds no client; let the caller pass in what it has read
+        no-clock:
+          list-mode: lax
+          files:
+          - "${base-path}/operator/internal/model/**"
+          - "${base-path}/operator/internal/render/**"
+          - "${base-path}/operator/internal/decide/**"
+          - "${base-path}/operator/internal/ui/explain/**"
+          - "!$test"
+          deny:
+          - pkg: k8s.io/utils/clock
+            desc: this package reads no clock; take the time as an argument
     forbidigo:
       analyze-types: true
       forbid:

@@ -105,7 +105,7 @@ func checkHelmCanWrite(value any) error {
 	case string:
 		for _, char := range value {
 			if yamldoc.CannotHold(char) {
-				return fmt.Errorf("Helm cannot pass on the character %U; remove it, or set the field with a patch", char)
+				return fmt.Errorf("the character %U cannot pass through Helm; remove it, or set the field with a patch", char)
 			}
 		}
 	case []any:

@@ -92,6 +92,6 @@ func TestInstance(t *testing.T) {
 }
 
 func TestACharacterThatHelmWouldChangeIsRefusedByName(t *testing.T) {
-	wantError(t, settingsFrom(t, `helm: {values: {env: [{value: "a\u0085b"}]}}`).Validate(), "helm.values: env[0].value: Helm cannot pass on the character U+0085")
-	wantError(t, settingsFrom(t, `{values: {A: "it\u0092s"}, helm: {sharedValues: {motto: "${A}"}}}`).Validate(), "helm.sharedValues: motto: Helm cannot pass on the character U+0092")
+	wantError(t, settingsFrom(t, `helm: {values: {env: [{value: "a\u0085b"}]}}`).Validate(), "helm.values: env[0].value: the character U+0085 cannot pass through Helm")
+	wantError(t, settingsFrom(t, `{values: {A: "it\u0092s"}, helm: {sharedValues: {motto: "${A}"}}}`).Validate(), "helm.sharedValues: motto: the character U+0092 cannot pass through Helm")
 }
