@@ -185,7 +185,7 @@ func (s Settings) Deletes(obj *unstructured.Unstructured, version, namespace str
 			return false
 		}
 		m, err := p.matcher(scope)
-		if err != nil || !m.matches(obj) {
+		if err != nil || !m.Matches(obj) {
 			return false
 		}
 		body, err := p.mergeFor(obj.GroupVersionKind())

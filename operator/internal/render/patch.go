@@ -44,7 +44,7 @@ func parsePatches(s Settings) ([]*parsedPatch, error) {
 			}
 			for _, p := range documents {
 				p.override = override
-				p.description = fmt.Sprintf("patches[%d]%s (%s)", i, owner, describeTarget(p.target))
+				p.description = fmt.Sprintf("patches[%d]%s (%s)", i, owner, patch.DescribeTarget(p.target))
 			}
 			parsed = append(parsed, documents...)
 		}
@@ -141,12 +141,12 @@ func (p *parsedPatch) overrides() []int {
 	return []int{p.override}
 }
 
-func (p *parsedPatch) matcher(s *scope) (*matcher, error) {
+func (p *parsedPatch) matcher(s *scope) (*patch.Matcher, error) {
 	target, err := s.fillTarget(p.target)
 	if err != nil {
 		return nil, err
 	}
-	return newMatcher(target)
+	return patch.NewMatcher(target)
 }
 
 // mergeFor returns the merge patch as read for a kind. The caller must not change it.

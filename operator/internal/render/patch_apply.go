@@ -18,7 +18,7 @@ type patcher struct {
 	scope    *scope
 	rules    patch.Rules
 	patches  []*parsedPatch
-	matchers []*matcher
+	matchers []*patch.Matcher
 }
 
 func (t *Template) newPatcher(s *scope, overrides []int) (*patcher, error) {
@@ -40,13 +40,13 @@ func (t *Template) newPatcher(s *scope, overrides []int) (*patcher, error) {
 }
 
 func (r *patcher) targets(obj *unstructured.Unstructured) bool {
-	return slices.ContainsFunc(r.matchers, func(m *matcher) bool { return m.matches(obj) })
+	return slices.ContainsFunc(r.matchers, func(m *patch.Matcher) bool { return m.Matches(obj) })
 }
 
 // apply patches obj in place, and reports false where a patch deletes it.
 func (r *patcher) apply(obj *unstructured.Unstructured) (kept bool, err error) {
 	for i, p := range r.patches {
-		if !r.matchers[i].matches(obj) {
+		if !r.matchers[i].Matches(obj) {
 			continue
 		}
 		before := keyOf(obj)

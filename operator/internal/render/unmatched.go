@@ -30,7 +30,7 @@ func UnmatchedPatches(s Settings, templates []*Template) []string {
 
 func (t *Template) matchesShared(s Settings, p *parsedPatch) bool {
 	m, err := p.matcher(s.sharedScope(t.declared, t.version))
-	return p.override == noOverride && err == nil && slices.ContainsFunc(t.sharedIdentities, m.matches)
+	return p.override == noOverride && err == nil && slices.ContainsFunc(t.sharedIdentities, m.Matches)
 }
 
 func (t *Template) matchesSomeTenant(s Settings, p *parsedPatch) bool {
@@ -39,12 +39,13 @@ func (t *Template) matchesSomeTenant(s Settings, p *parsedPatch) bool {
 	if err != nil {
 		return false
 	}
+	name, namespace := m.Names()
 	open := strings.NewReplacer(Instance(s.Class, sampleNamespace), anyName, sampleNamespace, anyName, sampleValue, anyName).Replace
 	// The patched objects count too, since a patch may go by a label that an earlier one adds.
 	return slices.ContainsFunc(slices.Concat(unpatched(t.perNamespace, sample), t.sample), func(obj *unstructured.Unstructured) bool {
-		return m.matchesKind(obj) &&
-			couldMatch(m.name.source, open(obj.GetName())) && couldMatch(m.namespace.source, open(obj.GetNamespace())) &&
-			couldSelect(m.labels, obj.GetLabels(), open) && couldSelect(m.annotations, obj.GetAnnotations(), open)
+		return m.MatchesKind(obj) &&
+			couldMatch(name, open(obj.GetName())) && couldMatch(namespace, open(obj.GetNamespace())) &&
+			couldSelect(m.Labels, obj.GetLabels(), open) && couldSelect(m.Annotations, obj.GetAnnotations(), open)
 	})
 }
 
