@@ -2,6 +2,7 @@ package integration_test
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -35,7 +36,7 @@ func awaitSigner(c *Case, version, signer string) {
 		if err := c.Get(class); err != nil || !slices.ContainsFunc(class.Status.Signatures, func(s api.VersionSignature) bool {
 			return s.Version == version && strings.HasPrefix(s.Signer, signer) && (s.Signer == "") == (signer == "")
 		}) {
-			return fmt.Errorf("the signatures are %v: %v", class.Status.Signatures, err)
+			return errors.Join(err, fmt.Errorf("the signatures are %v", class.Status.Signatures))
 		}
 		return nil
 	})

@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/kube/store"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -368,8 +367,8 @@ func TestTheRecordIsBounded(t *testing.T) {
 	if r := w.Record; len(r.Outbox) != maxOutbox || len(r.Milestones) != maxMilestones || len(r.Standing) != maxStanding || len(w.dropped) != maxMilestones+20-maxOutbox {
 		t.Errorf("%d messages, %d milestones, %d standing, %d dropped", len(r.Outbox), len(r.Milestones), len(r.Standing), len(w.dropped))
 	}
-	if !store.Fits(w.Record, 1) {
-		t.Error("it does not fit a ConfigMap")
+	if stored, err := json.Marshal(w.Record); err != nil || len(stored) > 900<<10 {
+		t.Errorf("its %d bytes do not fit a ConfigMap: %v", len(stored), err)
 	}
 }
 
