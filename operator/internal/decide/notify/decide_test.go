@@ -1,6 +1,8 @@
 package notify
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -367,8 +369,11 @@ func TestTheRecordIsBounded(t *testing.T) {
 	if r := w.Record; len(r.Outbox) != maxOutbox || len(r.Milestones) != maxMilestones || len(r.Standing) != maxStanding || len(w.dropped) != maxMilestones+20-maxOutbox {
 		t.Errorf("%d messages, %d milestones, %d standing, %d dropped", len(r.Outbox), len(r.Milestones), len(r.Standing), len(w.dropped))
 	}
-	if stored, err := json.Marshal(w.Record); err != nil || len(stored) > 900<<10 {
-		t.Errorf("its %d bytes do not fit a ConfigMap: %v", len(stored), err)
+	// The store compresses a record that would not fit otherwise.
+	var stored bytes.Buffer
+	compressor := gzip.NewWriter(&stored)
+	if err := errors.Join(json.NewEncoder(compressor).Encode(w.Record), compressor.Close()); err != nil || stored.Len() > 900<<10 {
+		t.Errorf("its %d bytes do not fit a ConfigMap: %v", stored.Len(), err)
 	}
 }
 
