@@ -27,8 +27,13 @@ func (s *session) writeClass(w io.Writer, class *v1alpha1.ControllerClass, membe
 		writeLine(w, "  Signed: %s", signer)
 	}
 	s.writeUnanswered(w, "  ", class, members)
-	if stop := gate.Evaluate(gate.Input{Context: &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Name: class.Name}}, Class: class}, s.now()).Stop; stop != nil {
-		s.sayIn(w, yellow, "  Paused: %s", stop.Message)
+	// These come from the class itself, because its status may be a few seconds behind.
+	held := gate.Evaluate(gate.Input{Context: &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Name: class.Name}}, Class: class}, s.now())
+	if held.Stop != nil {
+		s.sayIn(w, yellow, "  Paused: %s", held.Stop.Message)
+	}
+	if held.Suspend != nil {
+		s.sayIn(w, yellow, "  Suspended: %s", held.Suspend.Message)
 	}
 	for _, c := range status.Conditions {
 		switch isTrue := c.Status == metav1.ConditionTrue; {
@@ -36,7 +41,7 @@ func (s *session) writeClass(w io.Writer, class *v1alpha1.ControllerClass, membe
 			s.sayIn(w, red, "  Stalled: %s", c.Message)
 		case !isTrue && c.Type == v1alpha1.ConditionSourceReady:
 			s.sayIn(w, red, "  Source: %s", c.Message)
-		case isTrue && (c.Type == v1alpha1.ConditionSuspended || c.Type == v1alpha1.ConditionReconciling):
+		case isTrue && c.Type == v1alpha1.ConditionReconciling:
 			s.sayIn(w, yellow, "  %s: %s", c.Type, c.Message)
 		}
 	}

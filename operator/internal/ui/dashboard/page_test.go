@@ -224,6 +224,12 @@ func (p *page) fill(field, text string) {
 	p.replace("dialog[open] [name="+field+"]", text)
 }
 
+// set is fill for a field that takes no typed text, such as a list or a date.
+func (p *page) set(field, value string) {
+	p.T.Helper()
+	p.eval(`(s, value) => { const e = document.querySelector(s); e.value = value; e.dispatchEvent(new Event("input", { bubbles: true })) }`, "dialog[open] [name="+field+"]", value)
+}
+
 // replace pastes text over a field's, which is quicker than a key event for each letter.
 func (p *page) replace(selector, text string) {
 	p.T.Helper()

@@ -28,16 +28,20 @@ func TestScreenshots(t *testing.T) {
 	if os.Getenv("STAGGER_SCREENSHOTS") == "" {
 		t.Skip("set STAGGER_SCREENSHOTS to a folder")
 	}
-	in := func(hours int) string {
-		return time.Now().Add(time.Duration(hours) * time.Hour).Truncate(time.Hour).UTC().Format(time.RFC3339)
-	}
+	// These windows must be open while the scene is set up, whatever the time of day.
+	dailyIn := func(hours int) string { return fmt.Sprintf("0 %d * * *", (time.Now().UTC().Hour()+hours)%24) }
 	c := world.Case(t, "databases")
-	c.Release("1.3.2", "1.4.0")
-	c.SetClass(`rollout: {maxConcurrent: 100%, waves: [{name: canary, namespaces: ["*-dev"]}, {name: staging, namespaces: ["*-staging"]}, {name: prod, approval: Manual}]}`)
+	workload := scenario.Workload{Container: "resources: {requests: {cpu: 500m, memory: 768Mi}}, readinessProbe: {tcpSocket: {port: 8080}}", PodSpec: `serviceAccountName: "controller-${INSTANCE}"`}
+	for _, version := range []string{"1.3.2", "1.4.0", "1.5.0"} {
+		c.Publish(version, scenario.ThingCRD("size: {type: integer}"), scenario.Access, workload.String())
+	}
+	c.Channel("stable", "1.3.2", "1.4.0")
+	c.SetClass(`rollout: {maxConcurrent: 100%, checks: {objects: {}},
+  waves: [{name: canary, namespaces: ["*-dev"], soak: 1s}, {name: staging, namespaces: ["*-staging"]}, {name: prod, approval: Manual}]}`)
 	specs := map[string]string{
 		"billing-prod":   `version: 1.3.2`,
-		"checkout-prod":  `windows: [{kind: deny, schedule: "0 2 * * *", duration: 3h, timeZone: Europe/Berlin, description: Nightly backup}]`,
-		"search-staging": `windows: [{kind: deny, schedule: "0 23 * * *", duration: 7h, timeZone: Europe/Berlin}]`,
+		"checkout-prod":  `windows: [{kind: deny, schedule: "` + dailyIn(20) + `", duration: 3h, description: Daily backup}]`,
+		"search-staging": `windows: [{kind: deny, schedule: "` + dailyIn(15) + `", duration: 7h}]`,
 	}
 	namespaces := strings.Fields("billing-dev billing-prod billing-staging checkout-dev checkout-prod checkout-staging ledger-prod search-dev search-prod search-staging")
 	for _, namespace := range namespaces {
@@ -46,24 +50,28 @@ func TestScreenshots(t *testing.T) {
 	for _, namespace := range namespaces {
 		c.Await(namespace, scenario.Ready)
 	}
-	c.Patch(c.ContextIn("billing-staging"), `metadata: {annotations: {stagger.dev/pause: "true", stagger.dev/pause-reason: "Database migration (by billing-oncall)", stagger.dev/pause-until: "`+in(20)+`"}}`)
+	c.Patch(c.ContextIn("billing-staging"), `metadata: {annotations: {stagger.dev/pause: "true", stagger.dev/pause-reason: "Database migration (by billing-oncall)", stagger.dev/pause-until: "`+inHours(20)+`"}}`)
 	c.Await("billing-staging", scenario.Paused)
-	c.Release("1.3.2", "1.4.0", "1.5.0")
+	c.Channel("stable", "1.3.2", "1.4.0", "1.5.0")
 	c.Await("search-staging", scenario.Runs("1.5.0"))
 	c.Await("checkout-prod", scenario.Waits("WaitingForApproval"))
+	c.Await("checkout-staging", scenario.Runs("1.5.0"))
+	c.Patch(c.Class(), `spec: {overrides: [{namespaces: [checkout-staging, search-staging], sleep: {when: Empty, after: 1s}}]}`)
 	c.Apply(`{apiVersion: stagger.dev/v1alpha1, kind: ClusterReconcileWindow, metadata: {name: release-freeze}, spec: {appliesTo: {namespaces: ["*-prod"]},
-  windows: [{kind: deny, blocks: Upgrades, start: "` + in(70) + `", end: "` + in(130) + `", description: Quarter-end close}]}}`)
+  windows: [{kind: deny, blocks: Upgrades, start: "` + inHours(70) + `", end: "` + inHours(130) + `", description: Quarter-end close}]}}`)
 	c.Apply(`{apiVersion: stagger.dev/v1alpha1, kind: ClusterReconcileWindow, metadata: {name: weekend}, spec: {appliesTo: {namespaces: ["*-dev"]},
   windows: [{kind: deny, schedule: "0 20 * * FRI", duration: 58h, timeZone: Europe/Berlin, manualSync: true, description: Nobody is working}]}}`)
-	c.Patch(c.ContextIn("search-dev"), `metadata: {annotations: {stagger.dev/suspend: "true", stagger.dev/suspend-reason: "Attaching a debugger (by search-team)", stagger.dev/suspend-until: "`+in(4)+`"}}`)
+	c.Patch(c.ContextIn("search-dev"), `metadata: {annotations: {stagger.dev/suspend: "true", stagger.dev/suspend-reason: "Attaching a debugger (by search-team)", stagger.dev/suspend-until: "`+inHours(4)+`"}}`)
 	c.Patch(scenario.NamespaceNamed("ledger-prod"), `metadata: {annotations: {stagger.dev/pause: "true", stagger.dev/pause-reason: "Restoring from backup (by platform-admin)"}}`)
 	c.Await("ledger-prod", scenario.Paused)
 
 	p := open(c, serve(c, Options{Cluster: "eu-west"}, "platform-admin", "system:masters").URL(), "Europe/Berlin", desktop)
 	p.shows(".waves", "Approve", "2 skipped")
+	p.shows(".class", "2 of 10 asleep", "!Change of settings")
 	p.shows("#pauses", "search-dev")
 	p.press("checkout-prod/databases")
-	p.eval(`() => document.activeElement.blur()`)
+	p.shows(".opened", "Version 1.4.0 is ready")
+	p.eval(`() => { document.activeElement.blur(); scrollTo(0, 0) }`)
 	for _, scheme := range []string{"light", "dark"} {
 		p.prefer(scheme)
 		p.screenshot(scheme)

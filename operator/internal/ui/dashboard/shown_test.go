@@ -2,8 +2,11 @@ package dashboard
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/tests/harness/chartrepo"
@@ -41,8 +44,20 @@ func TestTheTimelineShowsWhatWillHappen(t *testing.T) {
 	both.shows(details, "This week Closed on and off")
 	both.shows(".legend", "On and off", "Not known", "Stays stopped")
 
-	t.Log("a namespace's pause outlasts the class's")
+	t.Log("windows that status has no room for are not taken for none")
 	c.SetContext(a, "")
+	distant := strings.Repeat(`{kind: deny, start: "2127-01-01T00:00:00Z"}, `, 29)
+	var crowded []client.Object
+	for i, last := range []string{`start: "2127-01-01T00:00:00Z"`, `start: "2127-01-01T00:00:00Z"`, `end: "` + inHours(3) + `"`} {
+		crowded = append(crowded, c.Apply(fmt.Sprintf(`{apiVersion: stagger.dev/v1alpha1, kind: ReconcileWindow, metadata: {name: w%d, namespace: week-a},
+  spec: {appliesTo: {}, windows: [%s{kind: deny, %s}]}}`, i, distant, last)))
+	}
+	both.shows(strip, "Stays stopped from", "Not known from", "!Open all week")
+	for _, object := range crowded {
+		c.Delete(object)
+	}
+
+	t.Log("a namespace's pause outlasts the class's")
 	c.Patch(scenario.NamespaceNamed(a), pausedFor("restoring"))
 	c.Patch(c.Class(), `metadata: {annotations: {stagger.dev/pause: "true", stagger.dev/pause-until: "`+inHours(2)+`"}}`)
 	both.shows("#pauses", "class week", "namespace week-a")

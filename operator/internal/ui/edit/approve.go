@@ -30,7 +30,7 @@ func (e Editor) Approve(ctx context.Context, class *v1alpha1.ControllerClass, a 
 		if live.Spec.Rollout == nil {
 			return fmt.Errorf("class %s has no spec.rollout, so it has no waves to approve", class.Name)
 		}
-		if err := e.confirmApproval(&live, a); err != nil {
+		if err := e.confirmApproval(ctx, &live, a); err != nil {
 			return err
 		}
 		if live.DeepCopyInto(class); policy.Approved(class, a.Wave, a.Version) {

@@ -77,6 +77,10 @@ func actionsFor(c *v1alpha1.Context, cause *metav1.Condition, now time.Time) []A
 		if c.Status.Wave != "" {
 			approve += " --wave " + command.Quote(c.Status.Wave)
 		}
+		// Without the version, approve refuses until the earlier waves are through.
+		if target := c.Status.TargetVersion; target != "" && target != c.Status.CurrentVersion {
+			approve += " --version " + target
+		}
 		return []Action{stagger(approve, "as an admin, let it into this wave")}
 	case v1alpha1.ReasonWaitingForWave, v1alpha1.ReasonWaitingForSlot, v1alpha1.ReasonWaitingForShared, v1alpha1.ReasonRolloutHeld:
 		return []Action{stagger("status "+c.Name, "see the rollout")}

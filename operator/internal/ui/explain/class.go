@@ -138,9 +138,9 @@ func Origin(class *v1alpha1.ControllerClass) string {
 	case source.Chart != "":
 		return "Helm chart " + source.Chart + from
 	case class.Spec.Helm != nil:
-		return "Helm chart" + from
+		return "Helm chart in the package " + policy.Package(class) + from
 	case class.Spec.Kustomize != nil:
-		return "kustomize base" + from
+		return "kustomize base in the package " + policy.Package(class) + from
 	case from != "":
 		return "manifests" + from
 	}
