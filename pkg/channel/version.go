@@ -24,6 +24,9 @@ func Canonical(version string) (string, error) {
 // ties, so only two spellings of one version are equal. Text that is no version comes before every
 // version, with "" first.
 func Compare(a, b string) int {
+	if a == b {
+		return 0
+	}
 	left, leftErr := parseVersion(a)
 	right, rightErr := parseVersion(b)
 	switch {

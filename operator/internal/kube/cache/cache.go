@@ -30,6 +30,7 @@ type Options[T any] struct {
 	List   client.ObjectList
 	Filter []client.ListOption
 	// Reduce gives what is kept of an object, or nil to treat it as absent. It may keep parts of it.
+	// Two objects never get the same pointer.
 	Reduce func(client.Object) *T
 	// Groups names the groups that a value is found in. It may be nil.
 	Groups func(*T) []string
@@ -44,7 +45,7 @@ type Cache[T any] struct {
 
 	mu      sync.RWMutex
 	entries map[types.NamespacedName]entry[T]
-	groups  map[string]map[types.NamespacedName]*T
+	groups  map[string]map[*T]struct{}
 	// seen is the resource version that the watch has reached.
 	seen string
 }
@@ -62,7 +63,7 @@ func New[T any](options Options[T]) *Cache[T] {
 		options: options,
 		synced:  make(chan struct{}),
 		entries: map[types.NamespacedName]entry[T]{},
-		groups:  map[string]map[types.NamespacedName]*T{},
+		groups:  map[string]map[*T]struct{}{},
 	}
 }
 
@@ -108,7 +109,7 @@ func (c *Cache[T]) Group(group string) []*T {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	values := make([]*T, 0, len(c.groups[group]))
-	for _, value := range c.groups[group] {
+	for value := range c.groups[group] {
 		values = append(values, value)
 	}
 	return values
@@ -198,15 +199,15 @@ func (c *Cache[T]) write(key types.NamespacedName, next entry[T], changes *[]cha
 	}
 	*changes = append(*changes, change[T]{before, next.value})
 	for _, group := range c.groupsOf(before) {
-		if delete(c.groups[group], key); len(c.groups[group]) == 0 {
+		if delete(c.groups[group], before); len(c.groups[group]) == 0 {
 			delete(c.groups, group)
 		}
 	}
 	for _, group := range c.groupsOf(next.value) {
 		if c.groups[group] == nil {
-			c.groups[group] = map[types.NamespacedName]*T{}
+			c.groups[group] = map[*T]struct{}{}
 		}
-		c.groups[group][key] = next.value
+		c.groups[group][next.value] = struct{}{}
 	}
 }
 
