@@ -146,6 +146,30 @@ func TestAWebhookIsEnforcedOnlyOnceItsServerIsReady(t *testing.T) {
 	awaitEnforced(c, sharedWorkload("any"))
 }
 
+func TestTheClassesBrokenWebhookOnDeploymentsBlocksNoPause(t *testing.T) {
+	c := parallel(t, "guardedpause")
+	c.Publish("1.0.0", Workload{}.String())
+	c.Publish("1.1.0", Workload{}.String(), sharedWorkload("good"), webhooksOn("deployments", "check"))
+	c.Channel("stable", "1.0.0")
+	c.SetClass("")
+	tenants := []string{c.Tenant("a", "version: 1.0.0"), c.Tenant("b", "version: 1.0.0")}
+	awaitAll := func(spec string, want Want) {
+		for _, namespace := range tenants {
+			c.SetContext(namespace, spec)
+		}
+		for _, namespace := range tenants {
+			c.Await(namespace, want)
+		}
+	}
+	awaitAll("version: 1.0.0", Runs("1.0.0"))
+	c.Channel("stable", "1.0.0", "1.1.0")
+	awaitEnforced(c, sharedWorkload("any"))
+	awaitAll("{version: 1.0.0, paused: true}", Paused)
+	awaitAll("version: 1.0.0", Runs("1.0.0"))
+	awaitEnforced(c, sharedWorkload("any"))
+	c.AwaitClass(Ready)
+}
+
 func TestAWebhookThatGuardsThePackagesConfigMapBlocksNoRollback(t *testing.T) {
 	c := parallel(t, "guarded")
 	const config = `{apiVersion: v1, kind: ConfigMap, metadata: {name: config}, data: {version: "${VERSION}"}}`

@@ -95,6 +95,22 @@ func TestADeletedClassKeepsTheSharedControllerForWhatItFinalizes(t *testing.T) {
 	c.AwaitGone(sharedDeployment(c))
 }
 
+func TestAFinalizerThatACustomResourceShipsIsLeftToItsController(t *testing.T) {
+	c := parallel(t, "shippedfinalizer")
+	c.Publish("1.0.0", Workload{}.String(), ThingCRD(""),
+		`{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: default, namespace: "${NAMESPACE}", finalizers: [example.com/cleanup]}}`)
+	c.Channel("stable", "1.0.0")
+	c.SetClass("")
+	a := c.Tenant("a", "")
+	c.Await(a, Runs("1.0.0"))
+	pod := c.Pod(a)
+	c.Delete(c.ContextIn(a))
+	c.Await(a, Is(api.ConditionReconciling, true, api.ReasonDraining, "Thing default"))
+	c.StillRuns(a, pod)
+	c.Patch(c.Named("CLASS.example.com/v1", "Thing", a, "default"), "metadata: {finalizers: null}")
+	awaitNothingLeft(c, a)
+}
+
 func TestADroppedSecretThatSomebodyFilledOutlivesARollback(t *testing.T) {
 	c := parallel(t, "droppedkey")
 	c.Publish("1.0.0", Workload{}.String(),

@@ -219,3 +219,13 @@ func TestACanaryWithNoReplicasProvesNothing(t *testing.T) {
 	})
 	c.StillRuns(all[1], pod)
 }
+
+func TestAFirstVersionThatFailsEverywhereIsNoSuccess(t *testing.T) {
+	c := parallel(t, "firstfails")
+	c.Publish("1.0.0", Broken.String())
+	c.Channel("stable", "1.0.0")
+	c.SetClass("rollout: {progressDeadline: 3s}")
+	c.Tenant("a", "")
+	c.Tenant("b", "")
+	c.AwaitClass(Is(api.ConditionStalled, true, "", "failed in every namespace", "cannot be pulled"))
+}

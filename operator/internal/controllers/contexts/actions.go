@@ -113,7 +113,12 @@ func (p *pass) scale(ctx context.Context, scale action.Scale) error {
 	if stopping {
 		p.Rollouts.MarkStopping(p.owner)
 	}
-	live, err := p.Objects.Scale(ctx, scale.Workload, scale.Replicas)
+	// Not even the class's shared webhooks may keep a controller from stopping and starting again.
+	webhooks := p.ownWebhooks()
+	if class := p.observed.ClassRecord; class != nil {
+		webhooks = append(webhooks, webhooksAmong(class.Shared.Objects)...)
+	}
+	live, err := p.Objects.Scale(ctx, scale.Workload, scale.Replicas, webhooks)
 	if err != nil {
 		return fmt.Errorf("scaling %s to %d: %w", scale.Workload.Ref, scale.Replicas, err)
 	}

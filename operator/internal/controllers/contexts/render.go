@@ -84,11 +84,15 @@ func (p *pass) request(revision record.Revision, entry inventory.Object, live *i
 
 // ownWebhooks lists the Context's webhook configurations. Its controller may serve them, and has no
 // pod while a swap writes the objects that they guard.
-func (p *pass) ownWebhooks() (refs []inventory.Ref) {
+func (p *pass) ownWebhooks() []inventory.Ref {
 	if p.observed.Record == nil {
 		return nil
 	}
-	for _, object := range p.observed.Record.Objects {
+	return webhooksAmong(p.observed.Record.Objects)
+}
+
+func webhooksAmong(objects []inventory.Object) (refs []inventory.Ref) {
+	for _, object := range objects {
 		if object.Applied && object.IsWebhookConfiguration() {
 			refs = append(refs, object.Ref)
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"hash/fnv"
 	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -38,6 +39,7 @@ type Object struct {
 	Kind, Namespace, Name string
 	// ID is a hash of the UID, and Fingerprint one of the UID and the spec.
 	ID, Fingerprint uint64
+	Generation      int64
 	// Content is a hash of all that should wake a sleeping controller: the UID, spec, labels and
 	// annotations without Stagger's marker, and whether the object is being deleted.
 	Content uint64
@@ -59,6 +61,19 @@ type Object struct {
 	AtFirstList bool
 }
 
+// fingerprints stand for the object with its present spec. Either is enough to know it again: a new
+// default in the CRD changes the first, and for some kinds a write of status changes the second.
+func (o *Object) fingerprints() []uint64 {
+	if o.Generation == 0 {
+		return []uint64{o.Fingerprint}
+	}
+	return []uint64{o.Fingerprint, o.ID + uint64(o.Generation)}
+}
+
+func (o *Object) isAmong(sorted []uint64) bool {
+	return slices.ContainsFunc(o.fingerprints(), func(hash uint64) bool { return contains(sorted, hash) })
+}
+
 // Snapshot is a namespace's managed objects at one time.
 type Snapshot struct {
 	Objects []*Object
@@ -76,13 +91,14 @@ func (k Kind) Reduce(whole *unstructured.Unstructured, previous *Object, atFirst
 	// Everything else counts as the spec, since not every kind has a field of that name, and a
 	// generation also moves with the status where that is no subresource.
 	content := maps.Clone(whole.Object)
+	delete(content, "apiVersion")
 	delete(content, "metadata")
 	delete(content, "status")
 	hash := fnv.New64a()
 	hash.Write([]byte(whole.GetUID()))
 	object := &Object{
 		Kind: k.Kind, Namespace: whole.GetNamespace(), Name: whole.GetName(), ID: hash.Sum64(), Status: readiness.Of(whole, k.Ready),
-		LeftOut: whole.GetDeletionTimestamp() != nil || k.isSuspended(whole, now), Since: now, AtFirstList: atFirstList,
+		LeftOut: whole.GetDeletionTimestamp() != nil || k.isSuspended(whole, now), Since: now, AtFirstList: atFirstList, Generation: whole.GetGeneration(),
 	}
 	_ = json.NewEncoder(hash).Encode(content) // it was decoded from JSON
 	object.Fingerprint = hash.Sum64()

@@ -23,18 +23,19 @@ const (
 	LoadingRecheck = 5 * time.Second
 )
 
-// TakeBaseline notes how the objects stand before a swap.
-func TakeBaseline(snapshot Snapshot) *record.Baseline {
+// TakeBaseline notes how the objects stand before a swap. Those that an earlier try broke, and that
+// its rollback has had no time to cure, count as healthy.
+func TakeBaseline(snapshot Snapshot, uncured record.ObjectStates) *record.Baseline {
 	baseline := &record.Baseline{Problem: snapshot.Problem}
 	objects := slices.SortedFunc(slices.Values(snapshot.Objects), func(a, b *Object) int { return cmp.Compare(a.ID, b.ID) })
 	if len(objects) > maxObjects {
 		objects, baseline.SampleUpTo = objects[:maxObjects], objects[maxObjects-1].ID
 	}
 	for _, object := range objects {
-		if object.Ready {
-			baseline.Ready = append(baseline.Ready, object.Fingerprint)
+		if object.Ready || object.isAmong(uncured.Ready) {
+			baseline.Ready = append(baseline.Ready, object.fingerprints()...)
 		}
-		if !object.Observed && !object.LeftOut {
+		if !object.Observed && !object.LeftOut && !contains(uncured.Unobserved, object.ID) {
 			baseline.Unobserved = append(baseline.Unobserved, object.ID)
 		}
 	}
@@ -52,8 +53,10 @@ type objectCounts struct {
 	considered, expressionFailed int
 	// broken and inGrace name objects, and culprits has the hashes of the broken ones.
 	broken, inGrace []string
-	culprits        record.ObjectStates
-	wake            time.Time
+	// unready names the others that are not ready.
+	unready  []string
+	culprits record.ObjectStates
+	wake     time.Time
 }
 
 func countObjects(objects []*Object, baseline record.Baseline, grace time.Duration, soak Soak, now time.Time) (counts objectCounts) {
@@ -64,8 +67,11 @@ func countObjects(objects []*Object, baseline record.Baseline, grace time.Durati
 		if counts.considered++; object.ExpressionFailed {
 			counts.expressionFailed++
 		}
-		regressed := !object.Ready && contains(baseline.Ready, object.Fingerprint)
+		regressed := !object.Ready && object.isAmong(baseline.Ready)
 		if !regressed && (object.Observed || contains(baseline.Unobserved, object.ID)) {
+			if !object.Ready {
+				counts.unready = append(counts.unready, object.Kind+" "+object.Name)
+			}
 			continue
 		}
 		// No controller ran during the swap, so a grace begins with the soak at the earliest.
@@ -74,28 +80,29 @@ func countObjects(objects []*Object, baseline record.Baseline, grace time.Durati
 			began = soak.Since
 		}
 		switch end := began.Add(grace); {
-		case now.Before(end) && (began.Before(soak.End) || object.AtFirstList):
+		case now.Before(end) && (object.Since.Before(soak.End) || object.AtFirstList):
 			counts.inGrace, counts.wake = append(counts.inGrace, name), earliest(counts.wake, end)
 		case now.Before(end):
 		case regressed:
-			counts.broken, counts.culprits.Ready = append(counts.broken, name+" (no longer ready)"), append(counts.culprits.Ready, object.Fingerprint)
+			counts.broken, counts.culprits.Ready = append(counts.broken, name+" (no longer ready)"), append(counts.culprits.Ready, object.fingerprints()...)
 		default:
 			counts.broken, counts.culprits.Unobserved = append(counts.broken, name+" (edit not observed)"), append(counts.culprits.Unobserved, object.ID)
 		}
 	}
 	slices.Sort(counts.broken)
 	slices.Sort(counts.inGrace)
+	slices.Sort(counts.unready)
 	counts.culprits = record.ObjectStates{Ready: lowest(counts.culprits.Ready), Unobserved: lowest(counts.culprits.Unobserved)}
 	return counts
 }
 
 func lowest(hashes []uint64) []uint64 {
 	slices.Sort(hashes)
-	return hashes[:min(len(hashes), maxObjects)]
+	return hashes[:min(len(hashes), 2*maxObjects)] // an object has two fingerprints
 }
 
 // Objects judges a namespace's objects during a soak. Without a baseline, as at a first start, only
-// an edit that is not observed can break an object.
+// an edit that is not observed can break an object, and one that is not ready leaves the result open.
 func Objects(check v1alpha1.ObjectsCheck, baseline *record.Baseline, snapshot Snapshot, soak Soak, now time.Time) Result {
 	before := *cmp.Or(baseline, &record.Baseline{})
 	if snapshot.Loading {
@@ -126,6 +133,8 @@ func Objects(check v1alpha1.ObjectsCheck, baseline *record.Baseline, snapshot Sn
 		r.Message += fmt.Sprintf("; these have a grace of %s to become healthy: %s", grace, policy.Some(counts.inGrace))
 	case before.Problem != "":
 		r.State, r.Message = v1alpha1.CheckInconclusive, "the managed objects could not be read before the swap: "+before.Problem
+	case baseline == nil && len(counts.broken)+len(counts.unready) > tolerated:
+		r.State, r.Message = v1alpha1.CheckInconclusive, "these are not ready, and it is not known whether they were before this revision: "+policy.Some(counts.unready)
 	case len(snapshot.Objects) == 0:
 		r.Message = "the namespace has 0 managed objects, so there was nothing to break"
 	case counts.expressionFailed > 0:
@@ -139,7 +148,7 @@ func Objects(check v1alpha1.ObjectsCheck, baseline *record.Baseline, snapshot Sn
 func ObjectsCured(blame record.PendingBlame, snapshot Snapshot) bool {
 	cured := 0
 	for _, object := range snapshot.Objects {
-		if !object.LeftOut && ((object.Ready && contains(blame.Broken.Ready, object.Fingerprint)) || (object.Observed && contains(blame.Broken.Unobserved, object.ID))) {
+		if !object.LeftOut && ((object.Ready && object.isAmong(blame.Broken.Ready)) || (object.Observed && contains(blame.Broken.Unobserved, object.ID))) {
 			cured++
 		}
 	}

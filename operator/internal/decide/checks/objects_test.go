@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
 func minute(n int) time.Time { return time.Date(2030, time.January, 1, 0, n, 0, 0, time.UTC) }
@@ -55,6 +56,10 @@ func seen(since int, things ...thing) (snapshot Snapshot) {
 	return snapshot
 }
 
+func baselineOf(snapshot Snapshot) *record.Baseline {
+	return TakeBaseline(snapshot, record.ObjectStates{})
+}
+
 func expect(t *testing.T, name string, got Result, state v1alpha1.CheckState, words string) {
 	t.Helper()
 	if got.State != state || !strings.Contains(got.Message, words) {
@@ -85,13 +90,13 @@ func TestWhenAnObjectIsBroken(t *testing.T) {
 		"suspended":                    {thing{}, thing{failing: true, suspended: true}, 0, 5, passing, "0 of 0"},
 		"being deleted":                {thing{}, thing{failing: true, terminating: true}, 0, 5, passing, "0 of 0"},
 	} {
-		expect(t, name, Objects(v1alpha1.ObjectsCheck{}, TakeBaseline(seen(-10, tc.before)), seen(tc.since, tc.after), tenMinutes, minute(tc.now)), tc.state, tc.words)
+		expect(t, name, Objects(v1alpha1.ObjectsCheck{}, baselineOf(seen(-10, tc.before)), seen(tc.since, tc.after), tenMinutes, minute(tc.now)), tc.state, tc.words)
 	}
 }
 
 func TestARestartAfterTheSoaksEndHidesNoBrokenObject(t *testing.T) {
 	listed := Snapshot{Objects: []*Object{thingKind.Reduce(thing{failing: true}.whole(), nil, true, minute(20))}}
-	baseline := TakeBaseline(seen(-10, thing{}))
+	baseline := baselineOf(seen(-10, thing{}))
 	expect(t, "at once", Objects(v1alpha1.ObjectsCheck{}, baseline, listed, tenMinutes, minute(20)), v1alpha1.CheckWaiting, "a grace")
 	expect(t, "after a grace", Objects(v1alpha1.ObjectsCheck{}, baseline, listed, tenMinutes, minute(22)), v1alpha1.CheckFailed, "no longer ready")
 }
@@ -109,7 +114,7 @@ func TestWhatTheObjectsCheckCannotSeeIsNoPass(t *testing.T) {
 		"partly readable":   {healthy, Snapshot{Objects: seen(0, thing{failing: true}).Objects, Problem: "denied"}, v1alpha1.CheckFailed, "no longer ready"},
 		"simply empty":      {Snapshot{}, Snapshot{}, v1alpha1.CheckPassing, "0 managed objects"},
 	} {
-		expect(t, name, Objects(v1alpha1.ObjectsCheck{}, TakeBaseline(tc.before), tc.after, tenMinutes, minute(5)), tc.state, tc.words)
+		expect(t, name, Objects(v1alpha1.ObjectsCheck{}, baselineOf(tc.before), tc.after, tenMinutes, minute(5)), tc.state, tc.words)
 	}
 }
 
@@ -122,7 +127,7 @@ func things(count, failing int) (all []thing) {
 }
 
 func TestMaxBrokenAndTheCure(t *testing.T) {
-	baseline := TakeBaseline(seen(-10, things(19, 0)...))
+	baseline := baselineOf(seen(-10, things(19, 0)...))
 	for maxBroken, tolerated := range map[string]int{"0": 0, "3": 3, "5%": 0, "10%": 1, "50%": 9} {
 		check := v1alpha1.ObjectsCheck{MaxBroken: new(intstr.Parse(maxBroken))}
 		expect(t, maxBroken, Objects(check, baseline, seen(0, things(19, tolerated)...), tenMinutes, minute(5)), v1alpha1.CheckPassing, fmt.Sprint(tolerated, " of 19"))
@@ -138,7 +143,7 @@ func TestMaxBrokenAndTheCure(t *testing.T) {
 }
 
 func TestWhatATenantMendsItselfIsNoCure(t *testing.T) {
-	blame := Objects(v1alpha1.ObjectsCheck{}, TakeBaseline(seen(-10, thing{})), seen(0, thing{failing: true}), tenMinutes, minute(5)).Blame
+	blame := Objects(v1alpha1.ObjectsCheck{}, baselineOf(seen(-10, thing{})), seen(0, thing{failing: true}), tenMinutes, minute(5)).Blame
 	for _, mended := range []thing{{edits: 1, observedEdits: 1}, {uid: "new"}, {suspended: true}, {terminating: true}, {name: "other"}} {
 		if ObjectsCured(*blame, seen(6, mended)) {
 			t.Errorf("%+v counts as cured by the rollback", mended)
@@ -148,10 +153,10 @@ func TestWhatATenantMendsItselfIsNoCure(t *testing.T) {
 
 func TestOfVeryManyObjectsOneSampleIsCompared(t *testing.T) {
 	const count = maxObjects + 1000
-	baseline := TakeBaseline(seen(-10, things(count, 0)...))
+	baseline := baselineOf(seen(-10, things(count, 0)...))
 	got := Objects(v1alpha1.ObjectsCheck{}, baseline, seen(0, things(count, count)...), tenMinutes, minute(5))
 	expect(t, "all fail", got, v1alpha1.CheckFailed, "5000 of 5000 objects")
-	if len(baseline.Ready) != maxObjects || *got.Objects != count || len(got.Message) > 1000 || !ObjectsCured(*got.Blame, seen(6, things(count, 0)...)) {
+	if len(baseline.Ready) != 2*maxObjects || *got.Objects != count || len(got.Message) > 1000 || !ObjectsCured(*got.Blame, seen(6, things(count, 0)...)) {
 		t.Errorf("the baseline has %d of %d objects, and the message is %s", len(baseline.Ready), *got.Objects, got.Message)
 	}
 }
@@ -202,7 +207,7 @@ func TestRandomNamespacesAgreeWithTheRule(t *testing.T) {
 			}
 		}
 		judge := func(snapshot Snapshot, at time.Time) Result {
-			return Objects(v1alpha1.ObjectsCheck{}, TakeBaseline(before), snapshot, tenMinutes, at)
+			return Objects(v1alpha1.ObjectsCheck{}, baselineOf(before), snapshot, tenMinutes, at)
 		}
 		got := judge(after, minute(now))
 		if (got.State == v1alpha1.CheckFailed) != (broken > 0) || (broken > 0 && !strings.HasPrefix(got.Message, fmt.Sprint(broken, " of "))) {
@@ -222,5 +227,40 @@ func TestRandomNamespacesAgreeWithTheRule(t *testing.T) {
 		if slices.Reverse(after.Objects); !reflect.DeepEqual(judge(after, minute(now)), got) {
 			t.Fatalf("seed %d: the result depends on the objects' order", seed)
 		}
+	}
+}
+
+func TestASoakThatResumesAtItsEndStillWaitsForWhatBrokeBefore(t *testing.T) {
+	resumed := Soak{Since: minute(11), End: minute(11)}
+	baseline, broken := baselineOf(seen(-10, thing{})), seen(9, thing{failing: true})
+	expect(t, "at once", Objects(v1alpha1.ObjectsCheck{}, baseline, broken, resumed, minute(11)), v1alpha1.CheckWaiting, "a grace")
+	expect(t, "after a grace", Objects(v1alpha1.ObjectsCheck{}, baseline, broken, resumed, minute(13)), v1alpha1.CheckFailed, "no longer ready")
+}
+
+func TestWithoutABaselineOnlyReadyObjectsProveAnything(t *testing.T) {
+	expect(t, "ready", Objects(v1alpha1.ObjectsCheck{}, nil, seen(0, thing{}), tenMinutes, minute(10)), v1alpha1.CheckPassing, "0 of 1")
+	expect(t, "not ready", Objects(v1alpha1.ObjectsCheck{}, nil, seen(0, thing{name: "db", failing: true}), tenMinutes, minute(10)), v1alpha1.CheckInconclusive, "Thing db")
+}
+
+func TestARetryBeforeTheCureFindsTheSameObjectsBroken(t *testing.T) {
+	for _, th := range []thing{{failing: true}, {edits: 1}} {
+		first := Objects(v1alpha1.ObjectsCheck{}, baselineOf(seen(-10, thing{})), seen(0, th), tenMinutes, minute(5))
+		again := TakeBaseline(seen(0, th), first.Blame.Broken)
+		expect(t, fmt.Sprintf("%+v", th), Objects(v1alpha1.ObjectsCheck{}, again, seen(0, th), tenMinutes, minute(5)), v1alpha1.CheckFailed, "1 of 1")
+	}
+}
+
+func TestAnObjectIsKnownAgainWhateverElseThanAnEditHasChangedIt(t *testing.T) {
+	for name, change := range map[string]func(*unstructured.Unstructured){
+		"a new default": func(o *unstructured.Unstructured) {
+			o.Object["spec"] = map[string]any{"size": int64(0), "mode": "standard"}
+		},
+		"another API version":        func(o *unstructured.Unstructured) { o.SetAPIVersion("example.com/v2"); o.SetGeneration(0) },
+		"a status of no subresource": func(o *unstructured.Unstructured) { o.SetGeneration(7) },
+	} {
+		whole := thing{failing: true}.whole()
+		change(whole)
+		now := Snapshot{Objects: []*Object{thingKind.Reduce(whole, nil, false, minute(0))}}
+		expect(t, name, Objects(v1alpha1.ObjectsCheck{}, baselineOf(seen(-10, thing{})), now, tenMinutes, minute(5)), v1alpha1.CheckFailed, "no longer ready")
 	}
 }

@@ -26,7 +26,7 @@ func (p *planner) takeBaseline() (*record.Baseline, findings) {
 		return nil, findings{wake: p.Now.Add(checks.LoadingRecheck), wantsSlot: p.slot() != 0, pending: conditions.Waiting(
 			v1alpha1.ReasonWaitingForChecks, "the objects check lists the managed objects before the swap")}
 	}
-	return checks.TakeBaseline(*p.Facts.Managed), findings{}
+	return checks.TakeBaseline(*p.Facts.Managed, p.Record.Uncured), findings{}
 }
 
 func (p *planner) readManaged() findings {

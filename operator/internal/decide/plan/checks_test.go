@@ -111,3 +111,15 @@ func TestAFailedStartupCheckLeavesStatusOnceThePodIsReady(t *testing.T) {
 		w.fail("the pod is ready, and the checks are %+v", late.context.Status.Checks)
 	}
 }
+
+func TestACanaryWithoutItsRecordIsAwaitedAndProvesNothingByBrokenObjects(t *testing.T) {
+	w := newWorld(t, 1, checkedWorld(t).class.Spec.Rollout, "canary-1", "rest")
+	w.release(breaksObjects)
+	w.catchUp()
+	w.loseRecord(w.tenants[0])
+	w.catchUp()
+	w.expectRollout("1.1.0", v1alpha1.RolloutProgressing, "the soak of canary-1")
+	w.settle()
+	w.expectVersions("1.1.0", "1.0.0")
+	w.expectRollout("1.1.0", v1alpha1.RolloutProgressing, "approval")
+}

@@ -63,8 +63,8 @@ func (p *planner) forgetFailures(findings) findings {
 	// The last failure is that of an attempt that has failed and stays.
 	own := p.FailedAttempt()
 	return p.save(nil, func(next *record.Context) {
-		if last := len(next.Failures) - 1; last >= 0 && void(next.Failures[last]) {
-			next.PendingBlame = nil
+		if last := len(next.Failures) - 1; last >= 0 && void(next.Failures[last]) && next.PendingBlame != nil {
+			next.Uncured, next.PendingBlame = next.PendingBlame.Broken, nil
 		}
 		next.Failures = slices.DeleteFunc(next.Failures, void)
 		if asked {

@@ -46,7 +46,7 @@ func (p *planner) irreplaceable(object inventory.Object) bool {
 func (p *planner) awaitsFinalizer(object inventory.Object) bool {
 	live := p.Live[object.Key()]
 	return live != nil && p.Ownership.Covers(object, live) &&
-		slices.ContainsFunc(live.Finalizers, func(finalizer string) bool { return !slices.Contains(object.Finalizers, finalizer) })
+		slices.ContainsFunc(live.Finalizers, func(finalizer string) bool { return !object.MayClear(finalizer) })
 }
 
 // unblockDeletions takes Stagger's finalizers off objects that somebody deletes outside the tenant's
@@ -63,7 +63,7 @@ func (p *planner) unblockDeletions(findings) findings {
 			continue
 		}
 		if live := p.Live[object.Key()]; live != nil && live.Terminating &&
-			slices.ContainsFunc(live.Finalizers, func(finalizer string) bool { return slices.Contains(object.Finalizers, finalizer) }) {
+			slices.ContainsFunc(live.Finalizers, object.MayClear) {
 			held = append(held, object)
 		}
 	}

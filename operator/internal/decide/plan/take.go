@@ -69,7 +69,7 @@ func (p *planner) beginAttempt(next *record.Context, o situation.Option, attempt
 			attempt.Generation = p.Context.Generation
 		}
 	}
-	next.Attempt, next.Checks, next.PendingBlame = attempt, nil, nil
+	next.Attempt, next.Checks, next.PendingBlame, next.Uncured = attempt, nil, nil, record.ObjectStates{}
 	holdAttempt(next)
 }
 

@@ -122,6 +122,9 @@ func (d *decider) gateBefore(p *progress, wave int, valid bool) gate {
 		return gate{waitingFor: "wave " + d.waves[earlier].Name}
 	}
 	if d.needsProof(p, wave) && len(p.counts[wave-1].soakedWith) == 0 {
+		if soaking := p.counts[wave-1].soakingUnawaited; len(soaking) > 0 {
+			return gate{waitingFor: fmt.Sprintf("wave %s to prove it, by the soak of %s", d.waves[wave-1].Name, policy.Some(soaking))}
+		}
 		return gate{fmt.Sprintf("approval, because no Context of wave %s has proved it", d.waves[wave-1].Name), true}
 	}
 	if d.waves[wave].Approval == v1alpha1.ApprovalManual && !policy.Approved(d.Class, d.waves[wave].Name, p.release.Subject) {

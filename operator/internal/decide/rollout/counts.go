@@ -17,6 +17,8 @@ type waveCounts struct {
 	failed []string
 	// behind and soaking name those that the next wave waits for.
 	behind, soaking []string
+	// soakingUnawaited names those that may still prove the release, although an approval need not wait for them.
+	soakingUnawaited []string
 	// soakedWith lists the settings that members have soaked a version with, or the versions that
 	// they have soaked settings with. The release is proved only for those pairs.
 	soakedWith []string
@@ -86,6 +88,11 @@ func (c *waveCounts) add(member Member, release record.Release, state *record.Cl
 		if failure.Doubtful || (!failed && member.Request.Version != "") {
 			c.doubtful++
 		}
+	case runs && member.StaysFailed != nil && !release.IsSettings():
+		c.unable, c.why = append(c.unable, member.Namespace), cmp.Or(c.why, member.StaysFailed.Message)
+		if member.StaysFailed.Doubtful || member.Request.Version != "" {
+			c.doubtful++
+		}
 	case updated && member.UnaffectedBy != subject && !member.Asleep:
 		c.succeeded++
 	}
@@ -105,6 +112,9 @@ func (c *waveCounts) add(member Member, release record.Release, state *record.Cl
 	case updated && member.Asleep:
 		c.sleepers = append(c.sleepers, member)
 	case runs && !member.Awaited:
+		if updated && member.Trying {
+			c.soakingUnawaited = append(c.soakingUnawaited, member.Namespace)
+		}
 	case updated:
 		c.soaking = append(c.soaking, member.Namespace)
 	case runs, blocked == "" && member.Running.Version != "" && targets.isHeadedFor(member, release):

@@ -32,6 +32,8 @@ type Member struct {
 	Awaited bool
 	// Trying is true while it has an attempt that can still prove Running, whoever began that.
 	Trying bool
+	// StaysFailed is the failure of Running, if there was nothing to go back to.
+	StaysFailed *record.Failure
 	// Asleep is true for a controller that has no pod because it is idle, with so many managed Objects.
 	Asleep  bool
 	Objects int
@@ -72,6 +74,9 @@ func MemberOf(namespace string, stored *record.Context) Member {
 		member.Swapping, member.Slot, member.Unreleased = attempt.NotYetReady(), attempt.Slot, attempt.Unreleased
 		member.Awaited = attempt.Cause == record.CauseClass && !attempt.HasFailed()
 		member.Trying = attempt.Cause != record.CauseRollback && !attempt.HasFailed()
+		if last := len(stored.Failures) - 1; attempt.HasFailed() && attempt.Cause != record.CauseRollback && last >= 0 {
+			member.StaysFailed = &stored.Failures[last]
+		}
 	}
 	// A sleeper has done its part once its objects are applied.
 	if stored.Sleep != nil {

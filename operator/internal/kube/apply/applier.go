@@ -73,11 +73,17 @@ var ErrNamespaceEnding = errors.New("its namespace is being deleted, and is made
 const createOnly = "1"
 
 // Apply writes one object. An error that another try would only repeat is an *inventory.Refusal.
-func (a *Applier) Apply(ctx context.Context, request Request) (Result, error) {
-	result, err := a.apply(ctx, request)
-	if webhook := uncallableWebhook(err); webhook != "" {
-		result, err = a.applyPastOwnWebhook(ctx, request, webhook, err)
+func (a *Applier) Apply(ctx context.Context, request Request) (result Result, err error) {
+	// No webhook is ever called for a webhook configuration.
+	if request.Entry.IsWebhookConfiguration() {
+		exempting.RLock()
+		defer exempting.RUnlock()
+		return a.apply(ctx, request)
 	}
+	err = a.pastOwnWebhooks(ctx, request.OwnWebhooks, request.Entry.Ref, request.DryRun, func() (err error) {
+		result, err = a.apply(ctx, request)
+		return err
+	})
 	if request.DryRun && uncallableWebhook(err) != "" {
 		// If a dry run kept failing as a passing fault, its Context would get no other work done.
 		return result, asRefusal(request.Entry.Ref, apierrors.NewBadRequest(err.Error()))

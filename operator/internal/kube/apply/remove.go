@@ -40,10 +40,10 @@ func (a *Applier) Remove(ctx context.Context, owner inventory.Owner, entry inven
 	return a.delete(ctx, entry, live, metav1.DeletePropagationBackground)
 }
 
-// delete takes off the finalizers that Stagger or the package set, and no others.
+// delete takes off the finalizers that Stagger may clear, and no others.
 func (a *Applier) delete(ctx context.Context, entry inventory.Object, live *inventory.Live, propagation metav1.DeletionPropagation) error {
 	others := slices.DeleteFunc(slices.Clone(live.Finalizers), func(finalizer string) bool {
-		return slices.Contains(entry.Finalizers, finalizer) && !isKubernetesOwn(finalizer)
+		return entry.MayClear(finalizer) && !isKubernetesOwn(finalizer)
 	})
 	err := a.inServedVersion(live.Ref, func(ref inventory.Ref) error {
 		if len(others) < len(live.Finalizers) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -36,13 +37,23 @@ func uncallableWebhook(err error) string {
 	return ""
 }
 
-// applyPastOwnWebhook gives back the cause if the webhook is not the package's own.
-func (a *Applier) applyPastOwnWebhook(ctx context.Context, request Request, webhook string, cause error) (result Result, err error) {
+// exempting is held while an exemption is in place. A configuration has room for only one, and a
+// repair of the configuration would remove it.
+var exempting sync.RWMutex
+
+// pastOwnWebhooks makes a write, and makes it again with an exemption if a webhook of the given
+// configurations cannot be called.
+func (a *Applier) pastOwnWebhooks(ctx context.Context, own []inventory.Ref, object inventory.Ref, dryRun bool, write func() error) (err error) {
+	cause := write()
+	webhook := uncallableWebhook(cause)
+	if webhook == "" {
+		return cause
+	}
 	var configurations []*unstructured.Unstructured
-	for _, ref := range request.OwnWebhooks {
+	for _, ref := range own {
 		configuration, err := a.Read(ctx, ref)
 		if client.IgnoreNotFound(err) != nil {
-			return Result{}, err
+			return err
 		} else if err == nil {
 			configurations = append(configurations, configuration)
 		}
@@ -54,15 +65,17 @@ func (a *Applier) applyPastOwnWebhook(ctx context.Context, request Request, webh
 	}
 	switch {
 	case !isOwn(webhook):
-		return Result{}, cause
-	case request.DryRun:
-		return Result{}, nil // the schema has been checked, or the real write will tell
+		return cause
+	case dryRun:
+		return nil // the schema has been checked, or the real write will tell
 	}
 
+	exempting.Lock()
+	defer exempting.Unlock()
 	// Several webhooks usually share the broken server, and each error names only one.
 	for _, configuration := range configurations {
-		if err := a.setExemption(ctx, configuration, &request.Entry.Ref); err != nil {
-			return Result{}, err
+		if err := a.setExemption(ctx, configuration, &object); err != nil {
+			return err
 		}
 		defer func() { err = errors.Join(err, a.setExemption(ctx, configuration, nil)) }()
 	}
@@ -70,10 +83,10 @@ func (a *Applier) applyPastOwnWebhook(ctx context.Context, request Request, webh
 	const interval, patience = 100 * time.Millisecond, 5 * time.Second
 	err = cause
 	_ = wait.PollUntilContextTimeout(ctx, interval, patience, false, func(context.Context) (bool, error) { // err says what came of it
-		result, err = a.apply(ctx, request)
+		err = write()
 		return !isOwn(uncallableWebhook(err)), nil
 	})
-	return result, err
+	return err
 }
 
 func failClosed(configuration *unstructured.Unstructured) (names []string) {

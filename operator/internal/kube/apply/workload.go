@@ -12,14 +12,15 @@ import (
 )
 
 // Scale sets the replicas of a workload or ReplicaSet. Scaling up fails if the workload has changed
-// since it was seen; scaling down never does.
-func (a *Applier) Scale(ctx context.Context, live *inventory.Live, replicas int32) (*inventory.Live, error) {
+// since it was seen; scaling down never does. ownWebhooks are as in a Request.
+func (a *Applier) Scale(ctx context.Context, live *inventory.Live, replicas int32, ownWebhooks []inventory.Ref) (*inventory.Live, error) {
 	metadata := map[string]any{"uid": live.UID}
 	if replicas > 0 {
 		metadata["resourceVersion"] = live.ResourceVersion
 	}
 	object := named(live.Ref)
-	if err := a.merge(ctx, object, map[string]any{"metadata": metadata, "spec": map[string]any{"replicas": replicas}}); err != nil {
+	patch := map[string]any{"metadata": metadata, "spec": map[string]any{"replicas": replicas}}
+	if err := a.pastOwnWebhooks(ctx, ownWebhooks, live.Ref, false, func() error { return a.merge(ctx, object, patch) }); err != nil {
 		return nil, err
 	}
 	return a.put(live.GVK(), object), nil

@@ -101,6 +101,12 @@ type Object struct {
 	Reads []Key `json:"-"`
 }
 
+// MayClear reports whether Stagger takes a finalizer off the object. One that a package ships on a
+// custom resource is for that resource's controller to clear.
+func (o Object) MayClear(finalizer string) bool {
+	return slices.Contains(o.Finalizers, finalizer) && (finalizer == v1alpha1.DrainFinalizer || !o.IsCustom())
+}
+
 // AwaitsApply reports whether the object's present content is still to be applied.
 func (o Object) AwaitsApply() bool { return o.Fingerprint == "" && !o.Prune && !o.Borrowed }
 

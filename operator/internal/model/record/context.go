@@ -44,6 +44,8 @@ type Context struct {
 	Checks []v1alpha1.CheckStatus `json:"checks,omitempty"`
 	// PendingBlame is set while it is open whether a failed check counts against the class's change.
 	PendingBlame *PendingBlame `json:"pendingBlame,omitempty"`
+	// Uncured has the broken objects of a blame that a retry has cut short, until the next attempt.
+	Uncured ObjectStates `json:"uncured,omitzero"`
 
 	Failures []Failure `json:"failures,omitempty"`
 	// Refusals are revisions that the API server would not take, by id.

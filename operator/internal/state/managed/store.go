@@ -18,13 +18,13 @@ type entry struct {
 	name                                   string
 	id, fingerprint, content, byGeneration uint64
 	// edited and since are Unix nanoseconds, and suspendedUntil is Unix seconds. All but since may be zero.
-	edited, since, suspendedUntil, observedGeneration                       int64
+	edited, since, suspendedUntil, generation, observedGeneration           int64
 	ready, observed, expressionFailed, held, deleting, leftOut, atFirstList bool
 }
 
 func pack(o checks.Object) entry {
 	e := entry{
-		name: o.Name, id: o.ID, fingerprint: o.Fingerprint, content: o.Content, byGeneration: o.ByGeneration,
+		name: o.Name, id: o.ID, fingerprint: o.Fingerprint, content: o.Content, byGeneration: o.ByGeneration, generation: o.Generation,
 		since: o.Since.UnixNano(), observedGeneration: o.ObservedGeneration,
 		ready: o.Ready, observed: o.Observed, expressionFailed: o.ExpressionFailed, held: o.Held, deleting: o.Deleting, leftOut: o.LeftOut, atFirstList: o.AtFirstList,
 	}
@@ -39,7 +39,7 @@ func pack(o checks.Object) entry {
 
 func (e entry) unpack(kind, namespace string) *checks.Object {
 	o := &checks.Object{
-		Kind: kind, Namespace: namespace, Name: e.name, ID: e.id, Fingerprint: e.fingerprint, Content: e.content, ByGeneration: e.byGeneration,
+		Kind: kind, Namespace: namespace, Name: e.name, ID: e.id, Fingerprint: e.fingerprint, Content: e.content, ByGeneration: e.byGeneration, Generation: e.generation,
 		Since:  time.Unix(0, e.since),
 		Status: readiness.Status{Ready: e.ready, Observed: e.observed, ObservedGeneration: e.observedGeneration, ExpressionFailed: e.expressionFailed},
 		Held:   e.held, Deleting: e.deleting, LeftOut: e.leftOut, AtFirstList: e.atFirstList,
