@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -99,9 +101,20 @@ func TestThousandContexts(t *testing.T) {
 	server := serveAdmin(c, Options{})
 	t.Logf("reading the cluster: %v", time.Since(start))
 	p := open(c, server.URL(), viewersZone, desktop)
-	p.do(chromedp.Reload())
-	p.shows("#pages", "of 1000")
-	t.Logf("from reload to a full page: at most %s ms", p.eval(`() => Math.round(performance.now())`))
+	var reloads []int
+	for range 7 {
+		p.do(chromedp.Reload())
+		// The page takes the time itself, because shows looks only now and then.
+		took, err := strconv.Atoi(p.eval(`async () => {
+			while (!document.getElementById("pages").textContent.includes("of 1000")) await new Promise((resolve) => setTimeout(resolve, 5));
+			document.body.offsetHeight;
+			return Math.round(performance.now());
+		}`))
+		c.Must(err)
+		reloads = append(reloads, took)
+	}
+	slices.Sort(reloads)
+	t.Logf("from reload to a full page, median of 7: %d ms, of %v", reloads[3], reloads)
 	t.Logf("a redraw with layout, median of 21: %s ms", p.eval(`async () => {
 		const { redraw } = await import("./store.js");
 		return Array.from({ length: 21 }, () => {

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
+
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/tests/harness/relay"
 	"github.com/stagger-operator/stagger/tests/harness/scenario"
@@ -57,6 +59,14 @@ func TestAFrozenServer(t *testing.T) {
 	both.shows(".top", "Out of date", "kubectl stagger ui does not answer", "!Live")
 	link.Set(relay.Forward)
 	both.shows(".top", "Live")
+}
+
+func TestAnAddressWithAnOldTokenIsNotLive(t *testing.T) {
+	c := parallel(t, "token")
+	p := open(c, serveAdmin(c, only("default")).URL(), viewersZone, phone)
+	p.eval(`() => sessionStorage.setItem("token", "old")`)
+	p.do(chromedp.Reload())
+	p.shows(".top", "Out of date", "Open the whole address")
 }
 
 func TestSixTabsLeaveRoomForAnAction(t *testing.T) {

@@ -45,7 +45,6 @@ export const messageOf = (error) => (error instanceof Error ? error.message : St
  */
 export async function listen(take) {
   week = midnights();
-  await request("ping", { signal: AbortSignal.timeout(silenceMilliseconds) });
   const socket = new WebSocket(address("stream").href.replace("http", "ws"), token());
   let watchdog = 0;
   try {
@@ -56,7 +55,9 @@ export async function listen(take) {
         watchdog = setTimeout(() => reject(new Error(noAnswer)), silenceMilliseconds);
       };
       expectMore();
-      socket.onclose = () => reject(new Error("The connection to kubectl stagger ui has ended."));
+      // A WebSocket does not tell why it was refused, but an ordinary request does.
+      socket.onclose = () => request("ping", { signal: AbortSignal.timeout(silenceMilliseconds) })
+        .then(() => reject(new Error("The connection to kubectl stagger ui has ended.")), reject);
       socket.onmessage = ({ data }) => {
         expectMore();
         take(JSON.parse(data), first);
@@ -66,6 +67,7 @@ export async function listen(take) {
     });
   } finally {
     clearTimeout(watchdog);
+    socket.onclose = null;
     socket.close();
   }
 }
