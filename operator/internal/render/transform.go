@@ -87,6 +87,15 @@ func useRegistry(registry string) transform {
 				return err
 			}
 		}
+		// Charts leave initContainers null where they have none, and MutateContainers refuses that.
+		if err := o.MutatePodSpec(func(spec map[string]any) error {
+			if spec["initContainers"] == nil {
+				delete(spec, "initContainers")
+			}
+			return nil
+		}); err != nil {
+			return err
+		}
 		return o.MutateContainers(func(container map[string]any) error {
 			if image, _ := container["image"].(string); image != "" {
 				container["image"] = inRegistry(registry, image)

@@ -24,7 +24,6 @@ import (
 	"helm.sh/helm/v4/pkg/engine"
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 
-	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 )
 
@@ -122,12 +121,22 @@ func oneLine(err error) error {
 	return errors.New(string(message))
 }
 
+// execution is one run of a chart's templates.
+type execution struct {
+	namespace   string
+	values      []map[string]any
+	checkSchema bool
+	// skipped has the full names of templates that are left out.
+	skipped map[string]bool
+}
+
 // execute calls onLookup in place of Helm's lookup, which then finds nothing.
-func (h *helm) execute(namespace string, values []map[string]any, checkSchema bool, onLookup func(call string) error) (*chartv2.Chart, map[string]string, error) {
-	chart, top, err := h.prepare(namespace, values, checkSchema)
+func (h *helm) execute(run execution, onLookup func(call string) error) (*chartv2.Chart, map[string]string, error) {
+	chart, top, err := h.prepare(run.namespace, run.values, run.checkSchema)
 	if err != nil {
 		return nil, nil, err
 	}
+	dropTemplates(chart, run.skipped)
 	lookup := func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 		return map[string]any{}, onLookup(fmt.Sprintf("lookup %q %q %q %q", apiVersion, kind, namespace, name))
 	}
@@ -138,29 +147,34 @@ func (h *helm) execute(namespace string, values []map[string]any, checkSchema bo
 	return chart, texts, oneLine(err)
 }
 
-func (h *helm) build(namespace string, values []map[string]any, checkSchema bool) (*release, error) {
-	var calls []string
-	chart, texts, err := h.execute(namespace, values, checkSchema, func(call string) error {
-		if len(calls) <= policy.MaxNames && !slices.Contains(calls, call) {
-			calls = append(calls, call)
-		}
-		return nil
+func dropTemplates(chart *chartv2.Chart, names map[string]bool) {
+	// The aliases of one sub-chart share their list of templates.
+	chart.Templates = slices.DeleteFunc(slices.Clone(chart.Templates), func(file *common.File) bool {
+		return names[path.Join(chart.ChartFullPath(), file.Name)]
 	})
-	built := &release{}
-	for _, call := range calls {
-		built.lookups = append(built.lookups, problem{cause: causeLookup, subject: call, origin: h.templateThatCalls(call, namespace, values)})
+	for _, sub := range chart.Dependencies() {
+		dropTemplates(sub, names)
 	}
+}
+
+func (h *helm) build(namespace string, values []map[string]any, checkSchema bool) (*release, error) {
+	run := execution{namespace: namespace, values: values, checkSchema: checkSchema}
+	var calls lookupCalls
+	chart, texts, err := h.execute(run, calls.add)
 	if err != nil {
 		// The template may have failed only because its lookup found nothing.
-		return nil, errors.Join(describe(built.lookups), err)
+		return nil, errors.Join(describe(h.locate(calls, run)), err)
 	}
+	built, notInstalled := &release{}, map[string]bool{}
 	for _, crd := range chart.CRDObjects() {
 		texts[crd.Filename] = string(crd.File.Data)
 	}
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
 		if strings.HasSuffix(name, "NOTES.txt") {
+			notInstalled[name] = true
 			continue
 		}
+		before := len(built.objects)
 		documents := releaseutil.SplitManifests(texts[name])
 		order := slices.Collect(maps.Keys(documents))
 		sort.Sort(releaseutil.BySplitManifestsOrder(order))
@@ -171,9 +185,10 @@ func (h *helm) build(namespace string, values []map[string]any, checkSchema bool
 			}
 			built.objects = append(built.objects, objects...)
 		}
+		written := built.objects[before:]
+		notInstalled[name] = len(written) > 0 && !slices.ContainsFunc(written, func(o object) bool { return !o.isTest() })
 	}
-	// The notes are not installed, so what they look up does not matter.
-	built.lookups = slices.DeleteFunc(built.lookups, func(p problem) bool { return path.Base(p.origin) == "NOTES.txt" })
+	built.lookups = h.lookupsThatMatter(calls, run, notInstalled)
 	return built, nil
 }
 
@@ -181,19 +196,6 @@ func (h *helm) build(namespace string, values []map[string]any, checkSchema bool
 func withinChart(name string) string {
 	_, rest, _ := strings.Cut(name, "/")
 	return rest
-}
-
-var templateInError = regexp.MustCompile(`[^\s(]+/templates/[^:\s]+`)
-
-// templateThatCalls makes one lookup fail, since only Helm's errors say which template is running.
-func (h *helm) templateThatCalls(call, namespace string, values []map[string]any) string {
-	_, _, err := h.execute(namespace, values, false, func(made string) error {
-		if made == call {
-			return errors.New("reached")
-		}
-		return nil
-	})
-	return withinChart(templateInError.FindString(fmt.Sprint(err)))
 }
 
 var (

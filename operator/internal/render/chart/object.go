@@ -30,8 +30,11 @@ func (o object) kind() schema.GroupKind { return o.GroupVersionKind().GroupKind(
 func (o object) isCRD() bool            { return o.kind() == inventory.CRD }
 func (o object) String() string         { return inventory.RefOf(o.Unstructured).String() }
 
-// key identifies the object within a cluster. It is stored in Output.SharedHashes.
-func (o object) key() string { return o.kind().String() + "/" + o.GetNamespace() + "/" + o.GetName() }
+// key identifies the object within a release. It is stored in Output.SharedHashes. A hook's events
+// are part of it, because Helm lets a hook have the name of another hook or of an ordinary object.
+func (o object) key() string {
+	return strings.Join(append([]string{o.kind().String(), o.GetNamespace(), o.GetName()}, o.hooks()...), "/")
+}
 
 func (o object) equal(other object) bool { return reflect.DeepEqual(o.Object, other.Object) }
 
@@ -76,13 +79,18 @@ func (p parser) parse(origin, document string) ([]object, error) {
 // flatten gives nothing for an empty document, and the items of a List.
 func flatten(origin string, fields map[string]any) (objects []object) {
 	o := object{&unstructured.Unstructured{Object: fields}, origin}
-	items, hasItems := fields["items"].([]any)
+	written, hasItems := fields["items"]
 	switch {
 	case len(fields) == 0, o.GetKind() == "List" && !hasItems:
 		return nil
 	case !hasItems || !strings.HasSuffix(o.GetKind(), "List"):
+		if o.GetName() == "" && len(o.hooks()) > 0 {
+			// A hook may leave its name to the API server. It needs one to be refused by, or deleted by a patch.
+			o.SetName(strings.TrimRight(o.GetGenerateName(), "-"))
+		}
 		return []object{o}
 	}
+	items, _ := written.([]any) // A range over nothing leaves null.
 	for _, item := range items {
 		fields, _ := item.(map[string]any)
 		objects = append(objects, flatten(origin, fields)...)
