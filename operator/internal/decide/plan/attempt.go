@@ -77,7 +77,7 @@ func (p *planner) awaitReady(h situation.Health) findings {
 		return do(action.ReadCreateFailure{Workload: h.Podless})
 	}
 	if pods := situation.PodsOf(p.Pods, p.Workloads); p.RestartPending() && len(pods) > 0 {
-		h.Trouble, _ = p.describeEnding(pods)
+		h.Trouble, _ = p.DescribeEnding(pods)
 	}
 	return p.fail(fmt.Sprintf("it was not ready within %s: %s", limit, cmp.Or(h.Trouble, "a workload has no ready pod")), h.Placed)
 }

@@ -4,13 +4,10 @@ import (
 	"fmt"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
-	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
 // The events of a StatefulSet without pods are read once it has had time to make one, and again
@@ -34,7 +31,7 @@ func (p *planner) explainMissingPods(findings) findings {
 	if podless == nil || !podless.Scale.Observed {
 		return findings{}
 	}
-	if due := p.unreadySince().Add(podlessPatience); p.Now.Before(due) {
+	if due := p.UnreadySince().Add(podlessPatience); p.Now.Before(due) {
 		return wakeAt(due)
 	}
 	return do(action.ReadCreateFailure{Workload: podless})
@@ -49,25 +46,8 @@ func (p *planner) checkOverdue(earlier findings) findings {
 	if h.Ready {
 		return findings{}
 	}
-	if deadline := p.unreadySince().Add(limit); p.Now.Before(deadline) {
+	if deadline := p.UnreadySince().Add(limit); p.Now.Before(deadline) {
 		return wakeAt(deadline)
 	}
 	return findings{overdue: conditions.Stall(v1alpha1.ReasonProgressDeadlineExceeded, fmt.Sprintf("the controller has not been ready for %s: %s", limit, h.Trouble))}
-}
-
-// unreadySince is for a Context whose workloads are not ready.
-func (p *planner) unreadySince() time.Time {
-	if attempt := p.Attempt(); attempt != nil && attempt.State != record.Soaking && attempt.Timer.Running() {
-		return attempt.Timer.Since.Add(-attempt.Timer.Banked)
-	}
-	ready := meta.FindStatusCondition(p.Context.Status.Conditions, v1alpha1.ConditionReady)
-	if ready == nil || !meta.IsStatusConditionFalse(p.Context.Status.Conditions, v1alpha1.ConditionReady) {
-		return p.Now
-	}
-	// Ready may have been false for another reason before the workload was even started.
-	if working := meta.FindStatusCondition(p.Context.Status.Conditions, v1alpha1.ConditionReconciling); working != nil &&
-		ready.Reason != v1alpha1.ReasonProgressDeadlineExceeded && working.LastTransitionTime.After(ready.LastTransitionTime.Time) {
-		return working.LastTransitionTime.Time
-	}
-	return ready.LastTransitionTime.Time
 }

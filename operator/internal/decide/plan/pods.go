@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -16,41 +15,6 @@ import (
 // workload, and a cache that lags behind a live read.
 const pollInterval = time.Second
 
-func replicaSetsOf(sets []*inventory.Live, workloads []situation.Workload) []*inventory.Live {
-	return slices.DeleteFunc(slices.Clone(sets), func(set *inventory.Live) bool {
-		parent := inventory.Key{GroupKind: inventory.Deployment, Namespace: set.Namespace, Name: set.Scale.Parent}
-		return !slices.ContainsFunc(workloads, func(w situation.Workload) bool { return w.Key() == parent })
-	})
-}
-
-func (p *planner) cachedPods() action.PodList {
-	list := action.PodList{Pods: p.Pods}
-	for key, live := range p.Live {
-		if key.GroupKind == inventory.ReplicaSet {
-			list.ReplicaSets = append(list.ReplicaSets, live)
-		}
-	}
-	slices.SortFunc(list.ReplicaSets, func(a, b *inventory.Live) int { return cmp.Compare(a.Name, b.Name) })
-	return list
-}
-
-// leftBehind picks the pods that their StatefulSet will not delete: it takes its pods down in
-// order, and waits for ever for one that is not ready.
-func leftBehind(pods []inventory.Pod) (left []inventory.Pod) {
-	for _, pod := range pods {
-		if pod.Workload.GroupKind != inventory.StatefulSet || pod.Ending() {
-			continue
-		}
-		if pod.Orphan || !pod.Ready {
-			left = append(left, pod)
-		}
-	}
-	return left
-}
-
-// overdueAfter is how long past its grace period a pod may take before its node is in doubt.
-const overdueAfter = 15 * time.Second
-
 // awaitNoPods takes workloads that are at zero to the point where a live read has shown that they
 // have no pod and cannot make one. Until then it gives an action, or an activity with the reason.
 func (p *planner) awaitNoPods(workloads []situation.Workload, reason string) (_ findings, gone bool) {
@@ -63,7 +27,7 @@ func (p *planner) awaitNoPods(workloads []situation.Workload, reason string) (_ 
 			return found, false
 		}
 	}
-	if found, gone := p.clearPods(p.cachedPods(), workloads, reason); !gone {
+	if found, gone := p.clearPods(p.CachedPods(), workloads, reason); !gone {
 		return found, false
 	}
 	if p.Facts.Pods == nil {
@@ -82,7 +46,7 @@ func (p *planner) awaitNoPods(workloads []situation.Workload, reason string) (_ 
 // clearPods deals with what one view shows of the workloads' pods.
 func (p *planner) clearPods(view action.PodList, workloads []situation.Workload, reason string) (_ findings, gone bool) {
 	pods := situation.PodsOf(view.Pods, workloads)
-	sets := slices.DeleteFunc(replicaSetsOf(view.ReplicaSets, workloads), func(set *inventory.Live) bool { return set.Scale.Idle() })
+	sets := slices.DeleteFunc(situation.ReplicaSetsOf(view.ReplicaSets, workloads), func(set *inventory.Live) bool { return set.Scale.Idle() })
 	if len(pods) == 0 && len(sets) == 0 {
 		return findings{}, true
 	}
@@ -97,31 +61,12 @@ func (p *planner) clearPods(view action.PodList, workloads []situation.Workload,
 			return do(action.Scale{Workload: set}), false
 		}
 	}
-	if left := leftBehind(pods); len(left) > 0 && !p.Facts.DeletedPods {
+	if left := situation.LeftBehind(pods); len(left) > 0 && !p.Facts.DeletedPods {
 		return do(action.DeletePods{Pods: left}), false
 	}
 	if len(pods) == 0 {
 		return findings{activity: conditions.Waiting(reason, fmt.Sprintf("waiting for Kubernetes to scale %s to zero", sets[0].Ref))}, false
 	}
-	message, changesAt := p.describeEnding(pods)
+	message, changesAt := p.DescribeEnding(pods)
 	return findings{activity: conditions.Waiting(reason, message), wake: changesAt}, false
-}
-
-// describeEnding also gives the time at which its words change, or zero.
-func (p *planner) describeEnding(pods []inventory.Pod) (message string, changesAt time.Time) {
-	pod := pods[0]
-	message = fmt.Sprintf("waiting for pod %s/%s", pod.Workload.Namespace, pod.Name)
-	if pod.Node != "" {
-		message += " on node " + pod.Node
-	}
-	if len(pods) > 1 {
-		message += fmt.Sprintf(" and %d more", len(pods)-1)
-	}
-	message += " to end"
-	if overdue := pod.EndsBy.Add(overdueAfter); pod.Ending() && p.Now.Before(overdue) {
-		return message, overdue
-	} else if pod.Ending() {
-		message += "; it is past its grace period, so its node may be lost or a finalizer may hold it. Stagger forces no pod: once the node is known to be off, delete the Node or the pod"
-	}
-	return message, time.Time{}
 }

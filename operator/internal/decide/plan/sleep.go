@@ -148,7 +148,7 @@ func (p *planner) confirmSleep(findings) findings {
 	case !p.allAtZero():
 		return findings{}
 	}
-	found, gone := p.clearPods(p.cachedPods(), p.Workloads, v1alpha1.ReasonFallingAsleep)
+	found, gone := p.clearPods(p.CachedPods(), p.Workloads, v1alpha1.ReasonFallingAsleep)
 	if found.acts() && !p.HandsOff() {
 		return found
 	}

@@ -79,7 +79,7 @@ func (p *planner) clearToStart(workloads []situation.Workload) (_ findings, clea
 	}
 	// A swap or a pause during the sleep has made its own live read, and the same revision needs none.
 	if p.PublishedSleeping() && !p.WasStopped() {
-		return p.clearPods(p.cachedPods(), workloads, p.SwapReason())
+		return p.clearPods(p.CachedPods(), workloads, p.SwapReason())
 	}
 	if wait, gone := p.awaitNoPods(workloads, p.SwapReason()); !gone {
 		return wait, false

@@ -4,8 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
 // Health is how the record's revision is doing.
@@ -73,4 +78,21 @@ func (s *Situation) troubleOf(w Workload, pods []inventory.Pod, podless bool) st
 		}
 	}
 	return fmt.Sprintf("waiting for %s to become ready", w.Ref)
+}
+
+// UnreadySince is for a Context whose workloads are not ready.
+func (s *Situation) UnreadySince() time.Time {
+	if attempt := s.Attempt(); attempt != nil && attempt.State != record.Soaking && attempt.Timer.Running() {
+		return attempt.Timer.Since.Add(-attempt.Timer.Banked)
+	}
+	ready := meta.FindStatusCondition(s.Context.Status.Conditions, v1alpha1.ConditionReady)
+	if ready == nil || !meta.IsStatusConditionFalse(s.Context.Status.Conditions, v1alpha1.ConditionReady) {
+		return s.Now
+	}
+	// Ready may have been false for another reason before the workload was even started.
+	if working := meta.FindStatusCondition(s.Context.Status.Conditions, v1alpha1.ConditionReconciling); working != nil &&
+		ready.Reason != v1alpha1.ReasonProgressDeadlineExceeded && working.LastTransitionTime.After(ready.LastTransitionTime.Time) {
+		return working.LastTransitionTime.Time
+	}
+	return ready.LastTransitionTime.Time
 }
