@@ -39,7 +39,7 @@ func (a *Applier) ChangesPods(ctx context.Context, manifest *unstructured.Unstru
 	for _, field := range []string{"labels", "annotations"} {
 		path := []string{"spec", "template", "metadata", field}
 		merged, _, _ := unstructured.NestedStringMap(live.Object, path...)
-		own, _, _ := unstructured.NestedStringMap(candidate.Object, path...)
+		own, _, _ := unstructured.NestedNullCoercingStringMap(candidate.Object, path...)
 		if len(merged) > 0 {
 			maps.Copy(merged, own)
 			_ = unstructured.SetNestedStringMap(candidate.Object, merged, path...) // a malformed template is refused below
