@@ -44,3 +44,11 @@ func TestALookupCountsOnlyInWhatIsInstalled(t *testing.T) {
 	_, err := compile(t, files, settingsOf(t, "demo", watching("")))
 	wantError(t, err, `lookup "v1" "Secret" "a" "b" (templates/look.yaml)`)
 }
+
+func TestNoObjectOfAJSONStreamIsLost(t *testing.T) {
+	role := func(name string) string {
+		return `{"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "` + name + `"}}` + "\n"
+	}
+	c := mustCompile(t, chartWith("crds/roles.json", role("a")+role("b"), "templates/role.yaml", role("c")+"# a comment"), watching(""))
+	want(t, c.shared().names(), "ClusterRole a, ClusterRole b, ClusterRole c")
+}

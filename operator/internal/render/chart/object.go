@@ -1,8 +1,10 @@
 package chart
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"reflect"
 	"slices"
@@ -11,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/yaml"
+	kyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/render"
@@ -59,21 +61,38 @@ func byKey(objects []object) map[string]object {
 
 // parser reads documents as Helm's client does, and each text only once, since most of a chart's
 // output is CRDs that are the same in every build.
-type parser map[string]map[string]any
+type parser map[string][]map[string]any
 
-func (p parser) parse(origin, document string) ([]object, error) {
-	fields, parsed := p[document]
+func (p parser) parse(origin, document string) (objects []object, err error) {
+	all, parsed := p[document]
 	if !parsed {
-		data, err := yaml.YAMLToJSON([]byte(document))
-		if err != nil {
+		if all, err = decode(origin, document); err != nil {
+			return nil, err
+		}
+		p[document] = all
+	}
+	for _, fields := range all {
+		objects = append(objects, flatten(origin, fields)...)
+	}
+	return objects, nil
+}
+
+// decode gives several values for JSON objects that follow each other without a separator.
+func decode(origin, document string) (all []map[string]any, _ error) {
+	decoder := kyaml.NewYAMLOrJSONDecoder(strings.NewReader(document), len(document))
+	for {
+		var data json.RawMessage
+		if err := decoder.Decode(&data); errors.Is(err, io.EOF) {
+			return all, nil
+		} else if err != nil {
 			return nil, fmt.Errorf("%s does not give valid YAML: %w", origin, err)
 		}
-		if kjson.Unmarshal(data, &fields) != nil {
+		var fields map[string]any
+		if len(data) > 0 && kjson.Unmarshal(data, &fields) != nil {
 			return nil, fmt.Errorf("%s gives text that is not a Kubernetes object", origin)
 		}
-		p[document] = fields
+		all = append(all, fields)
 	}
-	return flatten(origin, fields), nil
 }
 
 // flatten gives nothing for an empty document, and the items of a List.
