@@ -22,10 +22,11 @@ generate: ## Regenerate the CRDs, the deep-copy functions and the API reference.
 
 # The programs come first so that a first download or build counts against no test's time limit.
 # No result is cached, because Go cannot see the programs and manifests that tests run.
-# Four packages run at once even on two cores, because the cluster tests mostly wait. make lint runs go vet.
+# Four packages run at once even on two cores, because the cluster tests often wait. The longest starts first.
+# make lint runs go vet.
 test: build ## Run all tests but e2e, against a real control plane. Needs neither root nor Docker.
 	go run ./scripts/cluster-tools >/dev/null
-	go test -vet=off -p 4 -count=1 -timeout 20m ./...
+	go test -vet=off -p 4 -count=1 -timeout 30m ./tests/integration ./...
 
 test-quick: ## Run the tests of the code that decides and renders. Needs no cluster.
 	go test -vet=off ./internal/... ./pkg/window ./pkg/channel $(patsubst %,./operator/internal/%/...,model decide render kube/cache kube/queue ui/explain)

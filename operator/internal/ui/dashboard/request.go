@@ -94,7 +94,7 @@ type change func(context.Context, edit.Editor, request) (client.Object, error)
 func (s *Server) handleChange(do change) http.HandlerFunc {
 	return handle(func(ctx context.Context, r request) (result answer, _ error) {
 		editor := edit.Editor{Client: s.client, Classes: map[string]*v1alpha1.ControllerClass{}, Confirm: func(p edit.Preview) error {
-			if result.Preview = p; r.Seen != nil && !(slices.Equal(p.Effects, r.Seen.Effects) && slices.Equal(p.Warnings, r.Seen.Warnings)) {
+			if result.Preview = p; r.Seen != nil && (!slices.Equal(p.Effects, r.Seen.Effects) || !slices.Equal(p.Warnings, r.Seen.Warnings)) {
 				return errChanged
 			}
 			return nil

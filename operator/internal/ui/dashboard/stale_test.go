@@ -108,11 +108,11 @@ func TestEditsThatNoOperatorActsOn(t *testing.T) {
 func TestABusyOperatorIsNotTakenForAnAbsentOne(t *testing.T) {
 	l, start := lag{patience: lagPatience}, time.Now()
 	for _, step := range []struct {
-		second  time.Duration
+		second  int
 		waiting string
 		absent  bool
 	}{{0, "", false}, {60, "a b", false}, {69, "a b c", false}, {70, "b c", false}, {79, "b c d", false}, {80, "b c d", true}, {81, "c d", false}, {200, "", false}} {
-		if said := l.update(strings.Fields(step.waiting), start.Add(step.second*time.Second)); (said != "") != step.absent {
+		if said := l.update(strings.Fields(step.waiting), start.Add(time.Duration(step.second)*time.Second)); (said != "") != step.absent {
 			t.Errorf("%+v: got %q", step, said)
 		}
 	}
