@@ -151,10 +151,23 @@ func TestAnOverrideThatCannotBeScheduledIsNoSuccess(t *testing.T) {
 	t.Run("halts in the second namespace", func(t *testing.T) {
 		c := parallel(t, "mistyped")
 		all := fleet(c, "rollout: {}", "prod1", "prod2", "prod3")
-		pod := c.Pod(all[2])
+		spared := map[string]*corev1.Pod{}
+		for _, namespace := range all {
+			spared[namespace] = c.Pod(namespace)
+		}
 		c.SetClass("{rollout: {progressDeadline: 10s}, " + override + "}")
-		c.AwaitClass(Stalled(api.ReasonHalted, all[0], all[1]))
-		c.StillRuns(all[2], pod)
+		rollouts := c.AwaitClass(Stalled(api.ReasonHalted)).Status.Rollouts
+		// The namespaces of one wave take their turns in no fixed order.
+		for _, namespace := range rollouts[len(rollouts)-1].Waves[0].FailedNamespaces {
+			delete(spared, namespace)
+			c.AwaitClass(Stalled(api.ReasonHalted, namespace))
+		}
+		if len(spared) != 1 {
+			t.Fatalf("want two of the three namespaces to have failed: %+v", rollouts)
+		}
+		for namespace, pod := range spared {
+			c.StillRuns(namespace, pod)
+		}
 	})
 	t.Run("fails where nothing halts", func(t *testing.T) {
 		c := parallel(t, "tolerated")
