@@ -53,9 +53,14 @@ func (p *pass) podsOf(ctx context.Context, w action.Workload) (apply.Pods, error
 	// The watches must have passed the record, which every stop and start saves first, and the moment
 	// at which Kubernetes reported the workload at zero. For a deleted workload, no such moment is known.
 	shared := p.observed.Class != nil && render.SharesControllerNamespace(p.observed.Class) && w.Namespace == p.observed.ControllerNamespace
-	seenAt := func(version string) bool { return p.PodReader.SeenWithoutPods(p.Leader.Lifetime, w.Key(), version) }
-	if shared && seenAt(p.stored.ResourceVersion()) && (w.Live == nil && !w.Applied || w.Live != nil && seenAt(w.Live.ResourceVersion)) {
-		return apply.Pods{}, nil
+	if shared && (w.Live != nil || !w.Applied) {
+		versions := []string{p.stored.ResourceVersion()}
+		if w.Live != nil {
+			versions = append(versions, w.Live.ResourceVersion)
+		}
+		if p.PodReader.SeenWithoutPods(p.Leader.Lifetime, w.Key(), versions...) {
+			return apply.Pods{}, nil
+		}
 	}
 	return p.PodReader.List(ctx, w.Object)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
@@ -19,14 +21,20 @@ import (
 
 var replicaSetKind = appsv1.SchemeGroupVersion.WithKind("ReplicaSet")
 
-// podWatchLifetime is how long a namespace's watches outlive their last use.
-const podWatchLifetime = 10 * time.Minute
+const (
+	// podWatchLifetime is how long a namespace's watches outlive their last use.
+	podWatchLifetime = 10 * time.Minute
+	// The watches get a few times as long to catch up as the namespace's last list took. So a quiet
+	// namespace, whose lists are quick, loses little time, and a crowded one is spared most lists.
+	catchUpFactor, longestCatchUp = 4, 500 * time.Millisecond
+	catchUpPoll                   = 10 * time.Millisecond
+)
 
 // PodReader finds every pod of a workload, whatever its labels and however late a watch is.
 //
 // For a list, the API server goes through all pods of the namespace. So a namespace that holds many
 // controllers gets watches of its own, without a filter. They answer whenever they have provably
-// caught up, which on a busy namespace is nearly always.
+// caught up.
 type PodReader struct {
 	Client client.WithWatch
 
@@ -52,6 +60,7 @@ func (r *PodReader) List(ctx context.Context, workload inventory.Object) (found 
 	if err != nil || selector.Empty() {
 		return Pods{}, nil // the API server has refused such a workload
 	}
+	defer r.noteList(workload.Namespace, time.Now())
 	filter := []client.ListOption{client.InNamespace(workload.Namespace), client.MatchingLabelsSelector{Selector: selector}}
 	if workload.Key().GroupKind == inventory.Deployment {
 		var list appsv1.ReplicaSetList
@@ -74,11 +83,35 @@ func (r *PodReader) List(ctx context.Context, workload inventory.Object) (found 
 	return found, nil
 }
 
-// SeenWithoutPods reports, without a request, whether List would have found nothing at the resource
-// version or later. It is false too while the namespace's watches have not got that far. They end
-// with lifetime at the latest.
-func (r *PodReader) SeenWithoutPods(lifetime context.Context, workload inventory.Key, version string) bool {
+func (r *PodReader) noteList(namespace string, began time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if watch := r.watches[namespace]; watch != nil {
+		watch.lastList.Store(int64(time.Since(began)))
+	}
+}
+
+// SeenWithoutPods reports, without a request, whether List would have found nothing at the latest of
+// the resource versions or after it. It is false too if the namespace's watches do not get that far
+// in a short while. They end with lifetime at the latest.
+func (r *PodReader) SeenWithoutPods(lifetime context.Context, workload inventory.Key, versions ...string) bool {
 	watch := r.watchOf(lifetime, workload.Namespace)
+	return wait.PollUntilContextTimeout(lifetime, catchUpPoll, watch.patience(), true, func(context.Context) (bool, error) {
+		return !slices.ContainsFunc(versions, func(version string) bool { return !watch.showsNoPods(workload, version) }), nil
+	}) == nil
+}
+
+// patience is zero for watches that do not run.
+func (watch *podWatch) patience() time.Duration {
+	select {
+	case <-watch.pods.Synced():
+		return min(catchUpFactor*time.Duration(watch.lastList.Load()), longestCatchUp)
+	default:
+		return 0
+	}
+}
+
+func (watch *podWatch) showsNoPods(workload inventory.Key, version string) bool {
 	if workload.GroupKind == inventory.Deployment {
 		if !watch.sets.HasPassed(version) {
 			return false
@@ -98,6 +131,8 @@ type podWatch struct {
 	pods   *cache.Cache[inventory.Pod]
 	sets   *cache.Cache[inventory.Live]
 	expiry *time.Timer
+	// lastList is how long the namespace's last list took.
+	lastList atomic.Int64
 }
 
 func (r *PodReader) watchOf(lifetime context.Context, namespace string) *podWatch {

@@ -59,8 +59,11 @@ func TestTheWatchesAnswerOnlyOnceTheyHaveSeenThePodsEnd(t *testing.T) {
 			if awaitWatchedPast(now); !reader.SeenWithoutPods(t.Context(), entry.Key(), now) {
 				t.Error("watches that have caught up give no answer")
 			}
-			if reader.SeenWithoutPods(t.Context(), entry.Key(), now+"0") {
+			if reader.SeenWithoutPods(t.Context(), entry.Key(), now, now+"0") {
 				t.Error("the watches answer for a time that they have not reached")
+			}
+			if patience := reader.watchOf(t.Context(), name).patience(); patience <= 0 || patience > longestCatchUp {
+				t.Errorf("after a list the watches get %s to catch up, want more than none and at most %s", patience, longestCatchUp)
 			}
 		})
 	}
