@@ -30,6 +30,7 @@ type options struct {
 	runs      int
 	unrelated int
 	profile   string
+	startRate string
 	// brief leaves out what is measured only in the last run.
 	brief bool
 }
@@ -45,6 +46,7 @@ func run(ctx context.Context) error {
 	flags.BoolVar(&o.brief, "brief", false, "measure only bring-up and a rollout")
 	flags.IntVar(&o.unrelated, "unrelated", 20000, "pods and Secrets of others, added at the first size")
 	flags.StringVar(&o.profile, "pprof", "0", "the operator's --pprof-bind-address")
+	flags.StringVar(&o.startRate, "start-rate", "", "the operator's --start-rate, if not its default; the floor and the baseline have no such limit")
 	limit := flags.Duration("timeout", 4*time.Hour, "when to give up")
 	plot := flags.String("plot", "", "SVG `file` for a plot of the results")
 	baseline := flags.String("be-baseline", "", "run as the baseline's operator, with this kubeconfig")

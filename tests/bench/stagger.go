@@ -39,8 +39,12 @@ func (b *bench) startOperator() error {
 	if err != nil {
 		return err
 	}
+	args := []string{"--metrics-bind-address", "0", "--pprof-bind-address", b.profile}
+	if b.startRate != "" {
+		args = append(args, "--start-rate", b.startRate)
+	}
 	b.launched = time.Now()
-	return b.RunOperator(binary, "--metrics-bind-address", "0", "--pprof-bind-address", b.profile)
+	return b.RunOperator(binary, args...)
 }
 
 func (b *bench) allRun(version string) func() bool {
