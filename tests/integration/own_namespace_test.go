@@ -104,6 +104,10 @@ func TestTenantSecrets(t *testing.T) {
 	write(c, b, "key: Yg==")
 	c.Await(a, Runs("1.0.0"))
 	c.Await(b, Runs("1.0.0"))
+	c.Sync(a)
+	if generation := deploymentOf(c, a).Generation; generation != 1 {
+		t.Errorf("the Deployment is at generation %d, so it was started before its Secret was filled", generation)
+	}
 	pod, bystander := c.Pod(a), c.Pod(b)
 	awaitField(c, copied, "map[extra:eA== key:"+first+"]", "data")
 	if pod.Namespace != own || copied.GetLabels()["mine"] != "" || copied.Object["type"] != "Opaque" {
@@ -311,6 +315,8 @@ func TestAChartsCopyUsesOnlyItsOwnNamespace(t *testing.T) {
 	c.PublishFiles("1.0.0", c.PlayedChart("1.0.0"))
 	c.Channel("stable", "1.0.0")
 	c.SetClass(watchesTenant)
+	// A Context can be Paused before the operator has seen its class, and then names no namespace.
+	c.AwaitClass(Ready)
 	a := c.Tenant("a", "paused: true")
 	editor := asEditor(c, a)
 	name := c.Await(a, Paused).Status.ControllerNamespace

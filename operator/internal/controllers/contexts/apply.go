@@ -120,6 +120,10 @@ func (p *pass) applyItems(ctx context.Context, items []action.Item, outcomes map
 			outcomes[key] = action.Outcome{Fingerprint: result.Live.Fingerprint, Borrowed: result.Borrowed}
 			facts.Found[key] = result.Live
 			p.memory.podless.noteApplied(item.Live, result.Live)
+			if item.Object.TenantSecret {
+				// A comparison from before the copy existed found nothing to fill.
+				delete(facts.Secrets, item.Object.Name)
+			}
 			if !result.Unchanged {
 				p.noteRepair(ctx, item.Repair)
 			}
