@@ -115,8 +115,9 @@ func TestLargeValuesOverflowNoRecord(t *testing.T) {
 	c.StillRuns(a, pod)
 }
 
+// It runs alone, because its slow passes would keep other tests from ever seeing the operator idle.
 func TestALongChannelOverflowsNoRecord(t *testing.T) {
-	c := parallel(t, "longchannel")
+	c := world.Case(t, "longchannel")
 	var channel strings.Builder
 	channel.WriteString("manifests:\n")
 	for i := range 17000 {
