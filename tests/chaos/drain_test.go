@@ -75,3 +75,21 @@ func TestAnAggregatedAPIIsDownDuringADrain(t *testing.T) {
 	r.Delete(unrelated)
 	r.expectNothingLeft()
 }
+
+func TestADrainWaitsForAFinalizerThatALateWatchHasNotShown(t *testing.T) {
+	r := newUnjudgedRig(t, "latefinalizer")
+	const own = `{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: own, namespace: "${NAMESPACE}"}}`
+	r.Publish(firstVersion, Workload{}.String(), ThingCRD(""), own)
+	r.Channel("stable", firstVersion)
+	r.SetClass("")
+	namespace := r.Tenant("a", "")
+	r.Await(namespace, Runs(firstVersion))
+	r.Sync(namespace)
+	pod, thing := r.Pod(namespace), r.Named("CLASS.example.com/v1", "Thing", namespace, "own")
+
+	defer r.proxy.watches.delay("things")()
+	r.Patch(thing, "metadata: {finalizers: [example.com/hold]}")
+	r.Delete(r.ContextIn(namespace))
+	r.Await(namespace, Is(api.ConditionReconciling, true, api.ReasonDraining, "Thing", "own"))
+	r.StillRuns(namespace, pod)
+}

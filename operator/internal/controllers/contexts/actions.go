@@ -167,6 +167,14 @@ func (p *pass) remove(ctx context.Context, objects []inventory.Object) error {
 		if err := p.Objects.Remove(ctx, p.owner, object); err != nil {
 			return fmt.Errorf("deleting %s: %w", object.Ref, err)
 		}
+		// A watch may not have shown a finalizer yet. None can be added after the deletion, so this read is final.
+		if object.IsCustom() {
+			left, err := p.Objects.Lookup(ctx, object.Ref)
+			if err != nil {
+				return fmt.Errorf("reading %s: %w", object.Ref, err)
+			}
+			p.observed.Facts.Found[object.Key()] = left
+		}
 		p.observed.Facts.Removed[object.Key()] = true
 	}
 	return nil

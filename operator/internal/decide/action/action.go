@@ -140,7 +140,8 @@ type (
 		Items []Item
 		Event *Event
 	}
-	// Remove deletes those of the objects that are Stagger's, and fills Facts.Removed.
+	// Remove deletes those of the objects that are Stagger's, and fills Facts.Removed. What is then left
+	// of a custom resource goes into Facts.Found.
 	Remove struct {
 		base
 		Objects []inventory.Object

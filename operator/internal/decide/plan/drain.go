@@ -99,11 +99,11 @@ func (p *planner) removeFinalized() (*action.Finalizing, findings) {
 	left := &action.Finalizing{}
 	var remove []inventory.Object
 	for _, object := range p.Record.Objects {
-		live := p.Live[object.Key()]
-		if live == nil || !p.goesBeforeController(object) {
+		if !p.goesBeforeController(object) {
 			continue
 		}
-		if !live.Terminating && !p.Facts.Removed[object.Key()] {
+		// Remove asks the API server, so it also finds what a watch has not shown.
+		if !p.Facts.Removed[object.Key()] {
 			remove = append(remove, object)
 		}
 		if p.awaitsFinalizer(object) {

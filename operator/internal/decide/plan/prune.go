@@ -45,6 +45,9 @@ func (p *planner) irreplaceable(object inventory.Object) bool {
 // awaitsFinalizer reports whether an object of Stagger's has a finalizer that somebody else must clear.
 func (p *planner) awaitsFinalizer(object inventory.Object) bool {
 	live := p.Live[object.Key()]
+	if found, read := p.Facts.Found[object.Key()]; read && object.IsCustom() {
+		live = found
+	}
 	return live != nil && p.Ownership.Covers(object, live) &&
 		slices.ContainsFunc(live.Finalizers, func(finalizer string) bool { return !object.MayClear(finalizer) })
 }
