@@ -77,19 +77,23 @@ func TestAnAggregatedAPIIsDownDuringADrain(t *testing.T) {
 }
 
 func TestADrainWaitsForAFinalizerThatALateWatchHasNotShown(t *testing.T) {
-	r := newUnjudgedRig(t, "latefinalizer")
-	const own = `{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: own, namespace: "${NAMESPACE}"}}`
-	r.Publish(firstVersion, Workload{}.String(), ThingCRD(""), own)
-	r.Channel("stable", firstVersion)
-	r.SetClass("")
-	namespace := r.Tenant("a", "")
-	r.Await(namespace, Runs(firstVersion))
-	r.Sync(namespace)
-	pod, thing := r.Pod(namespace), r.Named("CLASS.example.com/v1", "Thing", namespace, "own")
+	for kind, apiVersion := range map[string]string{"Thing": "CLASS.example.com/v1", "ConfigMap": "v1"} {
+		t.Run(kind, func(t *testing.T) {
+			r := newUnjudgedRig(t, "late"+strings.ToLower(kind))
+			r.Publish(firstVersion, Workload{}.String(), ThingCRD(""),
+				fmt.Sprintf(`{apiVersion: %s, kind: %s, metadata: {name: own, namespace: "${NAMESPACE}"}}`, apiVersion, kind))
+			r.Channel("stable", firstVersion)
+			r.SetClass("")
+			namespace := r.Tenant("a", "")
+			r.Await(namespace, Runs(firstVersion))
+			r.Sync(namespace)
+			pod := r.Pod(namespace)
 
-	defer r.proxy.watches.delay("things")()
-	r.Patch(thing, "metadata: {finalizers: [example.com/hold]}")
-	r.Delete(r.ContextIn(namespace))
-	r.Await(namespace, Is(api.ConditionReconciling, true, api.ReasonDraining, "Thing", "own"))
-	r.StillRuns(namespace, pod)
+			defer r.proxy.watches.delay(strings.ToLower(kind) + "s")()
+			r.Patch(r.Named(apiVersion, kind, namespace, "own"), "metadata: {finalizers: [example.com/hold]}")
+			r.Delete(r.ContextIn(namespace))
+			r.Await(namespace, Is(api.ConditionReconciling, true, api.ReasonDraining, kind, "own"))
+			r.StillRuns(namespace, pod)
+		})
+	}
 }

@@ -88,10 +88,11 @@ func (p *planner) tenantDrained() bool {
 // goesBeforeController picks the package's objects that are deleted while the controller still runs,
 // because it may be what finalizes them. What the controller needs in order to do so stays.
 func (p *planner) goesBeforeController(object inventory.Object) bool {
-	if object.Workload != nil || object.Borrowed || object.HoldsData() || object.GrantsAccess() {
-		return false
-	}
-	return p.awaitsFinalizer(object) || (object.IsCustom() && !object.IsScaledObject())
+	return !staysWithController(object) && (p.awaitsFinalizer(object) || (object.IsCustom() && !object.IsScaledObject()))
+}
+
+func staysWithController(object inventory.Object) bool {
+	return object.Workload != nil || object.Borrowed || object.HoldsData() || object.GrantsAccess()
 }
 
 // removeFinalized deletes those objects, and then gives the ones that still have finalizers.
@@ -99,10 +100,13 @@ func (p *planner) removeFinalized() (*action.Finalizing, findings) {
 	left := &action.Finalizing{}
 	var remove []inventory.Object
 	for _, object := range p.Record.Objects {
+		// A watch may be late, or not running yet, and so hide a finalizer.
+		if _, read := p.Facts.Found[object.Key()]; !read && !staysWithController(object) {
+			return nil, do(action.Lookup{Ref: object.Ref})
+		}
 		if !p.goesBeforeController(object) {
 			continue
 		}
-		// Remove asks the API server, so it also finds what a watch has not shown.
 		if !p.Facts.Removed[object.Key()] {
 			remove = append(remove, object)
 		}

@@ -45,7 +45,7 @@ func (p *planner) irreplaceable(object inventory.Object) bool {
 // awaitsFinalizer reports whether an object of Stagger's has a finalizer that somebody else must clear.
 func (p *planner) awaitsFinalizer(object inventory.Object) bool {
 	live := p.Live[object.Key()]
-	if found, read := p.Facts.Found[object.Key()]; read && object.IsCustom() {
+	if found, read := p.Facts.Found[object.Key()]; read {
 		live = found
 	}
 	return live != nil && p.Ownership.Covers(object, live) &&
