@@ -32,7 +32,7 @@ type Kustomize struct {
 	Path string `json:"path,omitempty"`
 }
 
-// ClusterRights says what becomes of a ClusterRoleBinding that a chart or base gives each copy.
+// ClusterRights says what becomes of a ClusterRoleBinding that reaches a copy.
 // +kubebuilder:validation:Enum=Refuse;Confine;Allow
 type ClusterRights string
 

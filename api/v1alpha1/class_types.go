@@ -16,7 +16,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$')",message="the name must be a DNS label of at most 40 characters"
-// +kubebuilder:validation:XValidation:rule="(!has(self.spec) ? 'stagger-' + self.metadata.name : has(self.spec.controllerNamespace) ? self.spec.controllerNamespace : has(self.spec.helm) || has(self.spec.kustomize) || has(self.spec.source) && has(self.spec.source.chart) ? 'stagger-${INSTANCE}' : 'stagger-' + self.metadata.name) == (!has(oldSelf.spec) ? 'stagger-' + self.metadata.name : has(oldSelf.spec.controllerNamespace) ? oldSelf.spec.controllerNamespace : has(oldSelf.spec.helm) || has(oldSelf.spec.kustomize) || has(oldSelf.spec.source) && has(oldSelf.spec.source.chart) ? 'stagger-${INSTANCE}' : 'stagger-' + self.metadata.name)",message="spec.controllerNamespace is immutable, and so is its default, which is stagger-${INSTANCE} with a chart or kustomize and stagger-<name> without; create another class to move the controllers"
+// +kubebuilder:validation:XValidation:rule="has(self.spec) && has(self.spec.controllerNamespace) ? (has(oldSelf.spec) && has(oldSelf.spec.controllerNamespace) ? self.spec.controllerNamespace == oldSelf.spec.controllerNamespace : self.spec.controllerNamespace in ['stagger-${INSTANCE}', 'stagger-' + self.metadata.name]) : !has(oldSelf.spec) || !has(oldSelf.spec.controllerNamespace) || oldSelf.spec.controllerNamespace in ['stagger-${INSTANCE}', 'stagger-' + self.metadata.name]",message="spec.controllerNamespace is immutable, and can only be written out as status.controllerNamespace shows it; create another class to move the controllers"
 type ControllerClass struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -33,8 +33,7 @@ type ControllerClass struct {
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.source) || !has(self.source.chart) || has(self.allowedVersions) && size(self.allowedVersions) > 0",message="source.chart needs allowedVersions, such as '>=1.2.0 <2', so that a new major version does not roll out by itself"
 // +kubebuilder:validation:XValidation:rule="!has(self.kustomize) || !(has(self.helm) || has(self.source) && has(self.source.chart))",message="a class is either a chart or a kustomize base; remove kustomize, or helm and source.chart"
-// +kubebuilder:validation:XValidation:rule="!has(self.clusterRights) || has(self.helm) || has(self.kustomize) || has(self.source) && has(self.source.chart)",message="clusterRights is for charts and kustomize bases; a plain package states its own bindings"
-// +kubebuilder:validation:XValidation:rule="!(has(self.tenantSecrets) && size(self.tenantSecrets) > 0 || has(self.logReaders) && size(self.logReaders) > 0 || has(self.namespaceLabels) && size(self.namespaceLabels) > 0) || (has(self.controllerNamespace) ? self.controllerNamespace.contains('${') && !(self.controllerNamespace in ['${NAMESPACE}', '${NAMESPACE?}']) : has(self.helm) || has(self.kustomize) || has(self.source) && has(self.source.chart))",message="tenantSecrets, logReaders and namespaceLabels need a namespace for each copy, such as controllerNamespace: stagger-${INSTANCE}"
+// +kubebuilder:validation:XValidation:rule="!(has(self.tenantSecrets) && size(self.tenantSecrets) > 0 || has(self.logReaders) && size(self.logReaders) > 0 || has(self.namespaceLabels) && size(self.namespaceLabels) > 0) || !has(self.controllerNamespace) || self.controllerNamespace.contains('${') && !(self.controllerNamespace in ['${NAMESPACE}', '${NAMESPACE?}'])",message="tenantSecrets, logReaders and namespaceLabels need a namespace for each copy, such as controllerNamespace: stagger-${INSTANCE}"
 type ControllerClassSpec struct {
 	// Package is the package's name in the source. Absent: source.chart, or the class's name.
 	// +kubebuilder:validation:MaxLength=63
@@ -63,20 +62,21 @@ type ControllerClassSpec struct {
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 
 	// AutoCreate creates a default Context in each selected namespace. It never changes or
-	// deletes one.
+	// deletes one. It skips kube-*, the operator's namespace and those that Stagger created, unless
+	// namespaceSelector names them by the label kubernetes.io/metadata.name.
 	// +optional
 	AutoCreate bool `json:"autoCreate,omitempty"`
 
 	// ControllerNamespace is where the controllers run; it may hold ${NAMESPACE} or ${INSTANCE}.
-	// It is created if missing and cannot be changed. Absent: stagger-${INSTANCE} for a chart or a
-	// kustomize base, and stagger-<name> otherwise.
+	// It is created if missing and cannot be changed. Absent: stagger-${INSTANCE}, or for a class that
+	// already runs, what status.controllerNamespace shows.
 	// +kubebuilder:validation:MaxLength=80
 	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?|([a-z0-9][-a-z0-9]*)?\$\{(NAMESPACE\??|INSTANCE)\}([-a-z0-9]*[a-z0-9])?)$`
 	// +optional
 	ControllerNamespace string `json:"controllerNamespace,omitempty"`
 
 	// SharedNamespace holds the shared objects where controllerNamespace differs by tenant.
-	// Absent: stagger-<name> for a chart or a kustomize base.
+	// Absent: stagger-<name>, which a plain package gets only if it needs one.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	// +optional
@@ -90,9 +90,10 @@ type ControllerClassSpec struct {
 	// +optional
 	Kustomize *Kustomize `json:"kustomize,omitempty"`
 
-	// ClusterRights says what becomes of a ClusterRoleBinding that a chart or base gives each copy.
-	// Refuse refuses the version and lists the rights. Confine grants them only in the tenant's and
-	// the controller's namespace. Allow keeps them. Absent: Refuse.
+	// ClusterRights says what becomes of a ClusterRoleBinding that reaches a copy. Refuse refuses the
+	// version and lists the rights. Confine grants them only in the tenant's and the controller's
+	// namespace. Allow keeps them. Absent: Refuse, except for a binding that a plain package names
+	// after each tenant, as with ${INSTANCE}.
 	// +optional
 	ClusterRights ClusterRights `json:"clusterRights,omitempty"`
 
@@ -155,10 +156,10 @@ type ControllerClassSpec struct {
 	// +optional
 	Overrides []Override `json:"overrides,omitempty"`
 
-	// Manages lists the kinds that the controller reconciles, in place of the package's list.
+	// Manages lists the kinds that the controller reconciles, in place of the package's list. Empty: none.
 	// +kubebuilder:validation:MaxItems=256
 	// +optional
-	Manages []ManagedKind `json:"manages,omitempty"`
+	Manages []ManagedKind `json:"manages,omitzero"`
 
 	// Sleep scales a controller to zero while its namespace gives it nothing to do. Absent: never.
 	// +optional
@@ -423,6 +424,10 @@ type ControllerClassStatus struct {
 	// Settings is the id of the class's values and patches as they stand.
 	// +optional
 	Settings string `json:"settings,omitempty"`
+
+	// ControllerNamespace is where the class's controllers run, with its placeholder. It never changes.
+	// +optional
+	ControllerNamespace string `json:"controllerNamespace,omitempty"`
 
 	// Contexts counts the class's Contexts.
 	// +optional

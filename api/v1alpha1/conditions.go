@@ -64,6 +64,7 @@ const (
 	ReasonInvalidClass             = "InvalidClass"
 	ReasonNamespaceNotSelected     = "NamespaceNotSelected"
 	ReasonNamespaceNotAdopted      = "NamespaceNotAdopted"
+	ReasonCopiesNotIsolated        = "CopiesNotIsolated"
 	ReasonSecretNotFound           = "SecretNotFound"
 	ReasonChannelNotFound          = "ChannelNotFound"
 	ReasonVersionNotFound          = "VersionNotFound"

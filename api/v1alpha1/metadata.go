@@ -10,7 +10,12 @@ const (
 	VersionLabel = "stagger.dev/version"
 	// ClassLabel names the class of a shared object.
 	ClassLabel = "stagger.dev/class"
+	// LeftOverLabel names the class of an object that Stagger has kept instead of deleting it.
+	LeftOverLabel = "stagger.dev/left-over"
 )
+
+// LeftOverTenantAnnotation names the tenant of such an object. A shared object lacks it.
+const LeftOverTenantAnnotation = "stagger.dev/left-over-from"
 
 // Annotations that people set.
 const (
@@ -36,6 +41,8 @@ const (
 	RetryAnnotation = "stagger.dev/retry"
 	// AdoptAnnotation offers an existing object to the class that it names.
 	AdoptAnnotation = "stagger.dev/adopt"
+	// AllowDeletionAnnotation, set to "true", lets somebody delete a CRD or a namespace that Stagger protects.
+	AllowDeletionAnnotation = "stagger.dev/allow-deletion"
 )
 
 // Finalizers that Stagger sets.

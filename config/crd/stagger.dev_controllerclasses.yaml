@@ -84,7 +84,8 @@ spec:
               autoCreate:
                 description: |-
                   AutoCreate creates a default Context in each selected namespace. It never changes or
-                  deletes one.
+                  deletes one. It skips kube-*, the operator's namespace and those that Stagger created, unless
+                  namespaceSelector names them by the label kubernetes.io/metadata.name.
                 type: boolean
               channels:
                 description: 'Channels are the channels that tenants may follow; the
@@ -97,9 +98,10 @@ spec:
                 type: array
               clusterRights:
                 description: |-
-                  ClusterRights says what becomes of a ClusterRoleBinding that a chart or base gives each copy.
-                  Refuse refuses the version and lists the rights. Confine grants them only in the tenant's and
-                  the controller's namespace. Allow keeps them. Absent: Refuse.
+                  ClusterRights says what becomes of a ClusterRoleBinding that reaches a copy. Refuse refuses the
+                  version and lists the rights. Confine grants them only in the tenant's and the controller's
+                  namespace. Allow keeps them. Absent: Refuse, except for a binding that a plain package names
+                  after each tenant, as with ${INSTANCE}.
                 enum:
                 - Refuse
                 - Confine
@@ -108,8 +110,8 @@ spec:
               controllerNamespace:
                 description: |-
                   ControllerNamespace is where the controllers run; it may hold ${NAMESPACE} or ${INSTANCE}.
-                  It is created if missing and cannot be changed. Absent: stagger-${INSTANCE} for a chart or a
-                  kustomize base, and stagger-<name> otherwise.
+                  It is created if missing and cannot be changed. Absent: stagger-${INSTANCE}, or for a class that
+                  already runs, what status.controllerNamespace shows.
                 maxLength: 80
                 pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?|([a-z0-9][-a-z0-9]*)?\$\{(NAMESPACE\??|INSTANCE)\}([-a-z0-9]*[a-z0-9])?)$
                 type: string
@@ -235,8 +237,8 @@ spec:
                 maxItems: 16
                 type: array
               manages:
-                description: Manages lists the kinds that the controller reconciles,
-                  in place of the package's list.
+                description: 'Manages lists the kinds that the controller reconciles,
+                  in place of the package''s list. Empty: none.'
                 items:
                   description: ManagedKind names kinds that a controller reconciles.
                   properties:
@@ -921,7 +923,7 @@ spec:
               sharedNamespace:
                 description: |-
                   SharedNamespace holds the shared objects where controllerNamespace differs by tenant.
-                  Absent: stagger-<name> for a chart or a kustomize base.
+                  Absent: stagger-<name>, which a plain package gets only if it needs one.
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
@@ -1144,18 +1146,13 @@ spec:
                 or helm and source.chart
               rule: '!has(self.kustomize) || !(has(self.helm) || has(self.source)
                 && has(self.source.chart))'
-            - message: clusterRights is for charts and kustomize bases; a plain package
-                states its own bindings
-              rule: '!has(self.clusterRights) || has(self.helm) || has(self.kustomize)
-                || has(self.source) && has(self.source.chart)'
             - message: 'tenantSecrets, logReaders and namespaceLabels need a namespace
                 for each copy, such as controllerNamespace: stagger-${INSTANCE}'
               rule: '!(has(self.tenantSecrets) && size(self.tenantSecrets) > 0 ||
                 has(self.logReaders) && size(self.logReaders) > 0 || has(self.namespaceLabels)
-                && size(self.namespaceLabels) > 0) || (has(self.controllerNamespace)
-                ? self.controllerNamespace.contains(''${'') && !(self.controllerNamespace
-                in [''${NAMESPACE}'', ''${NAMESPACE?}'']) : has(self.helm) || has(self.kustomize)
-                || has(self.source) && has(self.source.chart))'
+                && size(self.namespaceLabels) > 0) || !has(self.controllerNamespace)
+                || self.controllerNamespace.contains(''${'') && !(self.controllerNamespace
+                in [''${NAMESPACE}'', ''${NAMESPACE?}''])'
           status:
             default:
               observedGeneration: 0
@@ -1227,6 +1224,10 @@ spec:
                 description: Contexts counts the class's Contexts.
                 format: int32
                 type: integer
+              controllerNamespace:
+                description: ControllerNamespace is where the class's controllers
+                  run, with its placeholder. It never changes.
+                type: string
               halts:
                 description: |-
                   Halts are the 16 latest halts, the latest first. Unlike rollouts, they include versions that
@@ -1453,17 +1454,15 @@ spec:
         x-kubernetes-validations:
         - message: the name must be a DNS label of at most 40 characters
           rule: self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$')
-        - message: spec.controllerNamespace is immutable, and so is its default, which
-            is stagger-${INSTANCE} with a chart or kustomize and stagger-<name> without;
-            create another class to move the controllers
-          rule: '(!has(self.spec) ? ''stagger-'' + self.metadata.name : has(self.spec.controllerNamespace)
-            ? self.spec.controllerNamespace : has(self.spec.helm) || has(self.spec.kustomize)
-            || has(self.spec.source) && has(self.spec.source.chart) ? ''stagger-${INSTANCE}''
-            : ''stagger-'' + self.metadata.name) == (!has(oldSelf.spec) ? ''stagger-''
-            + self.metadata.name : has(oldSelf.spec.controllerNamespace) ? oldSelf.spec.controllerNamespace
-            : has(oldSelf.spec.helm) || has(oldSelf.spec.kustomize) || has(oldSelf.spec.source)
-            && has(oldSelf.spec.source.chart) ? ''stagger-${INSTANCE}'' : ''stagger-''
-            + self.metadata.name)'
+        - message: spec.controllerNamespace is immutable, and can only be written
+            out as status.controllerNamespace shows it; create another class to move
+            the controllers
+          rule: 'has(self.spec) && has(self.spec.controllerNamespace) ? (has(oldSelf.spec)
+            && has(oldSelf.spec.controllerNamespace) ? self.spec.controllerNamespace
+            == oldSelf.spec.controllerNamespace : self.spec.controllerNamespace in
+            [''stagger-${INSTANCE}'', ''stagger-'' + self.metadata.name]) : !has(oldSelf.spec)
+            || !has(oldSelf.spec.controllerNamespace) || oldSelf.spec.controllerNamespace
+            in [''stagger-${INSTANCE}'', ''stagger-'' + self.metadata.name]'
     served: true
     storage: true
     subresources:

@@ -3,6 +3,7 @@ package app
 import (
 	"errors"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
@@ -25,7 +26,7 @@ func NewManager(config *rest.Config, base manager.Options, options Options) (man
 	config.QPS, config.UserAgent = -1, apply.FieldManager
 
 	scheme := runtime.NewScheme()
-	err := errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), eventsv1.AddToScheme(scheme),
+	err := errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), eventsv1.AddToScheme(scheme), admissionv1.AddToScheme(scheme),
 		apiextensionsv1.AddToScheme(scheme), metav1.AddMetaToScheme(scheme), v1alpha1.AddToScheme(scheme))
 	if err != nil {
 		return nil, err

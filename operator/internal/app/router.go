@@ -33,7 +33,7 @@ type router struct {
 	contextQueue, classQueue, sourceQueue, autoCreateQueue, markerQueue, windowQueue *queue.Queue
 	classDebouncer                                                                   queue.Debouncer
 
-	notificationQueue *queue.Queue
+	notificationQueue, protectionQueue, leftoverQueue *queue.Queue
 }
 
 func newRouter(c client.WithWatch, apis discovery.DiscoveryInterface, options Options, now clock.WithDelayedExecution) *router {
@@ -41,7 +41,7 @@ func newRouter(c client.WithWatch, apis discovery.DiscoveryInterface, options Op
 		leader: &state.Leader{Ready: make(chan struct{})}, rollouts: &state.RolloutState{}, orphans: &state.Orphans{},
 		contextQueue: queue.New("context", now), classQueue: queue.New("class", now), sourceQueue: queue.New("source", now),
 		autoCreateQueue: queue.New("autocreate", now), markerQueue: queue.New("marker", now), windowQueue: queue.New("window", now),
-		notificationQueue: queue.New("notification", now),
+		notificationQueue: queue.New("notification", now), protectionQueue: queue.New("protection", now), leftoverQueue: queue.New("leftover", now),
 	}
 	r.Watches, r.contextQueue.GoesLast = state.NewWatches(c, apis, options.Namespace, options.ClusterName, r), r.hasNoController
 	r.managed = &managed.Watches{Client: c, Discovery: apis, Clock: now, Wake: r.managedObjectChanged}
@@ -130,6 +130,7 @@ func (r *router) ContextChanged(before, after *v1alpha1.Context) {
 		r.WakeMarkers(context.Namespace)
 	}
 	if before == nil || after == nil {
+		r.wakeLeftoversOf(context.Namespace)
 		r.WakeClassDebounced(context.Name)
 	}
 	if before == nil || after == nil || !reflect.DeepEqual(before.Spec.WindowRefs, after.Spec.WindowRefs) {
@@ -145,6 +146,8 @@ func (r *router) ClassChanged(before, after *v1alpha1.ControllerClass) {
 		return
 	}
 	r.WakeClassNow(class.Name)
+	r.ProtectionChanged()
+	r.wakeLeftoversOfClass(class.Name)
 	mayStop := before != nil && after != nil && ((after.Spec.Paused && !before.Spec.Paused) ||
 		pauseEdited(&before.ObjectMeta, &after.ObjectMeta) || !reflect.DeepEqual(before.Spec.NamespaceSelector, after.Spec.NamespaceSelector))
 	r.enqueueContexts(r.Contexts.OfClass(class.Name), queue.StopIf(mayStop))
@@ -161,6 +164,7 @@ func (r *router) ClassChanged(before, after *v1alpha1.ControllerClass) {
 }
 
 func (r *router) NamespaceChanged(before, after *metav1.ObjectMeta) {
+	r.noticeNamespace(cmp.Or(after, before))
 	if before != nil && after != nil && !edited(before, after) {
 		// A class may take a value from any annotation.
 		if !maps.Equal(before.Annotations, after.Annotations) {

@@ -43,6 +43,10 @@ func (r *router) WakeSource(class string) {
 	r.sourceQueue.Add(queue.NameKey(class), queue.PriorityNormal)
 }
 
+func (r *router) ProtectionChanged() {
+	r.protectionQueue.Add(queue.NameKey(state.ProtectionName), queue.PriorityNormal)
+}
+
 func (r *router) PackageLost(class string) { r.WakeSource(class) }
 
 func (r *router) SettingsLost(class string) { r.WakeClass(class) }
@@ -69,6 +73,9 @@ func (r *router) ClassRecordChanged(owner inventory.Owner, before, after *record
 	r.noticeHalts(owner.Class, before, after)
 	if after == nil {
 		r.WakeClass(owner.Class)
+	}
+	if before == nil || after == nil || !slices.Equal(before.Shared.CRDs(), after.Shared.CRDs()) {
+		r.ProtectionChanged()
 	}
 	// A role that classes of one package share holds the rules of the versions that each of them serves.
 	if before != nil && after != nil && !slices.Equal(before.Shared.Covers, after.Shared.Covers) {
@@ -118,6 +125,6 @@ func changedVersions(before, after *record.Class) []string {
 
 func concerningAll(class record.Class) record.Class {
 	class = class.WithoutSlots()
-	class.Catalog.Packages, class.Shared.Covers, class.Shared.Objects, class.Shared.Inputs = nil, nil, nil, ""
+	class.Catalog.Packages, class.Shared.Covers, class.Shared.Objects, class.Shared.OtherCRDs, class.Shared.Inputs = nil, nil, nil, nil, ""
 	return class
 }

@@ -16,8 +16,10 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/controllers/autocreate"
 	"github.com/stagger-operator/stagger/operator/internal/controllers/classes"
 	"github.com/stagger-operator/stagger/operator/internal/controllers/contexts"
+	"github.com/stagger-operator/stagger/operator/internal/controllers/leftovers"
 	"github.com/stagger-operator/stagger/operator/internal/controllers/markers"
 	"github.com/stagger-operator/stagger/operator/internal/controllers/notifications"
+	"github.com/stagger-operator/stagger/operator/internal/controllers/protection"
 	"github.com/stagger-operator/stagger/operator/internal/controllers/sources"
 	"github.com/stagger-operator/stagger/operator/internal/controllers/windows"
 	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
@@ -68,20 +70,21 @@ func setup(mgr manager.Manager, options Options) error {
 	r := newRouter(c, apis, options, now)
 	templates := state.NewTemplateCache(r.Watches, c.RESTMapper(), apis)
 	ready := &readiness{}
+	protector := &protection.Reconciler{Client: c, Namespace: options.Namespace, Classes: r.Classes, ClassRecords: r.ClassRecords, Live: r.Protection}
 	events := state.Events{Recorder: mgr.GetEventRecorder("stagger"), Collector: collector}
 
 	return errors.Join(
 		r.contextQueue.Register(mgr, options.Workers, r.leader.Ready, &contexts.Reconciler{
 			Client: c, Discovery: apis, Logs: logs, Clock: now, Queue: r.contextQueue, Workers: options.Workers, Leader: r.leader, Events: events, Wake: r,
 			Starts:   queue.NewTurns(options.StartRate, now, func(key types.NamespacedName) { r.contextQueue.Add(key, queue.PriorityNormal) }),
-			Contexts: r.Contexts, Classes: r.Classes, Namespaces: r.Namespaces, Windows: r.Windows, Pods: r.Pods, Objects: r.PerNamespace,
+			Contexts: r.Contexts, PlacedClass: r.PlacedClass, Namespaces: r.Namespaces, Windows: r.Windows, Pods: r.Pods, Objects: r.PerNamespace,
 			ContextRecords: r.ContextRecords, ClassRecords: r.ClassRecords, MarkerRecords: r.MarkerRecords,
 			Templates: templates, Rollouts: r.rollouts, Orphans: r.orphans,
 			Managed: r.managed, PodReader: &apply.PodReader{Client: c},
 			Queries: &queries.Runner{Secrets: c, Namespace: options.Namespace, Clock: now, Wake: r.wakeForChecks},
 		}),
 		r.classQueue.Register(mgr, classWorkers, r.leader.Ready, &classes.Reconciler{
-			Client: c, Clock: now, Queue: r.classQueue, Events: events, Wake: r,
+			Client: c, Clock: now, Queue: r.classQueue, Events: events, Wake: r, Protection: protector, PlacedClass: r.PlacedClass,
 			Classes: r.Classes, Contexts: r.Contexts, Namespaces: r.Namespaces, CRDs: r.CRDs, Objects: r.Shared,
 			ClassRecords: r.ClassRecords, ContextRecords: r.ContextRecords, Templates: templates, Rollouts: r.rollouts,
 			NotificationRecords: r.NotificationRecords,
@@ -91,7 +94,7 @@ func setup(mgr manager.Manager, options Options) error {
 			Classes: r.Classes, Contexts: r.Contexts, ClassRecords: r.ClassRecords, Templates: templates, Rollouts: r.rollouts,
 		}),
 		r.autoCreateQueue.Register(mgr, options.Workers, r.leader.Ready, &autocreate.Reconciler{
-			Client: c, Clock: now, Queue: r.autoCreateQueue, Events: events,
+			Client: c, Clock: now, Queue: r.autoCreateQueue, Events: events, Namespace: options.Namespace,
 			Classes: r.Classes, Contexts: r.Contexts, Namespaces: r.Namespaces, ContextRecords: r.ContextRecords,
 		}),
 		r.markerQueue.Register(mgr, options.Workers, r.leader.Ready, &markers.Reconciler{
@@ -106,6 +109,10 @@ func setup(mgr manager.Manager, options Options) error {
 		r.notificationQueue.Register(mgr, 2, r.leader.Ready, &notifications.Reconciler{
 			Client: c, Clock: now, Queue: r.notificationQueue, Leader: r.leader, Events: events, Namespace: options.Namespace, ClusterName: options.ClusterName,
 			Classes: r.Classes, Contexts: r.Contexts, ClassRecords: r.ClassRecords, ContextRecords: r.ContextRecords, Records: r.NotificationRecords,
+		}),
+		r.protectionQueue.Register(mgr, 1, r.leader.Ready, protector),
+		r.leftoverQueue.Register(mgr, 2, r.leader.Ready, &leftovers.Reconciler{
+			Client: c, Discovery: apis, Clock: now, Queue: r.leftoverQueue, Classes: r.Classes, Contexts: r.Contexts, Namespaces: r.Namespaces,
 		}),
 		mgr.AddReadyzCheck("watches", ready.check),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return lead(ctx, c, r, ready, now) })),

@@ -16,6 +16,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/internal/yamldoc"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -40,9 +41,9 @@ func (s *Settings) takeChart(format channel.Format, spec *v1alpha1.ControllerCla
 	case channel.Kustomize:
 		s.Kustomize = &v1alpha1.Kustomize{Path: path.Clean(spec.Kustomize.Path)}
 	}
-	s.SharedNamespace = cmp.Or(s.SharedNamespace, "stagger-"+s.Class)
-	if spec.ClusterRights != v1alpha1.ClusterRightsRefuse {
-		s.ClusterRights = spec.ClusterRights
+	s.SharedNamespace = cmp.Or(s.SharedNamespace, policy.ClassNamespace(s.Class))
+	if s.ClusterRights == v1alpha1.ClusterRightsRefuse {
+		s.ClusterRights = ""
 	}
 }
 
@@ -57,7 +58,7 @@ func canonical(values *runtime.RawExtension) *runtime.RawExtension {
 }
 
 func (s Settings) validateChart() error {
-	if !slices.Contains([]v1alpha1.ClusterRights{"", v1alpha1.ClusterRightsConfine, v1alpha1.ClusterRightsAllow}, s.ClusterRights) {
+	if !slices.Contains([]v1alpha1.ClusterRights{"", v1alpha1.ClusterRightsRefuse, v1alpha1.ClusterRightsConfine, v1alpha1.ClusterRightsAllow}, s.ClusterRights) {
 		return fmt.Errorf("clusterRights %q must be Refuse, Confine or Allow", s.ClusterRights)
 	}
 	if s.Kustomize != nil && !fs.ValidPath(s.Kustomize.Path) {

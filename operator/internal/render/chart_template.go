@@ -55,7 +55,7 @@ func chartSource(origin string, data []byte) (source, error) {
 	obj := &unstructured.Unstructured{}
 	err := kjson.Unmarshal(data, &obj.Object)
 	description := describeObject(channel.Object{Origin: origin, GroupVersionKind: obj.GroupVersionKind(), Name: obj.GetName()})
-	return source{description: description, object: obj, fromChart: true}, err
+	return source{description: description, object: obj, sorted: true}, err
 }
 
 func (t *Template) takePerNamespace(output *Output) error {

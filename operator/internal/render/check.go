@@ -24,7 +24,7 @@ import (
 // refuseUnstoppable refuses pods that Stagger cannot scale.
 func refuseUnstoppable(o *manifest.Object) error {
 	if kind := o.GroupKind(); runsPods(kind) && !inventory.IsWorkload(kind) {
-		return fmt.Errorf("a pause would leave a per-namespace %s running; use a Deployment or a StatefulSet", kind.Kind)
+		return sharedNamespaceError{fmt.Errorf("a pause would leave a per-namespace %s running; use a Deployment or a StatefulSet", kind.Kind)}
 	}
 	return nil
 }
@@ -33,15 +33,11 @@ func (t *Template) refuseClusterAccessInTenant(o *manifest.Object) error {
 	if t.settings.ControllerNamespace != tenantPlaceholder || o.GroupKind() != clusterRoleBindingKind {
 		return nil
 	}
-	cure := "use a RoleBinding"
-	if t.chart != nil {
-		if t.settings.ClusterRights != v1alpha1.ClusterRightsAllow {
-			return nil // refuseClusterRights says more.
-		}
-		cure = "set clusterRights: Confine"
+	if t.chart != nil && t.settings.ClusterRights != v1alpha1.ClusterRightsAllow {
+		return nil // refuseClusterRights says more.
 	}
-	return fmt.Errorf("with controllerNamespace ${NAMESPACE} a tenant can take over the pod, and a per-namespace "+
-		"ClusterRoleBinding would give it the cluster; %s, or run the controller in another namespace", cure)
+	return errors.New("with controllerNamespace ${NAMESPACE} a tenant can take over the pod, and a per-namespace " +
+		"ClusterRoleBinding would give it the cluster; set clusterRights: Confine, or run the controller in another namespace")
 }
 
 func refuseClaimDeletion(o *manifest.Object) error {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/readiness"
 	"github.com/stagger-operator/stagger/operator/internal/render/patch"
 	"github.com/stagger-operator/stagger/pkg/channel"
@@ -22,14 +23,24 @@ import (
 // needs no tenant. clusterScoped is asked about kinds that are neither built in nor defined by the
 // package; where it is nil, those are namespaced.
 func Compile(pkg *channel.Package, version string, s Settings, clusterScoped func(schema.GroupKind) bool) (*Template, error) {
-	c, err := newCompiler(pkg.Spec, version, s.clone(), clusterScoped)
-	if err != nil {
-		return nil, err
-	}
 	if pkg.Format != channel.Plain {
 		return nil, errors.New("it is a chart or a kustomize base, and the class's settings do not say so; set helm or kustomize in the class")
 	}
-	return c.compile(pkg.Objects, c.addObject)
+	compile := func(s Settings, splits bool) (*Template, error) {
+		c, err := newCompiler(pkg.Spec, version, s.clone(), clusterScoped)
+		if err != nil {
+			return nil, err
+		}
+		c.splitsUnplaced = splits
+		return c.compile(pkg.Objects, c.addObject)
+	}
+	// Unless the class names a shared namespace, everything goes beside the copies that can.
+	template, err := compile(s, false)
+	if _, needed := errors.AsType[sharedNamespaceError](err); needed && s.SharedNamespace == "" {
+		s.SharedNamespace = policy.ClassNamespace(s.Class)
+		return compile(s, true)
+	}
+	return template, err
 }
 
 // compile takes the CRDs among the objects itself, and gives the others to add.
@@ -48,12 +59,15 @@ func (c *compiler) compile(objects []channel.Object, add func(channel.Object) er
 			return nil, fmt.Errorf("%s: %w", describeObject(object), err)
 		}
 	}
+	if c.chart == nil {
+		c.giveCopiesTheirOwn()
+	}
 	slices.SortFunc(c.crds, func(a, b CRD) int { return strings.Compare(a.Name, b.Name) })
 	if err := c.renderShared(); err != nil {
 		return nil, err
 	}
 	if err := c.renderSample(); err != nil {
-		return nil, errors.New(withoutSample(c.settings.Class, err.Error()))
+		return nil, sampleError{err, c.settings.Class}
 	}
 	c.findCorrections()
 	return c.Template, nil
@@ -80,6 +94,8 @@ type compiler struct {
 	sharedSources []source
 	definedScopes map[schema.GroupKind]bool
 	askScope      func(schema.GroupKind) bool
+	// splitsUnplaced is true if Stagger, and not the class, has chosen the shared namespace.
+	splitsUnplaced bool
 }
 
 func newCompiler(spec channel.PackageSpec, version string, s Settings, askScope func(schema.GroupKind) bool) (*compiler, error) {
@@ -129,11 +145,13 @@ func (c *compiler) addObject(object channel.Object) error {
 	if err != nil {
 		return under("metadata.name", err)
 	}
+	clusterScoped := c.isClusterScoped(object.GroupVersionKind.GroupKind())
+	unplaced := !clusterScoped && object.Namespace == "" && !name.has(perTenant)
 	switch {
-	case c.isClusterScoped(object.GroupVersionKind.GroupKind()):
+	case clusterScoped:
 		obj.SetNamespace("")
 	case object.Namespace != "":
-	case !name.has(perTenant) && c.settings.SharedNamespace != "":
+	case unplaced && c.settings.SharedNamespace != "":
 		obj.SetNamespace(c.settings.SharedNamespace)
 	default:
 		obj.SetNamespace("${CONTROLLER_NAMESPACE}")
@@ -142,9 +160,9 @@ func (c *compiler) addObject(object channel.Object) error {
 	if err != nil {
 		return under("metadata.namespace", err)
 	}
-	next := source{description: describeObject(object), object: &obj, perNamespace: (name.origin | namespace.origin).has(perTenant)}
+	next := source{description: describeObject(object), object: &obj, perNamespace: (name.origin | namespace.origin).has(perTenant), unplaced: unplaced}
 	if next.perNamespace {
-		c.perNamespace = append(c.perNamespace, next)
+		c.perNamespace = append(c.perNamespace, c.applyClusterRights(next, false)...)
 	} else {
 		c.sharedSources = append(c.sharedSources, next)
 	}
@@ -180,6 +198,15 @@ func (c *compiler) renderSample() (err error) {
 	c.sample, err = c.renderTenant(Tenant{Namespace: sampleNamespace}, c.sampleScope, checkFieldTypes)
 	return err
 }
+
+// sampleError is a mistake that was found with the sample tenant, and that holds for every tenant.
+type sampleError struct {
+	error
+	class string
+}
+
+func (e sampleError) Error() string { return withoutSample(e.class, e.error.Error()) }
+func (e sampleError) Unwrap() error { return e.error }
 
 // withoutSample puts placeholders back where a message shows the sample tenant.
 func withoutSample(class, message string) string {

@@ -31,8 +31,7 @@ func TestCompileRefuses(t *testing.T) {
 			"more.yaml, document 1 (ConfigMap x): data.a: ${NAMESPACE} differs by tenant"},
 		"the same by way of a value": {"", object("v1", "ConfigMap", "name: x", `data: {a: "${GREETING}"}`), "differs by tenant"},
 		"the same by way of a patch": {patch("ClusterRole", `metadata: {labels: {a: "${INSTANCE}"}}`), "", "narrow the patch's target"},
-		"no shared namespace": {"controllerNamespace: ${NAMESPACE}-system",
-			object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "name: x", `subjects: [{namespace: "${CONTROLLER_NAMESPACE}"}]`), "set the class's sharedNamespace"},
+
 		"a missing value":         {"", object("v1", "ConfigMap", "name: x", `data: {a: "${NOPE}"}`), "set values.NOPE in the class"},
 		"a malformed placeholder": {"", object("v1", "ConfigMap", ownName, `data: {a: "${A:-b}"}`), "write $${ for a literal"},
 		"a value off its pattern": {"values: {LOG_LEVEL: information}", "", "must match the package's pattern"},
@@ -87,7 +86,7 @@ func TestScopeOfKinds(t *testing.T) {
 		t.Fatal(err)
 	}
 	var asked []string
-	template, err := Compile(pkg, "1.0.0", settingsFrom(t, `values: {PREFIX: "x-${NAMESPACE}"}`), func(kind schema.GroupKind) bool {
+	template, err := Compile(pkg, "1.0.0", sideBySide(t, `values: {PREFIX: "x-${NAMESPACE}"}`), func(kind schema.GroupKind) bool {
 		asked = append(asked, kind.Kind)
 		return kind.Kind == "Global"
 	})

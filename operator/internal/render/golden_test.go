@@ -40,7 +40,7 @@ overrides:
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, rules := range []patch.Rules{patch.Original, patch.Current} {
-				settings := settingsFrom(t, c.spec)
+				settings := sideBySide(t, c.spec)
 				settings.PatchRules = rules
 				template, err := Compile(testPackage(t), "1.2.3+b", settings, nil)
 				if err != nil {

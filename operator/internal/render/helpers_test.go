@@ -22,10 +22,20 @@ func settingsFrom(t testing.TB, spec string) Settings {
 	return SettingsOf(class)
 }
 
+// sideBySide runs all copies in one namespace, unless the spec names another.
+func sideBySide(t testing.TB, spec string) Settings {
+	t.Helper()
+	settings := settingsFrom(t, spec)
+	if !strings.Contains(spec, "controllerNamespace") {
+		settings.ControllerNamespace, settings.SharedNamespace = "stagger-example", "stagger-example"
+	}
+	return settings
+}
+
 // compileWith compiles the test package together with more documents.
 func compileWith(t testing.TB, spec string, more ...string) (*Template, error) {
 	t.Helper()
-	return Compile(testPackage(t, more...), "1.2.3+b", settingsFrom(t, spec), nil)
+	return Compile(testPackage(t, more...), "1.2.3+b", sideBySide(t, spec), nil)
 }
 
 func testPackage(t testing.TB, more ...string) *channel.Package {

@@ -13,8 +13,10 @@ type source struct {
 	description  string
 	object       *unstructured.Unstructured
 	perNamespace bool
-	// fromChart marks an object that has been compared between tenants, so its name needs no placeholder.
-	fromChart bool
+	// sorted marks an object that Stagger has found to differ by tenant, so its name needs no placeholder.
+	sorted bool
+	// unplaced marks an object of a plain package that has a fixed name and no namespace.
+	unplaced bool
 	// unpatched marks an object that Stagger adds, which a patch for the package's objects must not hit.
 	unpatched bool
 	// afterPatches, if set, may change what patches may not: the object's kind, name and namespace.
@@ -95,7 +97,7 @@ func (src source) fill(s *scope) (*unstructured.Unstructured, error) {
 	if name.string == "" || (namespace.string == "" && src.object.GetNamespace() != "") {
 		return nil, errors.New("its name or namespace comes out empty; set the value that it uses")
 	}
-	if src.perNamespace && !src.fromChart && !(name.origin | namespace.origin).has(perTenant) {
+	if src.perNamespace && !src.sorted && !(name.origin | namespace.origin).has(perTenant) {
 		return nil, errors.New("an override's value gives it a name that other tenants could have too; use ${INSTANCE} or ${NAMESPACE} in that value")
 	}
 	fields, err := s.fillMap(src.object.Object)

@@ -185,7 +185,7 @@ func (s *scope) missing(name string) (text, error) {
 	case name == "NAMESPACE" || name == "INSTANCE":
 		return text{}, fmt.Errorf("${%s} %w, but the object is shared by all; put ${INSTANCE} in its name, or do without the placeholder", name, errPerTenant)
 	case name == "CONTROLLER_NAMESPACE":
-		return text{}, fmt.Errorf("${%s} %w, but the object is shared by all; set the class's sharedNamespace", name, errPerTenant)
+		return text{}, sharedNamespaceError{fmt.Errorf("${%s} %w, but the object is shared by all; set the class's sharedNamespace", name, errPerTenant)}
 	case s.standIn != nil:
 		return text{s.standIn(name), unset}, nil
 	case s.sample:

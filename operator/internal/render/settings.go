@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/base32"
 	"encoding/json"
@@ -14,7 +13,6 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/match"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/render/patch"
-	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
 // Settings is everything of a class that renders. Its JSON form is stored in clusters and hashed
@@ -22,8 +20,8 @@ import (
 type Settings struct {
 	Class               string `json:"class"`
 	ControllerNamespace string `json:"controllerNamespace"`
-	// SharedNamespace is empty only where ControllerNamespace differs by tenant and the class
-	// names none.
+	// SharedNamespace is empty only for a plain package whose ControllerNamespace differs by tenant,
+	// where the class names none.
 	SharedNamespace string            `json:"sharedNamespace,omitempty"`
 	Values          map[string]string `json:"values,omitempty"`
 	Patches         []v1alpha1.Patch  `json:"patches,omitempty"`
@@ -31,7 +29,7 @@ type Settings struct {
 	// Overrides are those that have values or patches, without their version.
 	Overrides []v1alpha1.Override `json:"overrides,omitempty"`
 
-	// At most one of Helm and Kustomize is set. ClusterRights is empty for Refuse.
+	// At most one of Helm and Kustomize is set. With either, ClusterRights is empty for Refuse.
 	Helm          *v1alpha1.Helm         `json:"helm,omitempty"`
 	Kustomize     *v1alpha1.Kustomize    `json:"kustomize,omitempty"`
 	ClusterRights v1alpha1.ClusterRights `json:"clusterRights,omitempty"`
@@ -50,7 +48,8 @@ func SettingsOf(class *v1alpha1.ControllerClass) Settings {
 	spec := class.Spec.DeepCopy()
 	s := Settings{
 		Class:               class.Name,
-		ControllerNamespace: controllerNamespaceOf(class),
+		ControllerNamespace: policy.ControllerNamespace(class),
+		ClusterRights:       spec.ClusterRights,
 		SharedNamespace:     spec.SharedNamespace,
 		Values:              spec.Values,
 		Patches:             spec.Patches,
@@ -96,20 +95,12 @@ func (s Settings) MatchingOverrides(namespace string, labels map[string]string) 
 
 // ControllerNamespace returns where a tenant's controller runs.
 func ControllerNamespace(class *v1alpha1.ControllerClass, namespace string) string {
-	return Settings{Class: class.Name, ControllerNamespace: controllerNamespaceOf(class)}.ControllerNamespaceFor(namespace)
+	return Settings{Class: class.Name, ControllerNamespace: policy.ControllerNamespace(class)}.ControllerNamespaceFor(namespace)
 }
 
 // SharesControllerNamespace reports whether all tenants' controllers run in one namespace.
 func SharesControllerNamespace(class *v1alpha1.ControllerClass) bool {
-	return !strings.Contains(controllerNamespaceOf(class), "${")
-}
-
-func controllerNamespaceOf(class *v1alpha1.ControllerClass) string {
-	fallback := "stagger-" + class.Name
-	if policy.Format(class) != channel.Plain {
-		fallback = "stagger-" + instancePlaceholder
-	}
-	return strings.ReplaceAll(cmp.Or(class.Spec.ControllerNamespace, fallback), "${NAMESPACE?}", tenantPlaceholder)
+	return !strings.Contains(policy.ControllerNamespace(class), "${")
 }
 
 // ControllerNamespaceFor is ControllerNamespace under these settings.

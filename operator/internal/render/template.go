@@ -115,7 +115,7 @@ func (t *Template) renderTenant(tenant Tenant, s *scope, checks ...transform) ([
 	if len(problems) == 0 {
 		problems = append(problems, t.requireWorkload(objects))
 	}
-	problems = append(problems, t.refuseClusterRights(objects))
+	problems = append(problems, t.refuseClusterRights(objects, s))
 	if err := t.report(append(problems, t.checkWebhooks(objects, tenant.Namespace)...)); err != nil {
 		return nil, err
 	}

@@ -27,8 +27,16 @@ type Namespaces struct {
 
 func newNamespaces(c client.Client, onChange func(before, after *metav1.ObjectMeta)) Namespaces {
 	object, list := cache.Metadata(corev1.SchemeGroupVersion.WithKind("Namespace"))
-	return Namespaces{cache.New(cache.Options[metav1.ObjectMeta]{Object: object, List: list, Reduce: reduceNamespace, OnChange: onChange}), c}
+	return Namespaces{cache.New(cache.Options[metav1.ObjectMeta]{Object: object, List: list, Reduce: reduceNamespace, OnChange: onChange, Groups: func(live *metav1.ObjectMeta) []string {
+		if owner, ofCopy := namespaces.OwnerOf(live); ofCopy {
+			return []string{owner.Namespace}
+		}
+		return nil
+	}}), c}
 }
+
+// OfCopies gives the namespaces of the copies of every tenant that has had a name.
+func (n Namespaces) OfCopies(tenant string) []*metav1.ObjectMeta { return n.Group(tenant) }
 
 func reduceNamespace(object client.Object) *metav1.ObjectMeta {
 	return &metav1.ObjectMeta{

@@ -58,7 +58,7 @@ func (c *TemplateCache) TenantObjects(ctx context.Context, owner inventory.Owner
 	}
 	objects, err := template.Tenant(tenant)
 	if err == nil && template != ofClass {
-		err = check.Tenant(template, owner.Namespace, objects).Err()
+		err = check.Tenant(nil, template, owner.Namespace, objects).WithoutLeaks().Err()
 	}
 	if err != nil {
 		return nil, nil, onOneLine(&inventory.Refusal{Reason: v1alpha1.ReasonRenderFailed, Message: renderer.Refusal(err).Message})
@@ -76,7 +76,8 @@ func (c *TemplateCache) compileChart(ctx context.Context, key entryKey, pkg *cha
 			accept: func(output *render.Output) error {
 				template, err := render.CompileOutput(output, pkg.Spec, key.version, settings)
 				if err == nil {
-					err = check.Class(template).Err()
+					// The class judges leaks itself, because a version that is in place must still be repaired.
+					err = check.Class(nil, template).WithoutLeaks().Err()
 				}
 				if err != nil {
 					return renderer.Refusal(err)

@@ -27,6 +27,7 @@ type Watches struct {
 	Windows    Windows
 	Namespaces Namespaces
 	CRDs       *cache.Cache[CRD]
+	Protection Protection
 	Pods       *cache.Cache[inventory.Pod]
 
 	// PerNamespace and Shared hold and write the applied objects.
@@ -49,6 +50,7 @@ type Handler interface {
 	ClusterWindowChanged(before, after *v1alpha1.ClusterReconcileWindow)
 	NamespaceChanged(before, after *metav1.ObjectMeta)
 	CRDChanged(before, after *CRD)
+	ProtectionChanged()
 	PodChanged(before, after *inventory.Pod)
 	PerNamespaceObjectChanged(*inventory.Live)
 	SharedObjectChanged(*inventory.Live)
@@ -71,6 +73,7 @@ func NewWatches(c client.WithWatch, apis discovery.DiscoveryInterface, namespace
 		Windows:    newWindows(clusterName, h),
 		Namespaces: newNamespaces(c, h.NamespaceChanged),
 		CRDs:       newCRDs(h.CRDChanged),
+		Protection: newProtection(h.ProtectionChanged),
 		Pods: cache.New(cache.Options[inventory.Pod]{
 			Object: &corev1.Pod{}, List: &corev1.PodList{}, Filter: []client.ListOption{client.HasLabels{v1alpha1.ContextLabel}},
 			Reduce: apply.ReducePod, OnChange: h.PodChanged,
@@ -103,7 +106,7 @@ func (w *Watches) Start(ctx context.Context, c client.WithWatch) map[string]<-ch
 		"Contexts": w.Contexts, "ControllerClasses": w.Classes, "ReconcileWindows": w.Windows.Namespaced, "ClusterReconcileWindows": w.Windows.Cluster,
 		"Namespaces": w.Namespaces, "CRDs": w.CRDs, "Pods": w.Pods, "Context records": w.ContextRecords, "class records": w.ClassRecords,
 		"marker records": w.MarkerRecords, "stored packages": w.Packages, "stored settings": w.Settings, "stored renders": w.Renders,
-		"notification records": w.NotificationRecords,
+		"notification records": w.NotificationRecords, "ValidatingAdmissionPolicies": w.Protection.Policy, "ValidatingAdmissionPolicyBindings": w.Protection.Binding,
 	} {
 		go watch.Run(ctx, c)
 		synced[name] = watch.Synced()

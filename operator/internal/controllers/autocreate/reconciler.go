@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,6 +30,8 @@ type Reconciler struct {
 	Clock  clock.PassiveClock
 	Queue  *queue.Queue
 	Events state.Events
+	// Namespace is the operator's own.
+	Namespace string
 
 	Classes        *cache.Cache[v1alpha1.ControllerClass]
 	Contexts       state.Contexts
@@ -47,11 +50,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 	if class == nil || !class.Spec.AutoCreate || class.DeletionTimestamp != nil || r.Contexts.Get(key.Namespace, key.Name) != nil {
 		return nil
 	}
-	if namespace == nil || namespace.DeletionTimestamp != nil || namespace.Annotations[namespaces.CreatedForAnnotation] != "" {
+	if namespace == nil || namespace.DeletionTimestamp != nil || (r.isReserved(namespace) && !policy.Names(class, namespace.Name)) {
 		return nil
-	}
-	if inventory.OwnerOf(namespace.Labels).Class != "" {
-		return nil // a package brought it
 	}
 	// The class's status reports a selector that cannot be read.
 	if selected, _ := policy.Selects(class, policy.Tenant{Namespace: key.Namespace, Labels: namespace.Labels}); !selected {
@@ -81,4 +81,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 	}
 	r.Contexts.Put(created)
 	return nil
+}
+
+// isReserved is true for the namespaces of Kubernetes, of the operator and of controllers. A copy with
+// rights there could read the credentials of the cluster or of other tenants.
+func (r *Reconciler) isReserved(namespace *metav1.ObjectMeta) bool {
+	fromPackage := inventory.OwnerOf(namespace.Labels).Class != ""
+	return strings.HasPrefix(namespace.Name, "kube-") || namespace.Name == r.Namespace || fromPackage || namespace.Annotations[namespaces.CreatedForAnnotation] != ""
 }

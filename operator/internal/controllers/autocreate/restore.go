@@ -7,14 +7,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/namespaces"
 )
 
-const (
-	// restoreLabel is what Velero puts on every object that it restores.
-	restoreLabel = "velero.io/restore-name"
-	// restoreDelay is how long a restore has to bring a namespace's own Context.
-	restoreDelay = time.Hour
-)
+// restoreDelay is how long a restore has to bring a namespace's own Context.
+const restoreDelay = time.Hour
 
 // awaitRestore gives the time before which no default Context may be created, or zero. A restore tool
 // skips an object that exists, so a default Context would silently replace a pinned or paused one,
@@ -23,10 +20,10 @@ func awaitRestore(class *v1alpha1.ControllerClass, namespace *metav1.ObjectMeta,
 	switch {
 	case hasRecord:
 		return missingSince.Add(restoreDelay), "Stagger has a record of an earlier one"
-	case namespace.Labels[restoreLabel] != "":
+	case namespace.Labels[namespaces.RestoreLabel] != "":
 		// The label stays for good, so the delay counts from what the restore created last.
 		restored := slices.MaxFunc([]time.Time{namespace.CreationTimestamp.Time, class.CreationTimestamp.Time}, time.Time.Compare)
-		return restored.Add(restoreDelay), "the namespace has the label " + restoreLabel
+		return restored.Add(restoreDelay), "the namespace has the label " + namespaces.RestoreLabel
 	}
 	return time.Time{}, ""
 }

@@ -1,11 +1,11 @@
 package classes
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/stagger-operator/stagger/operator/internal/model/namespaces"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
-	"github.com/stagger-operator/stagger/operator/internal/render"
 )
 
 // labelSharedNamespace keeps the class's namespaceLabels on the namespace of its shared objects.
@@ -13,7 +13,7 @@ func (p *pass) labelSharedNamespace(ctx context.Context) error {
 	if !policy.NamespacePerCopy(p.class) || policy.Validate(p.class) != nil {
 		return nil
 	}
-	live := p.Namespaces.Get("", render.SettingsOf(p.class).SharedNamespace)
+	live := p.Namespaces.Get("", cmp.Or(p.class.Spec.SharedNamespace, policy.ClassNamespace(p.class.Name)))
 	if live == nil || live.DeletionTimestamp != nil || !namespaces.NeedsLabels(live, p.class) {
 		return nil
 	}

@@ -50,7 +50,11 @@ type Reconciler struct {
 	Events state.Events
 	Wake   Waker
 
+	// Protection guards what a class needs against deletion.
+	Protection interface{ Sync(context.Context) error }
+
 	Classes        *cache.Cache[v1alpha1.ControllerClass]
+	PlacedClass    func(name string) *v1alpha1.ControllerClass
 	Contexts       state.Contexts
 	Namespaces     state.Namespaces
 	CRDs           *cache.Cache[state.CRD]
@@ -98,7 +102,7 @@ type pass struct {
 
 // Reconcile makes one pass.
 func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) error {
-	class := r.Classes.Get("", key.Name)
+	class := r.PlacedClass(key.Name)
 	if class == nil {
 		r.Templates.Drop(key.Name, r.memories.Of(key).tried)
 		r.memories.Forget(key)
@@ -173,10 +177,14 @@ func (p *pass) gatherMembers() []rollout.Member {
 
 // advance decides, sees to the shared objects, and decides again with what came of that.
 func (p *pass) advance(ctx context.Context) (_ []v1alpha1.RolloutStatus, err error) {
-	if p.class.DeletionTimestamp == nil {
-		if p.class, err = update.Finalizer(ctx, p.Client, p.Classes, p.class, true); err != nil {
+	p.next.ControllerNamespace = policy.ControllerNamespace(p.class)
+	if p.class.DeletionTimestamp == nil && !slices.Contains(p.class.Finalizers, v1alpha1.Finalizer) {
+		held, err := update.Finalizer(ctx, p.Client, p.Classes, p.class, true)
+		if err != nil {
 			return nil, err
 		}
+		p.class = held.DeepCopy()
+		p.class.Status.ControllerNamespace = p.next.ControllerNamespace
 	}
 	if err := p.noteOriginalPatches(ctx); err != nil {
 		return nil, err
@@ -293,7 +301,8 @@ func (p *pass) setStatus(ctx context.Context, report rollout.Report) (err error)
 	} else {
 		memory.unsettledSince = cmp.Or(memory.unsettledSince, now)
 	}
-	if equality.Semantic.DeepEqual(status, p.class.Status) {
+	// The pass's own copy of the class has the controller namespace before that is written.
+	if written := p.Classes.Get("", p.class.Name); written == nil || equality.Semantic.DeepEqual(status, written.Status) {
 		return nil
 	}
 	due := memory.statusWritten.Add(statusInterval)

@@ -124,10 +124,7 @@ func (s *sharedPass) render(ctx context.Context, request shared.Render) (shared.
 	revision := record.Revision{Version: request.Version, Digest: request.Digest, Settings: request.Settings}
 	template, err := s.Templates.Template(ctx, request.Class, revision)
 	provisional := s.Templates.HasUnknownKinds(request.Class, revision)
-	var settings render.Settings
-	if err == nil {
-		settings, err = s.Templates.Settings(ctx, request.Class, request.Settings)
-	}
+
 	if errors.Is(err, store.ErrGone) {
 		return shared.Rendering{Unavailable: true}, nil
 	} else if refusal, err := inventory.RefusalIn(err); refusal != nil || err != nil {
@@ -138,7 +135,7 @@ func (s *sharedPass) render(ctx context.Context, request shared.Render) (shared.
 		return shared.Rendering{Refusal: &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: err.Error()}}, nil //nolint:nilerr // the rendering carries it
 	}
 	version := shared.Version{
-		Version: request.Version, Objects: objects, Namespace: settings.SharedNamespace, Complete: template.IsChart(),
+		Version: request.Version, Objects: objects, Namespace: template.Settings().SharedNamespace, Complete: template.IsChart(),
 		Ignored: func(object *unstructured.Unstructured) inventory.Ignored {
 			return render.IgnoredPaths(s.class, template, render.Tenant{}, object)
 		},
@@ -146,8 +143,7 @@ func (s *sharedPass) render(ctx context.Context, request shared.Render) (shared.
 	// Of another class, only the roles are needed.
 	if request.Class == s.class.Name {
 		version.CRDs = shared.CRDsOf(request.Version, template.CRDs())
-		warnings := check.Class(template).Warnings
-		version.Warnings = warnings[:min(len(warnings), policy.MaxNames)]
+		version.Findings = check.Class(s.class, template)
 	}
 	return shared.Rendering{Version: version, Provisional: provisional}, nil
 }
@@ -178,7 +174,8 @@ func (p *pass) takeDown(ctx context.Context) error {
 	if err := p.ClassRecords.Delete(ctx, p.stored); err != nil {
 		return err
 	}
-	if err := p.Templates.CollectAfterClass(ctx, p.class.Name); err != nil {
+	// Whoever waits for the last class to go may uninstall the operator at once.
+	if err := errors.Join(p.Templates.CollectAfterClass(ctx, p.class.Name), p.Protection.Sync(ctx)); err != nil {
 		return err
 	}
 	_, err := update.Finalizer(ctx, p.Client, p.Classes, p.class, false)

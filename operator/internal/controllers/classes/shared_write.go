@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -133,13 +134,10 @@ func (s *sharedPass) previous(ctx context.Context, write shared.Write) *unstruct
 }
 
 func (s *sharedPass) remove(ctx context.Context, remove shared.Remove) error {
-	for _, object := range remove.Objects {
-		if err := s.Objects.Remove(ctx, inventory.Owner{Class: s.class.Name}, object); err != nil {
-			return fmt.Errorf("deleting %s: %w", object.Ref, err)
-		}
-		s.seen.NoteRemoved(object.Key())
+	if err := s.removeAll(ctx, remove.Objects...); err != nil {
+		return err
 	}
-	for _, object := range remove.Leave {
+	for _, object := range slices.Concat(remove.Objects, remove.Leave) {
 		s.seen.NoteRemoved(object.Key())
 	}
 	return nil
@@ -147,9 +145,15 @@ func (s *sharedPass) remove(ctx context.Context, remove shared.Remove) error {
 
 func (s *sharedPass) delete(ctx context.Context, object inventory.Object) (err error) {
 	object.Finalizers = nil // even one that the package ships is its controller's to clear
-	if err := s.Objects.Remove(ctx, inventory.Owner{Class: s.class.Name}, object); err != nil {
-		return fmt.Errorf("deleting %s: %w", object.Ref, err)
+	if err := s.removeAll(ctx, object); err != nil {
+		return err
 	}
 	s.seen.Live[object.Key()], err = s.Objects.Lookup(ctx, object.Ref)
+	return err
+}
+
+func (s *sharedPass) removeAll(ctx context.Context, objects ...inventory.Object) error {
+	kept, err := s.Objects.Remove(ctx, apply.Removal{Owner: inventory.Owner{Class: s.class.Name}, Objects: objects})
+	s.Events.Publish(ctx, s.class, action.Kept(kept))
 	return err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
+	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/kube/update"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
@@ -28,7 +29,7 @@ func (p *pass) carryOut(ctx context.Context, act action.Action) (err error) {
 	case action.ReadPods:
 		facts.Pods, err = p.readPods(ctx, a.Workloads)
 	case action.ReadFinalizing:
-		facts.Finalizing, err = p.readFinalizing(ctx, a.Kinds)
+		facts.Finalizing, err = p.readFinalizing(ctx, a)
 	case action.ReadCreateFailure:
 		facts.CreateFailure = new(string)
 		*facts.CreateFailure, err = p.Objects.CreateFailure(ctx, a.Workload)
@@ -163,10 +164,12 @@ func (p *pass) pauseAutoscaler(ctx context.Context, act action.PauseAutoscaler) 
 }
 
 func (p *pass) remove(ctx context.Context, objects []inventory.Object) error {
+	kept, err := p.Objects.Remove(ctx, apply.Removal{Owner: p.owner, TenantUID: p.observed.Namespace.GetUID(), Objects: objects})
+	p.Events.Publish(ctx, p.observed.Context, action.Kept(kept))
+	if err != nil {
+		return err
+	}
 	for _, object := range objects {
-		if err := p.Objects.Remove(ctx, p.owner, object); err != nil {
-			return fmt.Errorf("deleting %s: %w", object.Ref, err)
-		}
 		// A watch may not have shown a finalizer yet. None can be added after the deletion, so this read is final.
 		if object.IsCustom() {
 			left, err := p.Objects.Lookup(ctx, object.Ref)

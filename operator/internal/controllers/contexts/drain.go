@@ -6,6 +6,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,8 +19,8 @@ import (
 )
 
 // readFinalizing lists the managed kinds until it has found enough objects with finalizers to name.
-func (p *pass) readFinalizing(ctx context.Context, managed []v1alpha1.ManagedKind) (*action.Finalizing, error) {
-	served, unreadable, err := kinds.Managed(p.Discovery, managed)
+func (p *pass) readFinalizing(ctx context.Context, read action.ReadFinalizing) (*action.Finalizing, error) {
+	served, unreadable, err := p.kindsToDrain(read)
 	if err != nil {
 		return nil, err
 	}
@@ -43,6 +44,13 @@ func (p *pass) readFinalizing(ctx context.Context, managed []v1alpha1.ManagedKin
 	return found, nil
 }
 
+func (p *pass) kindsToDrain(read action.ReadFinalizing) (served []schema.GroupVersionKind, unreadable []string, _ error) {
+	if len(read.Resources) > 0 {
+		return kinds.Custom(p.Discovery, read.Resources)
+	}
+	return kinds.Managed(p.Discovery, read.Kinds)
+}
+
 // resourceOf names a kind as an RBAC rule does.
 func (p *pass) resourceOf(kind schema.GroupVersionKind) string {
 	mapping, err := p.Client.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
@@ -53,28 +61,18 @@ func (p *pass) resourceOf(kind schema.GroupVersionKind) string {
 }
 
 func (p *pass) addFinalizing(ctx context.Context, kind schema.GroupVersionKind, found *action.Finalizing) error {
-	for next := ""; ; {
-		_, list := cache.Metadata(kind)
-		if err := p.Client.List(ctx, list, client.InNamespace(p.owner.Namespace), client.Limit(cache.PageSize), client.Continue(next)); err != nil {
-			return err
+	return cache.EachMetadata(ctx, p.Client, kind, func(object *metav1.PartialObjectMetadata) bool {
+		// Stagger's own finalizers go only after the drain, and what it has kept does not go at all.
+		ofPackage := inventory.OwnerOf(object.Labels) == p.owner
+		if len(object.Finalizers) == 0 || object.Labels[v1alpha1.ContextLabel] != "" && slices.Contains(object.Finalizers, v1alpha1.DrainFinalizer) ||
+			ofPackage && (p.isRecorded(kind, object.Name) || object.Labels[v1alpha1.LeftOverLabel] != "" && object.DeletionTimestamp == nil) {
+			return true
 		}
-		for _, object := range list.Items {
-			// Stagger's own finalizers go only after the drain.
-			if len(object.Finalizers) == 0 || object.Labels[v1alpha1.ContextLabel] != "" && slices.Contains(object.Finalizers, v1alpha1.DrainFinalizer) ||
-				inventory.OwnerOf(object.Labels) == p.owner && p.isRecorded(kind, object.Name) {
-				continue
-			}
-			if found.More = len(found.Objects) == policy.MaxNames; found.More {
-				return nil
-			}
-			found.Objects = append(found.Objects, inventory.Ref{
-				APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Namespace: object.Namespace, Name: object.Name,
-			})
+		if found.More = len(found.Objects) == policy.MaxNames; !found.More {
+			found.Objects = append(found.Objects, inventory.Ref{APIVersion: object.APIVersion, Kind: kind.Kind, Namespace: object.Namespace, Name: object.Name})
 		}
-		if next = list.Continue; next == "" {
-			return nil
-		}
-	}
+		return !found.More
+	}, client.InNamespace(p.owner.Namespace))
 }
 
 func (p *pass) isRecorded(kind schema.GroupVersionKind, name string) bool {

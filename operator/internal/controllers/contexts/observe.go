@@ -16,7 +16,7 @@ import (
 // observeIntent reads what people ask for. It stays as it is for the whole pass.
 func (p *pass) observeIntent(ctx context.Context) {
 	seen, now := &p.observed, p.Clock.Now()
-	seen.Class = p.Classes.Get("", p.owner.Class)
+	seen.Class = p.PlacedClass(p.owner.Class)
 	p.stored = p.ContextRecords.Load(p.owner)
 	seen.Gate = gate.Evaluate(p.Windows.GateInput(seen.Context, seen.Namespace, seen.Class, p.stored.Value), now)
 	p.observeMarkers()

@@ -26,7 +26,7 @@ func (p *pass) standInFor(ctx context.Context, key types.NamespacedName, namespa
 		}
 		namespace = &metav1.ObjectMeta{Name: key.Namespace, DeletionTimestamp: &metav1.Time{Time: p.Clock.Now()}}
 	}
-	class := p.Classes.Get("", key.Name)
+	class := p.PlacedClass(key.Name)
 	p.observed.Context = situation.StandIn(p.owner, p.ContextRecords.Load(p.owner).Value, class, p.Clock.Now())
 	p.observed.Context.Status = p.memory.orphanStatus
 	p.observed.Namespace, p.observed.Orphan = namespace, true

@@ -15,6 +15,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/render"
+	"github.com/stagger-operator/stagger/operator/internal/render/check"
 	"github.com/stagger-operator/stagger/operator/internal/state"
 )
 
@@ -56,6 +57,9 @@ func (p *pass) render(ctx context.Context, revision record.Revision) (*manifests
 	}
 	p.manifests[id] = rendered
 	rendering := action.Rendering{Objects: inventory.Describe(objects), Manages: template.Manages(), ServedWebhook: template.ServedWebhook(objects)}
+	if p.observed.Context.DeletionTimestamp != nil || p.observed.Namespace.GetDeletionTimestamp() != nil {
+		rendering.MayFinalize = check.MayFinalize(template, p.owner.Namespace, objects)
+	}
 	// Only sleep needs the requests, which cost a conversion of each pod template.
 	if policy.Sleep(p.observed.Class, policy.Tenant{Namespace: p.owner.Namespace, Labels: p.observed.Namespace.GetLabels()}).Enabled() {
 		rendering.Requests = inventory.RequestsOf(objects, rendering.Objects)
@@ -77,9 +81,15 @@ func (p *pass) request(revision record.Revision, entry inventory.Object, live *i
 			"version %s no longer renders %s, because the scope of its kind has changed; change the version or the values", revision.Version, entry.Ref)}
 	}
 	ownership := inventory.Ownership{Owner: p.owner, Adopt: p.observed.Class != nil && p.observed.Class.Spec.Adopt}
-	return apply.Request{
+	request := apply.Request{
 		Ownership: ownership, Entry: entry, Manifest: manifest, Live: live, Ignored: p.ignored(rendered, entry.Key()), OwnWebhooks: p.ownWebhooks(),
-	}, nil
+	}
+	// The tenant's namespace goes with the tenant, and a copy's own is adopted as a whole.
+	inOwn := entry.Namespace == p.observed.ControllerNamespace && p.observed.Class != nil && policy.NamespacePerCopy(p.observed.Class)
+	if entry.Namespace != p.owner.Namespace && !inOwn {
+		request.TenantUID = p.observed.Namespace.GetUID()
+	}
+	return request, nil
 }
 
 // ownWebhooks lists the Context's webhook configurations. Its controller may serve them, and has no

@@ -4,6 +4,7 @@ package action
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
@@ -48,10 +49,11 @@ type (
 		base
 		Workloads []Workload
 	}
-	// ReadFinalizing fills Facts.Finalizing.
+	// ReadFinalizing fills Facts.Finalizing. It has Resources only where no Kinds are known.
 	ReadFinalizing struct {
 		base
-		Kinds []v1alpha1.ManagedKind
+		Kinds     []v1alpha1.ManagedKind
+		Resources []schema.GroupResource
 	}
 	// ReadCreateFailure fills Facts.CreateFailure.
 	ReadCreateFailure struct {
@@ -140,8 +142,8 @@ type (
 		Items []Item
 		Event *Event
 	}
-	// Remove deletes those of the objects that are Stagger's, and fills Facts.Removed. What is then left
-	// of a custom resource goes into Facts.Found.
+	// Remove deletes those of the objects that are Stagger's and hold no data, and fills Facts.Removed.
+	// What is then left of a custom resource goes into Facts.Found.
 	Remove struct {
 		base
 		Objects []inventory.Object

@@ -1,6 +1,8 @@
 package action
 
 import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
@@ -67,6 +69,8 @@ func NewFacts() Facts {
 type Rendering struct {
 	Objects []inventory.Object
 	Manages []v1alpha1.ManagedKind
+	// MayFinalize stands in for Manages where the package does not say. It is filled only for a deletion.
+	MayFinalize []schema.GroupResource
 	// Requests is what all its pods ask for together.
 	Requests inventory.Requests
 	// ServedWebhook names a webhook that its pods serve, if there is one.

@@ -45,7 +45,7 @@ func (p *planner) admit(o situation.Option) (slot int64, _ findings) {
 	if cause := p.Gate.ImposedUpgradesClosed; cause != nil {
 		return 0, wait(cause.Reason, cause.Message)
 	}
-	if cause := p.Gate.OwnUpgradesClosed; cause != nil && o.Cause == record.CauseClass && !o.Forced {
+	if cause := p.Gate.OwnUpgradesClosed; cause != nil && o.Cause == record.CauseClass && (!o.Forced || o.ReplacesPin) {
 		return 0, wait(cause.Reason, cause.Message)
 	}
 	if why := p.ClassRecord.Shared.NotReady; why != "" {

@@ -53,6 +53,10 @@ func (p *planner) drain(findings) findings {
 		return findings{draining: "waiting for the class to say which kinds the controller manages, because the record was lost; to go without, set spec.deletionPolicy to Abandon"}
 	}
 
+	read, wait := p.kindsToDrain()
+	if wait.acts() || wait.draining != "" {
+		return wait
+	}
 	left := p.Facts.Finalizing
 	if p.tenantDrained() {
 		var remove findings
@@ -62,7 +66,7 @@ func (p *planner) drain(findings) findings {
 	}
 	switch {
 	case left == nil:
-		return do(action.ReadFinalizing{Kinds: situation.Manages(p.Class, p.Record)})
+		return do(read)
 	case left.IsEmpty():
 		return beginRemoval(nil)
 	case p.controllerEndsWithNamespace():
@@ -75,6 +79,24 @@ func (p *planner) drain(findings) findings {
 	return p.awaitDrain(left)
 }
 
+// kindsToDrain says which of the tenant's objects may need the controller, or else what to do first.
+// Where nobody has listed the kinds, the controller's rights tell whose finalizers can be its own.
+func (p *planner) kindsToDrain() (action.ReadFinalizing, findings) {
+	manages := situation.Manages(p.Class, p.Record)
+	if len(manages) > 0 || situation.ListedByClass(p.Class, p.Record) != nil || p.Record.Rebuilding() {
+		return action.ReadFinalizing{Kinds: manages}, findings{}
+	}
+	rendering, rendered := p.Facts.Rendered[p.Record.Revision.ID()]
+	switch {
+	case !rendered:
+		return action.ReadFinalizing{}, do(action.Render{Revision: p.Record.Revision})
+	case rendering.Unavailable && p.classIsUsable() && !p.NamespaceEnding():
+		return action.ReadFinalizing{}, findings{wake: p.Now.Add(unavailableRetry), draining: fmt.Sprintf(
+			"waiting for version %s to be stored again, to see which kinds the controller manages; to go without, set spec.deletionPolicy to Abandon", p.Record.Revision.Version)}
+	}
+	return action.ReadFinalizing{Resources: rendering.MayFinalize}, findings{}
+}
+
 func (p *planner) classIsUsable() bool { return p.Choice.Resolver != nil && !p.Orphan }
 
 // tenantDrained reports whether a deletion has found that none of the tenant's objects needs the controller.
@@ -82,7 +104,9 @@ func (p *planner) tenantDrained() bool {
 	if !p.Deleting || !p.drains() {
 		return false
 	}
-	return len(situation.Manages(p.Class, p.Record)) == 0 || (p.Facts.Finalizing != nil && p.Facts.Finalizing.IsEmpty())
+	read, wait := p.kindsToDrain()
+	nothingToRead := len(read.Kinds)+len(read.Resources) == 0 && !wait.acts() && wait.draining == ""
+	return nothingToRead || (p.Facts.Finalizing != nil && p.Facts.Finalizing.IsEmpty())
 }
 
 // goesBeforeController picks the package's objects that are deleted while the controller still runs,

@@ -119,7 +119,7 @@ func (p *planner) needOf(object inventory.Object, live *inventory.Live) need {
 		return needsApply
 	case p.Unwatched[object.Key()]:
 		return needsWatch
-	case live == nil || live.Terminating || live.Fingerprint != object.Fingerprint:
+	case live == nil || live.Terminating || live.LeftOver || live.Fingerprint != object.Fingerprint:
 		return needsRepair
 	}
 	return needsNothing

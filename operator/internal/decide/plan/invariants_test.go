@@ -47,6 +47,11 @@ func (w *world) waveOf(t *tenant) int {
 	return policy.WaveOf(w.waves(), policy.Tenant{Namespace: t.name})
 }
 
+func (w *world) allows(version string) bool {
+	allowed, _ := channel.ParseAllowed(w.class.Spec.AllowedVersions)
+	return allowed.Contains(version)
+}
+
 func (w *world) noteRun(t *tenant, duration time.Duration) {
 	wave, pair := w.waveOf(t), t.pod.revision.Subjects()
 	if w.ran[wave] == nil {
@@ -228,8 +233,10 @@ func (w *world) checkChange(t *tenant, previous record.Revision, next *record.Co
 	if next.Attempt.Cause == record.CauseTenant {
 		return
 	}
-	// A sleeper gives its slot back with the same write, since it starts no pod.
-	if (next.Attempt.Slot == 0 && next.SlotReleased == t.record.SlotReleased) || policy.Rollout(w.class).Hold {
+	// A sleeper gives its slot back with the same write, since it starts no pod. Leaving an excluded
+	// version while nothing runs is no swap that anything could hold back.
+	idle := !w.allows(from.Version) && (t.record.RunState == record.Stopped || t.asleep())
+	if !idle && ((next.Attempt.Slot == 0 && next.SlotReleased == t.record.SlotReleased) || policy.Rollout(w.class).Hold) {
 		w.fail("rule 5: %s swaps for the class without a slot, or on hold", t.name)
 	}
 	position := w.waveOf(t)
@@ -239,7 +246,11 @@ func (w *world) checkChange(t *tenant, previous record.Revision, next *record.Co
 		})
 	}
 	wanted, _ := channel.ParseRange(t.context.Spec.Version)
-	_, pinned := wanted.Exact()
+	pin, pinned := wanted.Exact()
+	pinned = pinned && (w.allows(pin) || w.allows(from.Version))
+	if !w.allows(to.Version) && to.Version != from.Version {
+		w.fail("%s takes %s, which is excluded", t.name, to.Version)
+	}
 	if to.Version != from.Version && to.Version != ready && !pinned && !reached(to.Version) || to.Settings != from.Settings && !reached(to.Settings) {
 		w.fail("rule 5: %s takes %v, which has not reached its wave", t.name, to)
 	}
@@ -263,7 +274,9 @@ func (w *world) checkStart(t *tenant, seen *record.Class) {
 		w.fail("%s starts beside a pod", t.name)
 	case t.context.Spec.Paused || meta.IsStatusConditionTrue(t.context.Status.Conditions, v1alpha1.ConditionPaused):
 		w.fail("%s starts while it is paused or says so", t.name)
-	case seen.Halted(version) && good != nil && version != t.record.ReadyVersion && version != good.Version && t.record.Revision.Digest != "":
+	case t.record.RunState == record.Stopped && t.context.DeletionTimestamp == nil && !w.allows(version):
+		w.fail("%s starts %s again, which is excluded", t.name, version)
+	case seen.Halted(version) && good != nil && w.allows(good.Version) && version != t.record.ReadyVersion && version != good.Version && t.record.Revision.Digest != "":
 		w.fail("%s starts %s, which is halted and new to it", t.name, version)
 	}
 }

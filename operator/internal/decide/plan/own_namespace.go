@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
@@ -9,6 +10,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/namespaces"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -17,26 +19,38 @@ func (p *planner) hasOwnNamespace() bool {
 	return p.Class != nil && policy.NamespacePerCopy(p.Class) && p.OwnNamespace != nil && p.Namespace.GetUID() != ""
 }
 
-// guardsNamespace is false for plain packages, which have always used whatever namespace they found.
-func (p *planner) guardsNamespace() bool { return policy.Format(p.Class) != channel.Plain }
-
 // unadoptedNamespace says why the copy may not use its namespace, which may hold somebody else's keys.
 func (p *planner) unadoptedNamespace() *conditions.Obstacle {
-	if !p.hasOwnNamespace() || !p.guardsNamespace() || namespaces.BelongsTo(p.OwnNamespace, p.Class.Name, p.Namespace) {
+	if !p.hasOwnNamespace() || namespaces.BelongsTo(p.OwnNamespace, p.Class.Name, p.Namespace) || p.ranBeforeAdoption() {
 		return nil
 	}
 	name, why := p.OwnNamespace.Name, "Stagger did not create it for this Context"
-	if p.OwnNamespace.Annotations[namespaces.TenantUIDAnnotation] == "" {
-		if p.packageCreatedNamespace() {
-			return nil
-		}
-	} else if p.OwnNamespace.Annotations[namespaces.CreatedForAnnotation] == p.Class.Name {
-		why = "Stagger created it for an earlier namespace called " + p.Context.Namespace
+	switch owner, ofCopy := namespaces.OwnerOf(p.OwnNamespace); {
+	case !ofCopy && p.packageCreatedNamespace():
+		return nil
+	case owner != p.Ownership.Owner || !ofCopy:
+	case p.OwnNamespace.DeletionTimestamp != nil || p.OwnNamespace.Annotations[namespaces.KeptAnnotation] == "":
+		return conditions.Waiting(v1alpha1.ReasonStarting, fmt.Sprintf(
+			"waiting for the controller's namespace %s to be deleted, because it is that of an earlier namespace called %s", name, p.Context.Namespace))
+	default:
+		why = "it was that of an earlier namespace called " + p.Context.Namespace
 	}
 	return conditions.Stall(v1alpha1.ReasonNamespaceNotAdopted, fmt.Sprintf(
 		"the controller's namespace %[1]s may hold somebody else's keys, because %[2]s; an admin can delete it, "+
 			"or hand it to this tenant by setting adopt: true on the class and running: kubectl annotate namespace %[1]s %[3]s=%[4]s",
 		name, why, v1alpha1.AdoptAnnotation, p.Class.Name))
+}
+
+// predatesAdoption is true for a record from when a plain package used whatever namespace it found.
+func (p *planner) predatesAdoption() bool {
+	return p.Record != nil && !p.Record.NamespaceChecked && policy.Format(p.Class) == channel.Plain
+}
+
+// ranBeforeAdoption is true if such a record's controller is in the namespace already.
+func (p *planner) ranBeforeAdoption() bool {
+	return p.predatesAdoption() && slices.ContainsFunc(p.Record.Objects, func(object inventory.Object) bool {
+		return object.Applied && object.Namespace == p.ControllerNamespace
+	})
 }
 
 // packageCreatedNamespace is true for a package that ships its own Namespace, once Stagger has applied that.
@@ -58,16 +72,17 @@ func (p *planner) markNamespace(findings) findings {
 	writable := !p.HandsOff() && !p.Facts.MarkedNamespace && live.DeletionTimestamp == nil && p.classIsUsable()
 	mark := action.MarkNamespace{Live: live, Edit: namespaces.EditOf(live, namespaces.For(live.Name, p.Class, p.Namespace))}
 	switch obstacle := p.unadoptedNamespace(); {
+	case obstacle == nil && writable && !mark.Edit.Empty():
+		return do(mark)
+	case obstacle == nil && mark.Edit.Empty() && p.predatesAdoption():
+		return p.save(nil, func(next *record.Context) { next.NamespaceChecked = true })
 	case obstacle == nil:
-		// The namespaces of a plain class that asks for no labels stay as they are.
-		needsLabels := namespaces.NeedsLabels(live, p.Class) || (len(p.Class.Spec.NamespaceLabels) > 0 && p.packageCreatedNamespace())
-		if writable && !mark.Edit.Empty() && (p.guardsNamespace() || needsLabels) {
-			return do(mark)
-		}
 	case writable && p.Class.Spec.Adopt && live.Annotations[v1alpha1.AdoptAnnotation] == p.Class.Name:
 		mark.Event = &action.Event{Reason: action.EventAdopted, Message: "Adopted the namespace " + live.Name}
 		return do(mark)
 	case p.Stopped():
+	case !obstacle.Stalls:
+		return findings{activity: obstacle}
 	default:
 		return findings{stall: obstacle, await: &inventory.Ref{APIVersion: "v1", Kind: inventory.Namespace.Kind, Name: live.Name}}
 	}

@@ -42,13 +42,14 @@ func (p *planner) irreplaceable(object inventory.Object) bool {
 	return object.IsCustom() && !object.IsScaledObject()
 }
 
-// awaitsFinalizer reports whether an object of Stagger's has a finalizer that somebody else must clear.
+// awaitsFinalizer reports whether an object of Stagger's has a finalizer that somebody else must clear
+// before it can go. One that is kept does not go.
 func (p *planner) awaitsFinalizer(object inventory.Object) bool {
 	live := p.Live[object.Key()]
 	if found, read := p.Facts.Found[object.Key()]; read {
 		live = found
 	}
-	return live != nil && p.Ownership.Covers(object, live) &&
+	return live != nil && !live.MustKeep() && p.Ownership.Covers(object, live) &&
 		slices.ContainsFunc(live.Finalizers, func(finalizer string) bool { return !object.MayClear(finalizer) })
 }
 

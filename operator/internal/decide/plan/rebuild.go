@@ -29,7 +29,7 @@ func (p *planner) rebuildRecord(findings) findings {
 	applied := p.Workloads[i].Live.Version
 	next := &record.Context{
 		Revision: record.Revision{Version: applied}, ReadyVersion: cmp.Or(status.CurrentVersion, applied), Objects: p.Unrecorded,
-		Request: p.Choice.Request, Spec: p.Choice.Spec, ReconcileToken: p.ReconcileToken(),
+		Request: p.Choice.Request, Spec: p.Choice.Spec, ReconcileToken: p.ReconcileToken(), NamespaceChecked: true,
 	}
 	if good := status.LastKnownGood; good != nil {
 		next.LastKnownGood = &record.Revision{Version: good.Version, Settings: good.Settings}

@@ -30,7 +30,7 @@ func TestRandomHistories(t *testing.T) {
 			t.Parallel()
 			w := randomWorld(t, uint64(seed))
 			// Each kind of event excuses something, so half of the histories do without it.
-			events := eventKinds{accidents: seed&1 > 0, tenants: seed&2 > 0, approvals: seed&4 > 0}
+			events := eventKinds{accidents: seed&1 > 0, tenants: seed&2 > 0, approvals: seed&4 > 0, exclusions: seed&32 > 0}
 			for range 150 {
 				w.randomStep(events)
 			}
@@ -81,7 +81,7 @@ func randomWorld(t *testing.T, seed uint64) *world {
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-type eventKinds struct{ accidents, tenants, approvals bool }
+type eventKinds struct{ accidents, tenants, approvals, exclusions bool }
 
 func (w *world) randomStep(events eventKinds) {
 	t := pick(w.random, w.tenants...)
@@ -107,6 +107,8 @@ func (w *world) randomStep(events eventKinds) {
 		}
 	case n < 84:
 		w.restart(pick(w.random, 0, 0, 3*deadline))
+	case n < 86 && events.exclusions:
+		w.allow(pick(w.random, "", "!="+pick(w.random, w.versions...), "!="+pick(w.random, w.versions...), ">="+pick(w.random, w.versions...)))
 	case n < 91:
 		w.adminEdits(events.approvals)
 	case n < 97 && events.tenants:
@@ -208,7 +210,7 @@ func (w *world) mendEverything() {
 			w.tenantRetries(t) // the very same edit may have failed for want of quota
 		}
 	}
-	w.class.Spec.Rollout.Hold = false
+	w.class.Spec.Rollout.Hold, w.class.Spec.AllowedVersions = false, ""
 	settings, version := w.changeSettings(sound, true), w.release(sound)
 	for i, wave := range w.waves() {
 		// After a loss, nobody knows that the wave before was always empty.

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"fmt"
+
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
@@ -69,6 +71,11 @@ func (p *planner) replicasRepair(w situation.Workload) *repair.Repair {
 
 // clearToStart sees to what must be true before any of the workloads gets a pod.
 func (p *planner) clearToStart(workloads []situation.Workload) (_ findings, cleared bool) {
+	// A deletion may need the controller, and takes no other version for that.
+	if p.WasStopped() && p.OnExcludedVersion() && !p.Deleting {
+		return findings{stall: conditions.Stall(v1alpha1.ReasonVersionNotAllowed, fmt.Sprintf(
+			"version %s does not start again, because the class's allowedVersions excludes it; the controller starts once an allowed version has reached its wave", p.Record.Revision.Version))}, false
+	}
 	if p.WasStopped() || p.PublishedPaused() || p.Record.ReadyVersion == "" || p.Record.LastWakeUp != nil {
 		if p.Facts.MayStart == nil {
 			return do(action.AskToStart{}), false

@@ -13,7 +13,7 @@ func (p *planner) syncRecord(findings) findings {
 	}
 	unused := p.hasUnusedSlot()
 	unnoted := p.Choice.Settled && !p.Orphan && (p.Record.Spec != p.Choice.Spec || p.Record.Request != p.Choice.Request)
-	manages := p.Class != nil && len(p.Class.Spec.Manages)+len(p.Record.ClassManages) > 0 && !reflect.DeepEqual(p.Class.Spec.Manages, p.Record.ClassManages)
+	manages := p.Class != nil && !reflect.DeepEqual(p.Class.Spec.Manages, p.Record.ClassManages)
 	if !unused && !unnoted && !manages {
 		return findings{}
 	}

@@ -13,7 +13,7 @@ import (
 // take records the intent to run a revision. Every write that follows is derived from the record.
 // attempt has the slot and the baseline, if the swap has those.
 func (p *planner) take(o situation.Option, rendering action.Rendering, attempt record.Attempt) findings {
-	next := &record.Context{ReconcileToken: p.ReconcileToken(), Ignore: p.ignoreHash(), ClassManages: p.Class.Spec.Manages}
+	next := &record.Context{ReconcileToken: p.ReconcileToken(), Ignore: p.ignoreHash(), ClassManages: p.Class.Spec.Manages, NamespaceChecked: true}
 	if p.Record != nil {
 		next = p.Record.Clone()
 	}

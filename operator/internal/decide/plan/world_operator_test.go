@@ -28,6 +28,7 @@ import (
 func (w *world) decide() {
 	before := w.record()
 	next := before.Clone()
+	next.ControllerNamespace = "controllers"
 	next.Catalog = record.Catalog{Channels: map[string][]string{"stable": w.versions}, Versions: w.versions, Enumerable: true, Packages: map[string]record.Package{}}
 	for _, version := range w.versions {
 		next.Catalog.Packages[version] = record.Package{Digest: "digest-" + version}
@@ -79,7 +80,10 @@ func (w *world) pass(t *tenant, writesLeft int) {
 	for _, id := range w.stored {
 		observed.Overrides[id] = nil
 	}
-	observed.Gate = gate.Evaluate(gate.Input{Context: t.context, Namespace: namespace, Class: w.class}, w.now)
+	if w.classGone {
+		observed.Class, observed.ClassRecord, observed.ControllerNamespace = nil, nil, ""
+	}
+	observed.Gate = gate.Evaluate(gate.Input{Context: t.context, Namespace: namespace, Class: observed.Class}, w.now)
 	for range 100 {
 		observed.Context, observed.Record, observed.Live, observed.Pods = t.context, t.record, map[inventory.Key]*inventory.Live{}, t.pods()
 		if t.workload != nil {
@@ -135,6 +139,8 @@ func (w *world) gather(t *tenant, step action.Action, facts *action.Facts) bool 
 		facts.Managed = t.snapshot()
 	case action.ReadFinalizing:
 		facts.Finalizing = &action.Finalizing{}
+	case action.KeepFailedLog:
+		facts.KeptLog = new(false)
 	case action.AskToStart:
 		facts.MayStart = new(true)
 	default:

@@ -51,6 +51,12 @@ func (w *world) useSettings(id string) {
 	w.editClass("admin sets %s with flaw %d, patched %t", id, w.flaws[id], w.patched[id])
 }
 
+// allow sets allowedVersions.
+func (w *world) allow(versions string) {
+	w.class.Spec.AllowedVersions = versions
+	w.editClass("admin allows %q", versions)
+}
+
 func (w *world) approve(wave, subject string) {
 	w.class.Spec.Rollout.Approved = append(w.class.Spec.Rollout.Approved, v1alpha1.Approval{Wave: wave, Version: subject})
 	w.asked("admin approves %s for %s", subject, wave)

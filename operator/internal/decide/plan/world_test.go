@@ -46,8 +46,10 @@ type world struct {
 	now, leadingSince time.Time
 	log               []string
 
-	class    *v1alpha1.ControllerClass
-	versions []string
+	class *v1alpha1.ControllerClass
+	// classGone hides the class from the Contexts, as after a deletion by force.
+	classGone bool
+	versions  []string
 	// settings is the class's present id, and stored every id that it has had.
 	settings string
 	stored   []string

@@ -34,7 +34,7 @@ func Status(r Report, now time.Time) (_ v1alpha1.ControllerClassStatus, settled 
 	status := v1alpha1.ControllerClassStatus{
 		ObservedGeneration: r.Class.Generation, Contexts: int32(len(r.Members)), Versions: countVersions(r.Members), Rollouts: r.Rollouts,
 		SharedVersion: r.Record.Shared.From.Version, LastHandledReconcile: r.Record.Catalog.ReconcileToken, LastHandledRetry: r.Record.RetryToken,
-		Halts: listHalts(r.Record), Warnings: r.Record.Shared.Warnings,
+		ControllerNamespace: policy.ControllerNamespace(r.Class), Halts: listHalts(r.Record), Warnings: r.Record.Shared.Warnings,
 	}
 	// A version counts as released only once its shared objects have been accepted.
 	for _, version := range r.Record.ReleasedVersions() {
@@ -135,6 +135,9 @@ func (r Report) state(source conditions.State, now time.Time) conditions.State {
 	}
 	if r.Err != nil {
 		return conditions.Working(v1alpha1.ReasonRetrying, r.Err.Error())
+	}
+	if shared.Leak != "" {
+		return conditions.Stalled(v1alpha1.ReasonCopiesNotIsolated, "the class takes no new version or tenant, because "+shared.Leak)
 	}
 	if stall, stalled := r.rolloutStall(); stalled && !r.SourcePending {
 		return stall

@@ -140,7 +140,14 @@ func (p *planner) try(head, settings string) (state record.Shared, _ obstacle) {
 	if stop.exists() {
 		return state, stop
 	}
-	warnings := from.Warnings
+	if stop := p.judge(from, settings); stop.exists() {
+		return state, stop
+	}
+	leak, action := p.leakInPlace(settings)
+	if action != nil {
+		return state, obstacle{action: action}
+	}
+	warnings := warningsOf(from)
 	// A version without shared objects leaves them to the last that had some.
 	prunes := !from.Empty()
 	if last := cmp.Or(p.unlessHalted(p.State.From.Version), p.unlessHalted(p.State.Good.Version)); from.Empty() && last != "" {
@@ -165,9 +172,7 @@ func (p *planner) try(head, settings string) (state record.Shared, _ obstacle) {
 		return state, stop
 	}
 
-	if next != state.From || head != state.Head {
-		state.Warnings = warnings
-	}
+	state.Warnings, state.Leak = warnings, leak
 	if next != state.From {
 		state.From, state.Since = next, p.now.UTC()
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/render"
+	"github.com/stagger-operator/stagger/operator/internal/render/check"
 )
 
 // Version is one version's shared objects, rendered with one set of settings.
@@ -27,8 +28,8 @@ type Version struct {
 	Namespace string
 	// Ignored gives the fields of an object that the class leaves to others.
 	Ignored func(*unstructured.Unstructured) inventory.Ignored
-	// Warnings are what package check finds in the whole version.
-	Warnings []string
+	// Findings are about the whole version.
+	Findings check.Report
 	// Complete is true for a chart or a base, which has no shared objects only if it needs none.
 	Complete bool
 	// Released is true for the newest of a channel. The admin chose it, so it may bring objects

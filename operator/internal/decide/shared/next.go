@@ -7,6 +7,7 @@
 //   - next.go: is there anything to decide?
 //   - recover.go: has the record been lost?
 //   - choose.go: which version and settings are tried, in which order, and which is accepted?
+//   - findings.go: which errors of the check refuse them?
 //   - others.go: what do the other versions in use need?
 //   - crds.go, objects.go and webhooks.go: which objects need a write, and what stands against it?
 //   - write.go: check every write, and apply them in order.
@@ -81,19 +82,14 @@ func (p *planner) inputs() string {
 	inputs := []any{
 		p.Heads, p.Settings, p.Needed, catalog.Packages, p.Record.Halts, p.Record.RetryToken,
 		spec.AcceptCRDChanges, spec.Adopt, spec.Ignore, catalog.ReconcileToken, classes,
-	}
-	// The rest is added only where it applies, so that the usual hash is that of earlier releases.
-	if versions := p.candidateVersions(); !slices.Equal(versions, p.Heads) {
-		inputs = append(inputs, versions)
+		spec.ControllerNamespace, p.candidateVersions(), policy.Rollout(p.Class).Hold,
 	}
 	for _, version := range slices.Concat(p.Heads, p.Needed) {
 		if policy.LacksSignature(p.Class, catalog, version) {
 			inputs = append(inputs, "unverified", version)
 		}
 	}
-	if policy.Rollout(p.Class).Hold {
-		inputs = append(inputs, "hold")
-	}
+
 	for _, name := range p.siblings() {
 		state := p.OtherClasses[name].Record.Shared
 		inputs = append(inputs, state.From, state.Covers)
@@ -123,6 +119,7 @@ func (p *planner) decided(state record.Shared, accepted bool) Action {
 	if state.Trouble == nil {
 		state.Trouble, _ = p.repairs().Conflict(p.now)
 	}
+	state.OtherCRDs = p.otherCRDs(state.Objects)
 	state.Provisional = slices.ContainsFunc(slices.Collect(maps.Values(p.Facts.Rendered)), func(rendering Rendering) bool { return rendering.Provisional })
 	if worthRetrying(state) {
 		memory.RetryDelay = min(max(firstRetry, 2*memory.RetryDelay), slowestRetry)

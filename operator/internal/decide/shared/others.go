@@ -46,7 +46,11 @@ func (p *planner) otherVersions(from Version, head, settings string) (otherVersi
 		case inUse >= 0 || version == head:
 			others.running = append(others.running, other)
 		default:
-			if stop := p.checkCRDsServe(other, from); stop.action != nil {
+			stop := p.judge(other, settings)
+			if !stop.exists() {
+				stop = p.checkCRDsServe(other, from)
+			}
+			if stop.action != nil {
 				return others, stop
 			} else if stop.refusal != nil {
 				others.refused[version] = stop.refusal

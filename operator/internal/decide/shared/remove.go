@@ -30,7 +30,7 @@ func (p *planner) prune(state record.Shared, plan plan) (_ record.Shared, action
 	return state, action
 }
 
-// takeDown removes the shared objects of a deleted class, except those that hold data. It has
+// takeDown removes the shared objects of a deleted class. Those that hold data are only let go. It has
 // finished once the state of Done has no Finalizing.
 func (p *planner) takeDown() Action {
 	objects := p.State.Objects
@@ -42,7 +42,7 @@ func (p *planner) takeDown() Action {
 	}
 	done := Done{State: p.State}
 	var action Action
-	if done.State.Finalizing, action = p.remove(slices.DeleteFunc(slices.Clone(objects), inventory.Object.HoldsData)); action != nil {
+	if done.State.Finalizing, action = p.remove(slices.DeleteFunc(slices.Clone(objects), isCRD)); action != nil {
 		return action
 	}
 	if done.State.Finalizing != "" {
@@ -50,6 +50,8 @@ func (p *planner) takeDown() Action {
 	}
 	return done
 }
+
+func isCRD(object inventory.Object) bool { return object.Key().GroupKind == inventory.CRD }
 
 // remove deletes objects, and leaves those that another class uses. Without an action, it says
 // what the rest waits for, if anything is left.
@@ -84,7 +86,7 @@ func (p *planner) finalizeFirst(objects []inventory.Object) (finalizing string, 
 		case !object.IsCustom() || object.Borrowed || p.Facts.Postponed[object.Key()] != "":
 		case !known:
 			return "", Lookup{[]inventory.Ref{object.Ref}}
-		case live == nil || len(live.Finalizers) == 0 || !(inventory.Ownership{Owner: p.owner()}).Covers(object, live):
+		case live == nil || len(live.Finalizers) == 0 || live.MustKeep() || !(inventory.Ownership{Owner: p.owner()}).Covers(object, live):
 		case !live.Terminating:
 			return "", Delete{object}
 		case p.now.Before(live.DeletedAt.Add(policy.Deadline(p.Class))):

@@ -46,6 +46,8 @@ type Option struct {
 	Edit string
 	// Forced is true for leaving an excluded version.
 	Forced bool
+	// ReplacesPin is true if it is not what the tenant has asked for, so that the tenant's windows still say when.
+	ReplacesPin bool
 	// Honours is true if it meets all that the tenant asks.
 	Honours bool
 }
@@ -103,6 +105,13 @@ func (s *Situation) classObstacle() *conditions.Obstacle {
 	if s.ClassRecord == nil {
 		return version.ClassNotReady(s.Class.Name)
 	}
+	switch isNew := s.Record == nil && len(s.Workloads) == 0; {
+	case isNew && s.ClassRecord.ControllerNamespace == "":
+		return version.ClassNotReady(s.Class.Name)
+	case isNew && s.ClassRecord.Shared.Leak != "":
+		return conditions.Stall(v1alpha1.ReasonCopiesNotIsolated, fmt.Sprintf(
+			"class %s takes no new tenant, because its copies can reach each other's data; its status tells an admin what to do", s.Class.Name))
+	}
 	return nil
 }
 
@@ -130,15 +139,17 @@ func (c *Choice) offerChanges(s *Situation, resolved version.Resolution) {
 	c.EditPending = len(c.Options) > 0 || (ownRequest && resolved.Version != current.Version)
 	c.Settled = !c.EditPending && resolved.Version != ""
 
-	to := resolved.Version
+	to, replacesPin := resolved.Version, false
 	if (ownRequest && to != current.Version) || to == "" {
 		to = ""
 		if excluded {
-			earlier := c.Resolver.Resolve(s.Record.Request)
-			to, c.Needs = earlier.Version, append(c.Needs, earlier.Needs...)
+			to, replacesPin = c.leaveExcluded(s, resolved)
 		}
 	}
-	byClass := Option{Cause: record.CauseClass, Forced: excluded, Honours: !ownRequest && !ownValues && to != ""}
+	if !ownRequest && c.Request == s.Record.Request && c.Resolver.Excludes(c.Request) {
+		c.explainVoidPin(s, excluded)
+	}
+	byClass := Option{Cause: record.CauseClass, Forced: excluded, ReplacesPin: replacesPin, Honours: !ownRequest && !ownValues && to != ""}
 	c.offer(s, byClass, to, settingsFor(to), keptValues)
 	if to != current.Version {
 		c.offer(s, Option{Cause: record.CauseClass}, current.Version, settingsFor(current.Version), keptValues)

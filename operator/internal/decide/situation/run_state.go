@@ -1,6 +1,8 @@
 package situation
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
@@ -59,10 +61,25 @@ func (s *Situation) whyStopped() *gate.Cause {
 		return s.Gate.Stop
 	case s.orphanStops():
 		return &gate.Cause{Reason: v1alpha1.ReasonPaused, Message: "its Context is gone"}
+	case s.Class == nil && s.stoppedByStagger():
+		// The class may have taken a pause with it, and nobody can tell any more.
+		return &gate.Cause{Reason: v1alpha1.ReasonClassNotFound, ByAdmin: true,
+			Message: "ControllerClass " + s.Context.Name + " is gone, and a stopped controller does not start without it; ask an admin to create the class again"}
 	case notRunning:
 		return s.Gate.BrokenWindow
 	}
 	return nil
+}
+
+// stoppedByStagger is also true between the scale-down of a stop and its note in the record.
+func (s *Situation) stoppedByStagger() bool {
+	if s.Record == nil || s.WasStopped() {
+		return s.WasStopped()
+	}
+	onItsWayUp := s.Record.Sleep != nil || s.Record.LastWakeUp != nil || s.Attempt().NotYetReady() || s.RestartPending()
+	return !onItsWayUp && !s.Removing() && slices.ContainsFunc(s.Workloads, func(w Workload) bool {
+		return w.Live != nil && w.AtZero() && w.Live.Scale.ScaledBy == "" && w.Workload.Replicas > 0
+	})
 }
 
 // PublishedPaused reports whether status says Paused=True.

@@ -85,17 +85,27 @@ func (s *Situation) LiveOf(key inventory.Key) *inventory.Live {
 
 // Manages gives the kinds that a Context's controller reconciles, or nil while they are not known.
 func Manages(class *v1alpha1.ControllerClass, stored *record.Context) []v1alpha1.ManagedKind {
-	switch {
-	case class != nil && len(class.Spec.Manages) > 0:
-		return class.Spec.Manages
+	switch listed := ListedByClass(class, stored); {
+	case listed != nil:
+		return listed
 	case stored == nil || stored.Rebuilding() && stored.Manages == nil:
 		return nil
-	case class == nil && len(stored.ClassManages) > 0:
-		return stored.ClassManages
 	case stored.Manages == nil:
 		return []v1alpha1.ManagedKind{}
 	}
 	return stored.Manages
+}
+
+// ListedByClass gives the class's own list of managed kinds, which the record keeps for when the class
+// is gone. It is nil if the class has none, and empty if the class says that there are no such kinds.
+func ListedByClass(class *v1alpha1.ControllerClass, stored *record.Context) []v1alpha1.ManagedKind {
+	switch {
+	case class != nil:
+		return class.Spec.Manages
+	case stored != nil:
+		return stored.ClassManages
+	}
+	return nil
 }
 
 // ReconcileToken is the value of the reconcile annotation.

@@ -54,7 +54,7 @@ func (s *Situation) RestartPending() bool {
 func (s *Situation) findUnrecorded() (objects []inventory.Object) {
 	for key, live := range s.Live {
 		// A record may let go of other objects that stay in the cluster, but never of a workload.
-		if !live.Managed || key.GroupKind == inventory.ReplicaSet || live.HoldsData() || (s.Record != nil && (live.Scale == nil || inventory.Index(s.Record.Objects, key) >= 0)) {
+		if !live.Managed || live.LeftOver || key.GroupKind == inventory.ReplicaSet || live.HoldsData() || (s.Record != nil && (live.Scale == nil || inventory.Index(s.Record.Objects, key) >= 0)) {
 			continue
 		}
 		own := live.Namespace == s.ControllerNamespace || live.Namespace == s.Context.Namespace || live.Namespace == ""

@@ -158,7 +158,7 @@ func (s writer) whyStalled(found Findings) *conditions.Obstacle {
 	if s.Deleting {
 		return nil
 	}
-	if s.Stopped() && (s.Run.Cause.Reason == v1alpha1.ReasonNamespaceNotSelected || s.Run.Cause.Reason == v1alpha1.ReasonInvalidClass) {
+	if s.Stopped() && slices.Contains([]string{v1alpha1.ReasonNamespaceNotSelected, v1alpha1.ReasonInvalidClass, v1alpha1.ReasonClassNotFound}, s.Run.Cause.Reason) {
 		return conditions.Stall(s.Run.Cause.Reason, s.Run.Cause.Message)
 	}
 	if cause := cmp.Or(s.Gate.BrokenWindow, s.Gate.Problem, s.MarkerProblem); cause != nil {

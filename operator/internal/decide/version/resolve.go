@@ -176,8 +176,9 @@ func (r Resolver) unusable(version string, pinned bool) *conditions.Obstacle {
 		return conditions.Waiting(v1alpha1.ReasonVerificationFailed, fmt.Sprintf(
 			"version %s has no signature that class %s accepts; the class's status says more", version, r.class.Name))
 	case refusal != nil:
-		// A tenant that only follows a channel has nothing to do about a refused CRD.
-		stalls := !refusal.IsHold() && (pinned || r.applied == "" || refusal.Reason != v1alpha1.ReasonCRDChangeRefused)
+		// A tenant that only follows a channel has nothing to do about what only an admin can decide.
+		forAdmin := refusal.Reason == v1alpha1.ReasonCRDChangeRefused || refusal.Reason == v1alpha1.ReasonCopiesNotIsolated
+		stalls := !refusal.IsHold() && (pinned || r.applied == "" || !forAdmin)
 		return &conditions.Obstacle{Reason: refusal.Reason, Message: fmt.Sprintf("version %s: %s", version, refusal.Message), Stalls: stalls}
 	case r.applied == "" && shared.NotReady != "" && shared.Good.Version != "" && shared.From.Version != shared.Good.Version &&
 		channel.Compare(version, shared.From.Version) >= 0 && channel.Compare(version, shared.Good.Version) > 0:

@@ -44,6 +44,8 @@ type Request struct {
 	// OwnWebhooks are the webhook configurations of the same package. One of their webhooks that
 	// cannot be called does not block this write, which may be what brings its server back.
 	OwnWebhooks []inventory.Ref
+	// TenantUID is set for an object in a place that a later tenant of the same name would use too.
+	TenantUID types.UID
 }
 
 // Result is an object after an apply.
@@ -116,6 +118,9 @@ func (a *Applier) apply(ctx context.Context, request Request) (Result, error) {
 	default:
 		return Result{}, request.Ownership.Conflict(live)
 	}
+	if refusal := request.Ownership.InheritsFromAnotherTenant(live, request.TenantUID); refusal != nil && request.TenantUID != "" {
+		return Result{}, refusal
+	}
 	switch {
 	case request.Live == nil && request.Replicas != nil && !request.DryRun:
 		return Result{}, &UnseenError{live}
@@ -123,6 +128,12 @@ func (a *Applier) apply(ctx context.Context, request Request) (Result, error) {
 		return Result{Live: live}, nil
 	case live.Terminating:
 		return a.replace(ctx, request, live)
+	}
+	if live.LeftOver && !request.DryRun {
+		var err error
+		if live, err = a.takeBack(ctx, live); err != nil {
+			return Result{}, err
+		}
 	}
 	result, err := a.update(ctx, request, live)
 	if isImmutable(err) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -83,6 +84,32 @@ func readManagers(entries []metav1.ManagedFieldsEntry, workload bool) managers {
 	}
 	result.fingerprint = hex.EncodeToString(digest.Sum(nil)[:8])
 	return result
+}
+
+// othersHoldKeys reports whether a ConfigMap or Secret has a key whose value is not the one that
+// Stagger applied. Without managed fields nobody can tell, so it says yes.
+func othersHoldKeys(entries []metav1.ManagedFieldsEntry) bool {
+	own, others := fieldpath.NewSet(), fieldpath.NewSet()
+	for _, entry := range entries {
+		if isOwnApply(entry) {
+			own = fieldsOf(entry)
+		} else if isForeign(entry) {
+			others = others.Union(fieldsOf(entry))
+		}
+	}
+	others = others.Difference(own)
+	return len(entries) == 0 || slices.ContainsFunc([]string{"data", "binaryData"}, func(field string) bool {
+		keys := others.WithPrefix(fieldpath.PathElement{FieldName: &field})
+		return !keys.Empty()
+	})
+}
+
+// CreatedNamespace tells a namespace that Stagger created from one that it adopted. The API server
+// adds the label with the name to the request that creates a namespace, so the creator holds it.
+func CreatedNamespace(namespace metav1.Object) bool {
+	return slices.ContainsFunc(namespace.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == FieldManager && fieldsOf(entry).Has(fieldpath.MakePathOrDie("metadata", "labels", corev1.LabelMetadataName))
+	})
 }
 
 // heldFields are the fields of one manager that count towards a fingerprint.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -41,6 +42,7 @@ func reduce(kind schema.GroupVersionKind, object client.Object) *inventory.Live 
 		Package: annotations[inventory.PackageAnnotation], Content: annotations[inventory.ContentAnnotation], OfferedTo: annotations[v1alpha1.AdoptAnnotation],
 		Terminating: object.GetDeletionTimestamp() != nil, Finalizers: object.GetFinalizers(),
 		PausedReplicas: annotations[pausedReplicasAnnotation] != "", PausedByStagger: annotations[pausedByStaggerAnnotation] != "",
+		Keep: inventory.AsksToBeKept(annotations), LeftOver: labels[v1alpha1.LeftOverLabel] != "", LeftBy: types.UID(annotations[inventory.TenantUIDAnnotation]),
 	}
 	if live.Terminating {
 		live.DeletedAt = object.GetDeletionTimestamp().Time
@@ -56,6 +58,8 @@ func reduce(kind schema.GroupVersionKind, object client.Object) *inventory.Live 
 	}
 	owned := readManagers(object.GetManagedFields(), ref.IsWorkload())
 	live.Fingerprint, live.Managed, live.CoManaged = owned.fingerprint, owned.managed, owned.coManaged
+	// The copy of a tenant's Secret holds nothing that the tenant does not have.
+	live.Filled = ref.IsConfiguration() && owned.coManaged && annotations[inventory.TenantSecretAnnotation] == "" && othersHoldKeys(object.GetManagedFields())
 	if live.Scale != nil {
 		live.Scale.ScaledBy = owned.scaledBy
 	}

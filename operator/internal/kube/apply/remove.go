@@ -3,91 +3,104 @@ package apply
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
-// Remove deletes a recorded object, unless it holds data or has become somebody else's.
-func (a *Applier) Remove(ctx context.Context, owner inventory.Owner, entry inventory.Object) error {
+// Removal is some recorded objects that their owner no longer wants.
+type Removal struct {
+	Owner inventory.Owner
+	// TenantUID is that of the owner's namespace. It is empty for a class, and for a namespace that is gone.
+	TenantUID types.UID
+	// Objects are deleted in order.
+	Objects []inventory.Object
+}
+
+// Remove deletes the objects, except those that hold data or have become somebody else's. It gives
+// what it has marked as left over, even if it fails later.
+func (a *Applier) Remove(ctx context.Context, removal Removal) (kept []inventory.Ref, _ error) {
+	var entries []inventory.Object
+	var owned []*inventory.Live
+	for _, entry := range removal.Objects {
+		live, err := a.findOwn(ctx, removal.Owner, entry)
+		if err != nil {
+			return nil, fmt.Errorf("reading %s: %w", entry.Ref, err)
+		} else if live == nil {
+			continue
+		}
+		entries, owned = append(entries, entry), append(owned, live)
+	}
+	kept, err := a.keepDependents(ctx, removal, owned)
+	if err != nil {
+		return kept, err
+	}
+	for i, live := range owned {
+		if !live.MustKeep() {
+			err = a.delete(ctx, entries[i], live, propagationFor(live.Ref))
+		} else if err = a.leave(ctx, removal, entries[i], live); err == nil && !live.LeftOver && isMarkable(live.Ref) {
+			kept = append(kept, live.Ref)
+		}
+		if err != nil {
+			return kept, fmt.Errorf("deleting %s: %w", live.Ref, err)
+		}
+	}
+	return kept, nil
+}
+
+// findOwn gives nil for an object that is gone or somebody else's.
+func (a *Applier) findOwn(ctx context.Context, owner inventory.Owner, entry inventory.Object) (_ *inventory.Live, err error) {
 	if entry.Borrowed {
-		return nil
+		return nil, nil
 	}
 	live := a.Get(entry.Key())
-	if live == nil {
-		var err error
-		if live, err = a.Lookup(ctx, entry.Ref); live == nil {
-			return err
-		}
+	// A watch may not show yet that somebody has asked to keep a custom resource.
+	if live == nil || entry.IsCustom() {
+		live, err = a.Lookup(ctx, entry.Ref)
 	}
-	if !(inventory.Ownership{Owner: owner}).Covers(entry, live) {
-		return nil
+	if live == nil || !(inventory.Ownership{Owner: owner}).Covers(entry, live) {
+		return nil, err
 	}
-	// Garbage collection would take the claims that the object owns. Controllers make their own
-	// workload, configuration or custom resources the owner, so roles and accounts are spared the request.
-	if !live.Terminating && !entry.HoldsData() && !entry.GrantsAccess() {
-		if err := a.disown(ctx, live, claimKind); err != nil {
-			return err
-		}
-	}
-	return a.delete(ctx, entry, live, metav1.DeletePropagationBackground)
+	return live, nil
 }
 
 // delete takes off the finalizers that Stagger may clear, and no others.
 func (a *Applier) delete(ctx context.Context, entry inventory.Object, live *inventory.Live, propagation metav1.DeletionPropagation) error {
-	others := slices.DeleteFunc(slices.Clone(live.Finalizers), func(finalizer string) bool {
-		return entry.MayClear(finalizer) && !isKubernetesOwn(finalizer)
-	})
+	others := othersFinalizers(entry, live)
 	err := a.inServedVersion(live.Ref, func(ref inventory.Ref) error {
+		unchanged := client.Preconditions{UID: &live.UID}
 		if len(others) < len(live.Finalizers) {
 			if err := a.patchMetadata(ctx, named(ref), map[string]any{"resourceVersion": live.ResourceVersion, "finalizers": others}); err != nil {
 				return err
 			}
+		} else if ref.IsConfiguration() && propagation != metav1.DeletePropagationOrphan {
+			unchanged.ResourceVersion = &live.ResourceVersion // a controller may have written its key a moment ago
 		}
-		if entry.HoldsData() || live.Terminating {
+		if live.Terminating {
 			return nil
 		}
-		return a.client.Delete(ctx, named(ref), client.Preconditions{UID: &live.UID}, client.PropagationPolicy(propagation))
+		return a.client.Delete(ctx, named(ref), unchanged, client.PropagationPolicy(propagation))
 	})
 	if err := ignoreMissing(err); err != nil {
 		return err
 	}
 	// With orphan propagation, the object stays until the garbage collector has let its dependents go.
-	if len(others) == 0 && !entry.HoldsData() && (live.Terminating || propagation != metav1.DeletePropagationOrphan) {
+	if len(others) == 0 && (live.Terminating || propagation != metav1.DeletePropagationOrphan) {
 		a.forget(live)
 	}
 	return nil
 }
 
-var claimKind = corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim")
-
-// disown takes an owner out of the ownerReferences of objects of the given kinds, so that they outlive it.
-func (a *Applier) disown(ctx context.Context, owner *inventory.Live, kinds ...schema.GroupVersionKind) error {
-	for _, kind := range kinds {
-		_, list := cache.Metadata(kind)
-		if err := a.client.List(ctx, list, client.InNamespace(owner.Namespace)); err != nil {
-			return err
-		}
-		for _, item := range list.Items {
-			kept := slices.DeleteFunc(slices.Clone(item.OwnerReferences), func(reference metav1.OwnerReference) bool { return reference.UID == owner.UID })
-			if len(kept) == len(item.OwnerReferences) {
-				continue
-			}
-			item.SetGroupVersionKind(kind)
-			err := a.patchMetadata(ctx, &item, map[string]any{"resourceVersion": item.ResourceVersion, "ownerReferences": kept})
-			if client.IgnoreNotFound(err) != nil {
-				return err
-			}
-		}
-	}
-	return nil
+// othersFinalizers gives the finalizers that Stagger may not clear.
+func othersFinalizers(entry inventory.Object, live *inventory.Live) []string {
+	return slices.DeleteFunc(slices.Clone(live.Finalizers), func(finalizer string) bool {
+		return entry.MayClear(finalizer) && !isKubernetesOwn(finalizer)
+	})
 }
 
 // isKubernetesOwn covers a package that was exported from a cluster with its protection in place.

@@ -46,6 +46,9 @@ func (a *Applier) replacementObstacle(ctx context.Context, request Request) (str
 	if err != nil {
 		return "", staleIfMissing(err)
 	}
+	if inventory.AsksToBeKept(live.GetAnnotations()) {
+		return "it is annotated " + inventory.ResourcePolicyAnnotation + ": keep", nil
+	}
 	text := func(path ...string) string {
 		content, _, _ := unstructured.NestedString(live.Object, path...)
 		return content
@@ -105,7 +108,7 @@ func (a *Applier) replace(ctx context.Context, request Request, live *inventory.
 	propagation := metav1.DeletePropagationOrphan
 	if group := live.GVK().Group; (group == "apps" || group == "batch") && !live.Terminating {
 		propagation = metav1.DeletePropagationBackground
-		if err := a.disown(ctx, live, claimKind, corev1.SchemeGroupVersion.WithKind("Secret"), corev1.SchemeGroupVersion.WithKind("ConfigMap")); err != nil {
+		if _, err := a.keepDependents(ctx, Removal{Owner: request.Ownership.Owner}, []*inventory.Live{live}); err != nil {
 			return Result{}, err
 		}
 	}

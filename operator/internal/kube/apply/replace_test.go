@@ -105,7 +105,10 @@ func TestAnObjectIsWatchedAndRemovedAfterItsVersionIsGone(t *testing.T) {
 			return nil
 		})
 	}
-	f.Eventually(func() error { return f.applier.Remove(t.Context(), applied.Owner, request.Entry) })
+	f.Eventually(func() error {
+		_, err := f.applier.Remove(t.Context(), apply.Removal{Owner: applied.Owner, Objects: []inventory.Object{request.Entry}})
+		return err
+	})
 	if live, err := f.applier.Lookup(t.Context(), inventory.RefOf(f.Object(thing("v1", "")))); live != nil || err != nil {
 		t.Errorf("after its removal: %+v, %v", live, err)
 	}

@@ -1,6 +1,9 @@
 package cache
 
 import (
+	"context"
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,6 +31,24 @@ func Metadata(kind schema.GroupVersionKind) (*metav1.PartialObjectMetadata, *met
 
 // PageSize is how many objects one page of a list holds.
 const PageSize = 500
+
+// EachMetadata lists the metadata of a kind page by page, until visit returns false.
+func EachMetadata(ctx context.Context, c client.Reader, kind schema.GroupVersionKind, visit func(*metav1.PartialObjectMetadata) bool, filter ...client.ListOption) error {
+	for next := ""; ; {
+		_, list := Metadata(kind)
+		if err := c.List(ctx, list, append(slices.Clip(filter), client.Limit(PageSize), client.Continue(next))...); err != nil {
+			return err
+		}
+		for _, object := range list.Items {
+			if object.SetGroupVersionKind(kind); !visit(&object) {
+				return nil
+			}
+		}
+		if next = list.Continue; next == "" {
+			return nil
+		}
+	}
+}
 
 // Values copies what a Cache gave.
 func Values[T any](pointers []*T) []T {

@@ -19,37 +19,13 @@ func (r Ref) IsConfiguration() bool {
 	return kind == configMap || kind == secret
 }
 
-// configurationFields are the fields of a pod spec that name a ConfigMap or a Secret for the pod to
-// read: in env, envFrom, volumes and projected volumes.
-var configurationFields = map[string]schema.GroupKind{
-	"configMap": configMap, "configMapRef": configMap, "configMapKeyRef": configMap,
-	"secret": secret, "secretRef": secret, "secretKeyRef": secret,
-}
-
 // configurationOf lists the ConfigMaps and Secrets that a workload's pods read.
 func configurationOf(workload *unstructured.Unstructured) (keys []Key) {
-	var walk func(node any)
-	walk = func(node any) {
-		switch node := node.(type) {
-		case []any:
-			for _, item := range node {
-				walk(item)
-			}
-		case map[string]any:
-			for field, child := range node {
-				kind, refers := configurationFields[field]
-				if reference, _ := child.(map[string]any); refers {
-					name, _ := reference["name"].(string)
-					secretName, _ := reference["secretName"].(string)
-					keys = append(keys, Key{kind, workload.GetNamespace(), cmp.Or(name, secretName)})
-				} else {
-					walk(child)
-				}
-			}
+	for _, reference := range PodTemplateOf(workload).References {
+		if reference.Read {
+			keys = append(keys, Key{reference.GroupKind, workload.GetNamespace(), reference.Name})
 		}
 	}
-	podSpec, _, _ := unstructured.NestedFieldNoCopy(workload.Object, "spec", "template", "spec")
-	walk(podSpec)
 	slices.SortFunc(keys, func(a, b Key) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name)) })
 	return slices.Compact(keys)
 }

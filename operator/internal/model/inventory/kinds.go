@@ -4,8 +4,10 @@ import "k8s.io/client-go/kubernetes/scheme"
 
 // IsCustom reports whether the object is of a kind that is not built into Kubernetes. Nobody but
 // its controller knows what else goes when such an object is deleted.
-func (r Ref) IsCustom() bool {
-	group := r.GVK().Group
+func (r Ref) IsCustom() bool { return IsCustomGroup(r.GVK().Group) }
+
+// IsCustomGroup reports whether an API group is not built into Kubernetes.
+func IsCustomGroup(group string) bool {
 	return !scheme.Scheme.IsGroupRegistered(group) && group != CRD.Group && group != "apiregistration.k8s.io"
 }
 

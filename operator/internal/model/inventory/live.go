@@ -53,6 +53,13 @@ type Live struct {
 	// CoManaged is true if somebody else holds a field of it outside its status, or if the API
 	// server does not know who holds what.
 	CoManaged bool
+	// Keep is true if the object is annotated to be kept. Filled is true for a ConfigMap or Secret
+	// with a key that somebody else has written, or may have.
+	Keep, Filled bool
+	// LeftOver is true if Stagger has let go of the object, and LeftBy is the UID of the tenant's
+	// namespace at that time.
+	LeftOver bool
+	LeftBy   types.UID
 	// Fingerprint changes when somebody takes or removes a field that Stagger applied, or adds
 	// to a workload's pod spec.
 	Fingerprint string
@@ -134,6 +141,17 @@ func (o Ownership) Conflict(live *Live) *Refusal {
 			live.Ref, live.Owner)
 	}
 	return &Refusal{Reason: v1alpha1.ReasonConflict, Message: message, Obstacle: live.Ref}
+}
+
+// InheritsFromAnotherTenant is the refusal for an object that an earlier namespace of the tenant's name
+// has left over, unless an admin offers it. It is nil for any other.
+func (o Ownership) InheritsFromAnotherTenant(live *Live, tenant types.UID) *Refusal {
+	if !live.LeftOver || live.LeftBy == tenant || (o.Adopt && live.OfferedTo == o.Owner.Class) {
+		return nil
+	}
+	return &Refusal{Reason: v1alpha1.ReasonConflict, Obstacle: live.Ref, Message: fmt.Sprintf(
+		"%s is left over from an earlier namespace called %s, and may hold its data; an admin can delete it, or set adopt: true on the class and annotate it %s=%s",
+		live.Ref, o.Owner.Namespace, v1alpha1.AdoptAnnotation, o.Owner.Class)}
 }
 
 // IsWebhookConfiguration reports whether the object registers admission webhooks.

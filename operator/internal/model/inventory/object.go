@@ -63,15 +63,6 @@ func (r Ref) IsWorkload() bool { return IsWorkload(r.GVK().GroupKind()) }
 // IsWorkload reports whether Stagger can scale and swap a kind.
 func IsWorkload(kind schema.GroupKind) bool { return kind == Deployment || kind == StatefulSet }
 
-// HoldsData reports whether deleting the object would take data with it. Stagger never does.
-func (r Ref) HoldsData() bool {
-	switch r.GVK().GroupKind() {
-	case CRD, Namespace, schema.GroupKind{Kind: "PersistentVolume"}, schema.GroupKind{Kind: "PersistentVolumeClaim"}:
-		return true
-	}
-	return false
-}
-
 // Object is what Stagger remembers of one object. It is part of the stored format.
 type Object struct {
 	Ref

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 )
 
@@ -17,7 +18,13 @@ const (
 	// autoCreate does not take it for a tenant and make another.
 	CreatedForAnnotation = "stagger.dev/created-for"
 	// TenantUIDAnnotation tells the tenant's namespace from a later one of the same name.
-	TenantUIDAnnotation = "stagger.dev/tenant-uid"
+	TenantUIDAnnotation = inventory.TenantUIDAnnotation
+	// TenantGoneAnnotation holds the time at which Stagger saw that the tenant's namespace was gone.
+	TenantGoneAnnotation = "stagger.dev/tenant-gone-at"
+	// KeptAnnotation says why Stagger does not delete the namespace of a tenant that is gone.
+	KeptAnnotation = "stagger.dev/kept-because"
+	// RestoreLabel is what Velero puts on every object that it restores.
+	RestoreLabel = "velero.io/restore-name"
 	// labelKeysAnnotation lists the class's namespaceLabels, so that a dropped one can be removed.
 	labelKeysAnnotation = "stagger.dev/namespace-labels"
 )
@@ -46,6 +53,12 @@ func BelongsTo(live *metav1.ObjectMeta, class string, tenant metav1.Object) bool
 	return live.Annotations[CreatedForAnnotation] == class && live.Annotations[TenantUIDAnnotation] == string(tenant.GetUID())
 }
 
+// OwnerOf gives the Context that a namespace was created or adopted for, if it is one copy's own.
+func OwnerOf(live *metav1.ObjectMeta) (_ inventory.Owner, ofCopy bool) {
+	owner := inventory.Owner{Class: live.Annotations[CreatedForAnnotation], Namespace: live.Labels[v1alpha1.ForTenantLabel]}
+	return owner, owner.Class != "" && owner.Namespace != "" && live.Annotations[TenantUIDAnnotation] != ""
+}
+
 // Edit is the metadata of a merge patch. A nil value removes its key.
 type Edit struct {
 	Labels      map[string]*string `json:"labels,omitempty"`
@@ -61,7 +74,7 @@ func (e Edit) Empty() bool { return len(e.Labels)+len(e.Annotations) == 0 }
 func EditOf(live *metav1.ObjectMeta, wanted metav1.ObjectMeta) Edit {
 	return Edit{
 		Labels:      changes(live.Labels, wanted.Labels, strings.Split(live.Annotations[labelKeysAnnotation], ",")...),
-		Annotations: changes(live.Annotations, wanted.Annotations, labelKeysAnnotation, v1alpha1.AdoptAnnotation),
+		Annotations: changes(live.Annotations, wanted.Annotations, labelKeysAnnotation, v1alpha1.AdoptAnnotation, TenantGoneAnnotation, KeptAnnotation),
 	}
 }
 

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,25 +13,39 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/pkg/channel"
 )
+
+// DefaultControllerNamespace gives each copy a namespace of its own.
+const DefaultControllerNamespace = "stagger-${INSTANCE}"
+
+// ControllerNamespace says where the class's controllers run, with its placeholder. What Stagger has
+// noted in status goes before the spec, because controllers cannot move.
+func ControllerNamespace(class *v1alpha1.ControllerClass) string {
+	return cmp.Or(class.Status.ControllerNamespace, WrittenControllerNamespace(class), DefaultControllerNamespace)
+}
+
+// WrittenControllerNamespace is empty if the spec does not say.
+func WrittenControllerNamespace(class *v1alpha1.ControllerClass) string {
+	return strings.ReplaceAll(class.Spec.ControllerNamespace, "${NAMESPACE?}", "${NAMESPACE}")
+}
+
+// ClassNamespace is the default for a class's shared objects.
+func ClassNamespace(class string) string { return "stagger-" + class }
 
 // NamespacePerCopy reports whether each copy of the controller runs in a namespace that it shares
 // neither with other copies nor with its tenant.
 func NamespacePerCopy(class *v1alpha1.ControllerClass) bool {
-	switch written := class.Spec.ControllerNamespace; written {
-	case "":
-		return Format(class) != channel.Plain
-	case "${NAMESPACE}", "${NAMESPACE?}":
-		return false
-	default:
-		return strings.Contains(written, "${")
-	}
+	namespace := ControllerNamespace(class)
+	return strings.Contains(namespace, "${") && namespace != "${NAMESPACE}"
 }
 
 // validateOwnNamespace checks the fields that are about a copy's own namespace.
 func validateOwnNamespace(class *v1alpha1.ControllerClass) error {
 	spec := class.Spec
+	if written := WrittenControllerNamespace(class); written != "" && written != ControllerNamespace(class) {
+		return fmt.Errorf("spec.controllerNamespace cannot change from %[1]s to %[2]s; set it to %[1]s, or delete the class and create it again",
+			ControllerNamespace(class), written)
+	}
 	if len(spec.TenantSecrets)+len(spec.LogReaders)+len(spec.NamespaceLabels) > 0 && !NamespacePerCopy(class) {
 		return errors.New("spec.tenantSecrets, spec.logReaders and spec.namespaceLabels need a namespace for each copy, " +
 			"such as controllerNamespace: stagger-${INSTANCE}")

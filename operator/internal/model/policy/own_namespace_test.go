@@ -14,7 +14,8 @@ func TestFieldsAboutACopysNamespace(t *testing.T) {
 	for spec, want := range map[string]string{
 		`helm: {}, tenantSecrets: [a, b.c], namespaceLabels: {a: ""}`:                               "<nil>",
 		`controllerNamespace: "${NAMESPACE}-x", logReaders: [{kind: Group, name: "a:${INSTANCE}"}]`: "<nil>",
-		`tenantSecrets: [a]`: "a namespace for each copy",
+		`tenantSecrets: [a]`:                                                      "<nil>",
+		`controllerNamespace: all, tenantSecrets: [a]`:                            "a namespace for each copy",
 		`helm: {}, controllerNamespace: "${NAMESPACE?}", namespaceLabels: {a: b}`: "a namespace for each copy",
 		`helm: {}, tenantSecrets: [Key]`:                                          "not the name of a Secret",
 		`helm: {}, tenantSecrets: [a, a]`:                                         "twice",

@@ -6,6 +6,9 @@ import (
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/match"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -20,6 +23,15 @@ type Tenant struct {
 // Selects reports whether the namespace may use the class.
 func Selects(class *v1alpha1.ControllerClass, tenant Tenant) (bool, error) {
 	return match.Namespace(nil, class.Spec.NamespaceSelector, tenant.Namespace, tenant.Labels)
+}
+
+// Names reports whether the class's namespaceSelector asks for a namespace by its name.
+func Names(class *v1alpha1.ControllerClass, namespace string) bool {
+	selector := class.Spec.NamespaceSelector
+	return selector != nil && (selector.MatchLabels[corev1.LabelMetadataName] == namespace ||
+		slices.ContainsFunc(selector.MatchExpressions, func(required metav1.LabelSelectorRequirement) bool {
+			return required.Key == corev1.LabelMetadataName && required.Operator == metav1.LabelSelectorOpIn && slices.Contains(required.Values, namespace)
+		}))
 }
 
 // Request gives the version and channel that count for a Context, and says what it ignored.

@@ -10,7 +10,9 @@ import (
 
 // Class is Stagger's memory of one class, and all that its Contexts need to know of its state.
 type Class struct {
-	Catalog Catalog `json:"catalog,omitzero"`
+	// ControllerNamespace is where the controllers run, with its placeholder. It never changes.
+	ControllerNamespace string  `json:"controllerNamespace,omitempty"`
+	Catalog             Catalog `json:"catalog,omitzero"`
 	// Invalid says what is wrong with the class's settings or range. Nothing new comes of them.
 	Invalid string `json:"invalid,omitempty"`
 
@@ -117,8 +119,12 @@ type Shared struct {
 	// From is the version and the settings that the objects come from. Its version is older than
 	// Head where Head has no shared objects.
 	From Subjects `json:"from,omitzero"`
-	// Warnings are what was found in Head when it, or the settings, were accepted.
+	// Warnings are what was found in Head.
 	Warnings []string `json:"warnings,omitempty"`
+	// Leak says how the copies can reach each other's data. The class then takes no new version or tenant.
+	Leak string `json:"leak,omitempty"`
+	// OtherCRDs names the CRDs that a released or running version ships, and that Objects lacks.
+	OtherCRDs []string `json:"otherCRDs,omitempty"`
 	// Covers lists the versions whose rules the shared roles hold.
 	Covers []string `json:"covers,omitempty"`
 	// Refused has the released versions and settings that were passed over.
@@ -151,4 +157,16 @@ type Shared struct {
 	Jobs []string `json:"jobs,omitempty"`
 	// Lost is true from the loss of the record until the objects have been found again.
 	Lost bool `json:"lost,omitempty"`
+}
+
+// CRDs names those that the class ships, whoever has created them, in ascending order.
+func (s Shared) CRDs() []string {
+	names := slices.Clone(s.OtherCRDs)
+	for _, object := range s.Objects {
+		if object.Key().GroupKind == inventory.CRD {
+			names = append(names, object.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

@@ -25,7 +25,7 @@ type Context struct {
 	Objects  []inventory.Object `json:"objects,omitempty"`
 	// Manages is the package's list, and ClassManages the class's, kept for a drain without either.
 	Manages      []v1alpha1.ManagedKind `json:"manages,omitempty"`
-	ClassManages []v1alpha1.ManagedKind `json:"classManages,omitempty"`
+	ClassManages []v1alpha1.ManagedKind `json:"classManages,omitzero"`
 	// Ignore is the hash of the class's ignore rules when the objects were last applied.
 	Ignore string `json:"ignore,omitempty"`
 
@@ -62,6 +62,9 @@ type Context struct {
 	LastWakeUp *WakeUp `json:"lastWakeUp,omitempty"`
 	// ServedWebhook names a webhook that the revision's own pods serve, which rules out sleep.
 	ServedWebhook string `json:"servedWebhook,omitempty"`
+	// NamespaceChecked is false in a record from before plain packages had to adopt a copy's namespace,
+	// until that namespace has been marked as this tenant's.
+	NamespaceChecked bool `json:"namespaceChecked,omitempty"`
 	// Removing is true once a deletion has nothing more to drain.
 	Removing bool `json:"removing,omitempty"`
 	// SettingsUnknown is true for a rebuilt record whose objects match none of the stored settings.

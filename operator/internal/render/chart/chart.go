@@ -85,7 +85,7 @@ func (j *job) laterProblems(output *render.Output) error {
 	if err != nil {
 		return err
 	}
-	return check.Class(template).Err()
+	return check.Class(nil, template).Err()
 }
 
 func (j *job) isVariant() bool { return j.Variant.ID != "" }

@@ -95,7 +95,7 @@ func compile(t testing.TB, files map[string]string, settings render.Settings) (*
 	if c.template, err = render.CompileOutput(c.output, pkg.Spec, "1.0.0", settings); err != nil {
 		return nil, err
 	}
-	return c, check.Class(c.template).Err()
+	return c, check.Class(nil, c.template).Err()
 }
 
 func mustCompile(t testing.TB, files map[string]string, spec string) *class {

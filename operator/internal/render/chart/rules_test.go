@@ -143,7 +143,7 @@ func TestWebhookOfATenantsOwnCopy(t *testing.T) {
 		}
 		must(t, err)
 		c.render(teamA)
-		if warnings := strings.Join(check.Class(c.template).Warnings, "\n"); !strings.Contains(warnings, "it blocks that tenant's writes") {
+		if warnings := strings.Join(check.Class(nil, c.template).Warnings, "\n"); !strings.Contains(warnings, "it blocks that tenant's writes") {
 			t.Errorf("the warnings are %q", warnings)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 	"github.com/stagger-operator/stagger/operator/internal/render/rbac"
 )
@@ -18,9 +19,10 @@ import (
 type Report struct {
 	// Scopes say what the tenant's copy may do, and where.
 	Scopes []Scope
-	// Errors refuse the version. A plain package has none: it ran before these checks existed, so
-	// the same findings are only Warnings there.
+	// Errors refuse the version.
 	Errors, Warnings []string
+	// Leaks are those of the Errors that let a copy reach what is another tenant's.
+	Leaks []string
 }
 
 // Scope is the rights of a copy in one place.
@@ -40,11 +42,20 @@ func (r Report) Err() (err error) {
 	return err
 }
 
+// WithoutLeaks is for a caller that must let a class which already runs go on.
+func (r Report) WithoutLeaks() Report {
+	r.Errors = slices.DeleteFunc(slices.Clone(r.Errors), func(message string) bool { return slices.Contains(r.Leaks, message) })
+	r.Leaks = nil
+	return r
+}
+
 // rendered is all that the checks look at.
 type rendered struct {
-	template              *render.Template
-	settings              render.Settings
-	tenant, own           string
+	template    *render.Template
+	settings    render.Settings
+	tenant, own string
+	// sharingChosen is true if the admin has written out the one namespace in which all copies run.
+	sharingChosen         bool
 	perNamespace, objects []*unstructured.Unstructured
 	// pods are those of the per-namespace workloads, and held is the grants that apply to them.
 	pods         []pod
@@ -52,10 +63,10 @@ type rendered struct {
 }
 
 // Class checks a template for a made-up tenant, whose names show as placeholders in the messages.
-func Class(template *render.Template) Report {
+func Class(class *v1alpha1.ControllerClass, template *render.Template) Report {
 	objects, namespace := template.Sample()
-	report := Tenant(template, namespace, objects)
-	for _, messages := range [][]string{report.Errors, report.Warnings} {
+	report := Tenant(class, template, namespace, objects)
+	for _, messages := range [][]string{report.Errors, report.Warnings, report.Leaks} {
 		for i, message := range messages {
 			messages[i] = template.WithoutSample(message)
 		}
@@ -63,8 +74,7 @@ func Class(template *render.Template) Report {
 	return report
 }
 
-// Tenant checks the objects that a template gave for a namespace.
-func Tenant(template *render.Template, namespace string, perNamespace []*unstructured.Unstructured) Report {
+func newRendered(template *render.Template, namespace string, perNamespace []*unstructured.Unstructured) *rendered {
 	shared, _ := template.Shared() // Compiling has rendered them already.
 	r := &rendered{template: template, settings: template.Settings(), tenant: namespace, perNamespace: perNamespace}
 	r.own, r.objects = r.settings.ControllerNamespaceFor(namespace), slices.Concat(shared, perNamespace)
@@ -75,14 +85,31 @@ func Tenant(template *render.Template, namespace string, perNamespace []*unstruc
 		}
 	}
 
+	return r
+}
+
+// Tenant checks the objects that a template gave for a namespace. The class may be nil for a chart.
+func Tenant(class *v1alpha1.ControllerClass, template *render.Template, namespace string, perNamespace []*unstructured.Unstructured) Report {
+	r := newRendered(template, namespace, perNamespace)
+	// A chart's makers have not written it for copies that run side by side.
+	r.sharingChosen = !r.settings.NamespacePerTenant() && !template.IsChart() && class.Spec.ControllerNamespace != ""
 	report := Report{
 		Scopes:   r.scopes(),
-		Errors:   slices.Concat(r.misplacedServices(), r.misplacedServiceAccounts(), r.noRightInTenant(), r.sharedSecrets()),
+		Errors:   slices.Concat(r.misplacedServices(), r.misplacedServiceAccounts(), r.misplacedForPods()),
+		Leaks:    r.commonBindings(),
 		Warnings: slices.Concat(r.blockingWebhooks(), r.missingProbes(), r.imagesInText()),
 	}
-	if !template.IsChart() {
-		report.Errors, report.Warnings = nil, slices.Concat(report.Errors, report.Warnings)
+	if r.asksForNoRights() {
+		report.Warnings = slices.Concat(r.noRightInTenant(), report.Warnings)
+	} else {
+		report.Errors = append(report.Errors, r.noRightInTenant()...)
 	}
+	if r.sharingChosen {
+		report.Warnings = slices.Concat(r.sharedSecrets(), report.Warnings)
+	} else {
+		report.Leaks = slices.Concat(r.sharedSecrets(), report.Leaks)
+	}
+	report.Errors = slices.Concat(report.Errors, report.Leaks)
 	return report
 }
 
@@ -106,6 +133,13 @@ func (r *rendered) scopes() []Scope {
 	return scopes
 }
 
+// asksForNoRights is true for a plain package with no account and no binding for its pods. Its author
+// has left them out, whereas in a chart a value has turned them off.
+func (r *rendered) asksForNoRights() bool {
+	return !r.template.IsChart() && len(rbac.Grants(r.perNamespace)) == 0 &&
+		!slices.ContainsFunc(r.pods, func(p pod) bool { return p.serviceAccount() != defaultServiceAccount })
+}
+
 func (r *rendered) noRightInTenant() []string {
 	// Rights over the whole cluster count only if they could concern a tenant's objects.
 	if len(r.heldIn(r.tenant)) > 0 || slices.ContainsFunc(r.heldIn(""), func(grant rbac.Grant) bool { return !grant.OnlyReviewsAccess() }) {
@@ -116,17 +150,4 @@ func (r *rendered) noRightInTenant() []string {
 		cure = "set the value that names the namespace to watch to ${NAMESPACE}, or set controllerNamespace: ${NAMESPACE} if it can watch only its own"
 	}
 	return []string{fmt.Sprintf("the controller has no right in the tenant's namespace %s, so it cannot manage anything there; %s", r.tenant, cure)}
-}
-
-func (r *rendered) sharedSecrets() []string {
-	if r.settings.NamespacePerTenant() {
-		return nil
-	}
-	for _, grant := range slices.Concat(r.heldIn(r.own), r.heldIn("")) {
-		if grant.ReadsSecrets() {
-			return []string{fmt.Sprintf("all copies run in the namespace %s, and %s lets each read the Secrets of the others; "+
-				"give each copy a namespace of its own with controllerNamespace: stagger-${INSTANCE}", r.own, grant.Role)}
-		}
-	}
-	return nil
 }

@@ -15,6 +15,7 @@ import (
 
 const (
 	ownNamespace = "{controllerNamespace: 'stagger-${INSTANCE}', sharedNamespace: common}"
+	sideBySide   = "{controllerNamespace: stagger-demo}"
 	account      = `{apiVersion: v1, kind: ServiceAccount, metadata: {name: "c-${INSTANCE}"}}`
 	subject      = `{kind: ServiceAccount, name: "c-${INSTANCE}", namespace: "${CONTROLLER_NAMESPACE}"}`
 	probe        = "readinessProbe: {tcpSocket: {port: 80}}"
@@ -44,6 +45,11 @@ const (
 
 func report(t *testing.T, spec string, documents ...string) Report {
 	t.Helper()
+	return Class(compile(t, spec, documents...))
+}
+
+func compile(t *testing.T, spec string, documents ...string) (*v1alpha1.ControllerClass, *render.Template) {
+	t.Helper()
 	class := &v1alpha1.ControllerClass{}
 	class.Name = "demo"
 	pkg, err := channel.ParsePackage(map[string]string{"a.yaml": strings.Join(documents, "\n---\n")})
@@ -57,13 +63,15 @@ func report(t *testing.T, spec string, documents ...string) Report {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Class(template)
+	return class, template
 }
 
 func TestFindings(t *testing.T) {
 	good := []string{account, deployment(probe), grant("things", "${NAMESPACE}", readThings, subject)}
 	with := func(more ...string) []string { return slices.Concat(good, more) }
 	withContainer := func(container string) []string { return []string{good[0], deployment(container), good[2]} }
+	fixed := func(documents string) string { return strings.ReplaceAll(documents, "-${INSTANCE}", "") }
+	const everybody = "{kind: Group, name: 'system:serviceaccounts'}"
 	const hookService = `{apiVersion: v1, kind: Service, metadata: {name: hook, namespace: "${NAMESPACE}"}}`
 	for name, c := range map[string]struct {
 		spec      string
@@ -72,31 +80,49 @@ func TestFindings(t *testing.T) {
 	}{
 		"nothing": {ownNamespace, with(grant("keys", "${CONTROLLER_NAMESPACE}", readSecrets, subject)), ""},
 		// The next three are how sealed-secrets, external-secrets and Strimzi went wrong when packaged by hand.
-		"keys in a namespace of all copies": {"{}", with(grant("keys", "${CONTROLLER_NAMESPACE}", readSecrets, subject)),
-			"all copies run in the namespace stagger-demo, and Role keys-${INSTANCE} lets each read the Secrets of the others"},
+		"keys in a namespace of all copies": {sideBySide, with(grant("keys", "${CONTROLLER_NAMESPACE}", readSecrets, subject)),
+			"warning: all copies run in the namespace stagger-demo, and Role keys-${INSTANCE} lets each read the Secrets of the others"},
 		"a webhook's Service in the tenant's namespace": {ownNamespace, with(hookService, `{apiVersion: admissionregistration.k8s.io/v1,
   kind: ValidatingWebhookConfiguration, metadata: {name: w}, webhooks: [{name: w, clientConfig: {service: {name: hook, namespace: common}}}]}`),
-			"ValidatingWebhookConfiguration w names the Service hook in the namespace common, but the package puts that Service in ${NAMESPACE}"},
+			"error: ValidatingWebhookConfiguration w names the Service hook in the namespace common, but the package puts that Service in ${NAMESPACE}"},
 		"a binding to a ServiceAccount elsewhere": {ownNamespace, with(grant("nodes", "", readThings, strings.Replace(subject, "${CONTROLLER_NAMESPACE}", "common", 1))),
-			"ClusterRoleBinding nodes-${INSTANCE} names the ServiceAccount c-${INSTANCE} in the namespace common, but the package puts that ServiceAccount in stagger-${INSTANCE}"},
+			"error: ClusterRoleBinding nodes-${INSTANCE} names the ServiceAccount c-${INSTANCE} in the namespace common, but the package puts that ServiceAccount in stagger-${INSTANCE}"},
 
 		"a conversion webhook's Service": {ownNamespace, with(hookService, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: a.b.c},
   spec: {group: b.c, scope: Cluster, names: {kind: A}, conversion: {strategy: Webhook, webhook: {clientConfig: {service: {name: hook, namespace: common}}}}}}`),
-			"the conversion webhook of a.b.c names the Service hook"},
-		"one named Secret":         {"{}", with(grant("keys", "${CONTROLLER_NAMESPACE}", `{apiGroups: [""], resources: [secrets], resourceNames: [a], verbs: [get]}`, subject)), ""},
-		"every right":              {"{}", with(grant("all", "", `{apiGroups: ["*"], resources: ["*"], verbs: ["*"]}`, subject)), "read the Secrets of the others"},
-		"somebody else's account":  {ownNamespace, with(grant("scrape", "${NAMESPACE}", readThings, "{kind: ServiceAccount, name: prometheus, namespace: monitoring}")), ""},
-		"rights only beside it":    {ownNamespace, []string{good[0], good[1], grant("things", "${CONTROLLER_NAMESPACE}", readThings, subject)}, "no right in the tenant's namespace ${NAMESPACE}"},
-		"rights only for metrics":  {ownNamespace, []string{good[0], good[1], grant("m", "", "{apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}", subject)}, "no right in the tenant's"},
-		"rights through a group":   {ownNamespace, []string{good[0], good[1], grant("g", "${NAMESPACE}", readThings, `{kind: Group, name: "system:serviceaccounts:${CONTROLLER_NAMESPACE}"}`)}, ""},
-		"no probe":                 {ownNamespace, withContainer(""), "Deployment c-${INSTANCE} has no readiness probe"},
-		"images in text":           {ownNamespace, withContainer(probe + `, args: ["--a=quay.example.com/b/c:1", --sidecar-image, "busybox:1"], env: [{name: ALL, value: "1=quay.example.com/b/c:1\n2=x"}]`), "names images in ALL, --a, --sidecar-image,"},
-		"addresses are not images": {ownNamespace, withContainer(probe + `, args: ["--a=https://example.com/b:1", "--b=localhost:80", "--c=a.example.com:443/v1"], env: [{name: IMAGE_PULL_POLICY, value: Always}]`), ""},
-		"images in the mirror":     {"{imageRegistry: mirror.example.com}", withContainer(probe + `, args: ["--a=mirror.example.com/b/c:1"]`), ""},
+			"error: the conversion webhook of a.b.c names the Service hook"},
+		"one named Secret": {sideBySide, with(grant("keys", "${CONTROLLER_NAMESPACE}", `{apiGroups: [""], resources: [secrets], resourceNames: [a], verbs: [get]}`, subject)), ""},
+		"every right":      {sideBySide, with(grant("all", "", `{apiGroups: ["*"], resources: ["*"], verbs: ["*"]}`, subject)), "warning: all copies run"},
+		"a ConfigMap among the shared objects": {ownNamespace, append(withContainer(probe+", envFrom: [{configMapRef: {name: a}}]"), "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"),
+			"error: Deployment c-${INSTANCE} names the ConfigMap a in the namespace stagger-${INSTANCE}, but the package puts that ConfigMap in common"},
+		"no account and no binding": {"{}", []string{strings.Replace(good[1], `serviceAccountName: "c-${INSTANCE}",`, "", 1)}, "warning: the controller has no right"},
+
+		"a shared binding to all accounts": {"{}", with(fixed(grant("all", "", readSecrets, everybody))),
+			"leak: ClusterRoleBinding all gives every tenant's copy the rights of ClusterRole all over the whole cluster (list on secrets)"},
+		"the same under Confine":                 {"{clusterRights: Confine}", with(fixed(grant("all", "", readSecrets, "{kind: Group, name: 'system:authenticated'}"))), "leak: ClusterRoleBinding all"},
+		"the same under Allow":                   {"{clusterRights: Allow}", with(fixed(grant("all", "", readSecrets, everybody))), ""},
+		"the same for each copy":                 {"{}", with(grant("all", "", readThings, everybody)), "leak: ClusterRoleBinding all-${INSTANCE}"},
+		"all accounts in a tenant's namespace":   {"{}", with(grant("all", "${NAMESPACE}", readThings, everybody)), "leak: RoleBinding all-${INSTANCE} gives every tenant's copy the rights of Role all-${INSTANCE} in the namespace ${NAMESPACE}"},
+		"all accounts beside the shared objects": {ownNamespace, with(fixed(grant("all", "common", readSecrets, everybody))), "leak: RoleBinding all gives"},
+		"one Service for everybody":              {"{}", with(grant("cert", "${CONTROLLER_NAMESPACE}", `{apiGroups: [""], resources: [services/proxy], resourceNames: [a], verbs: [get]}`, everybody)), ""},
+		"somebody else's account":                {ownNamespace, with(grant("scrape", "${NAMESPACE}", readThings, "{kind: ServiceAccount, name: prometheus, namespace: monitoring}")), ""},
+		"rights only beside it":                  {ownNamespace, []string{good[0], good[1], grant("things", "${CONTROLLER_NAMESPACE}", readThings, subject)}, "error: the controller has no right in the tenant's namespace ${NAMESPACE}"},
+		"rights only for metrics":                {ownNamespace, []string{good[0], good[1], grant("m", "", "{apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}", subject)}, "error: the controller has no right"},
+		"rights through a group":                 {ownNamespace, []string{good[0], good[1], grant("g", "${NAMESPACE}", readThings, `{kind: Group, name: "system:serviceaccounts:${CONTROLLER_NAMESPACE}"}`)}, ""},
+		"no probe":                               {ownNamespace, withContainer(""), "warning: Deployment c-${INSTANCE} has no readiness probe"},
+		"images in text":                         {ownNamespace, withContainer(probe + `, args: ["--a=quay.example.com/b/c:1", --sidecar-image, "busybox:1"], env: [{name: ALL, value: "1=quay.example.com/b/c:1\n2=x"}]`), "names images in ALL, --a, --sidecar-image,"},
+		"addresses are not images":               {ownNamespace, withContainer(probe + `, args: ["--a=https://example.com/b:1", "--b=localhost:80", "--c=a.example.com:443/v1"], env: [{name: IMAGE_PULL_POLICY, value: Always}]`), ""},
+		"images in the mirror":                   {"{imageRegistry: mirror.example.com}", withContainer(probe + `, args: ["--a=mirror.example.com/b/c:1"]`), ""},
 	} {
 		got := report(t, c.spec, c.documents...)
-		if len(got.Errors) > 0 || len(got.Warnings) != min(len(c.want), 1) || !strings.Contains(strings.Join(got.Warnings, ""), c.want) {
-			t.Errorf("%s: errors %q and warnings %q, want the warning %q", name, got.Errors, got.Warnings, c.want)
+		var found []string
+		for grade, messages := range map[string][]string{"error": got.WithoutLeaks().Errors, "leak": got.Leaks, "warning": got.Warnings} {
+			for _, message := range messages {
+				found = append(found, grade+": "+message)
+			}
+		}
+		if len(found) != min(len(c.want), 1) || !strings.Contains(strings.Join(found, ""), c.want) || (len(got.Leaks) > 0 && got.Err() == nil) {
+			t.Errorf("%s: found %q, want %q", name, found, c.want)
 		}
 	}
 }
@@ -112,5 +138,31 @@ func TestScopes(t *testing.T) {
 	want := []string{"tenant [{[get list] [secrets things.example.com things.example.com/status]}]", "own []", "cluster [{[get] [/version]}]", "other [{[list] [secrets]}]"}
 	if !slices.Equal(lines, want) {
 		t.Errorf("got %q", lines)
+	}
+}
+
+func TestCopiesThatShareTheirSecretsByDefaultAreALeak(t *testing.T) {
+	class, template := compile(t, sideBySide, account, deployment(probe), grant("things", "${NAMESPACE}", readThings, subject), grant("keys", "${CONTROLLER_NAMESPACE}", readSecrets, subject))
+	class.Spec.ControllerNamespace = ""
+	if leaks := Class(class, template).Leaks; len(leaks) != 1 || !strings.Contains(leaks[0], "writing controllerNamespace: stagger-demo") {
+		t.Errorf("leaks: %q", leaks)
+	}
+}
+
+func TestMayFinalize(t *testing.T) {
+	const rules = `{apiGroups: [a.io], resources: [updated, finalized/finalizers, reported/status], verbs: [update]},
+  {apiGroups: [a.io], resources: [read], verbs: [get]}, {apiGroups: [b.io, apps, ""], resources: ["*"], verbs: [patch]}`
+	documents := []string{account, deployment(probe), grant("a", "${NAMESPACE}", rules, subject),
+		grant("beside", "${CONTROLLER_NAMESPACE}", `{apiGroups: [c.io], resources: [others], verbs: ["*"]}`, subject)}
+	for more, want := range map[string]string{
+		"": "[updated.a.io finalized.a.io *.b.io]",
+		"{apiVersion: stagger.dev/v1alpha1, kind: Package, spec: {manages: []}}":                                                                                  "[]",
+		"{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: a.b.c}, spec: {group: b.c, scope: Namespaced, names: {kind: A}}}": "[]",
+	} {
+		_, template := compile(t, "{}", append(documents, more)...)
+		objects, namespace := template.Sample()
+		if got := fmt.Sprint(MayFinalize(template, namespace, objects)); got != want {
+			t.Errorf("with %q: %s, want %s", more, got, want)
+		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
 // serviceUse is a place where the API server is told to call a Service.
@@ -77,6 +79,22 @@ func (r *rendered) misplacedServiceAccounts() (findings []string) {
 			}
 		}
 	}
+	return slices.Compact(findings)
+}
+
+// misplacedForPods finds a copy's pod that needs an object which the package puts among the shared ones.
+func (r *rendered) misplacedForPods() (findings []string) {
+	for _, obj := range r.perNamespace {
+		if !inventory.RefOf(obj).IsWorkload() {
+			continue
+		}
+		for _, used := range inventory.PodTemplateOf(obj).References {
+			if !used.Optional && used.Name != defaultServiceAccount {
+				findings = append(findings, r.misplaced(obj.GetKind()+" "+obj.GetName(), used.Kind, obj.GetNamespace(), used.Name)...)
+			}
+		}
+	}
+	slices.Sort(findings)
 	return slices.Compact(findings)
 }
 

@@ -9,6 +9,9 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
 // Grant is a RoleBinding or ClusterRoleBinding together with the rules of its role.
@@ -75,17 +78,53 @@ func (g Grant) AppliesTo(namespace, name string) bool {
 	})
 }
 
+// isBroadBuiltIn reports whether the role is one of Kubernetes' own that may change nearly anything.
+func (g Grant) isBroadBuiltIn() bool {
+	return g.Unknown && slices.Contains([]string{"ClusterRole cluster-admin", "ClusterRole admin", "ClusterRole edit"}, g.Role)
+}
+
+func covers(listed []string, wanted ...string) bool {
+	return slices.ContainsFunc(listed, func(entry string) bool { return entry == "*" || slices.Contains(wanted, entry) })
+}
+
+func readsSecrets(rule rbacv1.PolicyRule) bool {
+	return covers(rule.APIGroups, "") && covers(rule.Resources, "secrets") && covers(rule.Verbs, "get", "list", "watch")
+}
+
 // ReadsSecrets reports whether the grant lets its subjects read Secrets of any name.
 func (g Grant) ReadsSecrets() bool {
-	if g.Unknown && slices.Contains([]string{"ClusterRole cluster-admin", "ClusterRole admin", "ClusterRole edit"}, g.Role) {
-		return true
-	}
-	covers := func(listed []string, wanted ...string) bool {
-		return slices.ContainsFunc(listed, func(entry string) bool { return entry == "*" || slices.Contains(wanted, entry) })
-	}
-	return slices.ContainsFunc(g.Rules, func(rule rbacv1.PolicyRule) bool {
-		return covers(rule.APIGroups, "") && covers(rule.Resources, "secrets") && covers(rule.Verbs, "get", "list", "watch") && len(rule.ResourceNames) == 0
+	return g.isBroadBuiltIn() || slices.ContainsFunc(g.Rules, func(rule rbacv1.PolicyRule) bool { return readsSecrets(rule) && len(rule.ResourceNames) == 0 })
+}
+
+// OnlyPublishes reports whether the grant reaches no more than some named objects, none of them a Secret.
+// Controllers offer their public certificate or their version to everybody in that way.
+func (g Grant) OnlyPublishes() bool {
+	return !g.Unknown && !slices.ContainsFunc(g.Rules, func(rule rbacv1.PolicyRule) bool {
+		return len(rule.Resources) > 0 && (len(rule.ResourceNames) == 0 || readsSecrets(rule))
 	})
+}
+
+// UpdatableCustom lists the resources outside Kubernetes' own groups whose finalizers the grants
+// allow changing. A group or a resource may be *.
+func UpdatableCustom(grants []Grant) (resources []schema.GroupResource) {
+	for _, grant := range grants {
+		if grant.isBroadBuiltIn() {
+			return []schema.GroupResource{{Group: "*", Resource: "*"}}
+		}
+		for _, rule := range grant.Rules {
+			if !covers(rule.Verbs, "update", "patch") {
+				continue
+			}
+			for _, group := range rule.APIGroups {
+				for _, resource := range rule.Resources {
+					if name, subresource, _ := strings.Cut(resource, "/"); inventory.IsCustomGroup(group) && (subresource == "" || subresource == "finalizers") {
+						resources = append(resources, schema.GroupResource{Group: group, Resource: name})
+					}
+				}
+			}
+		}
+	}
+	return resources
 }
 
 // Right is some verbs, and every resource on which exactly those are allowed.

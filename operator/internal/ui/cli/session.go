@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/client-go/discovery"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -27,6 +28,7 @@ type session struct {
 
 	client    client.WithWatch
 	pods      corev1client.PodsGetter
+	apis      discovery.DiscoveryInterface
 	namespace string
 	classes   map[string]*v1alpha1.ControllerClass
 }
@@ -48,6 +50,9 @@ func (s *session) connect() error {
 		return err
 	}
 	if s.pods, err = corev1client.NewForConfig(config); err != nil {
+		return err
+	}
+	if s.apis, err = discovery.NewDiscoveryClientForConfig(config); err != nil {
 		return err
 	}
 	s.client, err = client.NewWithWatch(config, client.Options{Scheme: scheme})

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
@@ -17,6 +18,8 @@ type statusOptions struct {
 	scope
 	output string
 	watch  bool
+	// everyKind widens the search for objects that are left over.
+	everyKind bool
 }
 
 func newStatusCommand(s *session) *cobra.Command {
@@ -41,6 +44,8 @@ Contexts alone.`,
 	o.addListFlags(cmd)
 	addOutputFlag(cmd, &o.output, formatWide)
 	cmd.Flags().BoolVarP(&o.watch, "watch", "w", false, "Show it again whenever it changes")
+	cmd.Flags().BoolVar(&o.everyKind, "leftovers", false, "Search every kind for objects that are left over, and not only Secrets, ConfigMaps and claims")
+	cmd.MarkFlagsMutuallyExclusive("watch", "leftovers")
 	return cmd
 }
 
@@ -50,8 +55,9 @@ type statusReport struct {
 	classes  []*v1alpha1.ControllerClass
 	contexts []*v1alpha1.Context
 	// members are the Contexts of the classes in every namespace, if the user may list those.
-	members   []*v1alpha1.Context
-	leftovers []corev1.Namespace
+	members         []*v1alpha1.Context
+	leftovers       []corev1.Namespace
+	leftoverObjects []*metav1.PartialObjectMetadata
 }
 
 func (o *statusOptions) run(ctx context.Context, s *session) error {
@@ -61,7 +67,7 @@ func (o *statusOptions) run(ctx context.Context, s *session) error {
 		return err
 	case o.watch:
 		return o.follow(ctx, s, report.tenant, report.members != nil)
-	case len(report.classes)+len(report.contexts)+len(report.leftovers) == 0 && !isStructured(o.output):
+	case len(report.classes)+len(report.contexts)+len(report.leftovers)+len(report.leftoverObjects) == 0 && !isStructured(o.output):
 		s.tell("No resources found.")
 	}
 	return o.write(s, s.Out, report)
@@ -88,7 +94,8 @@ func (o *statusOptions) read(ctx context.Context, s *session) (report statusRepo
 		return report, unlessForbidden(err)
 	}
 	report.members, report.leftovers = members, leftovers(s, created, report.classes, members)
-	return report, nil
+	report.leftoverObjects, err = o.leftoverObjects(ctx, s, inUse(report.classes, members))
+	return report, err
 }
 
 func unlessForbidden(err error) error {

@@ -27,7 +27,7 @@ func (j *Job) Check(ctx context.Context, asked string) (Findings, error) {
 	found := Findings{Class: j.class.Name, Version: version, Namespace: j.tenant.Namespace}
 	template, objects, err := j.renderUnchecked(ctx, version)
 	if err == nil {
-		found.Report = check.Tenant(template, j.tenant.Namespace, objects)
+		found.Report = check.Tenant(j.class, template, j.tenant.Namespace, objects)
 		if webhook := template.ServedWebhook(objects); webhook != "" && policy.Sleep(j.class, j.tenant).Enabled() {
 			found.Errors = append(found.Errors, policy.WebhookForbidsSleep(webhook))
 		}

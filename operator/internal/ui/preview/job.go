@@ -164,7 +164,7 @@ func (j *Job) render(ctx context.Context, version string) (*render.Template, []*
 	}
 	template, objects, err := j.renderUnchecked(ctx, version)
 	if err == nil {
-		err = check.Tenant(template, j.tenant.Namespace, objects).Err()
+		err = check.Tenant(j.class, template, j.tenant.Namespace, objects).Err()
 	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("version %s: %w", version, err)

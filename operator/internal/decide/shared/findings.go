@@ -1,0 +1,76 @@
+package shared
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+)
+
+// This file applies what package check has found. An error keeps a version or settings from being
+// accepted. It never stops what is in place, which tenants depend on.
+
+// judge refuses a version, under some settings, for the errors that it would bring to the class.
+func (p *planner) judge(version Version, settings string) obstacle {
+	errors := version.Findings.Errors
+	if p.isInPlace(version.Version) {
+		if p.State.From.Settings == "" {
+			return obstacle{} // the record was lost, so nobody knows what is new
+		}
+		before, stop := p.render(version.Version, p.State.From.Settings)
+		if stop.action != nil {
+			return stop
+		}
+		errors = slices.DeleteFunc(slices.Clone(errors), func(message string) bool { return slices.Contains(before.Findings.Errors, message) })
+	} else if leak, action := p.leakInPlace(settings); action != nil {
+		return obstacle{action: action}
+	} else if leak != "" {
+		return obstacle{refusal: &inventory.Refusal{Reason: v1alpha1.ReasonCopiesNotIsolated, Message: "the class takes no new version, because " + leak}}
+	}
+	if len(errors) == 0 {
+		return obstacle{}
+	}
+	return obstacle{refusal: &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: strings.Join(errors, ". Also, ")}}
+}
+
+// leakInPlace says how the copies of the accepted version, or of one in use, can reach each other's data.
+func (p *planner) leakInPlace(settings string) (string, Action) {
+	versions := []string{p.State.Head}
+	for _, revision := range p.InUse {
+		versions = append(versions, revision.Version)
+	}
+	for _, number := range NewestFirst(versions) {
+		if version, stop := p.render(number, settings); stop.action != nil {
+			return "", stop.action
+		} else if leaks := version.Findings.Leaks; len(leaks) > 0 {
+			return leaks[0], nil
+		}
+	}
+	return "", nil
+}
+
+// warningsOf is for a version that has been accepted, so its errors refuse nothing.
+func warningsOf(version Version) []string {
+	found := version.Findings.WithoutLeaks()
+	warnings := slices.Concat(found.Errors, found.Warnings)
+	return warnings[:min(len(warnings), policy.MaxNames)]
+}
+
+// otherCRDs names the CRDs that the versions which this pass has looked at ship, and that the state has
+// no entry for. They are those of a version that was refused, or that only some Contexts still run.
+func (p *planner) otherCRDs(recorded []inventory.Object) (names []string) {
+	for _, rendering := range p.Facts.Rendered {
+		if rendering.Unavailable {
+			names = append(names, p.State.OtherCRDs...)
+		}
+		for _, crd := range rendering.Version.CRDs {
+			names = append(names, crd.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
+		return inventory.Index(recorded, inventory.Key{GroupKind: inventory.CRD, Name: name}) >= 0
+	})
+}

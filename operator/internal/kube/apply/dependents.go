@@ -1,0 +1,167 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
+	"github.com/stagger-operator/stagger/operator/internal/kube/kinds"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+)
+
+// This file keeps the garbage collector from deleting data together with an object that Stagger deletes.
+
+// DataKinds are kept whenever a deleted object owns them, because Stagger could not make them again.
+var DataKinds = []schema.GroupVersionKind{
+	corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim"), corev1.SchemeGroupVersion.WithKind("Secret"), corev1.SchemeGroupVersion.WithKind("ConfigMap"),
+}
+
+// propagationFor lets everything outlive a built-in object without a namespace. Such an object can own
+// anything in the cluster, and needs none of it to go.
+func propagationFor(ref inventory.Ref) metav1.DeletionPropagation {
+	if ref.Namespace == "" && !ref.IsCustom() {
+		return metav1.DeletePropagationOrphan
+	}
+	return metav1.DeletePropagationBackground
+}
+
+// keepDependents finds the data that the objects which are about to be deleted own, however
+// indirectly, and takes it from its owners.
+func (a *Applier) keepDependents(ctx context.Context, removal Removal, objects []*inventory.Live) (kept []inventory.Ref, _ error) {
+	owners := &ownerSearch{Applier: a, goes: map[types.UID]bool{}}
+	removed, namespaces, anyKind := sets.New[types.UID](), sets.New[string](), sets.New[string]()
+	for _, live := range objects {
+		// A custom resource's controller may create anything, and an object that asks to be kept may be of any kind.
+		if live.IsCustom() || live.Keep {
+			anyKind.Insert(live.Namespace)
+		}
+		if owners.goes[live.UID] = !live.MustKeep() && !live.Terminating; !owners.goes[live.UID] {
+			continue
+		}
+		if removed.Insert(live.UID); propagationFor(live.Ref) == metav1.DeletePropagationBackground {
+			namespaces.Insert(live.Namespace)
+		}
+	}
+	for _, namespace := range sets.List(namespaces) {
+		candidates, err := a.listOwnedData(ctx, namespace, anyKind.Has(namespace))
+		if err != nil {
+			return kept, err
+		}
+		for _, object := range candidates {
+			if removed.Has(object.UID) {
+				continue
+			}
+			if disowned, err := owners.disown(ctx, removal, object); err != nil {
+				return kept, fmt.Errorf("keeping %s: %w", refOf(object), err)
+			} else if disowned {
+				kept = append(kept, refOf(object))
+			}
+		}
+	}
+	return kept, nil
+}
+
+func refOf(object *metav1.PartialObjectMetadata) inventory.Ref {
+	return inventory.Ref{APIVersion: object.APIVersion, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}
+}
+
+// listOwnedData gives the objects of a namespace, or of the cluster, that have an owner and must be kept.
+// Without everyKind, which takes a request for each, it looks only at DataKinds.
+func (a *Applier) listOwnedData(ctx context.Context, namespace string, everyKind bool) (found []*metav1.PartialObjectMetadata, _ error) {
+	searched := slices.Clone(DataKinds)
+	if everyKind {
+		// An API that is down must not hold up every deletion, and the garbage collector cannot reach it either.
+		served, _, err := kinds.Deletable(a.apis, namespace != "")
+		if err != nil {
+			return nil, err
+		}
+		searched = append(searched, slices.DeleteFunc(served, func(kind schema.GroupVersionKind) bool { return slices.Contains(DataKinds, kind) })...)
+	}
+	for _, kind := range searched {
+		isData := slices.Contains(DataKinds, kind)
+		err := cache.EachMetadata(ctx, a.client, kind, func(object *metav1.PartialObjectMetadata) bool {
+			if len(object.OwnerReferences) > 0 && (isData || refOf(object).HoldsData() || inventory.AsksToBeKept(object.Annotations)) {
+				found = append(found, object)
+			}
+			return true
+		}, client.InNamespace(namespace))
+		if err != nil && (isData || ctx.Err() != nil) {
+			return nil, fmt.Errorf("looking for %s objects that would go with their owner: %w", kind.Kind, err)
+		}
+	}
+	return found, nil
+}
+
+// ownerSearch follows owner references upwards.
+type ownerSearch struct {
+	*Applier
+	// goes says of each object that has been looked at whether it goes with the removal.
+	goes map[types.UID]bool
+}
+
+// disown reports whether the object had an owner that goes.
+func (s *ownerSearch) disown(ctx context.Context, removal Removal, object *metav1.PartialObjectMetadata) (bool, error) {
+	staying := []metav1.OwnerReference{}
+	for _, owner := range object.OwnerReferences {
+		goes, err := s.ownerGoes(ctx, object.Namespace, owner)
+		switch {
+		case err != nil:
+			return false, err
+		case !goes:
+			staying = append(staying, owner)
+		case owner.Kind == inventory.StatefulSet.Kind && refOf(object).HoldsData():
+			if err := s.retainClaims(ctx, object.Namespace, owner); err != nil {
+				return false, err
+			}
+		}
+	}
+	if len(staying) == len(object.OwnerReferences) {
+		return false, nil
+	}
+	metadata := map[string]any{}
+	if len(staying) == 0 {
+		metadata = leftOverMarks(removal)
+	}
+	metadata["resourceVersion"], metadata["ownerReferences"] = object.ResourceVersion, staying
+	return len(staying) == 0, client.IgnoreNotFound(s.patchMetadata(ctx, object.DeepCopy(), metadata))
+}
+
+func (s *ownerSearch) ownerGoes(ctx context.Context, namespace string, owner metav1.OwnerReference) (bool, error) {
+	if goes, known := s.goes[owner.UID]; known {
+		return goes, nil
+	}
+	s.goes[owner.UID] = false // owners may form a circle
+	var object client.Object
+	err := s.inServedVersion(inventory.Ref{APIVersion: owner.APIVersion, Kind: owner.Kind}, func(ref inventory.Ref) error {
+		object, _ = cache.Metadata(ref.GVK())
+		return s.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: owner.Name}, object)
+	})
+	if err != nil || object.GetUID() != owner.UID {
+		return false, ignoreMissing(err)
+	}
+	for _, next := range object.GetOwnerReferences() {
+		if goes, err := s.ownerGoes(ctx, namespace, next); goes || err != nil {
+			s.goes[owner.UID] = goes
+			return goes, err
+		}
+	}
+	return false, nil
+}
+
+// retainClaims keeps the StatefulSet's controller from making it the claims' owner again before it is gone.
+func (s *ownerSearch) retainClaims(ctx context.Context, namespace string, set metav1.OwnerReference) error {
+	if set.APIVersion != "apps/v1" {
+		return nil
+	}
+	return client.IgnoreNotFound(s.merge(ctx, named(inventory.Ref{APIVersion: set.APIVersion, Kind: set.Kind, Namespace: namespace, Name: set.Name}), map[string]any{
+		"spec": map[string]any{"persistentVolumeClaimRetentionPolicy": map[string]any{"whenDeleted": "Retain", "whenScaled": "Retain"}},
+	}))
+}

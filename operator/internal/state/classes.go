@@ -1,0 +1,42 @@
+package state
+
+import (
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/placement"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+)
+
+// PlacedClass gives a class whose status says where its controllers run, even before that has been
+// written or after it was lost. It gives nil if the class does not exist.
+func (w *Watches) PlacedClass(name string) *v1alpha1.ControllerClass {
+	class := w.Classes.Get("", name)
+	if class == nil {
+		return nil
+	}
+	namespace := placement.ControllerNamespace(class, w.ClassRecords.Load(inventory.Owner{Class: name}).Value, func(yield func(tenant, namespace string) bool) {
+		for _, stored := range w.ContextRecords.Group(name) {
+			if stored.Value == nil {
+				continue
+			}
+			for _, object := range stored.Value.Objects {
+				if object.Workload != nil && !yield(stored.Owner.Namespace, object.Namespace) {
+					return
+				}
+			}
+		}
+		for _, context := range w.Contexts.OfClass(name) {
+			for _, live := range w.PerNamespace.Of(inventory.Owner{Class: name, Namespace: context.Namespace}) {
+				// A tenant can put anything into its own namespace.
+				if live.IsWorkload() && live.Managed && !live.LeftOver && live.Namespace != context.Namespace && !yield(context.Namespace, live.Namespace) {
+					return
+				}
+			}
+		}
+	})
+	if class.Status.ControllerNamespace == namespace {
+		return class
+	}
+	placed := *class
+	placed.Status.ControllerNamespace = namespace
+	return &placed
+}
