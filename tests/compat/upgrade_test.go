@@ -1,4 +1,4 @@
-// Package compat_test upgrades from the operator of the commit in the file base. scripts/compat runs it.
+// Package compat_test upgrades from the operator of each commit in the files base and earlier. scripts/compat runs it.
 package compat_test
 
 import (
@@ -17,16 +17,34 @@ import (
 )
 
 func TestAnUpgradeFromTheBase(t *testing.T) {
-	base := os.Getenv("STAGGER_BASE_DIR")
-	if base == "" {
+	releases := filepath.SplitList(os.Getenv("STAGGER_RELEASE_DIRS"))
+	if len(releases) == 0 {
 		t.Skip("scripts/compat runs this test")
 	}
-	oldOperator := filepath.Join(t.TempDir(), "stagger-operator")
-	build := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", oldOperator, "./operator/cmd/stagger-operator")
-	build.Dir = base
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("building the base: %v\n%s", err, out)
+	for _, release := range releases {
+		t.Run(filepath.Base(release), func(t *testing.T) {
+			t.Parallel()
+			upgradeFrom(t, release)
+		})
 	}
+}
+
+// build gives the operator of a release, and whether that runs charts.
+func build(t *testing.T, release string) (operator string, charts bool) {
+	dir, programs := t.TempDir(), []string{"./operator/cmd/stagger-operator"}
+	if _, err := os.Stat(filepath.Join(release, "operator/cmd/stagger-renderer")); err == nil {
+		programs = append(programs, "./operator/cmd/stagger-renderer")
+	}
+	command := exec.CommandContext(t.Context(), "go", append([]string{"build", "-buildvcs=false", "-o", dir}, programs...)...)
+	command.Dir = release
+	if out, err := command.CombinedOutput(); err != nil {
+		t.Fatalf("building the release: %v\n%s", err, out)
+	}
+	return filepath.Join(dir, "stagger-operator"), len(programs) > 1
+}
+
+func upgradeFrom(t *testing.T, base string) {
+	oldOperator, runsCharts := build(t, base)
 	world, err := Start(t.Context())
 	if err != nil {
 		t.Fatal(err)
@@ -37,12 +55,14 @@ func TestAnUpgradeFromTheBase(t *testing.T) {
 	install(c, base)
 	c.Must(c.RunOperator(oldOperator))
 	pods := populate(c)
+	others := populateNamespaces(t, world, runsCharts)
 
 	c.KillOperator()
 	before := requests(c)
 	if broken := c.Observer.Violations(c.Name); len(broken) > 0 {
 		t.Errorf("the base broke promises: %q", broken)
 	}
+	others.loseRecords()
 	install(c, testcluster.RepoRoot())
 	// The API server ends the watches of a kind whose CRD changes, and they cannot be resumed.
 	world.Observer, err = Observe(context.WithoutCancel(t.Context()), c.Client)
@@ -57,16 +77,20 @@ func TestAnUpgradeFromTheBase(t *testing.T) {
 		c.Sync(namespace)
 		c.StillRuns(namespace, pod)
 	}
+	others.expectNoRestart()
 	c.Sync("old-paused")
 	c.Await("old-paused", Paused)
 	c.Await("old-waiting", Runs("1.0.0"), Waits(api.ReasonWaitingForApproval))
 	for _, request := range requests(c)[len(before):] {
-		// A newer operator may word status differently, and keep more in its records.
+		// A newer operator may word status differently, keep more in its records, and mark what is its own.
 		own := request.Subresource == "status" || request.Resource == "events" || (request.Resource == "configmaps" && request.Namespace == testcluster.OperatorNamespace)
-		if request.IsWrite() && !own && !strings.Contains(request.URI+request.Name, "later") && request.Name != BarrierName {
+		own = own || strings.HasPrefix(request.Resource, "validatingadmissionpolic") || (request.Resource == "namespaces" && request.Verb == "patch")
+		if request.IsWrite() && !own && !strings.Contains(request.URI+request.Name, others.lost.Name) && !strings.Contains(request.URI+request.Name, "later") && request.Name != BarrierName {
 			t.Errorf("after the upgrade: %s", request)
 		}
 	}
+
+	others.expectTheirNamespacesToHold()
 
 	// What the base has stored is enough to repair, wake and delete.
 	c.Must(os.RemoveAll(filepath.Join(c.Channels, c.Name)))
