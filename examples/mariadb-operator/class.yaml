@@ -5,7 +5,7 @@ metadata:
   name: mariadb-operator
 spec:
   source:
-    url: https://helm.mariadb.com/mariadb-operator
+    url: oci://ghcr.io/mariadb-operator/charts
     chart: mariadb-operator
   allowedVersions: ">=26.3.0 <27"
   controllerNamespace: ${NAMESPACE}

@@ -5,7 +5,7 @@ metadata:
   name: sealed-secrets
 spec:
   source:
-    url: https://bitnami-labs.github.io/sealed-secrets
+    url: https://bitnami.github.io/sealed-secrets
     chart: sealed-secrets
   allowedVersions: ">=2.18.4 <3"
   helm:

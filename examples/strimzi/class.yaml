@@ -6,7 +6,7 @@ metadata:
   name: strimzi
 spec:
   source:
-    url: https://strimzi.io/charts
+    url: oci://quay.io/strimzi-helm
     chart: strimzi-kafka-operator
   allowedVersions: ">=1.1.0 <2"
   clusterRights: Confine

@@ -46,7 +46,7 @@ func TestUpstreamChart(t *testing.T) {
 	example, err := os.ReadFile("examples/sealed-secrets/class.yaml")
 	must(t, err)
 	apply(t, strings.NewReplacer(
-		"url: https://bitnami-labs.github.io/sealed-secrets", "url: "+url+"\n    secretRef: {name: charts}\n    interval: 3s",
+		"url: https://bitnami.github.io/sealed-secrets", "url: "+url+"\n    secretRef: {name: charts}\n    interval: 3s",
 		"    values:\n", "    values:\n      image: {registry: stagger.local, repository: sealed-secrets-controller}\n      keyrenewperiod: ${RENEW}\n",
 	).Replace(string(example))+`
   values: {RENEW: 720h}
