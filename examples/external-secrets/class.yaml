@@ -1,5 +1,4 @@
 # Each tenant gets the controller. The webhooks serve the whole cluster, so they run once, from sharedValues.
-# The chart's CRDs need Kubernetes 1.30 or newer.
 apiVersion: stagger.dev/v1alpha1
 kind: ControllerClass
 metadata:

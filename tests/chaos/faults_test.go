@@ -41,7 +41,7 @@ var faults = []fault{
 	{"clock jumps", 3, 15, (*storm).jumpClock},
 	{"pod stuck terminating", 1, 6, (*storm).stickPod},
 	{"quota refuses pods", 1, 2, (*storm).exhaustQuota},
-	{policyFault, 1, 2, (*storm).refuseByPolicy},
+	{"admission policy refuses", 1, 2, (*storm).refuseByPolicy},
 	{"another manager undoes repairs", 1, 1, (*storm).undoRepairs},
 	{"source gone", 1, 3, (*storm).loseSource},
 	{"Context's record deleted", 1, 10, func(s *storm) { s.deleteStored("context.storm." + pick(s.faultDice, s.tenants)) }},
@@ -111,7 +111,7 @@ func (s *storm) exhaustQuota() {
 	s.last("quota", func() { s.Delete(quota) })
 }
 
-const policyFault, policyRefusal = "admission policy refuses", "not today"
+const policyRefusal = "not today"
 
 // refuseByPolicy refuses the ConfigMap that each swap creates.
 func (s *storm) refuseByPolicy() {

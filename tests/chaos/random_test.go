@@ -111,10 +111,6 @@ func (s *storm) populate(tenants int) {
 // deal gives one round's faults in random order.
 func (s *storm) deal() (hand []fault) {
 	for _, f := range faults {
-		if f.name == policyFault && !s.HasAdmissionPolicies() {
-			s.T.Log("this Kubernetes has no admission policies, so that fault is left out")
-			continue
-		}
 		count := f.short
 		if long {
 			count = f.long

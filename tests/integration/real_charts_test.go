@@ -56,9 +56,6 @@ func TestExampleClassesTakeTheirNextRelease(t *testing.T) {
 	} {
 		t.Run(example.name, func(t *testing.T) {
 			c := parallel(t, "real-"+example.name) // The manual has classes under the examples' own names.
-			if example.name == "external-secrets" && !c.HasAdmissionPolicies() {
-				t.Skip("its CRDs have selectableFields, which came with Kubernetes 1.30, as admission policies did")
-			}
 			source, release := "{path: CLASS, interval: 1s}", func(version string) { c.Channel("stable", example.older, version) }
 			if example.chart != "" {
 				source, release = upstreamRepository(c, example.chart)

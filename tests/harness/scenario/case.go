@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -68,12 +67,6 @@ func (c *Case) Must(err error) {
 	if err != nil {
 		c.T.Fatal(err)
 	}
-}
-
-// HasAdmissionPolicies is false before Kubernetes 1.30.
-func (c *Case) HasAdmissionPolicies() bool {
-	_, err := c.Client.RESTMapper().RESTMapping(schema.GroupKind{Group: "admissionregistration.k8s.io", Kind: "ValidatingAdmissionPolicy"}, "v1")
-	return err == nil
 }
 
 func (c *Case) fill(text string) string { return strings.ReplaceAll(text, "CLASS", c.Name) }

@@ -241,9 +241,6 @@ func lockThings(c *Case, probe *unstructured.Unstructured) (unlock func()) {
 
 func TestRefusedRestoreHoldsTheDeletion(t *testing.T) {
 	c := parallel(t, "locked")
-	if !c.HasAdmissionPolicies() {
-		t.Skip("it needs admission policies, which came with Kubernetes 1.30")
-	}
 	namespace := runningThings(c, byAnnotation)
 	locked, other := setThing(c, namespace, "locked", "", ""), setThing(c, namespace, "other", "", "")
 	holdThings(c, namespace, "hold", "")
