@@ -7,6 +7,7 @@ resources:
 - crd/stagger.dev_controllerclasses.yaml
 - crd/stagger.dev_reconcilewindows.yaml
 - rbac/00-namespace.yaml
+- rbac/metrics-reader.yaml
 - rbac/operator.yaml
 - rbac/tenants.yaml
 - manager/deployment.yaml

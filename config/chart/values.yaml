@@ -31,13 +31,13 @@ channels:
 
 metrics:
   # HTTPS, and only for a token that holds the ClusterRole stagger-metrics-reader.
-  secure: false
+  secure: true
   # With "secure": a Secret with tls.crt, tls.key and ca.crt. Empty: a self-signed certificate.
   certSecret: ""
   # A Service for port 8080. A ServiceMonitor brings one with it.
   service: false
   serviceMonitor:
-    # Needs the Prometheus operator's CRDs.
+    # Needs the Prometheus operator's CRDs. It comes with an account that may read the metrics.
     enabled: false
     labels: {}
     interval: 30s

@@ -43,6 +43,7 @@ spec:
         - --namespace=$(POD_NAMESPACE)
         - --metrics-bind-address=:8080
         - --health-probe-bind-address=:8081
+        - --metrics-secure=true
         env:
         - name: POD_NAMESPACE
           valueFrom:

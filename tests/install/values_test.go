@@ -91,9 +91,9 @@ func TestServiceMonitorLeadsToTheMetricsPort(t *testing.T) {
 func TestBadValuesAreRefusedByName(t *testing.T) {
 	need(t, "helm")
 	for setting, want := range map[string]string{
-		"replicaCount=3":                   "replicaCount",
-		"workers=0":                        "workers",
-		"metrics.certSecret=serving":       "metrics.secure",
+		"replicaCount=3": "replicaCount",
+		"workers=0":      "workers",
+		"metrics.certSecret=serving,metrics.secure=false": "metrics.secure",
 		"channels.from=git":                "from",
 		"channels.from=volume":             "channels.volume",
 		"channels.volume.configMap.name=x": "channels.from",

@@ -15,7 +15,6 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/stagger-operator/stagger/tests/harness/process"
-	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
 func TestSecureMetricsGoOnlyToWhoMayReadThem(t *testing.T) {
@@ -25,7 +24,6 @@ func TestSecureMetricsGoOnlyToWhoMayReadThem(t *testing.T) {
 		c.Must(err)
 		return strings.TrimSpace(out)
 	}
-	kubectl("apply", "-f", filepath.Join(testcluster.RepoRoot(), "config/components/secure-metrics/reader.yaml"))
 	kubectl("create", "clusterrolebinding", "scrape", "--clusterrole=stagger-metrics-reader", "--serviceaccount=stagger-system:prometheus")
 	tokens := map[string]string{}
 	for _, account := range []string{"prometheus", "tenant"} {

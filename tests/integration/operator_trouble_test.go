@@ -32,7 +32,7 @@ func runOwnOperator(c *Case, kubeconfig string) (probes string) {
 	probes = fmt.Sprint("127.0.0.1:", ports[0])
 	c.KillOperator()
 	operator, err := testcluster.StartProcess(filepath.Join(c.Dir, c.Name+".log"), binary,
-		"--kubeconfig", kubeconfig, "--channels", c.Channels, "--metrics-bind-address", "0", "--health-probe-bind-address", probes)
+		"--kubeconfig", kubeconfig, "--channels", c.Channels, "--metrics-bind-address", "0", "--health-probe-bind-address", probes, "--leader-elect=false")
 	c.T.Cleanup(func() {
 		if operator != nil {
 			operator.Kill()

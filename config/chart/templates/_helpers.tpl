@@ -13,3 +13,10 @@ app.kubernetes.io/component: operator
 {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
 {{- end -}}
 {{- end }}
+
+{{/*
+Only false opens the metrics. A value that a null has removed does not.
+*/}}
+{{- define "stagger.metricsSecure" -}}
+{{ ne (toString .Values.metrics.secure) "false" }}
+{{- end }}

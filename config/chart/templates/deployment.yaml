@@ -2,7 +2,7 @@
 {{- if ne $channelsVolume (not (empty .Values.channels.volume)) }}
 {{- fail "set channels.from=volume and channels.volume together, or neither" }}
 {{- end }}
-{{- if and .Values.metrics.certSecret (not .Values.metrics.secure) }}
+{{- if and .Values.metrics.certSecret (eq (include "stagger.metricsSecure" .) "false") }}
 {{- fail "metrics.certSecret needs metrics.secure=true" }}
 {{- end -}}
 apiVersion: apps/v1
@@ -58,9 +58,7 @@ spec:
         - --namespace=$(POD_NAMESPACE)
         - --metrics-bind-address=:8080
         - --health-probe-bind-address=:8081
-        {{- if .Values.metrics.secure }}
-        - --metrics-secure
-        {{- end }}
+        - --metrics-secure={{ include "stagger.metricsSecure" . }}
         {{- if .Values.metrics.certSecret }}
         - --metrics-cert-dir=/metrics-cert
         {{- end }}

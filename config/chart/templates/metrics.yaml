@@ -1,4 +1,5 @@
 {{- $monitor := .Values.metrics.serviceMonitor }}
+{{- $secure := eq (include "stagger.metricsSecure" .) "true" }}
 {{- if or .Values.metrics.service $monitor.enabled }}
 apiVersion: v1
 kind: Service
@@ -30,9 +31,10 @@ spec:
     interval: {{ $monitor.interval | quote }}
     # Otherwise the operator's namespace would replace the tenant's in the "namespace" label.
     honorLabels: true
-    {{- if .Values.metrics.secure }}
+    {{- if $secure }}
     scheme: https
-    bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+    authorization:
+      credentials: {name: stagger-metrics-scraper, key: token}
     tlsConfig:
       {{- with .Values.metrics.certSecret }}
       serverName: stagger-operator-metrics.{{ $.Release.Namespace }}.svc
@@ -43,7 +45,7 @@ spec:
       {{- end }}
     {{- end }}
 {{- end }}
-{{- if .Values.metrics.secure }}
+{{- if $secure }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -55,9 +55,9 @@ func run(args []string) error {
 	flags.StringVar(&options.ClusterName, "cluster-name", "", "the name that a window's appliesTo.clusters is matched against")
 	flags.IntVar(&options.Workers, "workers", 16, "how many Contexts are reconciled at once")
 	flags.Float64Var(&options.StartRate, "start-rate", 20, "how many new or stopped Contexts start in a second")
-	flags.BoolVar(&serving.LeaderElection, "leader-elect", false, "act only while holding a lease; needed for more than one replica")
+	flags.BoolVar(&serving.LeaderElection, "leader-elect", true, "act only while holding a lease, so that a second process stands by")
 	flags.StringVar(&serving.Metrics.BindAddress, "metrics-bind-address", ":8080", "`address` of /metrics; 0 turns it off")
-	flags.BoolVar(&serving.Metrics.SecureServing, "metrics-secure", false, "serve /metrics over HTTPS, and only to a token that may get it")
+	flags.BoolVar(&serving.Metrics.SecureServing, "metrics-secure", true, "serve /metrics over HTTPS, and only to a token that may get it")
 	flags.StringVar(&serving.Metrics.CertDir, "metrics-cert-dir", "", "`folder` with tls.crt and tls.key for --metrics-secure; absent: a self-signed certificate")
 	flags.StringVar(&serving.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "`address` of /healthz and /readyz; 0 turns them off")
 	flags.StringVar(&serving.PprofBindAddress, "pprof-bind-address", "0", "`address` of Go's profiler; 0 turns it off")
@@ -75,7 +75,7 @@ func run(args []string) error {
 	case options.Workers < 1 || options.StartRate <= 0:
 		return errors.New("--workers and --start-rate must be above zero")
 	case serving.Metrics.CertDir != "" && !serving.Metrics.SecureServing:
-		return errors.New("--metrics-cert-dir needs --metrics-secure")
+		return errors.New("--metrics-cert-dir has no effect with --metrics-secure=false; remove one of them")
 	case serving.Metrics.CertDir != "":
 		// The library would quietly use a self-signed certificate.
 		if _, err := tls.LoadX509KeyPair(filepath.Join(serving.Metrics.CertDir, "tls.crt"), filepath.Join(serving.Metrics.CertDir, "tls.key")); err != nil {

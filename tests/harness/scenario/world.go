@@ -84,26 +84,29 @@ func (w *World) Stop() {
 // OperatorLog is the path of what the operator has printed.
 func (w *World) OperatorLog() string { return filepath.Join(w.Dir, "operator.log") }
 
-// StartOperator builds and runs the operator with its default flags, but for those that say where things are.
+// StartOperator builds and runs the operator. It serves its metrics openly, because the reviews of
+// Sync's token would count among its requests. The given flags win.
 func (w *World) StartOperator(ctx context.Context, flags ...string) error {
 	binary, err := testcluster.BuildOperator(ctx)
 	if err != nil {
 		return err
 	}
-	return w.RunOperator(binary, flags...)
+	return w.RunOperator(binary, append([]string{"--metrics-secure=false"}, flags...)...)
 }
 
 // OperatorPid is the process ID of the operator that runs.
 func (w *World) OperatorPid() int { return w.operator.Pid() }
 
-// RunOperator is StartOperator for a program that is built already.
+// RunOperator runs a program that is built already, and passes only flags that every release has.
+// So for Sync to read the metrics of today's operator, add --metrics-secure=false. The operator
+// takes no lease, which the next one would have to wait out after a kill.
 func (w *World) RunOperator(binary string, flags ...string) error {
 	metricsFlag, err := w.MetricsFlag()
 	if err != nil {
 		return err
 	}
 	w.operator, err = testcluster.StartProcess(w.OperatorLog(), binary, append([]string{
-		"--kubeconfig", w.OperatorKubeconfig, "--channels", w.Channels, metricsFlag, "--health-probe-bind-address", "0",
+		"--kubeconfig", w.OperatorKubeconfig, "--channels", w.Channels, metricsFlag, "--health-probe-bind-address", "0", "--leader-elect=false",
 	}, flags...)...)
 	return err
 }

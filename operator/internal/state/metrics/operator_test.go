@@ -89,7 +89,7 @@ func TestRealOperator(t *testing.T) {
 	ports, err := process.FreePorts(1)
 	s.Must(err)
 	s.address = fmt.Sprint("127.0.0.1:", ports[0])
-	s.Must(world.RunOperator(binary, "--metrics-bind-address", s.address))
+	s.Must(world.RunOperator(binary, "--metrics-secure=false", "--metrics-bind-address", s.address))
 
 	s.Release("1.0.0")
 	s.SetClass(`rollout: {progressDeadline: 2m, waves: [{name: canary, namespaces: [db-a], approval: Manual}]}`)
