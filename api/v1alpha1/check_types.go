@@ -54,7 +54,7 @@ type PrometheusCheck struct {
 	URL string `json:"url"`
 
 	// SecretRef names a Secret in the operator's namespace with the keys username and password, or
-	// token, and optionally ca.crt.
+	// token, and optionally ca.crt. A password or a token needs an https:// URL.
 	// +optional
 	SecretRef *SecretRef `json:"secretRef,omitempty"`
 

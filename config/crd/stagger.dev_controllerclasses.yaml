@@ -753,7 +753,7 @@ spec:
                           secretRef:
                             description: |-
                               SecretRef names a Secret in the operator's namespace with the keys username and password, or
-                              token, and optionally ca.crt.
+                              token, and optionally ca.crt. A password or a token needs an https:// URL.
                             properties:
                               name:
                                 description: Name is the Secret's name.

@@ -1,6 +1,7 @@
 package integration_test
 
 import (
+	"encoding/pem"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -115,13 +116,14 @@ func TestAPrometheusThatHangsDelaysNoPause(t *testing.T) {
 func TestAQueryThatCannotBeAnsweredProvesNothingUntilAnApproval(t *testing.T) {
 	c := parallel(t, "noanswer")
 	var authorization, query atomic.Value
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		authorization.Store(r.Header.Get("Authorization"))
 		query.Store(r.FormValue("query"))
 		http.Error(w, "no entry for "+r.Header.Get("Authorization"), http.StatusForbidden)
 	}))
 	t.Cleanup(server.Close)
-	c.Apply(`{apiVersion: v1, kind: Secret, metadata: {name: CLASS, namespace: stagger-system}, stringData: {token: "hush\n"}}`)
+	c.Apply(fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {name: CLASS, namespace: stagger-system}, stringData: {token: "hush\n", ca.crt: %q}}`,
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
 	all := fleet(c, "", "canary", "rest")
 	c.SetClass(canaryWith("1s", fmt.Sprintf(`progressDeadline: 15s, checks: {prometheus: {url: %q, secretRef: {name: CLASS}, interval: 1s,
 queries: [{name: up, query: 'up{version="${VERSION}"}', min: 1}]}}`, server.URL)))
@@ -139,4 +141,35 @@ queries: [{name: up, query: 'up{version="${VERSION}"}', min: 1}]}}`, server.URL)
 	}
 	c.Patch(c.Class(), `{"spec": {"rollout": {"approved": [{"wave": "rest", "version": "1.1.0"}]}}}`)
 	c.Await(all[1], Runs("1.1.0"))
+}
+
+func TestATokenIsNotSentToAPlainPrometheus(t *testing.T) {
+	c := parallel(t, "plain-query")
+	var asked, loggedIn atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked.Store(true)
+		loggedIn.CompareAndSwap(false, r.Header.Get("Authorization") != "")
+		fmt.Fprint(w, `{"status": "success", "data": {"resultType": "scalar", "result": [0, "1"]}}`)
+	}))
+	t.Cleanup(server.Close)
+	c.Apply(`{apiVersion: v1, kind: Secret, metadata: {name: CLASS, namespace: stagger-system}, stringData: {token: hush}}`)
+	all := fleet(c, "", "canary", "rest")
+	class := func(secretRef string) {
+		c.SetClass(canaryWith("1s", fmt.Sprintf(`checks: {prometheus: {url: %q, %s interval: 1s, queries: [{name: up, query: up, min: 1}]}}`, server.URL, secretRef)))
+		c.AwaitClass()
+	}
+	class("secretRef: {name: CLASS},")
+	c.Release("1.0.0", "1.1.0")
+	awaitCheck(c, all[0], "query/up", api.CheckInconclusive, "not sent over plain HTTP; give prometheus.url an https:// address")
+	c.Sync(all[1])
+	c.Await(all[1], On("1.0.0"), Waits(api.ReasonWaitingForWave))
+	if asked.Load() {
+		t.Error("the server was asked")
+	}
+
+	class("")
+	c.Await(all[1], Runs("1.1.0"))
+	if !asked.Load() || loggedIn.Load() {
+		t.Errorf("without the Secret, asked is %t and logged in is %t", asked.Load(), loggedIn.Load())
+	}
 }

@@ -3,15 +3,18 @@ package source
 import (
 	"net/http"
 	"net/url"
+
+	"github.com/stagger-operator/stagger/internal/plainhttp"
 )
 
 // Transport gives a transport for another server whose Secret has the keys of a source's. It sends
-// the credentials to that host alone. The function that it returns closes its idle connections.
+// the credentials to that host alone, and with credentials it speaks only HTTPS. The function
+// that it returns closes its idle connections.
 func Transport(secret map[string][]byte, host string) (_ http.RoundTripper, closeIdle func(), _ error) {
 	c, err := readSecret(secret, &url.URL{Host: host})
 	if err != nil {
 		return nil, nil, err
 	}
 	pool := newSecureTransport(c).pool
-	return &authenticating{next: pool, host: host, credentials: c}, pool.CloseIdleConnections, nil
+	return plainhttp.Guard(&authenticating{next: pool, host: host, credentials: c}, c.hasLogin()), pool.CloseIdleConnections, nil
 }

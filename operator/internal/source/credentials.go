@@ -19,6 +19,9 @@ type credentials struct {
 	roots *x509.CertPool
 }
 
+// hasLogin is false for a Secret that holds only certificates to trust.
+func (c credentials) hasLogin() bool { return c.AuthConfig != (authn.AuthConfig{}) }
+
 // secretText leaves out what an editor adds to a file: a byte order mark, and the last newline.
 func secretText(secret map[string][]byte, key string) string {
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), secret[key])

@@ -58,7 +58,7 @@ func openRegistry(address *url.URL, spec Spec) (*registry, error) {
 		return nil, err
 	}
 	auth := authn.Anonymous
-	if c.AuthConfig != (authn.AuthConfig{}) {
+	if c.hasLogin() {
 		auth = authn.FromConfig(c.AuthConfig)
 	}
 	// The library would also use plain HTTP for every private address.

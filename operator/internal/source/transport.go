@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
+
+	"github.com/stagger-operator/stagger/internal/plainhttp"
 )
 
 var errPlainHTTP = errors.New("it offers or redirects to plain HTTP; serve the source over HTTPS")
@@ -19,8 +21,8 @@ var errPlainHTTP = errors.New("it offers or redirects to plain HTTP; serve the s
 // secureTransport is the connection pool of one source.
 type secureTransport struct {
 	pool *http.Transport
-	// plainLoopback allows plain HTTP to this machine.
-	plainLoopback bool
+	// plainLoopback allows plain HTTP to this machine, for a source that has no login.
+	plainLoopback, hasLogin bool
 	// distrust is why the last TLS request was refused. Falling back to plain HTTP would hide it.
 	distrust atomic.Pointer[tls.CertificateVerificationError]
 }
@@ -29,7 +31,7 @@ func newSecureTransport(c credentials) *secureTransport {
 	pool := http.DefaultTransport.(*http.Transport).Clone()
 	pool.TLSClientConfig = &tls.Config{RootCAs: c.roots, MinVersion: tls.VersionTLS12}
 	pool.ResponseHeaderTimeout = answerTimeout
-	return &secureTransport{pool: pool}
+	return &secureTransport{pool: pool, hasLogin: c.hasLogin()}
 }
 
 func (t *secureTransport) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -47,7 +49,7 @@ func (t *secureTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	if !t.plainLoopback || !isLoopback(request.URL.Hostname()) {
 		return nil, errPlainHTTP
 	}
-	return t.pool.RoundTrip(request)
+	return plainhttp.Guard(t.pool, t.hasLogin).RoundTrip(request)
 }
 
 func isLoopback(host string) bool {
@@ -126,6 +128,9 @@ func remoteCause(err error) error {
 	}
 	if errors.Is(err, errPlainHTTP) {
 		return errPlainHTTP
+	}
+	if errors.Is(err, plainhttp.ErrCredentials) {
+		return fmt.Errorf("%w; serve the source over HTTPS, or remove the login from source.secretRef", plainhttp.ErrCredentials)
 	}
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		return request.Err

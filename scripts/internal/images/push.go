@@ -11,6 +11,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/stagger-operator/stagger/internal/plainhttp"
 )
 
 // Push puts the images, one for each architecture, under one tag, and returns their list's digest.
@@ -25,7 +27,13 @@ func Push(ctx context.Context, tag name.Tag, images []v1.Image) (v1.Hash, error)
 		}
 		list = mutate.AppendManifests(list, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: config.Platform()}})
 	}
-	if err := remote.WriteIndex(tag, list, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
+	login, err := authn.Resolve(ctx, authn.DefaultKeychain, tag.Context())
+	if err != nil {
+		return v1.Hash{}, fmt.Errorf("reading the login for %s: %w", tag.RegistryStr(), err)
+	}
+	// The library falls back to plain HTTP for every private address.
+	transport := plainhttp.Guard(remote.DefaultTransport, login != authn.Anonymous)
+	if err := remote.WriteIndex(tag, list, remote.WithContext(ctx), remote.WithAuth(login), remote.WithTransport(transport)); err != nil {
 		return v1.Hash{}, fmt.Errorf("pushing %s: %w", tag, err)
 	}
 	return list.Digest()

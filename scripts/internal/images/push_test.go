@@ -28,7 +28,7 @@ func must[T any](value T, err error) T {
 
 func TestPushLogsInAndServesEachArchitecture(t *testing.T) {
 	open := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if user, password, _ := r.BasicAuth(); user != "reader" || password != "letmein" {
 			w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
 			w.WriteHeader(http.StatusUnauthorized)
@@ -37,6 +37,9 @@ func TestPushLogsInAndServesEachArchitecture(t *testing.T) {
 		open.ServeHTTP(w, r)
 	}))
 	defer server.Close()
+	usual := remote.DefaultTransport
+	defer func() { remote.DefaultTransport = usual }()
+	remote.DefaultTransport = server.Client().Transport
 	host := server.Listener.Addr().String()
 	tag := must(name.NewTag(host + "/platform/stagger-operator:v1.2.3"))
 
@@ -46,15 +49,11 @@ func TestPushLogsInAndServesEachArchitecture(t *testing.T) {
 		built = append(built, must(mutate.ConfigFile(empty.Image, &v1.ConfigFile{OS: "linux", Architecture: arch})))
 	}
 
-	logins := t.TempDir()
-	t.Setenv("DOCKER_CONFIG", logins)
+	t.Setenv("DOCKER_CONFIG", t.TempDir())
 	if _, err := Push(t.Context(), tag, built); err == nil || !strings.Contains(err.Error(), "401") {
 		t.Fatalf("without a login: got %v, want the registry's refusal", err)
 	}
-	login := `{"auths": {"` + host + `": {"username": "reader", "password": "letmein"}}}`
-	if err := os.WriteFile(filepath.Join(logins, "config.json"), []byte(login), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	logIn(t, host)
 	digest := must(Push(t.Context(), tag, built))
 
 	for i, arch := range architectures {
@@ -65,5 +64,30 @@ func TestPushLogsInAndServesEachArchitecture(t *testing.T) {
 				t.Errorf("%s for %s: got %s, want %s", reference, arch, got, want)
 			}
 		}
+	}
+}
+
+func TestPushSendsNoLoginOverPlainHTTP(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "" {
+			t.Error("the login was sent")
+		}
+		w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
+		w.WriteHeader(http.StatusUnauthorized)
+	}))
+	defer server.Close()
+	host := server.Listener.Addr().String()
+	logIn(t, host)
+	if _, err := Push(t.Context(), must(name.NewTag(host+"/stagger-operator:v1")), nil); err == nil || !strings.Contains(err.Error(), "not sent over plain HTTP") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func logIn(t *testing.T, host string) {
+	logins := t.TempDir()
+	t.Setenv("DOCKER_CONFIG", logins)
+	login := `{"auths": {"` + host + `": {"username": "reader", "password": "letmein"}}}`
+	if err := os.WriteFile(filepath.Join(logins, "config.json"), []byte(login), 0o600); err != nil {
+		t.Fatal(err)
 	}
 }

@@ -18,6 +18,7 @@ import (
 
 	"k8s.io/utils/clock"
 
+	"github.com/stagger-operator/stagger/internal/plainhttp"
 	"github.com/stagger-operator/stagger/operator/internal/decide/notify"
 )
 
@@ -42,10 +43,11 @@ func readEndpoint(secret map[string][]byte) (endpoint, error) {
 		return endpoint{}, errors.New("its Secret has no key url; add the webhook's address under that key")
 	case err != nil || parsed.Host == "" || (parsed.Scheme != "https" && parsed.Scheme != "http"):
 		return endpoint{}, errors.New("the key url of its Secret must hold one address that begins with https:// or http://")
-	case parsed.Scheme == "http" && (e.token != "" || parsed.User != nil):
-		return endpoint{}, errors.New("a token or a password is not sent over plain HTTP; use an https:// address in its Secret")
 	case strings.ContainsFunc(e.token, unicode.IsControl):
 		return endpoint{}, errors.New("the key token of its Secret must hold a single line")
+	}
+	if err := plainhttp.Check(parsed, e.token != ""); err != nil {
+		return endpoint{}, fmt.Errorf("%w; use an https:// address in its Secret", err)
 	}
 	if bundle := text("ca.crt"); bundle != "" {
 		if e.roots, err = x509.SystemCertPool(); err != nil {

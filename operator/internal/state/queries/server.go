@@ -18,6 +18,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/stagger-operator/stagger/internal/plainhttp"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/source"
@@ -103,6 +104,9 @@ func explain(err error) string {
 		return "Prometheus answers with an error: " + answer.Msg
 	} else if ok {
 		return "the answer is not from Prometheus's query API; check prometheus.url"
+	}
+	if errors.Is(err, plainhttp.ErrCredentials) {
+		return plainhttp.ErrCredentials.Error() + "; give prometheus.url an https:// address that does not redirect to http://, or remove prometheus.secretRef"
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return "its answer is over 1 MiB, and must be one number; put sum() or max() around it"
