@@ -74,6 +74,8 @@ type Output struct {
 	ForEachTenant bool `json:"forEachTenant,omitempty"`
 	// Altered names the values whose stand-ins did not come out of the chart unchanged.
 	Altered []string `json:"altered,omitempty"`
+	// Warnings say which parts of the chart's schemas went unchecked.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Manifest is one object of an Output.
@@ -83,4 +85,12 @@ type Manifest struct {
 	Object json.RawMessage `json:"object"`
 	// SameName marks a ClusterRoleBinding to which the chart gives one name for all tenants.
 	SameName bool `json:"sameName,omitempty"`
+}
+
+// RenderWarnings returns the Warnings of the Output that the template was compiled from, if any.
+func (t *Template) RenderWarnings() []string {
+	if t.chart == nil {
+		return nil
+	}
+	return t.chart.warnings
 }

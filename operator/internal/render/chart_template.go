@@ -22,6 +22,7 @@ type chartState struct {
 	sharedHashes  map[string]string
 	forEachTenant bool
 	altered       []string
+	warnings      []string
 	isVariant     bool
 }
 
@@ -60,6 +61,7 @@ func chartSource(origin string, data []byte) (source, error) {
 
 func (t *Template) takePerNamespace(output *Output) error {
 	t.perNamespace, t.chart.forEachTenant, t.chart.altered = nil, output.ForEachTenant, output.Altered
+	t.chart.warnings = output.Warnings
 	for _, manifest := range output.PerNamespace {
 		src, err := chartSource(manifest.Origin, manifest.Object)
 		if err != nil {

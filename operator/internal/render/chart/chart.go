@@ -25,6 +25,8 @@ type builder interface {
 	build(namespace string, values []map[string]any, checkSchema bool) (*release, error)
 	// switchesOf returns the values that may turn off what a template writes.
 	switchesOf(template string, values []map[string]any) []valueSwitch
+	// warnings say what the builds so far could not check.
+	warnings() []string
 }
 
 // release is what one build gave.

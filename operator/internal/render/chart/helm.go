@@ -33,11 +33,12 @@ type helm struct {
 	releaseName  string
 	capabilities *common.Capabilities
 	parser       parser
+	schemas      schemas
 	now          time.Time
 }
 
 func newHelm(job render.Job) (*helm, error) {
-	h := &helm{releaseName: job.Settings.Class, parser: parser{}, now: time.Unix(0, 0).UTC()}
+	h := &helm{releaseName: job.Settings.Class, parser: parser{}, schemas: schemas{}, now: time.Unix(0, 0).UTC()}
 	var err error
 	if h.files, err = chartFiles(job.Files); err != nil {
 		return nil, err
@@ -103,9 +104,16 @@ func (h *helm) prepare(namespace string, files []map[string]any, checkSchema boo
 		return nil, nil, err
 	}
 	options := common.ReleaseOptions{Name: h.releaseName, Namespace: namespace, Revision: 1, IsInstall: true}
-	top, err := commonutil.ToRenderValuesWithSchemaValidation(chart, values, options, h.capabilities, !checkSchema)
+	const skipHelmsCheck = true
+	top, err := commonutil.ToRenderValuesWithSchemaValidation(chart, values, options, h.capabilities, skipHelmsCheck)
+	if err == nil && checkSchema {
+		merged, _ := top["Values"].(common.Values)
+		err = h.schemas.validate(chart, merged)
+	}
 	return chart, top, oneLine(err)
 }
+
+func (h *helm) warnings() []string { return h.schemas.warnings() }
 
 // oneLine keeps a message of Helm's together, since each line of a refusal is one problem.
 func oneLine(err error) error {

@@ -108,3 +108,5 @@ func (k *kustomize) build(namespace string, _ []map[string]any, _ bool) (*releas
 }
 
 func (k *kustomize) switchesOf(string, []map[string]any) []valueSwitch { return nil }
+
+func (k *kustomize) warnings() []string { return nil }

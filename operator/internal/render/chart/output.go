@@ -12,7 +12,7 @@ import (
 const maxOutputBytes = 64 << 20
 
 func (j *job) output(s *sorted) (*render.Output, error) {
-	output := &render.Output{}
+	output := &render.Output{Warnings: j.builder.warnings()}
 	// With a problem, comparisons would only find it again.
 	if len(s.problems) == 0 {
 		output.ForEachTenant = j.Variant.Namespace == "" && !j.substitutionHolds(s)

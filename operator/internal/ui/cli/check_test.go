@@ -92,3 +92,22 @@ func TestRenderOfAChart(t *testing.T) {
 		}
 	}
 }
+
+func TestCheckNamesTheUncheckedPartOfASchema(t *testing.T) {
+	files, err := chartrepo.Example("1.0.0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	files["values.schema.json"] = `{"properties": {"resources": {"$ref": "urn:example:resources"}}}`
+	channels := chartTestChannels(t, "")
+	if err := os.WriteFile(filepath.Join(channels, "packages/example/1.0.0/example.tgz"), chartrepo.Pack(files), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	streams, in, out, _ := genericiooptions.NewTestIOStreams()
+	in.WriteString(renderTestDocument("ControllerClass", chartTestSpec))
+	cmd := newCheckCommand(streams)
+	cmd.SetArgs([]string{"-f", "-", "--channels", channels, "--version", "1.0.0"})
+	if err := cmd.ExecuteContext(t.Context()); err != nil || !strings.Contains(out.String(), `went unchecked: #/properties/resources ("urn:example:resources")`) {
+		t.Errorf("got %v and\n%s", err, out)
+	}
+}
