@@ -63,6 +63,7 @@ func newPauseVariantCommand(s *session, variant pauseVariant, cmd *cobra.Command
 	var request edit.Request
 	o.addFlags(s, cmd, "End by itself after this long, as 90m or 2d (default: last until resumed)", "Wait until the operator reports it "+variant.done)
 	cmd.Flags().StringVar(&request.Reason, "reason", "", "Why; it is recorded with your user name")
+	cmd.Flags().BoolVar(&request.Replace, "replace", false, "Go ahead where somebody else has "+variant.done+" it, and replace their reason and end")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("for") && o.length == 0 {
 			return errors.New("--for must be longer than 0; leave it out for no end")
@@ -83,7 +84,11 @@ func newPauseVariantCommand(s *session, variant pauseVariant, cmd *cobra.Command
 			done += " until " + stamp(request.Until)
 		}
 		err = o.each(ctx, s, &o.scope, targets, done, func(target client.Object) error {
-			return variant.set(editor, ctx, target, request)
+			err := variant.set(editor, ctx, target, request)
+			if errors.Is(err, edit.ErrSetByOther) {
+				return fmt.Errorf("%w unless you add --replace", err)
+			}
+			return err
 		})
 		if err != nil || !o.wait || o.isDryRun() {
 			return err

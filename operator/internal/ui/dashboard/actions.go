@@ -2,6 +2,8 @@ package dashboard
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -25,7 +27,7 @@ func (s *Server) actions() map[string]http.HandlerFunc {
 // hold gives the change that pauses or suspends.
 func (s *Server) hold(set func(edit.Editor, context.Context, client.Object, edit.Request) error) change {
 	return func(ctx context.Context, editor edit.Editor, r request) (client.Object, error) {
-		pause := edit.Request{Reason: r.Reason, By: s.viewer.User}
+		pause := edit.Request{Reason: r.Reason, By: s.viewer.User, Replace: r.Replace}
 		length, err := r.length()
 		if err != nil {
 			return nil, err
@@ -37,7 +39,10 @@ func (s *Server) hold(set func(edit.Editor, context.Context, client.Object, edit
 		if err != nil {
 			return nil, err
 		}
-		return target, set(editor, ctx, target, pause)
+		if err = set(editor, ctx, target, pause); errors.Is(err, edit.ErrSetByOther) {
+			err = fmt.Errorf("%w unless you tick Replace", err)
+		}
+		return target, err
 	}
 }
 

@@ -15,6 +15,13 @@ func pausedFor(reason string) string {
 	return `metadata: {annotations: {stagger.dev/pause: "true", stagger.dev/pause-reason: "` + reason + `"}}`
 }
 
+func tickReplace(p *page) {
+	p.T.Helper()
+	p.says("Replace it, though somebody else set it")
+	p.focus("dialog[open] [name=replace]")
+	p.keys(" ")
+}
+
 func TestNobodyUndoesAPauseUnawares(t *testing.T) {
 	c := parallel(t, "hold")
 	a := fleet(c, "", "a")[0]
@@ -25,17 +32,24 @@ func TestNobodyUndoesAPauseUnawares(t *testing.T) {
 		p.press("Pause class hold")
 		p.says(`This replaces the pause of class hold by lee ("do not resume"), which was set with no end.`, "Pause anyway")
 		p.fill("for", "20s")
+		p.submit("stays as it is unless you tick Replace")
+		tickReplace(p)
 		c.Patch(c.Class(), pausedFor("data loss (by max)"))
 		p.submit("Nothing was done")
 		p.says(`by max ("data loss")`)
+		p.submit("stays as it is unless you tick Replace")
 		if until := annotation(c, c.Class(), v1alpha1.PauseUntilAnnotation); until != "" {
 			t.Fatalf("a pause that the dialog had not shown now ends at %s", until)
 		}
 		p.fill("for", "")
+		tickReplace(p)
 		p.submit("Asked to pause class hold")
 		if reason := annotation(c, c.Class(), v1alpha1.PauseReasonAnnotation); reason != "by kim" {
 			t.Errorf("the reason is %q", reason)
 		}
+		p.press("Pause class hold")
+		p.says("This replaces the pause of class hold by kim", "!somebody else")
+		p.submit("Asked to pause class hold")
 	}
 
 	t.Log("a row shows each pause that holds it, with the cure for that one")

@@ -38,6 +38,8 @@ type request struct {
 	Version string                       `json:"version"`
 	Wave    string                       `json:"wave"`
 	Spec    v1alpha1.ReconcileWindowSpec `json:"spec"`
+	// Replace lets a pause or a suspension take the place of somebody else's.
+	Replace bool `json:"replace"`
 	// Log is "previous", "failed", or empty for the running pods.
 	Log string `json:"log"`
 

@@ -55,7 +55,7 @@ func TestPauseReplacesAnEarlierOneAndResumeClearsBothKinds(t *testing.T) {
 		wantAnnotations(c, object, map[string]string{
 			"other": "kept", "stagger.dev/pause": "true", "stagger.dev/pause-reason": "migration (by kim)", "stagger.dev/pause-until": "2027-01-05T11:00:00Z",
 		})
-		c.Must(editor.Pause(t.Context(), object, edit.Request{}))
+		c.Must(editor.Pause(t.Context(), object, edit.Request{Replace: true}))
 		c.Must(editor.Suspend(t.Context(), object, edit.Request{By: "lee"}))
 		wantAnnotations(c, object, map[string]string{
 			"other": "kept", "stagger.dev/pause": "true", "stagger.dev/suspend": "true", "stagger.dev/suspend-reason": "by lee",

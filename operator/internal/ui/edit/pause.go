@@ -1,9 +1,12 @@
 package edit
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -19,6 +22,17 @@ type Request struct {
 	Reason, By string
 	// Until is zero for one that lasts until it is resumed.
 	Until time.Time
+	// Replace lets it take the place of somebody else's.
+	Replace bool
+}
+
+// ErrSetByOther marks the refusal to replace somebody else's pause or suspension.
+var ErrSetByOther = errors.New("it is somebody else's, and stays as it is")
+
+// signed reports whether a recorded reason names the one who asks. A pause without a name, as from
+// kubectl annotate, is nobody's own.
+func (r Request) signed(recorded string) bool {
+	return r.By != "" && (recorded == "by "+r.By || strings.HasSuffix(recorded, " (by "+r.By+")"))
 }
 
 func (r Request) annotations(key string) map[string]string {
@@ -49,24 +63,38 @@ func (e Editor) WhoAmI(ctx context.Context) (string, error) {
 	return review.Status.UserInfo.Username, err
 }
 
-// Pause pauses a Context, a Namespace or a ControllerClass, replacing any earlier pause.
+// Pause pauses a Context, a Namespace or a ControllerClass. It replaces the caller's own earlier
+// pause, and another's only with Replace.
 func (e Editor) Pause(ctx context.Context, object client.Object, r Request) error {
-	return e.annotateAsPreviewed(ctx, object, r.annotations(v1alpha1.PauseAnnotation), func() (Preview, error) { return e.previewPause(ctx, object, false), nil })
+	return e.hold(ctx, object, v1alpha1.PauseAnnotation, r)
 }
 
-// Suspend suspends a Context, a Namespace or a ControllerClass, replacing any earlier suspension.
+// Suspend is Pause for a suspension.
 func (e Editor) Suspend(ctx context.Context, object client.Object, r Request) error {
-	return e.annotateAsPreviewed(ctx, object, r.annotations(v1alpha1.SuspendAnnotation), func() (Preview, error) { return e.previewPause(ctx, object, true), nil })
+	return e.hold(ctx, object, v1alpha1.SuspendAnnotation, r)
 }
 
-func (e Editor) previewPause(ctx context.Context, object client.Object, suspends bool) (p Preview) {
-	for _, earlier := range explain.PausesOn(object, time.Now()) {
-		if earlier.Suspends == suspends && !earlier.InSpec {
+// hold refuses a longer pause too. That would drop the other's reason and name, after which the
+// caller could shorten the pause as their own.
+func (e Editor) hold(ctx context.Context, object client.Object, key string, r Request) error {
+	var refusal error
+	// The caller sees the preview first, so that a dialog can show a pause that was set after it opened.
+	confirm := e.confirm
+	e.Confirm = func(p Preview) error { return cmp.Or(confirm(p), refusal) }
+	return e.annotateAsPreviewed(ctx, object, r.annotations(key), func() (p Preview, _ error) {
+		refusal = nil
+		for _, earlier := range explain.PausesOn(object, time.Now()) {
+			if earlier.InSpec || earlier.Suspends != (key == v1alpha1.SuspendAnnotation) {
+				continue
+			}
 			p.warn("This replaces %s.", describe(earlier))
+			if p.NeedsReplace = !r.signed(earlier.Reason); p.NeedsReplace && !r.Replace {
+				refusal = fmt.Errorf("this would replace %s; %w", describe(earlier), ErrSetByOther)
+			}
 		}
-	}
-	e.warnIfIgnored(ctx, &p, object, v1alpha1.PermissionPause)
-	return p
+		e.warnIfIgnored(ctx, &p, object, v1alpha1.PermissionPause)
+		return p, nil
+	})
 }
 
 // describe says who holds a pause, why, and until when.

@@ -26,6 +26,8 @@ type Preview struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Caveat is set if the change falls short of what its name promises. It begins with "but".
 	Caveat string `json:"caveat,omitempty"`
+	// NeedsReplace is true if the change takes the place of somebody else's pause or suspension.
+	NeedsReplace bool `json:"needsReplace,omitempty"`
 }
 
 func (p *Preview) tell(format string, args ...any) {

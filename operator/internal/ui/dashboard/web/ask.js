@@ -54,6 +54,8 @@ export function ask(name, title, verb, change, values = {}) {
   const { form, close, signal } = openDialog(name, title);
   for (const [key, value] of Object.entries(values)) field(form, key).value = value;
   const primary = part(form, ".primary");
+  /** @type {HTMLElement | null} */
+  const replace = form.querySelector("[data-replace]");
   /** @type {Preview} */
   let seen = {};
   let sending = false;
@@ -63,9 +65,14 @@ export function ask(name, title, verb, change, values = {}) {
   let withheld = "";
 
   /** @param {Preview} preview @param {string} error @param {string} progress */
-  const say = ({ effects, warnings }, error = "", progress = "") => {
+  const say = ({ effects, warnings, needsReplace }, error = "", progress = "") => {
     if (signal.aborted) return;
-    seen = { effects, warnings };
+    if (replace) {
+      replace.hidden = !needsReplace;
+      // A tick counts only for the pause that was shown with it.
+      if (String(warnings) !== String(seen.warnings)) field(form, "replace").checked = false;
+    }
+    seen = { effects, warnings, needsReplace };
     withheld = "";
     part(form, ".effects").replaceChildren(
       ...(effects ?? []).map((text) => h("p", {}, localTimes(text))), ...(warnings ?? []).map((text) => h("p.warning", {}, localTimes(text))));

@@ -32,7 +32,9 @@ export function pause(target) {
     : "A pause stops the controller, so nothing reconciles its objects.");
   ask("pause", `Pause ${nameOf(target)}`, (form) => (field(form, "suspend").checked ? "Suspend" : "Pause"), (form, dryRun) => {
     const action = field(form, "suspend").checked ? "suspend" : "pause";
-    return [action, { ...only(target), reason: typed(form, "reason"), for: dryRun ? "" : typed(form, "for") }, `Asked to ${action} ${nameOf(target)}`];
+    // The preview asks what would be replaced, so that the dialog can offer the tick.
+    const replace = dryRun || field(form, "replace").checked;
+    return [action, { ...only(target), reason: typed(form, "reason"), for: dryRun ? "" : typed(form, "for"), replace }, `Asked to ${action} ${nameOf(target)}`];
   });
 }
 

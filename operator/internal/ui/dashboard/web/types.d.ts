@@ -44,7 +44,7 @@ interface Lane extends WindowSpec {
 interface ScheduleEntry { stopped?: Span[]; frozen?: Span[]; paused?: Span[]; suspended?: Span[]; staysStopped?: Span[]; unknown?: Span[]; lanes?: Lane[] }
 
 interface Update { entries: Record<string, unknown>; broken?: string; unanswered?: string }
-interface Preview { effects?: string[]; warnings?: string[]; caveat?: string }
+interface Preview { effects?: string[]; warnings?: string[]; caveat?: string; needsReplace?: boolean }
 interface Answer extends Preview {
   /** The change was refused, because it no longer does what the dialog said. */
   changed: boolean;
