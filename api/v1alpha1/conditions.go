@@ -86,6 +86,7 @@ const (
 	ReasonInvalidWindow            = "InvalidWindow"
 	ReasonWindowNotFound           = "WindowNotFound"
 	ReasonObjectWindowRefused      = "ObjectWindowRefused"
+	ReasonClusterNameMissing       = "ClusterNameMissing"
 	ReasonSourceUnavailable        = "SourceUnavailable"
 	ReasonContentChanged           = "ContentChanged"
 	ReasonPackageChanged           = "PackageChanged"

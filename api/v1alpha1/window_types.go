@@ -95,6 +95,11 @@ type AppliedWindow struct {
 	// +optional
 	Imposed bool `json:"imposed,omitempty"`
 
+	// ClusterUnknown is true for a window that names clusters while the operator has no --cluster-name.
+	// It closes what it would close in those clusters, and opens nothing.
+	// +optional
+	ClusterUnknown bool `json:"clusterUnknown,omitempty"`
+
 	// Objects are what the window holds, if not the whole controller.
 	// +kubebuilder:validation:MaxItems=16
 	// +optional
@@ -195,7 +200,7 @@ type AppliesTo struct {
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 
-	// Clusters are globs on the operator's --cluster-name. On the cluster kind only.
+	// Clusters are globs on the operator's --cluster-name. Without that name, the windows apply. On the cluster kind only.
 	// +kubebuilder:validation:MaxItems=64
 	// +optional
 	Clusters []string `json:"clusters,omitempty"`

@@ -15,7 +15,7 @@ replicas: 2
 resources:
   requests: {cpu: 100m, memory: 128Mi}
 
-# What a ClusterReconcileWindow's appliesTo.clusters is matched against.
+# What a ClusterReconcileWindow's appliesTo.clusters is matched against. Empty: every such window applies.
 clusterName: ""
 # The next three are the operator's flags; absent, its defaults hold.
 # workers: 16

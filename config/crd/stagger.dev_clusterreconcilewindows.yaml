@@ -65,7 +65,7 @@ spec:
                 properties:
                   clusters:
                     description: Clusters are globs on the operator's --cluster-name.
-                      On the cluster kind only.
+                      Without that name, the windows apply. On the cluster kind only.
                     items:
                       maxLength: 317
                       type: string
@@ -372,7 +372,8 @@ spec:
                     properties:
                       clusters:
                         description: Clusters are globs on the operator's --cluster-name.
-                          On the cluster kind only.
+                          Without that name, the windows apply. On the cluster kind
+                          only.
                         items:
                           type: string
                         maxItems: 64

@@ -551,6 +551,11 @@ spec:
                       - Running
                       - Upgrades
                       type: string
+                    clusterUnknown:
+                      description: |-
+                        ClusterUnknown is true for a window that names clusters while the operator has no --cluster-name.
+                        It closes what it would close in those clusters, and opens nothing.
+                      type: boolean
                     description:
                       description: Description is shown wherever the window is.
                       maxLength: 256

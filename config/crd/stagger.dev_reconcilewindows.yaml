@@ -64,7 +64,7 @@ spec:
                 properties:
                   clusters:
                     description: Clusters are globs on the operator's --cluster-name.
-                      On the cluster kind only.
+                      Without that name, the windows apply. On the cluster kind only.
                     items:
                       maxLength: 317
                       type: string
@@ -376,7 +376,8 @@ spec:
                     properties:
                       clusters:
                         description: Clusters are globs on the operator's --cluster-name.
-                          On the cluster kind only.
+                          Without that name, the windows apply. On the cluster kind
+                          only.
                         items:
                           type: string
                         maxItems: 64

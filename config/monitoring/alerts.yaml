@@ -33,7 +33,7 @@ groups:
     for: 15m
     labels: {severity: warning}
     annotations:
-      summary: "{{ $labels.kind }} {{ $labels.window }} cannot be read."
+      summary: "{{ $labels.kind }} {{ $labels.window }} is stalled."
       action: kubectl get {{ $labels.kind }} {{ $labels.window }} -o yaml{{ with $labels.namespace }} -n {{ . }}{{ end }}
 
   - alert: StaggerRolloutHalted

@@ -45,7 +45,7 @@ tests:
     eval_time: 15m
     exp_alerts:
     - exp_labels: {severity: warning, kind: ReconcileWindow, namespace: shop, window: nights}
-      exp_annotations: {summary: ReconcileWindow nights cannot be read., action: kubectl get ReconcileWindow nights -o yaml -n shop}
+      exp_annotations: {summary: ReconcileWindow nights is stalled., action: kubectl get ReconcileWindow nights -o yaml -n shop}
   - alertname: StaggerRolloutHalted
     eval_time: 5m
     exp_alerts:

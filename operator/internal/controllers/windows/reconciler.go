@@ -97,6 +97,9 @@ func (r *Reconciler) windowStatus(window *gate.WindowObject, object *metav1.Obje
 	}
 
 	outcome := conditions.Ready(v1alpha1.ReasonReady, strings.Join(described.Warnings, "; "))
+	if r.Windows.ClusterName == "" && window.NeedsClusterName() {
+		outcome = conditions.Stalled(v1alpha1.ReasonClusterNameMissing, "the window "+gate.MissingClusterName)
+	}
 	if len(refusals) > 0 {
 		outcome = conditions.Stalled(v1alpha1.ReasonObjectWindowRefused, slices.Min(refusals))
 	}

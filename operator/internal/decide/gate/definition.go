@@ -85,7 +85,8 @@ type subject struct {
 	namespaceLabels             map[string]string
 }
 
-// appliesTo reports whether every readable filter matches, and the first that is unreadable.
+// appliesTo reports whether every readable filter matches, and the first that is unreadable. A
+// cluster without a name may be any of those that are named.
 func appliesTo(filters *v1alpha1.AppliesTo, s subject) (matched bool, err error) {
 	matched = true
 	and := func(ok bool, filterErr error) {
@@ -93,7 +94,8 @@ func appliesTo(filters *v1alpha1.AppliesTo, s subject) (matched bool, err error)
 	}
 	and(match.Globs(filters.Contexts, s.context))
 	and(match.Globs(filters.Namespaces, s.namespace))
-	and(match.Globs(filters.Clusters, s.cluster))
+	inCluster, clusterErr := match.Globs(filters.Clusters, s.cluster)
+	and(inCluster || s.cluster == "", clusterErr)
 	and(match.Labels(filters.NamespaceSelector, s.namespaceLabels))
 	return matched, err
 }

@@ -27,7 +27,8 @@ type Input struct {
 	// Windows are those of the Context's namespace.
 	Windows        []v1alpha1.ReconcileWindow
 	ClusterWindows []v1alpha1.ClusterReconcileWindow
-	ClusterName    string
+	// ClusterName is empty if it is not known.
+	ClusterName string
 	// Manages is nil while it is not known. The kinds that windows select are then not checked.
 	Manages []v1alpha1.ManagedKind
 

@@ -22,6 +22,8 @@ type ObjectWindows struct {
 	Imposed   bool
 	Selectors []Selector
 	Windows   window.Set
+	// ClusterUnknown is true if the object names clusters, and this one has no name.
+	ClusterUnknown bool
 	// RunUntil is the Context's run-until, or zero.
 	RunUntil time.Time
 }
@@ -51,19 +53,20 @@ func (s Selector) Matches(o Object) bool {
 // Held reports whether an object is to carry its kind's marker at now. The windows that select it
 // form two sets, the admin's and the tenant's, and both must be open.
 func Held(all []ObjectWindows, o Object, now time.Time) bool {
-	var imposed, own window.Set
+	var imposed, own []part
 	var runUntil time.Time
 	for _, w := range all {
 		if !slices.ContainsFunc(w.Selectors, func(s Selector) bool { return s.Matches(o) }) {
 			continue
 		}
+		p := part{origin: w.Origin, windows: w.Windows, clusterUnknown: w.ClusterUnknown}
 		if runUntil = w.RunUntil; w.Imposed {
-			imposed = append(imposed, w.Windows...)
+			imposed = append(imposed, p)
 		} else {
-			own = append(own, w.Windows...)
+			own = append(own, p)
 		}
 	}
-	return !asOf(imposed, now, runUntil).Open(now) || !asOf(own, now, runUntil).Open(now)
+	return !allOpen(combine(imposed), now, runUntil) || !allOpen(combine(own), now, runUntil)
 }
 
 // Holding returns selectors that match every object that is held at now, and the time at which to
@@ -93,7 +96,7 @@ func (e *evaluation) checkObjectWindows(sources []*windowSource) {
 			e.refuse(s, "the class does not let tenants' windows select objects: remove it, or ask an admin to set objectWindows")
 			continue
 		}
-		held := ObjectWindows{Origin: s.origin, Imposed: s.imposed, Windows: s.valid.Blocking(window.Running), RunUntil: e.runUntil}
+		held := ObjectWindows{Origin: s.origin, Imposed: s.imposed, Windows: s.valid.Blocking(window.Running), ClusterUnknown: s.clusterUnknown, RunUntil: e.runUntil}
 		if len(held.Windows) < len(s.valid) {
 			e.refuse(s, upgradesOfObjects)
 		}

@@ -64,10 +64,14 @@ func (e *evaluation) gather() []*windowSource {
 		if s.err == nil {
 			s.replacedErr = w.specErr
 		}
-		if r.imposed {
-			imposed = append(imposed, s)
-		} else {
+		if !r.imposed {
 			own = append(own, s)
+			return
+		}
+		imposed = append(imposed, s)
+		// In a cluster that it does not name, the reference would put it into the tenant's set.
+		if r.clusterUnknown && e.refersTo(w) {
+			own = append(own, &windowSource{definition: s.definition, reach: reach{applies: true, clusterUnknown: true}, origin: s.origin})
 		}
 	}
 	for i := range e.ClusterWindows {
@@ -81,6 +85,7 @@ func (e *evaluation) gather() []*windowSource {
 	}
 	slices.SortFunc(imposed, byOrigin)
 	slices.SortFunc(own, byOrigin)
+	e.noteMissingClusterName(imposed)
 
 	sources := imposed
 	if spec := &e.Context.Spec; len(spec.Windows) > 0 && e.takesEffect(field("spec.windows"), v1alpha1.PermissionSchedule) {
@@ -191,7 +196,7 @@ func (e *evaluation) listWindows(sources []*windowSource) {
 			if room -= size; room < 0 {
 				break
 			}
-			listed := v1alpha1.AppliedWindow{Window: s.spec.Windows[i], Origin: s.origin, Imposed: s.imposed}
+			listed := v1alpha1.AppliedWindow{Window: s.spec.Windows[i], Origin: s.origin, Imposed: s.imposed, ClusterUnknown: s.clusterUnknown}
 			for _, objects := range s.spec.Objects {
 				listed.Objects = append(listed.Objects, *objects.DeepCopy())
 			}

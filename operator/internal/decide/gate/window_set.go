@@ -16,7 +16,8 @@ const maxRestrictionsPerSet = 8
 // four: the admin's and the tenant's, each for running and for upgrades. They are kept apart so that
 // a tenant's allow window cannot open what the admin's windows close.
 type windowSet struct {
-	windows window.Set
+	// windows has more than one set only while the cluster's name is missing. All must be open.
+	windows []window.Set
 	sources []*windowSource
 	imposed bool
 	blocks  string
@@ -27,11 +28,12 @@ type windowSet struct {
 }
 
 // Sets returns the admin's and the tenant's windows on the whole controller that block
-// window.Running or window.Upgrades, for showing their changes over time. It ignores run-until.
+// window.Running or window.Upgrades, for showing their changes over time. All the sets must be open.
+// It ignores run-until.
 func Sets(in Input, blocks string, now time.Time) []window.Set {
 	e := &evaluation{Input: in, now: now}
 	sources := e.readSources()
-	return []window.Set{e.collect(sources, true, blocks).windows, e.collect(sources, false, blocks).windows}
+	return slices.Concat(e.collect(sources, true, blocks).windows, e.collect(sources, false, blocks).windows)
 }
 
 // windowSet collects one set and evaluates it.
@@ -45,20 +47,18 @@ func (e *evaluation) collect(sources []*windowSource, imposed bool, blocks strin
 	s := windowSet{imposed: imposed, blocks: blocks}
 	// Any unreadable or missing window may belong in the tenant's set. The admin's set is incomplete
 	// only through the admin's own mistakes, so that a tenant cannot open it by making one.
-	incomplete := !imposed && e.verdict.BrokenWindow != nil
+	parts := []part{{incomplete: !imposed && e.verdict.BrokenWindow != nil}}
 	for _, src := range sources {
 		if src.imposed != imposed || len(src.spec.Objects) > 0 {
 			continue
 		}
-		incomplete = incomplete || src.mayHideWindow(blocks)
+		p := part{origin: src.origin, clusterUnknown: src.clusterUnknown, incomplete: src.mayHideWindow(blocks)}
 		if !src.uncertain {
-			s.windows, s.sources = append(s.windows, src.valid.Blocking(blocks)...), append(s.sources, src)
+			p.windows, s.sources = src.valid.Blocking(blocks), append(s.sources, src)
 		}
+		parts = append(parts, p)
 	}
-	if incomplete {
-		// The window that cannot be read may be an active allow, so only a deny is certain to close.
-		s.windows = slices.DeleteFunc(s.windows, func(w *window.Window) bool { return !w.Denies() })
-	}
+	s.windows = combine(parts)
 	return s
 }
 
@@ -82,16 +82,22 @@ func asOf(set window.Set, t, runUntil time.Time) window.Set {
 	return set
 }
 
+func allOpen(sets []window.Set, t, runUntil time.Time) bool {
+	return !slices.ContainsFunc(sets, func(set window.Set) bool { return !asOf(set, t, runUntil).Open(t) })
+}
+
 func (e *evaluation) setsAt(t time.Time, sets []windowSet) []window.Set {
-	inForce := make([]window.Set, len(sets))
-	for i, s := range sets {
-		inForce[i] = asOf(s.windows, t, e.runUntil)
+	inForce := make([]window.Set, 0, len(sets))
+	for _, s := range sets {
+		for _, set := range s.windows {
+			inForce = append(inForce, asOf(set, t, e.runUntil))
+		}
 	}
 	return inForce
 }
 
 func (e *evaluation) open(t time.Time, sets ...windowSet) bool {
-	return !slices.ContainsFunc(e.setsAt(t, sets), func(s window.Set) bool { return !s.Open(t) })
+	return !slices.ContainsFunc(sets, func(s windowSet) bool { return !allOpen(s.windows, t, e.runUntil) })
 }
 
 // nextChange returns when, after from, the sets together next open or close. The search is bounded.
@@ -110,8 +116,11 @@ func (e *evaluation) nextChange(from time.Time, sets ...windowSet) time.Time {
 
 // whyClosed returns the cause for a condition and the entries for status, or nothing for an open set.
 func (e *evaluation) whyClosed(s windowSet) (*Cause, []v1alpha1.Restriction) {
-	inForce := asOf(s.windows, e.now, e.runUntil)
-	closing := inForce.Closing(e.now)
+	inForce := e.setsAt(e.now, []windowSet{s})
+	closing := inForce[0].Closing(e.now)
+	for _, set := range inForce[1:] {
+		closing = append(closing, slices.DeleteFunc(set.Closing(e.now), func(w *window.Window) bool { return slices.Contains(closing, w) })...)
+	}
 	if len(closing) == 0 {
 		return nil, nil
 	}
@@ -152,9 +161,10 @@ func (e *evaluation) whyClosed(s windowSet) (*Cause, []v1alpha1.Restriction) {
 	return cause, restrictions
 }
 
-func (e *evaluation) howToOpen(closed window.Set, imposed bool) string {
+func (e *evaluation) howToOpen(closed []window.Set, imposed bool) string {
+	resistsHotfix := func(set window.Set) bool { return !set.Overridden().Open(e.now) }
 	switch {
-	case closed.Overridden().Open(e.now) && e.tenantMay(v1alpha1.PermissionSchedule):
+	case !slices.ContainsFunc(closed, resistsHotfix) && e.tenantMay(v1alpha1.PermissionSchedule):
 		return fmt.Sprintf("; for a hotfix: kubectl stagger resume %s -n %s --for 1h", e.Context.Name, e.Context.Namespace)
 	case imposed:
 		return "; only an admin can change or remove that window"

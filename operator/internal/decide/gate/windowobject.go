@@ -65,6 +65,8 @@ type reach struct {
 	applies, imposed bool
 	// uncertain is true if the object may not apply after all, because a filter is unreadable.
 	uncertain bool
+	// clusterUnknown is true if it applies only in some clusters, and this one has no name.
+	clusterUnknown bool
 }
 
 func (in *Input) reach(w *WindowObject) reach {
@@ -80,7 +82,10 @@ func (in *Input) reach(w *WindowObject) reach {
 			return reach{}
 		}
 		matched, err := appliesTo(spec.AppliesTo, s)
-		return reach{applies: matched, imposed: matched && w.kind == v1alpha1.KindClusterReconcileWindow, uncertain: matched && err != nil}
+		return reach{
+			applies: matched, imposed: matched && w.kind == v1alpha1.KindClusterReconcileWindow, uncertain: matched && err != nil,
+			clusterUnknown: matched && s.cluster == "" && needsClusterName(spec.AppliesTo),
+		}
 	}
 	// Parsing tells whether the spec or the last valid spec is in force. It is slow, so it is done
 	// only when their filters disagree about this Context.
@@ -88,10 +93,14 @@ func (in *Input) reach(w *WindowObject) reach {
 	if last := filter(w.lastValid); r != last && w.definition().spec == w.lastValid {
 		r = last
 	}
-	if !r.imposed && slices.ContainsFunc(in.Context.Spec.WindowRefs, func(ref v1alpha1.WindowRef) bool { return in.isReferencedBy(w, ref) }) {
+	if !r.imposed && in.refersTo(w) {
 		return reach{applies: true}
 	}
 	return r
+}
+
+func (in *Input) refersTo(w *WindowObject) bool {
+	return slices.ContainsFunc(in.Context.Spec.WindowRefs, func(ref v1alpha1.WindowRef) bool { return in.isReferencedBy(w, ref) })
 }
 
 // isReferencedBy reports whether an entry of spec.windowRefs names or selects the object.

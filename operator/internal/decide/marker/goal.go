@@ -114,7 +114,7 @@ func (g *Goal) addWindows(class string, windows []gate.ObjectWindows, marker v1a
 	g.Known = appendNew(g.Known, Settings(marker)...)
 	g.active = append(g.active, classWindows{class, windows, Settings(marker)})
 	for _, w := range windows {
-		g.inputs = append(g.inputs, w.Imposed, w.RunUntil)
+		g.inputs = append(g.inputs, w.Imposed, w.ClusterUnknown, w.RunUntil)
 		for _, selector := range w.Selectors {
 			g.inputs = append(g.inputs, selector.ObjectSelector)
 		}

@@ -50,6 +50,6 @@ var (
 
 	windowActive   = define("stagger_window_active", "kind namespace window", "1 while any window of the object is active, else 0.")
 	windowContexts = define("stagger_window_contexts", "kind namespace window", "The Contexts that a window object reaches.")
-	windowStalled  = define("stagger_window_stalled", "kind namespace window", "1 while a window object is unreadable.")
+	windowStalled  = define("stagger_window_stalled", "kind namespace window", "1 while a window object needs a person.")
 	windowEndless  = define("stagger_window_endless_deny_since_timestamp_seconds", "kind namespace window", "When the object's first deny window without an end began or begins.")
 )

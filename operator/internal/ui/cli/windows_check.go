@@ -22,7 +22,7 @@ import (
 const changesShown = 6
 
 type checkOptions struct {
-	file, at, output, blocks string
+	file, at, output, blocks, clusterName string
 }
 
 // checked is the structured output. Object is set only where the file holds several.
@@ -46,6 +46,7 @@ not considered. The exit code is 1 if a window is invalid; a legal trap only giv
 	}
 	cmd.Flags().StringVarP(&o.file, "filename", "f", "", "The YAML or JSON file; - is standard input")
 	cmd.Flags().StringVar(&o.at, "at", "", "The time to judge, in RFC 3339 (default: now)")
+	cmd.Flags().StringVar(&o.clusterName, "cluster-name", "", "The operator's --cluster-name, for windows that name clusters (default: none)")
 	addChoiceFlag(cmd, &o.blocks, "blocks", "", "Which windows to show (default: both, but Running with -o)", window.Running, window.Upgrades)
 	addOutputFlag(cmd, &o.output)
 	_ = cmd.MarkFlagRequired("filename")
@@ -63,6 +64,7 @@ func (o *checkOptions) run(s *session) (err error) {
 	if err != nil {
 		return err
 	}
+	file.ClusterName = o.clusterName
 	warnings, err := file.Vet(at)
 	if s.warnOfEach(warnings); err != nil {
 		return err

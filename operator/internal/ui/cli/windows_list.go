@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
 	"github.com/stagger-operator/stagger/pkg/window"
 )
@@ -55,7 +56,12 @@ func newWindowsListCommand(s *session) *cobra.Command {
 			default:
 				writeTable(s.Out, "", windowRows(listed, sc.allNamespaces, output == formatWide))
 			}
+			warned := map[v1alpha1.WindowOrigin]bool{}
 			for _, w := range listed {
+				if w.ClusterUnknown && !warned[w.Origin] {
+					warned[w.Origin] = true
+					s.warn("%s %s %s", w.Origin.Kind, w.Origin.Name, gate.MissingClusterName)
+				}
 				if w.Error != "" {
 					s.warn("a window of %s %s is unreadable: %s", w.Origin.Kind, w.Origin.Name, w.Error)
 				}

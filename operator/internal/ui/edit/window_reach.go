@@ -31,7 +31,7 @@ func (e Editor) previewReach(ctx context.Context, key client.ObjectKey, spec v1a
 	spec = *spec.DeepCopy()
 	condition := ""
 	if len(spec.AppliesTo.Clusters) > 0 {
-		spec.AppliesTo.Clusters, condition = nil, "If this cluster is among those named, it"
+		spec.AppliesTo.Clusters, condition = nil, "If this cluster is among those named, or has no name, it"
 	}
 	window := gate.Namespaced(&v1alpha1.ReconcileWindow{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Spec: spec})
 	var namespaces map[string]metav1.Object

@@ -75,9 +75,16 @@ func windowsInStatus(c *v1alpha1.Context) gate.Input {
 		case v1alpha1.KindReconcileWindow:
 			in.Windows = append(in.Windows, v1alpha1.ReconcileWindow{ObjectMeta: metav1.ObjectMeta{Name: w.Origin.Name, Namespace: c.Namespace}, Spec: spec})
 		default:
+			if w.ClusterUnknown {
+				// The input has no cluster's name either, so any name has the same effect.
+				spec.AppliesTo.Clusters = []string{"other"}
+			}
 			if !w.Imposed {
-				spec.AppliesTo = nil
 				bare.Spec.WindowRefs = append(bare.Spec.WindowRefs, v1alpha1.WindowRef{Kind: w.Origin.Kind, Name: w.Origin.Name})
+				if w.ClusterUnknown {
+					continue // It is listed as imposed too, and the reference finds that one.
+				}
+				spec.AppliesTo = nil
 			}
 			in.ClusterWindows = append(in.ClusterWindows, v1alpha1.ClusterReconcileWindow{ObjectMeta: metav1.ObjectMeta{Name: w.Origin.Name}, Spec: spec})
 		}

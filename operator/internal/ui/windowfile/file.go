@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,7 +19,10 @@ import (
 
 // File is the Contexts and window objects among the documents of a file.
 type File struct {
-	Objects        []*Object
+	Objects []*Object
+	// ClusterName is what appliesTo.clusters is matched against. It may be empty.
+	ClusterName string
+
 	windows        []v1alpha1.ReconcileWindow
 	clusterWindows []v1alpha1.ClusterReconcileWindow
 }
@@ -107,8 +111,13 @@ func (f *File) Vet(at time.Time) (warnings []string, _ error) {
 	}
 	for _, o := range f.Objects {
 		in, unanswered := f.Input(o)
-		if broken := gate.Evaluate(in, at).BrokenWindow; broken != nil {
+		verdict := gate.Evaluate(in, at)
+		if broken := verdict.BrokenWindow; broken != nil {
 			errs = append(errs, fmt.Errorf("%s: %s", o.Name, broken.Message))
+		}
+		if i := slices.IndexFunc(verdict.Windows, func(w v1alpha1.AppliedWindow) bool { return w.ClusterUnknown }); i >= 0 {
+			warnings = append(warnings, fmt.Sprintf("%s: the window %s names clusters, and applies as it does where the operator has no name; "+
+				"give --cluster-name to see one cluster", o.Name, verdict.Windows[i].Origin.Name))
 		}
 		for _, ref := range unanswered {
 			warnings = append(warnings, fmt.Sprintf("%s: its reference to %s counts only as far as this file answers it", o.Name, cmp.Or(ref.Name, metav1.FormatLabelSelector(ref.Selector))))
@@ -123,7 +132,7 @@ func (f *File) Input(o *Object) (in gate.Input, unanswered []v1alpha1.WindowRef)
 	if o.context == nil {
 		return gate.Input{Context: &v1alpha1.Context{Spec: v1alpha1.ContextSpec{Windows: o.spec.Windows}}}, nil
 	}
-	in = gate.Input{Windows: f.windows, ClusterWindows: f.clusterWindows}
+	in = gate.Input{Windows: f.windows, ClusterWindows: f.clusterWindows, ClusterName: f.ClusterName}
 	in.Context = &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Name: o.context.Name, Namespace: o.context.Namespace}}
 	var answered []v1alpha1.WindowRef
 	for _, ref := range o.context.Spec.WindowRefs {

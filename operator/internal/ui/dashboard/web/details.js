@@ -63,7 +63,8 @@ function laneRow(lane) {
     h("td", { colspan: "3" },
       h("div", {},
         h("strong", {}, kind === "Context" ? "spec.windows" : name), h("span.muted", {}, kind === "Context" ? " of the Context" : ` ${kind}`),
-        lane.imposed && h("span.tag", {}, "imposed"), lane.active && h("span.tag.active", {}, "active"), h("span.description", {}, lane.description)),
+        lane.imposed && h("span.tag", {}, "imposed"), lane.clusterUnknown && h("span.tag", {}, "cluster name missing"),
+        lane.active && h("span.tag.active", {}, "active"), h("span.description", {}, lane.description)),
       h("div.muted", {}, describe(lane, lane.objects)),
       lane.error && h("div.error", {}, lane.error)),
     h("td.week", {}, laneStrip(lane)));

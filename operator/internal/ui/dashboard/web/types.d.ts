@@ -39,7 +39,7 @@ interface WindowSpec {
   description?: string; blocks?: string; manualSync?: boolean;
 }
 interface Lane extends WindowSpec {
-  origin: { kind: string; name: string }; imposed?: boolean; objects?: ObjectSelector[]; active: boolean; error?: string; spans?: Span[];
+  origin: { kind: string; name: string }; imposed?: boolean; clusterUnknown?: boolean; objects?: ObjectSelector[]; active: boolean; error?: string; spans?: Span[];
 }
 interface ScheduleEntry { stopped?: Span[]; frozen?: Span[]; paused?: Span[]; suspended?: Span[]; staysStopped?: Span[]; unknown?: Span[]; lanes?: Lane[] }
 
