@@ -77,6 +77,11 @@ func TestABaseDownloadsNothing(t *testing.T) {
 	job := jobOf(v1alpha1.ControllerClassSpec{Kustomize: &v1alpha1.Kustomize{}},
 		map[string]string{"kustomization.yaml": "patches: [{path: '" + server.URL + "/patch.yaml'}]"})
 	wantRefusal(t, DefaultLimits, job, "a base may read nothing outside its version's folder")
+
+	// Kustomize clones a repository that is named in place of a folder.
+	job = jobOf(v1alpha1.ControllerClassSpec{Kustomize: &v1alpha1.Kustomize{}},
+		map[string]string{"kustomization.yaml": "transformers: ['" + server.URL + "/org/repository.git//base']"})
+	wantRefusal(t, DefaultLimits, job, "no 'git' program")
 }
 
 // Linking these would add to the memory of every operator, whether or not it has a chart or a signed source.
