@@ -33,6 +33,7 @@ func (r *rig) publish(version string, workload scenario.Workload) {
 	if workload.Image == "" {
 		workload.Image = "${REGISTRY}/played:${VERSION}"
 	}
+	workload.PodSpec = scenario.OwnAccount
 	workload.Container = `envFrom: [{configMapRef: {name: "config-${INSTANCE}"}}]`
 	r.Publish(version, workload.String(), scenario.Access, scenario.ThingCRD(""),
 		`{apiVersion: stagger.dev/v1alpha1, kind: Package, spec: {values: [{name: REGISTRY, default: `+adminsRegistry+`}, {name: LEVEL, default: `+defaultLevel+`}]}}`,

@@ -22,7 +22,7 @@ type namespaceCases struct {
 func populateNamespaces(t *testing.T, world *World, runsCharts bool) *namespaceCases {
 	n := &namespaceCases{leaky: world.Case(t, "leaky"), lost: world.Case(t, "lost"), found: world.Case(t, "found"), pods: map[*Case]*corev1.Pod{}}
 	for _, version := range []string{"1.0.0", "1.1.0"} {
-		n.leaky.Publish(version, Workload{PodSpec: `serviceAccountName: "controller-${INSTANCE}"`}.String(), Access,
+		n.leaky.Publish(version, Workload{PodSpec: OwnAccount}.String(), Access,
 			`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: "keys-${INSTANCE}"}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit},
  subjects: [{kind: ServiceAccount, name: "controller-${INSTANCE}", namespace: "${CONTROLLER_NAMESPACE}"}]}`)
 	}

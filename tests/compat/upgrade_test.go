@@ -124,7 +124,7 @@ func requests(c *Case) []testcluster.Request {
 func populate(c *Case) map[string]*corev1.Pod {
 	c.T.Helper()
 	for _, version := range []string{"1.0.0", "1.1.0"} {
-		c.Publish(version, Workload{Container: `args: ["${LEVEL}", "${NAMESPACE}"]`}.String(), Access, ThingCRD(""),
+		c.Publish(version, Workload{PodSpec: OwnAccount, Container: `args: ["${LEVEL}", "${NAMESPACE}"]`}.String(), Access, ThingCRD(""),
 			`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: CLASS}, rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}`,
 			`{apiVersion: stagger.dev/v1alpha1, kind: Package, spec: {values: [{name: LEVEL, default: info}]}}`)
 	}

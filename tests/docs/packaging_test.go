@@ -35,7 +35,7 @@ func TestTheSmallestPackageRenders(t *testing.T) {
 	cmd := exec.CommandContext(t.Context(), plugin, strings.Fields(strings.TrimPrefix(blocks[4][1], "kubectl stagger "))...)
 	cmd.Dir = dir
 	out, err := cmd.CombinedOutput()
-	for _, want := range []string{"--namespace=team-a", "greeter:1.0.0", "namespace: stagger-greeter", "kind: RoleBinding"} {
+	for _, want := range []string{"--namespace=team-a", "greeter:1.0.0", "namespace: stagger-team-a-", "kind: RoleBinding"} {
 		if err != nil || !strings.Contains(string(out), want) {
 			t.Fatalf("want %q, got %v:\n%s", want, err, out)
 		}

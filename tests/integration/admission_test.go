@@ -88,7 +88,7 @@ func TestWhatAdmissionAddsIsNotDrift(t *testing.T) {
 		}
 		return injectSidecar(request)
 	})
-	a := running(c, "")
+	a := running(c, oneNamespace)
 	expectRest := func() {
 		t.Helper()
 		pod, before := c.Pod(a), writes.Load()
@@ -116,7 +116,7 @@ func TestWhatAdmissionAddsIsNotDrift(t *testing.T) {
 func TestASlowOrFailingWebhookDelaysNoOtherNamespace(t *testing.T) {
 	c := parallel(t, "webhook")
 	for _, version := range []string{"1.0.0", "1.1.0"} {
-		c.Publish(version, Workload{}.String(), Access)
+		c.Publish(version, Workload{PodSpec: OwnAccount}.String(), Access)
 	}
 	c.Channel("stable", "1.0.0", "1.1.0")
 	c.SetClass("")

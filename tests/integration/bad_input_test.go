@@ -116,7 +116,7 @@ func TestAChannelFileAsPeopleSaveIt(t *testing.T) {
 	c.SetClass("")
 	a := c.Tenant("a", "")
 	c.Await(a, Runs("1.10.0"))
-	c.AwaitExists(c.Named("v1", "ConfigMap", "stagger-CLASS", "listed-"+a))
+	c.AwaitExists(c.Named("v1", "ConfigMap", c.Pod(a).Namespace, "listed-"+a))
 
 	c.WriteSource("stable", "manifests:\n- version: 1.10\n")
 	c.AwaitClass(Stalled(api.ReasonChannelNotFound, `1.10`))
@@ -132,11 +132,11 @@ func TestAQuotaIsNamed(t *testing.T) {
 			c.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: stagger-CLASS}}")
 			quota := c.Apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: no-pods, namespace: stagger-CLASS}, spec: {hard: {pods: 0}}}")
 			awaitField(c, quota, "0", "status", "hard", "pods")
-			c.SetClass("")
+			c.SetClass(oneNamespace)
 			a := c.Tenant("a", "")
 			// A failure keeps the words that it had at the deadline.
 			c.Await(a, Is(api.ConditionReady, false, "", "no-pods"))
-			c.SetClass("rollout: {progressDeadline: 5s}")
+			c.SetClass(oneNamespace + "\nrollout: {progressDeadline: 5s}")
 			c.Await(a, Stalled(api.ReasonProgressDeadlineExceeded, "no-pods"))
 			c.Delete(quota)
 			c.Await(a, Runs("1.0.0"))

@@ -96,7 +96,7 @@ func TestControllerNamespaces(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := parallel(t, name)
-			c.Publish("1.0.0", Workload{}.String(), Access, `{apiVersion: v1, kind: ConfigMap, metadata: {name: common}}`)
+			c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access, `{apiVersion: v1, kind: ConfigMap, metadata: {name: common}}`)
 			c.Channel("stable", "1.0.0")
 			c.SetClass(fmt.Sprintf("{controllerNamespace: %q, sharedNamespace: CLASS-controllers}", form[0]))
 			a := c.Tenant("a", "")

@@ -13,20 +13,16 @@ import (
 	. "github.com/stagger-operator/stagger/tests/harness/scenario"
 )
 
-const (
-	// runsAsItself is a workload with the account that Access makes.
-	runsAsItself = `serviceAccountName: "controller-${INSTANCE}"`
-	// readsSecretsBeside is the right that nearly every controller has in its own namespace.
-	readsSecretsBeside = `{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: "keys-${INSTANCE}"}, rules: [{apiGroups: [""], resources: [secrets], verbs: [list]}]}
+// readsSecretsBeside is the right that nearly every controller has in its own namespace.
+const readsSecretsBeside = `{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: "keys-${INSTANCE}"}, rules: [{apiGroups: [""], resources: [secrets], verbs: [list]}]}
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: "keys-${INSTANCE}"}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "keys-${INSTANCE}"},
  subjects: [{kind: ServiceAccount, name: "controller-${INSTANCE}", namespace: "${CONTROLLER_NAMESPACE}"}]}`
-)
 
 func TestAnEmptySpecKeepsCopiesApart(t *testing.T) {
 	c := parallel(t, "apart")
 	for _, version := range []string{"1.0.0", "1.1.0"} {
-		c.Publish(version, Workload{PodSpec: runsAsItself, Container: "envFrom: [{configMapRef: {name: config}}]"}.String(), Access, readsSecretsBeside,
+		c.Publish(version, Workload{PodSpec: OwnAccount, Container: "envFrom: [{configMapRef: {name: config}}]"}.String(), Access, readsSecretsBeside,
 			`{apiVersion: v1, kind: ConfigMap, metadata: {name: config}, data: {version: "${VERSION}"}}`)
 	}
 	c.Channel("stable", "1.0.0", "1.1.0")
@@ -42,9 +38,9 @@ func TestAnEmptySpecKeepsCopiesApart(t *testing.T) {
 
 func TestAPlainVersionWithAnErrorIsRefused(t *testing.T) {
 	c := parallel(t, "plainerror")
-	c.Publish("1.0.0", Workload{PodSpec: runsAsItself}.String(), Access)
+	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access)
 	for _, version := range []string{"0.9.0", "1.1.0"} {
-		c.Publish(version, Workload{PodSpec: runsAsItself}.String())
+		c.Publish(version, Workload{PodSpec: OwnAccount}.String())
 	}
 	c.Channel("stable", "1.0.0")
 	c.SetClass("")
@@ -79,10 +75,10 @@ func TestAChartsBindingToEveryAccountIsRefused(t *testing.T) {
 func TestAClassKeepsItsNamespaceAndWaitsWhileThatLeaks(t *testing.T) {
 	c := parallel(t, "sidebyside")
 	for _, version := range []string{"1.0.0", "1.1.0"} {
-		c.Publish(version, Workload{PodSpec: runsAsItself}.String(), Access, readsSecretsBeside)
+		c.Publish(version, Workload{PodSpec: OwnAccount}.String(), Access, readsSecretsBeside)
 	}
 	c.Channel("stable", "1.0.0")
-	c.SetClass("controllerNamespace: stagger-CLASS")
+	c.SetClass(oneNamespace)
 	a := c.Tenant("a", "")
 	c.Await(a, Runs("1.0.0"))
 	pod := c.Pod(a)
@@ -103,7 +99,7 @@ func TestAClassKeepsItsNamespaceAndWaitsWhileThatLeaks(t *testing.T) {
 	c.StillRuns(a, pod)
 
 	c.SetClass("")
-	c.SetClass("controllerNamespace: stagger-CLASS")
+	c.SetClass(oneNamespace)
 	c.Await(a, Runs("1.1.0"))
 	if own := c.Await(b, Runs("1.1.0")).Status.ControllerNamespace; own != pod.Namespace {
 		t.Errorf("the new tenant's controller runs in %s", own)

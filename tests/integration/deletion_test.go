@@ -17,7 +17,7 @@ import (
 // holding sets up a running Context whose namespace holds a Thing with a finalizer.
 func holding(c *Case, classSpec string) (namespace string, thing *unstructured.Unstructured) {
 	c.T.Helper()
-	c.Publish("1.0.0", Workload{}.String(), Access, ThingCRD(""))
+	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access, ThingCRD(""))
 	c.Channel("stable", "1.0.0")
 	c.SetClass(classSpec)
 	namespace = c.Tenant("a", "")
@@ -160,7 +160,7 @@ func TestDeletingANamespaceWaitsForNoPendingEdit(t *testing.T) {
 
 func TestADeletedControllerNamespaceComesBack(t *testing.T) {
 	c := parallel(t, "comeback")
-	c.Publish("1.0.0", Workload{}.String(), strings.ReplaceAll(Access, `name: CLASS, namespace: "${NAMESPACE}"`, `name: "lock-${INSTANCE}"`))
+	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), strings.ReplaceAll(Access, `name: CLASS, namespace: "${NAMESPACE}"`, `name: "lock-${INSTANCE}"`))
 	c.Channel("stable", "1.0.0")
 	c.SetClass("")
 	a, stopped := c.Tenant("a", ""), c.Tenant("stopped", "")
@@ -210,7 +210,7 @@ func TestADrainKeepsNoExcludedVersionRunning(t *testing.T) {
 	a, _ := holding(c, "")
 	c.Delete(c.ContextIn(a))
 	c.Await(a, draining)
-	c.Publish("1.1.0", Workload{}.String(), Access, ThingCRD(""))
+	c.Publish("1.1.0", Workload{PodSpec: OwnAccount}.String(), Access, ThingCRD(""))
 	c.Channel("stable", "1.0.0", "1.1.0")
 	c.SetClass(`allowedVersions: ">1.0.0"`)
 	c.Await(a, draining, On("1.1.0"))

@@ -37,7 +37,7 @@ func kubectl(c *Case, args ...string) {
 
 func TestDriftIsRepaired(t *testing.T) {
 	c := parallel(t, "drift")
-	c.Publish("1.0.0", Workload{}.String(), Access, settings)
+	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access, settings)
 	c.Channel("stable", "1.0.0")
 	c.SetClass("")
 	a := c.Tenant("a", "")

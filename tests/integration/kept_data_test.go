@@ -164,7 +164,7 @@ func TestANewTenantInheritsNothingInASharedNamespace(t *testing.T) {
 	c := parallel(t, "inherit")
 	c.Publish("1.0.0", Workload{}.String(), `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: "data-${INSTANCE}"}, `+claimSpec+`}`)
 	c.Channel("stable", "1.0.0")
-	c.SetClass("controllerNamespace: stagger-CLASS")
+	c.SetClass(oneNamespace)
 	a := c.Tenant("a", "")
 	c.Await(a, Runs("1.0.0"))
 	claim := c.Named("v1", "PersistentVolumeClaim", "stagger-CLASS", strings.Replace(deploymentOf(c, a).Name, "controller-", "data-", 1))
@@ -186,7 +186,7 @@ func TestADrainGoesByTheRolesWhereTheCRDsAreInstalledApart(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := parallel(t, name)
 			c.Apply(ThingCRD(""))
-			c.Publish("1.0.0", Workload{}.String(), strings.Replace(Access, `{apiGroups: [""], resources: [configmaps], verbs: [get]}`,
+			c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), strings.Replace(Access, `{apiGroups: [""], resources: [configmaps], verbs: [get]}`,
 				`{apiGroups: ["", CLASS.example.com], resources: [configmaps, things], verbs: [update]}`, 1))
 			c.Channel("stable", "1.0.0")
 			c.SetClass(map[bool]string{false: "manages: []"}[drains])

@@ -45,7 +45,7 @@ func TestAPackageOf600CRDs(t *testing.T) {
 	}
 	const crds = 600
 	c := world.Case(t, "large")
-	documents := []string{Workload{}.String(), Access}
+	documents := []string{Workload{PodSpec: OwnAccount}.String(), Access}
 	for number := range crds {
 		documents = append(documents, largeCRD(number))
 	}

@@ -164,7 +164,7 @@ func TestAWorkloadThatWasDeletedWithoutItsPodsStillStops(t *testing.T) {
 
 func TestAwkwardNamespaces(t *testing.T) {
 	c := parallel(t, "awkward")
-	c.Publish("1.0.0+build.7", Workload{Kind: "StatefulSet", Container: `args: ["${NAMESPACE}"]`}.String(), Access)
+	c.Publish("1.0.0+build.7", Workload{PodSpec: OwnAccount, Kind: "StatefulSet", Container: `args: ["${NAMESPACE}"]`}.String(), Access)
 	c.Channel("stable", "1.0.0+build.7")
 	c.SetClass("")
 	for _, namespace := range []string{"123", "true", strings.Repeat("n", 63)} {

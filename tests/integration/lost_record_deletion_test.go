@@ -10,7 +10,7 @@ import (
 
 func TestAContextDeletedWithoutItsRecordLeavesNothing(t *testing.T) {
 	c := world.Case(t, "unrecorded")
-	c.Publish("1.0.0", Workload{}.String(), Access, ThingCRD(""),
+	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access, ThingCRD(""),
 		`{apiVersion: v1, kind: ConfigMap, metadata: {name: "config-${INSTANCE}"}, data: {LEVEL: "${LEVEL}"}}`,
 		`{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: own, namespace: "${NAMESPACE}"}}`)
 	c.Channel("stable", "1.0.0")

@@ -30,6 +30,12 @@ func parallel(t *testing.T, name string) *scenario.Case {
 	return world.Case(t, name)
 }
 
+// oneNamespace is the spec of a class whose copies and shared objects are all in one namespace.
+const oneNamespace = "controllerNamespace: stagger-CLASS"
+
+// sharedNamespace is the spec of a class whose objects with fixed names are all shared.
+const sharedNamespace = "sharedNamespace: stagger-CLASS"
+
 // running sets up a class with two versions, and one tenant that runs the older.
 func running(c *scenario.Case, classSpec string) string {
 	c.T.Helper()

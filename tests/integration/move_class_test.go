@@ -15,9 +15,9 @@ import (
 // This follows "Give each copy its own namespace later" in docs/admins.md.
 func TestRecreatingAClassWithANamespaceForEachCopy(t *testing.T) {
 	c := parallel(t, "recreate")
-	c.Publish("1.0.0", Workload{}.String(), Access, ThingCRD(""))
+	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access, ThingCRD(""))
 	c.Channel("stable", "1.0.0")
-	c.SetClass("")
+	c.SetClass(oneNamespace)
 	a := c.Tenant("a", "")
 	c.Await(a, Runs("1.0.0"))
 	thing := applyCustom(c, "{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: one, namespace: CLASS-a, finalizers: [example.com/cleanup]}}")
@@ -30,13 +30,14 @@ func TestRecreatingAClassWithANamespaceForEachCopy(t *testing.T) {
 
 	plugin, err := testcluster.Build(t.Context(), "./operator/cmd/kubectl-stagger")
 	c.Must(err)
-	const moved = `{controllerNamespace: "stagger-${INSTANCE}", sharedNamespace: stagger-recreate}`
+	const moved = `{adopt: true}`
 	check := exec.CommandContext(t.Context(), plugin, "check", "-f", "-", "-n", a, "--channels", filepath.Join(c.Channels, c.Name))
 	check.Stdin = strings.NewReader("apiVersion: stagger.dev/v1alpha1\nkind: ControllerClass\nmetadata: {name: recreate}\nspec: " + moved)
 	table, err := check.Output()
 	c.Must(err)
 	own := strings.TrimSuffix(regexp.MustCompile(`\S+ \(own\)`).FindString(string(table)), " (own)")
 	kubectl(c, "create", "namespace", own)
+	kubectl(c, "annotate", "namespace", own, "stagger.dev/adopt="+c.Name)
 	c.Must(c.Get(key))
 	copied := c.Apply(fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: key, namespace: %s}, data: {key: %s}}", own, key.Object["data"].(map[string]any)["key"]))
 

@@ -152,7 +152,7 @@ func TestAClassThatKeepsLosingAWriteSaysSo(t *testing.T) {
 	c.Publish("1.0.0", Workload{}.String(), config)
 	c.Publish("1.1.0", Workload{}.String(), config)
 	c.Channel("stable", "1.0.0")
-	c.SetClass("")
+	c.SetClass(sharedNamespace)
 	c.AwaitClass(Ready)
 	conflicts.Store(true)
 	c.Channel("stable", "1.0.0", "1.1.0")

@@ -91,7 +91,7 @@ func TestAPassThatFindsNoEndSaysSo(t *testing.T) {
   template: {metadata: {labels: {a: b}}, spec: {containers: [{name: main, image: probe}]}}}}`
 	var undoes atomic.Bool
 	a := running(c, "")
-	admit(c, "stagger-endless", "deployments", probe, func(context.Context, admission.Request) admission.Response {
+	admit(c, c.Pod(a).Namespace, "deployments", probe, func(context.Context, admission.Request) admission.Response {
 		if !undoes.Load() {
 			return admission.Allowed("")
 		}

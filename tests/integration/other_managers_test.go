@@ -130,7 +130,7 @@ func TestThePackagesFinalizedObjectsGoBeforeItsController(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := parallel(t, "own-"+name)
-			c.Publish("1.0.0", Workload{}.String(), Access, ThingCRD(""), ownThing)
+			c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access, ThingCRD(""), ownThing)
 			c.Channel("stable", "1.0.0")
 			c.SetClass("")
 			a := c.Tenant("a", "")
@@ -176,7 +176,7 @@ func TestADroppedCustomResourceOutlivesARollback(t *testing.T) {
 
 func TestASuspendedTenantHoldsNoDeletedControllerNamespace(t *testing.T) {
 	c := parallel(t, "suspendedns")
-	c.Publish("1.0.0", Workload{}.String(), strings.ReplaceAll(Access, `name: CLASS, namespace: "${NAMESPACE}"`, `name: "lock-${INSTANCE}"`))
+	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), strings.ReplaceAll(Access, `name: CLASS, namespace: "${NAMESPACE}"`, `name: "lock-${INSTANCE}"`))
 	c.Channel("stable", "1.0.0")
 	c.SetClass("")
 	a, suspended := c.Tenant("a", ""), c.Tenant("suspended", "")

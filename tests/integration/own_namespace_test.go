@@ -85,7 +85,7 @@ func awaitOtherPod(c *Case, namespace string, old *corev1.Pod) *corev1.Pod {
 
 func TestTenantSecrets(t *testing.T) {
 	c := parallel(t, "secrets")
-	c.Publish("1.0.0", Workload{}.String(), Access, ThingCRD(""))
+	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access, ThingCRD(""))
 	c.Channel("stable", "1.0.0")
 	c.SetClass(`{tenantSecrets: [credentials], ` + namespacePerCopy + `}`)
 	a, b := c.Tenant("a", ""), c.Tenant("b", "")
@@ -259,8 +259,8 @@ func TestAPackageMayShipTheCopysNamespace(t *testing.T) {
 
 func TestADrainOutlivesTheTenantsSecret(t *testing.T) {
 	c := parallel(t, "secretdrain")
-	c.Publish("1.0.0", Workload{}.String(), Access, ThingCRD(""))
-	c.Publish("1.1.0", Workload{}.String(), Access, ThingCRD(""))
+	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access, ThingCRD(""))
+	c.Publish("1.1.0", Workload{PodSpec: OwnAccount}.String(), Access, ThingCRD(""))
 	c.Channel("stable", "1.0.0")
 	c.SetClass(`{` + namespacePerCopy + `}`)
 	a := c.Tenant("a", "")

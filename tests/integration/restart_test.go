@@ -67,7 +67,7 @@ func counts(c *Case, ready int32) Want {
 func TestQuietWhenIdleAndAfterARestart(t *testing.T) {
 	c := world.Case(t, "quiet")
 	c.Publish("0.9.0", Workload{Container: "misspelt: true"}.String())
-	c.Publish("1.0.0", Workload{}.String(), Access, ThingCRD(""), sharedRole("get"), sharedWorkload("good"))
+	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access, ThingCRD(""), sharedRole("get"), sharedWorkload("good"))
 	c.Publish("1.1.0", Workload{}.String())
 	c.Channel("stable", "1.0.0")
 	c.Channel("beta", "1.1.0") // which nobody runs
@@ -140,7 +140,7 @@ func TestARestoredContextFindsItsObjects(t *testing.T) {
 
 func TestLostRecordsRestartNothingAndSkipNoWave(t *testing.T) {
 	c := world.Case(t, "lost")
-	c.Publish("1.0.0", Workload{}.String(), Access, sharedRole("get"))
+	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access, sharedRole("get"))
 	c.Channel("stable", "1.0.0")
 	c.SetClass(`rollout: {waves: [{name: all, approval: Manual}]}`)
 	a := c.Tenant("a", "")

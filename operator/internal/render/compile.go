@@ -60,6 +60,9 @@ func (c *compiler) compile(objects []channel.Object, add func(channel.Object) er
 		}
 	}
 	if c.chart == nil {
+		if err := c.refuseSharedWorkloadInCopies(); err != nil {
+			return nil, err
+		}
 		c.giveCopiesTheirOwn()
 	}
 	slices.SortFunc(c.crds, func(a, b CRD) int { return strings.Compare(a.Name, b.Name) })

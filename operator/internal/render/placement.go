@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -20,6 +21,18 @@ const controllerPlaceholder = "${CONTROLLER_NAMESPACE}"
 type sharedNamespaceError struct{ error }
 
 func (e sharedNamespaceError) Unwrap() error { return e.error }
+
+// refuseSharedWorkloadInCopies finds a workload with a fixed name beside one that is named after each
+// tenant. Its author means it to run once, unless the class has asked for a namespace for each copy.
+func (c *compiler) refuseSharedWorkloadInCopies() error {
+	hasPods := func(unplaced bool) bool {
+		return slices.ContainsFunc(c.perNamespace, func(src source) bool { return src.unplaced == unplaced && runsPods(kindOf(src.object)) })
+	}
+	if c.settings.NamespaceByDefault && hasPods(true) && hasPods(false) {
+		return sharedNamespaceError{errors.New("a workload with a fixed name needs a shared namespace")}
+	}
+	return nil
+}
 
 // giveCopiesTheirOwn moves such objects from the shared ones to the per-namespace ones. One that shared
 // pods use too is in both. Placeholders are not filled yet, so names are compared as they are written.

@@ -22,10 +22,12 @@ type Settings struct {
 	ControllerNamespace string `json:"controllerNamespace"`
 	// SharedNamespace is empty only for a plain package whose ControllerNamespace differs by tenant,
 	// where the class names none.
-	SharedNamespace string            `json:"sharedNamespace,omitempty"`
-	Values          map[string]string `json:"values,omitempty"`
-	Patches         []v1alpha1.Patch  `json:"patches,omitempty"`
-	ImageRegistry   string            `json:"imageRegistry,omitempty"`
+	SharedNamespace string `json:"sharedNamespace,omitempty"`
+	// NamespaceByDefault is true where such a class has not written its ControllerNamespace either.
+	NamespaceByDefault bool              `json:"namespaceByDefault,omitempty"`
+	Values             map[string]string `json:"values,omitempty"`
+	Patches            []v1alpha1.Patch  `json:"patches,omitempty"`
+	ImageRegistry      string            `json:"imageRegistry,omitempty"`
 	// Overrides are those that have values or patches, without their version.
 	Overrides []v1alpha1.Override `json:"overrides,omitempty"`
 
@@ -62,6 +64,7 @@ func SettingsOf(class *v1alpha1.ControllerClass) Settings {
 	if !s.NamespacePerTenant() {
 		s.SharedNamespace = s.ControllerNamespace
 	}
+	s.NamespaceByDefault = s.SharedNamespace == "" && spec.ControllerNamespace == ""
 	for _, override := range spec.Overrides {
 		if override.Helm != nil {
 			override.Helm.Values = canonical(override.Helm.Values)

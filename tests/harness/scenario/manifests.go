@@ -29,6 +29,9 @@ spec: {
 // Broken is a workload whose image cannot be pulled.
 var Broken = Workload{Image: "registry.test/missing:${VERSION}"}
 
+// OwnAccount is the entry of a pod spec that makes it run as the account in Access.
+const OwnAccount = `serviceAccountName: "controller-${INSTANCE}"`
+
 // Access is a per-namespace ServiceAccount, with a Role and RoleBinding in the tenant's namespace.
 const Access = `{apiVersion: v1, kind: ServiceAccount, metadata: {name: "controller-${INSTANCE}"}}
 ---
