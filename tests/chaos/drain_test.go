@@ -37,6 +37,7 @@ func TestAManagedCRDIsDeletedDuringADrain(t *testing.T) {
 	r.observer.with(func() { r.observer.doomed[crd.GetUID()], r.observer.doomed[thing.GetUID()] = true, true })
 
 	// The CRD waits for its objects, and those for the controller.
+	r.AllowDeletion(crd)
 	r.Delete(crd)
 	r.Sync(namespace)
 	r.StillRuns(namespace, pod)

@@ -106,9 +106,20 @@ func (s *storm) stickPod() {
 
 func (s *storm) exhaustQuota() {
 	s.cure("quota")
-	quota := s.Apply(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: none, namespace: stagger-CLASS}, spec: {hard: {pods: "0"}}}`)
-	s.awaitRefusal("quota", `{apiVersion: v1, kind: Pod, metadata: {name: probe, namespace: stagger-CLASS}, spec: {containers: [{name: main, image: probe}]}}`)
-	s.last("quota", func() { s.Delete(quota) })
+	var namespaces corev1.NamespaceList
+	s.Must(s.Client.List(s.T.Context(), &namespaces, client.MatchingLabels{api.ForClassLabel: s.Name}))
+	var quotas []client.Object
+	for _, namespace := range namespaces.Items {
+		quotas = append(quotas, s.Apply(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: none, namespace: `+namespace.Name+`}, spec: {hard: {pods: "0"}}}`))
+	}
+	for _, namespace := range namespaces.Items {
+		s.awaitRefusal("quota", `{apiVersion: v1, kind: Pod, metadata: {name: probe, namespace: `+namespace.Name+`}, spec: {containers: [{name: main, image: probe}]}}`)
+	}
+	s.last("quota", func() {
+		for _, quota := range quotas {
+			s.Delete(quota)
+		}
+	})
 }
 
 const policyRefusal = "not today"

@@ -100,10 +100,10 @@ func TestTheObserverSeesEachPartOfThePackageMishandled(t *testing.T) {
 	for words, sabotage := range map[string]func(){
 		"ran again": func() { r.Must(r.Client.Create(t.Context(), job)) },
 		"before its ledger was finalized": func() {
-			r.Must(r.Client.DeleteAllOf(t.Context(), &appsv1.Deployment{}, client.InNamespace(job.GetNamespace()), r.Labels(orphaned)))
+			r.Must(r.Client.DeleteAllOf(t.Context(), &appsv1.Deployment{}, client.InNamespace(r.Pod(orphaned).Namespace), r.Labels(orphaned)))
 		},
 		"has not read its ConfigMap": func() {
-			r.Patch(r.Named("v1", "ConfigMap", job.GetNamespace(), r.Pod(stale).Spec.Containers[0].EnvFrom[0].ConfigMapRef.Name), "data: {LEVEL: debug}")
+			r.Patch(r.Named("v1", "ConfigMap", r.Pod(stale).Namespace, r.Pod(stale).Spec.Containers[0].EnvFrom[0].ConfigMapRef.Name), "data: {LEVEL: debug}")
 		},
 		"was repaired": func() {
 			for range 2 * repairBurst {

@@ -2,10 +2,10 @@
 package compat_test
 
 import (
-	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -65,7 +65,7 @@ func upgradeFrom(t *testing.T, base string) {
 	others.loseRecords()
 	install(c, testcluster.RepoRoot())
 	// The API server ends the watches of a kind whose CRD changes, and they cannot be resumed.
-	world.Observer, err = Observe(context.WithoutCancel(t.Context()), c.Client)
+	world.Observer, err = Observe(t.Context(), c.Client)
 	c.Must(err)
 	c.Must(c.StartOperator(t.Context()))
 	// Once a later class has come up, the operator has been through the earlier one.
@@ -99,8 +99,10 @@ func upgradeFrom(t *testing.T, base string) {
 	c.AwaitExists(role)
 	c.StillRuns("old-pinned", pods["old-pinned"])
 	c.SetContext("old-paused", "version: 1.0.0")
-	if c.Await("old-paused", Runs("1.0.0")); c.Pod("old-paused").Spec.SecurityContext.RunAsUser != nil {
-		t.Error("the base dropped a patch that replaces an absent map, and its revision now renders differently")
+	// The first release drops a patch that replaces an absent map, and later ones apply it.
+	c.Await("old-paused", Runs("1.0.0"))
+	if got, want := c.Pod("old-paused").Spec.SecurityContext, pods["old-pinned"].Spec.SecurityContext; !reflect.DeepEqual(got, want) {
+		t.Errorf("the patch gives %v, and gave %v under the release", got, want)
 	}
 	c.Delete(c.ContextIn("old-pinned"))
 	c.AwaitGone(c.ContextIn("old-pinned"))

@@ -82,7 +82,7 @@ func (e exporter) apply(t *testing.T, spec string) {
 // scrape gives the command that reads a port through the package's Service.
 func (e exporter) scrape(t *testing.T, port string) string {
 	t.Helper()
-	const namespace = "stagger-kube-state-metrics"
+	namespace := kubectl(t, "get "+e.context()+" -o jsonpath={.status.controllerNamespace}")
 	service := kubectl(t, "-n "+namespace+" get services -l stagger.dev/namespace="+e.namespace+" -o jsonpath={.items[0].metadata.name}")
 	return "get --raw /api/v1/namespaces/" + namespace + "/services/" + service + ":" + port + "/proxy/metrics"
 }

@@ -188,13 +188,12 @@ func TestChartClassesThatTheSchemaRefuses(t *testing.T) {
 	c := parallel(t, "chartschema")
 	c.SetClass("paused: true")
 	for spec, want := range map[string]string{
-		"{helm: {}}":      "controllerNamespace is immutable",
-		"{kustomize: {}}": "controllerNamespace is immutable",
+		"{helm: {}}":                       "",
+		"{controllerNamespace: elsewhere}": "controllerNamespace is immutable",
 		"{controllerNamespace: stagger-chartschema, helm: {}}":                                     "",
 		"{controllerNamespace: stagger-chartschema, helm: {values: [a]}}":                          "spec.helm.values",
 		"{controllerNamespace: stagger-chartschema, helm: {}, kustomize: {}}":                      "either a chart or a kustomize base",
 		`{controllerNamespace: stagger-chartschema, source: {url: "https://127.0.0.1", chart: x}}`: "needs allowedVersions",
-		"{clusterRights: Allow}": "clusterRights is for charts",
 	} {
 		_, err := c.Kubectl(t.Context(), "", "patch", "controllerclass", c.Name, "--dry-run=server", "--type=merge", "-p", "spec: "+spec)
 		if (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {

@@ -3,7 +3,6 @@ package integration_test
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -112,6 +111,7 @@ func TestDeletingTheManagedCRDEndsADrain(t *testing.T) {
 	c.Await(a, draining)
 
 	crd := c.Named("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "things.CLASS.example.com")
+	c.AllowDeletion(crd)
 	c.Delete(crd)
 	c.Patch(crd, "metadata: {finalizers: null}")
 	awaitNothingLeft(c, a)
@@ -144,7 +144,7 @@ func TestAClassIsHeldUntilItsContextsAreGone(t *testing.T) {
 		return nil
 	})
 	awaitField(c, c.Named("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "things.CLASS.example.com"), "<nil>", "metadata", "deletionTimestamp")
-	awaitField(c, c.Named("v1", "Namespace", "", "stagger-CLASS"), "<nil>", "metadata", "deletionTimestamp")
+	awaitField(c, c.Named("v1", "Namespace", "", pod.Namespace), "<nil>", "metadata", "deletionTimestamp")
 }
 
 func TestDeletingANamespaceWaitsForNoPendingEdit(t *testing.T) {
@@ -158,11 +158,17 @@ func TestDeletingANamespaceWaitsForNoPendingEdit(t *testing.T) {
 	ranVersions(c, a, "1.0.0")
 }
 
+// lockAccess is a Role and a RoleBinding in the controller's namespace, where their finalizer holds up its deletion.
+const lockAccess = `{apiVersion: ` + rbac + `, kind: Role, metadata: {name: "lock-${INSTANCE}"}, rules: [{apiGroups: [""], resources: [configmaps], verbs: [get]}]}
+---
+{apiVersion: ` + rbac + `, kind: RoleBinding, metadata: {name: "lock-${INSTANCE}"}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "lock-${INSTANCE}"},
+  subjects: [{kind: ServiceAccount, name: "controller-${INSTANCE}", namespace: "${CONTROLLER_NAMESPACE}"}]}`
+
 func TestADeletedControllerNamespaceComesBack(t *testing.T) {
 	c := parallel(t, "comeback")
-	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), strings.ReplaceAll(Access, `name: CLASS, namespace: "${NAMESPACE}"`, `name: "lock-${INSTANCE}"`))
+	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access, lockAccess)
 	c.Channel("stable", "1.0.0")
-	c.SetClass("")
+	c.SetClass(oneNamespace)
 	a, stopped := c.Tenant("a", ""), c.Tenant("stopped", "")
 	c.Await(a, Runs("1.0.0"))
 	c.Await(stopped, Runs("1.0.0"))

@@ -148,7 +148,7 @@ func TestMigrationRolledBack(t *testing.T) {
 }
 
 // This is the mistake that the page warns of: an annotation on the live CRD does not stop an uninstall.
-func TestUninstallingTheOldReleaseIsNoticed(t *testing.T) {
+func TestUninstallingTheOldReleaseDeletesNoObjectUnlessThatIsAllowed(t *testing.T) {
 	for name, adopt := range map[string]bool{"lostadopted": true, "lostborrowed": false} {
 		t.Run(name, func(t *testing.T) {
 			m := newMigration(t, name)
@@ -160,7 +160,13 @@ func TestUninstallingTheOldReleaseIsNoticed(t *testing.T) {
 				t.Fatalf("the CRD has the labels %v", crd.GetLabels())
 			}
 
-			m.run(`helm uninstall "$RELEASE" -n "$RELEASE_NAMESPACE"`)
+			m.AwaitProtected(crd, "kubectl annotate customresourcedefinition "+crd.GetName())
+			m.run(`{ helm uninstall "$RELEASE" -n "$RELEASE_NAMESPACE" --debug 2>&1 || true; } | grep -c "Stagger protects"`)
+			awaitField(m.Case, crd, "<nil>", "metadata", "deletionTimestamp")
+			m.Must(m.Get(m.things[0]))
+
+			m.AllowDeletion(crd)
+			m.Delete(crd)
 			note := awaitWarning(m.Case, true, "CRD things."+name+".example.com vanished")
 			m.Eventually(func() error {
 				var events corev1.EventList

@@ -134,7 +134,7 @@ func TestADroppedSecretThatSomebodyFilledOutlivesARollback(t *testing.T) {
 	c.Await(a, Runs("1.0.0"))
 	awaitField(c, key, "a2V5", "data", "key")
 	c.SetContext(a, "version: 1.2.0")
-	c.AwaitGone(key)
+	expectLeftOver(c, key)
 }
 
 func TestAClaimOutlivesTheDroppedObjectThatOwnedIt(t *testing.T) {

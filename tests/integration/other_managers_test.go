@@ -176,9 +176,9 @@ func TestADroppedCustomResourceOutlivesARollback(t *testing.T) {
 
 func TestASuspendedTenantHoldsNoDeletedControllerNamespace(t *testing.T) {
 	c := parallel(t, "suspendedns")
-	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), strings.ReplaceAll(Access, `name: CLASS, namespace: "${NAMESPACE}"`, `name: "lock-${INSTANCE}"`))
+	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access, lockAccess)
 	c.Channel("stable", "1.0.0")
-	c.SetClass("")
+	c.SetClass(oneNamespace)
 	a, suspended := c.Tenant("a", ""), c.Tenant("suspended", "")
 	c.Await(a, Runs("1.0.0"))
 	c.Await(suspended, Runs("1.0.0"))

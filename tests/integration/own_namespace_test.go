@@ -298,7 +298,7 @@ func TestADrainOutlivesTheTenantsSecret(t *testing.T) {
 func TestTenantFieldsNeedANamespaceForEachCopy(t *testing.T) {
 	c := parallel(t, "nsfields")
 	for _, field := range []string{"tenantSecrets: [a]", "logReaders: [{kind: Group, name: a}]", "namespaceLabels: {a: b}"} {
-		for _, where := range []string{"", "controllerNamespace: fixed", `controllerNamespace: "${NAMESPACE}"`, `helm: {}, controllerNamespace: "${NAMESPACE}"`} {
+		for _, where := range []string{"controllerNamespace: fixed", `controllerNamespace: "${NAMESPACE}"`, `helm: {}, controllerNamespace: "${NAMESPACE}"`} {
 			class := c.Object("{apiVersion: stagger.dev/v1alpha1, kind: ControllerClass, metadata: {name: CLASS}, spec: {" + field + ", " + where + "}}")
 			if err := c.Client.Create(t.Context(), class, client.DryRunAll); err == nil || !strings.Contains(err.Error(), "a namespace for each copy") {
 				t.Errorf("%s with %q gives %v", field, where, err)

@@ -12,24 +12,6 @@ import (
 	. "github.com/stagger-operator/stagger/tests/harness/scenario"
 )
 
-// awaitProtected waits until a dry run of the deletion is refused with the words or, without any, is accepted.
-func awaitProtected(c *Case, object client.Object, words string) {
-	c.T.Helper()
-	c.Eventually(func() error {
-		if err := c.Client.Delete(c.T.Context(), object, client.DryRunAll); (err == nil) != (words == "") || !strings.Contains(fmt.Sprint(err), words) {
-			return fmt.Errorf("deleting %s gives %s, want %q", object.GetName(), fmt.Sprint(err), words)
-		}
-		return nil
-	})
-}
-
-// allowDeletion does what the refusal says.
-func allowDeletion(c *Case, object client.Object) {
-	c.T.Helper()
-	annotate(c, object, api.AllowDeletionAnnotation, `"true"`)
-	awaitProtected(c, object, "")
-}
-
 func TestDeletionsAreRefusedWhileAClassExists(t *testing.T) {
 	// It has a cluster of its own, because it needs to have the only class.
 	t.Parallel()
@@ -51,9 +33,9 @@ func TestDeletionsAreRefusedWhileAClassExists(t *testing.T) {
 	c.SetClass("")
 	c.AwaitClass(Stalled(api.ReasonConflict))
 	things, contexts, records := crdOf(c), crdNamed("contexts.stagger.dev"), NamespaceNamed("stagger-system")
-	awaitProtected(c, things, "kubectl annotate customresourcedefinition things.guarded.example.com stagger.dev/allow-deletion=true")
-	awaitProtected(c, contexts, "while any ControllerClass exists")
-	awaitProtected(c, records, "kubectl annotate namespace stagger-system stagger.dev/allow-deletion=true")
+	c.AwaitProtected(things, "kubectl annotate customresourcedefinition things.guarded.example.com stagger.dev/allow-deletion=true")
+	c.AwaitProtected(contexts, "while any ControllerClass exists")
+	c.AwaitProtected(records, "kubectl annotate namespace stagger-system stagger.dev/allow-deletion=true")
 
 	c.Delete(taken)
 	c.AwaitClass(Ready)
@@ -61,7 +43,7 @@ func TestDeletionsAreRefusedWhileAClassExists(t *testing.T) {
 	if !strings.Contains(fmt.Sprint(err), "while ControllerClass guarded exists") {
 		t.Errorf("deleting the collection gives %v", err)
 	}
-	awaitProtected(c, c.Apply(strings.ReplaceAll(ThingCRD(""), "CLASS", "unrelated")), "")
+	c.AwaitProtected(c.Apply(strings.ReplaceAll(ThingCRD(""), "CLASS", "unrelated")), "")
 
 	policy := c.Named("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy", "", "stagger-deletion-protection")
 	binding := c.Named("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding", "", policy.GetName())
@@ -69,8 +51,8 @@ func TestDeletionsAreRefusedWhileAClassExists(t *testing.T) {
 	c.Patch(binding, "spec: {validationActions: [Audit]}")
 	c.AwaitExists(policy)
 	awaitField(c, binding, "[Deny]", "spec", "validationActions")
-	awaitProtected(c, things, "guarded")
-	allowDeletion(c, things)
+	c.AwaitProtected(things, "guarded")
+	c.AllowDeletion(things)
 
 	// An uninstall may follow at once, so the policy must go before the class does.
 	c.Delete(c.Class())
@@ -78,6 +60,6 @@ func TestDeletionsAreRefusedWhileAClassExists(t *testing.T) {
 	if c.Get(policy) == nil || c.Get(binding) == nil {
 		t.Error("the policy has outlasted the last class")
 	}
-	awaitProtected(c, contexts, "")
-	awaitProtected(c, records, "")
+	c.AwaitProtected(contexts, "")
+	c.AwaitProtected(records, "")
 }

@@ -69,7 +69,7 @@ func TestSharedObjectsServeEveryVersionInUse(t *testing.T) {
 	c.Publish("1.0.0", Workload{}.String(), sharedRole("get"), "{apiVersion: v1, kind: ConfigMap, metadata: {name: old}}")
 	c.Publish("1.1.0", Workload{}.String(), sharedRole("list"))
 	c.Channel("stable", "1.0.0")
-	c.SetClass("")
+	c.SetClass(sharedNamespace)
 	a := c.Tenant("a", "version: 1.0.0")
 	c.Await(a, Runs("1.0.0"))
 	old, role := c.Named("v1", "ConfigMap", "stagger-CLASS", "old"), c.Named(rbac, "ClusterRole", "", c.Name)

@@ -18,7 +18,7 @@ import (
 // withoutWorkers gives a router with one class, in whose queues a test can see what a change calls for.
 func withoutWorkers(t *testing.T) *router {
 	r := newRouter(nil, nil, Options{}, clock.RealClock{})
-	for _, q := range []*queue.Queue{r.contextQueue, r.classQueue, r.sourceQueue, r.autoCreateQueue, r.markerQueue, r.windowQueue, r.notificationQueue} {
+	for _, q := range []*queue.Queue{r.contextQueue, r.classQueue, r.sourceQueue, r.autoCreateQueue, r.markerQueue, r.windowQueue, r.notificationQueue, r.protectionQueue, r.leftoverQueue} {
 		t.Cleanup(q.Items().ShutDown)
 	}
 	close(r.leader.Ready)

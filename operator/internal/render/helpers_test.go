@@ -27,7 +27,7 @@ func sideBySide(t testing.TB, spec string) Settings {
 	t.Helper()
 	settings := settingsFrom(t, spec)
 	if !strings.Contains(spec, "controllerNamespace") {
-		settings.ControllerNamespace, settings.SharedNamespace = "stagger-example", "stagger-example"
+		settings.ControllerNamespace, settings.SharedNamespace, settings.NamespaceByDefault = "stagger-example", "stagger-example", false
 	}
 	return settings
 }

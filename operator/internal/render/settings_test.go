@@ -12,7 +12,7 @@ import (
 func TestIDFollowsOnlyWhatRenders(t *testing.T) {
 	plain := settingsFrom(t, "").ID()
 	for spec, same := range map[string]bool{
-		"{controllerNamespace: 'stagger-${INSTANCE}', values: {}, patches: []}":   true,
+		"{values: {}, patches: []}": true,
 		"{paused: true, tenantValues: [A], ignore: [{paths: [/a]}], adopt: true}": true,
 		"overrides: [{namespaces: [a], version: 1.0.0}]":                          true,
 		"values: {A: a}":                false,

@@ -10,8 +10,8 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
-// logReadersName is that of the Role and the RoleBinding for a class's logReaders.
-const logReadersName = "stagger-log-readers"
+// LogReadersName is that of the Role and the RoleBinding for a class's logReaders.
+const LogReadersName = "stagger-log-readers"
 
 // tenantAccess gives the objects that tenantSecrets and logReaders add to a copy's namespace. A
 // Secret is rendered empty, so that its content is in no hash and no record. The operator fills it.
@@ -42,13 +42,13 @@ func (s Settings) tenantAccess() (sources []source) {
 		subjects = append(subjects, subject)
 	}
 	core, rbacVersion := []any{""}, rbacv1.SchemeGroupVersion.String()
-	add("logReaders", rbacVersion, roleKind.Kind, logReadersName, map[string]any{"rules": []any{
+	add("logReaders", rbacVersion, roleKind.Kind, LogReadersName, map[string]any{"rules": []any{
 		map[string]any{"apiGroups": core, "resources": []any{"pods"}, "verbs": []any{"get", "list"}},
 		map[string]any{"apiGroups": core, "resources": []any{"pods/log"}, "verbs": []any{"get"}},
 		map[string]any{"apiGroups": core, "resources": []any{"secrets"}, "resourceNames": []any{v1alpha1.FailedLogSecret}, "verbs": []any{"get"}},
 	}})
-	add("logReaders", rbacVersion, roleBindingKind.Kind, logReadersName, map[string]any{
-		"roleRef":  map[string]any{"apiGroup": rbacGroup, "kind": roleKind.Kind, "name": logReadersName},
+	add("logReaders", rbacVersion, roleBindingKind.Kind, LogReadersName, map[string]any{
+		"roleRef":  map[string]any{"apiGroup": rbacGroup, "kind": roleKind.Kind, "name": LogReadersName},
 		"subjects": subjects,
 	})
 	return sources

@@ -18,7 +18,7 @@ logReaders: [{kind: Group, name: "${NAMESPACE}-developers"}, {kind: ServiceAccou
 func TestTenantAccessIsRenderedAndNotPatched(t *testing.T) {
 	const patch = `patches: [{target: {kind: "Role|Secret"}, patch: '[{"op": "add", "path": "/metadata/annotations", "value": {"patched": "yes"}}]'}]`
 	objects := slices.DeleteFunc(mustRender(t, mustCompile(t, tenantAccessSpec+patch), Tenant{Namespace: "a"}), func(obj *unstructured.Unstructured) bool {
-		return obj.GetName() != logReadersName && obj.GetName() != "credentials"
+		return obj.GetName() != LogReadersName && obj.GetName() != "credentials"
 	})
 	text := asYAML(t, objects...)
 	if len(objects) != 3 || strings.Count(text, "namespace: a-own\n") != 3 || strings.Contains(text, "patched") || strings.Contains(text, "\ndata:") ||

@@ -74,8 +74,8 @@ func (p *pass) crdWarnings(stored *record.Class) (warnings []string) {
 		}
 	}
 	for _, release := range slices.Sorted(maps.Keys(byRelease)) {
-		warnings = append(warnings, fmt.Sprintf("the Helm release %s still owns CRD %s, so helm uninstall may delete every tenant's objects, "+
-			"even if the CRD is annotated helm.sh/resource-policy=keep; follow docs/migration.md to remove the release safely",
+		warnings = append(warnings, fmt.Sprintf("the Helm release %s still owns CRD %s, and helm uninstall would try to delete it with every tenant's objects; "+
+			"Stagger refuses that only while this class exists, so follow docs/migration.md to remove the release safely",
 			release, policy.Some(byRelease[release])))
 	}
 	return warnings

@@ -276,7 +276,7 @@ func (w *world) checkStart(t *tenant, seen *record.Class) {
 		w.fail("%s starts while it is paused or says so", t.name)
 	case t.record.RunState == record.Stopped && t.context.DeletionTimestamp == nil && !w.allows(version):
 		w.fail("%s starts %s again, which is excluded", t.name, version)
-	case seen.Halted(version) && good != nil && w.allows(good.Version) && version != t.record.ReadyVersion && version != good.Version && t.record.Revision.Digest != "":
+	case seen != nil && seen.Halted(version) && good != nil && w.allows(good.Version) && version != t.record.ReadyVersion && version != good.Version && t.record.Revision.Digest != "":
 		w.fail("%s starts %s, which is halted and new to it", t.name, version)
 	}
 }

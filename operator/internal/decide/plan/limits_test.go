@@ -115,3 +115,17 @@ func TestAPauseOutlastsItsClass(t *testing.T) {
 		w.wantPod(a, "1.0.0")
 	}
 }
+
+func TestATenantsOwnPauseEndsWithoutTheClassUnlessThatWasPausedToo(t *testing.T) {
+	for classPaused, want := range map[bool]string{false: "1.0.0", true: ""} {
+		w := newWorld(t, 1, &v1alpha1.Rollout{}, "a")
+		a := w.tenants[0]
+		a.context.Spec.Paused = true
+		w.settle()
+		w.class.Spec.Paused = classPaused
+		w.settle()
+		w.classGone, a.context.Spec.Paused = true, false
+		w.elapse(deadline)
+		w.wantPod(a, want)
+	}
+}

@@ -51,7 +51,7 @@ func (p *planner) start() findings {
 		return do(scale)
 	}
 	if p.WasStopped() {
-		return p.save(nil, func(next *record.Context) { next.RunState = record.Running })
+		return p.save(nil, func(next *record.Context) { next.RunState, next.ResumesWithoutClass = record.Running, false })
 	}
 	return found
 }

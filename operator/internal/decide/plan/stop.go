@@ -65,8 +65,10 @@ func (p *planner) confirmStop(findings) findings {
 	switch {
 	case !p.Stopped() || p.Removing():
 		return findings{}
-	case p.Record != nil && !p.WasStopped():
-		return p.save(nil, func(next *record.Context) { next.RunState = record.Stopped })
+	case p.Record != nil && (!p.WasStopped() || p.Record.ResumesWithoutClass != p.ResumesWithoutClass()):
+		return p.save(nil, func(next *record.Context) {
+			next.RunState, next.ResumesWithoutClass = record.Stopped, p.ResumesWithoutClass()
+		})
 	case !p.allAtZero():
 		return findings{}
 	case len(p.Workloads) == 0 || p.stillPaused():

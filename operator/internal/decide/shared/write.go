@@ -152,9 +152,11 @@ func (p *planner) check(plan plan) obstacle {
 			unchecked = append(unchecked, write)
 		}
 	}
-	name := plan.from.Namespace
-	if name != "" && !p.Facts.Namespaces[name] && inventory.Index(plan.wanted, inventory.Key{GroupKind: inventory.Namespace, Name: name}) < 0 {
-		return obstacle{action: EnsureNamespace{name}}
+	for _, version := range append([]Version{plan.from}, plan.others...) {
+		name := version.Namespace
+		if name != "" && !p.Facts.Namespaces[name] && inventory.Index(plan.wanted, inventory.Key{GroupKind: inventory.Namespace, Name: name}) < 0 {
+			return obstacle{action: EnsureNamespace{name}}
+		}
 	}
 	if len(unchecked) > 0 {
 		return obstacle{action: Check{unchecked}}

@@ -61,14 +61,26 @@ func (s *Situation) whyStopped() *gate.Cause {
 		return s.Gate.Stop
 	case s.orphanStops():
 		return &gate.Cause{Reason: v1alpha1.ReasonPaused, Message: "its Context is gone"}
-	case s.Class == nil && s.stoppedByStagger():
-		// The class may have taken a pause with it, and nobody can tell any more.
+	case s.Class == nil && s.stoppedByStagger() && !s.Record.ResumesWithoutClass:
+		// The class may have taken a pause with it.
 		return &gate.Cause{Reason: v1alpha1.ReasonClassNotFound, ByAdmin: true,
 			Message: "ControllerClass " + s.Context.Name + " is gone, and a stopped controller does not start without it; ask an admin to create the class again"}
 	case notRunning:
 		return s.Gate.BrokenWindow
 	}
 	return nil
+}
+
+// ResumesWithoutClass reports whether the present stop can end even if the class is gone by then. An
+// admin's causes come before the tenant's, so the tenant's is the cause only if the class has none.
+func (s *Situation) ResumesWithoutClass() bool {
+	switch {
+	case s.Class != nil:
+		return !s.Run.Cause.ByAdmin
+	case s.WasStopped():
+		return s.Record.ResumesWithoutClass
+	}
+	return s.Run.Cause.Reason != v1alpha1.ReasonClassNotFound
 }
 
 // stoppedByStagger is also true between the scale-down of a stop and its note in the record.

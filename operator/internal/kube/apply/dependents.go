@@ -1,15 +1,18 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
@@ -107,31 +110,40 @@ type ownerSearch struct {
 	goes map[types.UID]bool
 }
 
-// disown reports whether the object had an owner that goes.
+// disown takes the owners that go out of an object. It reports whether that has left it without any.
 func (s *ownerSearch) disown(ctx context.Context, removal Removal, object *metav1.PartialObjectMetadata) (bool, error) {
-	staying := []metav1.OwnerReference{}
+	affected := false
 	for _, owner := range object.OwnerReferences {
 		goes, err := s.ownerGoes(ctx, object.Namespace, owner)
-		switch {
-		case err != nil:
-			return false, err
-		case !goes:
-			staying = append(staying, owner)
-		case owner.Kind == inventory.StatefulSet.Kind && refOf(object).HoldsData():
-			if err := s.retainClaims(ctx, object.Namespace, owner); err != nil {
-				return false, err
-			}
+		if goes && owner.Kind == inventory.StatefulSet.Kind && refOf(object).HoldsData() {
+			err = s.retainClaims(ctx, object.Namespace, owner)
 		}
+		if err != nil {
+			return false, err
+		}
+		affected = affected || goes
 	}
-	if len(staying) == len(object.OwnerReferences) {
+	if !affected {
 		return false, nil
 	}
-	metadata := map[string]any{}
-	if len(staying) == 0 {
-		metadata = leftOverMarks(removal)
-	}
-	metadata["resourceVersion"], metadata["ownerReferences"] = object.ResourceVersion, staying
-	return len(staying) == 0, client.IgnoreNotFound(s.patchMetadata(ctx, object.DeepCopy(), metadata))
+	// A StatefulSet's controller now changes its claims too, and a later search would no longer find them.
+	var staying []metav1.OwnerReference
+	live := object.DeepCopy()
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		staying = slices.DeleteFunc(slices.Clone(live.OwnerReferences), func(owner metav1.OwnerReference) bool { return s.goes[owner.UID] })
+		metadata := map[string]any{}
+		if len(staying) == 0 {
+			metadata = leftOverMarks(removal)
+		}
+		metadata["resourceVersion"], metadata["ownerReferences"] = live.ResourceVersion, staying
+		err := s.patchMetadata(ctx, object.DeepCopy(), metadata)
+		if apierrors.IsConflict(err) {
+			live = &metav1.PartialObjectMetadata{TypeMeta: object.TypeMeta}
+			return cmp.Or(s.client.Get(ctx, client.ObjectKeyFromObject(object), live), err)
+		}
+		return err
+	})
+	return len(staying) == 0, client.IgnoreNotFound(err)
 }
 
 func (s *ownerSearch) ownerGoes(ctx context.Context, namespace string, owner metav1.OwnerReference) (bool, error) {

@@ -54,15 +54,12 @@ func (a *Applier) Remove(ctx context.Context, removal Removal) (kept []inventory
 }
 
 // findOwn gives nil for an object that is gone or somebody else's.
-func (a *Applier) findOwn(ctx context.Context, owner inventory.Owner, entry inventory.Object) (_ *inventory.Live, err error) {
+func (a *Applier) findOwn(ctx context.Context, owner inventory.Owner, entry inventory.Object) (*inventory.Live, error) {
 	if entry.Borrowed {
 		return nil, nil
 	}
-	live := a.Get(entry.Key())
-	// A watch may not show yet that somebody has asked to keep a custom resource.
-	if live == nil || entry.IsCustom() {
-		live, err = a.Lookup(ctx, entry.Ref)
-	}
+	// A watch may not show yet that somebody has filled the object, or asked to keep it.
+	live, err := a.Lookup(ctx, entry.Ref)
 	if live == nil || !(inventory.Ownership{Owner: owner}).Covers(entry, live) {
 		return nil, err
 	}

@@ -106,7 +106,7 @@ func TestAnObjectIsWatchedAndRemovedAfterItsVersionIsGone(t *testing.T) {
 		})
 	}
 	f.Eventually(func() error {
-		_, err := f.applier.Remove(t.Context(), apply.Removal{Owner: applied.Owner, Objects: []inventory.Object{request.Entry}})
+		_, err := f.applier.Remove(t.Context(), Removal{Owner: applied.Owner, Objects: []inventory.Object{request.Entry}})
 		return err
 	})
 	if live, err := f.applier.Lookup(t.Context(), inventory.RefOf(f.Object(thing("v1", "")))); live != nil || err != nil {

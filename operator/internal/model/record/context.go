@@ -57,6 +57,8 @@ type Context struct {
 
 	// RunState is the last one that Stagger has brought about.
 	RunState RunState `json:"runState,omitempty"`
+	// ResumesWithoutClass is true during a stop that the class is known to have no part in.
+	ResumesWithoutClass bool `json:"resumesWithoutClass,omitempty"`
 	// Sleep is set from falling asleep until the wake-up.
 	Sleep      *Sleep  `json:"sleep,omitempty"`
 	LastWakeUp *WakeUp `json:"lastWakeUp,omitempty"`

@@ -12,7 +12,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/render/check"
 )
 
-func warningsOf(c *class) string { return strings.Join(check.Class(c.template).Warnings, "\n") }
+func warningsOf(c *class) string { return strings.Join(check.Class(nil, c.template).Warnings, "\n") }
 
 // untouchedServer fails the test if anybody connects to it.
 func untouchedServer(t *testing.T) (host string) {

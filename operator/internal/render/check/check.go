@@ -136,7 +136,10 @@ func (r *rendered) scopes() []Scope {
 // asksForNoRights is true for a plain package with no account and no binding for its pods. Its author
 // has left them out, whereas in a chart a value has turned them off.
 func (r *rendered) asksForNoRights() bool {
-	return !r.template.IsChart() && len(rbac.Grants(r.perNamespace)) == 0 &&
+	binds := func(grant rbac.Grant) bool {
+		return len(grant.Subjects) > 0 && grant.Role != "Role "+render.LogReadersName
+	}
+	return !r.template.IsChart() && !slices.ContainsFunc(rbac.Grants(r.perNamespace), binds) &&
 		!slices.ContainsFunc(r.pods, func(p pod) bool { return p.serviceAccount() != defaultServiceAccount })
 }
 

@@ -36,7 +36,7 @@ stringData: {same: hunter2, moving: "hunter2-${VERSION}"}
 ---
 apiVersion: v1
 kind: ConfigMap
-metadata: {name: common}
+metadata: {name: common, namespace: common}
 `
 
 func renderTestChannels(t *testing.T) string {
@@ -142,10 +142,10 @@ func checkRenderDiff(t *testing.T, stdout, stderr string, err error) {
 		t.Fatal(err)
 	}
 	for _, want := range []string{
-		"--- 1.0.0/Deployment.apps/stagger-example/c-a\n+++ 1.10.0/Deployment.apps/stagger-example/c-a\n",
+		"--- 1.0.0/Deployment.apps/stagger-a-llhk3nntqr/c-a\n+++ 1.10.0/Deployment.apps/stagger-a-llhk3nntqr/c-a\n",
 		"-        image: c:1.0.0\n+        image: c:1.10.0\n",
 		"-  moving: '*** (before)'\n+  moving: '*** (after)'\n   same: '***'\n",
-		"--- 1.0.0/Service/stagger-example/old-a\n+++ /dev/null\n",
+		"--- 1.0.0/Service/stagger-a-llhk3nntqr/old-a\n+++ /dev/null\n",
 	} {
 		if !strings.Contains(stdout, want) {
 			t.Errorf("no %q in\n%s", want, stdout)
