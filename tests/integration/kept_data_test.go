@@ -5,7 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/stagger-operator/stagger/api/v1alpha1"
 	. "github.com/stagger-operator/stagger/tests/harness/scenario"
@@ -161,24 +163,41 @@ func TestDataOutlivesItsOwnersHoweverIndirect(t *testing.T) {
 }
 
 func TestANewTenantInheritsNothingInASharedNamespace(t *testing.T) {
-	c := parallel(t, "inherit")
-	c.Publish("1.0.0", Workload{}.String(), `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: "data-${INSTANCE}"}, `+claimSpec+`}`)
-	c.Channel("stable", "1.0.0")
-	c.SetClass(oneNamespace)
-	a := c.Tenant("a", "")
-	c.Await(a, Runs("1.0.0"))
-	claim := c.Named("v1", "PersistentVolumeClaim", "stagger-CLASS", strings.Replace(deploymentOf(c, a).Name, "controller-", "data-", 1))
-	c.Delete(NamespaceNamed(a))
-	c.AwaitGone(NamespaceNamed(a))
-	expectLeftOver(c, claim)
+	for name, manifests := range map[string][]string{
+		"inherit":         {Workload{}.String(), `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: "data-${INSTANCE}"}, ` + claimSpec + `}`},
+		"inherittemplate": {Workload{Kind: "StatefulSet", Spec: `volumeClaimTemplates: [{metadata: {name: data}, ` + claimSpec + `}]`}.String()},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := parallel(t, name)
+			c.Publish("1.0.0", manifests...)
+			c.Channel("stable", "1.0.0")
+			c.SetClass(oneNamespace)
+			a := c.Tenant("a", "")
+			own := c.Await(a, Runs("1.0.0")).Status.ControllerNamespace
+			var claims corev1.PersistentVolumeClaimList
+			c.Must(c.Client.List(t.Context(), &claims, client.InNamespace(own)))
+			claim := c.Named("v1", "PersistentVolumeClaim", own, claims.Items[0].Name)
 
-	c.Await(c.Tenant("a", ""), Stalled(api.ReasonConflict, claim.GetName(), "an earlier namespace called "+a))
-	if pods := c.Pods(a); len(pods) > 0 {
-		t.Fatal("the new tenant's controller runs")
+			// The same tenant gets its volume back.
+			c.Delete(c.ContextIn(a))
+			c.AwaitGone(c.ContextIn(a))
+			expectLeftOver(c, claim)
+			c.SetContext(a, "")
+			c.Await(a, Runs("1.0.0"))
+			awaitField(c, claim, "<nil>", "metadata", "labels", api.LeftOverLabel)
+
+			c.Delete(NamespaceNamed(a))
+			c.AwaitGone(NamespaceNamed(a))
+			expectLeftOver(c, claim)
+			c.Await(c.Tenant("a", ""), Stalled(api.ReasonConflict, claim.GetName(), "an earlier namespace called "+a))
+			if pods := c.Pods(a); len(pods) > 0 {
+				t.Fatal("the new tenant's controller runs")
+			}
+			c.SetClass("{controllerNamespace: stagger-CLASS, adopt: true}")
+			annotate(c, claim, api.AdoptAnnotation, c.Name)
+			c.Await(a, Runs("1.0.0"))
+		})
 	}
-	c.SetClass("{controllerNamespace: stagger-CLASS, adopt: true}")
-	annotate(c, claim, api.AdoptAnnotation, c.Name)
-	c.Await(a, Runs("1.0.0"))
 }
 
 func TestADrainGoesByTheRolesWhereTheCRDsAreInstalledApart(t *testing.T) {

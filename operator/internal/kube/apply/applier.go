@@ -97,6 +97,11 @@ func (a *Applier) apply(ctx context.Context, request Request) (Result, error) {
 	ref := request.Entry.Ref
 	a.Watch(ctx, ref.GVK())
 	live := request.Live
+	if live == nil || live.LeftOver {
+		if err := a.takeBackClaims(ctx, request); err != nil {
+			return Result{}, err
+		}
+	}
 	if live == nil {
 		if !request.DryRun && request.Entry.Refused == nil {
 			if result, err := a.create(ctx, request); !apierrors.IsConflict(err) {
@@ -118,7 +123,7 @@ func (a *Applier) apply(ctx context.Context, request Request) (Result, error) {
 	default:
 		return Result{}, request.Ownership.Conflict(live)
 	}
-	if refusal := request.Ownership.InheritsFromAnotherTenant(live, request.TenantUID); refusal != nil && request.TenantUID != "" {
+	if refusal := request.Ownership.InheritsFromAnotherTenant(live, request.TenantUID); refusal != nil {
 		return Result{}, refusal
 	}
 	switch {

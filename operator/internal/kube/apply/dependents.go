@@ -22,9 +22,11 @@ import (
 
 // This file keeps the garbage collector from deleting data together with an object that Stagger deletes.
 
+var claimKind = corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim")
+
 // DataKinds are kept whenever a deleted object owns them, because Stagger could not make them again.
 var DataKinds = []schema.GroupVersionKind{
-	corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim"), corev1.SchemeGroupVersion.WithKind("Secret"), corev1.SchemeGroupVersion.WithKind("ConfigMap"),
+	claimKind, corev1.SchemeGroupVersion.WithKind("Secret"), corev1.SchemeGroupVersion.WithKind("ConfigMap"),
 }
 
 // propagationFor lets everything outlive a built-in object without a namespace. Such an object can own

@@ -45,15 +45,20 @@ func (a *Applier) leave(ctx context.Context, removal Removal, entry inventory.Ob
 	}))
 }
 
-// takeBack removes the marks from a left-over object that is wanted again. It uses up an offer for
-// adoption, which would otherwise hold for the next tenant of the same name too.
-func (a *Applier) takeBack(ctx context.Context, live *inventory.Live) (*inventory.Live, error) {
-	answer := named(live.Ref)
-	err := a.patchMetadata(ctx, answer, map[string]any{
+// withoutLeftOverMarks is the metadata of a merge patch. It uses up an offer for adoption, which would
+// otherwise hold for the next tenant of the same name too.
+func withoutLeftOverMarks(live *inventory.Live) map[string]any {
+	return map[string]any{
 		"uid":         live.UID,
 		"labels":      map[string]any{v1alpha1.LeftOverLabel: nil},
 		"annotations": map[string]any{v1alpha1.LeftOverTenantAnnotation: nil, inventory.TenantUIDAnnotation: nil, v1alpha1.AdoptAnnotation: nil},
-	})
+	}
+}
+
+// takeBack is for a left-over object that is wanted again.
+func (a *Applier) takeBack(ctx context.Context, live *inventory.Live) (*inventory.Live, error) {
+	answer := named(live.Ref)
+	err := a.patchMetadata(ctx, answer, withoutLeftOverMarks(live))
 	if err != nil {
 		return nil, staleIfMissing(err)
 	}

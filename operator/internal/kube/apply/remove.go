@@ -41,6 +41,10 @@ func (a *Applier) Remove(ctx context.Context, removal Removal) (kept []inventory
 		return kept, err
 	}
 	for i, live := range owned {
+		claims, err := a.leaveClaims(ctx, removal, live)
+		if kept = append(kept, claims...); err != nil {
+			return kept, fmt.Errorf("keeping the claims of %s: %w", live.Ref, err)
+		}
 		if !live.MustKeep() {
 			err = a.delete(ctx, entries[i], live, propagationFor(live.Ref))
 		} else if err = a.leave(ctx, removal, entries[i], live); err == nil && !live.LeftOver && isMarkable(live.Ref) {

@@ -144,9 +144,9 @@ func (o Ownership) Conflict(live *Live) *Refusal {
 }
 
 // InheritsFromAnotherTenant is the refusal for an object that an earlier namespace of the tenant's name
-// has left over, unless an admin offers it. It is nil for any other.
+// has left over, unless an admin offers it. It is nil for any other, and where no tenant is given.
 func (o Ownership) InheritsFromAnotherTenant(live *Live, tenant types.UID) *Refusal {
-	if !live.LeftOver || live.LeftBy == tenant || (o.Adopt && live.OfferedTo == o.Owner.Class) {
+	if tenant == "" || !live.LeftOver || live.LeftBy == tenant || (o.Adopt && live.OfferedTo == o.Owner.Class) {
 		return nil
 	}
 	return &Refusal{Reason: v1alpha1.ReasonConflict, Obstacle: live.Ref, Message: fmt.Sprintf(
