@@ -14,9 +14,13 @@ import (
 // namespaceCases are classes whose copies ran where an earlier release's rules put them. Each has the tenant a.
 type namespaceCases struct {
 	// leaky has copies that read each other's Secrets, lost loses its records and status, and found runs
-	// in a namespace that somebody made by hand.
-	leaky, lost, found *Case
-	pods               map[*Case]*corev1.Pod
+	// in a namespace that somebody made by hand, beside the controller of another class.
+	leaky, lost, found, beside *Case
+	// pruned loses its class, its Context and its records. Its former tenant b has left a claim.
+	pruned    *Case
+	prunedPod *corev1.Pod
+	besidePod *corev1.Pod
+	pods      map[*Case]*corev1.Pod
 }
 
 func populateNamespaces(t *testing.T, world *World, runsCharts bool) *namespaceCases {
@@ -31,6 +35,12 @@ func populateNamespaces(t *testing.T, world *World, runsCharts bool) *namespaceC
 	n.found.Release("1.0.0", "1.1.0")
 	n.found.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: found-a-system}}")
 	specs := map[*Case]string{n.leaky: "", n.lost: "", n.found: `controllerNamespace: "${NAMESPACE}-system"`}
+	beside := world.Case(t, "beside")
+	beside.Release("1.0.0")
+	beside.SetClass(specs[n.found])
+	beside.SetContext("found-a", "")
+	beside.Await("found-a", Runs("1.0.0"))
+	n.beside, n.besidePod = beside, beside.Pod("found-a")
 	if runsCharts {
 		chart := world.Case(t, "chart")
 		chart.PublishFiles("1.0.0", chart.PlayedChart("1.0.0"))
@@ -46,6 +56,18 @@ func populateNamespaces(t *testing.T, world *World, runsCharts bool) *namespaceC
 		c.AwaitClass(Ready)
 		n.pods[c] = c.Pod(c.Name + "-a")
 	}
+
+	c := world.Case(t, "pruned")
+	c.Publish("1.0.0", Workload{}.String(),
+		`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: "data-${INSTANCE}"}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
+	c.Channel("stable", "1.0.0")
+	c.SetClass("")
+	for _, tenant := range []string{"a", "b"} {
+		c.Await(c.Tenant(tenant, ""), Runs("1.0.0"))
+	}
+	c.Delete(NamespaceNamed("pruned-b"))
+	c.AwaitGone(NamespaceNamed("pruned-b"))
+	n.pruned, n.prunedPod = c, c.Pod("pruned-a")
 	return n
 }
 
@@ -57,6 +79,14 @@ func (n *namespaceCases) loseRecords() {
 	for _, object := range []client.Object{c.Class(), c.ContextIn("lost-a")} {
 		c.Must(c.Client.Status().Patch(c.T.Context(), object, client.RawPatch("application/merge-patch+json", []byte(`{"status": null}`))))
 	}
+
+	c = n.pruned
+	for _, object := range []client.Object{c.Class(), c.ContextIn("pruned-a")} {
+		c.Patch(object, "metadata: {finalizers: null}")
+		c.Delete(object)
+	}
+	c.Delete(c.Named("v1", "ConfigMap", testcluster.OperatorNamespace, "class.pruned"))
+	c.Delete(c.Named("v1", "ConfigMap", testcluster.OperatorNamespace, "context.pruned.pruned-a"))
 }
 
 func (n *namespaceCases) expectNoRestart() {
@@ -76,8 +106,17 @@ func (n *namespaceCases) expectTheirNamespacesToHold() {
 	}
 	n.lost.StillRuns("lost-a", n.pods[n.lost])
 
+	n.pruned.SetClass("")
+	n.pruned.AwaitClass(Ready)
+	n.pruned.Await(n.pruned.Tenant("a", ""), Runs("1.0.0"))
+	n.pruned.StillRuns("pruned-a", n.prunedPod)
+	n.pruned.Await(n.pruned.Tenant("b", ""), Stalled(api.ReasonConflict, "an earlier namespace called pruned-b"))
+
 	n.found.SetContext("found-a", "version: 1.1.0")
 	n.found.Await("found-a", Runs("1.1.0"))
+	n.beside.Sync("found-a")
+	n.beside.Await("found-a", Runs("1.0.0"), Ready)
+	n.beside.StillRuns("found-a", n.besidePod)
 
 	c := n.leaky
 	c.AwaitClass(Stalled(api.ReasonCopiesNotIsolated, "controllerNamespace: stagger-leaky"))

@@ -136,6 +136,12 @@ func (i *installation) backUpAndRestore(t *testing.T) {
 	for _, object := range []string{"-n team-a ctx", "-n probe ctx", "controllerclass"} {
 		kubectl(t, "patch "+object+` example --type merge -p {"metadata":{"finalizers":null}}`)
 	}
+	// The protection holds without the operator, so it has to be lifted.
+	if _, err := tryKubectl("", "delete namespace "+i.namespace); err == nil {
+		t.Fatal("the operator's namespace could be deleted while a class exists")
+	}
+	kubectl(t, "annotate -f config/crd stagger.dev/allow-deletion=true")
+	kubectl(t, "annotate namespace "+i.namespace+" stagger.dev/allow-deletion=true")
 	i.follow(t, "3. Remove the CRDs and the records")
 
 	i.follow(t, "Restore")

@@ -75,16 +75,22 @@ func TestAChartsBindingToEveryAccountIsRefused(t *testing.T) {
 func TestAClassKeepsItsNamespaceAndWaitsWhileThatLeaks(t *testing.T) {
 	c := parallel(t, "sidebyside")
 	for _, version := range []string{"1.0.0", "1.1.0"} {
-		c.Publish(version, Workload{PodSpec: OwnAccount}.String(), Access, readsSecretsBeside)
+		c.Publish(version, Workload{PodSpec: OwnAccount}.String(), Access, readsSecretsBeside,
+			`{apiVersion: v1, kind: Secret, metadata: {name: "key-${INSTANCE}", `+keepPolicy+`}}`)
 	}
 	c.Channel("stable", "1.0.0")
 	c.SetClass(oneNamespace)
-	a := c.Tenant("a", "")
+	a, pruned := c.Tenant("a", ""), c.Tenant("pruned", "")
 	c.Await(a, Runs("1.0.0"))
+	c.Await(pruned, Runs("1.0.0"))
 	pod := c.Pod(a)
 
 	c.SetClass("")
 	c.AwaitClass(Stalled(api.ReasonCopiesNotIsolated, "controllerNamespace: stagger-sidebyside"))
+	// A Context that comes back to its data is no new tenant.
+	c.Delete(c.ContextIn(pruned))
+	c.AwaitGone(c.ContextIn(pruned))
+	c.Await(c.Tenant("pruned", ""), Runs("1.0.0"))
 	c.Channel("stable", "1.0.0", "1.1.0")
 	b := c.Tenant("b", "")
 	c.Await(b, Stalled(api.ReasonCopiesNotIsolated))

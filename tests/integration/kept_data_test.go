@@ -142,6 +142,9 @@ func TestDataOutlivesItsOwnersHoweverIndirect(t *testing.T) {
 	deployment := deploymentOf(c, a)
 	key := ownedBy(c, c.Named("apps/v1", "Deployment", deployment.Namespace, deployment.Name), "v1", "Secret", "name: key, namespace: "+deployment.Namespace, "data: {key: a2V5}")
 
+	state := ownedBy(c, c.Named("apps/v1", "Deployment", deployment.Namespace, deployment.Name), "CLASS.example.com/v1", "Thing",
+		"name: state, namespace: "+deployment.Namespace+", "+keepPolicy, "spec: {}")
+
 	// The StatefulSet's own controller makes the claim, and makes the StatefulSet its owner.
 	thing := c.Named("CLASS.example.com/v1", "Thing", a, "db")
 	set := ownedBy(c, thing, "apps/v1", "StatefulSet", "name: db, namespace: CLASS-a", `spec: {persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete},
@@ -159,7 +162,7 @@ func TestDataOutlivesItsOwnersHoweverIndirect(t *testing.T) {
 	c.Delete(c.ContextIn(a))
 	c.AwaitGone(c.ContextIn(a))
 	c.AwaitGone(set)
-	expectLeftOver(c, key, claim, backup)
+	expectLeftOver(c, key, state, claim, backup)
 }
 
 func TestANewTenantInheritsNothingInASharedNamespace(t *testing.T) {

@@ -40,20 +40,25 @@ func (c *compiler) giveCopiesTheirOwn() {
 	copies, shared := c.controllers(), usersAmong(c.sharedSources, c.sharedSources)
 	c.sharedSources = slices.DeleteFunc(c.sharedSources, func(src source) bool {
 		obj := src.object
-		switch {
-		case kindOf(obj) == clusterRoleBindingKind && c.bindsEachCopy(obj, copies):
+		if kindOf(obj) == clusterRoleBindingKind && c.bindsEachCopy(obj, copies) {
 			src.perNamespace, src.sorted = true, true
 			c.perNamespace = append(c.perNamespace, c.applyClusterRights(src, true)...)
-		// A controller may read a ConfigMap that its pod does not name.
-		case c.splitsUnplaced && src.unplaced && (copies.use(obj) || kindOf(obj) == configMapKind && !shared.use(obj)):
+			return !c.splitsUnplaced || !shared.use(obj)
+		}
+		if !c.splitsUnplaced || !src.unplaced || runsPods(kindOf(obj)) {
+			return false
+		}
+		_, err := src.fill(c.sharedPatcher.scope)
+		ofCopies := copies.use(obj) || errors.Is(err, errPerTenant)
+		// A custom resource beside a shared server is that server's, such as its Certificate.
+		ofShared := shared.use(obj) || (!ofCopies && inventory.RefOf(obj).IsCustom() && len(shared.workloads) > 0)
+		// Either side may need an object that no pod names, such as a NetworkPolicy, or a Secret that is read through the API.
+		if ofCopies || !ofShared {
 			src.perNamespace, src.object = true, obj.DeepCopy()
 			src.object.SetNamespace(controllerPlaceholder)
 			c.perNamespace = append(c.perNamespace, src)
-			return copies.use(obj) && !shared.use(obj)
-		default:
-			return false
 		}
-		return !c.splitsUnplaced || !shared.use(obj)
+		return ofCopies && !ofShared
 	})
 }
 
@@ -87,14 +92,19 @@ func (c *compiler) bindsEachCopy(binding *unstructured.Unstructured, copies user
 
 // users are some objects that run pods, together with the bindings of their package.
 type users struct {
-	pods     []inventory.PodTemplate
-	bindings []*unstructured.Unstructured
+	pods []inventory.PodTemplate
+	// workloads has the names of the Deployments and StatefulSets among them.
+	workloads []string
+	bindings  []*unstructured.Unstructured
 }
 
 func usersAmong(sources, all []source) (found users) {
 	for _, src := range sources {
 		if runsPods(kindOf(src.object)) {
 			found.pods = append(found.pods, inventory.PodTemplateOf(src.object))
+		}
+		if inventory.IsWorkload(kindOf(src.object)) {
+			found.workloads = append(found.workloads, src.object.GetName())
 		}
 	}
 	for _, src := range all {
@@ -105,8 +115,11 @@ func usersAmong(sources, all []source) (found users) {
 	return found
 }
 
-// use reports whether the pods name the object, are selected by it, or get rights from it.
+// use reports whether the pods name the object, are selected or scaled by it, or get rights from it.
 func (u users) use(obj *unstructured.Unstructured) bool {
+	if target, scales, _ := unstructured.NestedString(obj.Object, "spec", "scaleTargetRef", "name"); scales {
+		return slices.Contains(u.workloads, target)
+	}
 	switch kind := kindOf(obj); kind {
 	case roleBindingKind, clusterRoleBindingKind:
 		return slices.ContainsFunc(rbac.GrantOf(obj, nil).Subjects, u.runAs)

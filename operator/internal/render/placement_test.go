@@ -72,6 +72,10 @@ func TestWhereObjectsWithoutANamespaceGo(t *testing.T) {
 		"a second workload with a fixed name runs once": {"", append(slices.Clone(ofCopy), workloadUsing("Deployment", "stats", "")), "ConfigMap read, Deployment stats", all},
 		"and beside each copy if the class asks for their namespaces": {"controllerNamespace: stagger-${INSTANCE}",
 			[]string{workloadUsing("Deployment", "c-${INSTANCE}", ""), workloadUsing("Deployment", "stats", "")}, "", "Deployment c-A, Deployment stats"},
+		"a Job takes nothing from the copies": {"", []string{
+			workloadUsing("Deployment", "c-${INSTANCE}", ""), workloadUsing("Job", "migrate", ""), core("Secret", "key"), object("example.com/v1", "Thing", "name: db", ""),
+			object("networking.k8s.io/v1", "NetworkPolicy", "name: deny", ""), object("v1", "ConfigMap", "name: mine", `data: {for: "${NAMESPACE}"}`),
+		}, "Job migrate, NetworkPolicy deny, Secret key, Thing db", "ConfigMap mine, Deployment c-A, NetworkPolicy deny, Secret key, Thing db"},
 		"a Job runs once": {"", append(slices.Clone(ofCopy), workloadUsing("Job", "migrate", "")), "ConfigMap read, Job migrate", all},
 		"a shared namespace that is written out takes every fixed name": {"sharedNamespace: stagger-example", ofCopy,
 			strings.Replace(all, "Deployment c-A, ", "", 1), "Deployment c-A"},

@@ -24,12 +24,12 @@ func (w *Watches) PlacedClass(name string) *v1alpha1.ControllerClass {
 				}
 			}
 		}
-		for _, context := range w.Contexts.OfClass(name) {
-			for _, live := range w.PerNamespace.Of(inventory.Owner{Class: name, Namespace: context.Namespace}) {
-				// A tenant can put anything into its own namespace.
-				if live.IsWorkload() && live.Managed && !live.LeftOver && live.Namespace != context.Namespace && !yield(context.Namespace, live.Namespace) {
-					return
-				}
+		// A restore or a GitOps tool brings the class back before its Contexts.
+		for _, live := range w.PerNamespace.Workloads() {
+			// A tenant can put anything into its own namespace.
+			runs := live.Owner.Class == name && live.Managed && !live.LeftOver && !live.Terminating && live.Namespace != live.Owner.Namespace
+			if runs && !yield(live.Owner.Namespace, live.Namespace) {
+				return
 			}
 		}
 	})

@@ -57,7 +57,7 @@ func (p *pass) dropFailedLog(ctx context.Context) error {
 func (p *pass) dropOwnFailedLog(ctx context.Context) error {
 	seen := p.observed
 	if seen.Class == nil || !policy.NamespacePerCopy(seen.Class) || seen.OwnNamespace == nil ||
-		(seen.Record == nil && !namespaces.BelongsTo(seen.OwnNamespace, p.owner.Class, seen.Namespace)) {
+		(seen.Record == nil && !namespaces.BelongsTo(seen.OwnNamespace, seen.Namespace)) {
 		return nil
 	}
 	if err := p.dropFailedLog(ctx); !apierrors.IsForbidden(err) {

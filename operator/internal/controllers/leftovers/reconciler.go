@@ -3,6 +3,7 @@ package leftovers
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -20,6 +21,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/model/namespaces"
+	"github.com/stagger-operator/stagger/operator/internal/render"
 	"github.com/stagger-operator/stagger/operator/internal/state"
 )
 
@@ -47,7 +49,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 		owner, _ := namespaces.OwnerOf(live)
 		seen = cleanup.Observed{
 			Namespace: live, Tenant: r.Namespaces.Get("", owner.Namespace), Class: r.Classes.Get("", owner.Class),
-			HasContext: r.Contexts.Get(owner.Namespace, owner.Class) != nil,
+			HasContext: slices.ContainsFunc(r.Contexts.InNamespace(owner.Namespace), func(context *v1alpha1.Context) bool {
+				class := r.Classes.Get("", context.Name)
+				return class != nil && render.ControllerNamespace(class, owner.Namespace) == live.Name
+			}),
 		}
 		decision = cleanup.Decide(seen, now)
 	}
@@ -90,7 +95,7 @@ func (r *Reconciler) deleteIfEmpty(ctx context.Context, seen *metav1.ObjectMeta)
 	var tenant, live corev1.Namespace
 	if err := r.Client.Get(ctx, queue.NameKey(owner.Namespace), &tenant); err != nil && !apierrors.IsNotFound(err) {
 		return "", err
-	} else if namespaces.BelongsTo(seen, owner.Class, &tenant) {
+	} else if namespaces.BelongsTo(seen, &tenant) {
 		return "", nil
 	}
 	if err := r.Client.Get(ctx, queue.NameKey(seen.Name), &live); err != nil {

@@ -22,7 +22,7 @@ type Observed struct {
 	Namespace, Tenant *metav1.ObjectMeta
 	// Class is nil if it is gone.
 	Class *v1alpha1.ControllerClass
-	// HasContext is true if Tenant has a Context of the class.
+	// HasContext is true if Tenant has a Context whose controller would run in Namespace.
 	HasContext bool
 }
 
@@ -41,8 +41,8 @@ type Decision struct {
 // Decide gives the zero Decision for a namespace that is in use, or that is no copy's.
 func Decide(seen Observed, now time.Time) Decision {
 	live := seen.Namespace
-	owner, ofCopy := namespaces.OwnerOf(live)
-	if !ofCopy || live.DeletionTimestamp != nil || (seen.Tenant != nil && namespaces.BelongsTo(live, owner.Class, seen.Tenant)) {
+	_, ofCopy := namespaces.OwnerOf(live)
+	if !ofCopy || live.DeletionTimestamp != nil || (seen.Tenant != nil && namespaces.BelongsTo(live, seen.Tenant)) {
 		return Decision{}
 	}
 	if seen.Class != nil {

@@ -60,6 +60,19 @@ func TestAnExcludedPinGivesWayToTheNearestAllowedVersion(t *testing.T) {
 	}
 }
 
+func TestAnExcludedPinGoesOnIfTheNearestVersionIsBroken(t *testing.T) {
+	w := newWorld(t, 1, &v1alpha1.Rollout{}, "a")
+	a := w.tenants[0]
+	w.editSpec(a, func(spec *v1alpha1.ContextSpec) { spec.Version = "1.0.0" })
+	for _, flaw := range []flaw{neverReady, sound} {
+		w.release(flaw)
+		w.settle()
+	}
+	w.allow(">=1.1.0")
+	w.settle()
+	w.wantPod(a, "1.2.0")
+}
+
 func TestAnExcludedPinWaitsForItsWaveAndWindowButDoesNotStartAgain(t *testing.T) {
 	w, prod := pinnedTo(t, "1.3.0")
 	w.release(sound)

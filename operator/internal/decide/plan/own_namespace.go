@@ -21,14 +21,14 @@ func (p *planner) hasOwnNamespace() bool {
 
 // unadoptedNamespace says why the copy may not use its namespace, which may hold somebody else's keys.
 func (p *planner) unadoptedNamespace() *conditions.Obstacle {
-	if !p.hasOwnNamespace() || namespaces.BelongsTo(p.OwnNamespace, p.Class.Name, p.Namespace) || p.ranBeforeAdoption() {
+	if !p.hasOwnNamespace() || namespaces.BelongsTo(p.OwnNamespace, p.Namespace) || p.ranBeforeAdoption() {
 		return nil
 	}
 	name, why := p.OwnNamespace.Name, "Stagger did not create it for this Context"
 	switch owner, ofCopy := namespaces.OwnerOf(p.OwnNamespace); {
 	case !ofCopy && p.packageCreatedNamespace():
 		return nil
-	case owner != p.Ownership.Owner || !ofCopy:
+	case owner.Namespace != p.Context.Namespace || !ofCopy:
 	case p.OwnNamespace.DeletionTimestamp != nil || p.OwnNamespace.Annotations[namespaces.KeptAnnotation] == "":
 		return conditions.Waiting(v1alpha1.ReasonStarting, fmt.Sprintf(
 			"waiting for the controller's namespace %s to be deleted, because it is that of an earlier namespace called %s", name, p.Context.Namespace))
@@ -70,7 +70,7 @@ func (p *planner) markNamespace(findings) findings {
 	}
 	live := p.OwnNamespace
 	writable := !p.HandsOff() && !p.Facts.MarkedNamespace && live.DeletionTimestamp == nil && p.classIsUsable()
-	mark := action.MarkNamespace{Live: live, Edit: namespaces.EditOf(live, namespaces.For(live.Name, p.Class, p.Namespace))}
+	mark := action.MarkNamespace{Live: live, Edit: namespaces.EditFor(live, p.Class, p.Namespace)}
 	switch obstacle := p.unadoptedNamespace(); {
 	case obstacle == nil && writable && !mark.Edit.Empty():
 		return do(mark)

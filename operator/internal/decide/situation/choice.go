@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/version"
@@ -108,11 +109,18 @@ func (s *Situation) classObstacle() *conditions.Obstacle {
 	switch isNew := s.Record == nil && len(s.Workloads) == 0; {
 	case isNew && s.ClassRecord.ControllerNamespace == "":
 		return version.ClassNotReady(s.Class.Name)
-	case isNew && s.ClassRecord.Shared.Leak != "":
+	case isNew && s.ClassRecord.Shared.Leak != "" && !s.comesBack():
 		return conditions.Stall(v1alpha1.ReasonCopiesNotIsolated, fmt.Sprintf(
 			"class %s takes no new tenant, because its copies can reach each other's data; its status tells an admin what to do", s.Class.Name))
 	}
 	return nil
+}
+
+// comesBack reports whether this very tenant has left data with an earlier Context.
+func (s *Situation) comesBack() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.Live)), func(live *inventory.Live) bool {
+		return live.LeftOver && live.LeftBy == s.Namespace.GetUID() && live.Namespace == s.ControllerNamespace
+	})
 }
 
 // offerChanges lists the options of a Context that has a revision: the tenant's edit, then the
@@ -123,7 +131,9 @@ func (c *Choice) offerChanges(s *Situation, resolved version.Resolution) {
 	ownRequest := edited && c.Request != s.Record.Request && !c.Request.ByOverride
 	keptValues, _ := policy.Values(s.Class, current.Values)
 	ownValues := edited && !maps.Equal(c.Values, keptValues)
-	excluded := !c.Resolver.Allows(current.Version)
+	// A version that has taken a pin's place and never worked is no better than the excluded one.
+	excluded := !c.Resolver.Allows(current.Version) ||
+		(s.Attempt().HasFailed() && s.Record.ReadyVersion != current.Version && c.Resolver.Excludes(s.Record.Request))
 
 	own := Option{Cause: record.CauseTenant, Edit: "edit-" + c.Spec, Honours: true}
 	switch {

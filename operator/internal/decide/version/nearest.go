@@ -21,7 +21,7 @@ func (r Resolver) Nearest(channelName string) (result Resolution) {
 	var newer, older []record.Release
 	for _, release := range r.state.Versions {
 		switch version := release.Subject; {
-		case !release.Offered || release.Channel != channelName || !r.allowed.Contains(version):
+		case !release.Offered || release.Channel != channelName || !r.allowed.Contains(version) || version == r.applied:
 		case r.halted(version) || r.failed(version) != nil || PathObstacle(r.state.Catalog, r.ready, version) != nil:
 		case channel.Compare(version, r.applied) > 0:
 			newer = append(newer, release)

@@ -44,8 +44,8 @@ type Request struct {
 	// OwnWebhooks are the webhook configurations of the same package. One of their webhooks that
 	// cannot be called does not block this write, which may be what brings its server back.
 	OwnWebhooks []inventory.Ref
-	// TenantUID is set for an object in a place that a later tenant of the same name would use too.
-	TenantUID types.UID
+	// Tenant is set for an object in a place that a later tenant of the same name would use too.
+	Tenant inventory.Tenant
 }
 
 // Result is an object after an apply.
@@ -123,7 +123,7 @@ func (a *Applier) apply(ctx context.Context, request Request) (Result, error) {
 	default:
 		return Result{}, request.Ownership.Conflict(live)
 	}
-	if refusal := request.Ownership.InheritsFromAnotherTenant(live, request.TenantUID); refusal != nil {
+	if refusal := request.Ownership.InheritsFromAnotherTenant(live, request.Tenant); refusal != nil {
 		return Result{}, refusal
 	}
 	switch {

@@ -69,7 +69,7 @@ func (a *Applier) takeBackClaims(ctx context.Context, request Request) error {
 	claims, err := a.claimsOf(ctx, request.Manifest)
 	for _, claim := range claims {
 		live := reduce(claimKind, claim)
-		if refusal := request.Ownership.InheritsFromAnotherTenant(live, request.TenantUID); refusal != nil {
+		if refusal := request.Ownership.InheritsFromAnotherTenant(live, request.Tenant); refusal != nil {
 			return refusal
 		}
 		if live.LeftOver && !request.DryRun {

@@ -44,8 +44,8 @@ func (a *Applier) keepDependents(ctx context.Context, removal Removal, objects [
 	owners := &ownerSearch{Applier: a, goes: map[types.UID]bool{}}
 	removed, namespaces, anyKind := sets.New[types.UID](), sets.New[string](), sets.New[string]()
 	for _, live := range objects {
-		// A custom resource's controller may create anything, and an object that asks to be kept may be of any kind.
-		if live.IsCustom() || live.Keep {
+		// What asks to be kept may be of any kind. Roles and configuration, which many swaps remove, are spared that search.
+		if live.Keep || (!live.GrantsAccess() && !live.IsConfiguration()) {
 			anyKind.Insert(live.Namespace)
 		}
 		if owners.goes[live.UID] = !live.MustKeep() && !live.Terminating; !owners.goes[live.UID] {
@@ -153,6 +153,10 @@ func (s *ownerSearch) ownerGoes(ctx context.Context, namespace string, owner met
 		return goes, nil
 	}
 	s.goes[owner.UID] = false // owners may form a circle
+	// What a pod owns is meant to end with it. A leader's lock that outlived its pod would block every later one.
+	if owner.APIVersion == "v1" && owner.Kind == "Pod" {
+		return false, nil
+	}
 	var object client.Object
 	err := s.inServedVersion(inventory.Ref{APIVersion: owner.APIVersion, Kind: owner.Kind}, func(ref inventory.Ref) error {
 		object, _ = cache.Metadata(ref.GVK())

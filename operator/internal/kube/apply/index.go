@@ -139,6 +139,16 @@ func (x *Index) Of(owner inventory.Owner) map[inventory.Key]*inventory.Live {
 	return objects
 }
 
+// Workloads goes through those of every owner.
+func (x *Index) Workloads() (workloads []*inventory.Live) {
+	for _, kind := range []schema.GroupKind{inventory.Deployment, inventory.StatefulSet} {
+		if watched := x.kind(kind); watched != nil {
+			workloads = append(workloads, watched.All()...)
+		}
+	}
+	return workloads
+}
+
 // put takes the answer to a write.
 func (x *Index) put(kind schema.GroupVersionKind, object client.Object) *inventory.Live {
 	if _, labelled := object.GetLabels()[x.label]; labelled {

@@ -13,11 +13,12 @@ func isMarkable(ref inventory.Ref) bool {
 	return kind != inventory.CRD && kind != inventory.Namespace
 }
 
-// leftOverMarks is the metadata of a merge patch that marks an object as left over.
+// leftOverMarks is the metadata of a merge patch that marks an object as left over. An earlier
+// offer for adoption does not hold for the next tenant.
 func leftOverMarks(removal Removal) map[string]any {
 	metadata := map[string]any{"labels": map[string]any{v1alpha1.LeftOverLabel: removal.Owner.Class}}
 	if tenant := removal.Owner.Namespace; tenant != "" {
-		metadata["annotations"] = map[string]any{v1alpha1.LeftOverTenantAnnotation: tenant, inventory.TenantUIDAnnotation: removal.TenantUID}
+		metadata["annotations"] = map[string]any{v1alpha1.LeftOverTenantAnnotation: tenant, inventory.TenantUIDAnnotation: removal.TenantUID, v1alpha1.AdoptAnnotation: nil}
 	}
 	return metadata
 }

@@ -37,7 +37,7 @@ func reduce(kind schema.GroupVersionKind, object client.Object) *inventory.Live 
 	ref := inventory.Ref{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Namespace: object.GetNamespace(), Name: object.GetName()}
 	labels, annotations := object.GetLabels(), object.GetAnnotations()
 	live := &inventory.Live{
-		Ref: ref, UID: object.GetUID(), ResourceVersion: object.GetResourceVersion(),
+		Ref: ref, UID: object.GetUID(), ResourceVersion: object.GetResourceVersion(), CreatedAt: object.GetCreationTimestamp().Time,
 		Owner: inventory.OwnerOf(labels), Version: strings.ReplaceAll(labels[v1alpha1.VersionLabel], "_", "+"),
 		Package: annotations[inventory.PackageAnnotation], Content: annotations[inventory.ContentAnnotation], OfferedTo: annotations[v1alpha1.AdoptAnnotation],
 		Terminating: object.GetDeletionTimestamp() != nil, Finalizers: object.GetFinalizers(),

@@ -41,6 +41,7 @@ type Live struct {
 	Ref
 	UID             types.UID
 	ResourceVersion string
+	CreatedAt       time.Time
 	Owner           Owner
 	// Version is the package version that the object is marked with.
 	Version string
@@ -143,10 +144,22 @@ func (o Ownership) Conflict(live *Live) *Refusal {
 	return &Refusal{Reason: v1alpha1.ReasonConflict, Message: message, Obstacle: live.Ref}
 }
 
+// Tenant tells a tenant's namespace from an earlier one of the same name.
+type Tenant struct {
+	UID types.UID
+	// Since is when the namespace was created. It is zero where the tenant is known to have had the object.
+	Since time.Time
+}
+
 // InheritsFromAnotherTenant is the refusal for an object that an earlier namespace of the tenant's name
 // has left over, unless an admin offers it. It is nil for any other, and where no tenant is given.
-func (o Ownership) InheritsFromAnotherTenant(live *Live, tenant types.UID) *Refusal {
-	if tenant == "" || !live.LeftOver || live.LeftBy == tenant || (o.Adopt && live.OfferedTo == o.Owner.Class) {
+func (o Ownership) InheritsFromAnotherTenant(live *Live, tenant Tenant) *Refusal {
+	inherited := live.LeftBy != tenant.UID
+	if !live.LeftOver {
+		// An object has no mark if its Context was removed by force, or by an earlier release.
+		inherited = live.MustKeep() && live.Key().GroupKind != Namespace && live.CreatedAt.Before(tenant.Since)
+	}
+	if tenant.UID == "" || !inherited || (o.Adopt && live.OfferedTo == o.Owner.Class) {
 		return nil
 	}
 	return &Refusal{Reason: v1alpha1.ReasonConflict, Obstacle: live.Ref, Message: fmt.Sprintf(

@@ -48,9 +48,10 @@ func For(name string, class *v1alpha1.ControllerClass, tenant metav1.Object) met
 	return wanted
 }
 
-// BelongsTo reports whether Stagger created or adopted a namespace for this very tenant.
-func BelongsTo(live *metav1.ObjectMeta, class string, tenant metav1.Object) bool {
-	return live.Annotations[CreatedForAnnotation] == class && live.Annotations[TenantUIDAnnotation] == string(tenant.GetUID())
+// BelongsTo reports whether Stagger created or adopted a namespace for this very tenant. Several of the
+// tenant's classes may share one, such as ${NAMESPACE}-system.
+func BelongsTo(live *metav1.ObjectMeta, tenant metav1.Object) bool {
+	return live.Annotations[CreatedForAnnotation] != "" && live.Annotations[TenantUIDAnnotation] == string(tenant.GetUID())
 }
 
 // OwnerOf gives the Context that a namespace was created or adopted for, if it is one copy's own.
@@ -76,6 +77,17 @@ func EditOf(live *metav1.ObjectMeta, wanted metav1.ObjectMeta) Edit {
 		Labels:      changes(live.Labels, wanted.Labels, strings.Split(live.Annotations[labelKeysAnnotation], ",")...),
 		Annotations: changes(live.Annotations, wanted.Annotations, labelKeysAnnotation, v1alpha1.AdoptAnnotation, TenantGoneAnnotation, KeptAnnotation),
 	}
+}
+
+// EditFor is EditOf for a copy's namespace. In one that another class of the same tenant has marked, it
+// only adds missing labels, so that the two classes do not undo each other.
+func EditFor(live *metav1.ObjectMeta, class *v1alpha1.ControllerClass, tenant metav1.Object) Edit {
+	if !BelongsTo(live, tenant) || live.Annotations[CreatedForAnnotation] == class.Name {
+		return EditOf(live, For(live.Name, class, tenant))
+	}
+	missing := maps.Clone(class.Spec.NamespaceLabels)
+	maps.DeleteFunc(missing, func(key, _ string) bool { return metav1.HasLabel(*live, key) })
+	return Edit{Labels: changes(live.Labels, missing)}
 }
 
 // NeedsLabels reports whether a namespace has, or should get, any of the class's namespaceLabels.

@@ -38,7 +38,7 @@ func TestOneEditGivesTheClasssLabelsAndKeepsOthers(t *testing.T) {
 			t.Fatalf("the labels are %v and the annotations %v; want %v, and nothing more to edit", live.Labels, live.Annotations, want)
 		}
 	}
-	if !BelongsTo(live, "example", tenant) || BelongsTo(live, "other", tenant) || BelongsTo(live, "example", &metav1.ObjectMeta{Name: "team-a", UID: "second"}) {
-		t.Error("the namespace must belong to its class and its very tenant alone")
+	if !BelongsTo(live, tenant) || BelongsTo(live, &metav1.ObjectMeta{Name: "team-a", UID: "second"}) {
+		t.Error("the namespace must belong to its very tenant alone")
 	}
 }

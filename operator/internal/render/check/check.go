@@ -97,7 +97,7 @@ func Tenant(class *v1alpha1.ControllerClass, template *render.Template, namespac
 		Scopes:   r.scopes(),
 		Errors:   slices.Concat(r.misplacedServices(), r.misplacedServiceAccounts(), r.misplacedForPods()),
 		Leaks:    r.commonBindings(),
-		Warnings: slices.Concat(template.RenderWarnings(), r.blockingWebhooks(), r.missingProbes(), r.imagesInText()),
+		Warnings: slices.Concat(template.RenderWarnings(), r.sharedBetweenCopies(), r.blockingWebhooks(), r.missingProbes(), r.imagesInText()),
 	}
 	if r.asksForNoRights() {
 		report.Warnings = slices.Concat(r.noRightInTenant(), report.Warnings)

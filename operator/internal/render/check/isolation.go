@@ -2,12 +2,14 @@ package check
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 	"github.com/stagger-operator/stagger/operator/internal/render/rbac"
 )
@@ -29,6 +31,36 @@ func (r *rendered) sharedSecrets() []string {
 	return []string{fmt.Sprintf("all copies run in the namespace %s, and %s lets each read the Secrets of the others; %s", r.own, held[i].Role, cure)}
 }
 
+// sharedBetweenCopies finds what copies that run side by side have in common, although each should have its own.
+func (r *rendered) sharedBetweenCopies() (findings []string) {
+	if r.settings.NamespacePerTenant() {
+		return nil
+	}
+	const cure = "; put ${INSTANCE} in its %s, or give each copy a namespace of its own"
+	for _, obj := range r.perNamespace {
+		selector, _, _ := unstructured.NestedStringMap(obj.Object, "spec", "selector")
+		if obj.GetKind() == "Service" && obj.GetNamespace() == r.own && len(selector) > 0 && !slices.ContainsFunc(slices.Collect(maps.Values(selector)), r.differsByTenant) {
+			findings = append(findings, fmt.Sprintf("Service %s selects the pods of every tenant's copy"+cure, obj.GetName(), "selector"))
+		}
+		if !inventory.RefOf(obj).IsWorkload() {
+			continue
+		}
+		for _, used := range inventory.PodTemplateOf(obj).References {
+			key := inventory.Key{GroupKind: used.GroupKind, Namespace: obj.GetNamespace(), Name: used.Name}
+			shipped := slices.ContainsFunc(r.objects, func(other *unstructured.Unstructured) bool { return inventory.RefOf(other).Key() == key })
+			if used.Read && shipped && key.Namespace == r.own && !r.differsByTenant(used.Name) {
+				findings = append(findings, fmt.Sprintf("every copy reads the one %s %s, which comes from the newest version even for a pinned tenant"+cure, used.Kind, used.Name, "name"))
+			}
+		}
+	}
+	slices.Sort(findings)
+	return slices.Compact(findings)
+}
+
+func (r *rendered) differsByTenant(text string) bool {
+	return strings.Contains(text, r.tenant) || strings.Contains(text, render.Instance(r.settings.Class, r.tenant))
+}
+
 // commonBindings judges the bindings that reach a copy although they are not its own. Rendering has
 // dealt with the ClusterRoleBindings that are.
 func (r *rendered) commonBindings() (findings []string) {
@@ -42,10 +74,10 @@ func (r *rendered) commonBindings() (findings []string) {
 			where = "over the whole cluster"
 		case !r.throughGroup(grant) || grant.OnlyPublishes():
 			continue
-		case grant.Namespace == r.tenant || (grant.Namespace == r.own && r.settings.NamespacePerTenant()) || grant.ReadsSecrets():
-			where = "in the namespace " + grant.Namespace
+		case grant.Namespace == r.own && !r.settings.NamespacePerTenant() && !grant.ReadsSecrets():
+			continue // all copies run there
 		default:
-			continue
+			where = "in the namespace " + grant.Namespace
 		}
 		findings = append(findings, fmt.Sprintf("%s gives every tenant's copy the rights of %s %s (%s); "+
 			"delete it or change its subjects with a patch, or set clusterRights: Allow to keep it",
@@ -66,8 +98,6 @@ func (r *rendered) throughGroup(grant rbac.Grant) bool {
 // reachesEveryCopy is also true where all copies run as one ServiceAccount.
 func (r *rendered) reachesEveryCopy(grant rbac.Grant) bool {
 	return r.throughGroup(grant) || slices.ContainsFunc(r.pods, func(p pod) bool {
-		name := p.serviceAccount()
-		own := strings.Contains(name, r.tenant) || strings.Contains(name, render.Instance(r.settings.Class, r.tenant))
-		return !own && grant.AppliesTo(p.namespace, name)
+		return !r.differsByTenant(p.serviceAccount()) && grant.AppliesTo(p.namespace, p.serviceAccount())
 	})
 }

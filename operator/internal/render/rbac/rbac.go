@@ -96,11 +96,17 @@ func (g Grant) ReadsSecrets() bool {
 	return g.isBroadBuiltIn() || slices.ContainsFunc(g.Rules, func(rule rbacv1.PolicyRule) bool { return readsSecrets(rule) && len(rule.ResourceNames) == 0 })
 }
 
-// OnlyPublishes reports whether the grant reaches no more than some named objects, none of them a Secret.
-// Controllers offer their public certificate or their version to everybody in that way.
+// OnlyPublishes reports whether the grant does no more than read some named objects, none of them a
+// Secret, or call a named Service. Controllers offer their public certificate to everybody in that way.
 func (g Grant) OnlyPublishes() bool {
+	only := func(listed []string, allowed ...string) bool {
+		return !slices.ContainsFunc(listed, func(entry string) bool { return !slices.Contains(allowed, entry) })
+	}
 	return !g.Unknown && !slices.ContainsFunc(g.Rules, func(rule rbacv1.PolicyRule) bool {
-		return len(rule.Resources) > 0 && (len(rule.ResourceNames) == 0 || readsSecrets(rule))
+		// Reading a subresource such as pods/exec runs a command.
+		reads := only(rule.Verbs, "get", "list", "watch") && !readsSecrets(rule) &&
+			!slices.ContainsFunc(rule.Resources, func(resource string) bool { return strings.ContainsAny(resource, "/*") })
+		return len(rule.Resources) > 0 && (len(rule.ResourceNames) == 0 || (!reads && !only(rule.Resources, "services/proxy")))
 	})
 }
 
