@@ -158,15 +158,9 @@ func TestDeletingANamespaceWaitsForNoPendingEdit(t *testing.T) {
 	ranVersions(c, a, "1.0.0")
 }
 
-// lockAccess is a Role and a RoleBinding in the controller's namespace, where their finalizer holds up its deletion.
-const lockAccess = `{apiVersion: ` + rbac + `, kind: Role, metadata: {name: "lock-${INSTANCE}"}, rules: [{apiGroups: [""], resources: [configmaps], verbs: [get]}]}
----
-{apiVersion: ` + rbac + `, kind: RoleBinding, metadata: {name: "lock-${INSTANCE}"}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "lock-${INSTANCE}"},
-  subjects: [{kind: ServiceAccount, name: "controller-${INSTANCE}", namespace: "${CONTROLLER_NAMESPACE}"}]}`
-
 func TestADeletedControllerNamespaceComesBack(t *testing.T) {
 	c := parallel(t, "comeback")
-	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access, lockAccess)
+	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access, readsSecretsBeside)
 	c.Channel("stable", "1.0.0")
 	c.SetClass(oneNamespace)
 	a, stopped := c.Tenant("a", ""), c.Tenant("stopped", "")

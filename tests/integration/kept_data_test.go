@@ -75,11 +75,10 @@ func TestAKeyOutlivesARenameAndItsContext(t *testing.T) {
 
 func TestASharedKeyOutlivesItsClass(t *testing.T) {
 	c := parallel(t, "classkey")
-	const spec = "sharedNamespace: stagger-CLASS"
 	c.Publish("1.0.0", Workload{}.String(), ThingCRD(""), emptySecret("ca"), sharedWorkload("good"), sharedRole("get"),
 		`{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: db, finalizers: [example.com/cleanup], `+keepPolicy+`}}`)
 	c.Channel("stable", "1.0.0")
-	c.SetClass(spec)
+	c.SetClass(sharedNamespace)
 	c.AwaitClass(Ready)
 	key, thing := c.Named("v1", "Secret", "stagger-CLASS", "ca"), c.Named("CLASS.example.com/v1", "Thing", "stagger-CLASS", "db")
 	c.Patch(key, "data: {key: a2V5}")
@@ -94,7 +93,7 @@ func TestASharedKeyOutlivesItsClass(t *testing.T) {
 	expectLeftOver(c, key, thing, owned)
 	awaitField(c, ofRole, "<nil>", "metadata", "ownerReferences")
 
-	c.SetClass(spec)
+	c.SetClass(sharedNamespace)
 	c.AwaitClass(Ready)
 	awaitField(c, key, "<nil>", "metadata", "labels", api.LeftOverLabel)
 	awaitField(c, key, "a2V5", "data", "key")

@@ -176,7 +176,7 @@ func TestADroppedCustomResourceOutlivesARollback(t *testing.T) {
 
 func TestASuspendedTenantHoldsNoDeletedControllerNamespace(t *testing.T) {
 	c := parallel(t, "suspendedns")
-	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access, lockAccess)
+	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access, readsSecretsBeside)
 	c.Channel("stable", "1.0.0")
 	c.SetClass(oneNamespace)
 	a, suspended := c.Tenant("a", ""), c.Tenant("suspended", "")

@@ -147,7 +147,10 @@ func (r *router) ClassChanged(before, after *v1alpha1.ControllerClass) {
 	}
 	r.WakeClassNow(class.Name)
 	r.ProtectionChanged()
-	r.wakeLeftoversOfClass(class.Name)
+	// A suspension is an annotation. No edit of the spec changes what becomes of a namespace.
+	if before == nil || after == nil || !maps.Equal(before.Annotations, after.Annotations) {
+		r.wakeLeftoversOfClass(class.Name)
+	}
 	mayStop := before != nil && after != nil && ((after.Spec.Paused && !before.Spec.Paused) ||
 		pauseEdited(&before.ObjectMeta, &after.ObjectMeta) || !reflect.DeepEqual(before.Spec.NamespaceSelector, after.Spec.NamespaceSelector))
 	r.enqueueContexts(r.Contexts.OfClass(class.Name), queue.StopIf(mayStop))

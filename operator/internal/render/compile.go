@@ -157,7 +157,7 @@ func (c *compiler) addObject(object channel.Object) error {
 	case unplaced && c.settings.SharedNamespace != "":
 		obj.SetNamespace(c.settings.SharedNamespace)
 	default:
-		obj.SetNamespace("${CONTROLLER_NAMESPACE}")
+		obj.SetNamespace(controllerPlaceholder)
 	}
 	namespace, err := expand(obj.GetNamespace(), c.sampleScope.lookup)
 	if err != nil {

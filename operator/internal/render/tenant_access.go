@@ -21,7 +21,7 @@ func (s Settings) tenantAccess() (sources []source) {
 		object.SetAPIVersion(apiVersion)
 		object.SetKind(kind)
 		object.SetName(name)
-		object.SetNamespace("${CONTROLLER_NAMESPACE}")
+		object.SetNamespace(controllerPlaceholder)
 		sources = append(sources, source{description: "the " + kind + " for the class's " + field, object: object, perNamespace: true, unpatched: true})
 		return object
 	}

@@ -69,7 +69,7 @@ func (p *pass) addFinalizing(ctx context.Context, kind schema.GroupVersionKind, 
 			return true
 		}
 		if found.More = len(found.Objects) == policy.MaxNames; !found.More {
-			found.Objects = append(found.Objects, inventory.Ref{APIVersion: object.APIVersion, Kind: kind.Kind, Namespace: object.Namespace, Name: object.Name})
+			found.Objects = append(found.Objects, inventory.RefOfMetadata(object))
 		}
 		return !found.More
 	}, client.InNamespace(p.owner.Namespace))

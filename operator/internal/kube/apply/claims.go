@@ -56,7 +56,7 @@ func (a *Applier) leaveClaims(ctx context.Context, removal Removal, live *invent
 		if err := a.patchMetadata(ctx, claim.DeepCopy(), leftOverMarks(removal)); client.IgnoreNotFound(err) != nil {
 			return kept, err
 		}
-		kept = append(kept, refOf(claim))
+		kept = append(kept, inventory.RefOfMetadata(claim))
 	}
 	return kept, err
 }

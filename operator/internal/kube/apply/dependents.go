@@ -65,17 +65,13 @@ func (a *Applier) keepDependents(ctx context.Context, removal Removal, objects [
 				continue
 			}
 			if disowned, err := owners.disown(ctx, removal, object); err != nil {
-				return kept, fmt.Errorf("keeping %s: %w", refOf(object), err)
+				return kept, fmt.Errorf("keeping %s: %w", inventory.RefOfMetadata(object), err)
 			} else if disowned {
-				kept = append(kept, refOf(object))
+				kept = append(kept, inventory.RefOfMetadata(object))
 			}
 		}
 	}
 	return kept, nil
-}
-
-func refOf(object *metav1.PartialObjectMetadata) inventory.Ref {
-	return inventory.Ref{APIVersion: object.APIVersion, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}
 }
 
 // listOwnedData gives the objects of a namespace, or of the cluster, that have an owner and must be kept.
@@ -93,7 +89,7 @@ func (a *Applier) listOwnedData(ctx context.Context, namespace string, everyKind
 	for _, kind := range searched {
 		isData := slices.Contains(DataKinds, kind)
 		err := cache.EachMetadata(ctx, a.client, kind, func(object *metav1.PartialObjectMetadata) bool {
-			if len(object.OwnerReferences) > 0 && (isData || refOf(object).HoldsData() || inventory.AsksToBeKept(object.Annotations)) {
+			if len(object.OwnerReferences) > 0 && (isData || inventory.RefOfMetadata(object).HoldsData() || inventory.AsksToBeKept(object.Annotations)) {
 				found = append(found, object)
 			}
 			return true
@@ -117,7 +113,7 @@ func (s *ownerSearch) disown(ctx context.Context, removal Removal, object *metav
 	affected := false
 	for _, owner := range object.OwnerReferences {
 		goes, err := s.ownerGoes(ctx, object.Namespace, owner)
-		if goes && owner.Kind == inventory.StatefulSet.Kind && refOf(object).HoldsData() {
+		if goes && owner.Kind == inventory.StatefulSet.Kind && inventory.RefOfMetadata(object).HoldsData() {
 			err = s.retainClaims(ctx, object.Namespace, owner)
 		}
 		if err != nil {

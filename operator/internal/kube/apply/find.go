@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,16 +25,14 @@ func (a *Applier) FindShared(ctx context.Context, class string) (found []*invent
 	for _, served := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch", "patch"}}, lists) {
 		for _, resource := range served.APIResources {
 			kind := schema.FromAPIVersionAndKind(served.GroupVersion, resource.Kind)
-			ref := inventory.Ref{APIVersion: served.GroupVersion, Kind: resource.Kind}
-			_, list := cache.Metadata(kind)
-			if err := a.client.List(ctx, list, client.MatchingLabels{v1alpha1.ClassLabel: class}); ignoreMissing(err) != nil && !ref.IsCustom() {
-				return nil, fmt.Errorf("searching for %s objects: %w", kind.Kind, err)
-			}
-			for i := range list.Items {
-				live := reduce(kind, &list.Items[i])
-				if live.Managed && live.Package != "" && live.Owner == (inventory.Owner{Class: class}) {
+			err := cache.EachMetadata(ctx, a.client, kind, func(object *metav1.PartialObjectMetadata) bool {
+				if live := reduce(kind, object); live.Managed && live.Package != "" && live.Owner == (inventory.Owner{Class: class}) {
 					found = append(found, live)
 				}
+				return true
+			}, client.MatchingLabels{v1alpha1.ClassLabel: class})
+			if ignoreMissing(err) != nil && !inventory.IsCustomGroup(kind.Group) {
+				return nil, fmt.Errorf("searching for %s objects: %w", kind.Kind, err)
 			}
 		}
 	}

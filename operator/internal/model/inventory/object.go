@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -45,6 +46,11 @@ type Key struct {
 // RefOf names a rendered object.
 func RefOf(object *unstructured.Unstructured) Ref {
 	return Ref{object.GetAPIVersion(), object.GetKind(), object.GetNamespace(), object.GetName()}
+}
+
+// RefOfMetadata names a listed object.
+func RefOfMetadata(object *metav1.PartialObjectMetadata) Ref {
+	return Ref{object.APIVersion, object.Kind, object.Namespace, object.Name}
 }
 
 // GVK gives the group, version and kind.

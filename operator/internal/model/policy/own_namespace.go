@@ -21,11 +21,11 @@ const DefaultControllerNamespace = "stagger-${INSTANCE}"
 // ControllerNamespace says where the class's controllers run, with its placeholder. What Stagger has
 // noted in status goes before the spec, because controllers cannot move.
 func ControllerNamespace(class *v1alpha1.ControllerClass) string {
-	return cmp.Or(class.Status.ControllerNamespace, WrittenControllerNamespace(class), DefaultControllerNamespace)
+	return cmp.Or(class.Status.ControllerNamespace, writtenControllerNamespace(class), DefaultControllerNamespace)
 }
 
-// WrittenControllerNamespace is empty if the spec does not say.
-func WrittenControllerNamespace(class *v1alpha1.ControllerClass) string {
+// writtenControllerNamespace is empty if the spec does not say.
+func writtenControllerNamespace(class *v1alpha1.ControllerClass) string {
 	return strings.ReplaceAll(class.Spec.ControllerNamespace, "${NAMESPACE?}", "${NAMESPACE}")
 }
 
@@ -42,7 +42,7 @@ func NamespacePerCopy(class *v1alpha1.ControllerClass) bool {
 // validateOwnNamespace checks the fields that are about a copy's own namespace.
 func validateOwnNamespace(class *v1alpha1.ControllerClass) error {
 	spec := class.Spec
-	if written := WrittenControllerNamespace(class); written != "" && written != ControllerNamespace(class) {
+	if written := writtenControllerNamespace(class); written != "" && written != ControllerNamespace(class) {
 		return fmt.Errorf("spec.controllerNamespace cannot change from %[1]s to %[2]s; set it to %[1]s, or delete the class and create it again",
 			ControllerNamespace(class), written)
 	}

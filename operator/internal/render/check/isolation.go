@@ -42,11 +42,10 @@ func (r *rendered) sharedBetweenCopies() (findings []string) {
 		if obj.GetKind() == "Service" && obj.GetNamespace() == r.own && len(selector) > 0 && !slices.ContainsFunc(slices.Collect(maps.Values(selector)), r.differsByTenant) {
 			findings = append(findings, fmt.Sprintf("Service %s selects the pods of every tenant's copy"+cure, obj.GetName(), "selector"))
 		}
-		if !inventory.RefOf(obj).IsWorkload() {
-			continue
-		}
-		for _, used := range inventory.PodTemplateOf(obj).References {
-			key := inventory.Key{GroupKind: used.GroupKind, Namespace: obj.GetNamespace(), Name: used.Name}
+	}
+	for _, p := range r.pods {
+		for _, used := range p.template.References {
+			key := inventory.Key{GroupKind: used.GroupKind, Namespace: p.namespace, Name: used.Name}
 			shipped := slices.ContainsFunc(r.objects, func(other *unstructured.Unstructured) bool { return inventory.RefOf(other).Key() == key })
 			if used.Read && shipped && key.Namespace == r.own && !r.differsByTenant(used.Name) {
 				findings = append(findings, fmt.Sprintf("every copy reads the one %s %s, which comes from the newest version even for a pinned tenant"+cure, used.Kind, used.Name, "name"))

@@ -21,6 +21,8 @@ const defaultServiceAccount = "default"
 type pod struct {
 	workload, namespace string
 	corev1.PodSpec
+	// template is read without a conversion, which a field such as a placeholder in a quantity would fail.
+	template inventory.PodTemplate
 }
 
 func podsOf(objects []*unstructured.Unstructured) (pods []pod) {
@@ -28,12 +30,9 @@ func podsOf(objects []*unstructured.Unstructured) (pods []pod) {
 		if !inventory.RefOf(obj).IsWorkload() {
 			continue
 		}
-		p := pod{workload: obj.GetKind() + " " + obj.GetName(), namespace: obj.GetNamespace()}
+		p := pod{workload: obj.GetKind() + " " + obj.GetName(), namespace: obj.GetNamespace(), template: inventory.PodTemplateOf(obj)}
 		spec, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "spec", "template", "spec")
 		fields, _ := spec.(map[string]any)
-		// A field that does not convert, such as a placeholder in a quantity, must not hide these two.
-		p.ServiceAccountName, _ = fields["serviceAccountName"].(string)
-		p.DeprecatedServiceAccount, _ = fields["serviceAccount"].(string)
 		if runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &p.PodSpec) != nil {
 			p.Containers = nil
 		}
@@ -43,7 +42,7 @@ func podsOf(objects []*unstructured.Unstructured) (pods []pod) {
 }
 
 func (p pod) serviceAccount() string {
-	return cmp.Or(p.ServiceAccountName, p.DeprecatedServiceAccount, defaultServiceAccount)
+	return cmp.Or(p.template.ServiceAccount, defaultServiceAccount)
 }
 
 func (r *rendered) missingProbes() (findings []string) {

@@ -6,8 +6,6 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
 // serviceUse is a place where the API server is told to call a Service.
@@ -84,13 +82,10 @@ func (r *rendered) misplacedServiceAccounts() (findings []string) {
 
 // misplacedForPods finds a copy's pod that needs an object which the package puts among the shared ones.
 func (r *rendered) misplacedForPods() (findings []string) {
-	for _, obj := range r.perNamespace {
-		if !inventory.RefOf(obj).IsWorkload() {
-			continue
-		}
-		for _, used := range inventory.PodTemplateOf(obj).References {
+	for _, p := range r.pods {
+		for _, used := range p.template.References {
 			if !used.Optional && used.Name != defaultServiceAccount {
-				findings = append(findings, r.misplaced(obj.GetKind()+" "+obj.GetName(), used.Kind, obj.GetNamespace(), used.Name)...)
+				findings = append(findings, r.misplaced(p.workload, used.Kind, p.namespace, used.Name)...)
 			}
 		}
 	}

@@ -93,8 +93,9 @@ func (o *statusOptions) read(ctx context.Context, s *session) (report statusRepo
 	if err != nil {
 		return report, unlessForbidden(err)
 	}
-	report.members, report.leftovers = members, leftovers(s, created, report.classes, members)
-	report.leftoverObjects, err = o.leftoverObjects(ctx, s, inUse(report.classes, members))
+	owners := inUse(report.classes, members)
+	report.members, report.leftovers = members, leftovers(s, created, owners)
+	report.leftoverObjects, err = o.leftoverObjects(ctx, s, owners)
 	return report, err
 }
 

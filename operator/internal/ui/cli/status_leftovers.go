@@ -39,8 +39,7 @@ func inUse(classes []*v1alpha1.ControllerClass, contexts []*v1alpha1.Context) ma
 }
 
 // leftovers picks the namespaces that were created for a Context or a class that is gone.
-func leftovers(s *session, created []corev1.Namespace, classes []*v1alpha1.ControllerClass, contexts []*v1alpha1.Context) []corev1.Namespace {
-	owners := inUse(classes, contexts)
+func leftovers(s *session, created []corev1.Namespace, owners map[client.ObjectKey]bool) []corev1.Namespace {
 	return slices.DeleteFunc(created, func(namespace corev1.Namespace) bool {
 		owner := client.ObjectKey{Namespace: namespace.Labels[v1alpha1.ForTenantLabel], Name: namespace.Labels[v1alpha1.ForClassLabel]}
 		// A new tenant of the same name does not use a namespace that was kept for the old one.
