@@ -70,6 +70,20 @@ func TestAChartsBindingToEveryAccountIsRefused(t *testing.T) {
 	c.Await(c.Tenant("a", ""), Runs("1.0.0"))
 }
 
+func TestAnOverrideCannotBringABindingToEveryAccount(t *testing.T) {
+	c := parallel(t, "overridden")
+	c.PublishFiles("1.0.0", withTemplate(c.PlayedChart("1.0.0"), `{{ if .Values.open }}
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: open, namespace: "{{ .Values.watchNamespace }}"},
+ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}, subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:serviceaccounts"}]}
+{{ end }}`))
+	c.Channel("stable", "1.0.0")
+	c.SetClass("{overrides: [{namespaces: [CLASS-open], helm: {values: {open: true}}}], " + watchesTenant + "}")
+	c.Await(c.Tenant("a", ""), Runs("1.0.0"))
+	open := c.Tenant("open", "")
+	c.Await(open, Stalled(api.ReasonRenderFailed, "RoleBinding open gives every tenant's copy"))
+	c.AwaitGone(c.Named(rbac, "RoleBinding", open, "open"))
+}
+
 // A class whose controllerNamespace is taken out is in the same state as one from before the default
 // changed. tests/compat has the real thing.
 func TestAClassKeepsItsNamespaceAndWaitsWhileThatLeaks(t *testing.T) {

@@ -58,7 +58,12 @@ func (c *TemplateCache) TenantObjects(ctx context.Context, owner inventory.Owner
 	}
 	objects, err := template.Tenant(tenant)
 	if err == nil && template != ofClass {
-		err = check.Tenant(nil, template, owner.Namespace, objects).WithoutLeaks().Err()
+		report := check.Tenant(nil, template, owner.Namespace, objects)
+		// The class judges the leaks that it can see, and it does not see what an override brings.
+		if len(report.Leaks) > 0 && len(check.Class(nil, ofClass).Leaks) > 0 {
+			report = report.WithoutLeaks()
+		}
+		err = report.Err()
 	}
 	if err != nil {
 		return nil, nil, onOneLine(&inventory.Refusal{Reason: v1alpha1.ReasonRenderFailed, Message: renderer.Refusal(err).Message})
