@@ -32,6 +32,11 @@ type fixture struct {
 
 func newFixture(t *testing.T, name string) fixture {
 	t.Parallel()
+	return anotherFixture(t, name)
+}
+
+// anotherFixture is for a test that has one already, and so runs in parallel.
+func anotherFixture(t *testing.T, name string) fixture {
 	c := world.Case(t, name)
 	api, err := client.NewWithWatch(c.Config, client.Options{FieldOwner: FieldManager})
 	c.Must(err)

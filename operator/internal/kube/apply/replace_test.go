@@ -87,7 +87,11 @@ func TestAnObjectIsWatchedAndRemovedAfterItsVersionIsGone(t *testing.T) {
 	f.define(crd(true), thing("v1beta1", ""))
 	request := f.request(thing("v1beta1", "size: 1"))
 	applied := f.apply(thing("v1beta1", "size: 1")).Live
-	claim := f.claimOwnedBy(applied)
+	// The claim names the version that stays. The garbage collector can take a 404 for the other
+	// version to mean that the owner is gone, and would delete the claim before Stagger acts.
+	owner := *applied
+	owner.APIVersion = "CLASS.example.com/v1"
+	claim := f.claimOwnedBy(&owner)
 	f.Apply(crd(false))
 	f.Eventually(func() error {
 		if _, err := f.applier.Read(t.Context(), applied.Ref); !isUnserved(err) {

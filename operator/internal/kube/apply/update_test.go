@@ -53,12 +53,12 @@ func TestAnUpdateGivesWhatAFreshInstallWould(t *testing.T) {
 				request.Previous = func() *unstructured.Unstructured { return f.request(test.before).Manifest }
 				_, err := f.try(request)
 				f.Must(err)
-				updated := f.field(test.after, test.path)
 
-				f.Delete(f.Object(test.after))
-				f.AwaitGone(f.Object(test.after))
-				f.apply(test.after)
-				f.expect(test.after, test.path, updated)
+				// The object is not deleted and made again, because Kubernetes can take five minutes
+				// to delete a CRD that it has only just established.
+				fresh := anotherFixture(t, f.Name+"-fresh")
+				fresh.apply(test.after)
+				f.expect(test.after, test.path, strings.ReplaceAll(fresh.field(test.after, test.path), fresh.Name, f.Name))
 			})
 		}
 	}
