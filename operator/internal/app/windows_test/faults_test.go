@@ -182,7 +182,8 @@ func TestScaleUpConflict(t *testing.T) {
 	namespace := running(c, "")
 	c.SetContext(namespace, "paused: true")
 	c.Await(namespace, Paused)
-	deployment := c.Named("apps/v1", "Deployment", deploymentOf(c, namespace).Namespace, deploymentOf(c, namespace).Name)
+	live := deploymentOf(c, namespace)
+	deployment := c.Named("apps/v1", "Deployment", live.Namespace, live.Name)
 	scaleUp := func(object *unstructured.Unstructured) {
 		c.Must(c.Client.Patch(t.Context(), object, client.RawPatch("application/merge-patch+json", []byte(`{"spec": {"replicas": 1}}`)), client.FieldOwner("stubborn")))
 	}

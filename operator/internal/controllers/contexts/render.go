@@ -87,7 +87,8 @@ func (p *pass) request(revision record.Revision, entry inventory.Object, live *i
 	// The tenant's namespace goes with the tenant, and a copy's own is adopted as a whole.
 	inOwn := entry.Namespace == p.observed.ControllerNamespace && p.observed.Class != nil && policy.NamespacePerCopy(p.observed.Class)
 	if entry.Namespace != p.owner.Namespace && !inOwn {
-		if request.Tenant.UID = p.observed.Namespace.GetUID(); !entry.Applied {
+		request.Tenant.UID = p.observed.Namespace.GetUID()
+		if !entry.Applied {
 			request.Tenant.Since = p.observed.Namespace.GetCreationTimestamp().Time
 		}
 	}

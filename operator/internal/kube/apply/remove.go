@@ -42,7 +42,8 @@ func (a *Applier) Remove(ctx context.Context, removal Removal) (kept []inventory
 	}
 	for i, live := range owned {
 		claims, err := a.leaveClaims(ctx, removal, live)
-		if kept = append(kept, claims...); err != nil {
+		kept = append(kept, claims...)
+		if err != nil {
 			return kept, fmt.Errorf("keeping the claims of %s: %w", live.Ref, err)
 		}
 		if !live.MustKeep() {

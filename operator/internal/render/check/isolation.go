@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 	"github.com/stagger-operator/stagger/operator/internal/render/rbac"
 )
@@ -45,9 +44,8 @@ func (r *rendered) sharedBetweenCopies() (findings []string) {
 	}
 	for _, p := range r.pods {
 		for _, used := range p.template.References {
-			key := inventory.Key{GroupKind: used.GroupKind, Namespace: p.namespace, Name: used.Name}
-			shipped := slices.ContainsFunc(r.objects, func(other *unstructured.Unstructured) bool { return inventory.RefOf(other).Key() == key })
-			if used.Read && shipped && key.Namespace == r.own && !r.differsByTenant(used.Name) {
+			shipped := slices.Contains(namespacesOf(r.objects, used.Kind, used.Name), p.namespace)
+			if used.Read && shipped && p.namespace == r.own && !r.differsByTenant(used.Name) {
 				findings = append(findings, fmt.Sprintf("every copy reads the one %s %s, which comes from the newest version even for a pinned tenant"+cure, used.Kind, used.Name, "name"))
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
@@ -99,15 +100,21 @@ func (g Grant) ReadsSecrets() bool {
 // OnlyPublishes reports whether the grant does no more than read some named objects, none of them a
 // Secret, or call a named Service. Controllers offer their public certificate to everybody in that way.
 func (g Grant) OnlyPublishes() bool {
-	only := func(listed []string, allowed ...string) bool {
-		return !slices.ContainsFunc(listed, func(entry string) bool { return !slices.Contains(allowed, entry) })
+	return !g.Unknown && !slices.ContainsFunc(g.Rules, func(rule rbacv1.PolicyRule) bool { return !onlyPublishes(rule) })
+}
+
+func onlyPublishes(rule rbacv1.PolicyRule) bool {
+	switch {
+	case len(rule.Resources) == 0:
+		return true
+	case len(rule.ResourceNames) == 0:
+		return false
+	case sets.New("services/proxy").HasAll(rule.Resources...):
+		return true
 	}
-	return !g.Unknown && !slices.ContainsFunc(g.Rules, func(rule rbacv1.PolicyRule) bool {
-		// Reading a subresource such as pods/exec runs a command.
-		reads := only(rule.Verbs, "get", "list", "watch") && !readsSecrets(rule) &&
-			!slices.ContainsFunc(rule.Resources, func(resource string) bool { return strings.ContainsAny(resource, "/*") })
-		return len(rule.Resources) > 0 && (len(rule.ResourceNames) == 0 || (!reads && !only(rule.Resources, "services/proxy")))
-	})
+	// Reading a subresource such as pods/exec runs a command.
+	mayRunCommands := slices.ContainsFunc(rule.Resources, func(resource string) bool { return strings.ContainsAny(resource, "/*") })
+	return sets.New("get", "list", "watch").HasAll(rule.Verbs...) && !readsSecrets(rule) && !mayRunCommands
 }
 
 // UpdatableCustom lists the resources outside Kubernetes' own groups whose finalizers the grants
