@@ -12,6 +12,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
@@ -86,7 +87,7 @@ func (t *Template) For(tenant Tenant, load func(Variant) (*Output, error)) (*Tem
 	own, ownErr := t.hashOfValues(Variant{})
 	wanted, err := t.hashOfValues(variant)
 	if err := errors.Join(ownErr, err); err != nil {
-		return nil, &inventory.Refusal{Reason: v1alpha1.ReasonRenderFailed, Message: err.Error()}
+		return nil, &conditions.Obstacle{Reason: v1alpha1.ReasonRenderFailed, Message: err.Error()}
 	}
 	result := t
 	if variant.ID = wanted; wanted != own {

@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 	"github.com/stagger-operator/stagger/operator/internal/source/signature"
 )
@@ -75,7 +75,7 @@ type Renderer struct {
 	Limits Limits
 }
 
-// Render gives an *inventory.Refusal for what is wrong with the chart or its values. Any other
+// Render gives an *conditions.Obstacle for what is wrong with the chart or its values. Any other
 // error is about this machine, and may pass.
 func (r Renderer) Render(ctx context.Context, job render.Job) (*render.Output, error) {
 	answer, err := r.run(ctx, request{Job: job})
@@ -143,15 +143,15 @@ func (r Renderer) program() (string, error) {
 	return program, nil
 }
 
-func refuse(format string, args ...any) error { return Refusal(fmt.Errorf(format, args...)) }
+func refuse(format string, args ...any) error { return InvalidPackage(fmt.Errorf(format, args...)) }
 
-// Refusal turns what is wrong with a chart into a refusal of bounded length.
-func Refusal(err error) *inventory.Refusal {
+// InvalidPackage turns what is wrong with a chart into a refusal of bounded length.
+func InvalidPackage(err error) *conditions.Obstacle {
 	message := err.Error()
 	if len(message) > maxMessageBytes {
 		message = string(bytes.ToValidUTF8([]byte(message[:maxMessageBytes]), nil)) + "..."
 	}
-	return &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: message}
+	return &conditions.Obstacle{Reason: v1alpha1.ReasonInvalidPackage, Message: message}
 }
 
 // firstBytes keeps the start of what is written to it.

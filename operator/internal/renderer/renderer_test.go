@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 	"github.com/stagger-operator/stagger/operator/internal/render/chart"
 	"github.com/stagger-operator/stagger/pkg/channel"
@@ -35,10 +35,10 @@ func chartOf(template string) render.Job {
 		map[string]string{"Chart.yaml": "{apiVersion: v2, name: c, version: 1.0.0}", "templates/a.yaml": template})
 }
 
-func wantRefusal(t *testing.T, limits Limits, job render.Job, want string) {
+func wantObstacle(t *testing.T, limits Limits, job render.Job, want string) {
 	t.Helper()
 	_, err := Renderer{Program: os.Args[0], Limits: limits}.Render(t.Context(), job)
-	if refusal, _ := inventory.RefusalIn(err); refusal == nil || !strings.Contains(refusal.Message, want) || len(refusal.Message) > maxMessageBytes+3 {
+	if refusal, _ := conditions.ObstacleIn(err); refusal == nil || !strings.Contains(refusal.Message, want) || len(refusal.Message) > maxMessageBytes+3 {
 		t.Errorf("got %.300v, want a refusal with %q", err, want)
 	}
 }
@@ -46,17 +46,17 @@ func wantRefusal(t *testing.T, limits Limits, job render.Job, want string) {
 const endless = `{{ $n := until 1000 }}{{ range $n }}{{ range $n }}{{ range $n }}{{ range $n }}{{ end }}{{ end }}{{ end }}{{ end }}`
 
 func TestTemplatesWithoutEndAreRefused(t *testing.T) {
-	wantRefusal(t, Limits{CPU: time.Second, Memory: DefaultLimits.Memory}, chartOf(endless), "within 1s of processor time")
+	wantObstacle(t, Limits{CPU: time.Second, Memory: DefaultLimits.Memory}, chartOf(endless), "within 1s of processor time")
 	small := Limits{CPU: DefaultLimits.CPU, Memory: 128 << 20}
 	for _, template := range []string{
 		`{{ $s := "x" }}{{ range until 100 }}{{ $s = print $s $s }}{{ end }}`,
 		`{{ repeat 1000000000 "x" }}`,
 		`{{ $d := dict }}{{ $_ := set $d "self" $d }}{{ print $d }}`,
 	} {
-		wantRefusal(t, small, chartOf(template), "more than 128 MiB of memory")
+		wantObstacle(t, small, chartOf(template), "more than 128 MiB of memory")
 	}
-	wantRefusal(t, DefaultLimits, chartOf(`{{ define "a" }}{{ include "a" . }}{{ end }}{{ include "a" . }}`), "nested reference")
-	wantRefusal(t, DefaultLimits, chartOf(`{{ fail (repeat 100000 "é") }}`), "é ... é")
+	wantObstacle(t, DefaultLimits, chartOf(`{{ define "a" }}{{ include "a" . }}{{ end }}{{ include "a" . }}`), "nested reference")
+	wantObstacle(t, DefaultLimits, chartOf(`{{ fail (repeat 100000 "é") }}`), "é ... é")
 }
 
 func TestWhatIsNotTheChartsFaultIsNoRefusal(t *testing.T) {
@@ -66,7 +66,7 @@ func TestWhatIsNotTheChartsFaultIsNoRefusal(t *testing.T) {
 		t.Errorf("a caller that gives up got %v", err)
 	}
 	_, err := Renderer{}.Render(t.Context(), chartOf(""))
-	if _, other := inventory.RefusalIn(err); other == nil || !strings.Contains(other.Error(), "stagger-renderer, which is missing") {
+	if _, other := conditions.ObstacleIn(err); other == nil || !strings.Contains(other.Error(), "stagger-renderer, which is missing") {
 		t.Errorf("without the program, got %v", err)
 	}
 }
@@ -76,12 +76,12 @@ func TestABaseDownloadsNothing(t *testing.T) {
 	defer server.Close()
 	job := jobOf(v1alpha1.ControllerClassSpec{Kustomize: &v1alpha1.Kustomize{}},
 		map[string]string{"kustomization.yaml": "patches: [{path: '" + server.URL + "/patch.yaml'}]"})
-	wantRefusal(t, DefaultLimits, job, "a base may read nothing outside its version's folder")
+	wantObstacle(t, DefaultLimits, job, "a base may read nothing outside its version's folder")
 
 	// Kustomize clones a repository that is named in place of a folder.
 	job = jobOf(v1alpha1.ControllerClassSpec{Kustomize: &v1alpha1.Kustomize{}},
 		map[string]string{"kustomization.yaml": "transformers: ['" + server.URL + "/org/repository.git//base']"})
-	wantRefusal(t, DefaultLimits, job, "no 'git' program")
+	wantObstacle(t, DefaultLimits, job, "no 'git' program")
 }
 
 // Linking these would add to the memory of every operator, whether or not it has a chart or a signed source.

@@ -3,14 +3,14 @@ package renderer
 import (
 	"context"
 
-	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/source/signature"
 )
 
 // Verify is a signature.Verifier that runs in a child process, under the limits of a render.
 func (r Renderer) Verify(ctx context.Context, asked signature.Request) (signature.Signer, error) {
 	answer, err := r.run(ctx, request{Signatures: &asked})
-	switch refusal, err := inventory.RefusalIn(err); {
+	switch refusal, err := conditions.ObstacleIn(err); {
 	case err != nil:
 		return signature.Signer{}, err
 	case refusal != nil:

@@ -65,7 +65,7 @@ func TestArchivesAreRefusedUnderAMemoryCap(t *testing.T) {
 	}
 }
 
-func BenchmarkRefusal(b *testing.B) {
+func BenchmarkObstacle(b *testing.B) {
 	for name, archive := range refusedArchives(b) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

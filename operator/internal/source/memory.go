@@ -160,7 +160,7 @@ type snapshots struct {
 	current *memoryTree
 	// refusal is remembered, so that something too large is not downloaded again each interval.
 	refusedID string
-	refusal   error
+	obstacle  error
 }
 
 func (s *snapshots) open(ctx context.Context, q query) (repository, error) {
@@ -179,12 +179,12 @@ func (s *snapshots) refresh(ctx context.Context) error {
 		return err
 	case s.current != nil && id == s.current.id:
 		return nil
-	case s.refusal != nil && id == s.refusedID:
-		return s.refusal
+	case s.obstacle != nil && id == s.refusedID:
+		return s.obstacle
 	}
 	next, err := s.remote.download(ctx, id)
 	if errors.Is(err, ErrInvalid) {
-		s.refusedID, s.refusal = id, err
+		s.refusedID, s.obstacle = id, err
 	}
 	if err == nil {
 		s.current = next

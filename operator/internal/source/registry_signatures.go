@@ -28,7 +28,7 @@ func (r *registry) verify(ctx context.Context, digest string) (signature.Signer,
 		return signature.Signer{}, nil
 	}
 	artifact := r.reference.Context().Digest(digest)
-	var refusal, unreadable error
+	var obstacle, unreadable error
 	// A registry that fails for one format must not hide a good signature in the other.
 	for _, find := range []func(context.Context, name.Digest) ([]v1.Descriptor, error){r.bundleLayers, r.taggedLayers} {
 		signatures, err := r.readSignatures(ctx, artifact, find)
@@ -45,13 +45,13 @@ func (r *registry) verify(ctx context.Context, digest string) (signature.Signer,
 			}
 			return signer, err
 		}
-		if refusal == nil {
-			refusal = signature.Errorf("%s has no signature that the class accepts: %v", artifact, err)
+		if obstacle == nil {
+			obstacle = signature.Errorf("%s has no signature that the class accepts: %v", artifact, err)
 		}
 	}
 	switch {
-	case refusal != nil:
-		return signature.Signer{}, refusal
+	case obstacle != nil:
+		return signature.Signer{}, obstacle
 	case errors.Is(unreadable, ErrInvalid):
 		return signature.Signer{}, signature.Errorf("%s: %v", artifact, unreadable)
 	case unreadable != nil:

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 	"github.com/stagger-operator/stagger/operator/internal/renderer"
@@ -87,7 +88,7 @@ func (r *Renders) knownFailure(key renderKey) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	failure := r.failures[key]
-	if refusal, _ := inventory.RefusalIn(failure.err); refusal == nil && time.Since(failure.at) > failureLifetime {
+	if obstacle, _ := conditions.ObstacleIn(failure.err); obstacle == nil && time.Since(failure.at) > failureLifetime {
 		return nil
 	}
 	return failure.err
@@ -130,7 +131,7 @@ func (r *Renders) attempt(ctx context.Context, missing *missingRender, last rend
 	}
 	// Only a change to the cluster, such as its upgrade, can lift a refusal.
 	result.cluster = inventory.Hash(job.Cluster)
-	if refusal, _ := inventory.RefusalIn(last.err); refusal != nil && last.cluster == result.cluster {
+	if obstacle, _ := conditions.ObstacleIn(last.err); obstacle != nil && last.cluster == result.cluster {
 		return last
 	}
 	r.slots <- struct{}{}
@@ -149,8 +150,8 @@ func (r *Renders) attempt(ctx context.Context, missing *missingRender, last rend
 
 // onOneLine prepares a refusal that has a line for each problem to be a condition's message.
 func onOneLine(err error) error {
-	if refusal, ok := errors.AsType[*inventory.Refusal](err); ok {
-		return &inventory.Refusal{Reason: refusal.Reason, Message: strings.ReplaceAll(refusal.Message, "\n", ". Also, ")}
+	if obstacle, ok := errors.AsType[*conditions.Obstacle](err); ok {
+		return &conditions.Obstacle{Reason: obstacle.Reason, Message: strings.ReplaceAll(obstacle.Message, "\n", ". Also, ")}
 	}
 	return err
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/render"
@@ -152,7 +153,7 @@ func (c *TemplateCache) storedTemplate(ctx context.Context, class string, revisi
 	if err != nil {
 		return nil, err
 	}
-	return result.template, result.refusal
+	return result.template, result.obstacle
 }
 
 // HasUnknownKinds reports whether a cached template had to guess the scope of a kind.
@@ -165,7 +166,7 @@ func (c *TemplateCache) HasUnknownKinds(class string, revision record.Revision) 
 
 type compiled struct {
 	template     *render.Template
-	refusal      error
+	obstacle     error
 	unknownKinds []schema.GroupKind
 }
 
@@ -197,7 +198,7 @@ func (c *TemplateCache) compile(ctx context.Context, key entryKey, revision reco
 			return err == nil && mapping.Scope.Name() == meta.RESTScopeNameRoot
 		})
 		if err != nil {
-			result.refusal = &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: err.Error()}
+			result.obstacle = &conditions.Obstacle{Reason: v1alpha1.ReasonInvalidPackage, Message: err.Error()}
 		}
 		return result, undiscovered
 	})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/render"
@@ -19,7 +20,7 @@ import (
 // ErrRendering says that a chart is being rendered in the background.
 var ErrRendering = errors.New("the chart is being rendered")
 
-// Template gives store.ErrGone for a part that is not stored, and an *inventory.Refusal for a
+// Template gives store.ErrGone for a part that is not stored, and an *conditions.Obstacle for a
 // package that is invalid under the settings. It waits for a chart to be rendered.
 func (c *TemplateCache) Template(ctx context.Context, class string, revision record.Revision) (*render.Template, error) {
 	template, err := c.storedTemplate(ctx, class, revision)
@@ -66,7 +67,7 @@ func (c *TemplateCache) TenantObjects(ctx context.Context, owner inventory.Owner
 		err = report.Err()
 	}
 	if err != nil {
-		return nil, nil, onOneLine(&inventory.Refusal{Reason: v1alpha1.ReasonRenderFailed, Message: renderer.Refusal(err).Message})
+		return nil, nil, onOneLine(&conditions.Obstacle{Reason: v1alpha1.ReasonRenderFailed, Message: renderer.InvalidPackage(err).Message})
 	}
 	return template, objects, nil
 }
@@ -85,7 +86,7 @@ func (c *TemplateCache) compileChart(ctx context.Context, key entryKey, pkg *cha
 					err = check.Class(nil, template).WithoutLeaks().Err()
 				}
 				if err != nil {
-					return renderer.Refusal(err)
+					return renderer.InvalidPackage(err)
 				}
 				return nil
 			},
@@ -96,7 +97,7 @@ func (c *TemplateCache) compileChart(ctx context.Context, key entryKey, pkg *cha
 	}
 	template, err := render.CompileOutput(output, pkg.Spec, key.version, settings)
 	if err != nil {
-		return compiled{refusal: onOneLine(renderer.Refusal(err))}, nil
+		return compiled{obstacle: onOneLine(renderer.InvalidPackage(err))}, nil
 	}
 	return compiled{template: template}, nil
 }

@@ -19,15 +19,15 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/decide/crdcheck"
 	"github.com/stagger-operator/stagger/operator/internal/decide/shared"
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
-	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 )
 
 func (s *sharedPass) compareCRDs(ctx context.Context, compare shared.CompareCRDs) error {
 	for _, crd := range compare.CRDs {
 		wanted, err := crd.Decode()
-		if refusal, _ := inventory.RefusalIn(err); refusal != nil {
-			s.seen.Facts.Compared[crd.Hash] = shared.Comparison{Refusal: refusal, HasDependents: true}
+		if obstacle, _ := conditions.ObstacleIn(err); obstacle != nil {
+			s.seen.Facts.Compared[crd.Hash] = shared.Comparison{Obstacle: obstacle, HasDependents: true}
 			continue
 		}
 		live := &apiextensionsv1.CustomResourceDefinition{}
@@ -132,7 +132,7 @@ func (s *sharedPass) awaitCRDs(ctx context.Context, names []string) error {
 		case err != nil:
 			return fmt.Errorf("waiting for CRD %s: %w", name, err)
 		case apihelpers.IsCRDConditionFalse(crd, apiextensionsv1.NamesAccepted):
-			s.seen.Facts.Unestablished[name] = &inventory.Refusal{Reason: v1alpha1.ReasonConflict, Message: fmt.Sprintf(
+			s.seen.Facts.Unestablished[name] = &conditions.Obstacle{Reason: v1alpha1.ReasonConflict, Message: fmt.Sprintf(
 				"CRD %s: %s; rename one of the two", name, apihelpers.FindCRDCondition(crd, apiextensionsv1.NamesAccepted).Message)}
 		default:
 			s.seen.NoteEstablished(name)

@@ -28,6 +28,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 	"github.com/stagger-operator/stagger/operator/internal/state"
 	"github.com/stagger-operator/stagger/pkg/channel"
 	"github.com/stagger-operator/stagger/pkg/suspend"
@@ -214,7 +215,7 @@ func (p *pass) advance(ctx context.Context) (_ []v1alpha1.RolloutStatus, err err
 	}
 	sharedErr := errors.Join(p.labelSharedNamespace(ctx), p.syncShared(ctx, false))
 	decision := decide()
-	p.wake = queue.Earliest(p.wake, decision.Wake)
+	p.wake = timing.Earliest(p.wake, decision.Wake)
 	if err := p.save(ctx); err != nil {
 		return nil, err
 	}
@@ -307,10 +308,10 @@ func (p *pass) setStatus(ctx context.Context, report rollout.Report) (err error)
 	}
 	due := memory.statusWritten.Add(statusInterval)
 	if !settled {
-		due = latest(due, memory.unsettledSince.Add(statusPatience))
+		due = timing.Latest(due, memory.unsettledSince.Add(statusPatience))
 	}
 	if !rollout.AllReported(p.members) && status.ObservedGeneration == p.class.Status.ObservedGeneration {
-		due = latest(due, memory.firstPass.Add(restartPatience))
+		due = timing.Latest(due, memory.firstPass.Add(restartPatience))
 	}
 	// A new class gets its conditions at once, because its next pass may take minutes.
 	first := len(p.class.Status.Conditions) == 0
@@ -322,13 +323,6 @@ func (p *pass) setStatus(ctx context.Context, report rollout.Report) (err error)
 		memory.statusWritten = time.Now()
 	}
 	return err
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }
 
 // orphansOf gives the namespaces of a class's orphans.

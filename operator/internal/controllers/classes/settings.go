@@ -11,7 +11,7 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/shared"
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
-	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/render"
@@ -81,9 +81,9 @@ func (p *pass) unmatchedPatches(ctx context.Context, settings render.Settings) (
 		}
 		// A version that does not compile is refused by itself.
 		template, err := p.Templates.Template(ctx, p.class.Name, record.Revision{Version: version, Digest: pkg.Digest, Settings: settings.ID()})
-		if refusal, err := inventory.RefusalIn(err); err != nil && !errors.Is(err, store.ErrGone) {
+		if obstacle, err := conditions.ObstacleIn(err); err != nil && !errors.Is(err, store.ErrGone) {
 			return nil, false, err
-		} else if refusal == nil && err == nil {
+		} else if obstacle == nil && err == nil {
 			templates = append(templates, template)
 		}
 	}

@@ -15,9 +15,11 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
 	"github.com/stagger-operator/stagger/operator/internal/kube/update"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 	"github.com/stagger-operator/stagger/operator/internal/render/check"
 )
@@ -44,7 +46,7 @@ func (p *pass) syncShared(ctx context.Context, deleting bool) error {
 		action := shared.Next(s.seen, p.Clock.Now())
 		if done, ok := action.(shared.Done); ok {
 			s.seen.State, s.seen.Memory = done.State, done.Memory
-			p.wake = queue.Earliest(p.wake, done.Memory.LookAt)
+			p.wake = timing.Earliest(p.wake, done.Memory.LookAt)
 			return nil
 		}
 		if err := s.carryOut(ctx, action); err != nil {
@@ -127,12 +129,12 @@ func (s *sharedPass) render(ctx context.Context, request shared.Render) (shared.
 
 	if errors.Is(err, store.ErrGone) {
 		return shared.Rendering{Unavailable: true}, nil
-	} else if refusal, err := inventory.RefusalIn(err); refusal != nil || err != nil {
-		return shared.Rendering{Refusal: refusal, Provisional: provisional}, err
+	} else if obstacle, err := conditions.ObstacleIn(err); obstacle != nil || err != nil {
+		return shared.Rendering{Obstacle: obstacle, Provisional: provisional}, err
 	}
 	objects, err := template.Shared()
 	if err != nil {
-		return shared.Rendering{Refusal: &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: err.Error()}}, nil //nolint:nilerr // the rendering carries it
+		return shared.Rendering{Obstacle: &conditions.Obstacle{Reason: v1alpha1.ReasonInvalidPackage, Message: err.Error()}}, nil //nolint:nilerr // the rendering carries it
 	}
 	version := shared.Version{
 		Version: request.Version, Objects: objects, Namespace: template.Settings().SharedNamespace, Complete: template.IsChart(),

@@ -75,13 +75,13 @@ func (s *sharedPass) applyOne(ctx context.Context, write shared.Write) error {
 
 // noteFailure turns the error of a write into a fact where it is one, and gives it back otherwise.
 func (s *sharedPass) noteFailure(write shared.Write, err error) (refused bool, _ error) {
-	refusal, err := inventory.RefusalIn(err)
-	if refusal != nil {
-		s.seen.Facts.Refused[write.ID()] = refusal
+	obstacle, err := conditions.ObstacleIn(err)
+	if obstacle != nil {
+		s.seen.Facts.Refused[write.ID()] = obstacle
 	} else if err != nil && !s.postpone(write.Entry.Ref, err) {
 		return false, fmt.Errorf("applying %s: %w", write.Entry.Ref, err)
 	}
-	return refusal != nil, nil
+	return obstacle != nil, nil
 }
 
 // postpone lets the pass go on without an object whose trouble may last. A custom resource may need

@@ -11,6 +11,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/kube/update"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
@@ -21,7 +22,7 @@ func (p *pass) carryOut(ctx context.Context, act action.Action) (err error) {
 	case action.Render:
 		_, err = p.render(ctx, a.Revision)
 	case action.Check:
-		facts.Checked[a.Revision.ID()], err = inventory.RefusalIn(p.check(ctx, a))
+		facts.Checked[a.Revision.ID()], err = conditions.ObstacleIn(p.check(ctx, a))
 	case action.Lookup:
 		facts.Found[a.Ref.Key()], err = p.Objects.Lookup(ctx, a.Ref)
 	case action.Inspect:

@@ -14,6 +14,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
@@ -79,23 +80,23 @@ func (p *pass) compare(ctx context.Context, compare action.Compare) (bool, error
 
 // apply writes the items, and records what came of them even where a later one fails.
 func (p *pass) apply(ctx context.Context, act action.Apply) error {
-	outcomes := map[inventory.Key]action.Outcome{}
-	failure := p.applyItems(ctx, act.Items, outcomes)
+	results := map[inventory.Key]action.Result{}
+	failure := p.applyItems(ctx, act.Items, results)
 	next := p.observed.Record.Clone()
-	next.Objects = action.WithApplied(next.Objects, outcomes)
+	next.Objects = action.WithApplied(next.Objects, results)
 	if !reflect.DeepEqual(next.Objects, p.observed.Record.Objects) {
 		if err := p.save(ctx, next, nil); err != nil {
 			return err
 		}
 	}
-	last := outcomes[act.Items[len(act.Items)-1].Object.Key()]
+	last := results[act.Items[len(act.Items)-1].Object.Key()]
 	if last.Fingerprint != "" {
 		p.Events.Publish(ctx, p.observed.Context, act.Event)
 	}
 	return failure
 }
 
-func (p *pass) applyItems(ctx context.Context, items []action.Item, outcomes map[inventory.Key]action.Outcome) error {
+func (p *pass) applyItems(ctx context.Context, items []action.Item, results map[inventory.Key]action.Result) error {
 	facts, refused := &p.observed.Facts, false
 	for _, item := range items {
 		key := item.Object.Key()
@@ -108,16 +109,16 @@ func (p *pass) applyItems(ctx context.Context, items []action.Item, outcomes map
 			return nil
 		}
 		facts.Applied[key] = true
-		switch refusal, err := inventory.RefusalIn(err); {
-		case refusal != nil:
-			outcomes[key], refused = action.Outcome{Refusal: refusal}, true
+		switch obstacle, err := conditions.ObstacleIn(err); {
+		case obstacle != nil:
+			results[key], refused = action.Result{Obstacle: obstacle}, true
 		case errors.Is(err, apply.ErrEnding), errors.Is(err, apply.ErrNamespaceEnding):
 			facts.Ending = cmp.Or(facts.Ending, fmt.Sprintf("%s: %v", item.Object.Ref, err))
 			p.Queue.AddAfter(p.key(), queue.FirstRetry)
 		case err != nil:
 			return fmt.Errorf("applying %s: %w", item.Object.Ref, err)
 		default:
-			outcomes[key] = action.Outcome{Fingerprint: result.Live.Fingerprint, Borrowed: result.Borrowed}
+			results[key] = action.Result{Fingerprint: result.Live.Fingerprint, Borrowed: result.Borrowed}
 			facts.Found[key] = result.Live
 			p.memory.podless.noteApplied(item.Live, result.Live)
 			if item.Object.TenantSecret {

@@ -9,13 +9,14 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
 	"github.com/stagger-operator/stagger/operator/internal/decide/sleep"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 )
 
 // contextMemory paces what would otherwise be tried in a loop.
 type contextMemory struct {
 	// refusals paces new tries of what the API server refused. An edit or a change of the obstacle
 	// brings one at once.
-	refusals        queue.Backoff
+	refusals        timing.Retry
 	asked           asked
 	obstacleChanged atomic.Bool
 	obstacleWatch   singleObjectWatch
@@ -30,7 +31,7 @@ type contextMemory struct {
 	// time at lastScaleUp. scaleDown paces Stagger's answers.
 	scaleUps    int
 	lastScaleUp time.Time
-	scaleDown   queue.Backoff
+	scaleDown   timing.Retry
 
 	// hadRefusedWindow is what the status of the window objects was last told.
 	hadRefusedWindow bool
@@ -85,22 +86,22 @@ func (m *contextMemory) settle(next plan.Plan, retried bool, now time.Time) time
 		m.podless = nil
 	}
 	if !next.NeedsNoPods {
-		m.scaleUps, m.scaleDown = 0, queue.Backoff{}
+		m.scaleUps, m.scaleDown = 0, timing.Retry{}
 	}
 	switch {
 	case !next.Refused:
-		m.refusals = queue.Backoff{}
+		m.refusals = timing.Retry{}
 	case retried || m.refusals.Due.IsZero():
-		m.refusals.Next(now, queue.FirstRetry, queue.SlowestRetry)
+		m.refusals.Next(now, queue.Refusals)
 	}
 	return m.refusals.Due
 }
 
 func (m *contextMemory) noteScaleUp(now time.Time) {
 	if now.Sub(m.lastScaleUp) > conflictForgottenAfter {
-		m.scaleUps, m.scaleDown = 0, queue.Backoff{}
+		m.scaleUps, m.scaleDown = 0, timing.Retry{}
 	}
 	if m.scaleUps, m.lastScaleUp = m.scaleUps+1, now; m.scaleUps >= scaleUpsTolerated {
-		m.scaleDown.Next(now, firstConflictBackoff, longestConflictBackoff)
+		m.scaleDown.Next(now, timing.Backoff{First: firstConflictBackoff, Longest: longestConflictBackoff})
 	}
 }

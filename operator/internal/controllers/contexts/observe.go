@@ -8,6 +8,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/render"
@@ -95,7 +96,7 @@ func (p *pass) observeMarkers() {
 	seen := &p.observed
 	var problem string
 	if seen.Marked, problem = p.MarkerRecords.InNamespace(p.owner.Namespace).Value.Of(p.owner.Class); problem != "" {
-		seen.MarkerProblem = &gate.Cause{Reason: v1alpha1.ReasonObjectWindowRefused, Message: problem}
+		seen.MarkerProblem = &conditions.Obstacle{Reason: v1alpha1.ReasonObjectWindowRefused, Message: problem}
 	}
 	hasWindows := len(seen.Gate.Objects) > 0
 	if hasWindows || p.memory.hadObjectWindows || seen.Marked || problem != "" {

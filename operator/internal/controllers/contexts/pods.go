@@ -27,7 +27,7 @@ func (known podless) noteApplied(before, after *inventory.Live) {
 	}
 }
 
-func (p *pass) readPods(ctx context.Context, workloads []action.Workload) (*action.PodList, error) {
+func (p *pass) readPods(ctx context.Context, workloads []inventory.Workload) (*action.PodList, error) {
 	list := &action.PodList{}
 	for _, w := range workloads {
 		if p.memory.podless.has(w.Live) {
@@ -49,7 +49,7 @@ func (p *pass) readPods(ctx context.Context, workloads []action.Workload) (*acti
 }
 
 // podsOf makes a request unless the watches of a shared controller namespace are recent enough.
-func (p *pass) podsOf(ctx context.Context, w action.Workload) (apply.Pods, error) {
+func (p *pass) podsOf(ctx context.Context, w inventory.Workload) (apply.Pods, error) {
 	// The watches must have passed the record, which every stop and start saves first, and the moment
 	// at which Kubernetes reported the workload at zero. For a deleted workload, no such moment is known.
 	shared := p.observed.Class != nil && render.SharesControllerNamespace(p.observed.Class) && w.Namespace == p.observed.ControllerNamespace

@@ -26,6 +26,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 	"github.com/stagger-operator/stagger/operator/internal/state"
 	"github.com/stagger-operator/stagger/operator/internal/state/managed"
 	"github.com/stagger-operator/stagger/operator/internal/state/queries"
@@ -197,7 +198,7 @@ func (p *pass) finish(ctx context.Context, next plan.Plan) error {
 		p.Starts.Leave(p.key())
 	}
 	p.releaseChecks(p.owner, p.observed.Facts)
-	wake := queue.Earliest(next.Wake, p.memory.settle(next, p.observed.Retry, p.Clock.Now()))
+	wake := timing.Earliest(next.Wake, p.memory.settle(next, p.observed.Retry, p.Clock.Now()))
 	p.Queue.WakeAt(p.key(), wake, queue.StopIf(p.observed.Gate.WakeStops && wake.Equal(p.observed.Gate.Wake)))
 
 	p.secretWatches.keepOnly(p.owner, p.observed.Facts.Secrets)

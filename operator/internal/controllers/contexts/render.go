@@ -11,6 +11,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -37,7 +38,7 @@ func (p *pass) render(ctx context.Context, revision record.Revision) (*manifests
 		objects: map[inventory.Key]*unstructured.Unstructured{},
 	}
 	template, objects, err := p.Templates.TenantObjects(ctx, p.owner, revision, func() { p.Wake.WakeContext(p.owner) })
-	switch refusal, err := inventory.RefusalIn(err); {
+	switch obstacle, err := conditions.ObstacleIn(err); {
 	case errors.Is(err, state.ErrRendering):
 		return nil, errPassOver
 	case errors.Is(err, store.ErrGone):
@@ -45,9 +46,9 @@ func (p *pass) render(ctx context.Context, revision record.Revision) (*manifests
 		return nil, nil
 	case err != nil:
 		return nil, err
-	case refusal != nil:
-		p.observed.Facts.Rendered[id] = action.Rendering{Refusal: &inventory.Refusal{
-			Reason: refusal.Reason, Message: fmt.Sprintf("version %s: %s", revision.Version, refusal.Message),
+	case obstacle != nil:
+		p.observed.Facts.Rendered[id] = action.Rendering{Obstacle: &conditions.Obstacle{
+			Reason: obstacle.Reason, Message: fmt.Sprintf("version %s: %s", revision.Version, obstacle.Message),
 		}}
 		return nil, nil
 	}
@@ -77,7 +78,7 @@ func (p *pass) request(revision record.Revision, entry inventory.Object, live *i
 	rendered := p.manifests[revision.ID()]
 	manifest := rendered.objects[entry.Key()]
 	if manifest == nil {
-		return apply.Request{}, &inventory.Refusal{Reason: v1alpha1.ReasonRenderFailed, Message: fmt.Sprintf(
+		return apply.Request{}, &conditions.Obstacle{Reason: v1alpha1.ReasonRenderFailed, Message: fmt.Sprintf(
 			"version %s no longer renders %s, because the scope of its kind has changed; change the version or the values", revision.Version, entry.Ref)}
 	}
 	ownership := inventory.Ownership{Owner: p.owner, Adopt: p.observed.Class != nil && p.observed.Class.Spec.Adopt}

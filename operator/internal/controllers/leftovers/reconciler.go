@@ -21,6 +21,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/model/namespaces"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 	"github.com/stagger-operator/stagger/operator/internal/state"
 )
@@ -37,7 +38,7 @@ type Reconciler struct {
 	Namespaces state.Namespaces
 
 	// rechecks paces the looks into a namespace that is kept, because no watch shows it being emptied.
-	rechecks queue.PerKey[queue.Backoff]
+	rechecks queue.PerKey[timing.Retry]
 }
 
 // Reconcile makes one pass.
@@ -74,10 +75,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 	}
 	slowest := cleanup.Delay
 	if seen.HasContext {
-		slowest = queue.SlowestRetry
+		slowest = queue.Refusals.Longest
 	}
 	// The first look comes soon, because the garbage collector may still be at the old controller's objects.
-	r.Queue.WakeAt(key, r.rechecks.Of(key).Next(now, time.Second, slowest), queue.PriorityNormal)
+	r.Queue.WakeAt(key, r.rechecks.Of(key).Next(now, timing.Backoff{First: time.Second, Longest: slowest}), queue.PriorityNormal)
 	return r.annotate(ctx, live, namespaces.KeptAnnotation, keep)
 }
 

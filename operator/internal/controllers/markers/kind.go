@@ -23,6 +23,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/kube/kinds"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 )
 
 // markedKind carries one kind of one namespace towards its goal, over as many passes as that takes.
@@ -38,7 +39,7 @@ type markedKind struct {
 	// kindErr is why the kind cannot be watched, and failures why objects cannot be patched, by name.
 	kindErr  error
 	failures map[string]markFailure
-	retry    queue.Backoff
+	retry    timing.Retry
 	limiters map[string]*rate.Limiter
 	// faults counts the passing errors in a row of each object's patch.
 	faults map[string]int
@@ -84,9 +85,9 @@ func (k *markedKind) advance(ctx context.Context, now time.Time) (restored bool)
 	}
 	switch failing := k.kindErr != nil || len(k.failures) > 0; {
 	case failing && k.retry.Due.IsZero():
-		k.retry.Next(now, queue.FirstRetry, queue.SlowestRetry)
+		k.retry.Next(now, queue.Refusals)
 	case !failing && k.settled && !now.Before(k.calmAt):
-		k.retry = queue.Backoff{}
+		k.retry = timing.Retry{}
 	}
 	if slices.ContainsFunc(slices.Collect(maps.Values(k.failures)), func(f markFailure) bool { return errors.Is(f.err, errMarkerConflict) }) {
 		k.conflict, k.calmAt = k.trouble(), k.retry.Due.Add(queue.FirstRetry)
@@ -99,7 +100,7 @@ func (k *markedKind) advance(ctx context.Context, now time.Time) (restored bool)
 // takeUp starts afresh on a new goal, and on what failed once its time has come.
 func (k *markedKind) takeUp(now time.Time) {
 	if id := k.goal.ID(); id != k.goalID {
-		k.goalID, k.limiters, k.retry = id, map[string]*rate.Limiter{}, queue.Backoff{}
+		k.goalID, k.limiters, k.retry = id, map[string]*rate.Limiter{}, timing.Retry{}
 		k.faults, k.calmAt = map[string]int{}, time.Time{}
 	} else if k.retry.IsDue(now) {
 		k.retry.Due = time.Time{}

@@ -25,6 +25,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 	"github.com/stagger-operator/stagger/operator/internal/state"
 )
 
@@ -81,7 +82,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 			after.Marks = append(after.Marks, goal.Stale...)
 		}
 		after.Problems = append(after.Problems, kind.problems(before.Problems)...)
-		wake = queue.Earliest(wake, goal.Next, kind.retry.Due, kind.calmAt)
+		wake = timing.Earliest(wake, goal.Next, kind.retry.Due, kind.calmAt)
 	}
 	r.Queue.WakeAt(key, wake, queue.PriorityNormal)
 	if ctx.Err() != nil {

@@ -20,6 +20,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 	"github.com/stagger-operator/stagger/operator/internal/source"
 	"github.com/stagger-operator/stagger/operator/internal/state"
 	"github.com/stagger-operator/stagger/pkg/channel"
@@ -73,7 +74,7 @@ type sourceMemory struct {
 	failed     map[string]bool
 	listFailed bool
 	nextList   time.Time
-	retry      queue.Backoff
+	retry      timing.Retry
 }
 
 // pass is one pass over one class's source.
@@ -163,7 +164,7 @@ func (p *pass) listIfDue(ctx context.Context) bool {
 
 func (p *pass) fail(err error) {
 	p.catalog.Error, p.catalog.Unverified = err.Error(), isUnverified(err)
-	p.memory.nextList = p.memory.retry.Next(p.Clock.Now(), min(firstSourceRetry, p.interval()), p.interval())
+	p.memory.nextList = p.memory.retry.Next(p.Clock.Now(), timing.Backoff{First: firstSourceRetry, Longest: p.interval()})
 }
 
 func (p *pass) list(ctx context.Context) (source.Listing, error) {
@@ -212,7 +213,7 @@ func (p *pass) fetchAll(ctx context.Context, asked *state.WantedVersions, listed
 	maps.DeleteFunc(p.memory.unconfirmed, func(version string, _ bool) bool { return !slices.Contains(wanted, version) })
 	maps.DeleteFunc(p.memory.fetchedAt, func(version, _ string) bool { return !slices.Contains(wanted, version) })
 	if p.catalog.Error == "" {
-		p.memory.retry = queue.Backoff{}
+		p.memory.retry = timing.Retry{}
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/namespaces"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -47,7 +48,7 @@ type (
 	// ReadPods fills Facts.Pods.
 	ReadPods struct {
 		base
-		Workloads []Workload
+		Workloads []inventory.Workload
 	}
 	// ReadFinalizing fills Facts.Finalizing. It has Resources only where no Kinds are known.
 	ReadFinalizing struct {
@@ -195,35 +196,29 @@ type Item struct {
 	Repair *repair.Repair
 }
 
-// Outcome is what came of applying one object: a fingerprint, or a refusal.
-type Outcome struct {
+// Result is what came of applying one object: a fingerprint, or a refusal.
+type Result struct {
 	Fingerprint string
 	Borrowed    bool
-	Refusal     *inventory.Refusal
+	Obstacle    *conditions.Obstacle
 }
 
-// WithApplied gives the objects with the outcomes entered.
-func WithApplied(objects []inventory.Object, outcomes map[inventory.Key]Outcome) []inventory.Object {
+// WithApplied gives the objects with the results entered.
+func WithApplied(objects []inventory.Object, results map[inventory.Key]Result) []inventory.Object {
 	objects = record.CloneObjects(objects)
 	for i := range objects {
 		object := &objects[i]
-		outcome, tried := outcomes[object.Key()]
+		result, tried := results[object.Key()]
 		if !tried {
 			continue
 		}
-		if object.Refused = outcome.Refusal; object.Refused != nil {
+		if object.Refused = result.Obstacle; object.Refused != nil {
 			continue
 		}
-		object.Fingerprint, object.Borrowed, object.Applied = outcome.Fingerprint, outcome.Borrowed, !outcome.Borrowed
+		object.Fingerprint, object.Borrowed, object.Applied = result.Fingerprint, result.Borrowed, !result.Borrowed
 		if object.Workload != nil {
 			object.Workload.Restart = false
 		}
 	}
 	return objects
-}
-
-// Workload is a recorded workload as the planner saw it. Live is nil if it is not known to exist.
-type Workload struct {
-	inventory.Object
-	Live *inventory.Live
 }

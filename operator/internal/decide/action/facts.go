@@ -5,6 +5,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 )
@@ -14,7 +15,7 @@ import (
 type Facts struct {
 	// Rendered and Checked are keyed by the revision's id. A check that passed leaves nil.
 	Rendered map[string]Rendering
-	Checked  map[string]*inventory.Refusal
+	Checked  map[string]*conditions.Obstacle
 	// Found has objects read from the API server, with nil for one that does not exist.
 	Found map[inventory.Key]*inventory.Live
 	// Inspected tells whether applying a workload would change its pods.
@@ -53,7 +54,7 @@ type Facts struct {
 func NewFacts() Facts {
 	return Facts{
 		Rendered:   map[string]Rendering{},
-		Checked:    map[string]*inventory.Refusal{},
+		Checked:    map[string]*conditions.Obstacle{},
 		Found:      map[inventory.Key]*inventory.Live{},
 		Inspected:  map[inventory.Key]bool{},
 		Diagnosed:  map[inventory.Key]*inventory.Interference{},
@@ -75,7 +76,7 @@ type Rendering struct {
 	Requests inventory.Requests
 	// ServedWebhook names a webhook that its pods serve, if there is one.
 	ServedWebhook string
-	Refusal       *inventory.Refusal
+	Obstacle      *conditions.Obstacle
 	// Unavailable is true if the stored package or settings are gone, which the class mends.
 	Unavailable bool
 }

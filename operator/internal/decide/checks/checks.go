@@ -9,6 +9,7 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 )
 
 // Soak is the time that a revision has to last.
@@ -52,16 +53,9 @@ func (r Results) Statuses() (statuses []v1alpha1.CheckStatus) {
 // Wake gives the earliest time at which a result may change by itself, or zero.
 func (r Results) Wake() (wake time.Time) {
 	for _, one := range r {
-		wake = earliest(wake, one.Wake)
+		wake = timing.Earliest(wake, one.Wake)
 	}
 	return wake
-}
-
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
-		return b
-	}
-	return a
 }
 
 // TimeToCure is how long the earlier revision gets to cure what a check has found. A query also needs

@@ -11,6 +11,7 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 )
 
 const (
@@ -81,7 +82,7 @@ func countObjects(objects []*Object, baseline record.Baseline, grace time.Durati
 		}
 		switch end := began.Add(grace); {
 		case now.Before(end) && (object.Since.Before(soak.End) || object.AtFirstList):
-			counts.inGrace, counts.wake = append(counts.inGrace, name), earliest(counts.wake, end)
+			counts.inGrace, counts.wake = append(counts.inGrace, name), timing.Earliest(counts.wake, end)
 		case now.Before(end):
 		case regressed:
 			counts.broken, counts.culprits.Ready = append(counts.broken, name+" (no longer ready)"), append(counts.culprits.Ready, object.fingerprints()...)

@@ -12,7 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 	"github.com/stagger-operator/stagger/pkg/window"
 )
 
@@ -36,28 +38,22 @@ type Input struct {
 	selectors map[*metav1.LabelSelector]labels.Selector
 }
 
-// Cause says why something is held back. Its message does not change as time passes.
-type Cause struct {
-	Reason, Message string
-	ByAdmin         bool
-}
-
 // Verdict is the decision at one instant. Where the admin and the tenant both give a cause, it
 // holds the admin's.
 type Verdict struct {
 	// Stop is set if a pause or a closed window stops the controller.
-	Stop *Cause
+	Stop *conditions.Obstacle
 	// Suspend is set if a suspend annotation is in force. Stop still applies.
-	Suspend *Cause
+	Suspend *conditions.Obstacle
 	// BrokenWindow is set if a window is unreadable or a referenced one is missing. Nobody then knows
 	// whether the controller may run, so a stopped one stays stopped, and a running one stops only for Stop.
-	BrokenWindow *Cause
+	BrokenWindow *conditions.Obstacle
 	// ImposedUpgradesClosed and OwnUpgradesClosed are set while the admin's and the tenant's windows
 	// forbid upgrades.
-	ImposedUpgradesClosed, OwnUpgradesClosed *Cause
+	ImposedUpgradesClosed, OwnUpgradesClosed *conditions.Obstacle
 	// Problem is an object window that cannot be honoured, or a window past the limit. It stalls the
 	// Context and changes nothing else.
-	Problem *Cause
+	Problem *conditions.Obstacle
 	// Restrictions are all the pauses, suspensions and closed windows in force, ready for status.
 	Restrictions []v1alpha1.Restriction
 	// Ignored are the tenant's settings that have no effect, ready for status.
@@ -138,7 +134,7 @@ func (e *evaluation) setTransition(at time.Time, what v1alpha1.TransitionType) {
 
 // stop picks the cause to report when several stop the controller. The admin's come first, because
 // the tenant cannot remove them.
-func (e *evaluation) stop(pauses pauseList, imposed, own windowSet) *Cause {
+func (e *evaluation) stop(pauses pauseList, imposed, own windowSet) *conditions.Obstacle {
 	pause := pauses.cause()
 	if pause != nil && pause.ByAdmin {
 		return pause
@@ -158,7 +154,7 @@ func (e *evaluation) nextStopChange(pauses pauseList, sets ...windowSet) time.Ti
 	return e.nextChange(end, sets...)
 }
 
-func (e *evaluation) wakeAt(t time.Time) { e.verdict.Wake = earliest(e.verdict.Wake, t) }
+func (e *evaluation) wakeAt(t time.Time) { e.verdict.Wake = timing.Earliest(e.verdict.Wake, t) }
 
 func (e *evaluation) note(format string, args ...any) {
 	e.verdict.Notes = append(e.verdict.Notes, fmt.Sprintf(format, args...))
@@ -170,12 +166,4 @@ func (in *Input) tenantMay(p v1alpha1.Permission) bool {
 
 func (in *Input) namespaceIsTerminating() bool {
 	return in.Namespace != nil && in.Namespace.GetDeletionTimestamp() != nil
-}
-
-// earliest returns the earlier of two times, where the zero time means never.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/match"
 )
 
@@ -55,7 +56,7 @@ func input(tb testing.TB, scenario string) gate.Input {
 func summary(v gate.Verdict) (line, texts string) {
 	var parts []string
 	texts = strings.Join(v.Notes, "\n")
-	for i, c := range []*gate.Cause{v.Stop, v.Suspend, v.BrokenWindow, v.ImposedUpgradesClosed, v.OwnUpgradesClosed, v.Problem} {
+	for i, c := range []*conditions.Obstacle{v.Stop, v.Suspend, v.BrokenWindow, v.ImposedUpgradesClosed, v.OwnUpgradesClosed, v.Problem} {
 		if c != nil {
 			parts = append(parts, []string{"stop", "suspend", "broken", "upgrades", "upgrades", "problem"}[i]+":"+c.Reason+map[bool]string{true: "!"}[c.ByAdmin])
 			texts += "\n" + c.Message

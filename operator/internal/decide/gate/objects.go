@@ -9,7 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/match"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 	"github.com/stagger-operator/stagger/pkg/window"
 )
 
@@ -80,10 +82,10 @@ func Holding(all []ObjectWindows, now time.Time) (selectors []Selector, next tim
 			selectors = append(selectors, w.Selectors...)
 		}
 		if w.RunUntil.After(now) {
-			next = earliest(next, w.RunUntil)
+			next = timing.Earliest(next, w.RunUntil)
 		}
 	}
-	return selectors, earliest(next, window.NextEdge(now, sets...))
+	return selectors, timing.Earliest(next, window.NextEdge(now, sets...))
 }
 
 // checkObjectWindows keeps what can be honoured of each window object, and reports the rest.
@@ -119,7 +121,7 @@ func (e *evaluation) checkObjectWindows(sources []*windowSource) {
 
 func (e *evaluation) refuse(s *windowSource, why string) {
 	if e.verdict.Problem == nil {
-		e.verdict.Problem = &Cause{
+		e.verdict.Problem = &conditions.Obstacle{
 			Reason:  v1alpha1.ReasonObjectWindowRefused,
 			Message: fmt.Sprintf("%s cannot hold its objects: %s", s, why),
 			ByAdmin: s.imposed,

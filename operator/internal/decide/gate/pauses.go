@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/pkg/suspend"
 )
 
@@ -20,11 +21,11 @@ type pause struct {
 	exactEnd time.Time
 }
 
-func (l pauseList) cause() *Cause {
+func (l pauseList) cause() *conditions.Obstacle {
 	if len(l) == 0 {
 		return nil
 	}
-	return &Cause{Reason: l[0].conditionReason, Message: l[0].Message, ByAdmin: l[0].ByAdmin}
+	return &conditions.Obstacle{Reason: l[0].conditionReason, Message: l[0].Message, ByAdmin: l[0].ByAdmin}
 }
 
 func (l pauseList) restrictions() (all []v1alpha1.Restriction) {

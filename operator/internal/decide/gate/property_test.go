@@ -11,6 +11,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 )
 
 // Every time in a random scenario is a multiple of this.
@@ -103,7 +104,7 @@ func TestTenantsCannotGetPastTheAdmin(t *testing.T) {
 		delete(adminOnly.Context.Annotations, v1alpha1.PauseAnnotation)
 		delete(adminOnly.Context.Annotations, v1alpha1.SuspendAnnotation)
 		got, want := gate.Evaluate(in, now), gate.Evaluate(adminOnly, now)
-		for _, pair := range [][2]*gate.Cause{{got.Stop, want.Stop}, {got.Suspend, want.Suspend}, {got.BrokenWindow, want.BrokenWindow}, {got.ImposedUpgradesClosed, want.ImposedUpgradesClosed}} {
+		for _, pair := range [][2]*conditions.Obstacle{{got.Stop, want.Stop}, {got.Suspend, want.Suspend}, {got.BrokenWindow, want.BrokenWindow}, {got.ImposedUpgradesClosed, want.ImposedUpgradesClosed}} {
 			if pair[1] != nil && !reflect.DeepEqual(pair[0], pair[1]) {
 				t.Errorf("the tenant turned %+v into %+v", pair[1], pair[0])
 			}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 )
 
 // Plugins that were released before status.restrictions and status.ignored existed parse these
@@ -34,7 +35,7 @@ func TestMessagesThatReleasedPluginsParseKeepTheirWording(t *testing.T) {
 	} {
 		v := gate.Evaluate(input(t, scenario), now)
 		got := v.Notes
-		for _, cause := range []*gate.Cause{v.Stop, v.Suspend} {
+		for _, cause := range []*conditions.Obstacle{v.Stop, v.Suspend} {
 			if cause != nil {
 				got = append(got, cause.Message)
 			}

@@ -10,7 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/match"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 	"github.com/stagger-operator/stagger/pkg/window"
 )
 
@@ -120,12 +122,12 @@ func andMore(n int) string {
 
 // brokenWindow returns the first window that cannot be read, or else the first reference to a
 // window that does not exist.
-func (e *evaluation) brokenWindow(sources []*windowSource) *Cause {
+func (e *evaluation) brokenWindow(sources []*windowSource) *conditions.Obstacle {
 	// References are checked first so that status says they are ignored, whatever else is wrong.
 	broken := e.brokenReference()
 	for _, s := range sources {
 		if s.err != nil {
-			return &Cause{
+			return &conditions.Obstacle{
 				Reason:  v1alpha1.ReasonInvalidWindow,
 				Message: fmt.Sprintf("the controller stays as it is until a window of %s is corrected: %v", s, s.err),
 				ByAdmin: s.imposed,
@@ -135,20 +137,20 @@ func (e *evaluation) brokenWindow(sources []*windowSource) *Cause {
 	return broken
 }
 
-func (e *evaluation) brokenReference() *Cause {
+func (e *evaluation) brokenReference() *conditions.Obstacle {
 	refs := e.Context.Spec.WindowRefs
 	if len(refs) == 0 || !e.takesEffect(field("spec.windowRefs"), v1alpha1.PermissionSchedule) {
 		return nil
 	}
 	for i, ref := range refs {
 		if _, err := match.Selector(ref.Selector); err != nil {
-			return &Cause{
+			return &conditions.Obstacle{
 				Reason:  v1alpha1.ReasonInvalidWindow,
 				Message: fmt.Sprintf("the controller stays as it is until spec.windowRefs[%d] is corrected: %v", i, err),
 			}
 		}
 		if ref.Selector == nil && !e.exists(ref) {
-			return &Cause{
+			return &conditions.Obstacle{
 				Reason: v1alpha1.ReasonWindowNotFound,
 				Message: fmt.Sprintf("%s %s does not exist, so the controller stays as it is: create it, or remove spec.windowRefs[%d]",
 					cmp.Or(ref.Kind, v1alpha1.KindReconcileWindow), quote(ref.Name), i),
@@ -208,7 +210,7 @@ func (e *evaluation) listWindows(sources []*windowSource) {
 				if !activity.Next.IsZero() {
 					listed.NextChange = &metav1.Time{Time: activity.Next}
 				}
-				e.wakeAt(earliest(activity.Next, activity.Recheck))
+				e.wakeAt(timing.Earliest(activity.Next, activity.Recheck))
 			}
 			e.verdict.Windows = append(e.verdict.Windows, listed)
 		}

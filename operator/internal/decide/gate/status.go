@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 )
 
 // setting is something that a tenant has set.
@@ -50,7 +51,7 @@ func statusTime(t time.Time) *metav1.Time {
 	if t.IsZero() {
 		return nil
 	}
-	return &metav1.Time{Time: earliest(t.Add(time.Second-1).Truncate(time.Second).UTC(), lastTime)}
+	return &metav1.Time{Time: timing.Earliest(t.Add(time.Second-1).Truncate(time.Second).UTC(), lastTime)}
 }
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

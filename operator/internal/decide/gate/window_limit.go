@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 )
 
 // MaxWindowObjects is how many ReconcileWindows of a namespace are read. A schema cannot bound their
@@ -35,7 +36,7 @@ func NotRead(name string) string {
 }
 
 // applyWindowLimit keeps only the windows that are read. If there were more, it returns the problem.
-func (e *evaluation) applyWindowLimit() *Cause {
+func (e *evaluation) applyWindowLimit() *conditions.Obstacle {
 	if len(e.Windows) <= MaxWindowObjects {
 		return nil
 	}
@@ -48,7 +49,7 @@ func (e *evaluation) applyWindowLimit() *Cause {
 		if len(e.Windows) < MaxWindowObjects {
 			e.Windows = append(e.Windows, *w)
 		} else if e.tenantMay(v1alpha1.PermissionSchedule) && !e.namespaceIsTerminating() {
-			return &Cause{Reason: v1alpha1.ReasonTooManyWindows, Message: NotRead(w.Name)}
+			return &conditions.Obstacle{Reason: v1alpha1.ReasonTooManyWindows, Message: NotRead(w.Name)}
 		}
 	}
 	return nil

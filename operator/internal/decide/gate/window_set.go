@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 	"github.com/stagger-operator/stagger/pkg/window"
 )
 
@@ -23,7 +25,7 @@ type windowSet struct {
 	blocks  string
 
 	// closed is nil while the set is open. Otherwise restrictions lists the windows that close it.
-	closed       *Cause
+	closed       *conditions.Obstacle
 	restrictions []v1alpha1.Restriction
 }
 
@@ -104,7 +106,7 @@ func (e *evaluation) open(t time.Time, sets ...windowSet) bool {
 // If it finds nothing, nextChange returns zero and schedules a wake-up to search further.
 func (e *evaluation) nextChange(from time.Time, sets ...windowSet) time.Time {
 	state := window.Evaluate(from, e.setsAt(from, sets)...)
-	if known := earliest(state.Next, state.Recheck); from.Before(e.runUntil) && (known.IsZero() || !known.Before(e.runUntil)) {
+	if known := timing.Earliest(state.Next, state.Recheck); from.Before(e.runUntil) && (known.IsZero() || !known.Before(e.runUntil)) {
 		if e.open(e.runUntil, sets...) != state.Open {
 			return e.runUntil
 		}
@@ -115,7 +117,7 @@ func (e *evaluation) nextChange(from time.Time, sets ...windowSet) time.Time {
 }
 
 // whyClosed returns the cause for a condition and the entries for status, or nothing for an open set.
-func (e *evaluation) whyClosed(s windowSet) (*Cause, []v1alpha1.Restriction) {
+func (e *evaluation) whyClosed(s windowSet) (*conditions.Obstacle, []v1alpha1.Restriction) {
 	inForce := e.setsAt(e.now, []windowSet{s})
 	closing := inForce[0].Closing(e.now)
 	for _, set := range inForce[1:] {
@@ -138,7 +140,7 @@ func (e *evaluation) whyClosed(s windowSet) (*Cause, []v1alpha1.Restriction) {
 	for _, w := range closing {
 		isClosing[w.Spec()] = true
 	}
-	var cause *Cause
+	var cause *conditions.Obstacle
 	var restrictions []v1alpha1.Restriction
 	for _, src := range s.sources {
 		for _, w := range src.valid {
@@ -150,7 +152,7 @@ func (e *evaluation) whyClosed(s windowSet) (*Cause, []v1alpha1.Restriction) {
 				start = fmt.Sprintf("%s by the deny window %s of %s", effect, label(w.Spec()), src)
 			}
 			if cause == nil {
-				cause = &Cause{Reason: reason, Message: start + andMore(len(closing)-1) + end, ByAdmin: s.imposed}
+				cause = &conditions.Obstacle{Reason: reason, Message: start + andMore(len(closing)-1) + end, ByAdmin: s.imposed}
 			}
 			restrictions = append(restrictions, v1alpha1.Restriction{
 				Type: restriction, SetOn: v1alpha1.RestrictionOrigin(src.origin), Reason: shorten(w.Spec().Description),

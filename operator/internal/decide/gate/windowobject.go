@@ -10,6 +10,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/match"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 	"github.com/stagger-operator/stagger/pkg/window"
 )
 
@@ -156,7 +157,7 @@ func Describe(w *WindowObject, now time.Time) Description {
 		Err:        w.specErr,
 		Active:     state.Open && len(asAllows) > 0,
 		NextChange: state.Next,
-		Wake:       earliest(state.Next, state.Recheck),
+		Wake:       timing.Earliest(state.Next, state.Recheck),
 	}
 	if w.specErr != nil {
 		return description
@@ -170,6 +171,6 @@ func Describe(w *WindowObject, now time.Time) Description {
 	}
 	// Warnings change when a window that happens once begins or ends.
 	once := slices.DeleteFunc(slices.Clone(d.valid), func(w *window.Window) bool { return w.Spec().Schedule != "" })
-	description.Wake = earliest(description.Wake, window.NextEdge(now, once))
+	description.Wake = timing.Earliest(description.Wake, window.NextEdge(now, once))
 	return description
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 )
 
 // Input is all that a decision rests on.
@@ -88,9 +89,7 @@ func (d *decider) reached(at time.Time) bool {
 	if !d.now.Before(at) {
 		return true
 	}
-	if d.wake.IsZero() || at.Before(d.wake) {
-		d.wake = at
-	}
+	d.wake = timing.Earliest(d.wake, at)
 	return false
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 )
 
 const (
@@ -94,7 +95,7 @@ func (d *decider) takeResults() {
 			r.Test, r.TestError = result.Test, result.Error
 		}
 		if r.Error = result.Error; r.Error != "" {
-			r.FailingSince, r.Backoff = cmp.Or(r.FailingSince, d.now), min(max(firstBackoff, 2*r.Backoff), slowestBackoff)
+			r.FailingSince, r.Backoff = cmp.Or(r.FailingSince, d.now), timing.Backoff{First: firstBackoff, Longest: slowestBackoff}.After(r.Backoff)
 			r.NextAttempt, r.RetryAfter = d.now.Add(r.Backoff), time.Time{}
 			if result.RetryAfter > 0 {
 				r.RetryAfter = d.now.Add(min(result.RetryAfter, GiveUpAfter))

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
-	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
@@ -26,7 +26,7 @@ func (p *planner) judgeAttempt(findings) findings {
 		return back
 	}
 	if p.Asleep() {
-		return p.failOnRefusal()
+		return p.failOnObstacle()
 	}
 	if pod, crashed := p.crashedPod(); crashed {
 		return p.fail(fmt.Sprintf("pod %s/%s crashed during its soak", pod.Workload.Namespace, pod.Name), true)
@@ -48,8 +48,8 @@ func (p *planner) judgeAttempt(findings) findings {
 
 // awaitReady lets the progress deadline run.
 func (p *planner) awaitReady(h situation.Health) findings {
-	attempt, refusal := p.Attempt(), p.standingRefusal()
-	if failed := p.failOnRefusal(); failed.acts() {
+	attempt, obstacle := p.Attempt(), p.standingObstacle()
+	if failed := p.failOnObstacle(); failed.acts() {
 		return failed
 	}
 	if attempt.State == record.Soaking {
@@ -67,7 +67,7 @@ func (p *planner) awaitReady(h situation.Health) findings {
 	limit := policy.Deadline(p.Class)
 	wasDown := attempt.Timer.Since.Before(p.LeadingSince) && attempt.Timer.Elapsed(p.LeadingSince) > limit/2
 	inLine := p.QueuedToStart && attempt.Timer.Elapsed(p.Now) > limit/2
-	if (wasDown || inLine) && !h.Started && refusal == nil {
+	if (wasDown || inLine) && !h.Started && obstacle == nil {
 		return p.save(nil, func(next *record.Context) { next.Attempt.Timer = record.Stopwatch{}.Started(p.Now) })
 	}
 	if deadline := attempt.Timer.Reaches(limit); p.Now.Before(deadline) {
@@ -83,12 +83,12 @@ func (p *planner) awaitReady(h situation.Health) findings {
 }
 
 // failOnRefusal goes back from a revision of which the API server has refused an object.
-func (p *planner) failOnRefusal() findings {
-	attempt, refusal := p.Attempt(), p.standingRefusal()
-	if refusal == nil || attempt.State != record.Starting || attempt.Cause == record.CauseRollback || p.Record.LastKnownGood == nil {
+func (p *planner) failOnObstacle() findings {
+	attempt, obstacle := p.Attempt(), p.standingObstacle()
+	if obstacle == nil || attempt.State != record.Starting || attempt.Cause == record.CauseRollback || p.Record.LastKnownGood == nil {
 		return findings{}
 	}
-	return p.fail(refusal.Message, false)
+	return p.fail(obstacle.Message, false)
 }
 
 func (p *planner) becomeUnready(attempt *record.Attempt, soaked time.Duration) {
@@ -122,7 +122,7 @@ func releaseSlot(next *record.Context) {
 }
 
 // standingRefusal gives the first refusal of an object of the record's revision.
-func (p *planner) standingRefusal() *inventory.Refusal {
+func (p *planner) standingObstacle() *conditions.Obstacle {
 	for _, object := range p.Record.Objects {
 		if object.Refused != nil && !object.Prune {
 			return object.Refused

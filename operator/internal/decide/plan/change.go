@@ -32,10 +32,10 @@ func (p *planner) changeRevision(findings) (found findings) {
 			return one
 		}
 		one.unreleased = p.isUnreleased(o)
-		if one.pending.Stalls && o.Cause == record.CauseClass {
+		if one.pending.Stalls() && o.Cause == record.CauseClass {
 			one.blocked = map[string]string{p.subjectOf(o.Revision): one.pending.Message}
 		}
-		if found = found.and(one); !one.pending.Stalls && o.Cause != record.CauseTenant {
+		if found = found.and(one); !one.pending.Stalls() && o.Cause != record.CauseTenant {
 			break
 		}
 	}
@@ -76,8 +76,8 @@ func (p *planner) consider(o situation.Option) findings {
 	case rendering.Unavailable:
 		return findings{needs: []string{o.Revision.Version}, wake: p.Now.Add(unavailableRetry), pending: conditions.Waiting(
 			v1alpha1.ReasonWaitingForClass, fmt.Sprintf("waiting for class %s to store version %s again", p.Class.Name, o.Revision.Version))}
-	case rendering.Refusal != nil:
-		return findings{pending: stallOf(rendering.Refusal)}
+	case rendering.Obstacle != nil:
+		return findings{pending: rendering.Obstacle}
 	}
 	if wait := p.awaitNewSecrets(rendering.Objects); wait.acts() || wait.pending != nil {
 		return wait
@@ -91,7 +91,7 @@ func (p *planner) consider(o situation.Option) findings {
 		return p.take(o, rendering, record.Attempt{})
 	}
 	if known := p.Record.Refusals[id]; known != nil {
-		return p.recheckRefusal(o.Revision, objects, known)
+		return p.recheckObstacle(o.Revision, objects, known)
 	}
 	slot, wait := p.admit(o)
 	if wait.pending != nil {
@@ -101,12 +101,12 @@ func (p *planner) consider(o situation.Option) findings {
 	if wait.acts() || wait.pending != nil {
 		return wait
 	}
-	refusal, checked := p.Facts.Checked[id]
+	obstacle, checked := p.Facts.Checked[id]
 	switch {
 	case !checked:
 		return p.check(o.Revision, objects)
-	case refusal != nil:
-		return p.saveRefusal(id, refusal)
+	case obstacle != nil:
+		return p.saveObstacle(id, obstacle)
 	case p.Record.SettingsUnknown:
 		return p.takeOverUnknown(o, rendering, record.Attempt{Slot: slot, Baseline: baseline})
 	}
@@ -165,29 +165,29 @@ func (p *planner) isAcceptedAlready(object inventory.Object) bool {
 }
 
 // recheckRefusal keeps a refused revision from being tried on every pass, and from asking for a slot.
-func (p *planner) recheckRefusal(revision record.Revision, objects []inventory.Object, known *inventory.Refusal) findings {
+func (p *planner) recheckObstacle(revision record.Revision, objects []inventory.Object, known *conditions.Obstacle) findings {
 	found, checked := p.Facts.Checked[revision.ID()]
 	switch {
 	case !checked && p.Retry:
 		return p.check(revision, objects)
 	case checked && (found == nil || *found != *known):
-		return p.saveRefusal(revision.ID(), found)
+		return p.saveObstacle(revision.ID(), found)
 	}
-	return retryOf(known).and(findings{pending: stallOf(known)})
+	return retryOf(known).and(findings{pending: known})
 }
 
-func (p *planner) saveRefusal(id string, refusal *inventory.Refusal) findings {
+func (p *planner) saveObstacle(id string, obstacle *conditions.Obstacle) findings {
 	return p.save(nil, func(next *record.Context) {
-		maps.DeleteFunc(next.Refusals, func(known string, _ *inventory.Refusal) bool {
+		maps.DeleteFunc(next.Refusals, func(known string, _ *conditions.Obstacle) bool {
 			return known == id || !slices.ContainsFunc(p.Choice.Options, func(o situation.Option) bool { return o.Revision.ID() == known })
 		})
-		if refusal == nil {
+		if obstacle == nil {
 			return
 		}
 		if next.Refusals == nil {
-			next.Refusals = map[string]*inventory.Refusal{}
+			next.Refusals = map[string]*conditions.Obstacle{}
 		}
-		next.Refusals[id] = refusal
+		next.Refusals[id] = obstacle
 	})
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
-	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -47,7 +46,7 @@ func (p *planner) converge(earlier findings) findings {
 	if p.Facts.Ending != "" {
 		found.activity = conditions.Waiting(v1alpha1.ReasonRetrying, p.Facts.Ending)
 	}
-	return found.and(p.stallOnRefusal()).and(p.start())
+	return found.and(p.stallOnObstacle()).and(p.start())
 }
 
 func (p *planner) awaitsClass(earlier findings) bool {
@@ -72,18 +71,18 @@ func (p *planner) renderCurrent(purpose string) (_ findings, ready bool) {
 	case rendering.Unavailable:
 		return findings{wake: p.Now.Add(unavailableRetry), activity: conditions.Waiting(v1alpha1.ReasonWaitingForClass,
 			fmt.Sprintf("%s waits for version %s to be stored again", purpose, p.Record.Revision.Version))}, false
-	case rendering.Refusal != nil:
-		return findings{stall: stallOf(rendering.Refusal)}, false
+	case rendering.Obstacle != nil:
+		return findings{stall: rendering.Obstacle}, false
 	}
 	return findings{}, true
 }
 
-func (p *planner) stallOnRefusal() findings {
-	refusal := p.standingRefusal()
-	if refusal == nil {
+func (p *planner) stallOnObstacle() findings {
+	obstacle := p.standingObstacle()
+	if obstacle == nil {
 		return findings{}
 	}
-	return retryOf(refusal).and(findings{stall: stallOf(refusal)})
+	return retryOf(obstacle).and(findings{stall: obstacle})
 }
 
 func (p *planner) apply(items []action.Item) findings {
@@ -93,11 +92,11 @@ func (p *planner) apply(items []action.Item) findings {
 		items = others
 	}
 	if len(items) == 0 {
-		return p.stallOnRefusal().and(p.start())
+		return p.stallOnObstacle().and(p.start())
 	}
 
 	var apply action.Apply
-	var created []situation.Workload
+	var created []inventory.Workload
 	for _, item := range items {
 		switch want := item.Object.Workload; {
 		case want == nil || p.RestartPending() || p.Asleep():
@@ -105,7 +104,7 @@ func (p *planner) apply(items []action.Item) findings {
 			item.Replicas = item.Live.Scale.Replicas // start sets them
 		case !item.Object.Applied && !p.WasStopped() && len(p.Pods) == 0 && item.Object.Refused == nil:
 			item.Replicas = want.Replicas
-			created = append(created, situation.Workload{Object: item.Object})
+			created = append(created, inventory.Workload{Object: item.Object})
 		}
 		apply.Items = append(apply.Items, item)
 	}

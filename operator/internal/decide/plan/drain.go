@@ -19,7 +19,7 @@ const drainRecheck = 30 * time.Second
 // drains is false too where no controller was ever started, since no finalizer can be its own.
 func (p *planner) drains() bool {
 	return p.Context.Spec.DeletionPolicy != v1alpha1.DeletionPolicyAbandon &&
-		(p.Record.ReadyVersion != "" || slices.ContainsFunc(p.Workloads, func(w situation.Workload) bool { return w.Applied }))
+		(p.Record.ReadyVersion != "" || slices.ContainsFunc(p.Workloads, func(w inventory.Workload) bool { return w.Applied }))
 }
 
 func (p *planner) controllerEndsWithNamespace() bool {

@@ -131,14 +131,14 @@ func (p *planner) repairDelay(key inventory.Key) (_ findings, delayed bool) {
 	if conflict == nil {
 		return findings{}, false
 	}
-	return findings{stall: stallOf(conflict), wake: until}, true
+	return findings{stall: conflict, wake: until}, true
 }
 
 // recentConflict keeps the Context stalled for a moment after each repair in a conflict, so that
 // status does not flicker while the other manager catches up.
 func (p *planner) recentConflict() findings {
 	if conflict, until := p.Repairs.Conflict(p.Now); conflict != nil {
-		return findings{stall: stallOf(conflict), wake: until}
+		return findings{stall: conflict, wake: until}
 	}
 	return findings{}
 }

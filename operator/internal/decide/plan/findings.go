@@ -11,6 +11,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/decide/sleep"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 )
 
 // findings is what a step returns: an action, or else what it has found out for status, for the
@@ -77,9 +78,7 @@ func (f findings) and(later findings) findings {
 		maps.Copy(blocked, f.blocked)
 		f.blocked = blocked
 	}
-	if !later.wake.IsZero() && (f.wake.IsZero() || later.wake.Before(f.wake)) {
-		f.wake = later.wake
-	}
+	f.wake = timing.Earliest(f.wake, later.wake)
 	// Only one object is watched, so anything else that is awaited needs the timer of refusals.
 	f.refused = f.refused || later.refused || (f.await != nil && later.await != nil)
 	f.await = cmp.Or(later.await, f.await)
@@ -87,13 +86,9 @@ func (f findings) and(later findings) findings {
 }
 
 // retryOf arranges for a refusal to be tried again when that could help.
-func retryOf(refusal *inventory.Refusal) findings {
-	if refusal.Obstacle.Name != "" {
-		return findings{await: &refusal.Obstacle}
+func retryOf(obstacle *conditions.Obstacle) findings {
+	if obstacle.Object.Name != "" {
+		return findings{await: new(inventory.Ref(obstacle.Object))}
 	}
 	return findings{refused: true}
-}
-
-func stallOf(refusal *inventory.Refusal) *conditions.Obstacle {
-	return conditions.Stall(refusal.Reason, refusal.Message)
 }

@@ -28,7 +28,7 @@ func TestEventsAreReadOnlyOnceKubernetesHasTriedToMakeThePod(t *testing.T) {
 			Namespace: &metav1.ObjectMeta{Name: "a"},
 			Record: &record.Context{
 				Revision: record.Revision{Version: "1.0.0", Digest: "d"}, ReadyVersion: "1.0.0",
-				Objects: []inventory.Object{{Ref: ref, Applied: true, Fingerprint: "f", Workload: &inventory.Workload{Replicas: 1}}},
+				Objects: []inventory.Object{{Ref: ref, Applied: true, Fingerprint: "f", Workload: &inventory.WorkloadSpec{Replicas: 1}}},
 			},
 			Live: map[inventory.Key]*inventory.Live{ref.Key(): {
 				Ref: ref, Owner: inventory.Owner{Class: "example", Namespace: "a"}, Managed: true, Fingerprint: "f",

@@ -38,9 +38,9 @@ func (p *planner) skipReason(found findings) string {
 		return "outside its upgrade window"
 	case found.behindOwnSwap && p.Attempt().Cause == record.CauseTenant:
 		return "busy with its own edit"
-	case found.stall != nil || (p.Record == nil && p.Choice.Obstacle != nil && p.Choice.Obstacle.Stalls):
+	case found.stall != nil || (p.Record == nil && p.Choice.Obstacle != nil && p.Choice.Obstacle.Stalls()):
 		return "stalled"
-	case p.Choice.EditPending && p.Choice.Request != p.Record.Request && found.pending != nil && found.pending.Stalls:
+	case p.Choice.EditPending && p.Choice.Request != p.Record.Request && found.pending != nil && found.pending.Stalls():
 		return "stalled on its own edit"
 	}
 	return ""

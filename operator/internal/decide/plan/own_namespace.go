@@ -81,7 +81,7 @@ func (p *planner) markNamespace(findings) findings {
 		mark.Event = &action.Event{Reason: action.EventAdopted, Message: "Adopted the namespace " + live.Name}
 		return do(mark)
 	case p.Stopped():
-	case !obstacle.Stalls:
+	case !obstacle.Stalls():
 		return findings{activity: obstacle}
 	default:
 		return findings{stall: obstacle, await: &inventory.Ref{APIVersion: "v1", Kind: inventory.Namespace.Kind, Name: live.Name}}

@@ -17,7 +17,7 @@ const pollInterval = time.Second
 
 // awaitNoPods takes workloads that are at zero to the point where a live read has shown that they
 // have no pod and cannot make one. Until then it gives an action, or an activity with the reason.
-func (p *planner) awaitNoPods(workloads []situation.Workload, reason string) (_ findings, gone bool) {
+func (p *planner) awaitNoPods(workloads []inventory.Workload, reason string) (_ findings, gone bool) {
 	for _, w := range workloads {
 		if w.Live != nil && !w.Live.Scale.Observed {
 			found := findings{activity: conditions.Waiting(reason, fmt.Sprintf("waiting for Kubernetes to scale %s to zero", w.Ref))}
@@ -31,11 +31,7 @@ func (p *planner) awaitNoPods(workloads []situation.Workload, reason string) (_ 
 		return found, false
 	}
 	if p.Facts.Pods == nil {
-		read := action.ReadPods{}
-		for _, w := range p.Workloads {
-			read.Workloads = append(read.Workloads, action.Workload(w))
-		}
-		return do(read), false
+		return do(action.ReadPods{Workloads: p.Workloads}), false
 	}
 	if found, gone := p.clearPods(*p.Facts.Pods, workloads, reason); !gone {
 		return found.and(wakeAt(p.Now.Add(pollInterval))), false
@@ -44,7 +40,7 @@ func (p *planner) awaitNoPods(workloads []situation.Workload, reason string) (_ 
 }
 
 // clearPods deals with what one view shows of the workloads' pods.
-func (p *planner) clearPods(view action.PodList, workloads []situation.Workload, reason string) (_ findings, gone bool) {
+func (p *planner) clearPods(view action.PodList, workloads []inventory.Workload, reason string) (_ findings, gone bool) {
 	pods := situation.PodsOf(view.Pods, workloads)
 	sets := slices.DeleteFunc(situation.ReplicaSetsOf(view.ReplicaSets, workloads), func(set *inventory.Live) bool { return set.Scale.Idle() })
 	if len(pods) == 0 && len(sets) == 0 {

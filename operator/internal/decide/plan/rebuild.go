@@ -20,7 +20,7 @@ func (p *planner) rebuildRecord(findings) findings {
 	// A tenant can label a workload in its own namespace as it likes. The version of such a one is
 	// believed only if status, which no tenant can write, agrees.
 	status := p.Context.Status
-	i := slices.IndexFunc(p.Workloads, func(w situation.Workload) bool {
+	i := slices.IndexFunc(p.Workloads, func(w inventory.Workload) bool {
 		return w.Live.Version != "" && (w.Namespace == p.ControllerNamespace || w.Live.Version == status.CurrentVersion)
 	})
 	if i < 0 {
@@ -86,7 +86,7 @@ func (p *planner) identifyRevision(findings) findings {
 			return do(action.Render{Revision: revision})
 		case rendering.Unavailable:
 			return wait.and(wakeAt(p.Now.Add(unavailableRetry)))
-		case rendering.Refusal != nil || p.hasWorkloadOutside(rendering):
+		case rendering.Obstacle != nil || p.hasWorkloadOutside(rendering):
 		case !compared:
 			return do(action.Compare{Revision: revision})
 		case matches:
@@ -149,7 +149,7 @@ func (p *planner) candidateSettings() (ids []string) {
 }
 
 func (p *planner) hasWorkloadOutside(rendering action.Rendering) bool {
-	return slices.ContainsFunc(p.Workloads, func(w situation.Workload) bool { return inventory.Index(rendering.Objects, w.Key()) < 0 })
+	return slices.ContainsFunc(p.Workloads, func(w inventory.Workload) bool { return inventory.Index(rendering.Objects, w.Key()) < 0 })
 }
 
 // recoverLastKnownGood completes the revision that status named, or gives nil if that cannot be done.

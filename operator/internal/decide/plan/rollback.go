@@ -92,7 +92,7 @@ func (p *planner) wayBack() (_ action.Rendering, render findings, whyNot string)
 	switch {
 	case !rendered:
 		return action.Rendering{}, do(action.Render{Revision: *good}), ""
-	case rendering.Unavailable || rendering.Refusal != nil:
+	case rendering.Unavailable || rendering.Obstacle != nil:
 		return action.Rendering{}, findings{}, fmt.Sprintf("it stays, because the stored copy of version %s cannot be used", good.Version)
 	}
 	return rendering, findings{}, ""

@@ -38,8 +38,8 @@ func (p *planner) fallAsleep(findings) findings {
 	if !p.SleepRule.Enabled() || p.Record == nil || p.Record.Sleep != nil || p.Stopped() || p.HandsOff() || p.Deleting {
 		return findings{}
 	}
-	if refusal := p.sleepRefusal(); refusal != nil {
-		return findings{awake: refusal}
+	if obstacle := p.sleepObstacle(); obstacle != nil {
+		return findings{awake: obstacle}
 	}
 	isNew, in := p.neverStarted(), p.sleepInput()
 	// The watch is kept whatever else keeps the controller awake, or it would be started again and again.
@@ -68,7 +68,7 @@ func (p *planner) fallAsleep(findings) findings {
 }
 
 // sleepRefusal says why the controller can never sleep as the class and the package are.
-func (p *planner) sleepRefusal() *conditions.Obstacle {
+func (p *planner) sleepObstacle() *conditions.Obstacle {
 	switch manages := situation.Manages(p.Class, p.Record); {
 	case p.Record.Rebuilding():
 		return conditions.Waiting(v1alpha1.ReasonAwake, "its record was lost, and is being rebuilt")
@@ -83,7 +83,7 @@ func (p *planner) sleepRefusal() *conditions.Obstacle {
 // neverStarted is true for a new Context until its first workload exists or it is woken.
 func (p *planner) neverStarted() bool {
 	return p.Record.ReadyVersion == "" && p.Record.LastWakeUp == nil && len(p.Pods) == 0 &&
-		!slices.ContainsFunc(p.Workloads, func(w situation.Workload) bool { return w.Applied || w.Live != nil })
+		!slices.ContainsFunc(p.Workloads, func(w inventory.Workload) bool { return w.Applied || w.Live != nil })
 }
 
 // unfinishedWork says what the controller must run for, apart from its objects.

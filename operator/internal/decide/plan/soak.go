@@ -123,7 +123,7 @@ func (p *planner) podsAreReady() bool {
 
 // eachWorkloadHas reports whether every workload that should have pods has one that matches and is not ending.
 func (p *planner) eachWorkloadHas(matches func(inventory.Pod) bool) bool {
-	return !slices.ContainsFunc(p.Workloads, func(w situation.Workload) bool {
+	return !slices.ContainsFunc(p.Workloads, func(w inventory.Workload) bool {
 		return !w.Prune && w.Workload.Replicas > 0 && !slices.ContainsFunc(p.Pods, func(pod inventory.Pod) bool {
 			return pod.Workload == w.Key() && !pod.Ending() && matches(pod)
 		})
@@ -143,7 +143,7 @@ func (p *planner) soakLostItsPods() bool {
 func (p *planner) restartSoak() findings {
 	// The revision is not to blame if somebody scaled or changed the workload, or Stagger restarts it.
 	lost := p.Attempt().PodsLost
-	if !slices.ContainsFunc(p.Workloads, func(w situation.Workload) bool {
+	if !slices.ContainsFunc(p.Workloads, func(w inventory.Workload) bool {
 		return w.AtZero() || w.Workload.Restart || w.Live.Fingerprint != w.Fingerprint
 	}) {
 		lost++

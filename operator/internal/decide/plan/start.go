@@ -6,7 +6,6 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
-	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -18,7 +17,7 @@ func (p *planner) start() findings {
 		return findings{}
 	}
 	var found findings
-	var idle []situation.Workload
+	var idle []inventory.Workload
 	for _, w := range p.Workloads {
 		if w.Live == nil || w.Prune || w.Live.Terminating || (w.Fingerprint == "" && p.Attempt().NotYetReady() && !p.Record.Rebuilding()) || p.LeftAtZero(w) {
 			continue
@@ -58,7 +57,7 @@ func (p *planner) start() findings {
 
 // replicasRepair is for a workload with the wrong replicas. It gives nil where Stagger itself had
 // it at zero, so that scaling it is a plain start.
-func (p *planner) replicasRepair(w situation.Workload) *repair.Repair {
+func (p *planner) replicasRepair(w inventory.Workload) *repair.Repair {
 	switch scale := w.Live.Scale; {
 	case w.AtZero() && (scale.ScaledBy == "" || p.WasStopped()):
 		return nil
@@ -70,7 +69,7 @@ func (p *planner) replicasRepair(w situation.Workload) *repair.Repair {
 }
 
 // clearToStart sees to what must be true before any of the workloads gets a pod.
-func (p *planner) clearToStart(workloads []situation.Workload) (_ findings, cleared bool) {
+func (p *planner) clearToStart(workloads []inventory.Workload) (_ findings, cleared bool) {
 	// A deletion may need the controller, and takes no other version for that.
 	if p.WasStopped() && p.OnExcludedVersion() && !p.Deleting {
 		return findings{stall: conditions.Stall(v1alpha1.ReasonVersionNotAllowed, fmt.Sprintf(

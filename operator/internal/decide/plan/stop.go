@@ -9,6 +9,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
@@ -30,7 +31,7 @@ func (p *planner) scaleDownToStop(findings) findings {
 // scaleDown scales the next of the workloads to zero. The event goes with the last. While somebody
 // keeps scaling a workload up again, it backs off and stalls.
 func (p *planner) scaleDown(event *action.Event) findings {
-	running := slices.DeleteFunc(slices.Clone(p.Workloads), situation.Workload.AtZero)
+	running := slices.DeleteFunc(slices.Clone(p.Workloads), inventory.Workload.AtZero)
 	if len(running) == 0 {
 		return findings{}
 	}
@@ -49,7 +50,7 @@ func (p *planner) scaleDown(event *action.Event) findings {
 }
 
 func (p *planner) allAtZero() bool {
-	return !slices.ContainsFunc(p.Workloads, func(w situation.Workload) bool { return !w.AtZero() })
+	return !slices.ContainsFunc(p.Workloads, func(w inventory.Workload) bool { return !w.AtZero() })
 }
 
 // endPods scales every workload to zero for a swap or a deletion, and waits until no pod is left.

@@ -58,8 +58,8 @@ func (p *planner) whyWake(in sleep.Input) *record.WakeUp {
 	if !p.SleepRule.Enabled() {
 		return in.WakeUp(v1alpha1.WakeCannotSleep, "the class no longer lets it sleep")
 	}
-	if refusal := p.sleepRefusal(); refusal != nil {
-		return in.WakeUp(v1alpha1.WakeCannotSleep, refusal.Message)
+	if obstacle := p.sleepObstacle(); obstacle != nil {
+		return in.WakeUp(v1alpha1.WakeCannotSleep, obstacle.Message)
 	}
 	var changed *record.WakeUp
 	if why := in.Unwatchable(); why != "" {

@@ -121,7 +121,7 @@ func (w *world) gather(t *tenant, step action.Action, facts *action.Facts) bool 
 	switch a := step.(type) {
 	case action.Render:
 		facts.Rendered[a.Revision.ID()] = action.Rendering{Objects: []inventory.Object{
-			{Ref: t.ref(), Hash: a.Revision.ID(), Workload: &inventory.Workload{Replicas: 1, PodHash: a.Revision.ID()}},
+			{Ref: t.ref(), Hash: a.Revision.ID(), Workload: &inventory.WorkloadSpec{Replicas: 1, PodHash: a.Revision.ID()}},
 		}}
 	case action.Check:
 		facts.Checked[a.Revision.ID()] = nil
@@ -194,7 +194,7 @@ func (w *world) apply(t *tenant, item action.Item, observed *situation.Observed)
 	// The crash may also come between the apply and its record.
 	if w.random.IntN(20) > 0 {
 		t.record = t.record.Clone()
-		t.record.Objects = action.WithApplied(t.record.Objects, map[inventory.Key]action.Outcome{t.ref().Key(): {Fingerprint: t.workload.Fingerprint}})
+		t.record.Objects = action.WithApplied(t.record.Objects, map[inventory.Key]action.Result{t.ref().Key(): {Fingerprint: t.workload.Fingerprint}})
 	}
 }
 

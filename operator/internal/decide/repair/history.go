@@ -7,7 +7,9 @@ import (
 	"maps"
 	"time"
 
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 )
 
 const (
@@ -65,24 +67,24 @@ func (h *History) Note(repair Repair, now time.Time) {
 		r.byField[field]++
 	}
 	if r.delay > 0 || r.byField[field] >= freePerField || r.total >= freePerObject {
-		r.delay = min(max(firstDelay, 2*r.delay), longestDelay)
+		r.delay = timing.Backoff{First: firstDelay, Longest: longestDelay}.After(r.delay)
 	}
 }
 
 // Delayed is for an object that needs a repair. If that must wait, it gives the conflict and the
 // time to repair.
-func (h *History) Delayed(key inventory.Key, now time.Time) (conflict *inventory.Refusal, until time.Time) {
+func (h *History) Delayed(key inventory.Key, now time.Time) (conflict *conditions.Obstacle, until time.Time) {
 	if h == nil {
 		return nil, time.Time{}
 	}
 	if r := h.objects[key]; r != nil && within(now, r.at, r.delay) {
-		return r.last.Cause.Refusal(r.last.Ref), r.at.Add(r.delay)
+		return r.last.Cause.Obstacle(r.last.Ref), r.at.Add(r.delay)
 	}
 	return nil, time.Time{}
 }
 
 // Conflict gives the conflict whose repair is too recent to trust, if any, and until when that is so.
-func (h *History) Conflict(now time.Time) (conflict *inventory.Refusal, until time.Time) {
+func (h *History) Conflict(now time.Time) (conflict *conditions.Obstacle, until time.Time) {
 	if h == nil {
 		return nil, time.Time{}
 	}
@@ -91,8 +93,8 @@ func (h *History) Conflict(now time.Time) (conflict *inventory.Refusal, until ti
 			continue
 		}
 		// The choice must not depend on the map's order, or status would change on every pass.
-		if refusal := r.last.Cause.Refusal(r.last.Ref); conflict == nil || refusal.Message < conflict.Message {
-			conflict, until = refusal, r.at.Add(calm)
+		if obstacle := r.last.Cause.Obstacle(r.last.Ref); conflict == nil || obstacle.Message < conflict.Message {
+			conflict, until = obstacle, r.at.Add(calm)
 		}
 	}
 	return conflict, until

@@ -25,13 +25,13 @@ func (d *decider) describe(p *progress) v1alpha1.RolloutStatus {
 		}
 		status.Waves = append(status.Waves, entry)
 	}
-	switch refusal := d.next.Refusal(subject); {
+	switch obstacle := d.next.Obstacle(subject); {
 	case halted:
 		status.State, status.Message = v1alpha1.RolloutHalted, d.next.Halts[subject]
-	case refusal.IsHold():
-		status.State, status.Message = v1alpha1.RolloutProgressing, refusal.Message
-	case refusal != nil:
-		status.State, status.Message = v1alpha1.RolloutRefused, refusal.Message
+	case obstacle.IsHold():
+		status.State, status.Message = v1alpha1.RolloutProgressing, obstacle.Message
+	case obstacle != nil:
+		status.State, status.Message = v1alpha1.RolloutRefused, obstacle.Message
 	case status.State == v1alpha1.RolloutComplete:
 		if why := failedEverywhere(p.counts); why != "" {
 			status.State, status.Message = v1alpha1.RolloutFailed, why

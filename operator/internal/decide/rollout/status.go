@@ -191,8 +191,8 @@ func (r Report) rolloutStall() (conditions.State, bool) {
 	}
 	shared := r.Record.Shared
 	for _, subject := range slices.Concat(r.Record.ReleasedSettings(), ChannelHeads(r.Record)) {
-		if refusal := r.Record.Refusal(subject); refusal != nil && !refusal.IsHold() {
-			return conditions.Stalled(refusal.Reason, r.Record.Describe(subject)+": "+refusal.Message), true
+		if obstacle := r.Record.Obstacle(subject); obstacle != nil && !obstacle.IsHold() {
+			return conditions.Stalled(obstacle.Reason, r.Record.Describe(subject)+": "+obstacle.Message), true
 		}
 	}
 	if shared.Trouble != nil {

@@ -7,28 +7,29 @@ import (
 	"slices"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
-// obstacle is why a step has no result. At most one field is set.
-type obstacle struct {
+// interruption is why a step has no result. At most one field is set.
+type interruption struct {
 	// action must be carried out first.
 	action Action
 	// refusal stands against the candidate.
-	refusal *inventory.Refusal
+	obstacle *conditions.Obstacle
 	// unavailable is true if a package has not been fetched.
 	unavailable bool
 }
 
-func (o obstacle) exists() bool { return o.action != nil || o.refusal != nil || o.unavailable }
+func (o interruption) exists() bool { return o.action != nil || o.obstacle != nil || o.unavailable }
 
 // choose goes through the released settings and versions, newest first, until one pair is in place.
 func (p *planner) choose() Action {
 	versions, settings := p.candidateVersions(), p.candidateSettings()
-	refused := map[string]*inventory.Refusal{}
+	refused := map[string]*conditions.Obstacle{}
 	for i, id := range settings {
 	versions:
 		for _, version := range versions {
@@ -40,7 +41,7 @@ func (p *planner) choose() Action {
 				// A version that cannot be fetched does not block the older ones.
 			case stop.unavailable:
 				return p.done(p.State, p.Memory)
-			case stop.refusal == nil:
+			case stop.obstacle == nil:
 				maps.Copy(refused, state.Refused)
 				delete(refused, version)
 				state.Refused = refused
@@ -48,13 +49,13 @@ func (p *planner) choose() Action {
 			case version == p.State.Head && id == p.State.From.Settings:
 				state = p.State
 				delete(refused, version)
-				state.Refused, state.Trouble = refused, stop.refusal
+				state.Refused, state.Trouble = refused, stop.obstacle
 				return p.decided(state, false)
 			case version == p.State.Head && i < len(settings)-1:
-				refused[id] = stop.refusal // the version works with the settings in place
+				refused[id] = stop.obstacle // the version works with the settings in place
 				break versions
 			default:
-				refused[version] = stop.refusal
+				refused[version] = stop.obstacle
 			}
 		}
 	}
@@ -135,7 +136,7 @@ func NewestFirst(versions []string) []string {
 
 // try takes one version and settings towards being the head. Once it is, try gives the new state, in
 // which Refused has the versions that Contexts ask for and cannot have.
-func (p *planner) try(head, settings string) (state record.Shared, _ obstacle) {
+func (p *planner) try(head, settings string) (state record.Shared, _ interruption) {
 	from, stop := p.render(head, settings)
 	if stop.exists() {
 		return state, stop
@@ -145,7 +146,7 @@ func (p *planner) try(head, settings string) (state record.Shared, _ obstacle) {
 	}
 	leak, action := p.leakInPlace(settings)
 	if action != nil {
-		return state, obstacle{action: action}
+		return state, interruption{action: action}
 	}
 	warnings := warningsOf(from)
 	// A version without shared objects leaves them to the last that had some.
@@ -162,7 +163,7 @@ func (p *planner) try(head, settings string) (state record.Shared, _ obstacle) {
 	next := record.Subjects{Version: from.Version, Settings: settings}
 	goal := goal{from: from, others: slices.Concat(others.running, others.asked), prunes: prunes && !others.unknown, held: p.isHeld(next)}
 	plan, stop := p.prepare(goal)
-	if stop.refusal != nil && len(others.asked) > 0 {
+	if stop.obstacle != nil && len(others.asked) > 0 {
 		plan, stop = p.prepareEachAsked(goal, others)
 	}
 	if stop.exists() {
@@ -178,12 +179,12 @@ func (p *planner) try(head, settings string) (state record.Shared, _ obstacle) {
 	}
 	covers := slices.DeleteFunc(others.covered, func(version string) bool { return others.refused[version] != nil })
 	state.Head, state.Covers, state.Refused, state.Lost = head, NewestFirst(append(covers, head)), others.refused, false
-	return state, obstacle{}
+	return state, interruption{}
 }
 
 // prepareEachAsked finds out which of the versions that Contexts merely ask for are refused, so that
 // they are not held against the head.
-func (p *planner) prepareEachAsked(goal goal, others otherVersions) (plan, obstacle) {
+func (p *planner) prepareEachAsked(goal goal, others otherVersions) (plan, interruption) {
 	goal.others = others.running
 	accepted, stop := p.prepare(goal)
 	if stop.exists() {
@@ -193,15 +194,15 @@ func (p *planner) prepareEachAsked(goal goal, others otherVersions) (plan, obsta
 		wider := goal
 		wider.others = append(slices.Clip(goal.others), version)
 		switch plan, stop := p.prepare(wider); {
-		case stop.refusal != nil:
-			others.refused[version.Version] = stop.refusal
+		case stop.obstacle != nil:
+			others.refused[version.Version] = stop.obstacle
 		case stop.exists():
 			return plan, stop
 		default:
 			goal, accepted = wider, plan
 		}
 	}
-	return accepted, obstacle{}
+	return accepted, interruption{}
 }
 
 // isHeld reports whether spec.rollout.hold keeps a change from restarting shared workloads. Going
@@ -212,21 +213,21 @@ func (p *planner) isHeld(next record.Subjects) bool {
 	return policy.Rollout(p.Class).Hold && state.Head != "" && next != state.From && !goingBack
 }
 
-func heldRefusal(workload inventory.Ref) *inventory.Refusal {
-	return &inventory.Refusal{Reason: v1alpha1.ReasonRolloutHeld, Message: fmt.Sprintf(
+func heldObstacle(workload inventory.Ref) *conditions.Obstacle {
+	return &conditions.Obstacle{Reason: v1alpha1.ReasonRolloutHeld, Message: fmt.Sprintf(
 		"it would restart the shared %s, so it waits until the class's spec.rollout.hold is lifted", workload)}
 }
 
 // render gives a version of the class's own package.
-func (p *planner) render(version, settings string) (Version, obstacle) {
+func (p *planner) render(version, settings string) (Version, interruption) {
 	switch pkg := p.Record.Catalog.Packages[version]; {
 	case pkg.Missing:
-		return Version{}, obstacle{refusal: &inventory.Refusal{Reason: v1alpha1.ReasonVersionNotFound,
+		return Version{}, interruption{obstacle: &conditions.Obstacle{Reason: v1alpha1.ReasonVersionNotFound,
 			Message: "a channel lists it, but the source has no such package; add the package or take the line out"}}
 	case pkg.Invalid != "":
-		return Version{}, obstacle{refusal: &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: pkg.Invalid}}
+		return Version{}, interruption{obstacle: &conditions.Obstacle{Reason: v1alpha1.ReasonInvalidPackage, Message: pkg.Invalid}}
 	case policy.LacksSignature(p.Class, p.Record.Catalog, version) && !p.isInPlace(version):
-		return Version{}, obstacle{unavailable: true}
+		return Version{}, interruption{unavailable: true}
 	default:
 		return p.rendered(Render{p.Class.Name, version, pkg.Digest, settings})
 	}
@@ -240,13 +241,13 @@ func (p *planner) isInPlace(version string) bool {
 	return channel.Compare(version, state.Head) <= 0 && (inUse || slices.Contains([]string{state.Head, state.From.Version, state.Good.Version}, version))
 }
 
-func (p *planner) rendered(request Render) (Version, obstacle) {
+func (p *planner) rendered(request Render) (Version, interruption) {
 	if request.Digest == "" {
-		return Version{}, obstacle{unavailable: true}
+		return Version{}, interruption{unavailable: true}
 	}
 	rendering, done := p.Facts.Rendered[request]
 	if !done {
-		return Version{}, obstacle{action: request}
+		return Version{}, interruption{action: request}
 	}
-	return rendering.Version, obstacle{refusal: rendering.Refusal, unavailable: rendering.Unavailable}
+	return rendering.Version, interruption{obstacle: rendering.Obstacle, unavailable: rendering.Unavailable}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/crdcheck"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/render"
@@ -122,7 +123,7 @@ func (c *cluster) carryOut(action Action) (writes []string) {
 			c.Facts.Checked[write.ID()] = true
 			ownership := inventory.Ownership{Owner: write.Owner, Adopt: write.Adopt}
 			if write.Entry.Name == c.refuses {
-				c.Facts.Refused[write.ID()] = &inventory.Refusal{Reason: v1alpha1.ReasonObjectRefused, Message: "refused"}
+				c.Facts.Refused[write.ID()] = &conditions.Obstacle{Reason: v1alpha1.ReasonObjectRefused, Message: "refused"}
 			} else if write.Live != nil && !ownership.Covers(write.Entry, write.Live) {
 				c.Facts.Refused[write.ID()] = ownership.Conflict(write.Live)
 			}

@@ -7,6 +7,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/crdcheck"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/pkg/channel"
@@ -19,9 +20,9 @@ type definition = apiextensionsv1.CustomResourceDefinition
 
 // Comparison is how a wanted CRD differs from the live one.
 type Comparison struct {
-	// Refusal is set if the wanted CRD cannot be read.
-	Refusal *inventory.Refusal
-	Kind    string
+	// Obstacle is set if the wanted CRD cannot be read.
+	Obstacle *conditions.Obstacle
+	Kind     string
 	// Lacks lists what the wanted CRD has and the live one does not. Stricter is true if the live
 	// one may refuse or drop anything that the wanted one takes.
 	Lacks    []Loss

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 	"github.com/stagger-operator/stagger/operator/internal/render/check"
@@ -144,11 +145,11 @@ func (c CRD) Ref() inventory.Ref {
 	return inventory.Ref{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: inventory.CRD.Kind, Name: c.Name}
 }
 
-// Decode gives an *inventory.Refusal for what is not a CRD.
+// Decode gives an *conditions.Obstacle for what is not a CRD.
 func (c CRD) Decode() (*apiextensionsv1.CustomResourceDefinition, error) {
 	decoded := &apiextensionsv1.CustomResourceDefinition{}
 	if err := json.Unmarshal(c.JSON, decoded); err != nil {
-		return nil, &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: fmt.Sprintf("CRD %s: %v", c.Name, err)}
+		return nil, &conditions.Obstacle{Reason: v1alpha1.ReasonInvalidPackage, Message: fmt.Sprintf("CRD %s: %v", c.Name, err)}
 	}
 	return decoded, nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -50,7 +51,7 @@ func (p *planner) caseOf(write Write) crdCase {
 }
 
 // planCRDs adds the CRDs to the plan, once each has been compared with the live one.
-func (p *planner) planCRDs(plan *plan) obstacle {
+func (p *planner) planCRDs(plan *plan) interruption {
 	var open []Write
 	for i, crd := range plan.crds {
 		write := p.newWrite(inventory.Object{Ref: crd.Ref(), Hash: crd.Hash}, plan.from)
@@ -69,23 +70,23 @@ func (p *planner) planCRDs(plan *plan) obstacle {
 	for i, write := range open {
 		comparison, compared := p.Facts.Compared[write.CRD.Hash]
 		if dependents := p.mayWrite(write); !compared || (dependents && !comparison.HasDependents) {
-			return obstacle{action: p.compareNext(open[i:], dependents)}
+			return interruption{action: p.compareNext(open[i:], dependents)}
 		}
-		if comparison.Refusal != nil {
-			return obstacle{refusal: comparison.Refusal}
+		if comparison.Obstacle != nil {
+			return interruption{obstacle: comparison.Obstacle}
 		}
-		found, refusal := p.planCRD(plan, write, comparison)
-		if refusal != nil {
-			return obstacle{refusal: refusal}
+		found, obstacle := p.planCRD(plan, write, comparison)
+		if obstacle != nil {
+			return interruption{obstacle: obstacle}
 		}
 		if harms = append(harms, found...); len(harms) >= maxHarms {
 			break
 		}
 	}
 	if len(harms) > 0 {
-		return obstacle{refusal: &inventory.Refusal{Reason: v1alpha1.ReasonCRDChangeRefused, Message: strings.Join(harms[:min(len(harms), maxHarms)], " ")}}
+		return interruption{obstacle: &conditions.Obstacle{Reason: v1alpha1.ReasonCRDChangeRefused, Message: strings.Join(harms[:min(len(harms), maxHarms)], " ")}}
 	}
-	return obstacle{}
+	return interruption{}
 }
 
 func (p *planner) compareNext(writes []Write, dependents bool) Action {
@@ -113,7 +114,7 @@ func (p *planner) anybodyUsesAbove(version string) bool {
 		})
 }
 
-func (p *planner) planCRD(plan *plan, write Write, comparison Comparison) (harms []string, _ *inventory.Refusal) {
+func (p *planner) planCRD(plan *plan, write Write, comparison Comparison) (harms []string, _ *conditions.Obstacle) {
 	live := write.Live
 	loss, lacks := p.firstUnaccepted(comparison.Lacks)
 	if p.isOfPackage(live) {
@@ -122,7 +123,7 @@ func (p *planner) planCRD(plan *plan, write Write, comparison Comparison) (harms
 	switch p.caseOf(write) {
 	case crdForeign:
 		if lacks {
-			return nil, p.foreignRefusal(live, loss)
+			return nil, p.foreignObstacle(live, loss)
 		}
 	case crdHigher:
 		// The CRD of a halted or withdrawn version stays, unless that would cost the wanted version something.
@@ -139,7 +140,7 @@ func (p *planner) planCRD(plan *plan, write Write, comparison Comparison) (harms
 		case lacks && p.mayWrite(write):
 			return harms, nil
 		case lacks:
-			return nil, lackingRefusal(loss, live.Version)
+			return nil, lackingObstacle(loss, live.Version)
 		}
 	default:
 		if harms = p.harmsOf(comparison); len(harms) == 0 {
@@ -160,14 +161,14 @@ func (p *planner) firstUnaccepted(losses []Loss) (_ Loss, found bool) {
 	return Loss{}, false
 }
 
-func (p *planner) foreignRefusal(live *inventory.Live, loss Loss) *inventory.Refusal {
+func (p *planner) foreignObstacle(live *inventory.Live, loss Loss) *conditions.Obstacle {
 	message := fmt.Sprintf("%s exists, is somebody else's, and lacks what the package's has (%s); upgrade it, or set adopt: true on the class and annotate it %s=%s",
 		live.Ref, loss.ID, v1alpha1.AdoptAnnotation, p.Class.Name)
 	if _, exists := p.OtherClasses[live.Owner.Class]; exists && p.belongsToOtherClass(live) {
 		message = fmt.Sprintf("%s belongs to %s, whose package %s lacks what this one's has (%s); upgrade that class to a version that has it, "+
 			"or delete that class and then adopt the CRD, or add the id to this class's acceptCRDChanges", live.Ref, live.Owner, live.Package, loss.ID)
 	}
-	return &inventory.Refusal{Reason: v1alpha1.ReasonConflict, Message: message, Obstacle: live.Ref}
+	return &conditions.Obstacle{Reason: v1alpha1.ReasonConflict, Message: message, Object: conditions.Object(live.Ref)}
 }
 
 // harmsOf words each change of a CRD that something depends on and the admin has not accepted.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 )
@@ -13,11 +14,11 @@ import (
 // accepted. It never stops what is in place, which tenants depend on.
 
 // judge refuses a version, under some settings, for the errors that it would bring to the class.
-func (p *planner) judge(version Version, settings string) obstacle {
+func (p *planner) judge(version Version, settings string) interruption {
 	errors := version.Findings.Errors
 	if p.isInPlace(version.Version) {
 		if p.State.From.Settings == "" {
-			return obstacle{} // the record was lost, so nobody knows what is new
+			return interruption{} // the record was lost, so nobody knows what is new
 		}
 		before, stop := p.render(version.Version, p.State.From.Settings)
 		if stop.action != nil {
@@ -25,14 +26,14 @@ func (p *planner) judge(version Version, settings string) obstacle {
 		}
 		errors = slices.DeleteFunc(slices.Clone(errors), func(message string) bool { return slices.Contains(before.Findings.Errors, message) })
 	} else if leak, action := p.leakInPlace(settings); action != nil {
-		return obstacle{action: action}
+		return interruption{action: action}
 	} else if leak != "" {
-		return obstacle{refusal: &inventory.Refusal{Reason: v1alpha1.ReasonCopiesNotIsolated, Message: "the class takes no new version, because " + leak}}
+		return interruption{obstacle: &conditions.Obstacle{Reason: v1alpha1.ReasonCopiesNotIsolated, Message: "the class takes no new version, because " + leak}}
 	}
 	if len(errors) == 0 {
-		return obstacle{}
+		return interruption{}
 	}
-	return obstacle{refusal: &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: strings.Join(errors, ". Also, ")}}
+	return interruption{obstacle: &conditions.Obstacle{Reason: v1alpha1.ReasonInvalidPackage, Message: strings.Join(errors, ". Also, ")}}
 }
 
 // leakInPlace says how the copies of the accepted version, or of one in use, can reach each other's data.

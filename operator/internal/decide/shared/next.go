@@ -23,6 +23,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 )
 
 const firstRetry, slowestRetry = 2 * time.Second, 30 * time.Second
@@ -122,7 +123,7 @@ func (p *planner) decided(state record.Shared, accepted bool) Action {
 	state.OtherCRDs = p.otherCRDs(state.Objects)
 	state.Provisional = slices.ContainsFunc(slices.Collect(maps.Values(p.Facts.Rendered)), func(rendering Rendering) bool { return rendering.Provisional })
 	if worthRetrying(state) {
-		memory.RetryDelay = min(max(firstRetry, 2*memory.RetryDelay), slowestRetry)
+		memory.RetryDelay = timing.Backoff{First: firstRetry, Longest: slowestRetry}.After(memory.RetryDelay)
 		memory.LookAt = p.now.Add(memory.RetryDelay)
 	} else {
 		memory.RetryDelay = 0
@@ -141,6 +142,6 @@ func (p *planner) done(state record.Shared, memory Memory) Action {
 	if !memory.LookAt.IsZero() && !p.now.Before(memory.LookAt) {
 		memory.LookAt = p.now.Add(firstRetry)
 	}
-	memory.LookAt = earliest(memory.LookAt, p.nextRepairTime(state.Objects))
+	memory.LookAt = timing.Earliest(memory.LookAt, p.nextRepairTime(state.Objects))
 	return Done{state, memory}
 }

@@ -224,8 +224,8 @@ func TestNext(t *testing.T) {
 				t.Errorf("the head is %s, want %s", head, want)
 			}
 			var refused string
-			for subject, refusal := range c.State.Refused {
-				refused += fmt.Sprintf("%s %s: %s", subject, refusal.Reason, refusal.Message)
+			for subject, obstacle := range c.State.Refused {
+				refused += fmt.Sprintf("%s %s: %s", subject, obstacle.Reason, obstacle.Message)
 			}
 			if !strings.HasPrefix(refused, test.refused) || (refused == "") != (test.refused == "") || c.State.Trouble != nil {
 				t.Errorf("refused: %q and %v, want %q", refused, c.State.Trouble, test.refused)
@@ -252,7 +252,7 @@ func TestRepairsSlowDownAndStallUntilTheOtherManagerStops(t *testing.T) {
 	if got := fmt.Sprint(seconds); got != "[0 1 2 12 32 72]" {
 		t.Errorf("repairs came at the seconds %s", got)
 	}
-	if want := (&inventory.Interference{Manager: "rival", Pointer: "/data/a"}).Refusal(c.object("config").Ref); c.State.Trouble == nil || *c.State.Trouble != *want {
+	if want := (&inventory.Interference{Manager: "rival", Pointer: "/data/a"}).Obstacle(c.object("config").Ref); c.State.Trouble == nil || *c.State.Trouble != *want {
 		t.Fatalf("the trouble is %v", c.State.Trouble)
 	}
 

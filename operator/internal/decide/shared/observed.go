@@ -9,6 +9,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
@@ -78,13 +79,13 @@ type Facts struct {
 	// Checked marks the writes whose dry run was made. Refused has those that the API server
 	// refused, in a dry run or for real.
 	Checked map[WriteID]bool
-	Refused map[WriteID]*inventory.Refusal
+	Refused map[WriteID]*conditions.Obstacle
 	// Written has the hash that each object was last written with.
 	Written map[inventory.Key]string
 	// Postponed says why an object can be neither read nor written for now.
 	Postponed map[inventory.Key]string
 	// Unestablished has the CRDs that were waited for in vain: a refusal, or nil for one that is only slow.
-	Unestablished map[string]*inventory.Refusal
+	Unestablished map[string]*conditions.Obstacle
 	// Found is nil until the cluster has been searched.
 	Found      *[]*inventory.Live
 	Namespaces map[string]bool
@@ -94,15 +95,15 @@ type Facts struct {
 func NewFacts() Facts {
 	return Facts{
 		Rendered: map[Render]Rendering{}, Whole: map[inventory.Key]*unstructured.Unstructured{}, Compared: map[string]Comparison{},
-		Lacking: map[[2]string][]Loss{}, Checked: map[WriteID]bool{}, Refused: map[WriteID]*inventory.Refusal{}, Written: map[inventory.Key]string{},
-		Postponed: map[inventory.Key]string{}, Unestablished: map[string]*inventory.Refusal{}, Namespaces: map[string]bool{},
+		Lacking: map[[2]string][]Loss{}, Checked: map[WriteID]bool{}, Refused: map[WriteID]*conditions.Obstacle{}, Written: map[inventory.Key]string{},
+		Postponed: map[inventory.Key]string{}, Unestablished: map[string]*conditions.Obstacle{}, Namespaces: map[string]bool{},
 	}
 }
 
 // Rendering is a version's shared objects, or why there are none.
 type Rendering struct {
-	Version Version
-	Refusal *inventory.Refusal
+	Version  Version
+	Obstacle *conditions.Obstacle
 	// Unavailable is true if the package or the settings are not stored.
 	Unavailable bool
 	// Provisional is true if the cluster does not know one of the package's kinds. An object of

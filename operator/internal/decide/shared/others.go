@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/pkg/channel"
@@ -15,20 +16,20 @@ type otherVersions struct {
 	// running are in use, and asked are waited for.
 	running, asked []Version
 	covered        []string
-	refused        map[string]*inventory.Refusal
+	refused        map[string]*conditions.Obstacle
 	// unknown is true if a version in use cannot be rendered.
 	unknown bool
 }
 
-func (p *planner) otherVersions(from Version, head, settings string) (otherVersions, obstacle) {
-	others := otherVersions{refused: map[string]*inventory.Refusal{}}
+func (p *planner) otherVersions(from Version, head, settings string) (otherVersions, interruption) {
+	others := otherVersions{refused: map[string]*conditions.Obstacle{}}
 	for _, version := range p.Needed {
 		inUse := slices.IndexFunc(p.InUse, func(revision record.Revision) bool { return revision.Version == version })
 		if inUse < 0 && channel.Compare(version, head) > 0 {
 			continue
 		}
 		other, stop := p.render(version, settings)
-		if stop.refusal != nil && inUse >= 0 {
+		if stop.obstacle != nil && inUse >= 0 {
 			// The class's new settings need not fit a version that runs with older ones.
 			other, stop = p.render(version, p.InUse[inUse].Settings)
 		}
@@ -52,15 +53,15 @@ func (p *planner) otherVersions(from Version, head, settings string) (otherVersi
 			}
 			if stop.action != nil {
 				return others, stop
-			} else if stop.refusal != nil {
-				others.refused[version] = stop.refusal
+			} else if stop.obstacle != nil {
+				others.refused[version] = stop.obstacle
 			} else {
 				others.asked = append(others.asked, other)
 			}
 		}
 	}
 	if action := p.recordFound(slices.Concat([]Version{from}, others.running, others.asked)); action != nil {
-		return others, obstacle{action: action}
+		return others, interruption{action: action}
 	}
 
 	ofSiblings, known, action := p.siblingVersions()
@@ -70,27 +71,27 @@ func (p *planner) otherVersions(from Version, head, settings string) (otherVersi
 		live, action = p.liveRoles()
 		others.running = append(others.running, live)
 	}
-	return others, obstacle{action: action}
+	return others, interruption{action: action}
 }
 
 // checkCRDsServe refuses a newly released version that is older than the one which the CRDs come
 // from, if they lack something that its own have. The API server would silently drop that field.
-func (p *planner) checkCRDsServe(older, newer Version) obstacle {
+func (p *planner) checkCRDsServe(older, newer Version) interruption {
 	if !older.Released || len(older.CRDs) == 0 || slices.Contains(p.State.Covers, older.Version) {
-		return obstacle{}
+		return interruption{}
 	}
 	losses, compared := p.Facts.Lacking[[2]string{older.Version, newer.Version}]
 	if !compared {
-		return obstacle{action: CompareVersions{older, newer}}
+		return interruption{action: CompareVersions{older, newer}}
 	}
 	if loss, found := p.firstUnaccepted(losses); found {
-		return obstacle{refusal: lackingRefusal(loss, newer.Version)}
+		return interruption{obstacle: lackingObstacle(loss, newer.Version)}
 	}
-	return obstacle{}
+	return interruption{}
 }
 
-func lackingRefusal(loss Loss, liveVersion string) *inventory.Refusal {
-	return &inventory.Refusal{Reason: v1alpha1.ReasonCRDChangeRefused, Message: fmt.Sprintf(
+func lackingObstacle(loss Loss, liveVersion string) *conditions.Obstacle {
+	return &conditions.Obstacle{Reason: v1alpha1.ReasonCRDChangeRefused, Message: fmt.Sprintf(
 		"CRD %s stays at version %s, which is still released or in use and lacks what this version needs (%s); release this change in a version above %[2]s, "+
 			"or take %[2]s out of every channel and move its Contexts off it, or add %[4]q to the class's acceptCRDChanges",
 		loss.CRD, liveVersion, loss.Message, loss.ID)}

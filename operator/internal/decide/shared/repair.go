@@ -9,7 +9,9 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 )
 
 // repairsSince changes when the admin changes the ignore rules or asks for another try.
@@ -32,7 +34,7 @@ func (o *Observed) NoteRepaired(made repair.Repair, now time.Time) {
 }
 
 // repairDelay gives the conflict for which a repair of the object would have to wait, or nil.
-func (p *planner) repairDelay(key inventory.Key) *inventory.Refusal {
+func (p *planner) repairDelay(key inventory.Key) *conditions.Obstacle {
 	conflict, _ := p.repairs().Delayed(key, p.now)
 	return conflict
 }
@@ -43,20 +45,13 @@ func (p *planner) nextRepairTime(objects []inventory.Object) time.Time {
 	_, first := history.Conflict(p.now)
 	for _, object := range objects {
 		_, until := history.Delayed(object.Key(), p.now)
-		first = earliest(first, until)
+		first = timing.Earliest(first, until)
 	}
 	return first
 }
 
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
-		return b
-	}
-	return a
-}
-
-func isConflict(refusal *inventory.Refusal) bool {
-	return refusal != nil && refusal.Reason == v1alpha1.ReasonFieldConflict
+func isConflict(obstacle *conditions.Obstacle) bool {
+	return obstacle != nil && obstacle.Reason == v1alpha1.ReasonFieldConflict
 }
 
 // unblockStatefulSets acts once for each change of a StatefulSet that has an outdated pod and one

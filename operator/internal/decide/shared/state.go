@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
@@ -56,13 +57,13 @@ func notReady(state record.Shared, live map[inventory.Key]*inventory.Live) strin
 // worthRetrying reports whether something was refused that can be cured without any change to the
 // class or its source.
 func worthRetrying(state record.Shared) bool {
-	curable := func(refusal *inventory.Refusal) bool {
-		return refusal != nil && !slices.Contains([]string{
+	curable := func(obstacle *conditions.Obstacle) bool {
+		return obstacle != nil && !slices.Contains([]string{
 			v1alpha1.ReasonInvalidPackage, v1alpha1.ReasonVersionNotFound, v1alpha1.ReasonRolloutHeld, v1alpha1.ReasonFieldConflict, v1alpha1.ReasonCopiesNotIsolated,
-		}, refusal.Reason)
+		}, obstacle.Reason)
 	}
-	for _, refusal := range state.Refused {
-		if curable(refusal) {
+	for _, obstacle := range state.Refused {
+		if curable(obstacle) {
 			return true
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -32,11 +33,11 @@ type plan struct {
 	jobs      []string
 	failsOpen bool
 	// conflict is set if a repair was left out because it keeps being undone.
-	conflict *inventory.Refusal
+	conflict *conditions.Obstacle
 }
 
 // prepare gives a plan once every write of it that can be checked has passed a dry run.
-func (p *planner) prepare(goal goal) (plan, obstacle) {
+func (p *planner) prepare(goal goal) (plan, interruption) {
 	manifests := Compose(goal.from, goal.others, p.State.Objects)
 	for _, manifest := range manifests {
 		Mark(manifest, policy.Package(p.Class))
@@ -46,13 +47,13 @@ func (p *planner) prepare(goal goal) (plan, obstacle) {
 		plan.wanted[i].Hash = inventory.Hash([]any{entry.Hash, goal.from.Ignored(manifests[i])})
 	}
 	if action := p.lookUp(plan); action != nil {
-		return plan, obstacle{action: action}
+		return plan, interruption{action: action}
 	}
 	if action := p.planObjects(&plan, manifests); action != nil {
-		return plan, obstacle{action: action}
+		return plan, interruption{action: action}
 	}
 	if workload, restarts := p.firstRestart(plan); goal.held && restarts {
-		return plan, obstacle{refusal: heldRefusal(workload)}
+		return plan, interruption{obstacle: heldObstacle(workload)}
 	}
 	if stop := p.planCRDs(&plan); stop.exists() {
 		return plan, stop
@@ -133,16 +134,16 @@ func isGroupOf(crdName string, ref inventory.Ref) bool {
 	return found && group == ref.GVK().Group
 }
 
-func (p *planner) check(plan plan) obstacle {
+func (p *planner) check(plan plan) interruption {
 	for _, crd := range plan.crds {
-		if refusal := p.Facts.Unestablished[crd.Name]; refusal != nil {
-			return obstacle{refusal: refusal}
+		if obstacle := p.Facts.Unestablished[crd.Name]; obstacle != nil {
+			return interruption{obstacle: obstacle}
 		}
 	}
 	var unchecked []Write
 	for _, write := range plan.writes {
-		if refusal := p.Facts.Refused[write.ID()]; refusal != nil {
-			return obstacle{refusal: refusal}
+		if obstacle := p.Facts.Refused[write.ID()]; obstacle != nil {
+			return interruption{obstacle: obstacle}
 		}
 		// A custom resource cannot be checked before its CRD is what the same version brings.
 		awaitsCRD := write.CRD == nil && (slices.ContainsFunc(plan.writes, func(other Write) bool {
@@ -155,17 +156,17 @@ func (p *planner) check(plan plan) obstacle {
 	for _, version := range append([]Version{plan.from}, plan.others...) {
 		name := version.Namespace
 		if name != "" && !p.Facts.Namespaces[name] && inventory.Index(plan.wanted, inventory.Key{GroupKind: inventory.Namespace, Name: name}) < 0 {
-			return obstacle{action: EnsureNamespace{name}}
+			return interruption{action: EnsureNamespace{name}}
 		}
 	}
 	if len(unchecked) > 0 {
-		return obstacle{action: Check{unchecked}}
+		return interruption{action: Check{unchecked}}
 	}
-	return obstacle{}
+	return interruption{}
 }
 
 // carryOut applies a plan stage by stage and prunes. Then it gives the state with the objects as they are.
-func (p *planner) carryOut(plan plan) (state record.Shared, _ obstacle) {
+func (p *planner) carryOut(plan plan) (state record.Shared, _ interruption) {
 	hasCRD := func(name string) bool {
 		return slices.ContainsFunc(plan.crds, func(crd CRD) bool { return crd.Name == name })
 	}
@@ -174,11 +175,11 @@ func (p *planner) carryOut(plan plan) (state record.Shared, _ obstacle) {
 		return waited || !hasCRD(name)
 	})
 	if len(awaited) > 0 && (len(plan.writes) == 0 || stageOf(plan.writes[0]) == stageObjects) {
-		return state, obstacle{action: AwaitCRDs{awaited}}
+		return state, interruption{action: AwaitCRDs{awaited}}
 	}
 	if len(plan.writes) > 0 {
 		stage := stageOf(plan.writes[0])
-		return state, obstacle{action: Apply{slices.DeleteFunc(plan.writes, func(write Write) bool { return stageOf(write) != stage })}}
+		return state, interruption{action: Apply{slices.DeleteFunc(plan.writes, func(write Write) bool { return stageOf(write) != stage })}}
 	}
 
 	state = p.State
@@ -192,7 +193,7 @@ func (p *planner) carryOut(plan plan) (state record.Shared, _ obstacle) {
 	if state.Postponed == "" {
 		var action Action
 		if state, action = p.prune(state, plan); action != nil {
-			return state, obstacle{action: action}
+			return state, interruption{action: action}
 		}
 	}
 
@@ -207,7 +208,7 @@ func (p *planner) carryOut(plan plan) (state record.Shared, _ obstacle) {
 	for _, content := range plan.jobs {
 		state.Jobs = withJob(state.Jobs, content)
 	}
-	return state, obstacle{}
+	return state, interruption{}
 }
 
 // firstRestart names a workload whose pods the plan would replace or remove.

@@ -21,7 +21,7 @@ func (s *Situation) OnExcludedVersion() bool {
 func (c *Choice) leaveExcluded(s *Situation, resolved version.Resolution) (to string, replacesPin bool) {
 	earlier := c.Resolver.Resolve(s.Record.Request)
 	c.Needs = append(c.Needs, earlier.Needs...)
-	leadsNowhere := func(r version.Resolution) bool { return r.Version == "" && r.Obstacle != nil && r.Obstacle.Stalls }
+	leadsNowhere := func(r version.Resolution) bool { return r.Version == "" && r.Obstacle != nil && r.Obstacle.Stalls() }
 	if !leadsNowhere(earlier) || !leadsNowhere(resolved) {
 		return earlier.Version, false
 	}

@@ -42,7 +42,7 @@ func (s *Situation) Health() Health {
 		if w.Prune || s.LeftAtZero(w) {
 			continue
 		}
-		pods := PodsOf(s.Pods, []Workload{w})
+		pods := PodsOf(s.Pods, []inventory.Workload{w})
 		if w.Live == nil || w.Workload.Restart || (w.AtZero() && w.Workload.Replicas > 0) {
 			h.Ready, h.Started, h.Placed, h.Trouble = false, false, false, cmp.Or(h.Trouble, w.String()+" has not started yet")
 			continue
@@ -64,7 +64,7 @@ func (s *Situation) Health() Health {
 	return h
 }
 
-func (s *Situation) troubleOf(w Workload, pods []inventory.Pod, podless bool) string {
+func (s *Situation) troubleOf(w inventory.Workload, pods []inventory.Pod, podless bool) string {
 	failure := w.Live.Scale.Failure
 	if podless && s.Facts.CreateFailure != nil {
 		failure = *s.Facts.CreateFailure

@@ -10,6 +10,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
 	"github.com/stagger-operator/stagger/operator/internal/decide/sleep"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
@@ -44,7 +45,7 @@ type Observed struct {
 	// FreeReplicas lists the workloads whose replicas the class's ignore rules leave to others.
 	FreeReplicas []inventory.Key
 	// MarkerProblem says why an object window's markers could not be set or restored.
-	MarkerProblem *gate.Cause
+	MarkerProblem *conditions.Obstacle
 	// Marked is true while managed objects may carry markers on the Context's behalf.
 	Marked bool
 

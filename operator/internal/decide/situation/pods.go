@@ -11,10 +11,10 @@ import (
 )
 
 // ReplicaSetsOf picks the ReplicaSets that belong to the workloads.
-func ReplicaSetsOf(sets []*inventory.Live, workloads []Workload) []*inventory.Live {
+func ReplicaSetsOf(sets []*inventory.Live, workloads []inventory.Workload) []*inventory.Live {
 	return slices.DeleteFunc(slices.Clone(sets), func(set *inventory.Live) bool {
 		parent := inventory.Key{GroupKind: inventory.Deployment, Namespace: set.Namespace, Name: set.Scale.Parent}
-		return !slices.ContainsFunc(workloads, func(w Workload) bool { return w.Key() == parent })
+		return !slices.ContainsFunc(workloads, func(w inventory.Workload) bool { return w.Key() == parent })
 	})
 }
 

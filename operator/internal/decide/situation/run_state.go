@@ -6,7 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
@@ -15,7 +16,7 @@ import (
 type DesiredRun struct {
 	State record.RunState
 	// Cause says why it is Stopped.
-	Cause *gate.Cause
+	Cause *conditions.Obstacle
 }
 
 func (s *Situation) chooseRun() DesiredRun {
@@ -42,17 +43,17 @@ func (s *Situation) NeedsNoPods() bool {
 	return s.Stopped() || (!s.HandsOff() && (s.Asleep() || s.Removing() || s.RestartPending()))
 }
 
-func (s *Situation) whyStopped() *gate.Cause {
+func (s *Situation) whyStopped() *conditions.Obstacle {
 	notRunning := s.WasStopped() || (s.Record == nil && len(s.Workloads) == 0)
 	if s.Class != nil {
 		selected, err := policy.Selects(s.Class, s.Tenant())
 		if err != nil && notRunning {
 			// Until the selector can be read, nobody knows that this namespace may start.
-			return &gate.Cause{Reason: v1alpha1.ReasonInvalidClass, ByAdmin: true,
+			return &conditions.Obstacle{Reason: v1alpha1.ReasonInvalidClass, ByAdmin: true,
 				Message: "the namespaceSelector of class " + s.Class.Name + " cannot be read, and nothing starts until an admin corrects it"}
 		}
 		if err == nil && !selected {
-			return &gate.Cause{Reason: v1alpha1.ReasonNamespaceNotSelected, ByAdmin: true,
+			return &conditions.Obstacle{Reason: v1alpha1.ReasonNamespaceNotSelected, ByAdmin: true,
 				Message: "the namespaceSelector of class " + s.Class.Name + " does not select this namespace; ask an admin to label the namespace, or delete the Context"}
 		}
 	}
@@ -60,10 +61,10 @@ func (s *Situation) whyStopped() *gate.Cause {
 	case s.Gate.Stop != nil:
 		return s.Gate.Stop
 	case s.orphanStops():
-		return &gate.Cause{Reason: v1alpha1.ReasonPaused, Message: "its Context is gone"}
+		return &conditions.Obstacle{Reason: v1alpha1.ReasonPaused, Message: "its Context is gone"}
 	case s.Class == nil && s.stoppedByStagger() && !s.Record.ResumesWithoutClass:
 		// The class may have taken a pause with it.
-		return &gate.Cause{Reason: v1alpha1.ReasonClassNotFound, ByAdmin: true,
+		return &conditions.Obstacle{Reason: v1alpha1.ReasonClassNotFound, ByAdmin: true,
 			Message: "ControllerClass " + s.Context.Name + " is gone, and a stopped controller does not start without it; ask an admin to create the class again"}
 	case notRunning:
 		return s.Gate.BrokenWindow
@@ -89,7 +90,7 @@ func (s *Situation) stoppedByStagger() bool {
 		return s.WasStopped()
 	}
 	onItsWayUp := s.Record.Sleep != nil || s.Record.LastWakeUp != nil || s.Attempt().NotYetReady() || s.RestartPending()
-	return !onItsWayUp && !s.Removing() && slices.ContainsFunc(s.Workloads, func(w Workload) bool {
+	return !onItsWayUp && !s.Removing() && slices.ContainsFunc(s.Workloads, func(w inventory.Workload) bool {
 		return w.Live != nil && w.AtZero() && w.Live.Scale.ScaledBy == "" && w.Workload.Replicas > 0
 	})
 }

@@ -22,7 +22,7 @@ type Situation struct {
 	// Unrecorded are the objects that Stagger wrote for the Context and that its record lacks.
 	Unrecorded []inventory.Object
 	// Workloads are those that are Stagger's, with what is known of each.
-	Workloads []Workload
+	Workloads []inventory.Workload
 	// Run says whether the Context is meant to have pods.
 	Run DesiredRun
 	// SleepRule is when the class lets this controller sleep.

@@ -8,16 +8,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
-// Workload is a recorded Deployment or StatefulSet. Live is nil if it is not known to exist.
-type Workload struct {
-	inventory.Object
-	Live *inventory.Live
-}
-
-// AtZero is true too for one that does not exist.
-func (w Workload) AtZero() bool { return w.Live == nil || w.Live.Scale.Replicas == 0 }
-
-func (s *Situation) findWorkloads() (workloads []Workload) {
+func (s *Situation) findWorkloads() (workloads []inventory.Workload) {
 	objects := s.Unrecorded
 	if s.Record != nil {
 		objects = slices.Concat(s.Record.Objects, objects)
@@ -32,7 +23,7 @@ func (s *Situation) findWorkloads() (workloads []Workload) {
 			foreign = object.Refused.Reason == v1alpha1.ReasonConflict
 		}
 		if !foreign {
-			workloads = append(workloads, Workload{object, live})
+			workloads = append(workloads, inventory.Workload{Object: object, Live: live})
 		}
 	}
 	return workloads
@@ -40,12 +31,12 @@ func (s *Situation) findWorkloads() (workloads []Workload) {
 
 // WantsPods is false for a revision that asks for no replicas at all, and so can prove nothing.
 func (s *Situation) WantsPods() bool {
-	return slices.ContainsFunc(s.Workloads, func(w Workload) bool { return !w.Prune && w.Workload.Replicas > 0 })
+	return slices.ContainsFunc(s.Workloads, func(w inventory.Workload) bool { return !w.Prune && w.Workload.Replicas > 0 })
 }
 
 // RestartPending reports whether the pods must end before a workload is applied.
 func (s *Situation) RestartPending() bool {
-	return slices.ContainsFunc(s.Workloads, func(w Workload) bool { return w.Workload.Restart })
+	return slices.ContainsFunc(s.Workloads, func(w inventory.Workload) bool { return w.Workload.Restart })
 }
 
 // findUnrecorded gives entries for the objects that Stagger wrote for the Context and that its record
@@ -63,7 +54,7 @@ func (s *Situation) findUnrecorded() (objects []inventory.Object) {
 		}
 		object := inventory.Object{Ref: live.Ref, Applied: true, Finalizers: []string{v1alpha1.DrainFinalizer}}
 		if live.IsWorkload() {
-			object.Workload = &inventory.Workload{Replicas: max(1, live.Scale.Replicas), Selector: live.Scale.Selector}
+			object.Workload = &inventory.WorkloadSpec{Replicas: max(1, live.Scale.Replicas), Selector: live.Scale.Selector}
 		}
 		objects = append(objects, object)
 	}
@@ -72,9 +63,9 @@ func (s *Situation) findUnrecorded() (objects []inventory.Object) {
 }
 
 // PodsOf picks, in the order of their names, the pods that descend from the workloads.
-func PodsOf(pods []inventory.Pod, workloads []Workload) (own []inventory.Pod) {
+func PodsOf(pods []inventory.Pod, workloads []inventory.Workload) (own []inventory.Pod) {
 	for _, pod := range pods {
-		if slices.ContainsFunc(workloads, func(w Workload) bool { return w.Key() == pod.Workload }) {
+		if slices.ContainsFunc(workloads, func(w inventory.Workload) bool { return w.Key() == pod.Workload }) {
 			own = append(own, pod)
 		}
 	}
@@ -84,10 +75,12 @@ func PodsOf(pods []inventory.Pod, workloads []Workload) (own []inventory.Pod) {
 
 // LeftAtZero reports whether somebody who may set a workload's replicas has scaled it to zero. A
 // start after a stop, and a revision that has never been ready, get their pods all the same.
-func (s *Situation) LeftAtZero(w Workload) bool {
+func (s *Situation) LeftAtZero(w inventory.Workload) bool {
 	return w.Live != nil && w.AtZero() && w.Live.Scale.ScaledBy != "" && (w.Workload.ScalesToZero || s.ReplicasIgnored(w)) &&
 		!w.Workload.Restart && !s.WasStopped() && !s.Attempt().NotYetReady()
 }
 
 // ReplicasIgnored reports whether an ignore rule leaves a workload's replicas to others.
-func (s *Situation) ReplicasIgnored(w Workload) bool { return slices.Contains(s.FreeReplicas, w.Key()) }
+func (s *Situation) ReplicasIgnored(w inventory.Workload) bool {
+	return slices.Contains(s.FreeReplicas, w.Key())
+}

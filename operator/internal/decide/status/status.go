@@ -10,7 +10,6 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
-	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/decide/version"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
@@ -85,7 +84,7 @@ func Of(seen *situation.Situation, found Findings) v1alpha1.ContextStatus {
 	s.setPaused(set, state, found)
 	s.setSleeping(set, found)
 	s.setUpToDate(set, found)
-	set.Suspended(cmp.Or(s.Gate.Suspend, &gate.Cause{}).Message)
+	set.Suspended(cmp.Or(s.Gate.Suspend, &conditions.Obstacle{}).Message)
 	status.Conditions = set.List()
 	return status
 }
@@ -162,7 +161,7 @@ func (s writer) whyStalled(found Findings) *conditions.Obstacle {
 		return conditions.Stall(s.Run.Cause.Reason, s.Run.Cause.Message)
 	}
 	if cause := cmp.Or(s.Gate.BrokenWindow, s.Gate.Problem, s.MarkerProblem); cause != nil {
-		return fromCause(cause)
+		return cause
 	}
 	if s.Stopped() || s.HandsOff() {
 		return nil
@@ -175,15 +174,11 @@ func (s writer) whyStalled(found Findings) *conditions.Obstacle {
 		return nil
 	}
 	for _, why := range []*conditions.Obstacle{found.Pending, s.Choice.Obstacle, found.Overdue, found.Awake} {
-		if why != nil && why.Stalls {
+		if why != nil && why.Stalls() {
 			return why
 		}
 	}
 	return nil
-}
-
-func fromCause(cause *gate.Cause) *conditions.Obstacle {
-	return conditions.Stall(cause.Reason, cause.Message)
 }
 
 func (s writer) setPaused(set *conditions.Set, state conditions.State, found Findings) {

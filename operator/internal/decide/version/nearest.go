@@ -43,7 +43,7 @@ func (r Resolver) Nearest(channelName string) (result Resolution) {
 			result.Needs = append(result.Needs, version)
 			if obstacle := r.unusable(version, true); obstacle == nil {
 				return Resolution{Version: version, Target: version, Needs: result.Needs}
-			} else if !obstacle.Stalls {
+			} else if !obstacle.Stalls() {
 				return Resolution{Target: version, Obstacle: obstacle, Needs: result.Needs}
 			}
 		}

@@ -139,7 +139,7 @@ func (r Resolver) Available() (versions []string) {
 	slices.SortFunc(versions, func(a, b string) int { return channel.Compare(b, a) })
 	var available []string
 	for _, version := range slices.Compact(versions) {
-		if len(available) < MaxAvailable && !r.isMissing(version) && !r.state.Catalog.Packages[version].Missing && !r.halted(version) && r.state.Refusal(version) == nil {
+		if len(available) < MaxAvailable && !r.isMissing(version) && !r.state.Catalog.Packages[version].Missing && !r.halted(version) && r.state.Obstacle(version) == nil {
 			if admitted, _ := r.admitsPin(version); admitted {
 				available = append(available, version)
 			}

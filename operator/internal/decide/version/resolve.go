@@ -158,7 +158,7 @@ func (r Resolver) noMatch(request record.Request, wanted channel.Range, listed [
 func (r Resolver) unusable(version string, pinned bool) *conditions.Obstacle {
 	pkg := r.state.Catalog.Packages[version]
 	shared := r.state.Shared
-	refusal := shared.Refused[version]
+	refused := shared.Refused[version]
 	switch {
 	case pkg.Missing:
 		return r.notFound(version)
@@ -175,11 +175,11 @@ func (r Resolver) unusable(version string, pinned bool) *conditions.Obstacle {
 		}
 		return conditions.Waiting(v1alpha1.ReasonVerificationFailed, fmt.Sprintf(
 			"version %s has no signature that class %s accepts; the class's status says more", version, r.class.Name))
-	case refusal != nil:
+	case refused != nil:
 		// A tenant that only follows a channel has nothing to do about what only an admin can decide.
-		forAdmin := refusal.Reason == v1alpha1.ReasonCRDChangeRefused || refusal.Reason == v1alpha1.ReasonCopiesNotIsolated
-		stalls := !refusal.IsHold() && (pinned || r.applied == "" || !forAdmin)
-		return &conditions.Obstacle{Reason: refusal.Reason, Message: fmt.Sprintf("version %s: %s", version, refusal.Message), Stalls: stalls}
+		forAdmin := refused.Reason == v1alpha1.ReasonCRDChangeRefused || refused.Reason == v1alpha1.ReasonCopiesNotIsolated
+		stalls := !refused.IsHold() && (pinned || r.applied == "" || !forAdmin)
+		return &conditions.Obstacle{Reason: refused.Reason, Message: fmt.Sprintf("version %s: %s", version, refused.Message), Waits: !stalls}
 	case r.applied == "" && shared.NotReady != "" && shared.Good.Version != "" && shared.From.Version != shared.Good.Version &&
 		channel.Compare(version, shared.From.Version) >= 0 && channel.Compare(version, shared.Good.Version) > 0:
 		// The version may yet be halted, and a Context that started on it would have no way back.
@@ -195,9 +195,9 @@ func (r Resolver) unusable(version string, pinned bool) *conditions.Obstacle {
 func (r Resolver) sharedNotApplied(version string) *conditions.Obstacle {
 	if channel.Compare(version, r.state.Shared.Head) > 0 {
 		for _, subject := range slices.Sorted(maps.Keys(r.state.Shared.Refused)) {
-			if refusal := r.state.Shared.Refused[subject]; slices.Contains(r.state.ReleasedVersions(), subject) && channel.Compare(subject, version) > 0 &&
+			if refused := r.state.Shared.Refused[subject]; slices.Contains(r.state.ReleasedVersions(), subject) && channel.Compare(subject, version) > 0 &&
 				!slices.Contains(r.listed(), version) {
-				return &conditions.Obstacle{Reason: refusal.Reason, Message: r.state.Describe(subject) + ": " + refusal.Message, Stalls: !refusal.IsHold()}
+				return &conditions.Obstacle{Reason: refused.Reason, Message: r.state.Describe(subject) + ": " + refused.Message, Waits: refused.IsHold()}
 			}
 		}
 	}

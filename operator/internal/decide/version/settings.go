@@ -25,15 +25,15 @@ func (r Resolver) resolveSettings(current string, mayStay bool) (settings string
 			break
 		}
 		obstacle := r.settingsFailed(id)
-		refusal := state.Shared.Refused[id]
+		refused := state.Shared.Refused[id]
 		switch {
 		case obstacle != nil:
 		case state.Halted(id):
 			continue
-		case refusal.IsHold():
-			obstacle = conditions.Waiting(refusal.Reason, refusal.Message)
-		case refusal != nil:
-			obstacle = InvalidClass(r.class.Name, refusal.Message, r.applied != "")
+		case refused.IsHold():
+			obstacle = conditions.Waiting(refused.Reason, refused.Message)
+		case refused != nil:
+			obstacle = InvalidClass(r.class.Name, refused.Message, r.applied != "")
 		case !release.HasReached(wave):
 			obstacle = r.notReached(release)
 		case i > prepared:
@@ -44,7 +44,7 @@ func (r Resolver) resolveSettings(current string, mayStay bool) (settings string
 		why = cmp.Or(why, obstacle)
 		// These settings have failed here or are about to be ready. Taking older ones meanwhile would
 		// only cost a restart.
-		if current != "" && !state.Halted(id) && refusal == nil && release.HasReached(wave) {
+		if current != "" && !state.Halted(id) && refused == nil && release.HasReached(wave) {
 			break
 		}
 	}
@@ -75,5 +75,5 @@ func (r Resolver) pairFailed(id string) *conditions.Obstacle {
 // InvalidClass is the obstacle of a class that cannot be used. It stalls only a Context that has
 // nothing to run, because for the others it is the admin who must act.
 func InvalidClass(class, why string, hasRevision bool) *conditions.Obstacle {
-	return &conditions.Obstacle{Reason: v1alpha1.ReasonInvalidClass, Message: fmt.Sprintf("class %s is invalid: %s", class, why), Stalls: !hasRevision}
+	return &conditions.Obstacle{Reason: v1alpha1.ReasonInvalidClass, Message: fmt.Sprintf("class %s is invalid: %s", class, why), Waits: hasRevision}
 }

@@ -74,7 +74,7 @@ var ErrNamespaceEnding = errors.New("its namespace is being deleted, and is made
 // object that is missing and fails on one that exists, which saves a read before each first write.
 const createOnly = "1"
 
-// Apply writes one object. An error that another try would only repeat is an *inventory.Refusal.
+// Apply writes one object. An error that another try would only repeat is an *conditions.Obstacle.
 func (a *Applier) Apply(ctx context.Context, request Request) (result Result, err error) {
 	// No webhook is ever called for a webhook configuration.
 	if request.Entry.IsWebhookConfiguration() {
@@ -88,7 +88,7 @@ func (a *Applier) Apply(ctx context.Context, request Request) (result Result, er
 	})
 	if request.DryRun && uncallableWebhook(err) != "" {
 		// If a dry run kept failing as a passing fault, its Context would get no other work done.
-		return result, asRefusal(request.Entry.Ref, apierrors.NewBadRequest(err.Error()))
+		return result, asObstacle(request.Entry.Ref, apierrors.NewBadRequest(err.Error()))
 	}
 	return result, err
 }
@@ -123,8 +123,8 @@ func (a *Applier) apply(ctx context.Context, request Request) (Result, error) {
 	default:
 		return Result{}, request.Ownership.Conflict(live)
 	}
-	if refusal := request.Ownership.InheritsFromAnotherTenant(live, request.Tenant); refusal != nil {
-		return Result{}, refusal
+	if obstacle := request.Ownership.InheritsFromAnotherTenant(live, request.Tenant); obstacle != nil {
+		return Result{}, obstacle
 	}
 	switch {
 	case request.Live == nil && request.Replicas != nil && !request.DryRun:
@@ -142,14 +142,14 @@ func (a *Applier) apply(ctx context.Context, request Request) (Result, error) {
 	}
 	result, err := a.update(ctx, request, live)
 	if isImmutable(err) {
-		if obstacle, readErr := a.replacementObstacle(ctx, request); readErr != nil {
+		if why, readErr := a.replacementObstacle(ctx, request); readErr != nil {
 			return Result{}, readErr
-		} else if obstacle != "" {
-			return Result{}, immutableRefusal(ref, err, obstacle)
+		} else if why != "" {
+			return Result{}, immutableObstacle(ref, err, why)
 		}
 		return a.replace(ctx, request, live)
 	}
-	return result, asRefusal(ref, err)
+	return result, asObstacle(ref, err)
 }
 
 func (a *Applier) create(ctx context.Context, request Request) (Result, error) {
@@ -157,7 +157,7 @@ func (a *Applier) create(ctx context.Context, request Request) (Result, error) {
 	manifest.SetResourceVersion(createOnly)
 	answer := named(request.Entry.Ref)
 	if err := a.send(ctx, manifest, answer, request.DryRun); err != nil || request.DryRun {
-		return Result{}, asRefusal(request.Entry.Ref, err)
+		return Result{}, asObstacle(request.Entry.Ref, err)
 	}
 	return Result{Live: a.put(request.Entry.GVK(), answer)}, nil
 }

@@ -69,8 +69,8 @@ func (a *Applier) takeBackClaims(ctx context.Context, request Request) error {
 	claims, err := a.claimsOf(ctx, request.Manifest)
 	for _, claim := range claims {
 		live := reduce(claimKind, claim)
-		if refusal := request.Ownership.InheritsFromAnotherTenant(live, request.Tenant); refusal != nil {
-			return refusal
+		if obstacle := request.Ownership.InheritsFromAnotherTenant(live, request.Tenant); obstacle != nil {
+			return obstacle
 		}
 		if live.LeftOver && !request.DryRun {
 			if err := a.patchMetadata(ctx, claim, withoutLeftOverMarks(live)); client.IgnoreNotFound(err) != nil {

@@ -85,9 +85,9 @@ func foreignKey(live, manifest *unstructured.Unstructured) string {
 	return ""
 }
 
-func immutableRefusal(ref inventory.Ref, err error, obstacle string) *inventory.Refusal {
+func immutableObstacle(ref inventory.Ref, err error, obstacle string) *conditions.Obstacle {
 	const longestCause = conditions.MaxMessage / 2
-	return &inventory.Refusal{Reason: v1alpha1.ReasonObjectRefused, Message: fmt.Sprintf(
+	return &conditions.Obstacle{Reason: v1alpha1.ReasonObjectRefused, Message: fmt.Sprintf(
 		"%s cannot be changed in place (%s), and Stagger does not replace it, because %s; keep that field as it is with a patch, or save what the object holds and delete it yourself",
 		ref, conditions.Shorten(describe(ref, err), longestCause), obstacle)}
 }
@@ -98,7 +98,7 @@ func (a *Applier) replace(ctx context.Context, request Request, live *inventory.
 	if !live.Terminating {
 		// A create is validated before its name is found to be taken.
 		if err := a.client.Create(ctx, manifestOf(request), client.DryRunAll); client.IgnoreAlreadyExists(err) != nil {
-			return Result{}, asRefusal(live.Ref, err)
+			return Result{}, asObstacle(live.Ref, err)
 		}
 		if request.DryRun {
 			return Result{Live: live}, nil

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/tests/harness/scenario"
 )
@@ -24,17 +25,17 @@ func TestOnlyWhatHoldsNoDataIsReplaced(t *testing.T) {
 	for name, test := range map[string]struct {
 		before, patch, after string
 		// refusal has words of the message. It is nil if the object is replaced.
-		refusal []string
+		obstacle []string
 	}{
 		"secret":     {before: secret("a"), after: secret("b")},
-		"filled":     {before: secret("a"), patch: "data: {crt: c2VjcmV0}", after: secret("b"), refusal: []string{"type", `key "crt"`}},
+		"filled":     {before: secret("a"), patch: "data: {crt: c2VjcmV0}", after: secret("b"), obstacle: []string{"type", `key "crt"`}},
 		"configmap":  {before: object("v1", "ConfigMap", "immutable: true, data: {a: x}"), after: object("v1", "ConfigMap", "immutable: true, data: {a: z}")},
 		"headless":   {before: service(""), after: service("clusterIP: None")},
 		"addressed":  {before: service("clusterIP: None"), after: service("")},
-		"exposed":    {before: service("type: NodePort"), after: service("clusterIP: None"), refusal: []string{"clusterIP", "node ports"}},
+		"exposed":    {before: service("type: NodePort"), after: service("clusterIP: None"), obstacle: []string{"clusterIP", "node ports"}},
 		"retained":   {before: claims("a", "Retain"), after: claims("b", "Retain")},
-		"unretained": {before: claims("a", "Delete"), after: claims("b", "Delete"), refusal: []string{"claims"}},
-		"custom":     {before: thing("v1", "encoding: a"), after: thing("v1", "encoding: b"), refusal: []string{"spec.encoding", "may hold data"}},
+		"unretained": {before: claims("a", "Delete"), after: claims("b", "Delete"), obstacle: []string{"claims"}},
+		"custom":     {before: thing("v1", "encoding: a"), after: thing("v1", "encoding: b"), obstacle: []string{"spec.encoding", "may hold data"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, "replace-"+name)
@@ -54,11 +55,11 @@ func TestOnlyWhatHoldsNoDataIsReplaced(t *testing.T) {
 				}
 				return nil
 			})
-			if replaced := f.field(test.before, "metadata.uid") != string(first.UID); replaced != (test.refusal == nil) || replaced != (err == nil) {
+			if replaced := f.field(test.before, "metadata.uid") != string(first.UID); replaced != (test.obstacle == nil) || replaced != (err == nil) {
 				t.Fatalf("replaced: %v, with error %v", replaced, err)
 			}
-			for _, words := range test.refusal {
-				if refusal, _ := inventory.RefusalIn(err); refusal == nil || !strings.HasPrefix(err.Error(), "dry run") || !strings.Contains(refusal.Message, words) {
+			for _, words := range test.obstacle {
+				if obstacle, _ := conditions.ObstacleIn(err); obstacle == nil || !strings.HasPrefix(err.Error(), "dry run") || !strings.Contains(obstacle.Message, words) {
 					t.Errorf("got %v, want a refusal by the dry run that says %s", err, words)
 				}
 			}

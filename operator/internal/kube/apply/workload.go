@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
@@ -50,7 +51,7 @@ func (a *Applier) ChangesPods(ctx context.Context, manifest *unstructured.Unstru
 	err = a.client.Update(ctx, candidate, client.DryRunAll, client.FieldOwner(FieldManager))
 	if isImmutable(err) {
 		return true, nil
-	} else if _, refused := asRefusal(inventory.RefOf(manifest), err).(*inventory.Refusal); refused { //nolint:errorlint // asRefusal wraps nothing
+	} else if _, refused := asObstacle(inventory.RefOf(manifest), err).(*conditions.Obstacle); refused { //nolint:errorlint // asObstacle wraps nothing
 		return false, nil // the apply reports it, with the pods still running
 	} else if err != nil {
 		return false, err

@@ -1,22 +1,13 @@
 package queue
 
-import "time"
+import (
+	"time"
 
-// Backoff doubles a delay between two bounds.
-type Backoff struct {
-	delay time.Duration
-	Due   time.Time
-}
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
+)
 
-// Next doubles the delay, and gives the new time that is due.
-func (b *Backoff) Next(now time.Time, first, most time.Duration) time.Time {
-	b.delay = min(max(first, 2*b.delay), most)
-	b.Due = now.Add(b.delay)
-	return b.Due
-}
+// FirstRetry is how soon something that did not work is tried again.
+const FirstRetry = 10 * time.Second
 
-// IsDue reports whether a delay was set and has passed.
-func (b *Backoff) IsDue(now time.Time) bool { return !b.Due.IsZero() && !now.Before(b.Due) }
-
-// What the API server refuses is tried again after FirstRetry, and then less and less often.
-const FirstRetry, SlowestRetry = 10 * time.Second, 5 * time.Minute
+// Refusals paces the tries of what the API server refuses.
+var Refusals = timing.Backoff{First: FirstRetry, Longest: 5 * time.Minute}

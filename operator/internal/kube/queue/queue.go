@@ -152,16 +152,6 @@ func (q *Queue) WakeAt(key types.NamespacedName, at time.Time, priority int) {
 	}
 }
 
-// Earliest gives the first of the times that are not zero.
-func Earliest(times ...time.Time) (first time.Time) {
-	for _, t := range times {
-		if !t.IsZero() && (first.IsZero() || t.Before(first)) {
-			first = t
-		}
-	}
-	return first
-}
-
 // StopIf gives the priority for a pass that may have to stop a controller.
 func StopIf(mayStop bool) int {
 	if mayStop {

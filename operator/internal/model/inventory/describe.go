@@ -23,9 +23,9 @@ func Describe(rendered []*unstructured.Unstructured) []Object {
 	return objects
 }
 
-func describeWorkload(object *unstructured.Unstructured, all []*unstructured.Unstructured) *Workload {
+func describeWorkload(object *unstructured.Unstructured, all []*unstructured.Unstructured) *WorkloadSpec {
 	spec, _ := object.Object["spec"].(map[string]any)
-	workload := &Workload{
+	workload := &WorkloadSpec{
 		Replicas: count(object, "replicas", 1),
 		PodHash: Hash([]any{spec["template"], spec["selector"], spec["serviceName"],
 			spec["volumeClaimTemplates"], spec["podManagementPolicy"]}),

@@ -15,7 +15,7 @@ func randomObjects(random *rand.Rand) (objects []Object) {
 		object := Object{Ref: Ref{APIVersion: "v1", Kind: "ConfigMap", Name: fmt.Sprint(i)}, Hash: fmt.Sprint(random.IntN(2))}
 		if i < 2 {
 			object.APIVersion, object.Kind = "apps/v1", "Deployment"
-			object.Workload = &Workload{PodHash: object.Hash}
+			object.Workload = &WorkloadSpec{PodHash: object.Hash}
 		}
 		objects = append(objects, object)
 	}
@@ -89,7 +89,7 @@ spec: {replicas: 2, selector: {matchLabels: {app: a}}, template: {spec: {contain
 		t.Fatal(err)
 	}
 	got := Describe([]*unstructured.Unstructured{&object})[0]
-	if want := (Workload{Replicas: 2, Selector: "app=a", PodHash: "74fe667e8978c2afaa29"}); got.Hash != "1ebf87112bb4b9eb8e34" || *got.Workload != want {
+	if want := (WorkloadSpec{Replicas: 2, Selector: "app=a", PodHash: "74fe667e8978c2afaa29"}); got.Hash != "1ebf87112bb4b9eb8e34" || *got.Workload != want {
 		t.Errorf("got %s and %+v", got.Hash, got.Workload)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 )
 
 // Annotations on shared objects, by which classes of one package recognise each other's.
@@ -129,7 +130,7 @@ func (o Ownership) Covers(object Object, live *Live) bool {
 }
 
 // Conflict is the refusal for an object that Covers denies.
-func (o Ownership) Conflict(live *Live) *Refusal {
+func (o Ownership) Conflict(live *Live) *conditions.Obstacle {
 	message := fmt.Sprintf("%s exists and is somebody else's; delete or rename it, or set adopt: true on the class and annotate it %s=%s",
 		live.Ref, v1alpha1.AdoptAnnotation, o.Owner.Class)
 	switch {
@@ -141,7 +142,7 @@ func (o Ownership) Conflict(live *Live) *Refusal {
 		message = fmt.Sprintf("%s belongs to %s; the package must give the two different names, for example with ${INSTANCE}",
 			live.Ref, live.Owner)
 	}
-	return &Refusal{Reason: v1alpha1.ReasonConflict, Message: message, Obstacle: live.Ref}
+	return &conditions.Obstacle{Reason: v1alpha1.ReasonConflict, Message: message, Object: conditions.Object(live.Ref)}
 }
 
 // Tenant tells a tenant's namespace from an earlier one of the same name.
@@ -153,7 +154,7 @@ type Tenant struct {
 
 // InheritsFromAnotherTenant is the refusal for an object that an earlier namespace of the tenant's name
 // has left over, unless an admin offers it. It is nil for any other, and where no tenant is given.
-func (o Ownership) InheritsFromAnotherTenant(live *Live, tenant Tenant) *Refusal {
+func (o Ownership) InheritsFromAnotherTenant(live *Live, tenant Tenant) *conditions.Obstacle {
 	inherited := live.LeftBy != tenant.UID
 	if !live.LeftOver {
 		// An object has no mark if its Context was removed by force, or by an earlier release.
@@ -162,7 +163,7 @@ func (o Ownership) InheritsFromAnotherTenant(live *Live, tenant Tenant) *Refusal
 	if tenant.UID == "" || !inherited || (o.Adopt && live.OfferedTo == o.Owner.Class) {
 		return nil
 	}
-	return &Refusal{Reason: v1alpha1.ReasonConflict, Obstacle: live.Ref, Message: fmt.Sprintf(
+	return &conditions.Obstacle{Reason: v1alpha1.ReasonConflict, Object: conditions.Object(live.Ref), Message: fmt.Sprintf(
 		"%s is left over from an earlier namespace called %s, and may hold its data; an admin can delete it, or set adopt: true on the class and annotate it %s=%s",
 		live.Ref, o.Owner.Namespace, v1alpha1.AdoptAnnotation, o.Owner.Class)}
 }

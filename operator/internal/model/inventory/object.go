@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 )
 
 // The kinds that Stagger treats specially.
@@ -89,9 +89,9 @@ type Object struct {
 	// Finalizers are those that Stagger or the package put on the object.
 	Finalizers []string `json:"finalizers,omitempty"`
 	// Refused says why the last apply failed, where trying again at once would not help.
-	Refused *Refusal `json:"refused,omitempty"`
+	Refused *conditions.Obstacle `json:"refused,omitempty"`
 	// Workload is set for a Deployment or StatefulSet.
-	Workload *Workload `json:"workload,omitempty"`
+	Workload *WorkloadSpec `json:"workload,omitempty"`
 	// TenantSecret marks the copy of the tenant's Secret of the same name.
 	TenantSecret bool `json:"tenantSecret,omitempty"`
 	// Reads names the ConfigMaps and Secrets that a workload's pods read. Only Describe sets it.
@@ -112,8 +112,8 @@ func Index(objects []Object, key Key) int {
 	return slices.IndexFunc(objects, func(object Object) bool { return object.Name == key.Name && object.Key() == key })
 }
 
-// Workload is enough to stop and start a workload without its package.
-type Workload struct {
+// WorkloadSpec is enough to stop and start a workload without its package.
+type WorkloadSpec struct {
 	Replicas   int32  `json:"replicas"`
 	Autoscaled bool   `json:"autoscaled,omitempty"`
 	Selector   string `json:"selector"`
@@ -125,18 +125,14 @@ type Workload struct {
 	Restart bool `json:"restart,omitempty"`
 }
 
-// Refusal says why an object cannot be applied.
-type Refusal struct {
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
-	// Obstacle is the object in the way, for a conflict.
-	Obstacle Ref `json:"obstacle,omitzero"`
+// Workload is a recorded Deployment or StatefulSet. Live is nil if it is not known to exist.
+type Workload struct {
+	Object
+	Live *Live
 }
 
-// IsHold reports whether the refusal only waits for the class's rollout.hold to be lifted. r may be nil.
-func (r *Refusal) IsHold() bool { return r != nil && r.Reason == v1alpha1.ReasonRolloutHeld }
-
-func (r *Refusal) Error() string { return r.Message }
+// AtZero is true too for one that does not exist.
+func (w Workload) AtZero() bool { return w.Live == nil || w.Live.Scale.Replicas == 0 }
 
 // Hash gives a short digest of a value's JSON form, in which map keys are sorted.
 func Hash(value any) string {
@@ -145,14 +141,6 @@ func Hash(value any) string {
 		panic(err) // only decoded JSON and plain structs are hashed
 	}
 	return hex.EncodeToString(digest.Sum(nil)[:10])
-}
-
-// RefusalIn splits an error into a refusal and anything else.
-func RefusalIn(err error) (*Refusal, error) {
-	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		return refusal, nil
-	}
-	return nil, err
 }
 
 // HasNamespace reports whether a Namespace of that name is among the objects.

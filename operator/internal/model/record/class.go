@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
@@ -128,10 +129,10 @@ type Shared struct {
 	// Covers lists the versions whose rules the shared roles hold.
 	Covers []string `json:"covers,omitempty"`
 	// Refused has the released versions and settings that were passed over.
-	Refused map[string]*inventory.Refusal `json:"refused,omitempty"`
-	Objects []inventory.Object            `json:"objects,omitempty"`
+	Refused map[string]*conditions.Obstacle `json:"refused,omitempty"`
+	Objects []inventory.Object              `json:"objects,omitempty"`
 	// Trouble says why the objects of the accepted version cannot be repaired.
-	Trouble *inventory.Refusal `json:"trouble,omitempty"`
+	Trouble *conditions.Obstacle `json:"trouble,omitempty"`
 	// Inputs is the hash of all that the above was worked out from.
 	Inputs string `json:"inputs,omitempty"`
 

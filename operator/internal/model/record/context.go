@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
@@ -49,7 +50,7 @@ type Context struct {
 
 	Failures []Failure `json:"failures,omitempty"`
 	// Refusals are revisions that the API server would not take, by id.
-	Refusals map[string]*inventory.Refusal `json:"refusals,omitempty"`
+	Refusals map[string]*conditions.Obstacle `json:"refusals,omitempty"`
 	// ReconcileToken is the last request to retry that was seen.
 	ReconcileToken string `json:"reconcileToken,omitempty"`
 	// SlotReleased is the number of the last upgrade slot that was given back.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 )
 
 // Halted reports whether a version or id of settings is halted.
@@ -76,19 +76,19 @@ func (c *Class) Describe(subject string) string {
 	return "version " + subject
 }
 
-// Refusal says why the package or the shared objects of a version or of settings cannot be applied.
-func (c *Class) Refusal(subject string) *inventory.Refusal {
-	if refusal := c.Shared.Refused[subject]; refusal != nil {
-		return refusal
+// Obstacle says why the package or the shared objects of a version or of settings cannot be applied.
+func (c *Class) Obstacle(subject string) *conditions.Obstacle {
+	if obstacle := c.Shared.Refused[subject]; obstacle != nil {
+		return obstacle
 	}
 	if invalid := c.Catalog.Packages[subject].Invalid; invalid != "" {
-		return &inventory.Refusal{Reason: v1alpha1.ReasonInvalidPackage, Message: invalid}
+		return &conditions.Obstacle{Reason: v1alpha1.ReasonInvalidPackage, Message: invalid}
 	}
 	return nil
 }
 
 // Usable reports whether a version or id of settings is neither halted nor refused.
-func (c *Class) Usable(subject string) bool { return !c.Halted(subject) && c.Refusal(subject) == nil }
+func (c *Class) Usable(subject string) bool { return !c.Halted(subject) && c.Obstacle(subject) == nil }
 
 // ReleasedVersions lists those that are offered, have reached a first wave and are not halted, newest first.
 func (c *Class) ReleasedVersions() []string { return slices.Compact(c.released(c.Versions)) }

@@ -92,7 +92,7 @@ func TestNewPolicyRefuses(t *testing.T) {
 		{trustedRootKey, "{}", []v1alpha1.Identity{{Issuer: "a)|(.*", Subject: "a"}}, "identities[0].issuer is not a regular expression"},
 	} {
 		_, err := policyOf(c.name, c.content, c.identities...)
-		if refusal, ok := errors.AsType[*Error](err); !ok || !strings.Contains(refusal.Message, c.want) {
+		if obstacle, ok := errors.AsType[*Error](err); !ok || !strings.Contains(obstacle.Message, c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}

@@ -99,9 +99,9 @@ func TestKeyless(t *testing.T) {
 	altered.Content = []byte(strings.ReplaceAll(string(altered.Content), otherDigest, digest))
 	const notVerified = "does not verify against trusted_root.json"
 	for name, c := range map[string]struct {
-		policy  signature.Policy
-		written signature.Signature
-		refusal string
+		policy   signature.Policy
+		written  signature.Signature
+		obstacle string
 	}{
 		"a bundle":                     {usual, ours.asBundle(releaser, digest, signature.PredicateType), ""},
 		"a tag":                        {usual, ours.asTag(releaser, digest, soon, timestampAnnotation), ""},
@@ -123,10 +123,10 @@ func TestKeyless(t *testing.T) {
 			damaged := signature.Signature{IsBundle: true, Content: []byte("{")}
 			signer, err := Verify(t.Context(), signature.Request{Policy: c.policy, Digest: digest, Signatures: []signature.Signature{damaged, c.written}})
 			switch {
-			case c.refusal == "" && (err != nil || signer != c.policy.Keyless(issuer, releaser)):
+			case c.obstacle == "" && (err != nil || signer != c.policy.Keyless(issuer, releaser)):
 				t.Errorf("got %+v, %v", signer, err)
-			case c.refusal != "" && (!strings.Contains(fmt.Sprint(err), c.refusal) || signer != signature.Signer{}):
-				t.Errorf("got %+v, %v, want %q", signer, err, c.refusal)
+			case c.obstacle != "" && (!strings.Contains(fmt.Sprint(err), c.obstacle) || signer != signature.Signer{}):
+				t.Errorf("got %+v, %v, want %q", signer, err, c.obstacle)
 			}
 		})
 	}

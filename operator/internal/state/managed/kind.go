@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 )
 
 const (
@@ -100,7 +101,7 @@ func (w *kindWatch) run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-time.After(wait.Jitter(delay, 0.2)):
-			delay = min(2*delay, longestRetryDelay)
+			delay = timing.Backoff{First: retryDelay, Longest: longestRetryDelay}.After(delay)
 		}
 	}
 }

@@ -158,9 +158,9 @@ func waitingForApproval(c *scenario.Case, versions ...string) *v1alpha1.Controll
 func TestApproveFillsInOnlyWhatIsUnambiguous(t *testing.T) {
 	c, editor, _ := setUp(t, "approve")
 	for _, step := range []struct {
-		waiting []string
-		asked   v1alpha1.Approval
-		refusal string
+		waiting  []string
+		asked    v1alpha1.Approval
+		obstacle string
 	}{
 		{nil, v1alpha1.Approval{}, "nothing like that waits"},
 		{[]string{"1.1.0", "1.2.0"}, v1alpha1.Approval{}, "several wait"},
@@ -171,7 +171,7 @@ func TestApproveFillsInOnlyWhatIsUnambiguous(t *testing.T) {
 		{nil, v1alpha1.Approval{Wave: "prod", Version: "v2.0.0"}, ""},
 	} {
 		_, err := editor.Approve(t.Context(), waitingForApproval(c, step.waiting...), step.asked)
-		if (err == nil) != (step.refusal == "") || !strings.Contains(fmt.Sprint(err), step.refusal) {
+		if (err == nil) != (step.obstacle == "") || !strings.Contains(fmt.Sprint(err), step.obstacle) {
 			t.Errorf("%+v: got %v", step, err)
 		}
 	}

@@ -77,19 +77,19 @@ func (e Editor) Suspend(ctx context.Context, object client.Object, r Request) er
 // hold refuses a longer pause too. That would drop the other's reason and name, after which the
 // caller could shorten the pause as their own.
 func (e Editor) hold(ctx context.Context, object client.Object, key string, r Request) error {
-	var refusal error
+	var obstacle error
 	// The caller sees the preview first, so that a dialog can show a pause that was set after it opened.
 	confirm := e.confirm
-	e.Confirm = func(p Preview) error { return cmp.Or(confirm(p), refusal) }
+	e.Confirm = func(p Preview) error { return cmp.Or(confirm(p), obstacle) }
 	return e.annotateAsPreviewed(ctx, object, r.annotations(key), func() (p Preview, _ error) {
-		refusal = nil
+		obstacle = nil
 		for _, earlier := range explain.PausesOn(object, time.Now()) {
 			if earlier.InSpec || earlier.Suspends != (key == v1alpha1.SuspendAnnotation) {
 				continue
 			}
 			p.warn("This replaces %s.", describe(earlier))
 			if p.NeedsReplace = !r.signed(earlier.Reason); p.NeedsReplace && !r.Replace {
-				refusal = fmt.Errorf("this would replace %s; %w", describe(earlier), ErrSetByOther)
+				obstacle = fmt.Errorf("this would replace %s; %w", describe(earlier), ErrSetByOther)
 			}
 		}
 		e.warnIfIgnored(ctx, &p, object, v1alpha1.PermissionPause)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
 )
 
@@ -36,7 +37,7 @@ func observed(t *testing.T, context, class string) *v1alpha1.Context {
 	if !v.NextTransition.IsZero() {
 		c.Status.NextTransition = &metav1.Time{Time: v.NextTransition}
 	}
-	set := func(kind string, phase v1alpha1.Phase, cause *gate.Cause) {
+	set := func(kind string, phase v1alpha1.Phase, cause *conditions.Obstacle) {
 		if cause != nil {
 			c.Status.Phase = phase
 			c.Status.Conditions = append(c.Status.Conditions, metav1.Condition{Type: kind, Status: metav1.ConditionTrue, Reason: cause.Reason, Message: cause.Message})

@@ -8,13 +8,14 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 )
 
 // Obstacles lists what keeps a Context from running after an edit that status does not show yet.
 // The class and the Namespace are nil where the user cannot read them; their pauses then come from status.
 func Obstacles(c *v1alpha1.Context, class *v1alpha1.ControllerClass, namespace metav1.Object, now time.Time) []string {
 	var obstacles []string
-	add := func(causes ...*gate.Cause) {
+	add := func(causes ...*conditions.Obstacle) {
 		for _, cause := range causes {
 			if cause != nil && !slices.Contains(obstacles, cause.Message) {
 				obstacles = append(obstacles, cause.Message)
@@ -35,7 +36,7 @@ func Obstacles(c *v1alpha1.Context, class *v1alpha1.ControllerClass, namespace m
 	}
 	for _, r := range c.Status.Restrictions {
 		if r.SetOn.Kind == v1alpha1.KindControllerClass && class == nil || r.SetOn.Kind == v1alpha1.KindNamespace && namespace == nil {
-			add(&gate.Cause{Message: r.Message})
+			add(&conditions.Obstacle{Message: r.Message})
 		}
 	}
 	for _, cause := range causes(c) {
@@ -44,7 +45,7 @@ func Obstacles(c *v1alpha1.Context, class *v1alpha1.ControllerClass, namespace m
 		case cause.Reason == v1alpha1.ReasonClassPaused && class == nil,
 			cause.Reason == v1alpha1.ReasonNamespacePaused && namespace == nil,
 			cause.Reason == v1alpha1.ReasonInvalidWindow, cause.Reason == v1alpha1.ReasonWindowNotFound, cause.Reason == v1alpha1.ReasonTooManyWindows:
-			add(&gate.Cause{Message: textOf(cause)})
+			add(&conditions.Obstacle{Message: textOf(cause)})
 		}
 	}
 	windows := windowsInStatus(c)

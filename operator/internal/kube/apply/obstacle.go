@@ -14,20 +14,20 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
-// asRefusal turns an error that another try would only repeat into a Refusal.
-func asRefusal(ref inventory.Ref, err error) error {
+// asObstacle turns an error that another try would only repeat into an Obstacle.
+func asObstacle(ref inventory.Ref, err error) error {
 	switch {
 	case err == nil:
 		return nil
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		return fmt.Errorf("%w: %s", ErrNamespaceEnding, ref.Namespace)
 	case isUnserved(err):
-		return &inventory.Refusal{Reason: v1alpha1.ReasonObjectRefused, Message: fmt.Sprintf(
+		return &conditions.Obstacle{Reason: v1alpha1.ReasonObjectRefused, Message: fmt.Sprintf(
 			"%s cannot be applied: the cluster does not serve %s in %s; install that API, or patch the object", ref, ref.Kind, ref.APIVersion)}
 	// The API server answers a manifest that does not fit its schema with an internal error.
 	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsForbidden(err), apierrors.IsNotFound(err),
 		apierrors.IsRequestEntityTooLargeError(err), strings.Contains(err.Error(), "failed to create typed patch object"):
-		return &inventory.Refusal{Reason: v1alpha1.ReasonObjectRefused, Message: conditions.Shorten(
+		return &conditions.Obstacle{Reason: v1alpha1.ReasonObjectRefused, Message: conditions.Shorten(
 			fmt.Sprintf("the API server refuses %s: %s", ref, describe(ref, err)), conditions.MaxMessage) +
 			"; correct the package, the values or the policy that refuses it"}
 	}
