@@ -117,6 +117,10 @@ type ContextStatus struct {
 	// +optional
 	LastKnownGood *RevisionStatus `json:"lastKnownGood,omitempty"`
 
+	// FailedChange is set while a change that has failed or is halted keeps the Context back.
+	// +optional
+	FailedChange *FailedChange `json:"failedChange,omitempty"`
+
 	// AvailableVersions are the versions that this tenant may choose, newest first.
 	// +kubebuilder:validation:MaxItems=32
 	// +optional
@@ -180,6 +184,15 @@ type ContextStatus struct {
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// FailedChange names a change that a Context does not try.
+type FailedChange struct {
+	// ID is the version, or the id of another change.
+	ID string `json:"id"`
+	// Halted is true if it is halted for the whole class, so that only an admin can retry it.
+	// +optional
+	Halted bool `json:"halted,omitempty"`
 }
 
 // RevisionStatus is a version together with the class's values and patches that it ran with.

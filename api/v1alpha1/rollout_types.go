@@ -88,7 +88,7 @@ type Approval struct {
 	// Wave is the wave's name.
 	// +kubebuilder:validation:MaxLength=63
 	Wave string `json:"wave"`
-	// Version is a version, or the id that status shows for a change of settings.
+	// Version is a version, or the id that status shows for another change.
 	// +kubebuilder:validation:MaxLength=128
 	Version string `json:"version"`
 }
@@ -107,11 +107,14 @@ const (
 	RolloutRefused RolloutState = "Refused"
 )
 
-// RolloutStatus is the progress of one version in one channel, or of one change of settings.
+// RolloutStatus is the progress of one version in one channel, or of another change of the admin's.
 type RolloutStatus struct {
-	// Version is the version, or the id of a change of settings.
+	// Version is the version, or the id of the other change.
 	Version string `json:"version"`
-	// Channel is the channel that lists the version. It is empty for a change of settings.
+	// Kind is Version, Settings, TenantValues, Namespace, IgnoreRules or Correction.
+	// +optional
+	Kind string `json:"kind,omitempty"`
+	// Channel is the channel that lists the version. It is empty for other changes.
 	// +optional
 	Channel string `json:"channel,omitempty"`
 	// State is Progressing, Complete, Halted, Failed or Refused.
@@ -124,10 +127,13 @@ type RolloutStatus struct {
 	Waves []WaveStatus `json:"waves,omitempty"`
 }
 
-// HaltStatus is a version, or a change of settings, that no Context takes until an admin retries it.
+// HaltStatus is a version, or another change, that no Context takes until an admin retries it.
 type HaltStatus struct {
-	// Version is the version, or the id of a change of settings.
+	// Version is the version, or the id of the other change.
 	Version string `json:"version"`
+	// Kind is as in a rollout's status.
+	// +optional
+	Kind string `json:"kind,omitempty"`
 	// Message says why it halted.
 	Message string `json:"message"`
 }

@@ -60,6 +60,9 @@ const (
 // SleepStatus says since when a controller sleeps, and what woke it last. While it is awake, the
 // message of the condition Sleeping says why.
 type SleepStatus struct {
+	// LastChanged names the managed object that changed last, while the controller is idle and not yet asleep.
+	// +optional
+	LastChanged string `json:"lastChanged,omitempty"`
 	// Since is when the controller fell asleep. It is absent while the controller is awake.
 	// +optional
 	Since *metav1.Time `json:"since,omitempty"`

@@ -358,6 +358,20 @@ spec:
               currentVersion:
                 description: CurrentVersion is the last version that became ready.
                 type: string
+              failedChange:
+                description: FailedChange is set while a change that has failed or
+                  is halted keeps the Context back.
+                properties:
+                  halted:
+                    description: Halted is true if it is halted for the whole class,
+                      so that only an admin can retry it.
+                    type: boolean
+                  id:
+                    description: ID is the version, or the id of another change.
+                    type: string
+                required:
+                - id
+                type: object
               ignored:
                 description: |-
                   Ignored lists the tenant's settings that have no effect, because the class does not allow
@@ -498,6 +512,10 @@ spec:
                       if it were awake.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
+                  lastChanged:
+                    description: LastChanged names the managed object that changed
+                      last, while the controller is idle and not yet asleep.
+                    type: string
                   lastWakeUp:
                     description: LastWakeUp is what woke it last.
                     properties:

@@ -649,7 +649,7 @@ spec:
                       properties:
                         version:
                           description: Version is a version, or the id that status
-                            shows for a change of settings.
+                            shows for another change.
                           maxLength: 128
                           type: string
                         wave:
@@ -1233,15 +1233,18 @@ spec:
                   Halts are the 16 latest halts, the latest first. Unlike rollouts, they include versions that
                   a newer one has superseded.
                 items:
-                  description: HaltStatus is a version, or a change of settings, that
-                    no Context takes until an admin retries it.
+                  description: HaltStatus is a version, or another change, that no
+                    Context takes until an admin retries it.
                   properties:
+                    kind:
+                      description: Kind is as in a rollout's status.
+                      type: string
                     message:
                       description: Message says why it halted.
                       type: string
                     version:
-                      description: Version is the version, or the id of a change of
-                        settings.
+                      description: Version is the version, or the id of the other
+                        change.
                       type: string
                   required:
                   - message
@@ -1315,11 +1318,15 @@ spec:
                   of each channel.
                 items:
                   description: RolloutStatus is the progress of one version in one
-                    channel, or of one change of settings.
+                    channel, or of another change of the admin's.
                   properties:
                     channel:
                       description: Channel is the channel that lists the version.
-                        It is empty for a change of settings.
+                        It is empty for other changes.
+                      type: string
+                    kind:
+                      description: Kind is Version, Settings, TenantValues, Namespace,
+                        IgnoreRules or Correction.
                       type: string
                     message:
                       description: Message says why it halted, failed or was refused,
@@ -1330,8 +1337,8 @@ spec:
                         or Refused.
                       type: string
                     version:
-                      description: Version is the version, or the id of a change of
-                        settings.
+                      description: Version is the version, or the id of the other
+                        change.
                       type: string
                     waves:
                       description: Waves is the progress of each wave.

@@ -29,7 +29,7 @@ func TestALostOrDamagedClassRecordHarmsNoSharedObject(t *testing.T) {
 			if fault == "lost" {
 				c.Delete(record)
 			} else {
-				c.Patch(record, `data: {v1.json: "{}"}`)
+				c.Patch(record, `data: {v2.json: "{}"}`)
 			}
 			c.Await(c.Tenant("new", "version: 1.0.0"), Runs("1.0.0"))
 			awaitField(c, sharedDeployment(c), "2", "metadata", "generation")

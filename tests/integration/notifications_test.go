@@ -203,7 +203,7 @@ func TestAMessageOutlastsARestartAndKeepsItsID(t *testing.T) {
 	stored := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "stagger-system", Name: "notifications." + c.Name}}
 	c.Eventually(func() error {
 		now := stored.DeepCopy()
-		if err := c.Get(now); err != nil || strings.Contains(now.Data["v1.json"], `"outbox":`) {
+		if err := c.Get(now); err != nil || strings.Contains(now.Data["v2.json"], `"outbox":`) {
 			return errors.Join(err, errors.New("the message is still in the outbox"))
 		}
 		return nil

@@ -29,7 +29,7 @@ func TestADamagedRecordStillStopsAndRestartsNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := parallel(t, "damaged-"+name)
 			a := running(c, "")
-			pod, damage := c.Pod(a), fmt.Sprintf("data: {v1.json: %q}", content)
+			pod, damage := c.Pod(a), fmt.Sprintf("data: {v2.json: %q}", content)
 			c.Patch(recordOf(c, a), damage)
 			awaitRecord(c, a, `"proven"`)
 			c.Await(a, Runs("1.0.0"))

@@ -104,7 +104,7 @@ func TestATenantsLookAlikesAffectNobodyElse(t *testing.T) {
 		"{apiVersion: apps/v1, kind: Deployment, " + metadata + ", " + controller + "}",
 		"{apiVersion: apps/v1, kind: StatefulSet, " + metadata + ", " + controller + "}",
 		"{apiVersion: v1, kind: ServiceAccount, " + metadata + "}",
-		"{apiVersion: v1, kind: ConfigMap, metadata: {name: context.CLASS." + other + ", namespace: " + own + ", labels: {stagger.dev/record: context}}, data: {v1.json: '{}'}}",
+		"{apiVersion: v1, kind: ConfigMap, metadata: {name: context.CLASS." + other + ", namespace: " + own + ", labels: {stagger.dev/record: context}}, data: {v2.json: '{}'}}",
 	} {
 		copies = append(copies, editor.Apply(manifest))
 	}

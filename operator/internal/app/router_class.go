@@ -126,5 +126,6 @@ func changedVersions(before, after *record.Class) []string {
 func concerningAll(class record.Class) record.Class {
 	class = class.WithoutSlots()
 	class.Catalog.Packages, class.Shared.Covers, class.Shared.Objects, class.Shared.OtherCRDs, class.Shared.Inputs = nil, nil, nil, nil, ""
+	class.Shared.Provisional = false
 	return class
 }

@@ -2,8 +2,8 @@ package app
 
 import (
 	"cmp"
-	"maps"
 	"reflect"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -35,7 +35,7 @@ func (r *router) noticeClass(before, after *v1alpha1.ControllerClass) {
 }
 
 func (r *router) noticeHalts(class string, before, after *record.Class) {
-	if before == nil || after == nil || !maps.Equal(before.Halts, after.Halts) {
+	if before == nil || after == nil || !slices.Equal(before.HaltedIDs(), after.HaltedIDs()) {
 		r.wakeNotifications(class)
 	}
 }
@@ -47,12 +47,12 @@ func (r *router) noticeStall(before, after *v1alpha1.Context) {
 }
 
 func (r *router) noticeFailures(class string, before, after *record.Context) {
-	var was, is []record.Failure
+	var was, is record.Outcomes
 	if before != nil {
-		was = before.Failures
+		was = before.Outcomes
 	}
 	if after != nil {
-		is = after.Failures
+		is = after.Outcomes
 	}
 	if len(was)+len(is) > 0 && !reflect.DeepEqual(was, is) {
 		r.wakeNotifications(class)

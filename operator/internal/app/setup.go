@@ -68,7 +68,7 @@ func setup(mgr manager.Manager, options Options) error {
 		return err
 	}
 	r := newRouter(c, apis, options, now)
-	templates := state.NewTemplateCache(r.Watches, c.RESTMapper(), apis)
+	templates := state.NewTemplateCache(r.Watches, c.RESTMapper(), apis, r.WakeClass)
 	ready := &readiness{}
 	protector := &protection.Reconciler{Client: c, Namespace: options.Namespace, Classes: r.Classes, ClassRecords: r.ClassRecords, Live: r.Protection}
 	events := state.Events{Recorder: mgr.GetEventRecorder("stagger"), Collector: collector}
@@ -77,7 +77,7 @@ func setup(mgr manager.Manager, options Options) error {
 		r.contextQueue.Register(mgr, options.Workers, r.leader.Ready, &contexts.Reconciler{
 			Client: c, Discovery: apis, Logs: logs, Clock: now, Queue: r.contextQueue, Workers: options.Workers, Leader: r.leader, Events: events, Wake: r,
 			Starts:   queue.NewTurns(options.StartRate, now, func(key types.NamespacedName) { r.contextQueue.Add(key, queue.PriorityNormal) }),
-			Contexts: r.Contexts, PlacedClass: r.PlacedClass, Namespaces: r.Namespaces, Windows: r.Windows, Pods: r.Pods, Objects: r.PerNamespace,
+			Contexts: r.Contexts, PlacedClass: r.PlacedClass, Namespaces: r.Namespaces, Windows: r.Windows, Pods: r.Pods, Evictions: r.Evictions, Objects: r.PerNamespace,
 			ContextRecords: r.ContextRecords, ClassRecords: r.ClassRecords, MarkerRecords: r.MarkerRecords,
 			Templates: templates, Rollouts: r.rollouts, Orphans: r.orphans,
 			Managed: r.managed, PodReader: &apply.PodReader{Client: c},

@@ -83,15 +83,14 @@ func (t *Template) For(tenant Tenant, load func(Variant) (*Output, error)) (*Tem
 	if t.chart == nil {
 		return t, nil
 	}
-	variant := Variant{Overrides: tenant.Overrides, TenantValues: slices.Sorted(maps.Keys(tenant.plainValues()))}
-	own, ownErr := t.hashOfValues(Variant{})
-	wanted, err := t.hashOfValues(variant)
-	if err := errors.Join(ownErr, err); err != nil {
-		return nil, &conditions.Obstacle{Reason: v1alpha1.ReasonRenderFailed, Message: err.Error()}
+	byValues, byName, differs, err := t.variantsFor(tenant)
+	if err != nil {
+		return nil, err
 	}
 	result := t
-	if variant.ID = wanted; wanted != own {
-		if result, err = t.with(variant, load); err != nil {
+	if differs {
+		result, err = t.with(byValues, load)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -100,8 +99,31 @@ func (t *Template) For(tenant Tenant, load func(Variant) (*Output, error)) (*Tem
 	if !result.chart.forEachTenant && !builtIn {
 		return result, nil
 	}
-	variant.ID, variant.Namespace = inventory.Hash([]string{wanted, tenant.Namespace}), tenant.Namespace
-	return t.with(variant, load)
+	return t.with(byName, load)
+}
+
+// PossibleVariants gives every Variant that For may ask for.
+func (t *Template) PossibleVariants(tenant Tenant) ([]Variant, error) {
+	if t.chart == nil {
+		return nil, nil
+	}
+	byValues, byName, _, err := t.variantsFor(tenant)
+	return []Variant{byValues, byName}, err
+}
+
+// variantsFor gives the Variant for a tenant's values, and that for its name too. differs is false if
+// the first would be the class's own Output.
+func (t *Template) variantsFor(tenant Tenant) (byValues, byName Variant, differs bool, _ error) {
+	byValues = Variant{Overrides: tenant.Overrides, TenantValues: slices.Sorted(maps.Keys(tenant.plainValues()))}
+	own, ownErr := t.hashOfValues(Variant{})
+	wanted, err := t.hashOfValues(byValues)
+	if err := errors.Join(ownErr, err); err != nil {
+		return byValues, byName, false, conditions.Stall(v1alpha1.ReasonRenderFailed, err.Error())
+	}
+	byValues.ID = wanted
+	byName = byValues
+	byName.ID, byName.Namespace = inventory.Hash([]string{wanted, tenant.Namespace}), tenant.Namespace
+	return byValues, byName, wanted != own, nil
 }
 
 func (t *Template) hashOfValues(variant Variant) (string, error) {

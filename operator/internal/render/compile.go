@@ -3,7 +3,6 @@ package render
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/readiness"
-	"github.com/stagger-operator/stagger/operator/internal/render/patch"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -72,21 +70,7 @@ func (c *compiler) compile(objects []channel.Object, add func(channel.Object) er
 	if err := c.renderSample(); err != nil {
 		return nil, sampleError{err, c.settings.Class}
 	}
-	c.findCorrections()
 	return c.Template, nil
-}
-
-// findCorrections adds the overrides' patches to those that have been compared so far.
-func (c *compiler) findCorrections() {
-	found := c.sampleScope.corrections
-	for i, override := range c.settings.Overrides {
-		if found != nil && len(override.Patches) > 0 {
-			s := c.settings.sampleScope(c.declared, c.version, []int{i})
-			s.corrections = found
-			_, _ = c.renderTenant(Tenant{Namespace: sampleNamespace, Overrides: []int{i}}, s) // The override's tenants report an error.
-		}
-	}
-	c.correctedPatches = slices.Sorted(maps.Keys(found))
 }
 
 // compiler holds what is needed only while a Template is built.
@@ -122,12 +106,7 @@ func newCompiler(spec channel.PackageSpec, version string, s Settings, askScope 
 		definedScopes: map[schema.GroupKind]bool{},
 		askScope:      askScope,
 	}
-	shared := s.sharedScope(t.declared, version)
-	if s.PatchRules == patch.Original {
-		corrections := map[string]bool{}
-		shared.corrections, c.sampleScope.corrections = corrections, corrections
-	}
-	c.sharedPatcher, err = t.newPatcher(shared, nil)
+	c.sharedPatcher, err = t.newPatcher(s.sharedScope(t.declared, version), nil)
 	return c, err
 }
 

@@ -7,8 +7,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
-	"github.com/stagger-operator/stagger/operator/internal/render/patch"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -39,21 +37,18 @@ overrides:
 `, Tenant{Namespace: "team-a", Overrides: []int{0}, Values: map[string]string{"LOG_LEVEL": "debug"}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			for _, rules := range []patch.Rules{patch.Original, patch.Current} {
-				settings := sideBySide(t, c.spec)
-				settings.PatchRules = rules
-				template, err := Compile(testPackage(t), "1.2.3+b", settings, nil)
-				if err != nil {
-					t.Fatal(err)
-				}
-				shared, err := template.Shared()
-				if err != nil {
-					t.Fatal(err)
-				}
-				got := fmt.Sprintf("# %s\n%s\n# Shared\n%s# Per namespace\n%s", template.settings.ID(), template.CRDs()[0].JSON,
-					asYAML(t, shared...), asYAML(t, mustRender(t, template, c.tenant)...))
-				compareWithGolden(t, name, got)
+			settings := sideBySide(t, c.spec)
+			template, err := Compile(testPackage(t), "1.2.3+b", settings, nil)
+			if err != nil {
+				t.Fatal(err)
 			}
+			shared, err := template.Shared()
+			if err != nil {
+				t.Fatal(err)
+			}
+			got := fmt.Sprintf("# %s\n%s\n# Shared\n%s# Per namespace\n%s", template.settings.ID(), template.CRDs()[0].JSON,
+				asYAML(t, shared...), asYAML(t, mustRender(t, template, c.tenant)...))
+			compareWithGolden(t, name, got)
 		})
 	}
 }

@@ -3,11 +3,9 @@ package render
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/stagger-operator/stagger/operator/internal/render/budget"
 	"github.com/stagger-operator/stagger/operator/internal/render/patch"
@@ -16,13 +14,12 @@ import (
 // patcher applies the patches of one rendering.
 type patcher struct {
 	scope    *scope
-	rules    patch.Rules
 	patches  []*parsedPatch
 	matchers []*patch.Matcher
 }
 
 func (t *Template) newPatcher(s *scope, overrides []int) (*patcher, error) {
-	result := &patcher{scope: s, rules: t.settings.PatchRules}
+	result := &patcher{scope: s}
 	for _, p := range t.patches {
 		if p.override != noOverride && !slices.Contains(overrides, p.override) {
 			continue
@@ -76,26 +73,15 @@ func (r *patcher) applyOne(p *parsedPatch, obj *unstructured.Unstructured) (map[
 	}
 	// Filling has counted what the placeholders add.
 	kind, counted := obj.GroupVersionKind(), budget.Size(obj.Object)+max(0, budget.Size(body)-budget.Size(written))
-	run := func(rules patch.Rules, object map[string]any, body any) (map[string]any, error) {
-		if operations, ok := body.([]any); ok {
-			return rules.Apply(object, operations)
-		}
-		if typed, builtIn := typedObject(kind); builtIn {
-			return rules.Merge(object, body.(map[string]any), typed)
-		}
-		return rules.Merge(object, body.(map[string]any), nil)
-	}
-	var corrected map[string]any
-	if r.scope.corrections != nil {
-		corrected, _ = run(patch.Current, runtime.DeepCopyJSON(obj.Object), runtime.DeepCopyJSONValue(body))
-	}
-	patched, err := run(r.rules, obj.Object, body)
-	if r.scope.corrections != nil && !reflect.DeepEqual(patched, corrected) {
-		r.scope.corrections[p.description] = true
+	var patched map[string]any
+	if operations, ok := body.([]any); ok {
+		patched, err = patch.Apply(obj.Object, operations)
+	} else if typed, builtIn := typedObject(kind); builtIn {
+		patched, err = patch.Merge(obj.Object, body.(map[string]any), typed)
+	} else {
+		patched, err = patch.Merge(obj.Object, body.(map[string]any), nil)
 	}
 	switch {
-	case err != nil && corrected != nil:
-		return nil, errors.New("an earlier release of Stagger refused it; it applies with the class's next version or change of settings")
 	case err != nil && kind.GroupKind() == secretKind:
 		// The libraries' words may quote the Secret.
 		return nil, errors.New("it does not fit the Secret; check its paths")

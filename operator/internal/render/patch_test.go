@@ -16,7 +16,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/render/patch"
 )
 
 var patchable = []string{
@@ -54,9 +53,9 @@ func ofWidget(spec string) v1alpha1.Patch {
 	return v1alpha1.Patch{Patch: object("example.test/v1", "Widget", "name: w", "spec: "+spec)}
 }
 
-func byStagger(t testing.TB, rules patch.Rules, patches ...v1alpha1.Patch) (objects []any, _ error) {
+func byStagger(t testing.TB, patches ...v1alpha1.Patch) (objects []any, _ error) {
 	t.Helper()
-	settings := Settings{Class: "example", Patches: patches, PatchRules: rules}
+	settings := Settings{Class: "example", Patches: patches}
 	parsed, err := parsePatches(settings)
 	if err != nil {
 		return nil, err
@@ -124,7 +123,7 @@ func sortMergedLists(value any, key string) {
 func compareWithKustomize(t *testing.T, patches ...v1alpha1.Patch) {
 	t.Helper()
 	want := byKustomize(t, patches...)
-	got, err := byStagger(t, patch.Current, patches...)
+	got, err := byStagger(t, patches...)
 	sortMergedLists(want, "")
 	sortMergedLists(got, "")
 	if diff := gocmp.Diff(want, got); err != nil || diff != "" {
@@ -198,16 +197,18 @@ func TestRandomPatchesApplyAsInKustomize(t *testing.T) {
 
 func TestMergedListsKeepTheirOrder(t *testing.T) {
 	written := ofPod("containers: [{name: b, image: k}, {name: a, env: [{name: C, value: c}, {name: B, value: $(A)}]}]")
-	current, err := byStagger(t, patch.Current, written)
-	original, _ := byStagger(t, patch.Original, written)
-	if diff := gocmp.Diff(original, current); err != nil || diff != "" {
-		t.Errorf("%v (-original +current):\n%s", err, diff)
+	got, err := byStagger(t, written)
+	// kubectl keeps the order, so it is the reference here. One of its own directives chooses its rules.
+	want, _ := byStagger(t, v1alpha1.Patch{Target: written.Target, Patch: strings.Replace(written.Patch,
+		"containers:", "$deleteFromPrimitiveList/none: [], containers:", 1)})
+	if diff := gocmp.Diff(want, got); err != nil || diff != "" {
+		t.Errorf("%v (-kubectl +got):\n%s", err, diff)
 	}
 }
 
 // kustomize puts the directive itself into the object here.
 func TestAnAbsentListIsReplaced(t *testing.T) {
-	got, err := byStagger(t, patch.Current, ofPod("initContainers: [{$patch: replace}, {name: c, image: k}]"))
+	got, err := byStagger(t, ofPod("initContainers: [{$patch: replace}, {name: c, image: k}]"))
 	if want := byKustomize(t, ofPod("initContainers: [{name: c, image: k}]")); err != nil || !gocmp.Equal(got, want) {
 		t.Errorf("got %v, %v", got, err)
 	}
@@ -222,35 +223,24 @@ func TestPatchesThatAreRefused(t *testing.T) {
 		"where a name or a number belongs":       ofPod("$retainKeys: [{a: b}]"),
 		"does not fit the object":                ofKind("Widget", "[{op: replace, path: /spec/parts/7, value: a}]"),
 	} {
-		_, err := byStagger(t, patch.Current, written)
+		_, err := byStagger(t, written)
 		wantError(t, err, want)
 	}
 }
 
-// A revision of the first release must not change when the operator is upgraded.
-func TestTheOriginalRulesStayAndSayWhatWouldChange(t *testing.T) {
-	const spec = `
+// kubectl drops the first of these patches, and refuses the second.
+func TestWhatIsAbsentCanBeReplaced(t *testing.T) {
+	settings := settingsFrom(t, `
 patches:
-- {target: {kind: Deployment}, patch: "spec: {template: {spec: {priorityClassName: high}}}"}
 - {target: {kind: Deployment}, patch: "spec: {template: {spec: {affinity: {$patch: replace, nodeAffinity: {}}}}}"}
-overrides:
-- namespaces: [a]
-  patches: [{target: {kind: Deployment}, patch: "[{op: replace, path: /spec/paused, value: true}]"}]`
-	for rules, corrected := range map[patch.Rules][]string{
-		patch.Original: {"patches[0] of the override for a (kind Deployment)", "patches[1] (kind Deployment)"},
-		patch.Current:  nil,
-	} {
-		settings := settingsFrom(t, spec)
-		id := settings.ID()
-		settings.PatchRules = rules
-		template, err := Compile(testPackage(t), "1.2.3", settings, nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		rendered := asYAML(t, mustRender(t, template, Tenant{Namespace: "b"})...)
-		if strings.Contains(rendered, "nodeAffinity") != (rules == patch.Current) || !slices.Equal(template.CorrectedPatches(), corrected) || settings.ID() != id {
-			t.Errorf("rules %d would correct %q, and give:\n%s", rules, template.CorrectedPatches(), rendered)
-		}
+- {target: {kind: Deployment}, patch: "[{op: replace, path: /spec/paused, value: true}]"}`)
+	template, err := Compile(testPackage(t), "1.2.3", settings, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	rendered := asYAML(t, mustRender(t, template, Tenant{Namespace: "b"})...)
+	if !strings.Contains(rendered, "nodeAffinity") || !strings.Contains(rendered, "paused: true") {
+		t.Errorf("the patches give:\n%s", rendered)
 	}
 }
 
@@ -263,8 +253,8 @@ func FuzzPatch(f *testing.F) {
 		if targeted {
 			written.Target = &v1alpha1.Target{}
 		}
-		first, _ := byStagger(t, patch.Current, written)
-		if second, _ := byStagger(t, patch.Current, written); !gocmp.Equal(first, second) {
+		first, _ := byStagger(t, written)
+		if second, _ := byStagger(t, written); !gocmp.Equal(first, second) {
 			t.Errorf("%q gives two results", text)
 		}
 	})

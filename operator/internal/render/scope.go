@@ -61,8 +61,6 @@ type scope struct {
 	// fromNamespace serves only messages.
 	fromNamespace []v1alpha1.NamespaceValue
 	budget        budget.Budget
-	// corrections, if set, gains the patches that the current rules would apply differently.
-	corrections map[string]bool
 }
 
 func (s Settings) sharedScope(declared declarations, version string) *scope {

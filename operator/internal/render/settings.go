@@ -12,7 +12,6 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/match"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
-	"github.com/stagger-operator/stagger/operator/internal/render/patch"
 )
 
 // Settings is everything of a class that renders. Its JSON form is stored in clusters and hashed
@@ -40,9 +39,6 @@ type Settings struct {
 	LogReaders    []v1alpha1.LogReader `json:"logReaders,omitempty"`
 
 	ValuesFromNamespace []v1alpha1.NamespaceValue `json:"valuesFromNamespace,omitempty"`
-
-	// PatchRules are no part of the ID. They follow from the class's record, for each version.
-	PatchRules patch.Rules `json:"-"`
 }
 
 // SettingsOf returns a copy of what renders in a class, with defaults filled in.

@@ -41,8 +41,11 @@ type Template struct {
 	// sharedIdentities and sample are what UnmatchedPatches tries targets on.
 	sharedIdentities []*unstructured.Unstructured
 	sample           []*unstructured.Unstructured
-	correctedPatches []string
 }
+
+// Generation goes up whenever a release of Stagger renders some stored revision differently. Every
+// Context then renders its revision once more, and a difference rolls out as a correction.
+const Generation = 1
 
 // Tenant is what differs between the namespaces of a class.
 type Tenant struct {
@@ -141,9 +144,10 @@ func (t *Template) report(problems []error) error {
 	return errors.Join(problems...)
 }
 
-// CorrectedPatches describes the patches that keep the original rules here, and that the current ones
-// would apply differently.
-func (t *Template) CorrectedPatches() []string { return slices.Clone(t.correctedPatches) }
+// NoteSharedConfiguration tells a tenant's described workloads what they read of the shared objects.
+func (t *Template) NoteSharedConfiguration(described []inventory.Object) {
+	inventory.NoteSharedConfiguration(described, t.shared)
+}
 
 // Settings returns the settings that the template was compiled under.
 func (t *Template) Settings() Settings { return t.settings.clone() }

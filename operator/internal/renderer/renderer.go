@@ -112,7 +112,8 @@ func (r Renderer) run(ctx context.Context, asked request) (*response, error) {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case code == exitTooSlow || limited.Err() != nil:
-		return nil, refuse("rendering did not end within %s of processor time; look for a template that loops", limits.CPU)
+		return nil, conditions.Stall(v1alpha1.ReasonRenderTimedOut, fmt.Sprintf(
+			"rendering did not end within %s of processor time; look for a template that loops", limits.CPU))
 	case code == exitTooLarge || stderr.saysOutOfMemory():
 		return nil, refuse("rendering needs more than %d MiB of memory; look for a template or a value that grows without end", limits.Memory>>20)
 	case bytes.Contains(stderr, []byte("\ngoroutine ")):

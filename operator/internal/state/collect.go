@@ -19,7 +19,7 @@ func (c *TemplateCache) collect(ctx context.Context, blobs *store.Blobs, class s
 		unused = slices.DeleteFunc(unused, func(id string) bool { return id == revision.Digest || id == revision.Settings })
 	}
 	for _, id := range unused {
-		if err := c.renders.collect(ctx, class, id); err != nil {
+		if err := c.renders.collect(ctx, class, madeFrom(id)); err != nil {
 			return err
 		}
 		if err := blobs.Delete(ctx, class, id); err != nil {
@@ -58,7 +58,7 @@ func (c *TemplateCache) CollectAfterClass(ctx context.Context, class string) err
 	if err := c.collect(ctx, c.settings, class, nil); err != nil || len(c.contextRecords.Group(class)) > 0 {
 		return err
 	}
-	return c.renders.collect(ctx, class, "")
+	return c.renders.collect(ctx, class, madeFrom(""))
 }
 
 // StoredSettings lists the ids of a class's stored settings.

@@ -4,17 +4,20 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"strings"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/singleflight"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/discovery"
 
+	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 	"github.com/stagger-operator/stagger/operator/internal/renderer"
 )
@@ -24,28 +27,49 @@ const (
 	// maxRenderers bounds the memory of all child processes together. A class has one at a time, so
 	// one whose templates never end cannot keep the others waiting.
 	maxRenderers = 2
-	// failureLifetime is how long a failed render is taken at its word.
-	failureLifetime = 10 * time.Second
 )
+
+// renderRetries paces the tries of a render whose failure may pass.
+var renderRetries = timing.Backoff{First: 10 * time.Second, Longest: 5 * time.Minute}
+
+// ErrRendering says that a chart is being rendered in the background.
+var ErrRendering = errors.New("the chart is being rendered")
+
+// Want says how somebody asks for a render. Nobody waits for one, since every worker may be needed for a stop or a halt.
+type Want struct {
+	// Later is true for a revision that may come. It lets those go first that are needed now.
+	Later bool
+	// Again asks for another try of a render that has failed.
+	Again bool
+	// Done is called when it is worth asking again.
+	Done func()
+}
 
 // Renders stores what charts and kustomize bases gave, and renders what is not stored yet.
 type Renders struct {
 	blobs     *store.Blobs
 	discovery discovery.DiscoveryInterface
-	renderer  renderer.Renderer
-
-	running singleflight.Group
-	slots   chan struct{}
-	// turns has a *sync.Mutex for each class.
+	run       func(context.Context, render.Job) (*render.Output, error)
+	now       func() time.Time
+	slots     chan struct{}
+	// turns has a *classTurns for each class.
 	turns sync.Map
 
-	mu       sync.Mutex
+	mu sync.Mutex
+	// running has, for each render under way, the Done of everybody who has asked for it.
+	running  map[renderKey]map[inventory.Owner]func()
 	failures map[renderKey]renderFailure
 }
 
+// classTurns let one of a class's renders run at a time. Only one that can wait stands in line for that.
+type classTurns struct{ later, now sync.Mutex }
+
 // NewRenders uses the program stagger-renderer beside the operator's own.
 func NewRenders(blobs *store.Blobs, apis discovery.DiscoveryInterface) *Renders {
-	return &Renders{blobs: blobs, discovery: apis, slots: make(chan struct{}, maxRenderers), failures: map[renderKey]renderFailure{}}
+	return &Renders{
+		blobs: blobs, discovery: apis, run: renderer.Renderer{}.Render, now: time.Now, slots: make(chan struct{}, maxRenderers),
+		running: map[renderKey]map[inventory.Owner]func(){}, failures: map[renderKey]renderFailure{},
+	}
 }
 
 // renderKey names a stored render. Its id is part of the stored format.
@@ -56,10 +80,16 @@ func keyOfRender(template entryKey, variantID string) renderKey {
 }
 
 type renderFailure struct {
-	err error
-	at  time.Time
+	err   error
+	retry timing.Retry
 	// cluster is the hash of what the chart was told about the cluster.
 	cluster string
+}
+
+// isLasting is true for what is wrong with the chart itself, which another try would only repeat.
+func (f renderFailure) isLasting() bool {
+	obstacle, _ := conditions.ObstacleIn(f.err)
+	return obstacle != nil && obstacle.Reason != v1alpha1.ReasonRenderTimedOut && obstacle.Reason != v1alpha1.ReasonStorageRefused
 }
 
 // missingRender is the error for a render that is not stored. It says how to make it.
@@ -83,89 +113,118 @@ func (r *Renders) load(ctx context.Context, key renderKey) (*render.Output, erro
 	return output, json.Unmarshal([]byte(files[renderFile]), output)
 }
 
-// knownFailure gives the last refusal of a render, or another error while that is fresh.
-func (r *Renders) knownFailure(key renderKey) error {
+// start sees to it that a render is made, unless it has failed a moment ago. It gives ErrRendering, or
+// the last failure, which stands while it is tried again.
+func (r *Renders) start(ctx context.Context, missing *missingRender, asker inventory.Owner, want Want) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	failure := r.failures[key]
-	if obstacle, _ := conditions.ObstacleIn(failure.err); obstacle == nil && time.Since(failure.at) > failureLifetime {
-		return nil
+	key := missing.key
+	if want.Again {
+		delete(r.failures, key)
 	}
-	return failure.err
+	last, failed := r.failures[key]
+	if r.running[key] == nil && (!failed || last.retry.IsDue(r.now())) {
+		r.running[key] = map[inventory.Owner]func(){}
+		go r.create(context.WithoutCancel(ctx), missing, last, want.Later)
+	}
+	if r.running[key] != nil {
+		r.running[key][asker] = want.Done
+	}
+	if failed {
+		return last.err
+	}
+	return ErrRendering
 }
 
-// create renders and stores, and returns when that is done or has failed.
-func (r *Renders) create(ctx context.Context, missing *missingRender) error {
-	_, err, _ := r.running.Do(missing.key.class+"."+missing.key.id, func() (any, error) {
-		r.mu.Lock()
-		last := r.failures[missing.key]
-		r.mu.Unlock()
-		if time.Since(last.at) < failureLifetime {
-			return nil, last.err
-		}
-		next := r.attempt(ctx, missing, last)
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if delete(r.failures, missing.key); next.err != nil {
-			next.at = time.Now()
-			r.failures[missing.key] = next
-		}
-		return nil, next.err
-	})
-	return err
+func (r *Renders) create(ctx context.Context, missing *missingRender, last renderFailure, later bool) {
+	stored, _ := r.turns.LoadOrStore(missing.key.class, &classTurns{})
+	turns := stored.(*classTurns)
+	if later {
+		turns.later.Lock()
+		defer turns.later.Unlock()
+	}
+	turns.now.Lock()
+	next := r.attempt(ctx, missing, last)
+	turns.now.Unlock()
+
+	r.mu.Lock()
+	askers := r.running[missing.key]
+	delete(r.running, missing.key)
+	delete(r.failures, missing.key)
+	if next.err != nil {
+		next.retry = last.retry
+		next.retry.Next(r.now(), renderRetries)
+		r.failures[missing.key] = next
+	}
+	r.mu.Unlock()
+	for _, done := range askers {
+		done()
+	}
 }
 
 func (r *Renders) attempt(ctx context.Context, missing *missingRender, last renderFailure) (result renderFailure) {
 	key := missing.key
-	turn, _ := r.turns.LoadOrStore(key.class, &sync.Mutex{})
-	turn.(*sync.Mutex).Lock()
-	defer turn.(*sync.Mutex).Unlock()
 	if r.blobs.Has(key.class, key.id) {
 		return result
 	}
 	job := missing.job()
 	if job.Variant.ID == "" {
-		if job.Cluster, result.err = renderer.Discover(r.discovery); result.err != nil {
+		job.Cluster, result.err = renderer.Discover(r.discovery)
+		if result.err != nil {
 			return result
 		}
 	}
-	// Only a change to the cluster, such as its upgrade, can lift a refusal.
+	// Only a change to the cluster, such as its upgrade, can lift what is wrong with a chart.
 	result.cluster = inventory.Hash(job.Cluster)
-	if obstacle, _ := conditions.ObstacleIn(last.err); obstacle != nil && last.cluster == result.cluster {
+	if last.isLasting() && last.cluster == result.cluster {
 		return last
 	}
 	r.slots <- struct{}{}
-	output, err := r.renderer.Render(ctx, job)
+	output, err := r.run(ctx, job)
 	<-r.slots
 	if err == nil && missing.accept != nil {
 		err = missing.accept(output)
 	}
 	if err == nil {
 		data, _ := json.Marshal(output) // It has just been decoded.
-		err = r.blobs.Save(ctx, key.class, key.id, map[string]string{renderFile: string(data)})
+		err = storageObstacle("the render", r.blobs.Save(ctx, key.class, key.id, map[string]string{renderFile: string(data)}))
 	}
 	result.err = onOneLine(err)
 	return result
 }
 
-// onOneLine prepares a refusal that has a line for each problem to be a condition's message.
-func onOneLine(err error) error {
-	if obstacle, ok := errors.AsType[*conditions.Obstacle](err); ok {
-		return &conditions.Obstacle{Reason: obstacle.Reason, Message: strings.ReplaceAll(obstacle.Message, "\n", ". Also, ")}
+// storageObstacle turns a refusal to store a Secret, as under a quota, into something for an admin to mend.
+func storageObstacle(what string, err error) error {
+	if !apierrors.IsForbidden(err) {
+		return err
 	}
-	return err
+	return &conditions.Obstacle{Reason: v1alpha1.ReasonStorageRefused, ByAdmin: true, Message: fmt.Sprintf(
+		"%s cannot be stored in the operator's namespace; an admin must make room for more Secrets there: %v", what, err)}
 }
 
-// collect deletes the renders that were made from a package or from settings, or with an empty
-// madeFrom, all of a class's.
-func (r *Renders) collect(ctx context.Context, class, madeFrom string) error {
+// onOneLine prepares an obstacle that has a line for each problem to be a condition's message.
+func onOneLine(err error) error {
+	obstacle, err := conditions.ObstacleIn(err)
+	if obstacle == nil {
+		return err
+	}
+	flat := *obstacle
+	flat.Message = strings.ReplaceAll(flat.Message, "\n", ". Also, ")
+	return &flat
+}
+
+// forgetFailures gives those of a class's renders another try whose id matches.
+func (r *Renders) forgetFailures(class string, matches func(id string) bool) {
 	r.mu.Lock()
-	maps.DeleteFunc(r.failures, func(key renderKey, _ renderFailure) bool {
-		return key.class == class && strings.Contains(key.id, madeFrom)
-	})
-	r.mu.Unlock()
+	defer r.mu.Unlock()
+	maps.DeleteFunc(r.failures, func(key renderKey, _ renderFailure) bool { return key.class == class && matches(key.id) })
+}
+
+// collect deletes those of a class's renders whose id matches.
+func (r *Renders) collect(ctx context.Context, class string, matches func(id string) bool) error {
+	r.forgetFailures(class, matches)
 	for _, id := range r.blobs.IDs(class) {
-		if !strings.Contains(id, madeFrom) {
+		if !matches(id) {
 			continue
 		}
 		if err := r.blobs.Delete(ctx, class, id); err != nil {
@@ -173,4 +232,9 @@ func (r *Renders) collect(ctx context.Context, class, madeFrom string) error {
 		}
 	}
 	return nil
+}
+
+// madeFrom matches the ids of the renders of a package or of settings, and all for an empty one.
+func madeFrom(id string) func(string) bool {
+	return func(render string) bool { return strings.Contains(render, id) }
 }

@@ -70,7 +70,7 @@ func (s *RolloutState) SetReport(owner inventory.Owner, next ContextReport) (cha
 	s.write(owner.Class, func(entry *classState) {
 		last, known := entry.reports[owner.Namespace]
 		changed = !known || last.ClassGeneration != next.ClassGeneration || !reflect.DeepEqual(last.Member, next.Member)
-		urgent = changed && (!slices.Equal(last.Member.Failures, next.Member.Failures) || slices.ContainsFunc(next.Member.Needs, func(version string) bool {
+		urgent = changed && (!reflect.DeepEqual(last.Member.Outcomes, next.Member.Outcomes) || slices.ContainsFunc(next.Member.Needs, func(version string) bool {
 			return entry.wanted == nil || !slices.Contains(entry.wanted.Versions, version)
 		}))
 		entry.reports[owner.Namespace] = next

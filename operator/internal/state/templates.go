@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/singleflight"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -17,10 +18,8 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
-	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/render"
-	"github.com/stagger-operator/stagger/operator/internal/render/patch"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -31,6 +30,9 @@ type TemplateCache struct {
 	packages, settings *store.Blobs
 	contextRecords     ContextRecords
 	classRecords       *store.Records[record.Class]
+	wakeClass          func(class string)
+	rendersEnded       atomic.Int64
+	asked              askedRenders
 	mapper             meta.RESTMapper
 	renders            *Renders
 
@@ -39,14 +41,19 @@ type TemplateCache struct {
 	entries map[entryKey]any
 }
 
-// entryKey names a package by digest, settings by id, or with both and a version, a template.
-type entryKey struct{ class, digest, settings, version string }
+// entryKey names a package by digest, settings by id, or with both and a version, a template. With the
+// id of a render too, it names a tenant's variant of that.
+type entryKey struct{ class, digest, settings, version, render string }
+
+func keyOfTemplate(class string, revision record.Revision) entryKey {
+	return entryKey{class: class, digest: revision.Digest, settings: revision.Settings, version: revision.Version}
+}
 
 // NewTemplateCache gives an empty cache of what the watches show to be stored.
-func NewTemplateCache(w *Watches, mapper meta.RESTMapper, apis discovery.DiscoveryInterface) *TemplateCache {
+func NewTemplateCache(w *Watches, mapper meta.RESTMapper, apis discovery.DiscoveryInterface, wakeClass func(string)) *TemplateCache {
 	return &TemplateCache{
 		packages: w.Packages, settings: w.Settings, contextRecords: w.ContextRecords, classRecords: w.ClassRecords,
-		mapper: mapper, renders: NewRenders(w.Renders, apis), entries: map[entryKey]any{},
+		wakeClass: wakeClass, mapper: mapper, renders: NewRenders(w.Renders, apis), entries: map[entryKey]any{},
 	}
 }
 
@@ -122,7 +129,7 @@ func (c *TemplateCache) KeepSettings(ctx context.Context, class, id string) erro
 	if err != nil {
 		return err
 	}
-	return c.settings.Save(ctx, class, id, map[string]string{settingsFile: string(data)})
+	return storageObstacle("the class's settings", c.settings.Save(ctx, class, id, map[string]string{settingsFile: string(data)}))
 }
 
 // Settings gives store.ErrGone for settings that are neither in memory nor stored.
@@ -138,7 +145,7 @@ func (c *TemplateCache) Settings(ctx context.Context, class, id string) (render.
 
 // storedTemplate is Template, but gives a *missingRender for a chart that has yet to be rendered.
 func (c *TemplateCache) storedTemplate(ctx context.Context, class string, revision record.Revision) (*render.Template, error) {
-	key := entryKey{class, revision.Digest, revision.Settings, revision.Version}
+	key := keyOfTemplate(class, revision)
 	result, err := c.compile(ctx, key, revision)
 	// A kind that the cluster did not know was taken to be namespaced. Its CRD may have arrived since.
 	if err == nil && slices.ContainsFunc(result.unknownKinds, func(kind schema.GroupKind) bool {
@@ -160,7 +167,7 @@ func (c *TemplateCache) storedTemplate(ctx context.Context, class string, revisi
 func (c *TemplateCache) HasUnknownKinds(class string, revision record.Revision) bool {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	result, _ := c.entries[entryKey{class, revision.Digest, revision.Settings, revision.Version}].(compiled)
+	result, _ := c.entries[keyOfTemplate(class, revision)].(compiled)
 	return len(result.unknownKinds) > 0
 }
 
@@ -176,9 +183,7 @@ func (c *TemplateCache) compile(ctx context.Context, key entryKey, revision reco
 		if err != nil {
 			return compiled{}, err
 		}
-		if c.classRecords.Load(inventory.Owner{Class: key.class}).Value.HasOriginalPatches(revision.Version, revision.Settings) {
-			settings.PatchRules = patch.Original
-		}
+
 		pkg, err := c.Package(ctx, key.class, revision.Digest)
 		if err != nil {
 			return compiled{}, err

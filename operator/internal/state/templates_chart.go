@@ -17,42 +17,49 @@ import (
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
-// ErrRendering says that a chart is being rendered in the background.
-var ErrRendering = errors.New("the chart is being rendered")
-
-// Template gives store.ErrGone for a part that is not stored, and an *conditions.Obstacle for a
-// package that is invalid under the settings. It waits for a chart to be rendered.
+// Template gives store.ErrGone for a part that is not stored, and a *conditions.Obstacle for a package
+// that is invalid under the settings. For a chart that has yet to be rendered it gives ErrRendering, and
+// wakes the class afterwards.
 func (c *TemplateCache) Template(ctx context.Context, class string, revision record.Revision) (*render.Template, error) {
 	template, err := c.storedTemplate(ctx, class, revision)
 	if missing, ok := errors.AsType[*missingRender](err); ok {
-		if err := c.renders.create(ctx, missing); err != nil {
-			return nil, err
-		}
-		return c.storedTemplate(ctx, class, revision)
+		return nil, c.renders.start(ctx, missing, inventory.Owner{Class: class}, Want{Done: func() {
+			c.rendersEnded.Add(1)
+			c.wakeClass(class)
+		}})
 	}
 	return template, err
 }
 
-// TenantObjects gives a revision's objects for one namespace, with the errors of Template. It never
-// waits for a chart to be rendered, since its caller may be needed to stop a controller. It then
-// gives ErrRendering, and calls rendered when it is worth asking again.
-func (c *TemplateCache) TenantObjects(ctx context.Context, owner inventory.Owner, revision record.Revision, rendered func()) (*render.Template, []*unstructured.Unstructured, error) {
-	tenant := render.Tenant{Namespace: owner.Namespace, Overrides: revision.Overrides, Values: revision.Values, NamespaceValues: revision.NamespaceValues}
+// RendersEnded goes up whenever a render that Template has started comes to an end.
+func (c *TemplateCache) RendersEnded() int64 { return c.rendersEnded.Load() }
+
+// RetryRenders forgets which of a class's renders have failed.
+func (c *TemplateCache) RetryRenders(class string) { c.renders.forgetFailures(class, madeFrom("")) }
+
+// TenantOf gives what a revision has that differs between namespaces.
+func TenantOf(namespace string, revision record.Revision) render.Tenant {
+	return render.Tenant{
+		Namespace: namespace, Overrides: revision.Overrides, Values: revision.Values, NamespaceValues: revision.NamespaceValues,
+	}
+}
+
+// TenantObjects gives a revision's objects for one namespace, with the errors of Template.
+func (c *TemplateCache) TenantObjects(
+	ctx context.Context, owner inventory.Owner, revision record.Revision, want Want,
+) (*render.Template, []*unstructured.Unstructured, error) {
+	tenant := TenantOf(owner.Namespace, revision)
 	ofClass, err := c.storedTemplate(ctx, owner.Class, revision)
 	template := ofClass
 	if err == nil {
 		template, err = ofClass.For(tenant, func(variant render.Variant) (*render.Output, error) {
-			return c.variant(ctx, entryKey{owner.Class, revision.Digest, revision.Settings, revision.Version}, ofClass, variant)
+			key := keyOfTemplate(owner.Class, revision)
+			c.asked.note(owner, keyOfRender(key, variant.ID).id)
+			return c.variant(ctx, key, ofClass, variant)
 		})
 	}
 	if missing, ok := errors.AsType[*missingRender](err); ok {
-		if err = c.renders.knownFailure(missing.key); err == nil {
-			go func() {
-				_ = c.renders.create(context.WithoutCancel(ctx), missing) // The next pass finds a failure.
-				rendered()
-			}()
-			err = ErrRendering
-		}
+		err = c.renders.start(ctx, missing, owner, want)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -104,7 +111,7 @@ func (c *TemplateCache) compileChart(ctx context.Context, key entryKey, pkg *cha
 
 func (c *TemplateCache) variant(ctx context.Context, key entryKey, template *render.Template, variant render.Variant) (*render.Output, error) {
 	stored := keyOfRender(key, variant.ID)
-	key.version += "/" + variant.ID
+	key.render = stored.id
 	return getOrLoad(c, key, func() (*render.Output, error) {
 		output, err := c.renders.load(ctx, stored)
 		if !errors.Is(err, store.ErrGone) {

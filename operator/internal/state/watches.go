@@ -29,6 +29,7 @@ type Watches struct {
 	CRDs       *cache.Cache[CRD]
 	Protection Protection
 	Pods       *cache.Cache[inventory.Pod]
+	Evictions  *Evictions
 
 	// PerNamespace and Shared hold and write the applied objects.
 	PerNamespace, Shared *apply.Applier
@@ -64,8 +65,14 @@ type Handler interface {
 
 // NewWatches gives empty watches. namespace is the operator's own.
 func NewWatches(c client.WithWatch, apis discovery.DiscoveryInterface, namespace, clusterName string, h Handler) *Watches {
+	evictions := &Evictions{}
+	reducePod := func(pod client.Object) *inventory.Pod {
+		evictions.Note(pod.(*corev1.Pod))
+		return apply.ReducePod(pod)
+	}
 	return &Watches{
-		Contexts: newContexts(h.ContextChanged),
+		Evictions: evictions,
+		Contexts:  newContexts(h.ContextChanged),
 		Classes: cache.New(cache.Options[v1alpha1.ControllerClass]{
 			Object: &v1alpha1.ControllerClass{}, List: &v1alpha1.ControllerClassList{},
 			Reduce: cache.Whole[v1alpha1.ControllerClass], OnChange: h.ClassChanged,
@@ -76,20 +83,20 @@ func NewWatches(c client.WithWatch, apis discovery.DiscoveryInterface, namespace
 		Protection: newProtection(h.ProtectionChanged),
 		Pods: cache.New(cache.Options[inventory.Pod]{
 			Object: &corev1.Pod{}, List: &corev1.PodList{}, Filter: []client.ListOption{client.HasLabels{v1alpha1.ContextLabel}},
-			Reduce: apply.ReducePod, OnChange: h.PodChanged,
+			Reduce: reducePod, OnChange: h.PodChanged,
 			Groups: func(pod *inventory.Pod) []string { return []string{apply.Group(pod.Owner)} },
 		}),
 		PerNamespace:   apply.New(apply.NewIndex(c, apis, v1alpha1.ContextLabel, h.PerNamespaceObjectChanged)),
 		Shared:         apply.New(apply.NewIndex(c, apis, v1alpha1.ClassLabel, h.SharedObjectChanged)),
-		ContextRecords: ContextRecords{store.NewRecords(c, namespace, "context", h.ContextRecordChanged)},
-		ClassRecords:   store.NewRecords(c, namespace, "class", h.ClassRecordChanged),
-		MarkerRecords:  MarkerRecords{store.NewRecords(c, namespace, "markers", h.MarkerRecordChanged)},
+		ContextRecords: ContextRecords{store.NewRecords(c, namespace, "context", record.ContextFromV1, h.ContextRecordChanged)},
+		ClassRecords:   store.NewRecords(c, namespace, "class", record.ClassFromV1, h.ClassRecordChanged),
+		MarkerRecords:  MarkerRecords{store.NewRecords(c, namespace, "markers", record.Unchanged[record.Markers], h.MarkerRecordChanged)},
 		Packages:       store.NewBlobs(c, namespace, "package", h.PackageLost),
 		Settings:       store.NewBlobs(c, namespace, "settings", h.SettingsLost),
 		// A render that is lost is made again when it is next needed.
 		Renders: store.NewBlobs(c, namespace, "render", func(string) {}),
 
-		NotificationRecords: store.NewRecords(c, namespace, "notifications", h.NotificationRecordChanged),
+		NotificationRecords: store.NewRecords(c, namespace, "notifications", record.Unchanged[record.Notifications], h.NotificationRecordChanged),
 	}
 }
 

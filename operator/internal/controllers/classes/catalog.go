@@ -33,7 +33,7 @@ func withReleases(catalog *record.Catalog) *record.Class {
 	class := &record.Class{Catalog: *catalog}
 	for name, versions := range catalog.Channels {
 		for _, version := range versions {
-			class.Versions = append(class.Versions, record.Release{Subject: version, Channel: name, Offered: true, Complete: true})
+			class.Versions = append(class.Versions, record.Release{Change: record.Change{Kind: record.ChangeVersion, ID: version}, Channel: name, Offered: true, Complete: true})
 		}
 	}
 	return class

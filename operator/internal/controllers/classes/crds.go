@@ -15,12 +15,15 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"errors"
+
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/crdcheck"
 	"github.com/stagger-operator/stagger/operator/internal/decide/shared"
 	"github.com/stagger-operator/stagger/operator/internal/kube/cache"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/state"
 )
 
 func (s *sharedPass) compareCRDs(ctx context.Context, compare shared.CompareCRDs) error {
@@ -41,10 +44,15 @@ func (s *sharedPass) compareCRDs(ctx context.Context, compare shared.CompareCRDs
 			})
 			var objects, contexts map[string][]string
 			if len(changes) > 0 {
-				if objects, err = s.harmedObjects(ctx, live, changes); err != nil {
+				objects, err = s.harmedObjects(ctx, live, changes)
+				if err != nil {
 					return err
 				}
-				contexts = s.seen.HarmedContexts(s.listControllers(ctx), wanted, crd.Version)
+				controllers, err := s.listControllers(ctx)
+				if err != nil {
+					return err
+				}
+				contexts = s.seen.HarmedContexts(controllers, wanted, crd.Version)
 			}
 			comparison = comparison.WithDependents(changes, objects, contexts)
 		}
@@ -86,9 +94,9 @@ func (s *sharedPass) harmedObjects(ctx context.Context, crd *apiextensionsv1.Cus
 }
 
 // listControllers gives the Contexts of every class of the package.
-func (s *sharedPass) listControllers(ctx context.Context) []shared.Controller {
+func (s *sharedPass) listControllers(ctx context.Context) ([]shared.Controller, error) {
 	if s.controllers != nil {
-		return s.controllers
+		return s.controllers, nil
 	}
 	for _, class := range s.Classes.All() {
 		if policy.Package(class) != policy.Package(s.class) {
@@ -102,7 +110,10 @@ func (s *sharedPass) listControllers(ctx context.Context) []shared.Controller {
 			revision := stored.Value.Revision
 			if _, known := crds[revision.Digest]; !known {
 				crds[revision.Digest] = nil // nothing is known of a package that is gone
-				if template, err := s.Templates.Template(ctx, class.Name, revision); err == nil {
+				template, err := s.Templates.Template(ctx, class.Name, revision)
+				if errors.Is(err, state.ErrRendering) {
+					return nil, fmt.Errorf("comparing CRDs with version %s: %w", revision.Version, err)
+				} else if err == nil {
 					crds[revision.Digest] = shared.CRDsOf(revision.Version, template.CRDs())
 				}
 			}
@@ -113,7 +124,7 @@ func (s *sharedPass) listControllers(ctx context.Context) []shared.Controller {
 			s.controllers = append(s.controllers, controller)
 		}
 	}
-	return s.controllers
+	return s.controllers, nil
 }
 
 // awaitCRDs waits until new CRDs are served. After the first that takes too long, it waits for no other.

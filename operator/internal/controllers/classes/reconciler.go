@@ -80,6 +80,11 @@ type Waker interface {
 type classMemory struct {
 	firstPass, statusWritten, unsettledSince, racingSince time.Time
 	shared                                                shared.Memory
+	// retries stands for the requests to try again that failed renders have last been forgotten for.
+	retries string
+	// collected is when the tenants' renders were last collected, and tenantsGone the count at that time.
+	collected   time.Time
+	tenantsGone int64
 	// tried is the last settings that were compiled to see whether they are valid.
 	tried string
 	// measured is the last catalog whose size was judged, and fits what came of that.
@@ -187,28 +192,35 @@ func (p *pass) advance(ctx context.Context) (_ []v1alpha1.RolloutStatus, err err
 		p.class = held.DeepCopy()
 		p.class.Status.ControllerNamespace = p.next.ControllerNamespace
 	}
-	if err := p.noteOriginalPatches(ctx); err != nil {
-		return nil, err
-	}
 	p.takeCatalog()
-	if err := p.noticeVanishedCRDs(ctx); err != nil {
-		return nil, err
+	annotations := p.class.Annotations
+	if retries := annotations[v1alpha1.RetryAnnotation] + "/" + annotations[v1alpha1.ReconcileAnnotation]; retries != p.memory.retries {
+		p.memory.retries = retries
+		p.Templates.RetryRenders(p.class.Name)
 	}
-	settings, err := p.judgeSettings(ctx)
-	if err != nil {
-		return nil, err
+	// Neither of these may keep a halt or a slot from being decided.
+	vanishedErr := p.noticeVanishedCRDs(ctx)
+	settings, settingsErr := p.judgeSettings(ctx)
+	if settingsErr != nil {
+		settings = ""
+	}
+	var orphanVersions []string
+	for _, namespace := range p.orphansOf(p.class.Name) {
+		if orphan := p.ContextRecords.Load(inventory.Owner{Class: p.class.Name, Namespace: namespace}).Value; orphan != nil {
+			orphanVersions = append(orphanVersions, orphan.ReadyVersion)
+		}
 	}
 	decide := func() rollout.Decision {
-		decision := rollout.Decide(rollout.Input{Class: p.class, Record: p.next, Settings: settings, Members: p.members}, p.Clock.Now())
+		decision := rollout.Decide(rollout.Input{Class: p.class, Record: p.next, Settings: settings, Members: p.members, OrphanVersions: orphanVersions}, p.Clock.Now())
 		p.next = decision.Record
 		return decision
 	}
 
-	halts := p.next.Halts
+	halts := p.next.HaltedIDs()
 	decide()
 	p.askForPackages()
 	// A halt must not wait for shared objects, which can take minutes.
-	if !maps.Equal(halts, p.next.Halts) {
+	if !slices.Equal(halts, p.next.HaltedIDs()) {
 		if err := p.save(ctx); err != nil {
 			return nil, err
 		}
@@ -220,7 +232,7 @@ func (p *pass) advance(ctx context.Context) (_ []v1alpha1.RolloutStatus, err err
 		return nil, err
 	}
 	p.askForPackages()
-	return decision.Rollouts, errors.Join(sharedErr, p.keepSettings(ctx))
+	return decision.Rollouts, errors.Join(vanishedErr, settingsErr, sharedErr, p.keepSettings(ctx))
 }
 
 func (p *pass) save(ctx context.Context) (err error) {
@@ -235,9 +247,10 @@ func (p *pass) save(ctx context.Context) (err error) {
 	if p.stored, err = p.ClassRecords.Save(ctx, p.stored, p.next); err != nil {
 		return err
 	}
-	for subject, why := range p.next.Halts {
-		if !before.Halted(subject) {
-			p.Events.Publish(ctx, p.class, &action.Event{Warning: true, Reason: v1alpha1.ReasonHalted, Message: "Halted " + p.next.Describe(subject) + ": " + why})
+	for _, id := range p.next.HaltedIDs() {
+		if !before.Halted(id) {
+			message := "Halted " + p.next.Describe(id) + ": " + p.next.Halts[id].Message
+			p.Events.Publish(ctx, p.class, &action.Event{Warning: true, Reason: v1alpha1.ReasonHalted, Message: message})
 		}
 	}
 	if head := p.next.Shared.Head; channel.Compare(head, before.Shared.Head) > 0 {
@@ -295,7 +308,7 @@ func (p *pass) askForPackages() {
 func (p *pass) setStatus(ctx context.Context, report rollout.Report) (err error) {
 	status, settled := rollout.Status(report, p.Clock.Now())
 	status.Notifications = notify.Status(p.NotificationRecords.Load(inventory.Owner{Class: p.class.Name}).Value)
-	status.Warnings = slices.Concat(p.crdWarnings(report.Record), p.patchWarnings(ctx, report.Record), status.Warnings)
+	status.Warnings = slices.Concat(p.crdWarnings(report.Record), status.Warnings)
 	now, memory := time.Now(), p.memory
 	if settled {
 		memory.unsettledSince = time.Time{}

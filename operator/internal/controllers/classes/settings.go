@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/shared"
@@ -14,7 +15,9 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 	"github.com/stagger-operator/stagger/operator/internal/render"
+	"github.com/stagger-operator/stagger/operator/internal/state"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -39,7 +42,7 @@ func (p *pass) judgeSettings(ctx context.Context) (string, error) {
 		p.next.Invalid = strings.ReplaceAll(err.Error(), "\n", "; ")
 		return "", nil
 	}
-	accepted := slices.ContainsFunc(p.next.Settings, func(release record.Release) bool { return release.Subject == id })
+	accepted := slices.ContainsFunc(p.next.Settings, func(release record.Release) bool { return release.ID == id })
 	if !accepted && hasPatches(settings) {
 		unmatched, known, err := p.unmatchedPatches(ctx, settings)
 		if len(unmatched) > 0 && known {
@@ -81,6 +84,9 @@ func (p *pass) unmatchedPatches(ctx context.Context, settings render.Settings) (
 		}
 		// A version that does not compile is refused by itself.
 		template, err := p.Templates.Template(ctx, p.class.Name, record.Revision{Version: version, Digest: pkg.Digest, Settings: settings.ID()})
+		if errors.Is(err, state.ErrRendering) {
+			return nil, false, nil
+		}
 		if obstacle, err := conditions.ObstacleIn(err); err != nil && !errors.Is(err, store.ErrGone) {
 			return nil, false, err
 		} else if obstacle == nil && err == nil {
@@ -107,8 +113,8 @@ func (p *pass) unmatchedPatches(ctx context.Context, settings render.Settings) (
 func (p *pass) keepSettings(ctx context.Context) error {
 	keep := []string{p.memory.tried}
 	for _, release := range p.next.Settings {
-		keep = append(keep, release.Subject)
-		if err := p.Templates.KeepSettings(ctx, p.class.Name, release.Subject); err != nil && !errors.Is(err, store.ErrGone) {
+		keep = append(keep, release.ID)
+		if err := p.Templates.KeepSettings(ctx, p.class.Name, release.ID); err != nil && !errors.Is(err, store.ErrGone) {
 			return err
 		}
 	}
@@ -119,5 +125,26 @@ func (p *pass) keepSettings(ctx context.Context) error {
 		}
 		keep = append(keep, member.Running.Settings, member.Soaked.Settings)
 	}
-	return p.Templates.CollectSettings(ctx, p.class.Name, keep)
+	return errors.Join(p.Templates.CollectSettings(ctx, p.class.Name, keep), p.collectRenders(ctx))
+}
+
+// collectRenders goes through every record, so it runs only when a tenant has gone, and now and then.
+func (p *pass) collectRenders(ctx context.Context) error {
+	const interval, delayPerContext = time.Hour, 10 * time.Millisecond
+	if !p.Templates.HasRenders(p.class.Name) {
+		return nil
+	}
+	gone, now, due := p.Templates.TenantsGone(), p.Clock.Now(), p.memory.collected.Add(interval)
+	if gone != p.memory.tenantsGone {
+		due = p.memory.collected.Add(time.Duration(len(p.members)) * delayPerContext)
+	}
+	if now.Before(due) {
+		p.wake = timing.Earliest(p.wake, due)
+		return nil
+	}
+	if err := p.Templates.CollectRenders(ctx, p.class.Name, p.next.Catalog); err != nil {
+		return err
+	}
+	p.memory.tenantsGone, p.memory.collected = gone, now
+	return nil
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 	"github.com/stagger-operator/stagger/operator/internal/render/check"
+	"github.com/stagger-operator/stagger/operator/internal/state"
 )
 
 // maxSharedActions only guards against a planner that never ends.
@@ -33,6 +34,7 @@ type sharedPass struct {
 	seen *shared.Observed
 	// controllers is filled when a CRD first turns out to change.
 	controllers []shared.Controller
+	renderErr   error
 }
 
 // syncShared brings the shared objects in line with the class, or removes them if it is being deleted.
@@ -47,7 +49,7 @@ func (p *pass) syncShared(ctx context.Context, deleting bool) error {
 		if done, ok := action.(shared.Done); ok {
 			s.seen.State, s.seen.Memory = done.State, done.Memory
 			p.wake = timing.Earliest(p.wake, done.Memory.LookAt)
-			return nil
+			return s.renderErr
 		}
 		if err := s.carryOut(ctx, action); err != nil {
 			return err
@@ -61,7 +63,7 @@ func (p *pass) observeShared(ctx context.Context, deleting bool) *shared.Observe
 		Class: p.class, Record: p.next, State: p.next.Shared, Deleting: deleting,
 		Heads: rollout.ChannelHeads(p.next), Released: p.next.ReleasedVersions(), Settings: p.next.ReleasedSettings(),
 		InUse: p.inUse, Needed: p.needed(), AllReported: rollout.AllReported(p.members), OtherClasses: map[string]shared.OtherClass{},
-		Live: map[inventory.Key]*inventory.Live{}, Unwatched: map[inventory.Key]bool{}, Memory: p.memory.shared, Facts: shared.NewFacts(),
+		RendersEnded: p.Templates.RendersEnded(), Live: map[inventory.Key]*inventory.Live{}, Unwatched: map[inventory.Key]bool{}, Memory: p.memory.shared, Facts: shared.NewFacts(),
 	}
 	for _, class := range p.Classes.All() {
 		if class.Name != p.class.Name {
@@ -114,6 +116,8 @@ func (s *sharedPass) carryOut(ctx context.Context, action shared.Action) (err er
 		if err = s.Objects.DeleteStuckPods(ctx, a.StatefulSet); err == nil {
 			s.seen.NoteUnblocked(a.StatefulSet)
 		}
+	case shared.Restart:
+		err = s.restart(ctx, a.Workload)
 	case shared.SetState:
 		s.seen.State = a.State
 	default:
@@ -127,10 +131,15 @@ func (s *sharedPass) render(ctx context.Context, request shared.Render) (shared.
 	template, err := s.Templates.Template(ctx, request.Class, revision)
 	provisional := s.Templates.HasUnknownKinds(request.Class, revision)
 
-	if errors.Is(err, store.ErrGone) {
+	if obstacle, _ := conditions.ObstacleIn(err); obstacle != nil {
+		return shared.Rendering{Obstacle: obstacle, Provisional: provisional}, nil
+	}
+	if err != nil {
+		// The pass goes on with what is in place, and reports the error afterwards.
+		if !errors.Is(err, store.ErrGone) && !errors.Is(err, state.ErrRendering) {
+			s.renderErr = err
+		}
 		return shared.Rendering{Unavailable: true}, nil
-	} else if obstacle, err := conditions.ObstacleIn(err); obstacle != nil || err != nil {
-		return shared.Rendering{Obstacle: obstacle, Provisional: provisional}, err
 	}
 	objects, err := template.Shared()
 	if err != nil {
@@ -139,7 +148,7 @@ func (s *sharedPass) render(ctx context.Context, request shared.Render) (shared.
 	version := shared.Version{
 		Version: request.Version, Objects: objects, Namespace: template.Settings().SharedNamespace, Complete: template.IsChart(),
 		Ignored: func(object *unstructured.Unstructured) inventory.Ignored {
-			return render.IgnoredPaths(s.class, template, render.Tenant{}, object)
+			return render.IgnoredPaths(s.seen.State.Ignore, template, render.Tenant{}, object)
 		},
 	}
 	// Of another class, only the roles are needed.

@@ -133,6 +133,15 @@ func (s *sharedPass) previous(ctx context.Context, write shared.Write) *unstruct
 	return nil
 }
 
+func (s *sharedPass) restart(ctx context.Context, workload inventory.Object) error {
+	live, err := s.Objects.Restart(ctx, workload.Ref, workload.Workload.SharedHash)
+	if err != nil {
+		return fmt.Errorf("restarting %s: %w", workload.Ref, err)
+	}
+	s.seen.NoteRestarted(workload, live)
+	return nil
+}
+
 func (s *sharedPass) remove(ctx context.Context, remove shared.Remove) error {
 	if err := s.removeAll(ctx, remove.Objects...); err != nil {
 		return err

@@ -20,15 +20,17 @@ func (p *pass) carryOut(ctx context.Context, act action.Action) (err error) {
 	facts := &p.observed.Facts
 	switch a := act.(type) {
 	case action.Render:
-		_, err = p.render(ctx, a.Revision)
+		p.render(ctx, a.Revision)
 	case action.Check:
-		facts.Checked[a.Revision.ID()], err = conditions.ObstacleIn(p.check(ctx, a))
+		err = note(facts.Checked, a.Revision.ID())(conditions.ObstacleIn(p.check(ctx, a)))
 	case action.Lookup:
-		facts.Found[a.Ref.Key()], err = p.Objects.Lookup(ctx, a.Ref)
+		err = note(facts.Found, a.Ref.Key())(p.Objects.Lookup(ctx, a.Ref))
 	case action.Inspect:
-		facts.Inspected[a.Object.Key()], err = p.inspect(ctx, a.Object)
+		err = note(facts.Inspected, a.ID())(p.inspect(ctx, a))
 	case action.ReadPods:
-		facts.Pods, err = p.readPods(ctx, a.Workloads)
+		var pods *action.PodList
+		pods, err = p.readPods(ctx, a.Workloads)
+		facts.NotePods(pods)
 	case action.ReadFinalizing:
 		facts.Finalizing, err = p.readFinalizing(ctx, a)
 	case action.ReadCreateFailure:
@@ -43,7 +45,7 @@ func (p *pass) carryOut(ctx context.Context, act action.Action) (err error) {
 	case action.Diagnose:
 		facts.Diagnosed[a.Object.Key()], err = p.diagnose(ctx, a.Object)
 	case action.Compare:
-		facts.Matches[a.ID()], err = p.compare(ctx, a)
+		err = note(facts.Matches, a.ID())(p.compare(ctx, a))
 	case action.CompareSecret:
 		err = p.compareSecret(ctx, a.Copy)
 
@@ -77,6 +79,16 @@ func (p *pass) carryOut(ctx context.Context, act action.Action) (err error) {
 		err = fmt.Errorf("unknown action %T", act)
 	}
 	return err
+}
+
+// note enters an answer unless it comes with an error, after which the pass may go on.
+func note[K comparable, V any](facts map[K]V, key K) func(V, error) error {
+	return func(answer V, err error) error {
+		if err == nil {
+			facts[key] = answer
+		}
+		return err
+	}
 }
 
 func (p *pass) save(ctx context.Context, next *record.Context, event *action.Event) (err error) {

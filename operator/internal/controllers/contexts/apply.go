@@ -41,8 +41,8 @@ func (p *pass) willCreateNamespace(objects []inventory.Object, name string) bool
 	return name == p.observed.ControllerNamespace || inventory.HasNamespace(objects, name)
 }
 
-func (p *pass) inspect(ctx context.Context, workload inventory.Object) (bool, error) {
-	request, err := p.request(p.observed.Record.Revision, workload, nil)
+func (p *pass) inspect(ctx context.Context, inspect action.Inspect) (bool, error) {
+	request, err := p.request(inspect.Revision, inspect.Object, nil)
 	if err != nil {
 		return false, nil //nolint:nilerr // the apply reports it
 	}
@@ -150,7 +150,7 @@ func (p *pass) applyItem(ctx context.Context, item action.Item) (apply.Result, e
 	}
 	if good := p.observed.Record.LastKnownGood; good != nil && !good.Equal(p.observed.Record.Revision) {
 		request.Previous = func() *unstructured.Unstructured {
-			if rendered, err := p.render(ctx, *good); err == nil && rendered != nil {
+			if rendered := p.render(ctx, *good); rendered != nil {
 				return rendered.objects[item.Object.Key()]
 			}
 			return nil

@@ -37,6 +37,8 @@ type contextMemory struct {
 	hadRefusedWindow bool
 	// putOffSince is when a status was first left unwritten.
 	putOffSince time.Time
+	// patient is true if the last pass has put off a slow action, which the next one then waits for.
+	patient bool
 	// failingSince is when the passes began to end in errors.
 	failingSince time.Time
 	// orphanStatus stands in for the status of a Context that is gone.
@@ -65,19 +67,22 @@ const (
 	conflictForgottenAfter                       = 2 * longestConflictBackoff
 )
 
-// shouldRetry reports whether refused objects get another try in this pass. An edit also gives
-// delayed repairs a fresh start, since it may be the ignore rule that status asked for.
-func (m *contextMemory) shouldRetry(context *v1alpha1.Context, class *v1alpha1.ControllerClass, now time.Time) bool {
+// shouldRetry reports whether refused objects get another try in this pass, and whether somebody has
+// asked for that. An edit also gives delayed repairs a fresh start, since it may be the ignore rule
+// that status asked for.
+func (m *contextMemory) shouldRetry(context *v1alpha1.Context, class *v1alpha1.ControllerClass, now time.Time) (retry, byHand bool) {
 	current := asked{generation: context.Generation, token: context.Annotations[v1alpha1.ReconcileAnnotation]}
 	if class != nil {
 		current.classGeneration = class.Generation
 		current.token += "/" + class.Annotations[v1alpha1.RetryAnnotation]
 	}
 	edited := m.asked != asked{} && m.asked != current
-	if m.asked = current; edited {
+	byHand = edited && m.asked.token != current.token
+	m.asked = current
+	if edited {
 		m.repairs = repair.History{}
 	}
-	return m.obstacleChanged.Swap(false) || edited || m.refusals.IsDue(now)
+	return m.obstacleChanged.Swap(false) || edited || m.refusals.IsDue(now), byHand
 }
 
 // settle notes how a pass ended, and gives the time of the next try of anything refused.

@@ -10,7 +10,6 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
-	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 )
 
@@ -22,7 +21,9 @@ func (p *pass) observeIntent(ctx context.Context) {
 	seen.Gate = gate.Evaluate(p.Windows.GateInput(seen.Context, seen.Namespace, seen.Class, p.stored.Value), now)
 	p.observeMarkers()
 	seen.LeadingSince = p.Leader.Since
-	seen.Retry = p.memory.shouldRetry(seen.Context, seen.Class, now)
+	seen.Retry, p.retriedByHand = p.memory.shouldRetry(seen.Context, seen.Class, now)
+	seen.Failing = p.isFailing()
+	p.patient, p.memory.patient = p.memory.patient, false
 	seen.Repairs, seen.NextScaleDown, seen.QueuedToStart = &p.memory.repairs, p.memory.scaleDown.Due, p.memory.queuedToStart
 	seen.Idle = p.memory.idle
 	if seen.Class == nil {
@@ -36,7 +37,7 @@ func (p *pass) observeIntent(ctx context.Context) {
 	seen.Overrides, seen.NamespaceValues = map[string][]int{}, map[string]map[string]string{}
 	var ids []string
 	for _, release := range seen.ClassRecord.Settings {
-		ids = append(ids, release.Subject)
+		ids = append(ids, release.ID)
 	}
 	// A Context that has lost its record may run any settings that are still stored.
 	if p.stored.Value == nil || p.stored.Value.Rebuilding() {
@@ -57,7 +58,7 @@ func (p *pass) observeIntent(ctx context.Context) {
 func (p *pass) observeObjects(ctx context.Context) {
 	seen := &p.observed
 	seen.Record, seen.Unwatched, seen.FreeReplicas = p.stored.Value, nil, nil
-	if seen.Record != nil && (seen.Gate.Stop == nil || seen.Record.RunState == record.Stopped || seen.Record.Removing) {
+	if seen.Record != nil && (seen.Gate.Stop == nil || seen.Record.Stop != nil || seen.Record.Removing) {
 		for _, object := range seen.Record.Objects {
 			if object.Applied && !p.Objects.Watch(ctx, object.GVK()) {
 				if seen.Unwatched == nil {
@@ -70,7 +71,8 @@ func (p *pass) observeObjects(ctx context.Context) {
 	seen.OwnNamespace = p.Namespaces.Get("", seen.ControllerNamespace)
 	seen.Live = p.Objects.Of(p.owner)
 	seen.Pods = cache.Values(p.Pods.Group(apply.Group(p.owner)))
-	if seen.Record != nil && seen.Class != nil && len(seen.Class.Spec.Ignore) > 0 && seen.Gate.Stop == nil {
+	seen.Evicted = p.Evictions.Of(p.owner)
+	if seen.Record != nil && len(seen.Record.Revision.Ignore.With(seen.Class)) > 0 && seen.Gate.Stop == nil {
 		seen.FreeReplicas = p.freeReplicas(ctx)
 	}
 }
@@ -82,8 +84,9 @@ func (p *pass) freeReplicas(ctx context.Context) (free []inventory.Key) {
 		if object.Workload == nil || live == nil || live.Scale.Replicas == object.Workload.Replicas {
 			continue
 		}
-		rendered, err := p.render(ctx, p.observed.Record.Revision)
-		if err != nil || rendered == nil || p.ignored(rendered, object.Key()).Covers("spec", "replicas") {
+		revision := p.observed.Record.Revision
+		rendered := p.render(ctx, revision)
+		if rendered == nil || p.ignored(revision, rendered, object.Key()).Covers("spec", "replicas") {
 			free = append(free, object.Key())
 		}
 	}

@@ -60,6 +60,7 @@ type Reconciler struct {
 	Namespaces     state.Namespaces
 	Windows        state.Windows
 	Pods           *cache.Cache[inventory.Pod]
+	Evictions      *state.Evictions
 	PodReader      *apply.PodReader
 	Objects        *apply.Applier
 	ContextRecords state.ContextRecords
@@ -95,6 +96,10 @@ type pass struct {
 	stored   store.Stored[record.Context]
 	// manifests are those of Facts.Rendered, by the revision's id.
 	manifests map[string]*manifests
+	// retriedByHand is true if somebody has just asked for a retry, and patient as in contextMemory.
+	retriedByHand, patient bool
+	// deferredErr is what the deferred actions have failed with.
+	deferredErr error
 }
 
 // errPassOver ends a pass early, when another is sure to follow or none is needed.
@@ -114,6 +119,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 		r.memories.Of(key).obstacleWatch.stop()
 		r.secretWatches.keepOnly(state.OwnerOf(key), nil)
 		r.memories.Forget(key)
+		r.Evictions.Forget(state.OwnerOf(key))
+		r.Templates.ForgetTenant(state.OwnerOf(key))
 		r.Starts.Leave(key)
 		r.releaseChecks(state.OwnerOf(key), action.Facts{})
 		r.Queue.WakeAt(key, time.Time{}, queue.PriorityNormal)
@@ -148,13 +155,19 @@ func (p *pass) run(ctx context.Context) error {
 		p.observeObjects(ctx)
 		next := plan.Next(p.observed, p.Clock.Now())
 		if next.Action == nil {
-			return p.finish(ctx, next)
+			return errors.Join(p.finish(ctx, next), p.deferredErr)
 		}
 		if count >= baseActions+actionsPerObject*len(cmp.Or(p.observed.Record, &record.Context{}).Objects) {
 			return p.reportError(ctx, next.Action, fmt.Errorf(
 				"no end after %d actions, of which the last is %T; look for an admission webhook that undoes what Stagger writes", count, next.Action))
 		}
-		if err := p.carryOut(ctx, next.Action); errors.Is(err, errPassOver) {
+		var err error
+		if next.Deferrable != "" {
+			err = p.carryOutDeferrable(ctx, next.Deferrable, next.Action)
+		} else {
+			err = p.carryOut(ctx, next.Action)
+		}
+		if errors.Is(err, errPassOver) {
 			return err
 		} else if err != nil {
 			return p.reportError(ctx, next.Action, err)
@@ -188,9 +201,21 @@ func (p *pass) leaveUnfinished() {
 func (p *pass) key() types.NamespacedName { return queue.KeyOf(p.observed.Context) }
 
 func (p *pass) finish(ctx context.Context, next plan.Plan) error {
-	stopping := next.RunState != record.Running && next.Status.Phase == v1alpha1.PhaseStopping
-	p.report(state.ContextReport{Member: next.Member, Stopping: stopping, Stalled: meta.IsStatusConditionTrue(next.Status.Conditions, v1alpha1.ConditionStalled)})
-	p.memory.failingSince, p.memory.idle = time.Time{}, next.Idle
+	// A pass that has left out a step knows too little for a report, unless that is to say that it keeps failing.
+	complete := len(p.observed.Facts.Deferred) == 0
+
+	if complete || p.observed.Failing {
+		p.report(state.ContextReport{
+			Member: next.Member, Stopping: next.Status.Phase == v1alpha1.PhaseStopping,
+			Stalled: meta.IsStatusConditionTrue(next.Status.Conditions, v1alpha1.ConditionStalled),
+		})
+	}
+	if complete {
+		p.memory.failingSince = time.Time{}
+	} else {
+		p.memory.failingSince = cmp.Or(p.memory.failingSince, p.Clock.Now())
+	}
+	p.memory.idle = next.Idle
 	p.timeWakeUp(next)
 	// A pass that did not ask has no start ahead of it, so its turn or its place in the line is free.
 	mayStart := p.observed.Facts.MayStart

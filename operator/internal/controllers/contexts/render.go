@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -27,30 +28,24 @@ type manifests struct {
 	objects  map[inventory.Key]*unstructured.Unstructured
 }
 
-// render fills Facts.Rendered. It gives nil where that holds no objects.
-func (p *pass) render(ctx context.Context, revision record.Revision) (*manifests, error) {
+// render fills Facts.Rendered. It gives nil where that holds no objects. Whatever goes wrong is a fact
+// for the planner, so that it keeps no other work of the pass from being done.
+func (p *pass) render(ctx context.Context, revision record.Revision) *manifests {
 	id := revision.ID()
 	if _, done := p.observed.Facts.Rendered[id]; done {
-		return p.manifests[id], nil
+		return p.manifests[id]
 	}
 	rendered := &manifests{
-		tenant:  render.Tenant{Namespace: p.owner.Namespace, Overrides: revision.Overrides, Values: revision.Values, NamespaceValues: revision.NamespaceValues},
-		objects: map[inventory.Key]*unstructured.Unstructured{},
+		tenant: state.TenantOf(p.owner.Namespace, revision), objects: map[inventory.Key]*unstructured.Unstructured{},
 	}
-	template, objects, err := p.Templates.TenantObjects(ctx, p.owner, revision, func() { p.Wake.WakeContext(p.owner) })
-	switch obstacle, err := conditions.ObstacleIn(err); {
-	case errors.Is(err, state.ErrRendering):
-		return nil, errPassOver
-	case errors.Is(err, store.ErrGone):
-		p.observed.Facts.Rendered[id] = action.Rendering{Unavailable: true}
-		return nil, nil
-	case err != nil:
-		return nil, err
-	case obstacle != nil:
-		p.observed.Facts.Rendered[id] = action.Rendering{Obstacle: &conditions.Obstacle{
-			Reason: obstacle.Reason, Message: fmt.Sprintf("version %s: %s", revision.Version, obstacle.Message),
-		}}
-		return nil, nil
+	stored, waker, owner := p.observed.Record, p.Wake, p.owner
+	want := state.Want{Again: p.retriedByHand, Done: func() { waker.WakeContext(owner) }}
+	want.Later = stored != nil && !stored.Rebuilding() &&
+		!slices.ContainsFunc(stored.Revisions(), func(own record.Revision) bool { return own.ID() == id })
+	template, objects, err := p.Templates.TenantObjects(ctx, p.owner, revision, want)
+	if err != nil {
+		p.observed.Facts.Rendered[id] = action.Rendering{Obstacle: p.renderObstacle(revision.Version, err)}
+		return nil
 	}
 	rendered.template = template
 	for _, object := range objects {
@@ -58,6 +53,7 @@ func (p *pass) render(ctx context.Context, revision record.Revision) (*manifests
 	}
 	p.manifests[id] = rendered
 	rendering := action.Rendering{Objects: inventory.Describe(objects), Manages: template.Manages(), ServedWebhook: template.ServedWebhook(objects)}
+	template.NoteSharedConfiguration(rendering.Objects)
 	if p.observed.Context.DeletionTimestamp != nil || p.observed.Namespace.GetDeletionTimestamp() != nil {
 		rendering.MayFinalize = check.MayFinalize(template, p.owner.Namespace, objects)
 	}
@@ -66,11 +62,26 @@ func (p *pass) render(ctx context.Context, revision record.Revision) (*manifests
 		rendering.Requests = inventory.RequestsOf(objects, rendering.Objects)
 	}
 	p.observed.Facts.Rendered[id] = rendering
-	return rendered, nil
+	return rendered
 }
 
-func (p *pass) ignored(rendered *manifests, key inventory.Key) apply.Ignored {
-	return render.IgnoredPaths(p.observed.Class, rendered.template, rendered.tenant, rendered.objects[key])
+func (p *pass) renderObstacle(version string, err error) *conditions.Obstacle {
+	switch obstacle, _ := conditions.ObstacleIn(err); {
+	case errors.Is(err, state.ErrRendering):
+		return conditions.Waiting(v1alpha1.ReasonWaitingForClass, fmt.Sprintf("version %s is being rendered", version))
+	case errors.Is(err, store.ErrGone):
+		return conditions.Waiting(v1alpha1.ReasonWaitingForClass,
+			fmt.Sprintf("class %s has yet to store version %s again", p.owner.Class, version))
+	case obstacle != nil:
+		worded := *obstacle
+		worded.Message = fmt.Sprintf("version %s: %s", version, obstacle.Message)
+		return &worded
+	}
+	return conditions.Waiting(v1alpha1.ReasonRetrying, fmt.Sprintf("version %s cannot be rendered now: %v", version, err))
+}
+
+func (p *pass) ignored(revision record.Revision, rendered *manifests, key inventory.Key) apply.Ignored {
+	return render.IgnoredPaths(revision.Ignore.With(p.observed.Class), rendered.template, rendered.tenant, rendered.objects[key])
 }
 
 // request gives what applies one object of a revision that has been rendered in this pass.
@@ -83,7 +94,7 @@ func (p *pass) request(revision record.Revision, entry inventory.Object, live *i
 	}
 	ownership := inventory.Ownership{Owner: p.owner, Adopt: p.observed.Class != nil && p.observed.Class.Spec.Adopt}
 	request := apply.Request{
-		Ownership: ownership, Entry: entry, Manifest: manifest, Live: live, Ignored: p.ignored(rendered, entry.Key()), OwnWebhooks: p.ownWebhooks(),
+		Ownership: ownership, Entry: entry, Manifest: manifest, Live: live, Ignored: p.ignored(revision, rendered, entry.Key()), OwnWebhooks: p.ownWebhooks(),
 	}
 	// The tenant's namespace goes with the tenant, and a copy's own is adopted as a whole.
 	inOwn := entry.Namespace == p.observed.ControllerNamespace && p.observed.Class != nil && policy.NamespacePerCopy(p.observed.Class)

@@ -35,10 +35,15 @@ func (p *pass) report(next state.ContextReport) {
 // failingPatience is how long the rollout waits for a Context whose passes end in errors.
 const failingPatience = 20 * time.Second
 
+func (p *pass) isFailing() bool {
+	return !p.memory.failingSince.IsZero() && p.Clock.Since(p.memory.failingSince) >= failingPatience
+}
+
 // releaseSlotAfterErrors keeps a Context that cannot finish a pass from holding a slot or a wave.
 func (p *pass) releaseSlotAfterErrors(ctx context.Context) {
 	now := p.Clock.Now()
-	if p.memory.failingSince = cmp.Or(p.memory.failingSince, now); now.Sub(p.memory.failingSince) < failingPatience {
+	p.memory.failingSince = cmp.Or(p.memory.failingSince, now)
+	if !p.isFailing() {
 		return
 	}
 	p.observed.Record = p.stored.Value

@@ -33,7 +33,7 @@ func (p *pass) timeWakeUp(next plan.Plan) {
 	if p.memory.wokenAt.IsZero() {
 		return
 	}
-	if next.RunState != record.Running {
+	if next.Mode.NeedsNoPods() {
 		p.memory.wokenAt = time.Time{}
 	} else if next.ControllerReady {
 		p.Events.Collector.ObserveWakeUp(p.owner.Class, p.Clock.Since(p.memory.wokenAt))
@@ -49,6 +49,10 @@ func onlySleepProgress(written, next v1alpha1.ContextStatus) bool {
 			return condition.Type == v1alpha1.ConditionSleeping || condition.Reason == v1alpha1.ReasonFallingAsleep ||
 				(condition.Reason == v1alpha1.ReasonRunning && condition.Type != v1alpha1.ConditionPaused)
 		})
+		if status.Sleep != nil {
+			status.Sleep = status.Sleep.DeepCopy()
+			status.Sleep.LastChanged = ""
+		}
 		return status
 	}
 	return next.Phase == v1alpha1.PhaseRunning && written.Sleep != nil && !equality.Semantic.DeepEqual(written, next) && equality.Semantic.DeepEqual(bare(written), bare(next))

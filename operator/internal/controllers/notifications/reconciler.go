@@ -103,7 +103,7 @@ func (r *Reconciler) tenants(class string) (tenants []notify.Tenant) {
 			Namespace: tenantContext.Namespace, Stall: notify.StallOf(tenantContext),
 			Record: r.ContextRecords.Load(inventory.Owner{Class: class, Namespace: tenantContext.Namespace}).Value,
 		}
-		if tenant.Stall != nil || (tenant.Record != nil && len(tenant.Record.Failures) > 0) {
+		if tenant.Stall != nil || (tenant.Record != nil && len(tenant.Record.Outcomes) > 0) {
 			tenants = append(tenants, tenant)
 		}
 	}

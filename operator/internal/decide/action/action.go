@@ -40,12 +40,13 @@ type (
 		base
 		Ref inventory.Ref
 	}
-	// Inspect fills Facts.Inspected.
+	// Inspect fills Facts.Inspected, under its ID, for a workload of a revision that has been rendered.
 	Inspect struct {
 		base
-		Object inventory.Object
+		Revision record.Revision
+		Object   inventory.Object
 	}
-	// ReadPods fills Facts.Pods.
+	// ReadPods fills Facts.Pods with NotePods.
 	ReadPods struct {
 		base
 		Workloads []inventory.Workload
@@ -90,6 +91,11 @@ type (
 		Periodic bool
 	}
 )
+
+// ID names the inspection in Facts.Inspected.
+func (i Inspect) ID() string {
+	return inventory.Hash([]any{i.Revision, i.Object.Ref})
+}
 
 // ID names the comparison in Facts.Matches.
 func (c Compare) ID() string {

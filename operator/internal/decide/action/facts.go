@@ -19,7 +19,7 @@ type Facts struct {
 	// Found has objects read from the API server, with nil for one that does not exist.
 	Found map[inventory.Key]*inventory.Live
 	// Inspected tells whether applying a workload would change its pods.
-	Inspected map[inventory.Key]bool
+	Inspected map[string]bool
 	// Diagnosed says who changed a drifted object, with nil where nobody can be named.
 	Diagnosed map[inventory.Key]*inventory.Interference
 	// Matches tells, by the ID of a Compare, whether the cluster holds the objects as they are rendered.
@@ -30,6 +30,10 @@ type Facts struct {
 	Applied, Removed map[inventory.Key]bool
 	// Ending says which object could not be applied until a deletion is through.
 	Ending string
+	// Deferred says, by the name of a step, why its action is left to a later pass. The obstacle waits
+	// if the action was only slow.
+	Deferred map[string]*conditions.Obstacle
+
 	// Pods is a live read. Scaling down voids it.
 	Pods        *PodList
 	DeletedPods bool
@@ -56,7 +60,8 @@ func NewFacts() Facts {
 		Rendered:   map[string]Rendering{},
 		Checked:    map[string]*conditions.Obstacle{},
 		Found:      map[inventory.Key]*inventory.Live{},
-		Inspected:  map[inventory.Key]bool{},
+		Inspected:  map[string]bool{},
+		Deferred:   map[string]*conditions.Obstacle{},
 		Diagnosed:  map[inventory.Key]*inventory.Interference{},
 		Matches:    map[string]bool{},
 		Unpausable: map[inventory.Key]bool{},
@@ -65,6 +70,9 @@ func NewFacts() Facts {
 		Removed:    map[inventory.Key]bool{},
 	}
 }
+
+// NotePods enters a live read of pods. Until then, one of them could still add a finalizer.
+func (f *Facts) NotePods(pods *PodList) { f.Pods, f.Finalizing = pods, nil }
 
 // Rendering is a revision's per-namespace objects, or why there are none.
 type Rendering struct {
@@ -76,9 +84,8 @@ type Rendering struct {
 	Requests inventory.Requests
 	// ServedWebhook names a webhook that its pods serve, if there is one.
 	ServedWebhook string
-	Obstacle      *conditions.Obstacle
-	// Unavailable is true if the stored package or settings are gone, which the class mends.
-	Unavailable bool
+	// Obstacle waits if the render is under way, or if what it needs cannot be read for now.
+	Obstacle *conditions.Obstacle
 }
 
 // PodList is the pods of a Context's workloads, and the ReplicaSets that could make more.

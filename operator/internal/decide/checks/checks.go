@@ -23,8 +23,8 @@ type Result struct {
 	v1alpha1.CheckStatus
 	// Wake is when the result may change although nothing else does, or zero.
 	Wake time.Time
-	// Blame is set for a failure, and says what a rollback must cure for it to count.
-	Blame *record.PendingBlame
+	// Cure is set for a failure, and says what a rollback must cure for it to count.
+	Cure *record.Cure
 }
 
 func result(name string, state v1alpha1.CheckState, message string) Result {
@@ -60,8 +60,8 @@ func (r Results) Wake() (wake time.Time) {
 
 // TimeToCure is how long the earlier revision gets to cure what a check has found. A query also needs
 // the time for its results, or one that runs seldom could never show a cure.
-func TimeToCure(blame record.PendingBlame, class *v1alpha1.ControllerClass) time.Duration {
-	if check := policy.Checks(class).Prometheus; check != nil && blame.Query != "" {
+func TimeToCure(cure record.Cure, class *v1alpha1.ControllerClass) time.Duration {
+	if check := policy.Checks(class).Prometheus; check != nil && cure.Query != "" {
 		return policy.Deadline(class) + InARow*interval(*check)
 	}
 	return policy.Deadline(class)

@@ -126,7 +126,7 @@ func Objects(check v1alpha1.ObjectsCheck, baseline *record.Baseline, snapshot Sn
 	}
 	switch {
 	case len(counts.broken) > tolerated:
-		r.State, r.Blame = v1alpha1.CheckFailed, &record.PendingBlame{Broken: counts.culprits, Tolerated: tolerated}
+		r.State, r.Cure = v1alpha1.CheckFailed, &record.Cure{Broken: counts.culprits, Tolerated: tolerated}
 	case snapshot.Problem != "":
 		r.State, r.Message = v1alpha1.CheckInconclusive, "the managed objects cannot be read: "+snapshot.Problem
 	case len(counts.inGrace) > 0:
@@ -146,12 +146,12 @@ func Objects(check v1alpha1.ObjectsCheck, baseline *record.Baseline, snapshot Sn
 
 // ObjectsCured reports whether more of the broken objects are healthy again than the check would
 // have tolerated. One that was since edited, suspended or deleted says nothing about the rollback.
-func ObjectsCured(blame record.PendingBlame, snapshot Snapshot) bool {
+func ObjectsCured(cure record.Cure, snapshot Snapshot) bool {
 	cured := 0
 	for _, object := range snapshot.Objects {
-		if !object.LeftOut && ((object.Ready && object.isAmong(blame.Broken.Ready)) || (object.Observed && contains(blame.Broken.Unobserved, object.ID))) {
+		if !object.LeftOut && ((object.Ready && object.isAmong(cure.Broken.Ready)) || (object.Observed && contains(cure.Broken.Unobserved, object.ID))) {
 			cured++
 		}
 	}
-	return cured > min(blame.Tolerated, maxObjects-1)
+	return cured > min(cure.Tolerated, maxObjects-1)
 }

@@ -132,20 +132,20 @@ func TestMaxBrokenAndTheCure(t *testing.T) {
 		check := v1alpha1.ObjectsCheck{MaxBroken: new(intstr.Parse(maxBroken))}
 		expect(t, maxBroken, Objects(check, baseline, seen(0, things(19, tolerated)...), tenMinutes, minute(5)), v1alpha1.CheckPassing, fmt.Sprint(tolerated, " of 19"))
 		got := Objects(check, baseline, seen(0, things(19, tolerated+1)...), tenMinutes, minute(5))
-		if expect(t, maxBroken, got, v1alpha1.CheckFailed, "Thing thing-0"); got.Blame == nil {
+		if expect(t, maxBroken, got, v1alpha1.CheckFailed, "Thing thing-0"); got.Cure == nil {
 			continue
 		}
 		// With one of them still broken, the version may have broken no more than is tolerated.
-		if ObjectsCured(*got.Blame, seen(6, things(19, 1)...)) || !ObjectsCured(*got.Blame, seen(6, things(19, 0)...)) {
+		if ObjectsCured(*got.Cure, seen(6, things(19, 1)...)) || !ObjectsCured(*got.Cure, seen(6, things(19, 0)...)) {
 			t.Errorf("%s: the cure does not take exactly all %d objects", maxBroken, tolerated+1)
 		}
 	}
 }
 
 func TestWhatATenantMendsItselfIsNoCure(t *testing.T) {
-	blame := Objects(v1alpha1.ObjectsCheck{}, baselineOf(seen(-10, thing{})), seen(0, thing{failing: true}), tenMinutes, minute(5)).Blame
+	cure := Objects(v1alpha1.ObjectsCheck{}, baselineOf(seen(-10, thing{})), seen(0, thing{failing: true}), tenMinutes, minute(5)).Cure
 	for _, mended := range []thing{{edits: 1, observedEdits: 1}, {uid: "new"}, {suspended: true}, {terminating: true}, {name: "other"}} {
-		if ObjectsCured(*blame, seen(6, mended)) {
+		if ObjectsCured(*cure, seen(6, mended)) {
 			t.Errorf("%+v counts as cured by the rollback", mended)
 		}
 	}
@@ -156,7 +156,7 @@ func TestOfVeryManyObjectsOneSampleIsCompared(t *testing.T) {
 	baseline := baselineOf(seen(-10, things(count, 0)...))
 	got := Objects(v1alpha1.ObjectsCheck{}, baseline, seen(0, things(count, count)...), tenMinutes, minute(5))
 	expect(t, "all fail", got, v1alpha1.CheckFailed, "5000 of 5000 objects")
-	if len(baseline.Ready) != 2*maxObjects || *got.Objects != count || len(got.Message) > 1000 || !ObjectsCured(*got.Blame, seen(6, things(count, 0)...)) {
+	if len(baseline.Ready) != 2*maxObjects || *got.Objects != count || len(got.Message) > 1000 || !ObjectsCured(*got.Cure, seen(6, things(count, 0)...)) {
 		t.Errorf("the baseline has %d of %d objects, and the message is %s", len(baseline.Ready), *got.Objects, got.Message)
 	}
 }
@@ -216,7 +216,7 @@ func TestRandomNamespacesAgreeWithTheRule(t *testing.T) {
 		if got.State == v1alpha1.CheckWaiting && (judge(after, got.Wake.Add(-1)).State != got.State || judge(after, got.Wake).State != v1alpha1.CheckFailed) {
 			t.Fatalf("seed %d: the result does not change at its wake time: %+v", seed, got)
 		}
-		if got.Blame != nil && ObjectsCured(*got.Blame, after) {
+		if got.Cure != nil && ObjectsCured(*got.Cure, after) {
 			t.Fatalf("seed %d: the objects are cured though nothing has changed", seed)
 		}
 		if unchanged := judge(before, minute(now)); unchanged.State != v1alpha1.CheckPassing {
@@ -245,7 +245,7 @@ func TestWithoutABaselineOnlyReadyObjectsProveAnything(t *testing.T) {
 func TestARetryBeforeTheCureFindsTheSameObjectsBroken(t *testing.T) {
 	for _, th := range []thing{{failing: true}, {edits: 1}} {
 		first := Objects(v1alpha1.ObjectsCheck{}, baselineOf(seen(-10, thing{})), seen(0, th), tenMinutes, minute(5))
-		again := TakeBaseline(seen(0, th), first.Blame.Broken)
+		again := TakeBaseline(seen(0, th), first.Cure.Broken)
 		expect(t, fmt.Sprintf("%+v", th), Objects(v1alpha1.ObjectsCheck{}, again, seen(0, th), tenMinutes, minute(5)), v1alpha1.CheckFailed, "1 of 1")
 	}
 }

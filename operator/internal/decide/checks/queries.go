@@ -95,7 +95,7 @@ func Queries(check v1alpha1.PrometheusCheck, answers Answers, soak Soak, now tim
 			within, outside, message := judgeSamples(query, samples[len(samples)-1:])
 			switch r.Message = message; {
 			case breaches >= InARow:
-				r.State, r.Blame = v1alpha1.CheckFailed, &record.PendingBlame{Query: query.Name}
+				r.State, r.Cure = v1alpha1.CheckFailed, &record.Cure{Query: query.Name}
 			case outside > 0:
 				r.Message += "; one more such result fails it"
 			case within == 0:
@@ -112,8 +112,8 @@ func Queries(check v1alpha1.PrometheusCheck, answers Answers, soak Soak, now tim
 }
 
 // QueryCured reports whether the query that failed is within its bounds again.
-func QueryCured(blame record.PendingBlame, check v1alpha1.PrometheusCheck, answers Answers) bool {
-	i := slices.IndexFunc(check.Queries, func(query v1alpha1.Query) bool { return query.Name == blame.Query })
+func QueryCured(cure record.Cure, check v1alpha1.PrometheusCheck, answers Answers) bool {
+	i := slices.IndexFunc(check.Queries, func(query v1alpha1.Query) bool { return query.Name == cure.Query })
 	if i < 0 {
 		return false
 	}

@@ -62,12 +62,12 @@ func TestRandomSamplesFailAndCureOnlyTwiceInARow(t *testing.T) {
 		first, second, at := value(), value(), random.IntN(15)
 		answers := answered(at, first, second)
 		got := Queries(oneToTwo, answers, tenMinutes, minute(at))[0]
-		if fails := outside(first) && outside(second); (got.State == v1alpha1.CheckFailed) != fails || (got.Blame != nil) != fails ||
+		if fails := outside(first) && outside(second); (got.State == v1alpha1.CheckFailed) != fails || (got.Cure != nil) != fails ||
 			(got.State == v1alpha1.CheckPassing) != within(second) {
 			t.Fatalf("%g and %g give %+v", first, second, got)
 		}
-		if QueryCured(record.PendingBlame{Query: "load"}, oneToTwo, answers) != (within(first) && within(second)) ||
-			QueryCured(record.PendingBlame{Query: "removed"}, oneToTwo, answers) {
+		if QueryCured(record.Cure{Query: "load"}, oneToTwo, answers) != (within(first) && within(second)) ||
+			QueryCured(record.Cure{Query: "removed"}, oneToTwo, answers) {
 			t.Fatalf("%g and %g give the wrong cure", first, second)
 		}
 	}
@@ -77,7 +77,7 @@ func TestAQueryThatRunsSeldomHasTimeToShowACure(t *testing.T) {
 	class := &v1alpha1.ControllerClass{Spec: v1alpha1.ControllerClassSpec{Rollout: &v1alpha1.Rollout{
 		ProgressDeadline: "10m", Checks: &v1alpha1.Checks{Prometheus: &v1alpha1.PrometheusCheck{Interval: "15m"}},
 	}}}
-	if query, objects := TimeToCure(record.PendingBlame{Query: "load"}, class), TimeToCure(record.PendingBlame{}, class); query != 40*time.Minute || objects != 10*time.Minute {
+	if query, objects := TimeToCure(record.Cure{Query: "load"}, class), TimeToCure(record.Cure{}, class); query != 40*time.Minute || objects != 10*time.Minute {
 		t.Errorf("a query gets %s, and objects get %s", query, objects)
 	}
 }

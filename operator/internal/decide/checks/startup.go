@@ -27,7 +27,7 @@ func Startup(check v1alpha1.StartupCheck, attempt record.Attempt, pods []invento
 		}
 		earlier, isOlder := attempt.Pods[string(pod.UID)]
 		name := "pod " + pod.Workload.Namespace + "/" + pod.Name
-		if restarts := pod.Restarts - earlier; restarts >= cmp.Or(check.Restarts, defaultRestarts) {
+		if restarts := pod.Crashes() - earlier; restarts >= cmp.Or(check.Restarts, defaultRestarts) {
 			return result(startupName, v1alpha1.CheckFailed, fmt.Sprintf("%s has restarted %d times: %s", name, restarts, cmp.Or(pod.Trouble, "see its log"))), time.Time{}
 		}
 		if pod.PullFailing && !isOlder {

@@ -114,8 +114,7 @@ func (w *world) expect(titles ...string) []record.Message {
 }
 
 func (w *world) halt(version string) {
-	w.ClassRecord.Halts = map[string]string{version: "it failed in dev"}
-	w.ClassRecord.HaltDetails = map[string]record.Halt{version: {At: w.now}}
+	w.ClassRecord.Halts = map[string]record.Halt{version: {Message: "it failed in dev", At: w.now}}
 }
 
 func (w *world) rollout(version string, state api.RolloutState, needsApproval bool) {
@@ -133,7 +132,7 @@ func (w *world) classIs(state conditions.State) {
 func rolledBack(namespace, why string) Tenant {
 	return Tenant{
 		Namespace: namespace, Stall: &metav1.Condition{Reason: api.ReasonRolledBack},
-		Record: &record.Context{Failures: []record.Failure{{Subject: "1.1.0", Reason: api.ReasonRolledBack, Message: why}}},
+		Record: &record.Context{Outcomes: record.Outcomes{{Change: record.Change{Kind: record.ChangeVersion, ID: "1.1.0"}, Reason: api.ReasonRolledBack, Message: why}}},
 	}
 }
 
@@ -219,7 +218,7 @@ func TestAVersionIsCompleteOnlyOnceSomebodyRunsIt(t *testing.T) {
 func TestAChangeOfSettingsIsCompleteOnceStatusDropsIt(t *testing.T) {
 	w := newWorld(t, chat)
 	w.rollout("1.0.0", api.RolloutComplete, false)
-	w.Class.Status.Settings, w.ClassRecord.Settings = "old", []record.Release{{Subject: "old"}, {Subject: "new"}}
+	w.Class.Status.Settings, w.ClassRecord.Settings = "old", []record.Release{{Change: record.Change{Kind: record.ChangeSettings, ID: "old"}}, {Change: record.Change{Kind: record.ChangeSettings, ID: "new"}}}
 	w.expect()
 	versions := w.Class.Status.Rollouts
 	w.Class.Status.Settings = "new"

@@ -49,7 +49,7 @@ func (d *decider) inClass() string { return "class " + d.Class.Name }
 func (d *decider) haltedMessage(subject string) record.Message {
 	return record.Message{
 		Event: v1alpha1.NotifyHalted, Version: subject, Title: d.rolloutTitle(subject, "has halted"),
-		Where: d.inClass(), Why: because(d.ClassRecord.Halts[subject]), Command: command.Retry(d.Class.Name, subject),
+		Where: d.inClass(), Why: because(d.ClassRecord.Halts[subject].Message), Command: command.Retry(d.Class.Name, subject),
 	}
 }
 

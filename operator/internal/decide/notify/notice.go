@@ -2,7 +2,6 @@ package notify
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -39,17 +38,17 @@ func (d *decider) noticeStanding() {
 		standing = append(standing, key)
 		return !known
 	}
-	for _, subject := range slices.Sorted(maps.Keys(d.ClassRecord.Halts)) {
-		if isNew(v1alpha1.NotifyHalted, subject, d.ClassRecord.HaltDetails[subject].At.Unix()) {
+	for _, subject := range slices.Sorted(slices.Values(d.ClassRecord.HaltedIDs())) {
+		if isNew(v1alpha1.NotifyHalted, subject, d.ClassRecord.Halts[subject].At.Unix()) {
 			d.post(d.haltedMessage(subject))
 		}
 	}
 	for _, tenant := range d.Tenants {
 		if tenant.Record != nil {
-			for _, f := range tenant.Record.Failures {
+			for _, f := range tenant.Record.Outcomes {
 				// The tokens tell a failure after a retry from the one before it.
-				if f.Reason == v1alpha1.ReasonRolledBack && isNew(tenant.Namespace, f.Subject, f.With, f.Spec, f.RetryToken, tenant.Record.ReconcileToken) {
-					d.collect(v1alpha1.NotifyRolledBack, tenant.Namespace, f.Subject, f.Message)
+				if f.Reason == v1alpha1.ReasonRolledBack && !f.Retried && isNew(tenant.Namespace, f.ID, f.With, f.Spec, f.RetryToken, tenant.Record.ReconcileToken) {
+					d.collect(v1alpha1.NotifyRolledBack, tenant.Namespace, f.ID, f.Message)
 				}
 			}
 		}

@@ -1,83 +1,170 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
+	"github.com/stagger-operator/stagger/operator/internal/decide/version"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
-// frozen says why the Context takes no revision at all now.
-func (p *planner) frozen(o situation.Option) *conditions.Obstacle {
-	if p.Stopped() {
-		return conditions.Waiting(p.Run.Cause.Reason, "the change is applied when the Context runs again")
-	}
-	if cause := p.Gate.Suspend; cause != nil && (cause.ByAdmin || !o.Forced) {
-		return conditions.Waiting(cause.Reason, "the change is applied when the suspension ends")
-	}
-	if cause := p.Gate.BrokenWindow; cause != nil && (cause.ByAdmin || !o.Forced) {
-		return conditions.Waiting(cause.Reason, "the change is applied when the windows can be read")
-	}
-	return nil
+// admission lets one change begin its attempt. Only admit makes one, and begin needs one.
+type admission struct {
+	option situation.Option
+	// slot is the upgrade slot that the swap uses, if any.
+	slot     int64
+	baseline *record.Baseline
 }
 
-// admit applies upgrade windows and the rollout's limits. It gives the upgrade slot that the swap
-// uses, if any, or findings that say why the swap is pending.
-func (p *planner) admit(o situation.Option) (slot int64, _ findings) {
-	wait := func(reason, message string) findings { return findings{pending: conditions.Waiting(reason, message)} }
-	attempt, good := p.Attempt(), p.Record.LastKnownGood
-	if attempt.NotYetReady() && good != nil && o.Revision.Equal(*good) {
-		return attempt.Slot, findings{} // going back from a revision that does not run never waits
+// gates are asked in order about each change that would restart a controller, if its author is one of theirs.
+var gates = []struct {
+	of   []record.Author
+	wait func(*planner, situation.Option) findings
+}{
+	{people, (*planner).awaitWritable},
+	{admins, (*planner).awaitRelease},
+	{admins, (*planner).awaitOtherChanges},
+	{people, (*planner).awaitUpgradeWindows},
+	{people, (*planner).awaitSharedWorkloads},
+	{people, (*planner).awaitLeavingPods},
+	{admins, (*planner).awaitSlot},
+}
+
+// Stagger's own changes pass every gate: a first start has nothing to stop, and a rollback ends a failure.
+var people, admins = []record.Author{record.Tenant, record.Admin}, []record.Author{record.Admin}
+
+// admit is the one gate of all changes. It gives an admission, or else what to do first or why the change is pending.
+func (p *planner) admit(o situation.Option) (*admission, findings) {
+	if o.By() == record.Stagger {
+		return &admission{option: o, slot: p.heldSlot()}, findings{}
 	}
-	underWay := attempt != nil && !p.Untried() && attempt.State == record.Starting && (attempt.Cause == record.CauseTenant || attempt.Cause == record.CauseRollback)
+	admitted := &admission{option: o}
 	switch {
-	case o.Cause != record.CauseClass || o.Forced:
-	case underWay:
-		return 0, wait(p.SwapReason(), "the class's change waits for the swap that is under way").and(findings{behindOwnSwap: true})
-	case p.Record.PendingBlame != nil:
-		return 0, wait(v1alpha1.ReasonWaitingForChecks, "the class's change waits until it is known whether the rollback has cured what a check found")
+	case p.leavesUnreadyRevision(o):
+		admitted.slot = p.heldSlot()
+		fallthrough
+	case o.Forced && (p.WasStopped() || p.Mode == situation.Asleep):
+		// Neither stops a controller that works, and what is excluded must not start again.
+		if wait := p.awaitWritable(o); wait.holds() {
+			return nil, wait
+		}
+	default:
+		for _, gate := range gates {
+			if !slices.Contains(gate.of, o.By()) {
+				continue
+			}
+			if wait := gate.wait(p, o); wait.holds() {
+				return nil, wait
+			}
+		}
+		if o.By() == record.Admin {
+			admitted.slot = p.slot()
+		}
 	}
-	// What is excluded must not start again, and with nothing running there is no swap to hold back.
-	if o.Forced && (p.WasStopped() || p.Asleep()) {
-		return 0, findings{}
+	baseline, wait := p.takeBaseline()
+	if wait.holds() {
+		return nil, wait
 	}
-	if cause := p.Gate.ImposedUpgradesClosed; cause != nil {
-		return 0, wait(cause.Reason, cause.Message)
-	}
-	if cause := p.Gate.OwnUpgradesClosed; cause != nil && o.Cause == record.CauseClass && (!o.Forced || o.ReplacesPin) {
-		return 0, wait(cause.Reason, cause.Message)
-	}
-	if why := p.ClassRecord.Shared.NotReady; why != "" {
-		return 0, wait(v1alpha1.ReasonWaitingForShared, "waiting for the shared workloads of class "+p.Class.Name+" to become ready")
-	}
+	admitted.baseline = baseline
+	return admitted, findings{}
+}
+
+// leavesUnreadyRevision reports whether a change goes back from a revision that has never been ready.
+func (p *planner) leavesUnreadyRevision(o situation.Option) bool {
+	good := p.Record.LastKnownGood
+	return p.Attempt().NotYetReady() && good != nil && o.Revision.Equal(*good) && !o.Revision.Equal(p.Record.Revision)
+}
+
+func waitFor(reason, message string) findings {
+	return findings{pending: conditions.Waiting(reason, message)}
+}
+
+// awaitWritable says why the Context takes no revision at all now.
+func (p *planner) awaitWritable(o situation.Option) findings {
+	applies := func(obstacle *conditions.Obstacle) bool { return obstacle != nil && (obstacle.ByAdmin || !o.Forced) }
 	switch {
-	case o.Cause != record.CauseClass:
-		return 0, findings{}
+	case p.Stop != nil:
+		return waitFor(p.Stop.Reason, "the change is applied when the Context runs again")
+	case applies(p.Gate.Suspend):
+		return waitFor(p.Gate.Suspend.Reason, "the change is applied when the suspension ends")
+	case applies(p.Gate.BrokenWindow):
+		return waitFor(p.Gate.BrokenWindow.Reason, "the change is applied when the windows can be read")
+	}
+	return findings{pending: p.Unadopted}
+}
+
+// awaitRelease is for a scoped change. A version or settings is an option only once it has reached the wave.
+func (p *planner) awaitRelease(o situation.Option) findings {
+	if !o.Kind.IsScoped() {
+		return findings{}
+	}
+	return findings{pending: p.Choice.Resolver.NotReleased(o.Change)}
+}
+
+// awaitOtherChanges keeps a change from hiding what another has done, or from being blamed for it.
+func (p *planner) awaitOtherChanges(o situation.Option) findings {
+	attempt, busy := p.Attempt(), findings{}
+	if attempt != nil && attempt.Change.By() == record.Tenant {
+		busy.skip = "busy with its own edit"
+	}
+	outcome := p.Record.Outcomes.Of(o.ID)
+	starting := attempt != nil && attempt.State == record.Starting && !p.Untried()
+	switch {
+	case o.Forced:
+	case outcome != nil && outcome.Blame == record.BlameCluster && attempt != nil:
+		return findings{pending: version.ObstacleOf(*outcome, p.Class.Name, p.ClassRecord)}
+	case !attempt.HasFailed() && p.failedTogether(o.ID, attempt.Changes()):
+		const why = "this change and the one under way have failed together, so they are tried one at a time"
+		return waitFor(v1alpha1.ReasonSwapping, why).and(busy)
+	case starting && (attempt.IsRollback() || attempt.Change.By() == record.Tenant):
+		return waitFor(p.SwapReason(), "the class's change waits for the swap that is under way").and(busy)
+	case p.Record.Outcomes.AwaitCheck() && !attempt.HasFailed():
+		return waitFor(v1alpha1.ReasonWaitingForChecks,
+			"the class's change waits until it is known whether the rollback has cured what a check found")
+	}
+	return findings{}
+}
+
+// failedTogether reports whether a change has failed in one attempt with any of the others.
+func (p *planner) failedTogether(id string, others []record.Change) bool {
+	return slices.ContainsFunc(p.Record.Outcomes, func(outcome record.Outcome) bool {
+		ids := append(slices.Clip(outcome.Together), outcome.ID)
+		return !outcome.Retried && slices.Contains(ids, id) && slices.ContainsFunc(ids, func(other string) bool {
+			return other != id && record.HasID(others, other)
+		})
+	})
+}
+
+func (p *planner) awaitUpgradeWindows(o situation.Option) findings {
+	closed := p.Gate.ImposedUpgradesClosed
+	if closed == nil && o.By() == record.Admin && (!o.Forced || o.ReplacesPin) {
+		closed = p.Gate.OwnUpgradesClosed
+	}
+	if closed == nil {
+		return findings{}
+	}
+	return waitFor(closed.Reason, closed.Message).and(findings{skip: "outside its upgrade window"})
+}
+
+func (p *planner) awaitSharedWorkloads(situation.Option) findings {
+	if p.ClassRecord.Shared.NotReady == "" {
+		return findings{}
+	}
+	return waitFor(v1alpha1.ReasonWaitingForShared, "waiting for the shared workloads of class "+p.Class.Name+" to become ready")
+}
+
+func (p *planner) awaitLeavingPods(situation.Option) findings { return p.keepWorkingPods() }
+
+func (p *planner) awaitSlot(o situation.Option) findings {
+	switch {
 	case policy.Rollout(p.Class).Hold:
-		return 0, wait(v1alpha1.ReasonRolloutHeld, "an admin has put the rollout of class "+p.Class.Name+" on hold")
+		return waitFor(v1alpha1.ReasonRolloutHeld, "an admin has put the rollout of class "+p.Class.Name+" on hold")
 	case p.slot() != 0:
-		return p.slot(), findings{}
+		return findings{}
 	}
-	message := p.ClassRecord.Describe(p.subjectOf(o.Revision)) + " waits for its turn under the class's maxConcurrent"
-	if p.isUnreleased(o) {
-		message = "an admin's change of the class or the namespace waits for earlier waves to run it, and for its turn under the class's maxConcurrent"
-	}
-	return 0, wait(v1alpha1.ReasonWaitingForSlot, message).and(findings{wantsSlot: true})
-}
-
-// slot gives the upgrade slot that the class holds for this Context, unless it was given back.
-func (p *planner) slot() int64 {
-	if p.ClassRecord == nil || p.Record == nil {
-		return 0
-	}
-	if slot := p.ClassRecord.Slots[p.Context.Namespace]; slot != p.Record.SlotReleased {
-		return slot
-	}
-	return 0
-}
-
-func (p *planner) hasUnusedSlot() bool {
-	attempt := p.Attempt()
-	return p.slot() != 0 && (attempt == nil || attempt.Slot != p.slot())
+	wait := waitFor(v1alpha1.ReasonWaitingForSlot, o.Change.String()+" waits for its turn under the class's maxConcurrent")
+	return wait.and(findings{wantsSlot: true, nearlyThere: !p.ClassRecord.SlotsFull})
 }

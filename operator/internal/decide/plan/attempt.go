@@ -6,33 +6,29 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
-// judgeAttempt follows a new revision until it has been ready for its soak, or has failed.
-func (p *planner) judgeAttempt(findings) findings {
+// followAttempt follows a new revision until it has been ready for its soak, or has failed.
+func (p *planner) followAttempt(earlier findings) findings {
 	attempt := p.Attempt()
 	switch {
 	case attempt == nil:
 		return findings{}
-	case p.Stopped() || p.HandsOff() || p.Removing() || p.unadoptedNamespace() != nil || slices.ContainsFunc(p.Workloads, p.LeftAtZero):
-		return p.interruptAttempt()
-	}
-	if back := p.abandonHalted(); back.acts() {
-		return back
-	}
-	if p.Asleep() {
-		return p.failOnObstacle()
+	case slices.ContainsFunc(p.Workloads, p.LeftAtZero) || p.mayNotStartAgain():
+		return p.interruptAttempt(earlier)
 	}
 	if pod, crashed := p.crashedPod(); crashed {
-		return p.fail(fmt.Sprintf("pod %s/%s crashed during its soak", pod.Workload.Namespace, pod.Name), true)
+		return p.fail(failure{reason: v1alpha1.ReasonSoakFailed, placed: true, why: podName(pod) + " crashed during its soak"})
 	}
-	if p.soakLostItsPods() {
-		return p.restartSoak()
+	if lost := p.restartSoakIfPodsLost(); lost.acts() {
+		return lost
 	}
 	h := p.Health()
 	switch ready := h.Ready && p.podsAreReady(); {
@@ -46,12 +42,11 @@ func (p *planner) judgeAttempt(findings) findings {
 	return p.awaitReady(h)
 }
 
+func podName(pod inventory.Pod) string { return "pod " + pod.Workload.Namespace + "/" + pod.Name }
+
 // awaitReady lets the progress deadline run.
 func (p *planner) awaitReady(h situation.Health) findings {
-	attempt, obstacle := p.Attempt(), p.standingObstacle()
-	if failed := p.failOnObstacle(); failed.acts() {
-		return failed
-	}
+	attempt := p.Attempt()
 	if attempt.State == record.Soaking {
 		return p.save(nil, func(next *record.Context) { p.becomeUnready(next.Attempt, attempt.SoakTime(p.Now)) })
 	}
@@ -67,28 +62,56 @@ func (p *planner) awaitReady(h situation.Health) findings {
 	limit := policy.Deadline(p.Class)
 	wasDown := attempt.Timer.Since.Before(p.LeadingSince) && attempt.Timer.Elapsed(p.LeadingSince) > limit/2
 	inLine := p.QueuedToStart && attempt.Timer.Elapsed(p.Now) > limit/2
-	if (wasDown || inLine) && !h.Started && obstacle == nil {
-		return p.save(nil, func(next *record.Context) { next.Attempt.Timer = record.Stopwatch{}.Started(p.Now) })
+	if (wasDown || inLine) && !h.Started && p.standingObstacle() == nil {
+		return p.restartDeadline()
 	}
 	if deadline := attempt.Timer.Reaches(limit); p.Now.Before(deadline) {
 		return startup.and(wakeAt(deadline))
 	}
+	return p.missDeadline(h, limit)
+}
+
+func (p *planner) restartDeadline() findings {
+	return p.save(nil, func(next *record.Context) { next.Attempt.Timer = record.Stopwatch{}.Started(p.Now) })
+}
+
+// missDeadline blames the cluster if the revision has had no chance.
+func (p *planner) missDeadline(h situation.Health, limit time.Duration) findings {
 	if h.Podless != nil && p.Facts.CreateFailure == nil {
 		return do(action.ReadCreateFailure{Workload: h.Podless})
 	}
-	if pods := situation.PodsOf(p.Pods, p.Workloads); p.RestartPending() && len(pods) > 0 {
-		h.Trouble, _ = p.DescribeEnding(pods)
+	missed := failure{reason: v1alpha1.ReasonProgressDeadlineExceeded, placed: h.Placed}
+	trouble := cmp.Or(h.Trouble, "a workload has no ready pod")
+	if pods := p.podsInTheWay(); len(pods) > 0 {
+		missed.byCluster = true
+		trouble, _ = p.DescribeEnding(pods)
+	} else if !h.Started && p.standingObstacle() == nil {
+		rendering, render := p.render(p.Record.Revision)
+		if render.acts() {
+			return render
+		}
+		if rendering.Obstacle != nil {
+			trouble = rendering.Obstacle.Message
+		}
+		// Stagger has not got to start it. If that happens twice, the cause is no passing one.
+		earlier := p.Record.Outcomes.Of(p.Attempt().Change.ID)
+		missed.byCluster = !p.Failing && (earlier == nil || earlier.Blame != record.BlameCluster)
 	}
-	return p.fail(fmt.Sprintf("it was not ready within %s: %s", limit, cmp.Or(h.Trouble, "a workload has no ready pod")), h.Placed)
+	missed.why = fmt.Sprintf("it was not ready within %s: %s", limit, trouble)
+	return p.fail(missed)
 }
 
-// failOnRefusal goes back from a revision of which the API server has refused an object.
-func (p *planner) failOnObstacle() findings {
-	attempt, obstacle := p.Attempt(), p.standingObstacle()
-	if obstacle == nil || attempt.State != record.Starting || attempt.Cause == record.CauseRollback || p.Record.LastKnownGood == nil {
-		return findings{}
+// podsInTheWay gives the pods that keep the revision from having one that works: those of the previous
+// revision, or its own on a lost node if nothing has replaced them. They would keep a rollback from starting too.
+func (p *planner) podsInTheWay() []inventory.Pod {
+	pods := situation.PodsOf(p.Pods, p.Workloads)
+	switch {
+	case p.RestartPending():
+		return pods
+	case p.eachWorkloadHas(func(pod inventory.Pod) bool { return !pod.NodeLost }):
+		return nil
 	}
-	return p.fail(obstacle.Message, false)
+	return slices.DeleteFunc(pods, func(pod inventory.Pod) bool { return !p.IsOverdue(pod) })
 }
 
 func (p *planner) becomeUnready(attempt *record.Attempt, soaked time.Duration) {
@@ -96,11 +119,11 @@ func (p *planner) becomeUnready(attempt *record.Attempt, soaked time.Duration) {
 }
 
 // interruptAttempt frees the slot and stops the timer while the Context is not really trying its revision.
-func (p *planner) interruptAttempt() findings {
+func (p *planner) interruptAttempt(findings) findings {
 	attempt := p.Attempt()
 	// Under a suspension the pods run on. In every other case they end without the revision's fault.
-	podsEnd := p.Stopped() || !p.HandsOff()
-	if attempt.Slot == 0 && !attempt.Timer.Running() && (len(attempt.Pods) == 0 || !podsEnd) {
+	podsEnd := p.Mode != situation.Suspended
+	if attempt == nil || (attempt.Slot == 0 && !attempt.Timer.Running() && (len(attempt.Pods) == 0 || !podsEnd)) {
 		return findings{}
 	}
 	return p.save(nil, func(next *record.Context) {
@@ -108,20 +131,16 @@ func (p *planner) interruptAttempt() findings {
 		next.Attempt.Timer = attempt.Timer.Stopped(p.Now)
 		if podsEnd {
 			next.Attempt.Pods, next.Attempt.PullFailingSince = nil, time.Time{}
-		}
-		if p.Stopped() {
-			next.RunState = record.Stopped
-		} else if p.HandsOff() {
+		} else {
 			next.Attempt.Generation = 0 // what people do by hand meanwhile is not the revision's fault
+		}
+		if p.Mode.IsStopped() {
+			next.Stop = p.stopToRecord()
 		}
 	})
 }
 
-func releaseSlot(next *record.Context) {
-	next.SlotReleased, next.Attempt.Slot = cmp.Or(next.Attempt.Slot, next.SlotReleased), 0
-}
-
-// standingRefusal gives the first refusal of an object of the record's revision.
+// standingObstacle gives the first refusal of an object of the record's revision.
 func (p *planner) standingObstacle() *conditions.Obstacle {
 	for _, object := range p.Record.Objects {
 		if object.Refused != nil && !object.Prune {

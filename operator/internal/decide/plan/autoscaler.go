@@ -8,7 +8,7 @@ import (
 // pauseAutoscalers keeps a package's ScaledObject from scaling up what must be at zero. It comes
 // after the scale-down of a stop, so that an autoscaler that cannot be written delays no stop.
 func (p *planner) pauseAutoscalers(findings) findings {
-	if p.NeedsNoPods() {
+	if p.Mode.NeedsNoPods() || (p.RestartPending() && p.allAtZero()) {
 		if live := p.findAutoscaler(func(live *inventory.Live) bool { return !live.PausedReplicas }); live != nil {
 			return do(action.PauseAutoscaler{Autoscaler: live, Paused: true})
 		}
@@ -25,9 +25,7 @@ func (p *planner) resumeAutoscalers() findings {
 }
 
 func (p *planner) findAutoscaler(matches func(*inventory.Live) bool) *inventory.Live {
-	if p.Record == nil {
-		return nil
-	}
+
 	for _, object := range p.Record.Objects {
 		if !object.IsScaledObject() || p.Facts.Unpausable[object.Key()] {
 			continue

@@ -15,102 +15,150 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
-// changeRevision takes the first option that renders, may start now, and passes a dry run.
-func (p *planner) changeRevision(findings) (found findings) {
-	if p.Removing() || p.Orphan || (p.Deleting && p.Record == nil) {
-		return findings{}
-	}
+// takeChange takes the first option that renders, is admitted, and passes a dry run.
+func (p *planner) takeChange(findings) (found findings) {
 	// A drain may last for ever, so the controller is kept current during it. Nothing may delay a
 	// deletion that could end.
 	stuck := p.Facts.Finalizing != nil && len(p.Facts.Finalizing.Objects) > 0 && !p.NamespaceEnding()
-	if p.Deleting && !stuck {
+	if p.Orphan || (p.Deleting && !stuck) {
 		return findings{}
 	}
+	var last findings
 	for _, o := range p.Choice.Options {
-		one := p.consider(o)
-		if one.acts() {
-			return one
+		if o.Fallback && !last.pending.Stalls() {
+			continue
 		}
-		one.unreleased = p.isUnreleased(o)
-		if one.pending.Stalls() && o.Cause == record.CauseClass {
-			one.blocked = map[string]string{p.subjectOf(o.Revision): one.pending.Message}
+		if o.Kind.IsScoped() {
+			last = p.considerScoped(o)
+		} else {
+			last = p.consider(o)
 		}
-		if found = found.and(one); !one.pending.Stalls() && o.Cause != record.CauseTenant {
-			break
+		if last.acts() {
+			return last
 		}
+		if last.pending.Stalls() && o.Kind.IsPaired() {
+			last.blocked = map[string]*conditions.Obstacle{o.ID: last.pending}
+		}
+		found = found.and(last)
 	}
 	return found
 }
 
-// subjectOf names the part of the class's that a revision changes.
-func (p *planner) subjectOf(revision record.Revision) string {
-	if p.Record == nil || revision.Version != p.Record.Revision.Version {
-		return revision.Version
-	}
-	if revision.Settings != p.Record.Revision.Settings {
-		return revision.Settings
-	}
-	return revision.ID()
-}
-
-// isUnreleased reports whether an option is an admin's change of neither version nor settings, such
-// as one of tenantValues or of the namespace's labels.
-func (p *planner) isUnreleased(o situation.Option) bool {
-	return o.Cause == record.CauseClass && o.Revision.Subjects() == p.Record.Revision.Subjects()
-}
-
 // consider gives the next action towards an option, or else why it is pending.
 func (p *planner) consider(o situation.Option) findings {
-	id := o.Revision.ID()
-	if obstacle := cmp.Or(p.ruledOut(o), p.frozen(o), p.unadoptedNamespace()); obstacle != nil {
+	if obstacle := p.ruledOut(o); obstacle != nil {
 		return findings{pending: obstacle}
+	}
+	// A Context that could not take the revision anyway is spared the render.
+	if wait := p.awaitWritable(o); wait.holds() {
+		return wait
 	}
 	if p.mustRunFirst(o.Revision.Version) {
 		return p.runFirst(o)
 	}
-
-	rendering, rendered := p.Facts.Rendered[id]
-	switch {
-	case !rendered:
-		return do(action.Render{Revision: o.Revision})
-	case rendering.Unavailable:
-		return findings{needs: []string{o.Revision.Version}, wake: p.Now.Add(unavailableRetry), pending: conditions.Waiting(
-			v1alpha1.ReasonWaitingForClass, fmt.Sprintf("waiting for class %s to store version %s again", p.Class.Name, o.Revision.Version))}
-	case rendering.Obstacle != nil:
-		return findings{pending: rendering.Obstacle}
+	rendering, wait := p.renderNext(o.Revision)
+	if wait.holds() {
+		return wait.and(findings{nearlyThere: !wait.pending.Stalls()})
 	}
-	if wait := p.awaitNewSecrets(rendering.Objects); wait.acts() || wait.pending != nil {
+	if wait := p.awaitNewSecrets(rendering.Objects); wait.holds() {
 		return wait
 	}
 	if p.Record == nil {
-		return p.take(o, rendering, record.Attempt{})
+		return p.admitAndTake(o, rendering)
 	}
+	if _, changed := inventory.Merge(p.Record.Objects, rendering.Objects); !changed {
+		return p.takeUnchanged(o, rendering)
+	}
+	return p.admitAndTake(o, rendering)
+}
 
-	objects, changed := inventory.Merge(p.Record.Objects, rendering.Objects)
-	if !changed {
-		return p.take(o, rendering, record.Attempt{})
+// considerScoped finds out first whether the change is anything to this Context, in whatever mode,
+// because only then does the class hear of it. One that cannot be applied here stalls only this Context.
+func (p *planner) considerScoped(o situation.Option) findings {
+	wanted := findings{wants: []record.Change{o.Change}}
+	if obstacle := p.ruledOut(o); obstacle != nil {
+		return wanted.and(findings{pending: obstacle})
 	}
-	if known := p.Record.Refusals[id]; known != nil {
+	rendering, wait := p.renderNext(o.Revision)
+	if wait.holds() {
+		if !wait.pending.Stalls() {
+			wait.examines = []string{o.ID}
+		}
+		return wait
+	}
+	restarts, inspect := p.changesObjects(o.Revision, rendering)
+	switch {
+	case inspect.holds():
+		return inspect.and(findings{examines: []string{o.ID}})
+	case !restarts:
+		return p.takeUnchanged(o, rendering)
+	}
+	found := p.awaitNewSecrets(rendering.Objects)
+	if !found.holds() {
+		found = p.admitAndTake(o, rendering)
+	}
+	if found.pending.Stalls() && found.pending.Change == "" {
+		return found
+	}
+	return found.and(wanted)
+}
+
+// changesObjects is also true if other ignore rules would take a pod template back from another manager.
+func (p *planner) changesObjects(revision record.Revision, rendering action.Rendering) (bool, findings) {
+	_, changed := inventory.Merge(p.Record.Objects, rendering.Objects)
+	if changed || revision.Ignore.Equal(p.Record.Revision.Ignore) {
+		return changed, findings{}
+	}
+	for _, w := range p.Workloads {
+		if w.Prune || w.Live == nil {
+			continue
+		}
+		// Until a swap has applied the workload, its pods would change under any rules.
+		if w.AwaitsApply() && w.Workload.Restart {
+			return false, findings{pending: conditions.Waiting(p.SwapReason(), "the change waits for the swap that is under way")}
+		}
+		inspect := action.Inspect{Revision: revision, Object: w.Object}
+		changesPods, inspected := p.Facts.Inspected[inspect.ID()]
+		if !inspected {
+			return false, do(inspect)
+		}
+		changed = changed || changesPods
+	}
+	return changed, findings{}
+}
+
+// renderNext gives the rendering of a revision that may come, or else the action that gets it or why it is pending.
+func (p *planner) renderNext(revision record.Revision) (action.Rendering, findings) {
+	rendering, found := p.render(revision)
+	found.pending = rendering.Obstacle
+	return rendering, found
+}
+
+// admitAndTake is for a revision that changes objects.
+func (p *planner) admitAndTake(o situation.Option, rendering action.Rendering) findings {
+	if p.Record == nil {
+		admitted, _ := p.admit(o)
+		return p.take(admitted, rendering)
+	}
+	id := o.Revision.ID()
+	objects, _ := inventory.Merge(p.Record.Objects, rendering.Objects)
+	if known := p.Record.Refusals[id]; known != nil && !p.awaitWritable(o).holds() {
 		return p.recheckObstacle(o.Revision, objects, known)
 	}
-	slot, wait := p.admit(o)
-	if wait.pending != nil {
+	admitted, wait := p.admit(o)
+	if admitted == nil {
 		return wait
 	}
-	baseline, wait := p.takeBaseline()
-	if wait.acts() || wait.pending != nil {
-		return wait
-	}
-	obstacle, checked := p.Facts.Checked[id]
+	refusal, checked := p.Facts.Checked[id]
 	switch {
 	case !checked:
 		return p.check(o.Revision, objects)
-	case obstacle != nil:
-		return p.saveObstacle(id, obstacle)
+	case refusal != nil:
+		return p.saveObstacle(id, refusal)
 	case p.Record.SettingsUnknown:
-		return p.takeOverUnknown(o, rendering, record.Attempt{Slot: slot, Baseline: baseline})
+		return p.takeOverUnknown(admitted, rendering)
 	}
-	return p.take(o, rendering, record.Attempt{Slot: slot, Baseline: baseline})
+	return p.take(admitted, rendering)
 }
 
 // maxValueBytes bounds a tenant's values, which the record holds twice.
@@ -129,7 +177,11 @@ func (p *planner) ruledOut(o situation.Option) *conditions.Obstacle {
 	if p.Record == nil {
 		return nil
 	}
-	failed := version.Failed(p.ClassRecord, p.Record.Failures, cmp.Or(o.Edit, o.Revision.ID()), "")
+	failed := p.Choice.Resolver.Failed(o.ID, "")
+	// A revision that had no earlier one to be compared with has failed as a whole.
+	if o.By() == record.Admin && o.Revision.ID() != p.Record.Revision.ID() {
+		failed = cmp.Or(failed, p.Choice.Resolver.Failed(o.Revision.ID(), ""))
+	}
 	if failed != nil || p.mustRunFirst(o.Revision.Version) {
 		return failed
 	}
@@ -164,7 +216,7 @@ func (p *planner) isAcceptedAlready(object inventory.Object) bool {
 		live != nil && !live.Terminating && live.Fingerprint == p.Record.Objects[i].Fingerprint
 }
 
-// recheckRefusal keeps a refused revision from being tried on every pass, and from asking for a slot.
+// recheckObstacle keeps a refused revision from being tried on every pass, and from asking for a slot.
 func (p *planner) recheckObstacle(revision record.Revision, objects []inventory.Object, known *conditions.Obstacle) findings {
 	found, checked := p.Facts.Checked[revision.ID()]
 	switch {

@@ -16,17 +16,17 @@ import (
 // takeBaseline gives what the objects check compares the next revision with, or what to do first.
 func (p *planner) takeBaseline() (*record.Baseline, findings) {
 	switch earlier := p.Attempt(); {
-	case policy.Checks(p.Class).Objects == nil || policy.Duration(p.Choice.Wave.Soak) == 0:
-		return nil, findings{}
 	case earlier != nil && earlier.Baseline != nil:
 		return earlier.Baseline, findings{} // what the unproved revision broke must not count as broken before
+	case policy.Checks(p.Class).Objects == nil || policy.Duration(p.Choice.Wave.Soak) == 0:
+		return nil, findings{}
 	case p.Facts.Managed == nil:
 		return nil, p.readManaged()
 	case p.Facts.Managed.Loading:
 		return nil, findings{wake: p.Now.Add(checks.LoadingRecheck), wantsSlot: p.slot() != 0, pending: conditions.Waiting(
 			v1alpha1.ReasonWaitingForChecks, "the objects check lists the managed objects before the swap")}
 	}
-	return checks.TakeBaseline(*p.Facts.Managed, p.Record.Uncured), findings{}
+	return checks.TakeBaseline(*p.Facts.Managed, p.uncured()), findings{}
 }
 
 func (p *planner) readManaged() findings {
@@ -34,7 +34,11 @@ func (p *planner) readManaged() findings {
 }
 
 // answers gives the results of the queries since a time, or else the action that gets them.
+// One job runs for a Context, so while a cure is awaited, a soak shares the job of that.
 func (p *planner) answers(check v1alpha1.PrometheusCheck, since time.Time) (checks.Answers, findings) {
+	if outcome := p.awaitedOutcome(); outcome != nil && outcome.Cure.Timer.Running() {
+		since = outcome.Cure.Timer.Since
+	}
 	job := checks.JobFor(check, policy.QueryScope{
 		Namespace: p.Context.Namespace, ControllerNamespace: p.ControllerNamespace,
 		Instance: render.Instance(p.Context.Name, p.Context.Namespace), Version: p.Record.Revision.Version,
@@ -83,63 +87,9 @@ func (p *planner) checkStartup(h situation.Health) findings {
 	return wakeAt(result.Wake)
 }
 
-// failCheck fails the attempt. What the objects check or a query found may be the namespace's own
-// doing, so it counts against the class's change only once the rollback has cured it.
 func (p *planner) failCheck(results checks.Results, placed bool) findings {
 	failed := results.First(v1alpha1.CheckFailed)
-	found := p.fail(failed.Explain(), placed)
-	if save, saves := found.action.(action.Save); saves {
-		next := save.Record
-		next.Checks = results.Statuses()
-		if failure := &next.Failures[len(next.Failures)-1]; failed.Blame != nil && failure.Counts {
-			if failure.Counts = false; failure.Reason == v1alpha1.ReasonRolledBack {
-				next.PendingBlame = failed.Blame
-			}
-		}
-	}
-	return found
-}
-
-// settleBlame gives the earlier revision a limited time to cure what a check has found.
-func (p *planner) settleBlame(findings) findings {
-	if p.Record == nil || p.Record.PendingBlame == nil {
-		return findings{}
-	}
-	blame := *p.Record.PendingBlame
-	if running := !p.Stopped() && !p.HandsOff() && p.Attempt() == nil; running != blame.Timer.Running() {
-		return p.save(nil, func(next *record.Context) {
-			if next.PendingBlame.Timer = blame.Timer.Stopped(p.Now); running {
-				next.PendingBlame.Timer = blame.Timer.Started(p.Now)
-			}
-		})
-	} else if !running {
-		return findings{}
-	}
-	cured, gather := p.isCured(blame)
-	deadline := blame.Timer.Reaches(checks.TimeToCure(blame, p.Class))
-	if gather.acts() || (!cured && p.Now.Before(deadline)) {
-		return gather.and(wakeAt(deadline))
-	}
-	outcome := "the rollback cured that, so the failure counts against the class's change"
-	if !cured {
-		outcome = "the rollback did not cure that, so the cause lies in this namespace"
-	}
-	return p.save(&action.Event{Warning: true, Reason: action.EventBlameSettled, Message: "A check had failed, and " + outcome}, func(next *record.Context) {
-		failure := &next.Failures[len(next.Failures)-1]
-		failure.Counts, failure.Doubtful, failure.Message = cured, failure.Doubtful || !cured, failure.Message+"; "+outcome
-		next.PendingBlame = nil
+	return p.fail(failure{
+		reason: v1alpha1.ReasonCheckFailed, why: failed.Explain(), placed: placed, checks: results, cure: failed.Cure,
 	})
-}
-
-func (p *planner) isCured(blame record.PendingBlame) (bool, findings) {
-	switch check := policy.Checks(p.Class).Prometheus; {
-	case blame.Query == "" && p.Facts.Managed == nil:
-		return false, p.readManaged()
-	case blame.Query == "":
-		return checks.ObjectsCured(blame, *p.Facts.Managed), findings{}
-	case check != nil:
-		answers, gather := p.answers(*check, blame.Timer.Since)
-		return !gather.acts() && checks.QueryCured(blame, *check, answers), gather
-	}
-	return false, findings{}
 }

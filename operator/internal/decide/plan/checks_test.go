@@ -34,7 +34,7 @@ func TestAVersionThatBreaksObjectsHaltsAtTheCanary(t *testing.T) {
 	w.runUntilQuiet(time.Minute)
 	w.settle()
 	w.expectVersions("1.0.0", "1.0.0", "1.0.0")
-	if why := w.record().Halts[bad]; !strings.Contains(why, "Thing one (no longer ready)") || !strings.Contains(why, "the rollback cured that") {
+	if why := w.record().Halts[bad].Message; !strings.Contains(why, "Thing one (no longer ready)") || !strings.Contains(why, "the rollback cured that") {
 		w.fail("the halt says %q", why)
 	}
 }
@@ -55,7 +55,7 @@ func TestTenantsWhoBreakTheirOwnObjectsHaltNothing(t *testing.T) {
 	w.sabotage(w.tenants[2], true)
 	w.settle()
 	w.expectVersions("1.0.0", "1.1.0", "1.1.0")
-	if len(w.record().Halts) > 0 {
+	if len(w.record().HaltedIDs()) > 0 {
 		w.fail("halted: %v", w.record().Halts)
 	}
 }

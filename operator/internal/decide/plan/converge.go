@@ -2,38 +2,35 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
-// unavailableRetry is how soon a lost package is looked for again.
-const unavailableRetry = 5 * time.Second
+// resumePatience is how long a controller's start waits for a version that is nearly there.
+const resumePatience = 5 * time.Second
 
 // converge makes the cluster match the record: it swaps, applies, repairs, prunes and starts.
 func (p *planner) converge(earlier findings) findings {
-	if p.Record == nil || p.Stopped() || p.Removing() || p.HandsOff() || p.unadoptedNamespace() != nil {
-		return findings{}
-	}
 	if earlier.mayStartAsleep {
 		return findings{activity: conditions.Waiting(v1alpha1.ReasonStarting, "listing the managed objects, to see whether the controller has anything to do")}
 	}
-	// A stopped Context goes straight to its pending version if that is only a moment away.
-	if p.WasStopped() && p.awaitsClass(earlier) {
-		return findings{activity: cmp.Or(earlier.pending, p.Choice.Obstacle)}
+	if wait, waits := p.awaitPendingVersion(earlier); waits {
+		return wait
 	}
+
 	items, found := p.itemsToApply()
 	if found = p.recentConflict().and(found); found.acts() {
 		return found
 	}
 	if p.RestartPending() {
-		if wait, gone := p.endPods(nil, p.SwapReason()); !gone {
+		if wait, gone := p.endPodsToRestart(); !gone {
 			return found.and(wait)
 		}
 	}
@@ -49,32 +46,21 @@ func (p *planner) converge(earlier findings) findings {
 	return found.and(p.stallOnObstacle()).and(p.start())
 }
 
-func (p *planner) awaitsClass(earlier findings) bool {
-	if p.Deleting || p.Orphan {
-		return false
-	}
-	if earlier.wantsSlot {
-		return !p.ClassRecord.SlotsFull && !earlier.unreleased
-	}
+// awaitPendingVersion lets a stopped Context go straight to its next version if that is only a moment
+// away. The wait is short, because nothing that is needed for a later revision may hold up a start.
+func (p *planner) awaitPendingVersion(earlier findings) (_ findings, waits bool) {
+	obstacle := cmp.Or(earlier.pending, p.Choice.Obstacle)
 	// The class needs a moment to prepare a version that nobody ran before.
-	return len(p.Choice.Needs)+len(earlier.needs) > 0 && !p.Record.Rebuilding() &&
-		p.Choice.Obstacle != nil && p.Choice.Obstacle.Reason == v1alpha1.ReasonWaitingForClass && p.ClassRecord != nil &&
-		p.ClassRecord.Catalog.Error == "" && !p.ClassRecord.Catalog.Packages[p.Choice.Target].Unreachable && p.ClassRecord.Shared.Trouble == nil
-}
-
-// renderCurrent makes sure that the record's revision is rendered. purpose says what waits if it cannot be.
-func (p *planner) renderCurrent(purpose string) (_ findings, ready bool) {
-	rendering, rendered := p.Facts.Rendered[p.Record.Revision.ID()]
-	switch {
-	case !rendered:
-		return do(action.Render{Revision: p.Record.Revision}), false
-	case rendering.Unavailable:
-		return findings{wake: p.Now.Add(unavailableRetry), activity: conditions.Waiting(v1alpha1.ReasonWaitingForClass,
-			fmt.Sprintf("%s waits for version %s to be stored again", purpose, p.Record.Revision.Version))}, false
-	case rendering.Obstacle != nil:
-		return findings{stall: rendering.Obstacle}, false
+	preparing := len(p.Choice.Needs) > 0 && obstacle != nil && obstacle.Reason == v1alpha1.ReasonWaitingForClass
+	if !p.WasStopped() || p.Mode != situation.Running || p.Orphan || (!preparing && !earlier.nearlyThere) {
+		return findings{}, false
 	}
-	return findings{}, true
+	ended := p.Record.Stop.Ended
+	if ended.IsZero() {
+		return p.save(nil, func(next *record.Context) { next.Stop.Ended = p.Now.UTC() }), true
+	}
+	until := ended.Add(resumePatience)
+	return findings{activity: obstacle, wake: until}, p.Now.Before(until) && !p.Now.Before(ended)
 }
 
 func (p *planner) stallOnObstacle() findings {
@@ -99,7 +85,7 @@ func (p *planner) apply(items []action.Item) findings {
 	var created []inventory.Workload
 	for _, item := range items {
 		switch want := item.Object.Workload; {
-		case want == nil || p.RestartPending() || p.Asleep():
+		case want == nil || p.RestartPending() || p.Mode == situation.Asleep:
 		case item.Live != nil && !item.Live.Terminating:
 			item.Replicas = item.Live.Scale.Replicas // start sets them
 		case !item.Object.Applied && !p.WasStopped() && len(p.Pods) == 0 && item.Object.Refused == nil:
@@ -121,7 +107,7 @@ func (p *planner) apply(items []action.Item) findings {
 // incomplete reports whether a revision that has never been ready lacks a refused object, apart
 // from those about to be tried again.
 func (p *planner) incomplete(retried []action.Item) bool {
-	if attempt := p.Attempt(); !attempt.NotYetReady() || attempt.Cause == record.CauseRollback {
+	if attempt := p.Attempt(); !attempt.NotYetReady() || attempt.IsRollback() {
 		return false
 	}
 	return slices.ContainsFunc(p.Record.Objects, func(object inventory.Object) bool {

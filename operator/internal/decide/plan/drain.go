@@ -31,7 +31,7 @@ func (p *planner) controllerEndsWithNamespace() bool {
 // drain keeps a deleted Context's controller for as long as any object needs it: first the tenant's,
 // and then those of the package's own that the controller may finalize.
 func (p *planner) drain(findings) findings {
-	if !p.Deleting || p.Removing() || p.Gate.Suspend != nil {
+	if !p.Deleting {
 		return findings{}
 	}
 	if wait := p.awaitMarkers(); wait.draining != "" {
@@ -73,7 +73,7 @@ func (p *planner) drain(findings) findings {
 		return beginRemoval(&action.Event{Warning: true, Reason: action.EventAbandoned, Message: fmt.Sprintf(
 			"The controller of namespace %s ran inside it and is gone. Its deletion waits for somebody to clear %s", p.Context.Namespace, left.Describe())})
 	}
-	if p.Asleep() {
+	if p.Mode == situation.Asleep {
 		return p.wake(p.sleepInput().WakeUp(v1alpha1.WakeDeletion, "the deletion waits for "+left.Describe()))
 	}
 	return p.awaitDrain(left)
@@ -86,13 +86,14 @@ func (p *planner) kindsToDrain() (action.ReadFinalizing, findings) {
 	if len(manages) > 0 || situation.ListedByClass(p.Class, p.Record) != nil || p.Record.Rebuilding() {
 		return action.ReadFinalizing{Kinds: manages}, findings{}
 	}
-	rendering, rendered := p.Facts.Rendered[p.Record.Revision.ID()]
-	switch {
-	case !rendered:
-		return action.ReadFinalizing{}, do(action.Render{Revision: p.Record.Revision})
-	case rendering.Unavailable && p.classIsUsable() && !p.NamespaceEnding():
-		return action.ReadFinalizing{}, findings{wake: p.Now.Add(unavailableRetry), draining: fmt.Sprintf(
-			"waiting for version %s to be stored again, to see which kinds the controller manages; to go without, set spec.deletionPolicy to Abandon", p.Record.Revision.Version)}
+	rendering, found := p.render(p.Record.Revision)
+	switch obstacle := rendering.Obstacle; {
+	case found.acts():
+		return action.ReadFinalizing{}, found
+	case obstacle != nil && obstacle.Waits && p.classIsUsable() && !p.NamespaceEnding():
+		found.draining = "waiting to see which kinds the controller manages, because " + obstacle.Message +
+			"; to go without, set spec.deletionPolicy to Abandon"
+		return action.ReadFinalizing{}, found
 	}
 	return action.ReadFinalizing{Resources: rendering.MayFinalize}, findings{}
 }
@@ -167,10 +168,10 @@ func (p *planner) awaitDrain(left *action.Finalizing) findings {
 		found.stall = conditions.Stall(v1alpha1.ReasonDrainBlocked, fmt.Sprintf(
 			"the deletion cannot see whether objects still need the controller, because the operator is forbidden to list %s in namespace %s; "+
 				"grant its ServiceAccount the verb list on that, or set spec.deletionPolicy to Abandon", left.Forbidden, p.Context.Namespace))
-	case p.Stopped():
+	case p.Stop != nil:
 		found.stall = conditions.Stall(v1alpha1.ReasonDrainBlocked, fmt.Sprintf(
 			"the deletion waits for %s, but the controller is stopped (%s); resume it, or set spec.deletionPolicy to Abandon",
-			left.Describe(), p.Run.Cause.Message))
+			left.Describe(), p.Stop.Message))
 	}
 	return found
 }

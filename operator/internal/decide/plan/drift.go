@@ -79,10 +79,11 @@ func (p *planner) prepare(item action.Item) findings {
 	if object.Workload == nil || object.Workload.Restart {
 		return findings{}
 	}
-	changesPods, inspected := p.Facts.Inspected[object.Key()]
+	inspect := action.Inspect{Revision: p.Record.Revision, Object: object}
+	changesPods, inspected := p.Facts.Inspected[inspect.ID()]
 	switch {
 	case !inspected:
-		return do(action.Inspect{Object: object})
+		return do(inspect)
 	case !changesPods:
 		return findings{}
 	}

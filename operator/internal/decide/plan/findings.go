@@ -11,6 +11,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/decide/sleep"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 )
 
@@ -27,8 +28,8 @@ type findings struct {
 	pending *conditions.Obstacle
 	// overdue is set if a revision that once worked has not been ready for a whole deadline.
 	overdue *conditions.Obstacle
-	// draining says what a deletion waits for.
-	draining string
+	// draining says what a deletion waits for, and stays why a revision that has failed cannot go back.
+	draining, stays string
 	// checks are the results so far of a revision's soak.
 	checks checks.Results
 	// podsGone is true once a stop or a sleep is confirmed.
@@ -36,16 +37,21 @@ type findings struct {
 	// awake says what keeps a controller from sleeping, and idle since when nothing has.
 	awake *conditions.Obstacle
 	idle  sleep.Timer
+	// lastChanged names the managed object whose change that time began with.
+	lastChanged string
 	// mayStartAsleep is true while it is not known yet whether a new Context has anything to do.
 	mayStartAsleep bool
 
 	wantsSlot bool
-	// unreleased is true if an admin's change is pending that is neither a version nor settings.
-	unreleased bool
-	// behindOwnSwap is true while the class's change waits for the tenant's, or for a rollback.
-	behindOwnSwap bool
-	// blocked says why a version or settings of the class's cannot be taken, by subject.
-	blocked map[string]string
+	// nearlyThere is true if the next revision waits only for something that takes a moment.
+	nearlyThere bool
+	// wants are the scoped changes that would restart the controller, and examines the ids of those that may.
+	wants    []record.Change
+	examines []string
+	// skip says why the rollout should not wait for the Context, where only a step can tell.
+	skip string
+	// blocked says why a version or settings of the class's cannot be taken, by id.
+	blocked map[string]*conditions.Obstacle
 	// needs lists versions that the class must fetch or store.
 	needs []string
 
@@ -61,6 +67,9 @@ func wakeAt(t time.Time) findings { return findings{wake: t} }
 // acts reports whether planning ends here, with something to carry out.
 func (f findings) acts() bool { return f.action != nil || f.publishFirst }
 
+// holds reports whether the step cannot go on, because it acts or because the next revision is pending.
+func (f findings) holds() bool { return f.acts() || f.pending != nil }
+
 // and adds later findings. The first reason why a revision is pending stays, because options are
 // tried best first. Of everything else that there is only one of, the later one wins.
 func (f findings) and(later findings) findings {
@@ -70,7 +79,10 @@ func (f findings) and(later findings) findings {
 	f.publishFirst, f.podsGone = f.publishFirst || later.publishFirst, f.podsGone || later.podsGone
 	f.activity, f.stall = cmp.Or(later.activity, f.activity), cmp.Or(later.stall, f.stall)
 	f.pending, f.overdue, f.draining = cmp.Or(f.pending, later.pending), cmp.Or(later.overdue, f.overdue), cmp.Or(later.draining, f.draining)
-	f.wantsSlot, f.unreleased, f.behindOwnSwap = f.wantsSlot || later.wantsSlot, f.unreleased || later.unreleased, f.behindOwnSwap || later.behindOwnSwap
+	f.wantsSlot, f.nearlyThere = f.wantsSlot || later.wantsSlot, f.nearlyThere || later.nearlyThere
+	f.wants, f.examines = slices.Concat(f.wants, later.wants), slices.Concat(f.examines, later.examines)
+	f.lastChanged = cmp.Or(later.lastChanged, f.lastChanged)
+	f.skip, f.stays = cmp.Or(later.skip, f.skip), cmp.Or(later.stays, f.stays)
 	f.awake, f.idle, f.mayStartAsleep = cmp.Or(later.awake, f.awake), cmp.Or(later.idle, f.idle), f.mayStartAsleep || later.mayStartAsleep
 	f.needs, f.checks = slices.Concat(f.needs, later.needs), slices.Concat(f.checks, later.checks)
 	if len(later.blocked) > 0 {

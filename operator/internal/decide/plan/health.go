@@ -22,9 +22,7 @@ func (p *planner) explainMissingPods(findings) findings {
 	if p.Facts.CreateFailure != nil {
 		return wakeAt(p.Now.Add(podlessRecheck))
 	}
-	if p.Stopped() || p.Asleep() || p.Record == nil {
-		return findings{}
-	}
+
 	podless := p.Health().Podless
 	// A controller manager that is behind has no failure to report, and thousands of Contexts that
 	// asked would keep it behind.
@@ -39,7 +37,7 @@ func (p *planner) explainMissingPods(findings) findings {
 
 // checkOverdue finds a trusted revision that has not been ready for as long as a new one may take.
 func (p *planner) checkOverdue(earlier findings) findings {
-	if p.Record == nil || p.Attempt() != nil || earlier.activity != nil || p.Stopped() || p.Asleep() || p.Deleting || p.HandsOff() {
+	if p.Attempt() != nil || earlier.activity != nil {
 		return findings{}
 	}
 	h, limit := p.Health(), policy.Deadline(p.Class)

@@ -62,27 +62,27 @@ func (w *world) noteRun(t *tenant, duration time.Duration) {
 }
 
 func (w *world) checkDecision(before, after *record.Class) {
-	for subject := range after.Halts {
+	for _, subject := range after.HaltedIDs() {
 		if before.Halted(subject) {
 			continue
 		}
 		// Rule 5: only what really failed is halted. It takes two tenants' own troubles to halt anything else.
 		if w.haltedUnder[subject] = len(w.stored); !w.suspects[subject] && len(w.troubled) < 2 {
-			w.fail("rule 5: %s never failed, yet was halted: %s", subject, after.Halts[subject])
+			w.fail("rule 5: %s never failed, yet was halted: %s", subject, after.Halts[subject].Message)
 		}
 	}
 	earlier := slices.Concat(before.Versions, before.Settings)
 	for _, release := range slices.Concat(after.Versions, after.Settings) {
 		var was record.Release
-		if i := slices.IndexFunc(earlier, func(known record.Release) bool { return known.Subject == release.Subject }); i >= 0 {
+		if i := slices.IndexFunc(earlier, func(known record.Release) bool { return known.ID == release.ID }); i >= 0 {
 			was = earlier[i]
 		}
-		if w.populated[release.Subject] == nil || was.Complete {
-			w.populated[release.Subject] = map[int]bool{}
+		if w.populated[release.ID] == nil || was.Complete {
+			w.populated[release.ID] = map[int]bool{}
 		}
-		if release.Channel != "" || release.Subject == w.settings {
+		if release.Channel != "" || release.ID == w.settings {
 			for _, t := range w.withContext() {
-				w.populated[release.Subject][w.waveOf(t)] = true
+				w.populated[release.ID][w.waveOf(t)] = true
 			}
 		}
 		for i, wave := range w.waves() {
@@ -91,12 +91,11 @@ func (w *world) checkDecision(before, after *record.Class) {
 			}
 		}
 	}
-	w.checkAwaited()
 }
 
 // checkEarned is rule 4: a release enters a wave only once one pod of the wave before has really run it.
 func (w *world) checkEarned(release record.Release, position int, first bool) {
-	subject, waves := release.Subject, w.waves()
+	subject, waves := release.ID, w.waves()
 	furthest, hadReached := w.reached[subject]
 	w.reached[subject] = max(furthest, position)
 	// With nothing running there is nothing to protect. After a loss, what Contexts run is taken to have reached them.
@@ -124,12 +123,18 @@ func (w *world) checkEarned(release record.Release, position int, first bool) {
 }
 
 func (w *world) someoneRunsAtLeast(release record.Release) bool {
-	return slices.ContainsFunc(w.withContext(), func(t *tenant) bool {
-		if release.Channel == "" {
-			return t.template.Settings == release.Subject || (t.record != nil && t.record.Revision.Settings == release.Subject) ||
-				w.reports[t.name].Running.Settings == release.Subject
+	return slices.ContainsFunc(w.tenants, func(t *tenant) bool {
+		if t.context == nil {
+			return false
 		}
-		return channel.Compare(cmp.Or(w.reports[t.name].ReadyVersion, t.context.Status.CurrentVersion), release.Subject) >= 0
+		if t.orphan {
+			return channel.Compare(t.record.ReadyVersion, release.ID) >= 0
+		}
+		if release.Channel == "" {
+			return t.template.Settings == release.ID || (t.record != nil && t.record.Revision.Settings == release.ID) ||
+				w.reports[t.name].Running.Settings == release.ID
+		}
+		return channel.Compare(cmp.Or(w.reports[t.name].ReadyVersion, t.context.Status.CurrentVersion), release.ID) >= 0
 	})
 }
 
@@ -140,7 +145,7 @@ func (w *world) checkAwaited() {
 		for _, wave := range status.Waves {
 			for _, t := range w.withContext() {
 				woken := slices.ContainsFunc(slices.Concat(w.record().Versions, w.record().Settings), func(release record.Release) bool {
-					return release.Subject == status.Version && slices.Contains(release.Woken, t.name)
+					return release.ID == status.Version && slices.Contains(release.Woken, t.name)
 				})
 				if t.firstStart && !woken && !w.lostRecords && w.reports[t.name].Running.Has(status.Version) && slices.Contains(wave.Namespaces, t.name) {
 					w.fail("rule 6: %s waits for %s, which is new", status.Version, t.name)
@@ -172,13 +177,25 @@ func (w *world) checkSave(t *tenant, next *record.Context, seen *record.Class) {
 	} else if w.flawOf(next.Revision) != sound {
 		w.troubled[t.name] = true
 	}
-	if previous.Version == "" || next.Revision.Equal(previous) {
+	if w.flawOf(next.Revision) != sound || w.needsInjection {
+		for _, change := range next.Attempt.Changes() {
+			w.suspects[change.ID] = w.suspects[change.ID] || change.Kind.IsScoped()
+		}
+	}
+	if next.Attempt != nil && next.Attempt.Change.By() == record.Admin {
+		t.firstStart = false
+	}
+	// Changes that have failed together are taken once more, to tell them apart.
+	if t.record != nil && t.record.Attempt != nil && len(t.record.Attempt.Earlier) > 0 && next.Attempt.IsRollback() {
+		clear(t.takes)
+	}
+	if previous.Version == "" || next.Revision.ID() == previous.ID() {
 		return
 	}
 	t.firstStart = false
 
 	// Rule 4: the target of a rollback is only ever replaced by a revision that has lasted its soak.
-	if t.record != nil && t.record.LastKnownGood != nil && t.record.LastKnownGood.Digest != "" && !next.LastKnownGood.Equal(*t.record.LastKnownGood) {
+	if t.record != nil && t.record.LastKnownGood != nil && t.record.LastKnownGood.Digest != "" && next.LastKnownGood.ID() != t.record.LastKnownGood.ID() {
 		w.fail("rule 4: %s forgets its good revision %v for %v, which has not soaked", t.name, t.record.LastKnownGood, next.LastKnownGood)
 	}
 	if next.LastKnownGood != nil && next.Revision.Equal(*next.LastKnownGood) && w.mayGoBack(t, next) {
@@ -196,13 +213,13 @@ func (w *world) checkSave(t *tenant, next *record.Context, seen *record.Class) {
 }
 
 func failedBefore(t *tenant, revision record.Revision) bool {
-	return slices.ContainsFunc(t.record.Failures, func(failure record.Failure) bool { return failure.Blocks(revision.Version, revision.Settings) })
+	return slices.ContainsFunc(t.record.Outcomes, func(outcome record.Outcome) bool { return outcome.Blocks(revision.Version, revision.Settings) })
 }
 
 // mayGoBack reports whether a move to the last known good revision is exempt from the rollout's
 // limits: it must be a rollback, or leave a revision that has never been ready.
 func (w *world) mayGoBack(t *tenant, next *record.Context) bool {
-	return next.Attempt.Cause == record.CauseRollback || t.record.Attempt.NotYetReady()
+	return next.Attempt.IsRollback() || t.record.Attempt.NotYetReady()
 }
 
 func (w *world) checkSlots(t *tenant, next *record.Context) {
@@ -212,7 +229,8 @@ func (w *world) checkSlots(t *tenant, next *record.Context) {
 		if other == t {
 			stored = next
 		}
-		if stored != nil && stored.Attempt != nil && stored.Attempt.Slot != 0 {
+		// The class takes back the slot of a Context that is gone.
+		if stored != nil && stored.Attempt != nil && stored.Attempt.Slot != 0 && !other.everOrphan {
 			held++
 		}
 	}
@@ -230,19 +248,19 @@ func (w *world) checkChange(t *tenant, previous record.Revision, next *record.Co
 	if to.Version != from.Version && to.Version != ready && seen.Halted(to.Version) {
 		w.fail("%s takes %s, which is halted", t.name, to.Version)
 	}
-	if next.Attempt.Cause == record.CauseTenant {
+	if next.Attempt.Change.By() == record.Tenant {
 		return
 	}
 	// A sleeper gives its slot back with the same write, since it starts no pod. Leaving an excluded
 	// version while nothing runs is no swap that anything could hold back.
-	idle := !w.allows(from.Version) && (t.record.RunState == record.Stopped || t.asleep())
+	idle := !w.allows(from.Version) && (t.record.Stop != nil || t.asleep())
 	if !idle && ((next.Attempt.Slot == 0 && next.SlotReleased == t.record.SlotReleased) || policy.Rollout(w.class).Hold) {
 		w.fail("rule 5: %s swaps for the class without a slot, or on hold", t.name)
 	}
 	position := w.waveOf(t)
 	reached := func(subject string) bool {
 		return slices.ContainsFunc(slices.Concat(seen.Versions, seen.Settings), func(release record.Release) bool {
-			return release.Subject == subject && release.HasReached(w.waves()[position].Name)
+			return release.ID == subject && release.HasReached(w.waves()[position].Name)
 		})
 	}
 	wanted, _ := channel.ParseRange(t.context.Spec.Version)
@@ -264,19 +282,25 @@ func (w *world) checkChange(t *tenant, previous record.Revision, next *record.Co
 func (w *world) isProtected(t *tenant, pair record.Subjects, seen *record.Class) bool {
 	position := w.waveOf(t)
 	return position > 0 && (w.class.Spec.Sleep == nil || w.waves()[position-1].Soak != "") && w.populated[pair.Version][position-1] && w.populated[pair.Settings][position-1] && !w.lostRecords &&
-		t.context.Generation == 1 && len(w.class.Spec.Rollout.Approved) == 0 && len(w.haltedUnder) == 0 && len(t.record.Failures) == 0 &&
+		t.context.Generation == 1 && len(w.class.Spec.Rollout.Approved) == 0 && len(w.haltedUnder) == 0 && len(t.record.Outcomes) == 0 &&
 		len(seen.Halts) == 0 && !slices.ContainsFunc(w.tenants, func(other *tenant) bool { return other.everAbsent })
 }
 
 func (w *world) checkStart(t *tenant, seen *record.Class) {
+	// A pod that is long overdue is as good as one on a dead node.
+	if t.pod != nil && t.pod.Ending() && w.now.After(t.pod.EndsBy) {
+		t.ghost, t.pod = t.pod, nil
+	}
 	switch version, good := t.template.Version, t.record.LastKnownGood; {
 	case t.pod != nil:
 		w.fail("%s starts beside a pod", t.name)
+	case t.ghost != nil && (t.ghost.revision.ID() != t.template.ID() || t.record.Stop != nil):
+		w.fail("%s starts beside a pod of another revision, or one that a pause has yet to end", t.name)
 	case t.context.Spec.Paused || meta.IsStatusConditionTrue(t.context.Status.Conditions, v1alpha1.ConditionPaused):
 		w.fail("%s starts while it is paused or says so", t.name)
-	case t.record.RunState == record.Stopped && t.context.DeletionTimestamp == nil && !w.allows(version):
+	case t.record.Stop != nil && t.context.DeletionTimestamp == nil && !w.allows(version):
 		w.fail("%s starts %s again, which is excluded", t.name, version)
-	case seen != nil && seen.Halted(version) && good != nil && w.allows(good.Version) && version != t.record.ReadyVersion && version != good.Version && t.record.Revision.Digest != "":
+	case seen != nil && seen.Halted(version) && good != nil && w.allows(good.Version) && good.Version != w.missing && version != t.record.ReadyVersion && version != good.Version && t.record.Revision.Digest != "":
 		w.fail("%s starts %s, which is halted and new to it", t.name, version)
 	}
 }
@@ -284,7 +308,7 @@ func (w *world) checkStart(t *tenant, seen *record.Class) {
 func (w *world) checkStatus(t *tenant) {
 	conditions := t.context.Status.Conditions
 	paused := meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionPaused)
-	if paused && t.pod != nil {
+	if paused && len(t.pods()) > 0 {
 		w.fail("%s says Paused=True beside a pod", t.name)
 	}
 	sleeping := meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionSleeping)
@@ -305,7 +329,7 @@ func (w *world) checkSettled() {
 		w.fail("rule 6: slots are held for ever: %v", class.Slots)
 	}
 	// Rule 5: a version is not blamed for settings that it was never tried with.
-	for subject := range class.Halts {
+	for _, subject := range class.HaltedIDs() {
 		if slices.Contains(w.versions, subject) && slices.Index(w.stored, w.settings) >= w.haltedUnder[subject] && !class.Halted(w.settings) {
 			w.fail("rule 5: %s stays halted under %s, which it was never tried with", subject, w.settings)
 		}
@@ -320,9 +344,12 @@ func (w *world) checkSettled() {
 		}
 	}
 	for _, t := range w.withContext() {
+		w.checkNothingLingers(t)
 		status := t.context.Status
 		current := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionUpToDate)
 		switch {
+		case t.context.DeletionTimestamp != nil:
+			w.fail("%s is being deleted for ever: %+v", t.name, status)
 		case meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReconciling) && (t.record != nil || current.Reason == v1alpha1.ReasonWaitingForClass):
 			w.fail("%s is on its way for ever: %+v", t.name, status)
 		case current.Status == metav1.ConditionTrue && cmp.Or(t.sleepsOn(), status.CurrentVersion) != status.TargetVersion:

@@ -14,9 +14,9 @@ func (p *planner) member(found findings) rollout.Member {
 	member := rollout.MemberOf(p.Context.Namespace, p.Record)
 	member.Wave, member.Request, member.Needs = p.Choice.Wave.Name, p.Choice.Request, slices.Concat(p.Choice.Needs, found.needs)
 	member.SkipReason, member.Blocked, member.WantsSlot = p.skipReason(found), found.blocked, found.wantsSlot
-	member.Unreleased = member.Unreleased || found.unreleased
+	member.Wants, member.Examines = found.wants, found.examines
 	if p.Choice.Resolver != nil {
-		member.FailedSubjects = p.Choice.Resolver.FailedSubjects()
+		member.FailedChanges = p.Choice.Resolver.FailedChanges()
 	}
 	return member
 }
@@ -26,7 +26,9 @@ func (p *planner) skipReason(found findings) string {
 	switch {
 	case p.Deleting:
 		return "being deleted"
-	case p.Stopped():
+	case p.Failing && len(p.Facts.Deferred) > 0:
+		return "failing"
+	case p.Mode.IsStopped():
 		return "stopped"
 	case p.Gate.Suspend != nil:
 		return "suspended"
@@ -34,21 +36,14 @@ func (p *planner) skipReason(found findings) string {
 		return "held by an unreadable window"
 	case p.Attempt() != nil && slices.ContainsFunc(p.Workloads, p.LeftAtZero):
 		return "scaled to zero by somebody else"
-	case found.pending != nil && p.upgradesClosed(found.pending.Reason):
-		return "outside its upgrade window"
-	case found.behindOwnSwap && p.Attempt().Cause == record.CauseTenant:
-		return "busy with its own edit"
-	case found.stall != nil || (p.Record == nil && p.Choice.Obstacle != nil && p.Choice.Obstacle.Stalls()):
+	case found.skip != "":
+		return found.skip
+	case found.stall != nil || (p.Record == nil && p.Choice.Obstacle.Stalls()):
 		return "stalled"
-	case p.Choice.EditPending && p.Choice.Request != p.Record.Request && found.pending != nil && found.pending.Stalls():
+	case p.Choice.EditPending && p.Choice.Request != p.Record.Request && found.pending.Stalls():
 		return "stalled on its own edit"
 	}
 	return ""
-}
-
-func (p *planner) upgradesClosed(reason string) bool {
-	imposed, own := p.Gate.ImposedUpgradesClosed, p.Gate.OwnUpgradesClosed
-	return (imposed != nil && imposed.Reason == reason) || (own != nil && own.Reason == reason)
 }
 
 // WhileFailing is for a Context whose passes have ended in errors for a while. It gives a report

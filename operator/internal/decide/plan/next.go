@@ -19,6 +19,8 @@ import (
 // Plan is either an action, or the Context's state once there is nothing more to do.
 type Plan struct {
 	Action action.Action
+	// Deferrable is set if the pass can go on without the action. It is then the key for Facts.Deferred.
+	Deferrable string
 
 	Status v1alpha1.ContextStatus
 	Member rollout.Member
@@ -28,8 +30,7 @@ type Plan struct {
 	Await *inventory.Ref
 	// Refused is true while something that the API server refused is worth another try later.
 	Refused bool
-	// RunState is the one that the Context is meant to be in.
-	RunState record.RunState
+	Mode    situation.Mode
 	// NeedsNoPods is true while a stop, a swap or a deletion needs the workloads at zero.
 	NeedsNoPods bool
 	// ControllerReady is true while the workloads are ready, whatever status says besides.
@@ -38,44 +39,15 @@ type Plan struct {
 	Idle sleep.Timer
 }
 
-// step looks at one concern. It changes nothing, and gets what the steps before it have found.
-type step func(p *planner, earlier findings) findings
-
-// steps are asked in order, and the first action wins. Scaling down comes first and needs nothing
-// but the record, so that no fault further on can keep a controller from stopping.
-var steps = []step{
-	(*planner).scaleDownToStop,
-	(*planner).addFinalizer,
-	(*planner).rebuildRecord,
-	(*planner).recordUnrecordedWorkloads,
-	(*planner).unblockDeletions,
-	(*planner).pauseAutoscalers,
-	(*planner).markNamespace,
-	(*planner).identifyRevision,
-	(*planner).forgetFailures,
-	(*planner).judgeAttempt,
-	(*planner).settleBlame,
-	(*planner).changeRevision,
-	(*planner).changeIgnoreRules,
-	(*planner).drain,
-	(*planner).wakeUp,
-	(*planner).fallAsleep,
-	(*planner).confirmStop,
-	(*planner).confirmSleep,
-	(*planner).remove,
-	(*planner).copyTenantSecrets,
-	(*planner).converge,
-	(*planner).syncRecord,
-	(*planner).explainMissingPods,
-	(*planner).checkOverdue,
-}
-
 // Next gives the next action for a Context, or else its state.
 func Next(observed situation.Observed, now time.Time) Plan {
 	p := newPlanner(observed, now)
 	found := wakeAt(p.Gate.Wake)
 	for _, step := range steps {
-		switch found = found.and(step(p, found)); {
+		found = found.and(p.ask(step, found))
+		switch {
+		case found.action != nil && step.flags&deferrable != 0:
+			return Plan{Action: found.action, Deferrable: step.name}
 		case found.action != nil:
 			return Plan{Action: found.action}
 		case found.publishFirst:
@@ -83,8 +55,9 @@ func Next(observed situation.Observed, now time.Time) Plan {
 		}
 	}
 	return Plan{
-		Status: p.status(found), Member: p.member(found), Wake: found.wake, Await: found.await,
-		Refused: found.refused, RunState: p.Run.State, NeedsNoPods: p.NeedsNoPods(), Idle: found.idle, ControllerReady: p.Health().Ready,
+		Status: p.status(found), Member: p.member(found), Wake: found.wake, Await: found.await, Refused: found.refused,
+		Mode: p.Mode, NeedsNoPods: p.Mode.NeedsNoPods() || p.RestartPending(), Idle: found.idle,
+		ControllerReady: p.Health().Ready,
 	}
 }
 
@@ -97,13 +70,13 @@ func newPlanner(observed situation.Observed, now time.Time) *planner {
 
 func (p *planner) status(found findings) v1alpha1.ContextStatus {
 	return status.Of(p.Situation, status.Findings{
-		Activity: found.activity, Stall: found.stall, Pending: found.pending, Overdue: found.overdue, Draining: found.draining,
-		Checks: found.checks, PodsGone: found.podsGone, Awake: found.awake, Notes: p.objectNotes(),
+		Activity: found.activity, Stall: found.stall, Pending: found.pending, Overdue: found.overdue, Draining: found.draining, Stays: found.stays,
+		Checks: found.checks, PodsGone: found.podsGone, Awake: found.awake, LastChanged: found.lastChanged, Notes: p.objectNotes(),
 	})
 }
 
 func (p *planner) addFinalizer(findings) findings {
-	if p.Deleting || p.Gate.Suspend != nil || slices.Contains(p.Context.Finalizers, v1alpha1.Finalizer) {
+	if p.Deleting || slices.Contains(p.Context.Finalizers, v1alpha1.Finalizer) {
 		return findings{}
 	}
 	return do(action.AddFinalizer{})

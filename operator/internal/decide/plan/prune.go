@@ -26,31 +26,17 @@ func (p *planner) prune() findings {
 	return p.save(nil, func(next *record.Context) { next.Objects = slices.DeleteFunc(next.Objects, gone) })
 }
 
-// mayPrune keeps a dropped object that cannot be made again for as long as a rollback may want it
-// back. All others go at once, so that the soak shows whether the revision does without them.
 func (p *planner) mayPrune(object inventory.Object) bool {
-	return object.Prune && (p.Attempt() == nil || !p.irreplaceable(object))
+	return object.Prune && object.MayPrune(p.LiveOf(object.Key()), !p.Unwatched[object.Key()], p.Attempt() != nil)
 }
 
-// irreplaceable is true for a custom resource, whose controller may delete anything with it, and for
-// a ConfigMap or Secret that somebody else has written to. An autoscaler holds nothing, and would interfere.
-func (p *planner) irreplaceable(object inventory.Object) bool {
-	if object.IsConfiguration() && !object.TenantSecret {
-		live := p.LiveOf(object.Key())
-		return p.Unwatched[object.Key()] || (live != nil && live.CoManaged)
-	}
-	return object.IsCustom() && !object.IsScaledObject()
-}
-
-// awaitsFinalizer reports whether an object of Stagger's has a finalizer that somebody else must clear
-// before it can go. One that is kept does not go.
+// awaitsFinalizer goes by a read of this pass, if there is one, since that is fresher than any watch.
 func (p *planner) awaitsFinalizer(object inventory.Object) bool {
 	live := p.Live[object.Key()]
 	if found, read := p.Facts.Found[object.Key()]; read {
 		live = found
 	}
-	return live != nil && !live.MustKeep() && p.Ownership.Covers(object, live) &&
-		slices.ContainsFunc(live.Finalizers, func(finalizer string) bool { return !object.MayClear(finalizer) })
+	return p.Ownership.AwaitsFinalizer(object, live)
 }
 
 // unblockDeletions takes Stagger's finalizers off objects that somebody deletes outside the tenant's

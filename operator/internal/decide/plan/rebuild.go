@@ -29,22 +29,26 @@ func (p *planner) rebuildRecord(findings) findings {
 	applied := p.Workloads[i].Live.Version
 	next := &record.Context{
 		Revision: record.Revision{Version: applied}, ReadyVersion: cmp.Or(status.CurrentVersion, applied), Objects: p.Unrecorded,
-		Request: p.Choice.Request, Spec: p.Choice.Spec, ReconcileToken: p.ReconcileToken(), NamespaceChecked: true,
+		Request: p.Choice.Request, Spec: p.Choice.Spec, ReconcileToken: p.ReconcileToken(),
 	}
 	if good := status.LastKnownGood; good != nil {
 		next.LastKnownGood = &record.Revision{Version: good.Version, Settings: good.Settings}
 	}
 	// The fingerprint of a sleep is lost too, so the controller is started again, as after a pause.
 	if p.PublishedPaused() || p.PublishedSleeping() {
-		next.RunState = record.Stopped
+		next.Stop = &record.Stop{}
 	}
 	return do(action.Save{Record: next})
 }
 
-// recordUnrecordedWorkloads has a workload removed that belongs to no revision of the record, as
-// after the record alone was restored from a backup. Two versions would run otherwise.
-func (p *planner) recordUnrecordedWorkloads(findings) findings {
-	if p.Record == nil || len(p.Unrecorded) == 0 {
+// completeRecord has a workload removed that belongs to no revision of the record, as after the record
+// alone was restored from a backup. Two versions would run otherwise.
+func (p *planner) completeRecord(findings) findings {
+	switch {
+	case p.Record.Removing && !p.Deleting:
+		// The Context was deleted by force and made anew, so this record is the new one's.
+		return p.save(nil, func(next *record.Context) { next.Removing = false })
+	case len(p.Unrecorded) == 0:
 		return findings{}
 	}
 	return p.save(nil, func(next *record.Context) {
@@ -60,7 +64,7 @@ func (p *planner) recordUnrecordedWorkloads(findings) findings {
 // identifyRevision finds out which of the stored settings a rebuilt record's objects were rendered
 // with. Simply taking the class's present ones would get them past every wave, approval and halt.
 func (p *planner) identifyRevision(findings) findings {
-	if !p.Record.Rebuilding() || p.Record.SettingsUnknown || !p.classIsUsable() || p.Removing() {
+	if !p.Record.Rebuilding() || p.Record.SettingsUnknown || !p.classIsUsable() {
 		return findings{}
 	}
 	var wait findings
@@ -80,17 +84,17 @@ func (p *planner) identifyRevision(findings) findings {
 		if !whole {
 			continue
 		}
-		rendering, rendered := p.Facts.Rendered[revision.ID()]
+		rendering, render := p.render(revision)
 		switch matches, compared := p.Facts.Matches[revision.ID()]; {
-		case !rendered:
-			return do(action.Render{Revision: revision})
-		case rendering.Unavailable:
-			return wait.and(wakeAt(p.Now.Add(unavailableRetry)))
+		case render.acts() || (rendering.Obstacle != nil && (rendering.Obstacle.Waits || rendering.Obstacle.ByAdmin)):
+			return wait.and(render)
 		case rendering.Obstacle != nil || p.hasWorkloadOutside(rendering):
 		case !compared:
 			return do(action.Compare{Revision: revision})
 		case matches:
-			return p.take(situation.Option{Revision: revision, Cause: record.CauseFirstStart, Honours: true}, rendering, record.Attempt{})
+			first := record.Change{Kind: record.ChangeFirstStart, ID: revision.ID()}
+			admitted, _ := p.admit(situation.Option{Change: first, Revision: revision, Honours: true})
+			return p.take(admitted, rendering)
 		default:
 			likeliest = cmp.Or(likeliest, &rendering)
 		}
@@ -116,20 +120,20 @@ func addRendered(next *record.Context, rendering action.Rendering) {
 
 // takeOverUnknown takes a revision in place of objects that nobody can render again. With no hashes
 // to go by, only the cluster can tell whether the pods have read another configuration than the new one.
-func (p *planner) takeOverUnknown(o situation.Option, rendering action.Rendering, attempt record.Attempt) findings {
+func (p *planner) takeOverUnknown(admitted *admission, rendering action.Rendering) findings {
 	rendering.Objects = record.CloneObjects(rendering.Objects)
 	for _, object := range rendering.Objects {
 		if len(object.Reads) == 0 {
 			continue
 		}
-		compare := action.Compare{Revision: o.Revision, Only: object.Reads}
+		compare := action.Compare{Revision: admitted.option.Revision, Only: object.Reads}
 		matches, compared := p.Facts.Matches[compare.ID()]
 		if !compared {
 			return do(compare)
 		}
 		object.Workload.Restart = !matches
 	}
-	return p.take(o, rendering, attempt)
+	return p.take(admitted, rendering)
 }
 
 // candidateSettings lists the stored settings, likeliest first. Several may render the same here, and
@@ -139,7 +143,7 @@ func (p *planner) candidateSettings() (ids []string) {
 		ids = append(ids, good.Settings)
 	}
 	ids = append(ids, p.Choice.Resolver.Settings)
-	present := p.ClassRecord.Settings[len(p.ClassRecord.Settings)-1].Subject
+	present := p.ClassRecord.Settings[len(p.ClassRecord.Settings)-1].ID
 	for _, id := range slices.Sorted(maps.Keys(p.Overrides)) {
 		if id != present {
 			ids = append(ids, id)

@@ -11,20 +11,16 @@ import (
 
 // remove stops the pods of a drained Context, waits for them, and deletes the rest.
 func (p *planner) remove(findings) findings {
-	switch {
-	case !p.Removing():
-		return findings{}
-	case !p.Deleting:
-		// The Context was deleted by force and made anew, so this record is the new one's.
-		return p.save(nil, func(next *record.Context) { next.Removing = false })
-	case p.Gate.Suspend != nil:
-		return findings{}
-	}
 	if len(p.Workloads) > 0 {
-		event := &action.Event{Reason: action.EventStopped, Message: "Stopping the controller: the Context is being deleted"}
-		if wait, gone := p.endPods(event, v1alpha1.ReasonDeleting); !gone {
+		if !p.allAtZero() {
+			return findings{}
+		}
+		if wait, gone := p.awaitNoPods(p.Workloads, v1alpha1.ReasonDeleting); !gone {
 			return wait
 		}
+	}
+	if again := p.drainAgain(); again.acts() {
+		return again
 	}
 	objects := slices.Clone(p.Record.Objects)
 	slices.Reverse(objects)
@@ -32,4 +28,23 @@ func (p *planner) remove(findings) findings {
 		return do(action.Remove{Objects: objects})
 	}
 	return do(action.RemoveFinalizer{})
+}
+
+// drainAgain brings the controller back if it added a finalizer between the drain's read and its own end.
+func (p *planner) drainAgain() findings {
+	if !p.drains() || p.controllerEndsWithNamespace() || len(p.Facts.Removed) > 0 {
+		return findings{}
+	}
+	read, wait := p.kindsToDrain()
+	switch left := p.Facts.Finalizing; {
+	case wait.acts():
+		return wait
+	case len(read.Kinds)+len(read.Resources) == 0:
+		return findings{}
+	case left == nil:
+		return do(read)
+	case left.IsEmpty():
+		return findings{}
+	}
+	return p.save(nil, func(next *record.Context) { next.Removing = false })
 }

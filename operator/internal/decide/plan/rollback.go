@@ -2,110 +2,153 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/decide/version"
-	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
-// fail ends an attempt: it goes back to the last known good revision where it may, and else stays
-// and stalls. placed is true if every pod was admitted and scheduled.
-func (p *planner) fail(why string, placed bool) findings {
-	why, keepLog := p.keepFailedLog(why)
+// fail ends an attempt. It goes back to the last known good revision if it can, and else stays and stalls.
+func (p *planner) fail(f failure) findings {
+	why, keepLog := p.keepFailedLog(f.why)
 	if keepLog.acts() {
 		return keepLog
 	}
-	failure, revision := p.blame(placed), p.Record.Revision
-	rendering, render, whyNot := p.wayBack()
-	if render.acts() {
-		return render
+	outcome, revision, good := p.outcomeOf(f), p.Record.Revision, p.Record.LastKnownGood
+	rendering, back := action.Rendering{}, findings{stays: "it stays, because no other revision could start either"}
+	if !f.byCluster || len(p.podsInTheWay()) == 0 {
+		rendering, back = p.wayBack()
 	}
-	if whyNot != "" {
-		failure.Reason = v1alpha1.ReasonProgressDeadlineExceeded
-		failure.Message = fmt.Sprintf("version %s failed: %s; %s", revision.Version, why, whyNot)
-		return p.save(&action.Event{Warning: true, Reason: action.EventFailed, Message: failure.Message}, func(next *record.Context) {
+	if back.acts() {
+		return back
+	}
+	note := func(next *record.Context) {
+		addOutcome(next, outcome)
+		if f.checks != nil {
+			next.Checks = f.checks.Statuses()
+		}
+	}
+	if back.stays != "" {
+		outcome.Reason, outcome.Message = f.reason, fmt.Sprintf("version %s failed: %s", revision.Version, why)
+		event := &action.Event{Warning: true, Reason: action.EventFailed, Message: outcome.Message + "; " + back.stays}
+		return p.save(event, func(next *record.Context) {
+			note(next)
 			releaseSlot(next)
-			next.Attempt.State, next.Attempt.Timer, next.Attempt.SoakedBefore = record.Failed, record.Stopwatch{}, 0
+			attempt := next.Attempt
+			attempt.Change, attempt.State, attempt.Timer, attempt.SoakedBefore = outcome.Change, record.Failed, record.Stopwatch{}, 0
 			if p.Attempt().InSoak() {
-				next.Attempt.State = record.Crashed
+				attempt.State = record.Crashed
 			}
-			addFailure(next, failure)
 		})
 	}
-	failure.Reason = v1alpha1.ReasonRolledBack
-	failure.Message = fmt.Sprintf("version %s was rolled back to %s because %s", revision.Version, p.Record.LastKnownGood.Version, why)
-	if revision.Version == p.Record.LastKnownGood.Version {
-		failure.Message = "a change of values or patches was rolled back because " + why
+	outcome.Reason = v1alpha1.ReasonRolledBack
+	switch {
+	case revision.Version != good.Version:
+		outcome.Message = fmt.Sprintf("version %s was rolled back to %s because %s", revision.Version, good.Version, why)
+	case outcome.Kind.IsScoped():
+		outcome.Message = fmt.Sprintf("%s was rolled back because %s", outcome.Change, why)
+	default:
+		outcome.Message = "a change of values or patches was rolled back because " + why
 	}
-	return p.save(&action.Event{Warning: true, Reason: action.EventRolledBack, Message: failure.Message}, func(next *record.Context) {
-		addFailure(next, failure)
-		p.goBack(next, rendering)
+	return p.goBack(rendering, outcome.Message, note)
+}
+
+// abandonAttempt goes back from a revision without waiting for its pods: if the API server has refused
+// one of its objects, if its change has been halted, or if it has failed and could not go back until now.
+func (p *planner) abandonAttempt(findings) findings {
+	attempt, refusal := p.Attempt(), p.standingObstacle()
+	if attempt == nil {
+		return findings{}
+	}
+	if refusal != nil && attempt.State == record.Starting && !attempt.IsRollback() && p.Record.LastKnownGood != nil {
+		return p.fail(failure{reason: refusal.Reason, why: refusal.Message})
+	}
+	failed, halted := p.FailedAttempt(), p.haltedChange()
+	// One that the cluster has held up goes on where it was, and so does one that has become ready after all.
+	recovered := attempt.State == record.Failed && p.Health().Ready
+	if halted == "" && (failed == nil || failed.Blame == record.BlameCluster || recovered) {
+		return findings{}
+	}
+	rendering, back := p.wayBack()
+	if back.acts() || back.stays != "" {
+		return back
+	}
+	good := p.Record.LastKnownGood.Version
+	message := fmt.Sprintf("Going back to version %s, which is possible now", good)
+	if halted != "" {
+		message = fmt.Sprintf("Going back to version %s, because the class has halted %s", good, p.ClassRecord.Describe(halted))
+	}
+	return p.goBack(rendering, message, func(next *record.Context) {
+		if failed != nil {
+			stayed := next.Outcomes.Of(failed.ID)
+			stayed.Reason, stayed.Message = v1alpha1.ReasonRolledBack, failed.Message+"; it was rolled back to "+good
+		}
 	})
 }
 
-// abandonHalted takes back a swap to something that has since been halted, unless it became ready.
-func (p *planner) abandonHalted() findings {
+// haltedChange gives the id of a change that has been halted since the swap to it began, unless that became ready.
+func (p *planner) haltedChange() string {
 	revision, good := p.Record.Revision, p.Record.LastKnownGood
-	if !p.Attempt().NotYetReady() || good == nil || p.ClassRecord == nil {
-		return findings{}
-	}
-	var subject string
 	switch {
+	case !p.Attempt().NotYetReady() || good == nil || p.ClassRecord == nil:
+		return ""
 	case revision.Version != good.Version && p.ClassRecord.HaltedWith(revision.Version, revision.Settings):
-		subject = revision.Version
+		return revision.Version
 	case revision.Settings != good.Settings && p.ClassRecord.Halted(revision.Settings):
-		subject = revision.Settings
-	default:
-		return findings{}
+		return revision.Settings
 	}
-	rendering, render, whyNot := p.wayBack()
-	if render.acts() || whyNot != "" {
-		return render
+	changes := p.Attempt().Changes()
+	i := slices.IndexFunc(changes, func(change record.Change) bool { return change.Kind.IsScoped() && p.ClassRecord.Halted(change.ID) })
+	if i < 0 {
+		return ""
 	}
-	message := fmt.Sprintf("Going back to version %s, because the class has halted %s", good.Version, p.ClassRecord.Describe(subject))
-	return p.save(&action.Event{Warning: true, Reason: action.EventRolledBack, Message: message}, func(next *record.Context) { p.goBack(next, rendering) })
+	return changes[i].ID
 }
 
-// wayBack gives the rendering of the last known good revision, or the action that gets it, or why
-// there is no going back.
-func (p *planner) wayBack() (_ action.Rendering, render findings, whyNot string) {
-	good := p.Record.LastKnownGood
-	if good == nil || good.Equal(p.Record.Revision) {
-		return action.Rendering{}, findings{}, "there is no earlier revision to go back to"
+// wayBack gives the rendering of the last known good revision. Its findings have the action that gets
+// that, or else say why the present revision stays for now.
+func (p *planner) wayBack() (action.Rendering, findings) {
+	stay := func(why string) (action.Rendering, findings) { return action.Rendering{}, findings{stays: why} }
+	revision, good := p.Record.Revision, p.Record.LastKnownGood
+
+	if good == nil || good.Equal(revision) {
+		return stay("there is no earlier revision to go back to")
 	}
-	if p.Class != nil && good.Version != p.Record.Revision.Version {
+	if p.Class != nil && good.Version != revision.Version {
 		if allowed, err := channel.ParseAllowed(p.Class.Spec.AllowedVersions); err == nil && !allowed.Contains(good.Version) {
-			return action.Rendering{}, findings{}, fmt.Sprintf("it stays, because the class no longer allows version %s", good.Version)
+			return stay("it stays, because the class no longer allows version " + good.Version)
 		}
 	}
 	// A version that never started has changed nothing that would stand in the way.
-	started := p.mayHaveStarted() || p.Record.ReadyVersion == p.Record.Revision.Version
-	if p.ClassRecord != nil && started && channel.Compare(good.Version, p.Record.Revision.Version) < 0 {
-		if obstacle := version.PathObstacle(p.ClassRecord.Catalog, p.Record.Revision.Version, good.Version); obstacle != nil {
-			return action.Rendering{}, findings{}, "it stays, because " + obstacle.Message
+	started := p.mayHaveStarted() || p.Record.ReadyVersion == revision.Version
+	if p.ClassRecord != nil && started && channel.Compare(good.Version, revision.Version) < 0 {
+		if obstacle := version.PathObstacle(p.ClassRecord.Catalog, revision.Version, good.Version); obstacle != nil {
+			return stay("it stays, because " + obstacle.Message)
 		}
 	}
-	rendering, rendered := p.Facts.Rendered[good.ID()]
-	switch {
-	case !rendered:
-		return action.Rendering{}, do(action.Render{Revision: *good}), ""
-	case rendering.Unavailable || rendering.Obstacle != nil:
-		return action.Rendering{}, findings{}, fmt.Sprintf("it stays, because the stored copy of version %s cannot be used", good.Version)
+	rendering, found := p.render(*good)
+	if rendering.Obstacle != nil {
+		found.stays = fmt.Sprintf("it stays until version %s can be used again: %s", good.Version, rendering.Obstacle.Message)
 	}
-	return rendering, findings{}, ""
+	return rendering, found
 }
 
-// goBack keeps the slot, since the Context is still down.
-func (p *planner) goBack(next *record.Context, rendering action.Rendering) {
-	asked, good := next.Attempt.GoodAsked, *next.LastKnownGood
-	next.Request, next.Spec = asked.Request, asked.Spec
-	if setRevision(next, good, rendering); next.ReadyVersion != "" {
-		next.ReadyVersion = good.Version
-	}
-	next.Objects, _ = inventory.Merge(next.Objects, rendering.Objects)
-	next.Attempt = &record.Attempt{Cause: record.CauseRollback, Slot: next.Attempt.Slot, GoodAsked: asked, Timer: record.Stopwatch{}.Started(p.Now)}
-	holdAttempt(next)
+// goBack begins the rollback, which keeps the slot, since the Context is still down. note enters the outcome.
+func (p *planner) goBack(rendering action.Rendering, message string, note func(*record.Context)) findings {
+	good, asked := *p.Record.LastKnownGood, p.Attempt().GoodAsked
+	o := situation.Option{Change: record.Change{Kind: record.ChangeRollback, ID: good.ID()}, Revision: good}
+	admitted, _ := p.admit(o)
+	return p.save(&action.Event{Warning: true, Reason: action.EventRolledBack, Message: message}, func(next *record.Context) {
+		note(next)
+		p.begin(next, admitted)
+		p.setRevision(next, o, rendering)
+		next.Request, next.Spec = asked.Request, asked.Spec
+		if next.ReadyVersion != "" {
+			next.ReadyVersion = good.Version
+		}
+	})
 }

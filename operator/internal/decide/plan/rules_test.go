@@ -1,7 +1,6 @@
 package plan_test
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -55,7 +54,7 @@ func (w *world) expectRollout(subject string, state v1alpha1.RolloutState, words
 
 func (w *world) expectHalts(subjects ...string) {
 	w.t.Helper()
-	if got := slices.Sorted(maps.Keys(w.record().Halts)); !slices.Equal(got, subjects) {
+	if got := slices.Sorted(slices.Values(w.record().HaltedIDs())); !slices.Equal(got, subjects) {
 		w.fail("halted are %v, want %v", got, subjects)
 	}
 }

@@ -16,7 +16,10 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
-var histories = flag.Int("histories", 640, "how many random histories the simulation runs")
+var (
+	histories = flag.Int("histories", 1024, "how many random histories the simulation runs")
+	firstSeed = flag.Int("first-seed", 0, "the seed of the first history")
+)
 
 func TestRandomHistories(t *testing.T) {
 	var ran, halts, rollbacks, wakeUps atomic.Int64
@@ -25,19 +28,22 @@ func TestRandomHistories(t *testing.T) {
 			t.Errorf("%d halts, %d rollbacks and %d wake-ups: the histories are too tame to show anything", halts.Load(), rollbacks.Load(), wakeUps.Load())
 		}
 	})
-	for seed := range *histories {
+	for seed := *firstSeed; seed < *firstSeed+*histories; seed++ {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			t.Parallel()
 			w := randomWorld(t, uint64(seed))
 			// Each kind of event excuses something, so half of the histories do without it.
-			events := eventKinds{accidents: seed&1 > 0, tenants: seed&2 > 0, approvals: seed&4 > 0, exclusions: seed&32 > 0}
+			events := eventKinds{
+				accidents: seed&1 > 0, tenants: seed&2 > 0, approvals: seed&4 > 0, exclusions: seed&32 > 0,
+				faults: seed&64 > 0, otherChanges: seed&128 > 0,
+			}
 			for range 150 {
 				w.randomStep(events)
 			}
 			ran.Add(1)
 			halts.Add(int64(len(w.record().Halts)))
 			for _, tenant := range w.tenants {
-				rollbacks.Add(int64(len(cmp.Or(tenant.record, &record.Context{}).Failures)))
+				rollbacks.Add(int64(len(cmp.Or(tenant.record, &record.Context{}).Outcomes)))
 				if tenant.record != nil && tenant.record.LastWakeUp != nil {
 					wakeUps.Add(1)
 				}
@@ -63,13 +69,16 @@ func randomWorld(t *testing.T, seed uint64) *world {
 		})
 	}
 	if seed&8 > 0 {
-		spec.Checks = &v1alpha1.Checks{Objects: &v1alpha1.ObjectsCheck{}, Startup: &v1alpha1.StartupCheck{}}
+		spec.Checks = &v1alpha1.Checks{
+			Objects: &v1alpha1.ObjectsCheck{}, Startup: &v1alpha1.StartupCheck{}, Prometheus: noErrors(),
+		}
 	}
 	var names []string
 	for i := range 2 + random.IntN(3) {
 		names = append(names, fmt.Sprintf("w%d-%d", random.IntN(3), i))
 	}
-	w := newWorld(t, seed, spec, names...)
+	shape := packageShape{statefulSet: random.IntN(4) == 0, autoscaler: random.IntN(4) == 0, secret: random.IntN(2) == 0}
+	w := newWorldOf(t, seed, shape, spec, names...)
 	if seed&16 > 0 {
 		w.letSleep(pick(random, v1alpha1.SleepWhenEmpty, v1alpha1.SleepWhenSettled), "")
 		for _, tenant := range w.tenants {
@@ -79,14 +88,26 @@ func randomWorld(t *testing.T, seed uint64) *world {
 	return w
 }
 
+func noErrors() *v1alpha1.PrometheusCheck {
+	return &v1alpha1.PrometheusCheck{
+		URL: "http://prometheus.test", Queries: []v1alpha1.Query{{Name: "errors", Query: "errors", Max: new(intstr.FromInt32(0))}},
+	}
+}
+
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-type eventKinds struct{ accidents, tenants, approvals, exclusions bool }
+type eventKinds struct{ accidents, tenants, approvals, exclusions, faults, otherChanges bool }
 
 func (w *world) randomStep(events eventKinds) {
 	t := pick(w.random, w.tenants...)
 	if w.class.Spec.Sleep != nil && w.random.IntN(8) == 0 {
 		w.sleepEvent(t)
+	}
+	if events.faults && w.random.IntN(8) == 0 {
+		w.fault(t)
+	}
+	if events.otherChanges && w.random.IntN(12) == 0 {
+		w.otherChange(t, events.approvals)
 	}
 	switch n := w.random.IntN(100); {
 	case n < 20:
@@ -121,7 +142,7 @@ func (w *world) randomStep(events eventKinds) {
 func (w *world) adminEdits(approves bool) {
 	switch newest := w.versions[len(w.versions)-1]; w.random.IntN(11) {
 	case 0, 1, 2:
-		w.release(pick(w.random, sound, sound, sound, needsPatch, needsPatch, neverReady, crashes, isEvicted, breaksObjects))
+		w.release(pick(w.random, sound, sound, sound, needsPatch, needsPatch, neverReady, crashes, isEvicted, breaksObjects, failsQuery))
 	case 3, 4:
 		w.changeSettings(pick(w.random, sound, sound, sound, sound, neverReady, unschedulable), w.random.IntN(3) > 0)
 	case 5, 6:
@@ -131,19 +152,81 @@ func (w *world) adminEdits(approves bool) {
 			w.approve(pick(w.random, w.waves()...).Name, pick(w.random, newest, w.settings))
 		}
 	case 9:
-		w.class.Spec.Rollout.Hold = !w.class.Spec.Rollout.Hold && w.random.IntN(2) == 0
-		w.editClass("admin sets hold to %v", w.class.Spec.Rollout.Hold)
+		w.setHold(!w.class.Spec.Rollout.Hold && w.random.IntN(2) == 0)
 	default:
 		w.retry(pick(w.random, "", "", newest, w.settings))
 	}
 }
 
+// otherChange is what an admin changes besides versions and settings.
+func (w *world) otherChange(t *tenant, approves bool) {
+	switch w.random.IntN(8) {
+	case 0, 1:
+		w.setSize(t, pick(w.random, "", "big", "big", "invalid", "poison"))
+	case 2:
+		size := pick(w.random, "", "big", "poison")
+		for _, t := range w.tenants {
+			w.setSize(t, size)
+		}
+	case 3, 4:
+		w.setIgnoreRule(len(w.class.Spec.Ignore) == 0)
+	case 5:
+		w.allowValues(pick(w.random, nil, []string{"MODE"})...)
+	case 6:
+		w.class.Spec.NamespaceLabels = map[string]string{"edit": fmt.Sprint(len(w.log))}
+		w.editClass("admin labels the copies' namespaces")
+	default:
+		if approves && len(w.rollouts) > 0 {
+			w.approve(pick(w.random, w.waves()...).Name, pick(w.random, w.rollouts...).Version)
+		}
+	}
+}
+
+// fault is something that goes wrong in the cluster for a while, and that no version is to blame for.
+func (w *world) fault(t *tenant) {
+	switch w.random.IntN(14) {
+	case 0, 1, 2:
+		w.evict(t)
+	case 3:
+		w.killNode(t)
+	case 4:
+		t.ghost = nil
+		w.note("%s: no dead node is left", t.name)
+	case 5:
+		w.rebootNode(t)
+	case 6, 7:
+		t.renders = pick(w.random, noFault, slow, noRoom)
+		w.note("%s: renders have the fault %d", t.name, t.renders)
+	case 8:
+		w.renders = pick(w.random, noFault, noFault, slow, noRoom)
+		w.note("class: renders have the fault %d", w.renders)
+	case 9:
+		w.missing = pick(w.random, "", "", pick(w.random, w.versions...))
+		w.note("the package %q is missing", w.missing)
+	case 10:
+		t.refusesLabels = !t.refusesLabels
+		w.note("%s: labels are refused: %t", t.name, t.refusesLabels)
+	default:
+		w.checkPresentWork()
+	}
+}
+
 func (w *world) tenantEdits(t *tenant) {
-	if t.context == nil {
+	if t.context == nil || t.orphan {
 		w.createContext(t)
 		return
 	}
-	switch w.random.IntN(12) {
+	switch w.random.IntN(18) {
+	case 12, 13:
+		w.rotateSecret(t)
+	case 14:
+		w.breakWindows(t, len(t.context.Spec.WindowRefs) == 0)
+	case 15:
+		w.orphanContext(t)
+	case 16, 17:
+		// Even a pod that is ending can add one.
+		t.object.finalizer = t.pod != nil && (t.object.finalizer || t.record != nil)
+		w.note("%s: the object has a finalizer: %t", t.name, t.object.finalizer)
 	case 9, 10, 11:
 		w.sabotage(t, !t.object.sabotaged)
 	case 0:
@@ -176,15 +259,9 @@ func (w *world) tenantEdits(t *tenant) {
 }
 
 func (w *world) accident(t *tenant) {
-	switch w.random.IntN(7) {
-	case 0, 1, 2:
-		// So many evictions in one soak are enough to fail a revision.
-		if t.evictions < 2 && t.context != nil {
-			t.evictions++
-			w.evict(t)
-		}
+	switch 3 + w.random.IntN(4) {
 	case 3:
-		t.stuck, w.troubled[t.name] = !t.stuck, true
+		t.stuck = !t.stuck
 		w.asked("the pods of %s get stuck: %t", t.name, t.stuck)
 	case 4:
 		w.loseRecord(t)
@@ -201,14 +278,14 @@ func (w *world) accident(t *tenant) {
 // mendEverything is the admin's way out of any history: sound settings and a sound version.
 func (w *world) mendEverything() {
 	for _, t := range w.tenants {
-		if t.overQuota, t.stuck, t.watch.problem = false, false, ""; t.context == nil {
+		t.overQuota, t.stuck, t.watch.problem = false, false, ""
+		if t.context == nil || t.orphan {
 			w.createContext(t)
 		}
+		w.setSize(t, "")
 		w.sabotage(t, false)
 		w.editSpec(t, func(spec *v1alpha1.ContextSpec) { *spec = v1alpha1.ContextSpec{} })
-		if w.troubled[t.name] {
-			w.tenantRetries(t) // the very same edit may have failed for want of quota
-		}
+
 	}
 	w.class.Spec.Rollout.Hold, w.class.Spec.AllowedVersions = false, ""
 	settings, version := w.changeSettings(sound, true), w.release(sound)
@@ -218,6 +295,12 @@ func (w *world) mendEverything() {
 		if wave.Approval == v1alpha1.ApprovalManual || (w.lostRecords && emptyBefore) {
 			w.approve(wave.Name, settings)
 			w.approve(wave.Name, version)
+		}
+	}
+	w.settle()
+	for _, t := range w.tenants {
+		if w.troubled[t.name] {
+			w.tenantRetries(t) // the very same edit may have failed for want of quota, or for the namespace's value
 		}
 	}
 	w.settle()

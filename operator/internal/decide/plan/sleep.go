@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
-
-	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
@@ -28,14 +25,14 @@ func (p *planner) sleepInput() sleep.Input {
 	return in
 }
 
-func awake(reason, message string) findings {
+func staysAwake(reason, message string) findings {
 	return findings{awake: conditions.Waiting(reason, message)}
 }
 
 // fallAsleep records the sleep of a controller that has been idle for long enough. The scale-down
 // follows from the record.
 func (p *planner) fallAsleep(findings) findings {
-	if !p.SleepRule.Enabled() || p.Record == nil || p.Record.Sleep != nil || p.Stopped() || p.HandsOff() || p.Deleting {
+	if !p.SleepRule.Enabled() {
 		return findings{}
 	}
 	if obstacle := p.sleepObstacle(); obstacle != nil {
@@ -47,27 +44,31 @@ func (p *planner) fallAsleep(findings) findings {
 	case managed == nil:
 		return p.readManaged()
 	case managed.Loading:
-		return findings{wake: p.Now.Add(checks.LoadingRecheck), mayStartAsleep: isNew}
+		published := cmp.Or(p.Context.Status.Sleep, &v1alpha1.SleepStatus{})
+		return findings{wake: p.Now.Add(checks.LoadingRecheck), mayStartAsleep: isNew, lastChanged: published.LastChanged}
 	case in.Unwatchable() != "":
-		return awake(v1alpha1.ReasonCannotWatch, "a change could go unnoticed, because "+in.Unwatchable())
+		return staysAwake(v1alpha1.ReasonCannotWatch, "a change could go unnoticed, because "+in.Unwatchable())
 	}
 	if why, until := in.Requested(); why != "" {
-		return awake(v1alpha1.ReasonAwake, why).and(wakeAt(until))
+		return staysAwake(v1alpha1.ReasonAwake, why).and(wakeAt(until))
 	}
 	if isNew && len(in.Objects) == 0 && in.AskedToWake(&record.Sleep{}) == nil {
 		return p.beginSleep(in)
 	}
 	if why := cmp.Or(in.Busy(), p.unfinishedWork()); why != "" {
-		return awake(v1alpha1.ReasonAwake, why)
+		return staysAwake(v1alpha1.ReasonAwake, why)
+	}
+	if wait := p.keepWorkingPods(); wait.holds() {
+		return staysAwake(v1alpha1.ReasonAwake, wait.pending.Message).and(wakeAt(wait.wake))
 	}
 	timer, patience := in.Continue(p.Idle, p.restartCounts(), p.Record.LastWakeUp), in.Patience(p.Record.LastWakeUp)
 	if due := timer.Since.Add(patience); p.Now.Before(due) {
-		return awake(v1alpha1.ReasonIdle, p.idleMessage(in, patience)).and(findings{idle: timer, wake: due})
+		return p.stillIdle(in, patience).and(findings{idle: timer, wake: due})
 	}
 	return p.beginSleep(in).and(findings{idle: timer})
 }
 
-// sleepRefusal says why the controller can never sleep as the class and the package are.
+// sleepObstacle says why the controller can never sleep as the class and the package are.
 func (p *planner) sleepObstacle() *conditions.Obstacle {
 	switch manages := situation.Manages(p.Class, p.Record); {
 	case p.Record.Rebuilding():
@@ -93,7 +94,7 @@ func (p *planner) unfinishedWork() string {
 		return fmt.Sprintf("version %s has failed", p.Record.Revision.Version)
 	case attempt != nil:
 		return fmt.Sprintf("version %s has yet to become ready and finish its soak", p.Record.Revision.Version)
-	case p.Record.PendingBlame != nil:
+	case p.Record.Outcomes.AwaitCheck():
 		return "it must show whether its rollback has cured what a check found"
 	case !p.Health().Ready || !p.eachWorkloadHas(func(pod inventory.Pod) bool { return pod.Ready }):
 		return "its pod is not ready, and only time with a ready pod counts as idle"
@@ -101,17 +102,17 @@ func (p *planner) unfinishedWork() string {
 	return ""
 }
 
-func (p *planner) idleMessage(in sleep.Input, patience time.Duration) string {
-	message := fmt.Sprintf("it sleeps once nothing has changed for %s", patience)
-	if name, _ := in.LastEdited(); name != "" {
-		return message + "; the last to change was " + name
-	}
+func (p *planner) stillIdle(in sleep.Input, patience time.Duration) findings {
+	name, _ := in.LastEdited()
 	// A new leader has seen no change, and has no reason to write that.
-	if published := meta.FindStatusCondition(p.Context.Status.Conditions, v1alpha1.ConditionSleeping); published != nil &&
-		len(in.Objects) > 0 && strings.HasPrefix(published.Message, message+";") {
-		return published.Message
+	if published := p.Context.Status.Sleep; name == "" && published != nil && len(in.Objects) > 0 {
+		name = published.LastChanged
 	}
-	return message
+	message := fmt.Sprintf("it sleeps once nothing has changed for %s", patience)
+	if name != "" {
+		message += "; the last to change was " + name
+	}
+	return staysAwake(v1alpha1.ReasonIdle, message).and(findings{lastChanged: name})
 }
 
 func (p *planner) beginSleep(in sleep.Input) findings {
@@ -120,11 +121,12 @@ func (p *planner) beginSleep(in sleep.Input) findings {
 	}
 	rendering := p.Facts.Rendered[p.Record.Revision.ID()]
 	return p.save(nil, func(next *record.Context) {
-		// The record of an earlier release does not say what the revision serves.
-		if next.ServedWebhook = rendering.ServedWebhook; next.ServedWebhook != "" {
+		// A migrated record may not say what the revision serves.
+		next.ServedWebhook = rendering.ServedWebhook
+		if next.ServedWebhook != "" {
 			return
 		}
-		next.Sleep, next.RunState = in.Begin(rendering.Requests), record.Sleeping
+		next.Sleep, next.Stop = in.Begin(rendering.Requests), nil
 		holdAttempt(next)
 	})
 }
@@ -140,16 +142,17 @@ func holdAttempt(next *record.Context) {
 // confirmSleep waits until the caches show no pod. Unlike a pause, a sleep promises nothing that
 // would be worth a live read.
 func (p *planner) confirmSleep(findings) findings {
+	writes := p.Mode == situation.Asleep
 	switch {
-	case !p.Asleep() || p.Removing():
+	case p.Record.Sleep == nil:
 		return findings{}
-	case p.Record.RunState != record.Sleeping && !p.HandsOff():
-		return p.save(nil, func(next *record.Context) { next.RunState = record.Sleeping })
+	case p.WasStopped() && writes:
+		return p.save(nil, func(next *record.Context) { next.Stop = nil })
 	case !p.allAtZero():
 		return findings{}
 	}
 	found, gone := p.clearPods(p.CachedPods(), p.Workloads, v1alpha1.ReasonFallingAsleep)
-	if found.acts() && !p.HandsOff() {
+	if found.acts() && writes {
 		return found
 	}
 	return findings{podsGone: gone}

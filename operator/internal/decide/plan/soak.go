@@ -1,10 +1,12 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
@@ -15,13 +17,16 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
-// maxPodsLost is how often a soak may lose its pods before the revision has failed. Once or twice
-// can be a node's drain, but a revision that makes the kubelet evict it does so every time.
-const maxPodsLost = 3
+// maxEvictions is how often a kubelet may evict a soak's pods before the revision has failed. Once or
+// twice can be a neighbour's doing, but a revision that uses too much is evicted every time.
+const maxEvictions = 3
+
+// maxProved bounds the scoped changes that a record remembers as proved.
+const maxProved = 8
 
 // soakLength is how long the attempt's revision must be ready.
 func (p *planner) soakLength() time.Duration {
-	if p.Attempt().Cause == record.CauseRollback {
+	if p.Attempt().IsRollback() {
 		return 0
 	}
 	return policy.Duration(p.Choice.Wave.Soak)
@@ -42,7 +47,7 @@ func (p *planner) soak() findings {
 	return p.save(event, func(next *record.Context) {
 		releaseSlot(next)
 		next.ReadyVersion = next.Revision.Version
-		next.Failures = settleFailures(next.Failures, attempt, next.Revision)
+		noteReady(next)
 		next.Attempt.State, next.Attempt.Pods, next.Attempt.SoakedBefore, next.Attempt.PullFailingSince = record.Soaking, pods, 0, time.Time{}
 		next.Attempt.Timer = record.Stopwatch{Banked: min(length, attempt.SoakTime(p.Now))}.Started(p.Now)
 		if attempt.State == record.Failed {
@@ -86,9 +91,18 @@ func (p *planner) continueSoak(soak checks.Soak) findings {
 
 // endAttempt makes the revision the one to go back to.
 func endAttempt(next *record.Context, proved bool) {
-	if proved && next.Attempt.Cause != record.CauseRollback {
+	changes := next.Attempt.Changes()
+	if proved && !next.Attempt.IsRollback() {
 		next.Soaked = next.Revision.Subjects()
+		for _, change := range changes {
+			if change.Kind.IsScoped() {
+				next.Proved = append(slices.Clone(next.Proved[max(0, len(next.Proved)-maxProved+1):]), change.ID)
+			}
+		}
 	}
+	next.Outcomes = slices.DeleteFunc(next.Outcomes, func(outcome record.Outcome) bool {
+		return len(outcome.Together) > 0 && record.HasID(changes, outcome.ID)
+	})
 	next.Attempt, next.LastKnownGood = nil, new(next.Revision)
 }
 
@@ -101,18 +115,6 @@ func (p *planner) restartCounts() map[string]int32 {
 		}
 	}
 	return counts
-}
-
-// settleFailures is for a revision that has become ready. Its own failures are over. If it is a
-// rollback, the namespace can evidently run a controller, so the failure before it now counts.
-func settleFailures(failures []record.Failure, attempt *record.Attempt, revision record.Revision) []record.Failure {
-	if last := len(failures) - 1; attempt.Cause == record.CauseRollback && last >= 0 && failures[last].NeverPlaced {
-		failures[last].Counts = true
-	}
-	return slices.DeleteFunc(failures, func(failure record.Failure) bool {
-		return failure.Blocks(revision.Version, revision.Settings) || failure.Blocks(revision.Settings, revision.Version) ||
-			failure.Subject == cmp.Or(attempt.Edit, revision.ID())
-	})
 }
 
 // podsAreReady asks the pods themselves where there is a soak, because a workload's status lags
@@ -130,30 +132,40 @@ func (p *planner) eachWorkloadHas(matches func(inventory.Pod) bool) bool {
 	})
 }
 
-// soakLostItsPods reports whether some workload has none of the pods left that the soak began with.
-func (p *planner) soakLostItsPods() bool {
+// restartSoakIfPodsLost throws away the time of pods that are gone, or whose node has restarted, since
+// no one pod has lasted the soak then. Only a kubelet's evictions count against the revision.
+func (p *planner) restartSoakIfPodsLost() findings {
 	attempt := p.Attempt()
-	return attempt.InSoak() && len(attempt.Pods) > 0 && !p.eachWorkloadHas(func(pod inventory.Pod) bool {
-		_, counted := attempt.Pods[string(pod.UID)]
-		return counted
-	})
-}
-
-// restartSoak throws away the time of pods that are gone, since no one pod has lasted the soak.
-func (p *planner) restartSoak() findings {
-	// The revision is not to blame if somebody scaled or changed the workload, or Stagger restarts it.
-	lost := p.Attempt().PodsLost
-	if !slices.ContainsFunc(p.Workloads, func(w inventory.Workload) bool {
-		return w.AtZero() || w.Workload.Restart || w.Live.Fingerprint != w.Fingerprint
-	}) {
-		lost++
+	if !attempt.InSoak() || len(attempt.Pods) == 0 {
+		return findings{}
 	}
-	if lost >= maxPodsLost {
-		return p.fail(fmt.Sprintf("its pod was evicted or deleted %d times during its soak", lost), true)
+	lasts := func(pod inventory.Pod) bool {
+		restarts, counted := attempt.Pods[string(pod.UID)]
+		return counted && pod.Restarts == restarts
+	}
+	// A pod that is still there keeps its count, or its restarts so far would pass for crashes.
+	left := p.restartCounts()
+	maps.DeleteFunc(left, func(uid string, _ int32) bool {
+		_, counted := attempt.Pods[uid]
+		return !counted
+	})
+	if p.eachWorkloadHas(lasts) || maps.Equal(left, attempt.Pods) {
+		return findings{}
+	}
+	evictions := attempt.Evictions
+	if slices.ContainsFunc(p.Evicted, func(uid types.UID) bool {
+		_, counted := attempt.Pods[string(uid)]
+		return counted
+	}) {
+		evictions++
+	}
+	if evictions >= maxEvictions {
+		why := fmt.Sprintf("a kubelet evicted its pod %d times during its soak", evictions)
+		return p.fail(failure{reason: v1alpha1.ReasonSoakFailed, why: why, placed: true})
 	}
 	return p.save(nil, func(next *record.Context) {
 		p.becomeUnready(next.Attempt, 0)
-		next.Attempt.Pods, next.Attempt.PodsLost = nil, lost
+		next.Attempt.Pods, next.Attempt.Evictions = left, evictions
 	})
 }
 
@@ -175,17 +187,18 @@ func (p *planner) outlastCrash() findings {
 		}
 	}
 	return p.save(nil, func(next *record.Context) {
-		endAttempt(next, false)
+		id := next.Attempt.Change.ID
+		next.Outcomes = slices.DeleteFunc(next.Outcomes, func(outcome record.Outcome) bool { return outcome.ID == id })
 		next.Checks = results.Statuses()
-		next.Failures = next.Failures[:max(0, len(next.Failures)-1)]
+		endAttempt(next, false)
 	})
 }
 
-// crashedPod finds a pod that has restarted since the revision became ready.
+// crashedPod finds a pod that has crashed since the revision became ready.
 func (p *planner) crashedPod() (inventory.Pod, bool) {
 	if attempt := p.Attempt(); attempt.InSoak() {
 		for _, pod := range situation.PodsOf(p.Pods, p.Workloads) {
-			if pod.Restarts > attempt.Pods[string(pod.UID)] && !pod.Ending() {
+			if pod.Crashes() > attempt.Pods[string(pod.UID)] && !pod.Ending() {
 				return pod, true
 			}
 		}

@@ -2,18 +2,22 @@ package plan
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
 // start scales the workloads to their replicas.
 func (p *planner) start() findings {
-	if p.RestartPending() || p.Asleep() {
+	if p.RestartPending() || p.Mode == situation.Asleep {
 		return findings{}
 	}
 	var found findings
@@ -44,15 +48,26 @@ func (p *planner) start() findings {
 	}
 	if len(idle) > 0 {
 		scale := action.Scale{Workload: idle[0].Live, Replicas: idle[0].Workload.Replicas, Repair: p.replicasRepair(idle[0])}
+		// The time that the old pods took to end is not part of the time that the new ones have.
+		if scale.Repair == nil && !p.WasStopped() && p.hasSpentItsDeadline() {
+			return p.restartDeadline()
+		}
 		if len(idle) == 1 && scale.Repair == nil {
 			scale.Event = p.startEvent()
 		}
 		return do(scale)
 	}
 	if p.WasStopped() {
-		return p.save(nil, func(next *record.Context) { next.RunState, next.ResumesWithoutClass = record.Running, false })
+		return p.save(nil, func(next *record.Context) { next.Stop = nil })
 	}
 	return found
+}
+
+// hasSpentItsDeadline is false for a swap that was quick, which is spared a write of the record.
+func (p *planner) hasSpentItsDeadline() bool {
+	const share = 10
+	attempt := p.Attempt()
+	return attempt != nil && attempt.State == record.Starting && attempt.Timer.Elapsed(p.Now) > max(time.Second, policy.Deadline(p.Class)/share)
 }
 
 // replicasRepair is for a workload with the wrong replicas. It gives nil where Stagger itself had
@@ -68,10 +83,14 @@ func (p *planner) replicasRepair(w inventory.Workload) *repair.Repair {
 	}
 }
 
+// mayNotStartAgain is false for a deletion, which may need the controller and takes no other version for that.
+func (p *planner) mayNotStartAgain() bool {
+	return p.WasStopped() && p.OnExcludedVersion() && !p.Deleting
+}
+
 // clearToStart sees to what must be true before any of the workloads gets a pod.
 func (p *planner) clearToStart(workloads []inventory.Workload) (_ findings, cleared bool) {
-	// A deletion may need the controller, and takes no other version for that.
-	if p.WasStopped() && p.OnExcludedVersion() && !p.Deleting {
+	if p.mayNotStartAgain() {
 		return findings{stall: conditions.Stall(v1alpha1.ReasonVersionNotAllowed, fmt.Sprintf(
 			"version %s does not start again, because the class's allowedVersions excludes it; the controller starts once an allowed version has reached its wave", p.Record.Revision.Version))}, false
 	}
@@ -83,9 +102,13 @@ func (p *planner) clearToStart(workloads []inventory.Workload) (_ findings, clea
 			return findings{activity: conditions.Waiting(v1alpha1.ReasonWaitingForStart, "waiting for its turn under the operator's --start-rate")}, false
 		}
 	}
-	// A swap or a pause during the sleep has made its own live read, and the same revision needs none.
-	if p.PublishedSleeping() && !p.WasStopped() {
-		return p.clearPods(p.CachedPods(), workloads, p.SwapReason())
+	// A swap or a pause during the sleep has waited for the old pods itself. What is left is the same
+	// revision, which needs no live read, and does not wait for a pod that may never end.
+	stuck := slices.ContainsFunc(p.LeavingPods(), p.IsOverdue)
+	if !p.WasStopped() && (p.PublishedSleeping() || (stuck && p.Record.LastWakeUp != nil)) {
+		view := p.CachedPods()
+		view.Pods = slices.DeleteFunc(slices.Clone(view.Pods), p.IsOverdue)
+		return p.clearPods(view, workloads, p.SwapReason())
 	}
 	if wait, gone := p.awaitNoPods(workloads, p.SwapReason()); !gone {
 		return wait, false

@@ -15,17 +15,18 @@ import (
 
 // MustScaleDown reports whether Next would begin with the scale-down of a stop.
 func MustScaleDown(observed situation.Observed, now time.Time) bool {
-	return newPlanner(observed, now).scaleDownToStop(findings{}).acts()
+	return newPlanner(observed, now).ask(steps[0], findings{}).acts()
 }
 
-func (p *planner) scaleDownToStop(findings) findings {
-	if p.Asleep() && !p.HandsOff() {
+func (p *planner) scaleToZero(findings) findings {
+	why := "the Context is being deleted"
+	switch p.Mode {
+	case situation.Asleep:
 		return p.scaleDown(nil)
+	case situation.Stopped, situation.StoppedSuspended:
+		why = p.Stop.Message
 	}
-	if !p.Stopped() {
-		return findings{}
-	}
-	return p.scaleDown(&action.Event{Reason: action.EventStopped, Message: "Stopping the controller: " + p.Run.Cause.Message})
+	return p.scaleDown(&action.Event{Reason: action.EventStopped, Message: "Stopping the controller: " + why})
 }
 
 // scaleDown scales the next of the workloads to zero. The event goes with the last. While somebody
@@ -40,7 +41,7 @@ func (p *planner) scaleDown(event *action.Event) findings {
 	}
 	// The first scale-down of a stop is never delayed, whatever went before.
 	live := running[0].Live
-	conflict := p.WasStopped() || (!p.Stopped() && live.Scale.ScaledBy != "")
+	conflict := p.WasStopped() || (!p.Mode.IsStopped() && live.Scale.ScaledBy != "")
 	if conflict && p.Now.Before(p.NextScaleDown) {
 		return findings{wake: p.NextScaleDown, stall: conditions.Stall(v1alpha1.ReasonScaledUpByOther, fmt.Sprintf(
 			"field manager %q keeps scaling %s up, so Stagger scales it down less and less often; make that stop setting its replicas",
@@ -53,23 +54,52 @@ func (p *planner) allAtZero() bool {
 	return !slices.ContainsFunc(p.Workloads, func(w inventory.Workload) bool { return !w.AtZero() })
 }
 
-// endPods scales every workload to zero for a swap or a deletion, and waits until no pod is left.
-func (p *planner) endPods(event *action.Event, reason string) (_ findings, gone bool) {
-	if !p.allAtZero() {
-		return p.scaleDown(event), false
+// endPodsToRestart scales every workload to zero, and waits until no pod is left. Whatever the restart
+// is for, a controller that works goes on until its successor can start.
+func (p *planner) endPodsToRestart() (_ findings, gone bool) {
+	if p.allAtZero() {
+		return p.awaitNoPods(p.Workloads, p.SwapReason())
 	}
-	return p.awaitNoPods(p.Workloads, reason)
+	if render, ready := p.renderCurrent("the restart"); !ready && (render.acts() || p.hasWorkingPod()) {
+		return render, false
+	}
+	if wait := p.keepWorkingPods(); wait.holds() {
+		return findings{activity: wait.pending, wake: wait.wake}, false
+	}
+	return p.scaleDown(nil), false
+}
+
+func (p *planner) hasWorkingPod() bool {
+	return slices.ContainsFunc(situation.PodsOf(p.Pods, p.Workloads), func(pod inventory.Pod) bool {
+		return pod.Ready && !pod.Ending()
+	})
+}
+
+// keepWorkingPods says why a controller that works must not be stopped for a restart or a sleep: no
+// pod starts until the last has gone, and one on a lost node may never go.
+func (p *planner) keepWorkingPods() findings {
+	leaving := p.LeavingPods()
+	if len(leaving) == 0 || !p.hasWorkingPod() || p.allAtZero() {
+		return findings{}
+	}
+	message, changesAt := p.DescribeEnding(leaving)
+	found := waitFor(v1alpha1.ReasonWaitingForPod, "the controller keeps running, because the next one could not start yet: "+message)
+	found.wake = changesAt
+	if slices.ContainsFunc(leaving, p.IsOverdue) {
+		found.skip = "held by a pod that does not end"
+	}
+	return found
+}
+
+func (p *planner) stopToRecord() *record.Stop {
+	return &record.Stop{ResumesWithoutClass: p.ResumesWithoutClass()}
 }
 
 // confirmStop waits until no pod is left.
 func (p *planner) confirmStop(findings) findings {
-	switch {
-	case !p.Stopped() || p.Removing():
-		return findings{}
-	case p.Record != nil && (!p.WasStopped() || p.Record.ResumesWithoutClass != p.ResumesWithoutClass()):
-		return p.save(nil, func(next *record.Context) {
-			next.RunState, next.ResumesWithoutClass = record.Stopped, p.ResumesWithoutClass()
-		})
+	switch stop := p.stopToRecord(); {
+	case p.Record != nil && (!p.WasStopped() || *p.Record.Stop != *stop):
+		return p.save(nil, func(next *record.Context) { next.Stop = stop })
 	case !p.allAtZero():
 		return findings{}
 	case len(p.Workloads) == 0 || p.stillPaused():

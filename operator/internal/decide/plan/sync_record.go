@@ -8,10 +8,8 @@ import (
 
 // syncRecord brings the parts of the record up to date that no other step had a reason to write.
 func (p *planner) syncRecord(findings) findings {
-	if p.Record == nil {
-		return findings{}
-	}
-	unused := p.hasUnusedSlot()
+	// A swap whose dry run has only been put off keeps its slot for a while.
+	unused := p.hasUnusedSlot() && (len(p.Facts.Deferred) == 0 || p.Failing)
 	unnoted := p.Choice.Settled && !p.Orphan && (p.Record.Spec != p.Choice.Spec || p.Record.Request != p.Choice.Request)
 	manages := p.Class != nil && !reflect.DeepEqual(p.Class.Spec.Manages, p.Record.ClassManages)
 	if !unused && !unnoted && !manages {

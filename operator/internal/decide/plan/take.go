@@ -2,89 +2,121 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/render"
 )
 
 // take records the intent to run a revision. Every write that follows is derived from the record.
-// attempt has the slot and the baseline, if the swap has those.
-func (p *planner) take(o situation.Option, rendering action.Rendering, attempt record.Attempt) findings {
-	next := &record.Context{ReconcileToken: p.ReconcileToken(), Ignore: p.ignoreHash(), ClassManages: p.Class.Spec.Manages, NamespaceChecked: true}
-	if p.Record != nil {
-		next = p.Record.Clone()
-	}
-	if p.Record.Rebuilding() {
-		next.LastKnownGood, next.Ignore, next.SettingsUnknown = p.recoverLastKnownGood(), p.ignoreHash(), false
-	}
+func (p *planner) take(admitted *admission, rendering action.Rendering) findings {
+	o, next := admitted.option, p.nextRecord()
 	previous := next.Revision
-	objects, changed := inventory.Merge(next.Objects, rendering.Objects)
-	if changed {
-		p.beginAttempt(next, o, &attempt)
-	} else {
-		noteUnchanged(next, o.Revision)
+	p.begin(next, admitted)
+	p.setRevision(next, o, rendering)
+	if o.Kind == record.ChangeFirstStart {
+		return do(action.Save{Record: next})
+	}
+	return do(action.Save{Record: next, Event: &action.Event{Reason: action.EventSwapping, Message: describeChange(previous, o)}})
+}
+
+// takeUnchanged is for a revision that restarts nothing, and so inherits whatever the previous one has earned.
+func (p *planner) takeUnchanged(o situation.Option, rendering action.Rendering) findings {
+	next := p.nextRecord()
+	if o.Revision.Settings != next.Revision.Settings {
+		next.UnaffectedBy = o.Revision.Settings
+	}
+	if next.Attempt == nil {
+		next.LastKnownGood = &o.Revision
+		if next.Soaked == next.Revision.Subjects() {
+			next.Soaked = o.Revision.Subjects()
+		}
+	} else if good := next.LastKnownGood; good != nil && good.Ignore.Equal(next.Revision.Ignore) {
+		// A rollback must not bring back rules that have gone without harm.
+		next.LastKnownGood = new(*good)
+		next.LastKnownGood.Ignore = o.Revision.Ignore
+	}
+	p.setRevision(next, o, rendering)
+	return do(action.Save{Record: next})
+}
+
+// nextRecord gives the record to change for a new revision.
+func (p *planner) nextRecord() *record.Context {
+	if p.Record == nil {
+		return &record.Context{ReconcileToken: p.ReconcileToken(), ClassManages: p.Class.Spec.Manages}
+	}
+	next := p.Record.Clone()
+	if p.Record.Rebuilding() {
+		next.LastKnownGood, next.SettingsUnknown = p.recoverLastKnownGood(), false
+	}
+	return next
+}
+
+// setRevision also notes what the record must know of a revision without rendering it.
+func (p *planner) setRevision(next *record.Context, o situation.Option, rendering action.Rendering) {
+	objects, _ := inventory.Merge(next.Objects, record.CloneObjects(rendering.Objects))
+	// Only an apply hands a field over to another manager, or takes it back.
+	if !o.Revision.Ignore.Equal(next.Revision.Ignore) {
+		for i := range objects {
+			objects[i].Fingerprint = ""
+		}
+	}
+	next.Revision, next.Objects, next.Refusals, next.Renderer = o.Revision, objects, nil, render.Generation
+	next.Manages, next.ServedWebhook = rendering.Manages, rendering.ServedWebhook
+	if next.Sleep != nil {
+		next.Sleep.Freed = rendering.Requests
 	}
 	if o.Honours {
 		p.honour(next)
 	}
-	setRevision(next, o.Revision, rendering)
-	next.Objects, next.Refusals = objects, nil
-	if !changed || o.Cause == record.CauseFirstStart {
-		return do(action.Save{Record: next})
-	}
-	return do(action.Save{Record: next, Event: &action.Event{Reason: action.EventSwapping, Message: describeChange(previous, o.Revision)}})
 }
 
-// setRevision also notes what the record must know of a revision without rendering it.
-func setRevision(next *record.Context, revision record.Revision, rendering action.Rendering) {
-	next.Revision, next.Manages, next.ServedWebhook = revision, rendering.Manages, rendering.ServedWebhook
-	if next.Sleep != nil {
-		next.Sleep.Freed = rendering.Requests
-	}
-}
-
-// beginAttempt replaces the attempt under way, if any. next still holds the previous revision.
-func (p *planner) beginAttempt(next *record.Context, o situation.Option, attempt *record.Attempt) {
-	attempt.Cause, attempt.Edit, attempt.Forced, attempt.Timer = o.Cause, o.Edit, o.Forced, record.Stopwatch{}.Started(p.Now)
-	attempt.GoodAsked = record.Asked{Request: next.Request, Spec: next.Spec}
-	if next.Attempt != nil && attempt.Baseline == nil {
-		attempt.Baseline = next.Attempt.Baseline // a restart must not hide what the unproved revision broke
+// begin is the only way to begin an attempt. It replaces the one under way, if any. next still holds
+// the previous revision.
+func (p *planner) begin(next *record.Context, admitted *admission) {
+	o, earlier := admitted.option, next.Attempt
+	attempt := &record.Attempt{
+		Change: o.Change, State: record.Starting, Timer: record.Stopwatch{}.Started(p.Now), Forced: o.Forced,
+		Slot: admitted.slot, Baseline: admitted.baseline, GoodAsked: record.Asked{Request: next.Request, Spec: next.Spec},
 	}
 	if policy.Checks(p.Class).Startup != nil {
 		attempt.Pods = p.restartCounts()
 	}
-	switch earlier := next.Attempt; {
+	switch {
 	case (earlier.InSoak() || p.Untried()) && next.LastKnownGood == nil:
 		// A revision that has not lasted its soak is a rollback's target only for want of any other.
 		next.LastKnownGood = new(next.Revision)
 	case earlier != nil:
 		attempt.GoodAsked = earlier.GoodAsked
+		attempt.Earlier = stillUnproved(earlier, o)
 	}
-	if o.Cause == record.CauseClass {
-		attempt.Unreleased = p.isUnreleased(o)
-		if (p.WasStopped() && next.Attempt == nil) || p.Asleep() || p.Health().Ready {
-			attempt.Generation = p.Context.Generation
-		}
+	healthy := (p.WasStopped() && earlier == nil) || p.Mode == situation.Asleep || p.Health().Ready
+	if o.By() == record.Admin && healthy && !o.Blameless {
+		attempt.Generation = p.Context.Generation
 	}
-	next.Attempt, next.Checks, next.PendingBlame, next.Uncured = attempt, nil, nil, record.ObjectStates{}
+	// What has failed is part of the story of a rollback, and of no other attempt.
+	if !attempt.IsRollback() {
+		next.Checks = nil
+		next.Outcomes = slices.DeleteFunc(next.Outcomes, func(outcome record.Outcome) bool { return outcome.Retried })
+	}
+	next.Proved = slices.DeleteFunc(slices.Clone(next.Proved), func(id string) bool { return id == o.ID })
+	next.Attempt = attempt
 	holdAttempt(next)
 }
 
-// noteUnchanged is for a revision that renders the same objects as the previous one, and so inherits
-// whatever that has earned.
-func noteUnchanged(next *record.Context, revision record.Revision) {
-	if revision.Settings != next.Revision.Settings {
-		next.UnaffectedBy = revision.Settings
+// stillUnproved gives those of an attempt's changes that are also in the revision that replaces it.
+func stillUnproved(earlier *record.Attempt, o situation.Option) []record.Change {
+	if earlier.HasFailed() || o.Kind == record.ChangeRollback {
+		return nil
 	}
-	if next.Attempt != nil {
-		return
-	}
-	if next.LastKnownGood = &revision; next.Soaked == next.Revision.Subjects() {
-		next.Soaked = revision.Subjects()
-	}
+	return slices.DeleteFunc(slices.Clone(earlier.Changes()), func(change record.Change) bool {
+		replaced := change.Kind == o.Kind || (change.Kind.IsPaired() && !o.Revision.Subjects().Has(change.ID))
+		return replaced || change.By() == record.Stagger
+	})
 }
 
 // honour notes that the tenant's spec is met.
@@ -92,9 +124,12 @@ func (p *planner) honour(next *record.Context) {
 	next.Request, next.Spec = p.Choice.Request, p.Choice.Spec
 }
 
-func describeChange(from, to record.Revision) string {
-	if from.Version != to.Version {
-		return fmt.Sprintf("Swapping version %s for %s", from.Version, to.Version)
+func describeChange(from record.Revision, o situation.Option) string {
+	switch {
+	case from.Version != o.Revision.Version:
+		return fmt.Sprintf("Swapping version %s for %s", from.Version, o.Revision.Version)
+	case o.Kind.IsScoped():
+		return fmt.Sprintf("Applying %s to version %s", o.Change, from.Version)
 	}
-	return fmt.Sprintf("Applying changed values or patches to version %s", to.Version)
+	return "Applying changed values or patches to version " + from.Version
 }

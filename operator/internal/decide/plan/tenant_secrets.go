@@ -42,8 +42,7 @@ func (p *planner) missingSecrets(names []string) *conditions.Obstacle {
 
 // copyTenantSecrets comes before converge, so that no pod starts on a copy that is empty or out of date.
 func (p *planner) copyTenantSecrets(findings) (found findings) {
-	if p.Record == nil || !slices.ContainsFunc(p.Record.Objects, isTenantSecret) ||
-		p.Stopped() || p.Removing() || p.HandsOff() || p.unadoptedNamespace() != nil {
+	if !slices.ContainsFunc(p.Record.Objects, isTenantSecret) {
 		return findings{}
 	}
 	items, prepare := p.itemsToApply()
@@ -74,19 +73,21 @@ func (p *planner) copyTenantSecrets(findings) (found findings) {
 
 // updateCopy records the restart before it changes the copy, since afterwards nothing shows that one is due.
 func (p *planner) updateCopy(ref inventory.Ref, state action.SecretState) findings {
-	edit := situation.Option{Revision: p.Record.Revision, Cause: record.CauseTenant}
+	change := record.Change{Kind: record.ChangeSecret, ID: "secret-" + ref.Name}
+	var admitted *admission
 	running := !p.allAtZero() && !p.RestartPending()
 	// An empty copy is new, or was deleted. Filling it is no change that the tenant has made.
 	isEdit := state.Filled && p.Class != nil && p.ClassRecord != nil
 	switch attempt := p.Attempt(); {
 	case running && isEdit:
-		if obstacle := p.frozen(edit); obstacle != nil {
-			return findings{pending: obstacle}
-		}
-		if _, wait := p.admit(edit); wait.pending != nil {
+		var wait findings
+		admitted, wait = p.admit(situation.Option{Change: change, Revision: p.Record.Revision})
+		if admitted == nil {
 			return wait
 		}
 	case running:
+	case p.RestartPending() && !p.allAtZero():
+		return findings{} // the pods that still run keep the content that they started with
 	case isEdit && attempt != nil && attempt.Generation != 0:
 		// If the controller does not come up now, that may be the Secret's fault, and must not halt a rollout.
 		return p.save(nil, func(next *record.Context) { next.Attempt.Generation = 0 })
@@ -94,8 +95,8 @@ func (p *planner) updateCopy(ref inventory.Ref, state action.SecretState) findin
 		return do(action.CopySecret{Copy: ref})
 	}
 	return p.save(&action.Event{Reason: action.EventSwapping, Message: "Restarting the controller with the present content of Secret " + ref.Name}, func(next *record.Context) {
-		if isEdit {
-			p.beginAttempt(next, edit, &record.Attempt{})
+		if admitted != nil {
+			p.begin(next, admitted)
 		}
 		for _, object := range next.Objects {
 			if object.Workload != nil {

@@ -15,22 +15,55 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
-// wakeUp ends a sleep. Under a stop or a suspension it only notes that one is due.
+// wakeUp ends a sleep.
 func (p *planner) wakeUp(findings) findings {
-	// A deletion wakes the controller only if its drain needs that.
-	if p.Record == nil || p.Record.Sleep == nil || p.Deleting {
+	due, found := p.dueWakeUp()
+	if due == nil {
+		if why := p.neededByRollout(); why != "" && !found.acts() {
+			due = p.sleepInput().WakeUp(v1alpha1.WakeRollout, why)
+		}
+	}
+	if due != nil {
+		return p.wake(due)
+	}
+	// A periodic wake-up is recorded only when its turn comes, so that a change can still overtake it.
+	switch at := sleep.NextPeriodic(p.SleepRule, p.Context, p.Record.Sleep); {
+	case found.acts() || at.IsZero():
+	case p.Now.Before(at):
+		return found.and(wakeAt(at))
+	case p.Facts.MayStart == nil:
+		return do(action.AskToStart{Periodic: true})
+	case *p.Facts.MayStart:
+		why := fmt.Sprintf("the class wakes it every %s", p.SleepRule.WakeEvery)
+		return p.wake(p.sleepInput().WakeUp(v1alpha1.WakePeriodic, why))
+	}
+	return found
+}
+
+// noteWakeUp keeps a wake-up for when the controller may start again.
+func (p *planner) noteWakeUp(findings) findings {
+	if p.Record.Sleep == nil {
 		return findings{}
 	}
+	due, found := p.dueWakeUp()
+	if due == nil || p.Record.Sleep.Due != nil {
+		return found
+	}
+	return p.save(nil, func(next *record.Context) { next.Sleep.Due = due })
+}
+
+// dueWakeUp gives the wake-up that the objects or a person call for, or else keeps the record of the sleep current.
+func (p *planner) dueWakeUp() (*record.WakeUp, findings) {
 	asleep, in := p.Record.Sleep, p.sleepInput()
 	if p.SleepRule.Enabled() && p.Facts.Managed == nil {
-		return p.readManaged()
+		return nil, p.readManaged()
 	}
 	if due := cmp.Or(asleep.Due, p.whyWake(in)); due != nil {
-		return p.wake(due)
+		return due, findings{}
 	}
 	// The moments of a new period that have passed already would wake all long sleepers together.
 	if asleep.WakeEvery != p.SleepRule.WakeEvery {
-		return p.save(nil, func(next *record.Context) {
+		return nil, p.save(nil, func(next *record.Context) {
 			next.Sleep.WakeEvery, next.Sleep.WakeEverySince = p.SleepRule.WakeEvery, p.Now.UTC()
 		})
 	}
@@ -38,20 +71,9 @@ func (p *planner) wakeUp(findings) findings {
 	if p.Facts.Managed.Loading {
 		found.wake = p.Now.Add(checks.LoadingRecheck)
 	} else if held := in.NewlyHeld(asleep); held != nil {
-		return p.save(nil, func(next *record.Context) { next.Sleep.Held = held })
+		return nil, p.save(nil, func(next *record.Context) { next.Sleep.Held = held })
 	}
-
-	// A periodic wake-up is recorded only when its turn comes, so that a change can still overtake it.
-	switch at := sleep.NextPeriodic(p.SleepRule, p.Context, asleep); {
-	case at.IsZero() || p.Stopped() || p.HandsOff():
-	case p.Now.Before(at):
-		return found.and(wakeAt(at))
-	case p.Facts.MayStart == nil:
-		return do(action.AskToStart{Periodic: true})
-	case *p.Facts.MayStart:
-		return p.wake(in.WakeUp(v1alpha1.WakePeriodic, fmt.Sprintf("the class wakes it every %s", p.SleepRule.WakeEvery)))
-	}
-	return found
+	return nil, found
 }
 
 func (p *planner) whyWake(in sleep.Input) *record.WakeUp {
@@ -67,24 +89,19 @@ func (p *planner) whyWake(in sleep.Input) *record.WakeUp {
 	} else if !in.Loading {
 		changed = in.Changed(p.Record.Sleep)
 	}
-	if due := cmp.Or(changed, in.AskedToWake(p.Record.Sleep)); due != nil {
-		return due
-	}
-	if why := p.neededByRollout(); why != "" {
-		return in.WakeUp(v1alpha1.WakeRollout, why)
-	}
-	return nil
+	return cmp.Or(changed, in.AskedToWake(p.Record.Sleep))
 }
 
 // neededByRollout says why a revision that was taken during the sleep must run now, if it must.
 func (p *planner) neededByRollout() string {
-	if !p.Untried() || p.ClassRecord == nil || p.Attempt().HasFailed() || p.Stopped() || p.HandsOff() {
+	if !p.Untried() || p.ClassRecord == nil || p.Attempt().HasFailed() {
 		return ""
 	}
-	revision := p.Record.Revision
-	for _, release := range slices.Concat(p.ClassRecord.Versions, p.ClassRecord.Settings) {
-		if revision.Subjects().Has(release.Subject) && slices.Contains(release.Woken, p.Context.Namespace) && !p.ClassRecord.Halted(release.Subject) {
-			return "its wave needs a controller that proves " + p.ClassRecord.Describe(release.Subject)
+	class := p.ClassRecord
+	for _, release := range slices.Concat(class.Versions, class.Settings, class.Scoped) {
+		taken := p.Record.Revision.Subjects().Has(release.ID) || record.HasID(p.Attempt().Changes(), release.ID)
+		if taken && slices.Contains(release.Woken, p.Context.Namespace) && !class.Halted(release.ID) {
+			return "its wave needs a controller that proves " + release.Change.String()
 		}
 	}
 	return ""
@@ -102,27 +119,22 @@ func (p *planner) mustRunFirst(to string) bool {
 func (p *planner) runFirst(o situation.Option) findings {
 	why := fmt.Sprintf("version %s must have run before version %s can", p.Record.Revision.Version, o.Revision.Version)
 	waiting := findings{pending: conditions.Waiting(v1alpha1.ReasonSwapping, why)}
-	if !p.Untried() || p.HandsOff() {
+	if !p.Untried() || p.Mode != situation.Asleep {
 		return waiting
 	}
-	slot, wait := p.admit(o)
-	if wait.pending != nil {
+	admitted, wait := p.admit(o)
+	if admitted == nil {
 		return wait
 	}
 	return p.save(nil, func(next *record.Context) {
 		p.endSleep(next, *cmp.Or(next.Sleep.Due, p.sleepInput().WakeUp(v1alpha1.WakeRollout, why)))
-		next.Attempt.Slot = slot
+		next.Attempt.Slot = admitted.slot
 	})
 }
 
 // wake records a wake-up. The start follows from the record.
 func (p *planner) wake(due *record.WakeUp) findings {
-	if p.Stopped() || p.HandsOff() {
-		if p.Record.Sleep.Due != nil {
-			return findings{}
-		}
-		return p.save(nil, func(next *record.Context) { next.Sleep.Due = due })
-	}
+
 	return p.save(nil, func(next *record.Context) { p.endSleep(next, *due) })
 }
 
@@ -130,9 +142,7 @@ func (p *planner) endSleep(next *record.Context, woken record.WakeUp) {
 	if woken.Cause == v1alpha1.WakeObjectChanged && len(situation.PodsOf(p.Pods, p.Workloads)) > 0 {
 		woken.Interruptions = 1 + cmp.Or(next.LastWakeUp, &record.WakeUp{}).Interruptions
 	}
-	if next.Sleep, next.LastWakeUp = nil, &woken; next.RunState == record.Sleeping {
-		next.RunState = record.Running
-	}
+	next.Sleep, next.LastWakeUp = nil, &woken
 	if attempt := next.Attempt; attempt != nil && !attempt.HasFailed() {
 		attempt.Timer = record.Stopwatch{}.Started(p.Now)
 	}

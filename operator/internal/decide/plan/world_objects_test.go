@@ -3,7 +3,9 @@ package plan_test
 import (
 	"time"
 
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/readiness"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -20,6 +22,8 @@ type managedObject struct {
 	since      time.Time
 	// sabotaged is true while the tenant makes it fail under any version, without editing it.
 	sabotaged bool
+	// finalizer is true until its controller has cleared that during a drain.
+	finalizer bool
 	// workedBefore is true if it was ready before the changes that the Context has yet to prove.
 	workedBefore bool
 }
@@ -39,12 +43,31 @@ func (t *tenant) snapshot() *checks.Snapshot {
 	return snapshot
 }
 
+func (t *tenant) finalizing() *action.Finalizing {
+	if !t.object.finalizer {
+		return &action.Finalizing{}
+	}
+	return &action.Finalizing{Objects: []inventory.Ref{{Kind: "Thing", Name: "one"}}}
+}
+
+// answers is a Prometheus whose value is 1 while a pod of a revision that fails the query runs.
+func (w *world) answers(t *tenant, job checks.Job) *checks.Answers {
+	sample := checks.Sample{At: w.now}
+	if t.pod != nil && w.flawOf(t.pod.revision) == failsQuery {
+		sample.Value = 1
+	}
+	return &checks.Answers{Job: job, Samples: map[string][]checks.Sample{job.Queries[0]: {sample, sample}}}
+}
+
 // reconcileObject is the tenant's controller.
 func (w *world) reconcileObject(t *tenant) {
 	if t.pod == nil || !t.pod.Ready {
 		return
 	}
 	t.object.reconciled = t.object.content
+	if t.context != nil && t.context.DeletionTimestamp != nil && t.workload.Scale.Replicas > 0 {
+		t.object.finalizer = false
+	}
 	if failing := t.object.sabotaged || w.flawOf(t.pod.revision) == breaksObjects; failing != t.object.failing {
 		t.object.failing, t.object.since = failing, w.now
 	}
@@ -54,8 +77,10 @@ func (w *world) reconcileObject(t *tenant) {
 func (w *world) sabotage(t *tenant, broken bool) {
 	w.note("%s: the tenant makes its object broken: %t", t.name, broken)
 	// Only a tenant whose object heals after a rollback can pass its own fault off as the version's.
-	if t.object.sabotaged && !broken && t.record != nil && t.record.PendingBlame != nil {
-		w.suspects[t.record.Failures[len(t.record.Failures)-1].Subject] = true
+	if t.object.sabotaged && !broken && t.record != nil {
+		for _, outcome := range t.record.Outcomes {
+			w.suspects[outcome.ID] = w.suspects[outcome.ID] || outcome.AwaitsCheck()
+		}
 	}
 	t.object.sabotaged = broken
 	w.reconcileObject(t)
@@ -69,16 +94,16 @@ func (w *world) checkObjects(t *tenant, next *record.Context) {
 		return
 	}
 	soaks := policy.Duration(w.waves()[w.waveOf(t)].Soak) > 0
-	if !soaks && (next.PendingBlame != nil || len(next.Checks) > 0) {
+	if !soaks && (next.Outcomes.AwaitCheck() || len(next.Checks) > 0) {
 		w.fail("%s is checked, though its wave has no soak", t.name)
 	}
 	if soaks && next.Soaked != t.record.Soaked && t.object.workedBefore && w.flawOfPair(next.Soaked) == breaksObjects {
 		w.fail("%s has proved %v, which broke its object", t.name, next.Soaked)
 	}
 	switch earlier := t.record.Attempt; {
-	case next.Attempt == nil || next.Attempt.Cause == record.CauseRollback || next.Attempt.Cause == record.CauseFirstStart:
+	case next.Attempt == nil || next.Attempt.Change.By() == record.Stagger:
 		t.object.workedBefore = false
-	case !next.Revision.Equal(t.record.Revision) && (earlier == nil || earlier.Cause == record.CauseRollback || earlier.Cause == record.CauseFirstStart):
+	case next.Revision.ID() != t.record.Revision.ID() && (earlier == nil || earlier.Change.By() == record.Stagger):
 		t.object.workedBefore = !t.object.failing
 	}
 }

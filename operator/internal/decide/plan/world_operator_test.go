@@ -6,57 +6,20 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"slices"
 	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 	"github.com/stagger-operator/stagger/operator/internal/decide/plan"
-	"github.com/stagger-operator/stagger/operator/internal/decide/rollout"
 	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/namespaces"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
-	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
-// This file is the operator's part of the model: the reconcilers, reduced to what the decisions need.
-
-// decide is the class's reconciler, with a source and shared objects that never fail.
-func (w *world) decide() {
-	before := w.record()
-	next := before.Clone()
-	next.ControllerNamespace = "controllers"
-	next.Catalog = record.Catalog{Channels: map[string][]string{"stable": w.versions}, Versions: w.versions, Enumerable: true, Packages: map[string]record.Package{}}
-	for _, version := range w.versions {
-		next.Catalog.Packages[version] = record.Package{Digest: "digest-" + version}
-	}
-	in := rollout.Input{Class: w.class, Record: next, Settings: w.settings}
-	for _, t := range w.withContext() {
-		member, reported := w.reports[t.name]
-		if !reported {
-			member = rollout.MemberOf(t.name, t.record)
-			member.Wave, member.Unreported = w.waves()[w.waveOf(t)].Name, true
-		}
-		in.Members = append(in.Members, member)
-	}
-	decision := rollout.Decide(in, w.now)
-	next, w.rollouts = decision.Record, decision.Rollouts
-	if versions, settings := next.ReleasedVersions(), next.ReleasedSettings(); len(versions) > 0 && len(settings) > 0 {
-		from := record.Subjects{Version: versions[0], Settings: settings[0]}
-		next.Shared = record.Shared{Head: from.Version, From: from, Good: from,
-			Covers: slices.DeleteFunc(slices.Clone(w.versions), func(version string) bool { return channel.Compare(version, from.Version) > 0 })}
-	}
-	changed := inventory.Hash(before) != inventory.Hash(next)
-	if changed {
-		w.note("class: versions %v, settings %v, halts %v, slots %v", next.Versions, next.Settings, slices.Sorted(maps.Keys(next.Halts)), next.Slots)
-		w.records = append(w.records, stored(w, next))
-		w.writes++
-	}
-	w.checkDecision(before, next)
-}
+// This file is the reconciler of Contexts, reduced to what the decisions need.
 
 // stored gives a record as it comes back from the cluster.
 func stored[T any](w *world, value *T) (read *T) {
@@ -67,78 +30,106 @@ func stored[T any](w *world, value *T) (read *T) {
 	return read
 }
 
+func (w *world) observe(t *tenant) situation.Observed {
+	if t.orphan {
+		status := t.context.Status
+		t.context = situation.StandIn(inventory.Owner{Class: w.class.Name, Namespace: t.name}, t.record, w.class, w.now)
+		t.context.Status = status
+	}
+	observed := situation.Observed{
+		Context: t.context, Namespace: t.namespace(), Orphan: t.orphan, Class: w.class, ClassRecord: w.records[t.seen],
+		ControllerNamespace: t.controllerNamespace(), Overrides: map[string][]int{},
+		NamespaceValues: map[string]map[string]string{}, Facts: action.NewFacts(), LeadingSince: w.leadingSince,
+		Repairs: &t.repairs, Idle: t.idle, Evicted: t.evicted,
+	}
+	for _, id := range w.stored {
+		observed.Overrides[id] = nil
+		if t.size != "" {
+			observed.NamespaceValues[id] = map[string]string{"SIZE": t.size}
+		}
+	}
+	if w.classGone {
+		observed.Class, observed.ClassRecord, observed.ControllerNamespace = nil, nil, ""
+	}
+	observed.Gate = gate.Evaluate(gate.Input{Context: t.context, Namespace: t.namespace(), Class: observed.Class}, w.now)
+	return observed
+}
+
 // pass reconciles a tenant. It is cut off after so many writes, as by a crash, unless that is negative.
 func (w *world) pass(t *tenant, writesLeft int) {
 	if t.context == nil {
 		return
 	}
-	namespace := &metav1.ObjectMeta{Name: t.name}
-	observed := situation.Observed{
-		Context: t.context, Namespace: namespace, Class: w.class, ClassRecord: w.records[t.seen], ControllerNamespace: "controllers",
-		Overrides: map[string][]int{}, Facts: action.NewFacts(), LeadingSince: w.leadingSince, Repairs: &t.repairs, Idle: t.idle,
-	}
-	for _, id := range w.stored {
-		observed.Overrides[id] = nil
-	}
-	if w.classGone {
-		observed.Class, observed.ClassRecord, observed.ControllerNamespace = nil, nil, ""
-	}
-	observed.Gate = gate.Evaluate(gate.Input{Context: t.context, Namespace: namespace, Class: observed.Class}, w.now)
+	observed := w.observe(t)
 	for range 100 {
-		observed.Context, observed.Record, observed.Live, observed.Pods = t.context, t.record, map[inventory.Key]*inventory.Live{}, t.pods()
+		observed.Context, observed.Record, observed.OwnNamespace = t.context, t.record, t.ownNamespace
+		observed.Live, observed.Pods = maps.Clone(t.others), t.pods()
 		if t.workload != nil {
-			observed.Live[t.ref().Key()] = t.workload
+			observed.Live[t.workload.Key()] = t.workload
 		}
 		next := plan.Next(observed, w.now)
-		if next.Action == nil {
-			t.unsent, t.idle = &next.Member, next.Idle
+		switch next.Action.(type) {
+		case nil:
+			t.idle = next.Idle
+			if len(observed.Facts.Deferred) == 0 || observed.Failing {
+				t.unsent = &next.Member
+			}
 			w.setStatus(t, next.Status)
 			w.checkPass(t)
 			w.checkWakeUps(t)
 			return
+		case action.MarkNamespace:
+			if t.refusesLabels && next.Deferrable != "" {
+				observed.Facts.Deferred[next.Deferrable] = conditions.Stall(v1alpha1.ReasonRetrying, "forbidden")
+				observed.Failing = true
+				continue
+			}
 		}
-		if w.gather(t, next.Action, &observed.Facts) {
+		if w.gather(t, next.Action, &observed) {
 			continue
 		}
-		if writesLeft--; writesLeft == -1 {
+		if writesLeft == 0 {
 			return
 		}
-		if w.write(t, next.Action, &observed); t.context == nil {
+		writesLeft--
+		w.write(t, next.Action, &observed)
+		if t.context == nil {
 			return
 		}
 	}
 	w.fail("%s: the planner goes in circles", t.name)
 }
 
-func (t *tenant) pods() []inventory.Pod {
-	if t.pod == nil {
-		return nil
-	}
-	return []inventory.Pod{t.pod.Pod}
-}
-
-func (w *world) gather(t *tenant, step action.Action, facts *action.Facts) bool {
+func (w *world) gather(t *tenant, step action.Action, observed *situation.Observed) bool {
+	facts := &observed.Facts
 	switch a := step.(type) {
 	case action.Render:
-		facts.Rendered[a.Revision.ID()] = action.Rendering{Objects: []inventory.Object{
-			{Ref: t.ref(), Hash: a.Revision.ID(), Workload: &inventory.WorkloadSpec{Replicas: 1, PodHash: a.Revision.ID()}},
-		}}
+		facts.Rendered[a.Revision.ID()] = w.render(t, a.Revision)
 	case action.Check:
 		facts.Checked[a.Revision.ID()] = nil
 	case action.Inspect:
-		facts.Inspected[a.Object.Key()] = !t.template.Equal(t.record.Revision)
+		facts.Inspected[a.ID()] = t.changesPods(a.Revision, observed.Class)
 	case action.Compare:
-		facts.Matches[a.Revision.ID()] = t.template.Equal(a.Revision)
+		facts.Matches[a.Revision.ID()] = t.template.ID() == a.Revision.ID()
 	case action.Diagnose:
 		facts.Diagnosed[a.Object.Key()] = nil
 	case action.Lookup:
-		facts.Found[a.Ref.Key()] = t.workload
+		facts.Found[a.Ref.Key()] = observed.Live[a.Ref.Key()]
 	case action.ReadPods:
-		facts.Pods = &action.PodList{Pods: t.pods()}
+		facts.NotePods(&action.PodList{Pods: t.pods()})
 	case action.ReadManaged:
 		facts.Managed = t.snapshot()
+	case action.ReadAnswers:
+		facts.Answers = w.answers(t, a.Job)
 	case action.ReadFinalizing:
-		facts.Finalizing = &action.Finalizing{}
+		facts.Finalizing = t.finalizing()
+	case action.ReadCreateFailure:
+		facts.CreateFailure = new(string)
+		if t.overQuota {
+			*facts.CreateFailure = "exceeded quota"
+		}
+	case action.CompareSecret:
+		facts.Secrets[a.Copy.Name] = t.secretState()
 	case action.KeepFailedLog:
 		facts.KeptLog = new(false)
 	case action.AskToStart:
@@ -151,6 +142,7 @@ func (w *world) gather(t *tenant, step action.Action, facts *action.Facts) bool 
 
 func (w *world) write(t *tenant, step action.Action, observed *situation.Observed) {
 	w.writes++
+	facts := &observed.Facts
 	switch a := step.(type) {
 	case action.AddFinalizer:
 		t.edit(func(c *v1alpha1.Context) { c.Finalizers = []string{v1alpha1.Finalizer} })
@@ -158,43 +150,35 @@ func (w *world) write(t *tenant, step action.Action, observed *situation.Observe
 		w.setStatus(t, a.Status)
 	case action.Save:
 		w.note("%s: saves %v, attempt %s, %v", t.name, a.Record.Revision, describe(a.Record.Attempt), a.Event)
+		w.checkGate(t, a.Record, observed)
 		w.checkSave(t, a.Record, observed.ClassRecord)
 		t.record = stored(w, a.Record)
 	case action.Scale:
-		if w.scale(t, a.Replicas, observed); a.Repair != nil {
+		w.scale(t, a.Replicas, observed)
+		if a.Repair != nil {
 			t.repairs.Note(*a.Repair, w.now)
 		}
 	case action.Apply:
-		w.apply(t, a.Items[0], observed)
+		w.apply(t, a.Items, observed)
 	case action.Remove:
-		if t.pod != nil {
-			w.fail("%s: the workload is removed under its pod", t.name)
-		}
-		t.workload, observed.Facts.Removed[t.ref().Key()] = nil, true
+		w.remove(t, a.Objects, facts)
 	case action.RemoveFinalizer:
 		w.removeContext(t)
+	case action.DeletePods:
+		facts.DeletedPods = true
+		w.endPod(t)
+	case action.PauseAutoscaler:
+		live := *a.Autoscaler
+		live.PausedReplicas, live.PausedByStagger = a.Paused, a.Paused
+		t.others[live.Key()] = &live
+	case action.CopySecret:
+		t.copied = t.secret
+		facts.Secrets[a.Copy.Name] = t.secretState()
+	case action.MarkNamespace:
+		facts.MarkedNamespace = true
+		t.ownNamespace = new(namespaces.For(t.controllerNamespace(), w.class, t.namespace()))
 	default:
 		w.fail("%s: unexpected %T", t.name, step)
-	}
-}
-
-func (w *world) apply(t *tenant, item action.Item, observed *situation.Observed) {
-	if t.pod != nil && !t.pod.revision.Equal(t.record.Revision) {
-		w.fail("%s: a new template was applied under a pod", t.name)
-	}
-	if t.workload == nil {
-		t.workload = &inventory.Live{Ref: t.ref(), Managed: true, Owner: inventory.Owner{Class: w.class.Name, Namespace: t.name}, Scale: &inventory.Scale{}}
-	}
-	if !t.template.Equal(t.record.Revision) {
-		t.template, t.ranFor, t.podsEvicted = t.record.Revision, 0, 0
-	}
-	w.scale(t, item.Replicas, observed)
-	t.workload.Fingerprint, t.workload.Version = fmt.Sprint("write-", w.writes), t.template.Version
-	observed.Facts.Applied[t.ref().Key()] = true
-	// The crash may also come between the apply and its record.
-	if w.random.IntN(20) > 0 {
-		t.record = t.record.Clone()
-		t.record.Objects = action.WithApplied(t.record.Objects, map[inventory.Key]action.Result{t.ref().Key(): {Fingerprint: t.workload.Fingerprint}})
 	}
 }
 
@@ -202,7 +186,7 @@ func describe(attempt *record.Attempt) string {
 	if attempt == nil {
 		return "none"
 	}
-	return fmt.Sprintf("%s (slot %d, %s)", attempt.Cause, attempt.Slot, attempt.State)
+	return fmt.Sprintf("%v (slot %d, %s)", attempt.Changes(), attempt.Slot, attempt.State)
 }
 
 func (w *world) scale(t *tenant, replicas int32, observed *situation.Observed) {
@@ -210,6 +194,9 @@ func (w *world) scale(t *tenant, replicas int32, observed *situation.Observed) {
 	scale := *t.workload.Scale
 	if replicas > 0 && scale.Replicas == 0 {
 		w.checkStart(t, observed.ClassRecord)
+	}
+	if replicas == 0 && scale.Replicas > 0 {
+		w.checkStop(t, observed)
 	}
 	scale.Replicas, scale.Observed, scale.ScaledBy, observed.Facts.Pods = replicas, false, "", nil
 	t.setScale(scale)
@@ -224,7 +211,7 @@ func (w *world) setStatus(t *tenant, status v1alpha1.ContextStatus) {
 }
 
 func (w *world) deliver(t *tenant) {
-	if t.unsent != nil {
+	if t.unsent != nil && !t.orphan {
 		w.reports[t.name], t.unsent = *t.unsent, nil
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/sleep"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
@@ -90,7 +91,14 @@ func (w *world) tenantRetries(t *tenant) {
 
 func (w *world) createContext(t *tenant) {
 	t.context = &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Namespace: t.name, Name: w.class.Name, Generation: 1}}
-	t.takes, t.firstStart, t.template, t.seen = map[string]int{}, true, record.Revision{}, len(w.records)-1
+	t.takes, t.seen = map[string]int{}, len(w.records)-1
+	if t.orphan {
+		t.orphan, t.unsent = false, nil
+		w.asked("%s creates its Context again", t.name)
+		return
+	}
+	t.firstStart, t.template, t.injected = true, record.Revision{}, false
+	t.others, t.rendered = map[inventory.Key]*inventory.Live{}, map[string]bool{}
 	// What happened to the object before there was a Context is no wake-up of this one.
 	t.object.reconciled, t.idle = 0, sleep.Timer{}
 	w.asked("%s creates its Context", t.name)
@@ -98,6 +106,13 @@ func (w *world) createContext(t *tenant) {
 
 func (w *world) deleteContext(t *tenant) {
 	w.asked("%s deletes its Context", t.name)
+	if len(t.context.Finalizers) == 0 && t.record != nil {
+		w.orphanContext(t)
+		return
+	}
+	if len(t.context.Finalizers) == 0 && t.workload != nil {
+		return // with its record lost too, nothing would be left to reconcile
+	}
 	if len(t.context.Finalizers) == 0 {
 		w.removeContext(t)
 		return
@@ -112,11 +127,66 @@ func (w *world) removeContext(t *tenant) {
 		w.fail("%s is gone and has left its workload", t.name)
 	}
 	w.note("%s is gone", t.name)
-	t.context, t.record, t.unsent, t.everAbsent = nil, nil, nil, true
+	t.context, t.record, t.unsent, t.everAbsent, t.orphan = nil, nil, nil, true, false
 	delete(w.reports, t.name)
 }
 
+// orphanContext deletes a Context without its finalizer.
+func (w *world) orphanContext(t *tenant) {
+	if t.record == nil {
+		return
+	}
+	w.asked("%s deletes its Context by force", t.name)
+	t.orphan, t.everOrphan, t.everAbsent, t.unsent = true, true, true, nil
+	t.context.Status = v1alpha1.ContextStatus{}
+	w.observe(t)
+	delete(w.reports, t.name)
+}
+
+func (w *world) rotateSecret(t *tenant) {
+	t.secret = len(w.log)
+	w.asked("%s rotates its Secret", t.name)
+}
+
+// setSize annotates the tenant's namespace.
+func (w *world) setSize(t *tenant, size string) {
+	t.size = size
+	w.asked("admin gives %s the size %q", t.name, size)
+}
+
+// setIgnoreRule adds or removes the rule that lets another manager add to pod templates.
+func (w *world) setIgnoreRule(present bool) {
+	w.class.Spec.Ignore = nil
+	if present {
+		w.class.Spec.Ignore = []v1alpha1.IgnoreRule{{Paths: []string{"/spec/template"}}}
+	}
+	w.editClass("admin has the ignore rule: %t", present)
+}
+
+func (w *world) allowValues(names ...string) {
+	w.class.Spec.TenantValues = names
+	w.editClass("admin sets tenantValues to %v", names)
+}
+
+func (w *world) setHold(hold bool) {
+	w.class.Spec.Rollout.Hold = hold
+	w.editClass("admin sets hold to %v", hold)
+}
+
+// breakWindows refers to a window that does not exist.
+func (w *world) breakWindows(t *tenant, broken bool) {
+	w.editSpec(t, func(spec *v1alpha1.ContextSpec) {
+		spec.WindowRefs = nil
+		if broken {
+			spec.WindowRefs = []v1alpha1.WindowRef{{Name: "freeze"}}
+		}
+	})
+}
+
 func (w *world) loseRecord(t *tenant) {
+	if t.orphan {
+		return // nothing would be left to reconcile
+	}
 	w.asked("%s loses its record", t.name)
 	t.record, w.lostRecords = nil, true
 }
@@ -126,4 +196,5 @@ func (w *world) loseClassRecord() {
 	w.asked("the class loses its record")
 	w.records, w.lostRecords = append(w.records, &record.Class{}), true
 	w.restart(0)
+	w.checkHaltsOutlastLoss()
 }

@@ -20,7 +20,7 @@ import (
 )
 
 // The tests of this package run the real planner and the real rollout decision in a model of
-// Kubernetes that has one Deployment for each tenant. This file is that model.
+// Kubernetes. Each tenant has one workload, and may have an autoscaler and the copy of a Secret.
 
 const deadline = 10 * time.Minute
 
@@ -33,6 +33,8 @@ const (
 	needsPatch
 	// breaksObjects is ready, and makes every managed object fail.
 	breaksObjects
+	// failsQuery is ready, and puts the class's query out of its bounds.
+	failsQuery
 	crashes
 	// isEvicted becomes ready, and loses each of its first ten pods a minute later.
 	isEvicted
@@ -61,14 +63,45 @@ type world struct {
 	reports  map[string]rollout.Member
 	// tenants are the namespaces, with or without a Context.
 	tenants []*tenant
+	shape   packageShape
+	shared  sharedObjects
+	// renders is what happens to the class's render of a version that it has not rendered before.
+	renders renderFault
+	// missing names the version whose stored package is gone.
+	missing string
+	// needsInjection is true if no pod becomes ready without what another manager adds to it.
+	needsInjection bool
 	// writes counts everything that the operator wrote.
 	writes int
 
 	history
 }
 
+// packageShape is what every version of the package has.
+type packageShape struct{ statefulSet, autoscaler, secret bool }
+
 type tenant struct {
 	name string
+	// size is the value that the class takes from the namespace.
+	size string
+	// orphan is true while the Context is gone and has left its record. context is then a stand-in.
+	orphan, everOrphan bool
+	ownNamespace       *metav1.ObjectMeta
+	// refusesLabels is an admission policy that lets nobody edit the copy's namespace.
+	refusesLabels bool
+	// secret is the content of the tenant's Secret, or zero if it is missing, and copied that of its copy.
+	secret, copied int
+	// others are the applied objects besides the workload.
+	others map[inventory.Key]*inventory.Live
+	// injected is true while the pod template has what another manager adds under an ignore rule.
+	injected bool
+	// renders is what happens to the render of a revision that is not among those rendered.
+	renders  renderFault
+	rendered map[string]bool
+	// ghost is a pod that a dead node has left Terminating.
+	ghost *pod
+	// evicted are the pods that their kubelet has evicted.
+	evicted []types.UID
 	// context is nil while the namespace has none.
 	context *v1alpha1.Context
 	record  *record.Context
@@ -95,33 +128,54 @@ type tenant struct {
 	firstStart bool
 	// everAbsent is true once the namespace has been without a Context.
 	everAbsent bool
-	// podsEvicted counts those that the template has lost by its own flaw, and evictions the accidents.
-	podsEvicted, evictions int
+	// podsEvicted counts those that the template has lost by its own flaw.
+	podsEvicted int
 }
 
 type pod struct {
 	inventory.Pod
 	revision record.Revision
+	// injected and secret are the tenant's when the pod was made.
+	injected bool
+	secret   int
+	crashed  bool
 }
 
 // newWorld gives a class on version 1.0.0 whose Contexts all run.
 func newWorld(t *testing.T, seed uint64, spec *v1alpha1.Rollout, namespaces ...string) *world {
+	return newWorldOf(t, seed, packageShape{}, spec, namespaces...)
+}
+
+func newWorldOf(t *testing.T, seed uint64, shape packageShape, spec *v1alpha1.Rollout, namespaces ...string) *world {
 	w := &world{
+		shape: shape, shared: sharedObjects{live: map[inventory.Key]*inventory.Live{}, rendered: map[record.Subjects]bool{}},
 		t: t, random: rand.New(rand.NewPCG(seed, 0)), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
 		class:    &v1alpha1.ControllerClass{ObjectMeta: metav1.ObjectMeta{Name: "class"}, Spec: v1alpha1.ControllerClassSpec{Rollout: spec, TenantValues: []string{"MODE"}}},
 		versions: []string{"1.0.0"}, settings: "cfg-0", stored: []string{"cfg-0"}, flaws: map[string]flaw{}, patched: map[string]bool{},
 		records: []*record.Class{{}}, reports: map[string]rollout.Member{}, history: newHistory(),
 	}
 	for _, name := range slices.Sorted(slices.Values(namespaces)) {
-		w.tenants = append(w.tenants, &tenant{name: name, object: managedObject{content: 1}, watch: objectWatch{content: 1}})
+		w.tenants = append(w.tenants, &tenant{
+			name: name, secret: 1, object: managedObject{content: 1}, watch: objectWatch{content: 1},
+		})
 		w.createContext(w.tenants[len(w.tenants)-1])
 	}
 	w.settle()
 	return w
 }
 
-func (t *tenant) ref() inventory.Ref {
-	return inventory.Ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "controllers", Name: t.name}
+func (t *tenant) controllerNamespace() string { return "copy-" + t.name }
+
+func (t *tenant) namespace() *metav1.ObjectMeta {
+	return &metav1.ObjectMeta{Name: t.name, UID: types.UID("uid-" + t.name)}
+}
+
+func (w *world) ref(t *tenant) inventory.Ref {
+	ref := inventory.Ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: t.controllerNamespace(), Name: t.name}
+	if w.shape.statefulSet {
+		ref.Kind = "StatefulSet"
+	}
+	return ref
 }
 
 func (w *world) note(format string, args ...any) {
@@ -136,7 +190,7 @@ func (w *world) fail(format string, args ...any) {
 func (w *world) record() *record.Class { return w.records[len(w.records)-1] }
 
 func (w *world) withContext() []*tenant {
-	return slices.DeleteFunc(slices.Clone(w.tenants), func(t *tenant) bool { return t.context == nil })
+	return slices.DeleteFunc(slices.Clone(w.tenants), func(t *tenant) bool { return t.context == nil || t.orphan })
 }
 
 // flawOfPair gives what is wrong with a version and settings for every tenant.
@@ -150,62 +204,13 @@ func (w *world) flawOfPair(pair record.Subjects) flaw {
 	return max(version, w.flaws[pair.Settings])
 }
 
-// flawOf adds a tenant's poison, which harms only versions after the first.
+// flawOf adds a tenant's poison, which harms only versions after the first, and a namespace's, which harms all.
 func (w *world) flawOf(revision record.Revision) flaw {
-	if revision.Values["MODE"] == "poison" && revision.Version != w.versions[0] {
+	poisoned := revision.Values["MODE"] == "poison" && revision.Version != w.versions[0]
+	if poisoned || revision.NamespaceValues["SIZE"] == "poison" {
 		return max(neverReady, w.flawOfPair(revision.Subjects()))
 	}
 	return w.flawOfPair(revision.Subjects())
-}
-
-// kubernetes moves one tenant's Deployment and pod a step on.
-func (w *world) kubernetes(t *tenant) {
-	if t.workload == nil {
-		return
-	}
-	scale := *t.workload.Scale
-	scale.Observed, scale.Failure = true, ""
-	switch {
-	case t.pod != nil && t.pod.Ending():
-		if !t.stuck {
-			t.pod = nil
-		}
-	case t.pod != nil && scale.Replicas == 0:
-		t.pod.EndsBy, t.pod.Ready = w.now.Add(30*time.Second), false
-	case t.pod == nil && scale.Replicas > 0 && t.overQuota:
-		scale.Failure = "exceeded quota"
-	case t.pod == nil && scale.Replicas > 0:
-		t.pod = &pod{revision: t.template, Pod: inventory.Pod{
-			Name: t.name, UID: types.UID(fmt.Sprint(len(w.log), w.random.Int())), Node: "node", Workload: t.ref().Key(),
-		}}
-		if w.flawOf(t.template) == unschedulable {
-			t.pod.Node = ""
-		}
-	case t.pod != nil && t.pod.Ready && w.flawOf(t.pod.revision) == crashes:
-		t.pod.Restarts, t.pod.LastStart, t.ranFor = t.pod.Restarts+1, w.now, 0
-	case t.pod != nil:
-		t.pod.Ready = w.flawOf(t.pod.revision) < neverReady
-	}
-	scale.Total, scale.Available = 0, 0
-	if t.pod != nil && !t.pod.Ending() {
-		scale.Total = 1
-	}
-	if scale.Updated = scale.Total; t.pod != nil && t.pod.Ready {
-		scale.Available = 1
-	}
-	t.setScale(scale)
-	w.reconcileObject(t)
-}
-
-// evict ends a pod at once. The Deployment's status learns of that only at the next step.
-func (w *world) evict(t *tenant) {
-	if t.pod != nil && !t.pod.Ending() {
-		w.note("%s: the pod is evicted", t.name)
-		// A pod that Stagger is stopping anyway takes no time with it.
-		if t.pod = nil; t.workload.Scale.Replicas > 0 && !t.context.Spec.Paused {
-			t.ranFor = 0
-		}
-	}
 }
 
 func (t *tenant) setScale(scale inventory.Scale) {
@@ -227,12 +232,13 @@ func (w *world) elapse(duration time.Duration) {
 
 func (w *world) advance(duration time.Duration) {
 	for _, t := range w.tenants {
-		if t.pod == nil || !t.pod.Ready || t.pod.Restarts > 0 {
+		if t.pod == nil || !t.pod.Ready || t.pod.crashed {
 			continue
 		}
 		if w.flawOf(t.pod.revision) == isEvicted && t.podsEvicted < 10 {
 			t.podsEvicted++
 			w.noteRun(t, min(duration, time.Minute))
+			t.evicted = append(t.evicted, t.pod.UID)
 			w.evict(t)
 		} else {
 			w.noteRun(t, duration)
@@ -252,7 +258,7 @@ func (t *tenant) state() (state progress) {
 		state.scale = *t.workload.Scale
 	}
 	if t.pod != nil {
-		state.ready, state.ending, state.crashed = t.pod.Ready, t.pod.Ending(), t.pod.Restarts > 0
+		state.ready, state.ending, state.crashed = t.pod.Ready, t.pod.Ending(), t.pod.crashed
 	}
 	return state
 }
@@ -273,7 +279,7 @@ func (w *world) step(duration time.Duration) {
 func (w *world) runUntilQuiet(duration time.Duration) {
 	w.t.Helper()
 	for round, quiet := 0, 0; quiet < 3; round++ {
-		if round > 200 {
+		if round > 120 {
 			w.fail("it never settles")
 		}
 		writes := w.writes
@@ -292,8 +298,9 @@ func (w *world) catchUp() { w.runUntilQuiet(0) }
 // or says what it waits for.
 func (w *world) settle() {
 	w.t.Helper()
+	w.renders, w.missing = noFault, ""
 	for _, t := range w.tenants {
-		t.stuck = false
+		t.stuck, t.ghost, t.renders, t.refusesLabels, t.object.finalizer = false, nil, noFault, false, false
 		w.setWatchLate(t, false)
 	}
 	w.runUntilQuiet(deadline)

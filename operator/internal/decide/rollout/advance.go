@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
@@ -15,46 +16,60 @@ type progress struct {
 	counts  []waveCounts
 	// newest is true for the newest version of a channel, and for the class's present settings.
 	newest bool
-	// gates has, for each wave that is not reached, what keeps the release out.
-	gates []gate
+	// waits has, for each wave that is not reached, what keeps the release out.
+	waits []*conditions.Obstacle
 	// stopped is true once a wave has been found that the release cannot enter.
 	stopped bool
 }
 
-// gate is what a wave waits for. It is open if that is empty.
-type gate struct {
-	waitingFor string
-	// approvable is true if an approval would open it.
-	approvable bool
+// forWave gives an obstacle whose message says what a wave waits for.
+func forWave(what string) *conditions.Obstacle {
+	return conditions.Waiting(v1alpha1.ReasonWaitingForWave, what)
+}
+
+// forApproval is the same for what an approval would remove.
+func forApproval(what string) *conditions.Obstacle {
+	return conditions.Waiting(v1alpha1.ReasonWaitingForApproval, what)
+}
+
+// before gives the wave that must prove the release for the one at a position, or -1. A scoped change
+// passes over the waves that it does not concern.
+func (d *decider) before(p *progress, wave int) int {
+	before := wave - 1
+	for before >= 0 && p.release.Kind.IsScoped() && !slices.Contains(p.release.Populated, d.waves[before].Name) {
+		before--
+	}
+	return before
 }
 
 // advance lets each release into every wave that it has earned, and describes those that matter:
-// the newest of each channel, any other that somebody waits for, and settings that are not through.
+// the newest of each channel, any other that somebody waits for, and other changes that are not through.
 func (d *decider) advance(valid bool) (rollouts []v1alpha1.RolloutStatus) {
 	all := d.releasesUnderWay()
 	for wave := range d.waves {
 		d.enterWave(all, wave, valid)
 	}
 	for _, p := range all {
-		if !p.stopped && !d.lastWaveAwaitsSleepers(p) {
+		// A scoped change may yet come to concern another wave.
+		if !p.stopped && p.release.Kind.IsPaired() && !d.lastWaveAwaitsSleepers(p) {
 			p.release.Complete, p.release.Reached, p.release.Populated, p.release.Woken = true, nil, nil, nil
 		}
 		status := d.describe(p)
 		awaited := status.State == v1alpha1.RolloutProgressing && slices.ContainsFunc(p.counts, waveCounts.waiting)
-		if awaited || (p.newest && (!p.release.IsSettings() || status.State != v1alpha1.RolloutComplete)) {
+		if awaited || (p.newest && (p.release.Kind == record.ChangeVersion || status.State != v1alpha1.RolloutComplete)) {
 			rollouts = append(rollouts, status)
 		}
 	}
 	return rollouts
 }
 
-// releasesUnderWay gives the versions, newest first, and then the class's present settings.
+// releasesUnderWay gives the versions, newest first, then the class's present settings, and then the scoped changes.
 func (d *decider) releasesUnderWay() (all []*progress) {
-	targets := d.targetsAmong(func(release record.Release) bool { return !d.next.Halted(release.Subject) })
+	targets := d.targetsAmong(func(release record.Release) bool { return !d.next.Halted(release.ID) })
 	add := func(release *record.Release, newest bool) {
-		p := &progress{release: release, newest: newest, counts: d.count(*release, targets), gates: make([]gate, len(d.waves))}
+		p := &progress{release: release, newest: newest, counts: d.count(*release, targets), waits: make([]*conditions.Obstacle, len(d.waves))}
 		for i, wave := range d.waves {
-			if p.counts[i].total > 0 && !release.Complete && !slices.Contains(release.Populated, wave.Name) {
+			if p.counts[i].total > p.counts[i].examining && !release.Complete && !slices.Contains(release.Populated, wave.Name) {
 				release.Populated = append(slices.Clip(release.Populated), wave.Name)
 			}
 			d.proveAmongSleepers(release, wave, &p.counts[i])
@@ -71,6 +86,9 @@ func (d *decider) releasesUnderWay() (all []*progress) {
 	if last := len(d.next.Settings) - 1; last >= 0 {
 		add(&d.next.Settings[last], true)
 	}
+	for i := range d.next.Scoped {
+		add(&d.next.Scoped[i], true)
+	}
 	return all
 }
 
@@ -81,24 +99,28 @@ func (d *decider) enterWave(all []*progress, wave int, valid bool) {
 	var candidates []*progress
 	settings := []string{d.settingsIn(name)}
 	for _, p := range all {
-		if p.release.HasReached(name) {
+		if p.release.HasReached(name) || (p.release.Kind.IsScoped() && p.counts[wave].wanting == 0) {
 			continue
 		}
-		if p.gates[wave] = d.gateBefore(p, wave, valid); p.gates[wave].waitingFor != "" {
+		p.waits[wave] = d.obstacleBefore(p, wave, valid)
+		if p.waits[wave] != nil {
 			p.stopped = true
 			continue
 		}
-		if candidates = append(candidates, p); p.release.IsSettings() {
-			settings = append(settings, p.release.Subject)
+		candidates = append(candidates, p)
+		if p.release.Kind == record.ChangeSettings {
+			settings = append(settings, p.release.ID)
 		}
 	}
-	// The settings come last, so they are judged by the versions that have just gone in.
+	// The settings come after the versions, so they are judged by those that have just gone in.
 	for _, p := range candidates {
-		partners := settings
-		if p.release.IsSettings() {
-			partners = d.versionsIn(wave)
+		switch p.release.Kind {
+		case record.ChangeVersion:
+			p.waits[wave] = d.obstacleOfPair(p, wave, settings)
+		case record.ChangeSettings:
+			p.waits[wave] = d.obstacleOfPair(p, wave, d.versionsIn(wave))
 		}
-		if p.gates[wave] = d.pairGate(p, wave, partners); p.gates[wave].waitingFor != "" {
+		if p.waits[wave] != nil {
 			p.stopped = true
 		} else {
 			p.release.Reached = append(slices.Clip(p.release.Reached), name)
@@ -106,54 +128,68 @@ func (d *decider) enterWave(all []*progress, wave int, valid bool) {
 	}
 }
 
-// gateBefore says what keeps a release out of a wave, whatever it would run with there.
-func (d *decider) gateBefore(p *progress, wave int, valid bool) gate {
+// obstacleBefore says what keeps a release out of a wave, whatever it would run with there.
+func (d *decider) obstacleBefore(p *progress, wave int, valid bool) *conditions.Obstacle {
 	switch {
-	case d.next.Halted(p.release.Subject):
-		return gate{waitingFor: "a retry or a newer release"}
+	case d.next.Halted(p.release.ID):
+		return forWave("a retry or a newer release")
 	case p.stopped:
-		return gate{waitingFor: "earlier waves"}
+		return forWave("earlier waves")
 	case !valid:
-		return gate{waitingFor: "the class to be corrected"}
+		return forWave("the class to be corrected")
 	case wave > 0 && !AllReported(d.Members):
-		return gate{waitingFor: "every Context to be looked at"}
+		return forWave("every Context to be looked at")
 	}
 	if earlier := slices.IndexFunc(p.counts[:wave], waveCounts.waiting); earlier >= 0 {
-		return gate{waitingFor: "wave " + d.waves[earlier].Name}
+		return forWave("wave " + d.waves[earlier].Name)
 	}
-	if d.needsProof(p, wave) && len(p.counts[wave-1].soakedWith) == 0 {
-		if soaking := p.counts[wave-1].soakingUnawaited; len(soaking) > 0 {
-			return gate{waitingFor: fmt.Sprintf("wave %s to prove it, by the soak of %s", d.waves[wave-1].Name, policy.Some(soaking))}
+	if policy.Approved(d.Class, d.waves[wave].Name, p.release.ID) {
+		return nil
+	}
+	if before := d.before(p, wave); d.needsProof(p, wave) && len(p.counts[before].soakedWith) == 0 {
+		name := d.waves[before].Name
+		if soaking := p.counts[before].soakingUnawaited; len(soaking) > 0 {
+			return forWave(fmt.Sprintf("wave %s to prove it, by the soak of %s", name, policy.Some(soaking)))
 		}
-		return gate{fmt.Sprintf("approval, because no Context of wave %s has proved it", d.waves[wave-1].Name), true}
+		return forApproval(fmt.Sprintf("approval, because no Context of wave %s has proved it", name))
 	}
-	if d.waves[wave].Approval == v1alpha1.ApprovalManual && !policy.Approved(d.Class, d.waves[wave].Name, p.release.Subject) {
-		return gate{"approval", true}
+	for _, earlier := range p.counts[:wave] {
+		if len(earlier.unsettled) > 0 {
+			return forApproval(fmt.Sprintf(
+				"approval, because a check failed in %s, and no rollback has shown whether the change is to blame",
+				policy.Some(earlier.unsettled)))
+		}
 	}
-	return gate{}
+	if policy.AsksApproval(d.waves[wave], *p.release) {
+		return forApproval("approval")
+	}
+	return nil
 }
 
 // needsProof reports whether the wave before this one must have soaked the release.
 func (d *decider) needsProof(p *progress, wave int) bool {
-	return wave > 0 && slices.Contains(p.release.Populated, d.waves[wave-1].Name) && !policy.Approved(d.Class, d.waves[wave].Name, p.release.Subject)
+	before := d.before(p, wave)
+	return before >= 0 && slices.Contains(p.release.Populated, d.waves[before].Name) &&
+		!policy.Approved(d.Class, d.waves[wave].Name, p.release.ID)
 }
 
-// pairGate keeps a release out of a wave where it would run with none of the partners, which are
+// obstacleOfPair keeps a release out of a wave where it would run with none of the partners, which are
 // settings for a version and versions for settings, that it was soaked with.
-func (d *decider) pairGate(p *progress, wave int, partners []string) gate {
+func (d *decider) obstacleOfPair(p *progress, wave int, partners []string) *conditions.Obstacle {
 	partners = slices.DeleteFunc(slices.Clone(partners), func(partner string) bool { return partner == "" })
-	if !d.needsProof(p, wave) || len(partners) == 0 ||
-		slices.ContainsFunc(p.counts[wave-1].soakedWith, func(other string) bool { return slices.Contains(partners, other) }) {
-		return gate{}
+	isPartner := func(other string) bool { return slices.Contains(partners, other) }
+	if !d.needsProof(p, wave) || len(partners) == 0 || slices.ContainsFunc(p.counts[wave-1].soakedWith, isPartner) {
+		return nil
 	}
-	return gate{fmt.Sprintf("approval, because no Context of wave %s has proved it together with %s", d.waves[wave-1].Name, d.next.Describe(partners[0])), true}
+	return forApproval(fmt.Sprintf("approval, because no Context of wave %s has proved it together with %s",
+		d.waves[wave-1].Name, d.next.Describe(partners[0])))
 }
 
 // versionsIn lists the versions that the Contexts without a pin get in a wave. If the wave has no
 // such Context, those of the next wave that has one stand in.
 func (d *decider) versionsIn(wave int) (versions []string) {
 	name := d.waves[wave].Name
-	targets := d.targetsAmong(func(release record.Release) bool { return release.HasReached(name) && d.next.Usable(release.Subject) })
+	targets := d.targetsAmong(func(release record.Release) bool { return release.HasReached(name) && d.next.Usable(release.ID) })
 	for _, later := range d.waves[wave:] {
 		for _, member := range d.Members {
 			if member.Wave != later.Name || member.Request.Version != "" {

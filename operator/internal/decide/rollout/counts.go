@@ -13,6 +13,10 @@ import (
 // waveCounts is how the members of one wave stand towards one release.
 type waveCounts struct {
 	total, updated, skipped int
+	// wanting counts those that wait for a scoped change, and examining those that may turn out to.
+	wanting, examining int
+	// unsettled names those in which a check has failed, and that cannot show now whether the change is to blame.
+	unsettled []string
 	// failed names those of the skipped that were rolled back.
 	failed []string
 	// behind and soaking name those that the next wave waits for.
@@ -62,14 +66,21 @@ func (d *decider) count(release record.Release, targets *targets) []waveCounts {
 }
 
 func (c *waveCounts) add(member Member, release record.Release, state *record.Class, targets *targets) {
-	subject := release.Subject
-	runs := member.Running.Has(subject)
-	updated := runs && !member.Swapping
-	failure, failed := member.failure(subject, state)
-	blocked := member.Blocked[subject]
+	s := member.standingTo(release, targets)
+	if !s.concerned {
+		return
+	}
+	updated := s.runs && !member.Swapping
+	failure, blocked := member.failure(release.ID, state), member.Blocked[release.ID]
 	woken := slices.Contains(release.Woken, member.Namespace)
-
-	if c.total++; woken && (failed || (runs && member.SkipReason == "")) {
+	c.total++
+	if record.HasID(member.Wants, release.ID) {
+		c.wanting++
+	}
+	if slices.Contains(member.Examines, release.ID) {
+		c.examining++
+	}
+	if woken && (failure != nil || (s.runs && member.SkipReason == "")) {
 		c.woken++
 	}
 	if updated {
@@ -78,49 +89,55 @@ func (c *waveCounts) add(member Member, release record.Release, state *record.Cl
 	if member.Asleep {
 		c.asleep++
 	}
-	if failed && member.BlamePending && member.SkipReason == "" {
-		c.soaking = append(c.soaking, member.Namespace)
-		return
+	if open := member.Outcomes.Of(release.ID); open != nil && open.AwaitsCheck() && state.Stands(*open) {
+		if member.SkipReason == "" && member.StaysFailed == nil {
+			c.soaking = append(c.soaking, member.Namespace)
+			return
+		}
+		c.unsettled = append(c.unsettled, member.Namespace)
 	}
 	switch {
-	case failed || blocked != "":
-		c.unable, c.why = append(c.unable, member.Namespace), cmp.Or(c.why, failure.Message, blocked)
-		if failure.Doubtful || (!failed && member.Request.Version != "") {
-			c.doubtful++
-		}
-	case runs && member.StaysFailed != nil && !release.IsSettings():
-		c.unable, c.why = append(c.unable, member.Namespace), cmp.Or(c.why, member.StaysFailed.Message)
-		if member.StaysFailed.Doubtful || member.Request.Version != "" {
-			c.doubtful++
-		}
-	case updated && member.UnaffectedBy != subject && !member.Asleep:
+	case failure != nil:
+		c.addUnable(member, failure.Message, member.Customised || failure.Blame == record.BlameNamespace)
+	case blocked != nil:
+		c.addUnable(member, blocked.Message, member.Request.Version != "")
+	case s.runs && member.StaysFailed != nil && release.Kind == record.ChangeVersion:
+		c.addUnable(member, member.StaysFailed.Message, member.Customised || member.Request.Version != "")
+	case updated && member.UnaffectedBy != release.ID && !member.Asleep:
 		c.succeeded++
 	}
 
 	switch {
-	case failed:
+	case failure != nil:
 		c.skipped++
 		c.failed = append(c.failed, member.Namespace)
 	case member.SkipReason != "":
 		if !updated {
 			c.skipped++
 		}
-	case runs && member.Soaked.Has(subject):
-		c.addProof(member.Soaked.Without(subject))
-	case runs && woken && member.Trying:
+	case s.proved:
+		c.addProof(s.partner)
+	case s.runs && woken && member.Trying:
 		c.soaking = append(c.soaking, member.Namespace)
 	case updated && member.Asleep:
 		c.sleepers = append(c.sleepers, member)
-	case runs && !member.Awaited:
+	case s.runs && !member.Awaited:
 		if updated && member.Trying {
 			c.soakingUnawaited = append(c.soakingUnawaited, member.Namespace)
 		}
 	case updated:
 		c.soaking = append(c.soaking, member.Namespace)
-	case runs, blocked == "" && member.Running.Version != "" && targets.isHeadedFor(member, release):
+	case s.runs, blocked == nil && s.headed:
 		c.behind = append(c.behind, member.Namespace)
 	default:
 		c.skipped++
+	}
+}
+
+func (c *waveCounts) addUnable(member Member, why string, doubtful bool) {
+	c.unable, c.why = append(c.unable, member.Namespace), cmp.Or(c.why, why)
+	if doubtful {
+		c.doubtful++
 	}
 }
 
@@ -166,5 +183,5 @@ func (t *targets) of(member Member) string {
 }
 
 func (t *targets) isHeadedFor(member Member, release record.Release) bool {
-	return release.IsSettings() || (member.Request.Channel == release.Channel && t.of(member) == release.Subject)
+	return release.Kind == record.ChangeSettings || (member.Request.Channel == release.Channel && t.of(member) == release.ID)
 }

@@ -18,6 +18,8 @@ type Input struct {
 	Settings string
 	// Members are all its Contexts, in the order of their namespaces.
 	Members []Member
+	// OrphanVersions are those of controllers whose Contexts are gone, and may come back.
+	OrphanVersions []string
 }
 
 // Decision is what follows from an Input.
@@ -35,11 +37,14 @@ func Decide(in Input, now time.Time) Decision {
 	// A class without a record may be new, or may have lost it. Only its Contexts can tell which.
 	offers := valid && (len(d.next.Settings) > 0 || AllReported(in.Members))
 
-	d.detailHalts()
+	if len(d.next.Settings) == 0 && d.next.RetryToken == "" && len(d.next.Halts) == 0 {
+		d.recoverHalts()
+	}
 	d.retry()
 	if offers {
 		d.offerSettings()
 	}
+	d.offerScoped()
 	d.haltOnFailures()
 	wake := d.haltOnSharedWorkloads()
 	d.followSettings()
@@ -47,6 +52,7 @@ func Decide(in Input, now time.Time) Decision {
 		d.offerVersions()
 	}
 	rollouts := d.advance(valid)
+	d.followIgnoreRules(valid)
 	d.assignSlots(valid)
 	return Decision{Record: d.next, Rollouts: rollouts, Wake: wake}
 }

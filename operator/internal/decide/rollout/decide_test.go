@@ -31,7 +31,7 @@ func (c *class) list(channels map[string][]string) {
 
 func (c *class) reached(channel, version, wave string) bool {
 	return slices.ContainsFunc(c.Record.Versions, func(release record.Release) bool {
-		return release.Offered && release.Channel == channel && release.Subject == version && release.HasReached(wave)
+		return release.Offered && release.Channel == channel && release.ID == version && release.HasReached(wave)
 	})
 }
 
@@ -75,13 +75,14 @@ func TestAReplacedVersionIsOfferedUntilItsSuccessorIsEverywhere(t *testing.T) {
 }
 
 func TestWhatHalts(t *testing.T) {
-	failed := func(namespace string, failure record.Failure) Member {
+	failed := func(namespace string, outcome record.Outcome) Member {
 		member := follower(namespace, "1.0.0")
-		failure.Subject = "1.1.0"
-		member.Failures = []record.Failure{failure}
+		outcome.Change = record.Change{Kind: record.ChangeVersion, ID: "1.1.0"}
+		member.Outcomes = record.Outcomes{outcome}
 		return member
 	}
-	counts, withValues := record.Failure{Counts: true}, record.Failure{Counts: true, Doubtful: true}
+	counts, withValues := record.Outcome{Blame: record.BlameChange}, record.Outcome{Blame: record.BlamePending}
+	both := func(outcome record.Outcome) []Member { return []Member{failed("a", outcome), failed("b", outcome)} }
 	for name, test := range map[string]struct {
 		members []Member
 		rollout *v1alpha1.Rollout
@@ -89,12 +90,16 @@ func TestWhatHalts(t *testing.T) {
 	}{
 		"one failure":             {[]Member{failed("a", counts)}, &v1alpha1.Rollout{}, true},
 		"without a rollout":       {[]Member{failed("a", counts)}, nil, false},
-		"the tenant's own fault":  {[]Member{failed("a", record.Failure{})}, &v1alpha1.Rollout{}, false},
+		"the tenant's own fault":  {[]Member{failed("a", record.Outcome{Blame: record.BlameNamespace})}, &v1alpha1.Rollout{}, false},
+		"two namespaces' faults":  {both(record.Outcome{Blame: record.BlameNamespace}), &v1alpha1.Rollout{}, false},
+		"the cluster's fault":     {both(record.Outcome{Blame: record.BlameCluster}), &v1alpha1.Rollout{}, false},
+		"two without a cure yet":  {both(record.Outcome{Blame: record.BlamePending, Cure: &record.Cure{}}), &v1alpha1.Rollout{}, false},
+		"two with other changes":  {both(record.Outcome{Blame: record.BlamePending, Together: []string{"ns-1"}}), &v1alpha1.Rollout{}, false},
 		"one tolerated":           {[]Member{failed("a", counts)}, &v1alpha1.Rollout{MaxFailures: 1}, false},
 		"one more than tolerated": {[]Member{failed("a", counts), failed("b", counts)}, &v1alpha1.Rollout{MaxFailures: 1}, true},
 		"one with its own values": {[]Member{failed("a", withValues)}, &v1alpha1.Rollout{}, false},
 		"two with their own":      {[]Member{failed("a", withValues), failed("b", withValues)}, &v1alpha1.Rollout{}, true},
-		"one from before a retry": {[]Member{failed("a", record.Failure{Counts: true, RetryToken: "old"})}, &v1alpha1.Rollout{}, false},
+		"one from before a retry": {[]Member{failed("a", record.Outcome{Blame: record.BlameChange, RetryToken: "old"})}, &v1alpha1.Rollout{}, false},
 	} {
 		c := newClass(map[string][]string{"stable": {"1.0.0"}})
 		c.Members, c.Class.Spec.Rollout = test.members, test.rollout

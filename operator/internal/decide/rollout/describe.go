@@ -10,13 +10,16 @@ import (
 
 // describe gives the status of one release.
 func (d *decider) describe(p *progress) v1alpha1.RolloutStatus {
-	subject := p.release.Subject
-	status := v1alpha1.RolloutStatus{Version: subject, Channel: p.release.Channel, State: v1alpha1.RolloutComplete}
+	subject := p.release.ID
+	status := v1alpha1.RolloutStatus{Version: subject, Kind: string(p.release.Kind), Channel: p.release.Channel, State: v1alpha1.RolloutComplete}
 	halted := d.next.Halted(subject)
 	for i, wave := range d.waves {
 		entry := p.counts[i].status(wave.Name)
-		entry.WaitingFor, entry.NeedsApproval = p.gates[i].waitingFor, p.gates[i].approvable
-		if entry.Reached = p.release.HasReached(wave.Name); entry.Reached && !halted {
+		if waits := p.waits[i]; waits != nil {
+			entry.WaitingFor, entry.NeedsApproval = waits.Message, waits.Reason == v1alpha1.ReasonWaitingForApproval
+		}
+		entry.Reached = p.release.HasReached(wave.Name)
+		if entry.Reached && !halted {
 			entry.WaitingFor, entry.Namespaces = d.pending(subject, wave, p.counts[i])
 		}
 		if entry.WaitingFor != "" && status.State == v1alpha1.RolloutComplete {
@@ -27,7 +30,7 @@ func (d *decider) describe(p *progress) v1alpha1.RolloutStatus {
 	}
 	switch obstacle := d.next.Obstacle(subject); {
 	case halted:
-		status.State, status.Message = v1alpha1.RolloutHalted, d.next.Halts[subject]
+		status.State, status.Message = v1alpha1.RolloutHalted, d.next.Halts[subject].Message
 	case obstacle.IsHold():
 		status.State, status.Message = v1alpha1.RolloutProgressing, obstacle.Message
 	case obstacle != nil:

@@ -11,16 +11,17 @@ import (
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
-// evidence is the failures that count against one subject.
+// evidence is the outcomes that speak against one change.
 type evidence struct {
 	namespaces []string
-	failures   []record.Failure
+	outcomes   []record.Outcome
 }
 
 // convincing is false for a single failure that the tenant's values, pin or namespace could explain,
 // so that no one tenant can halt a version for others.
 func (e evidence) convincing() bool {
-	return len(e.namespaces) > 1 || slices.ContainsFunc(e.failures, func(f record.Failure) bool { return !f.Doubtful && !f.NeverPlaced })
+	return len(e.namespaces) > 1 ||
+		slices.ContainsFunc(e.outcomes, func(outcome record.Outcome) bool { return outcome.Blame == record.BlameChange })
 }
 
 func (d *decider) haltOnFailures() {
@@ -29,20 +30,23 @@ func (d *decider) haltOnFailures() {
 	}
 	against := map[string]evidence{}
 	for _, member := range d.Members {
-		for _, failure := range member.Failures {
-			if failure.Counts && d.next.Stands(failure) && !d.alreadyBlamed(failure.Subject, failure.With) {
-				found := against[failure.Subject]
-				against[failure.Subject] = evidence{slices.Compact(append(found.namespaces, member.Namespace)), append(found.failures, failure)}
+		for _, outcome := range member.Outcomes {
+			if outcome.IsEvidence() && d.next.Stands(outcome) && !d.alreadyBlamed(outcome.ID, outcome.With) {
+				found := against[outcome.ID]
+				found.namespaces = slices.Compact(append(found.namespaces, member.Namespace))
+				found.outcomes = append(found.outcomes, outcome)
+				against[outcome.ID] = found
 			}
 		}
 	}
-	for _, subject := range slices.Sorted(maps.Keys(against)) {
-		found := against[subject]
+	for _, id := range slices.Sorted(maps.Keys(against)) {
+		found := against[id]
 		if len(found.namespaces) <= int(d.Class.Spec.Rollout.MaxFailures) || !found.convincing() {
 			continue
 		}
-		for _, failure := range found.failures {
-			d.halt(subject, failure.With, fmt.Sprintf("it failed in %s: %s", policy.Some(found.namespaces), found.failures[0].Message))
+		why := fmt.Sprintf("it failed in %s: %s", policy.Some(found.namespaces), found.outcomes[0].Message)
+		for _, outcome := range found.outcomes {
+			d.halt(outcome.Change, outcome.With, why)
 		}
 	}
 }
@@ -50,7 +54,7 @@ func (d *decider) haltOnFailures() {
 // alreadyBlamed reports whether a version has been halted for failing with these settings. Such a
 // failure is no reason to halt it again once the class has moved on to other settings.
 func (d *decider) alreadyBlamed(version, settings string) bool {
-	blamed := d.next.HaltDetails[version].Settings
+	blamed := d.next.Halts[version].Settings
 	return len(blamed) > 0 && (settings == "" || slices.Contains(blamed, settings))
 }
 
@@ -70,65 +74,39 @@ func (d *decider) haltOnSharedWorkloads() time.Time {
 	if d.Class.Spec.Rollout == nil || shared.Good.Version == "" || goingBack {
 		return time.Time{}
 	}
-	subject := shared.From.Version
-	if subject == shared.Good.Version {
-		subject = shared.From.Settings
+	change := record.Change{Kind: record.ChangeVersion, ID: shared.From.Version}
+	if change.ID == shared.Good.Version {
+		change = record.Change{Kind: record.ChangeSettings, ID: shared.From.Settings}
 	}
-	if other := shared.From.Without(subject); !d.alreadyBlamed(subject, other) {
-		d.halt(subject, other, fmt.Sprintf("its shared workloads were not ready within %s: %s", limit, shared.NotReady))
+	if other := shared.From.Without(change.ID); !d.alreadyBlamed(change.ID, other) {
+		d.halt(change, other, fmt.Sprintf("its shared workloads were not ready within %s: %s", limit, shared.NotReady))
 	}
 	return time.Time{}
 }
 
-// halt halts a subject that failed together with other, which may be empty.
-func (d *decider) halt(subject, other, why string) {
-	halt := d.next.HaltDetails[subject]
-	if d.next.SettingsIndex(subject) < 0 {
-		if !isVersion(subject) {
-			return // these settings are forgotten, so nobody can take them
-		}
+// halt halts a change that failed together with other, which may be empty.
+func (d *decider) halt(change record.Change, other, why string) {
+	if d.next.ChangeWithID(change.ID) != change {
+		return // the class has forgotten it, so nobody can take it
+	}
+	halt := d.next.Halts[change.ID]
+	if change.Kind == record.ChangeVersion {
 		// The halt covers the class's present settings too, or it would be lifted at once.
-		settings := slices.DeleteFunc(append(slices.Clone(halt.Settings), other, d.presentSettings()), func(id string) bool { return id == "" })
+		settings := append(slices.Clone(halt.Settings), other, d.presentSettings())
+		settings = slices.DeleteFunc(settings, func(id string) bool { return id == "" })
 		halt.Settings = slices.Compact(slices.Sorted(slices.Values(settings)))
 	}
-	if !d.next.Halted(subject) {
-		halt.Message, halt.At = why, d.now.UTC()
+	if !d.next.Halted(change.ID) {
+		halt.Kind, halt.Message, halt.At, halt.Lifted = change.Kind, why, d.now.UTC(), false
 	}
-	d.setHalt(subject, halt)
+	d.setHalt(change.ID, halt)
 }
 
-func isVersion(subject string) bool {
-	_, err := channel.Canonical(subject)
-	return err == nil
-}
-
-func (d *decider) setHalt(subject string, halt record.Halt) {
+func (d *decider) setHalt(id string, halt record.Halt) {
 	if d.next.Halts == nil {
-		d.next.Halts = map[string]string{}
+		d.next.Halts = map[string]record.Halt{}
 	}
-	if d.next.HaltDetails == nil {
-		d.next.HaltDetails = map[string]record.Halt{}
-	}
-	d.next.Halts[subject], d.next.HaltDetails[subject] = halt.Message, halt
-}
-
-func (d *decider) forgetHalt(subject string) {
-	delete(d.next.Halts, subject)
-	delete(d.next.HaltDetails, subject)
-}
-
-// detailHalts completes the halts of a record that has only their messages.
-func (d *decider) detailHalts() {
-	for subject, why := range d.next.Halts {
-		if _, detailed := d.next.HaltDetails[subject]; detailed {
-			continue
-		}
-		halt := record.Halt{Message: why}
-		if present := d.presentSettings(); isVersion(subject) && present != "" {
-			halt.Settings = []string{present}
-		}
-		d.setHalt(subject, halt)
-	}
+	d.next.Halts[id] = halt
 }
 
 // presentSettings gives the newest settings that can be rolled out.
@@ -138,8 +116,8 @@ func (d *decider) presentSettings() string {
 
 func (d *decider) settingsWhere(matches func(record.Release) bool) string {
 	for _, release := range slices.Backward(d.next.Settings) {
-		if d.next.Usable(release.Subject) && matches(release) {
-			return release.Subject
+		if d.next.Usable(release.ID) && matches(release) {
+			return release.ID
 		}
 	}
 	return ""
@@ -150,17 +128,19 @@ func (d *decider) settingsWhere(matches func(record.Release) bool) string {
 // first wave. A version's halt outlasts its place in a channel, or a tenant could pin it.
 func (d *decider) followSettings() {
 	present := d.presentSettings()
-	for subject, halt := range d.next.HaltDetails {
+	for id, halt := range d.next.Halts {
 		switch {
-		case !isVersion(subject) && d.next.SettingsIndex(subject) < 0:
-			d.forgetHalt(subject)
+		case halt.Kind == record.ChangeSettings && d.next.SettingsIndex(id) < 0 && present != "" && !d.next.Recovering:
+			delete(d.next.Halts, id)
 		case len(halt.Settings) == 0 || present == "":
 		case slices.Contains(halt.Settings, present):
-			d.setHalt(subject, halt)
-		case d.next.Halted(subject):
-			delete(d.next.Halts, subject)
+			halt.Lifted = false
+			d.setHalt(id, halt)
+		case !halt.Lifted:
+			halt.Lifted = true
+			d.setHalt(id, halt)
 			for i, release := range d.next.Versions {
-				if release.Subject == subject {
+				if release.ID == id {
 					d.next.Versions[i].Reached, d.next.Versions[i].Complete = nil, false
 				}
 			}

@@ -5,6 +5,7 @@ package rollout
 import (
 	"slices"
 
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
@@ -32,25 +33,28 @@ type Member struct {
 	Awaited bool
 	// Trying is true while it has an attempt that can still prove Running, whoever began that.
 	Trying bool
-	// StaysFailed is the failure of Running, if there was nothing to go back to.
-	StaysFailed *record.Failure
+	// StaysFailed is the outcome of Running, if that has failed and cannot go back.
+	StaysFailed *record.Outcome
+	// Customised is true if the tenant's values or pin could explain a failure.
+	Customised bool
 	// Asleep is true for a controller that has no pod because it is idle, with so many managed Objects.
 	Asleep  bool
 	Objects int
-	// BlamePending is true while its rollback has yet to show whether its last failure counts.
-	BlamePending bool
-	// Unreleased is true while it waits for, tries or has failed an admin's change that is neither a
-	// version nor settings.
-	Unreleased bool
+	// Wants are the scoped changes that would restart it and that it has not taken, and Examines the
+	// ids of those of which it cannot tell yet.
+	Wants    []record.Change
+	Examines []string
+	// Tries are the changes of its attempt, and Proved the ids of the scoped ones that have lasted a soak.
+	Tries  []record.Change
+	Proved []string
 
 	// SkipReason says why the Context takes no part for now, such as "stopped".
 	SkipReason string
-	// Blocked says why it cannot take a version or settings that the class has brought, by subject.
-	Blocked map[string]string
-	// Failures are all that it remembers, and FailedSubjects the subjects of those that still keep
-	// it from another try.
-	Failures       []record.Failure
-	FailedSubjects []string
+	// Blocked says why it cannot take a version or settings that the class has brought, by id.
+	Blocked map[string]*conditions.Obstacle
+	// Outcomes are all that it remembers, and FailedChanges the ids of those that still keep it from another try.
+	Outcomes      record.Outcomes
+	FailedChanges []string
 
 	// Needs lists versions that it waits for the class to fetch and prepare.
 	Needs     []string
@@ -68,34 +72,58 @@ func MemberOf(namespace string, stored *record.Context) Member {
 	member.Request, member.ReadyVersion = stored.Request, stored.ReadyVersion
 	member.Rebuilding = stored.Rebuilding() && !stored.SettingsUnknown
 	member.Running, member.Soaked, member.UnaffectedBy = stored.Revision.Subjects(), stored.Soaked, stored.UnaffectedBy
-	member.Failures, member.SlotReleased = stored.Failures, stored.SlotReleased
-	member.BlamePending = stored.PendingBlame != nil
+	member.Outcomes, member.SlotReleased, member.Proved = stored.Outcomes, stored.SlotReleased, stored.Proved
+	member.Customised = len(stored.Revision.Values) > 0 || (stored.Request.Version != "" && !stored.Request.ByOverride)
 	if attempt := stored.Attempt; attempt != nil {
-		member.Swapping, member.Slot, member.Unreleased = attempt.NotYetReady(), attempt.Slot, attempt.Unreleased
-		member.Awaited = attempt.Cause == record.CauseClass && !attempt.HasFailed()
-		member.Trying = attempt.Cause != record.CauseRollback && !attempt.HasFailed()
-		if last := len(stored.Failures) - 1; attempt.HasFailed() && attempt.Cause != record.CauseRollback && last >= 0 {
-			member.StaysFailed = &stored.Failures[last]
+		member.Swapping, member.Slot, member.Tries = attempt.NotYetReady(), attempt.Slot, attempt.Changes()
+		member.Awaited = attempt.Change.By() == record.Admin && !attempt.HasFailed()
+		member.Trying = !attempt.IsRollback() && !attempt.HasFailed()
+		outcome := stored.Outcomes.Of(attempt.Change.ID)
+		if attempt.HasFailed() && !attempt.IsRollback() && outcome != nil && outcome.Blame != record.BlameCluster {
+			member.StaysFailed = outcome
 		}
 	}
 	// A sleeper has done its part once its objects are applied.
 	if stored.Sleep != nil {
 		member.Asleep, member.Objects = true, stored.Sleep.Objects
 		if !slices.ContainsFunc(stored.Objects, inventory.Object.AwaitsApply) {
-			member.Swapping, member.Awaited, member.Unreleased = false, false, false
+			member.Swapping, member.Awaited = false, false
 		}
 	}
 	return member
 }
 
-// failure gives the failure that keeps the member from a subject.
-func (m Member) failure(subject string, state *record.Class) (record.Failure, bool) {
-	if slices.Contains(m.FailedSubjects, subject) {
-		for _, failure := range slices.Backward(m.Failures) {
-			if failure.Subject == subject && state.Stands(failure) {
-				return failure, true
-			}
-		}
+// failure gives the outcome that keeps the member from a change, or nil.
+func (m Member) failure(id string, state *record.Class) *record.Outcome {
+	if outcome := m.Outcomes.Of(id); outcome != nil && slices.Contains(m.FailedChanges, id) && state.Stands(*outcome) {
+		return outcome
 	}
-	return record.Failure{}, false
+	return nil
+}
+
+// standing is how a member stands towards one release.
+type standing struct {
+	// concerned is false if a scoped change is nothing to it. It runs the change once that is applied.
+	concerned, runs bool
+	// proved is true if it has soaked the change, and partner is what it has soaked a version or settings with.
+	proved  bool
+	partner string
+	// headed is true if it is to take the change.
+	headed bool
+}
+
+func (m Member) standingTo(release record.Release, targets *targets) standing {
+	id := release.ID
+	if release.Kind.IsPaired() {
+		s := standing{concerned: true, runs: m.Running.Has(id), partner: m.Soaked.Without(id)}
+		s.proved = s.runs && m.Soaked.Has(id)
+		s.headed = !s.runs && m.Running.Version != "" && targets.isHeadedFor(m, release)
+		return s
+	}
+	s := standing{headed: record.HasID(m.Wants, id) || slices.Contains(m.Examines, id)}
+	s.runs = record.HasID(m.Tries, id)
+	s.proved = !s.headed && !s.runs && slices.Contains(m.Proved, id)
+	s.runs = s.runs || s.proved
+	s.concerned = s.runs || s.headed
+	return s
 }

@@ -30,8 +30,8 @@ func (d *decider) offerVersions() {
 		var own []record.Release
 		for _, release := range d.next.Versions {
 			if release.Channel == name {
-				release.Offered = unseen.Has(release.Subject)
-				unseen.Delete(release.Subject)
+				release.Offered = unseen.Has(release.ID)
+				unseen.Delete(release.ID)
 				own = append(own, release)
 			}
 		}
@@ -40,7 +40,7 @@ func (d *decider) offerVersions() {
 				// Where Contexts run already, the class has lost its record, and what is newer
 				// than the oldest of them must prove itself again.
 				complete := first && (oldest == "" || channel.Compare(version, oldest) <= 0)
-				release := record.Release{Subject: version, Channel: name, Offered: true, Complete: complete}
+				release := record.Release{Change: record.Change{Kind: record.ChangeVersion, ID: version}, Channel: name, Offered: true, Complete: complete}
 				if first && !complete {
 					release.Populated = d.waveNames()
 				}
@@ -56,14 +56,20 @@ func (d *decider) offerVersions() {
 }
 
 func byVersion(a, b record.Release) int {
-	return cmp.Or(channel.Compare(a.Subject, b.Subject), cmp.Compare(a.Channel, b.Channel))
+	return cmp.Or(channel.Compare(a.ID, b.ID), cmp.Compare(a.Channel, b.Channel))
 }
 
 func (d *decider) oldestRunning() (oldest string) {
-	for _, member := range d.Members {
-		if member.ReadyVersion != "" && (oldest == "" || channel.Compare(member.ReadyVersion, oldest) < 0) {
-			oldest = member.ReadyVersion
+	consider := func(version string) {
+		if version != "" && (oldest == "" || channel.Compare(version, oldest) < 0) {
+			oldest = version
 		}
+	}
+	for _, member := range d.Members {
+		consider(member.ReadyVersion)
+	}
+	for _, version := range d.OrphanVersions {
+		consider(version)
 	}
 	return oldest
 }
@@ -72,14 +78,14 @@ func (d *decider) oldestRunning() (oldest string) {
 // successor has reached every wave. New Contexts in later waves, and a halt, need it.
 func (d *decider) keepPredecessor(releases []record.Release, allowed channel.Range) {
 	usable := func(release record.Release) bool {
-		return release.Complete && d.next.Usable(release.Subject)
+		return release.Complete && d.next.Usable(release.ID)
 	}
 	if slices.ContainsFunc(releases, func(release record.Release) bool { return release.Offered && usable(release) }) {
 		return
 	}
 	replaced := false
 	for i, release := range slices.Backward(releases) {
-		if replaced && usable(release) && allowed.Contains(release.Subject) {
+		if replaced && usable(release) && allowed.Contains(release.ID) {
 			releases[i].Offered = true
 			return
 		}
@@ -112,12 +118,12 @@ func ChannelHeads(class *record.Class) (versions []string) {
 	}
 	seen := map[head]bool{}
 	for _, release := range slices.Backward(class.Versions) {
-		if !release.Offered || !release.Started() || class.Halted(release.Subject) || seen[head{release.Channel, release.Complete}] {
+		if !release.Offered || !release.Started() || class.Halted(release.ID) || seen[head{release.Channel, release.Complete}] {
 			continue
 		}
-		versions = append(versions, release.Subject)
+		versions = append(versions, release.ID)
 		// A version that cannot be used hides none.
-		if pkg := class.Catalog.Packages[release.Subject]; class.Shared.Refused[release.Subject] == nil && !pkg.Unreachable {
+		if pkg := class.Catalog.Packages[release.ID]; class.Shared.Refused[release.ID] == nil && !pkg.Unreachable {
 			seen[head{release.Channel, false}], seen[head{release.Channel, release.Complete}] = true, true
 		}
 	}

@@ -2,8 +2,6 @@ package rollout
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -29,16 +27,20 @@ func (d *decider) retry() {
 	if subject == "" {
 		d.next.Retries = nil
 	} else {
-		if d.next.Retries == nil {
-			d.next.Retries = map[string]string{"": d.next.RetryToken}
-		}
-		d.next.Retries[subject] = token
-		d.forgetHalt(subject)
+		d.setRetry(subject, token)
+		delete(d.next.Halts, subject)
 	}
 	d.next.RetryToken = token
 	if d.next.Shared.From != d.next.Shared.Good {
 		d.next.Shared.Since = d.now.UTC()
 	}
+}
+
+func (d *decider) setRetry(id, token string) {
+	if d.next.Retries == nil {
+		d.next.Retries = map[string]string{"": d.next.RetryToken}
+	}
+	d.next.Retries[id] = token
 }
 
 // namedIn gives the subject at the end of a token, if there is one.
@@ -48,7 +50,7 @@ func (d *decider) namedIn(token string) string {
 		return ""
 	}
 	name := token[at+1:]
-	if d.next.SettingsIndex(name) >= 0 {
+	if d.next.ChangeWithID(name).Kind != record.ChangeVersion {
 		return name
 	}
 	version, _ := channel.Canonical(name) // any other text after an @ is just part of the token
@@ -57,15 +59,8 @@ func (d *decider) namedIn(token string) string {
 
 // newestHalt gives the subject that was halted last.
 func (d *decider) newestHalt() string {
-	if halted := haltsInOrder(d.next); len(halted) > 0 {
+	if halted := d.next.HaltedIDs(); len(halted) > 0 {
 		return halted[len(halted)-1]
 	}
 	return ""
-}
-
-// haltsInOrder sorts the halted subjects by the time of their halt, and then by version.
-func haltsInOrder(state *record.Class) []string {
-	return slices.SortedFunc(maps.Keys(state.Halts), func(a, b string) int {
-		return cmp.Or(state.HaltDetails[a].At.Compare(state.HaltDetails[b].At), channel.Compare(a, b), cmp.Compare(a, b))
-	})
 }

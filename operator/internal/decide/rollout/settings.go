@@ -18,7 +18,7 @@ func (d *decider) offerSettings() {
 	d.next.Recovering = d.next.Recovering || (running && len(d.next.Settings) == 0)
 
 	// While nothing has run, there is nothing to protect.
-	release := record.Release{Subject: d.Settings, Offered: true, Complete: !running}
+	release := record.Release{Change: record.Change{Kind: record.ChangeSettings, ID: d.Settings}, Offered: true, Complete: !running}
 	if i := d.next.SettingsIndex(d.Settings); i >= 0 {
 		release = d.withoutWavesThatLeft(d.next.Settings[i], d.next.Settings[i+1:])
 		d.next.Settings = slices.Delete(d.next.Settings, i, i+1)
@@ -26,7 +26,8 @@ func (d *decider) offerSettings() {
 		release.Populated = d.waveNames()
 	}
 	d.next.Settings = append(d.next.Settings, release)
-	if d.next.Recovering {
+	// A Context that was away when the record was lost may be the only one to run settings that are released.
+	if d.next.Recovering || (running && len(d.next.ReleasedSettings()) == 0) {
 		d.recoverSettings()
 	}
 	d.forgetOldSettings()
@@ -68,7 +69,7 @@ func (d *decider) recoverSettings() {
 			continue
 		}
 		if d.next.SettingsIndex(id) < 0 {
-			d.next.Settings = slices.Insert(d.next.Settings, 0, record.Release{Subject: id, Offered: true})
+			d.next.Settings = slices.Insert(d.next.Settings, 0, record.Release{Change: record.Change{Kind: record.ChangeSettings, ID: id}, Offered: true})
 		}
 		switch release := &d.next.Settings[d.next.SettingsIndex(id)]; {
 		case release.Complete:
@@ -91,7 +92,7 @@ func (d *decider) forgetOldSettings() {
 	}
 	var kept []record.Release
 	for i, release := range d.next.Settings {
-		if i >= len(d.next.Settings)-rememberedSettings || slices.Contains(needed, release.Subject) {
+		if i >= len(d.next.Settings)-rememberedSettings || slices.Contains(needed, release.ID) {
 			kept = append(kept, release)
 		}
 	}

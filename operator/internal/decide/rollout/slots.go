@@ -39,23 +39,14 @@ func (d *decider) assignSlots(valid bool) {
 	d.next.Slots, d.next.SlotsFull = slots, len(slots) >= limit
 }
 
-// waitingForSlots lists the namespaces that may have a slot, in the order of their waves. A change
-// that is neither a version nor settings has no release whose progress could keep it out of a wave,
-// so it gets no slot until every earlier wave has soaked it.
+// waitingForSlots lists the namespaces that ask for a slot, in the order of their waves.
 func (d *decider) waitingForSlots() (namespaces []string) {
-	earlierWavesDone := true
 	for _, wave := range d.waves {
-		done := true
 		for _, member := range d.Members {
-			if member.Wave != wave.Name {
-				continue
-			}
-			if member.WantsSlot && (earlierWavesDone || !member.Unreleased) {
+			if member.Wave == wave.Name && member.WantsSlot {
 				namespaces = append(namespaces, member.Namespace)
 			}
-			done = done && !member.Unreported && (!member.Unreleased || member.SkipReason != "")
 		}
-		earlierWavesDone = earlierWavesDone && done
 	}
 	return namespaces
 }

@@ -45,7 +45,7 @@ func Status(r Report, now time.Time) (_ v1alpha1.ControllerClassStatus, settled 
 	}
 	status.Signatures = r.signatures()
 	if n := len(r.Record.Settings); n > 0 {
-		status.Settings = r.Record.Settings[n-1].Subject
+		status.Settings = r.Record.Settings[n-1].ID
 	}
 
 	source := r.sourceState()
@@ -82,10 +82,13 @@ func countVersions(members []Member) (counts []v1alpha1.VersionCount) {
 const maxListedHalts = 16
 
 func listHalts(state *record.Class) (halts []v1alpha1.HaltStatus) {
-	latestFirst := haltsInOrder(state)
+	latestFirst := state.HaltedIDs()
 	slices.Reverse(latestFirst)
 	for _, subject := range latestFirst[:min(len(latestFirst), maxListedHalts)] {
-		halts = append(halts, v1alpha1.HaltStatus{Version: subject, Message: conditions.Shorten(state.Halts[subject], conditions.MaxMessage)})
+		halt := state.Halts[subject]
+		halts = append(halts, v1alpha1.HaltStatus{
+			Version: subject, Kind: string(halt.Kind), Message: conditions.Shorten(halt.Message, conditions.MaxMessage),
+		})
 	}
 	return halts
 }
@@ -132,6 +135,9 @@ func (r Report) state(source conditions.State, now time.Time) conditions.State {
 	}
 	if r.Record.Invalid != "" {
 		return conditions.Stalled(v1alpha1.ReasonInvalidClass, r.Record.Invalid)
+	}
+	if obstacle, _ := conditions.ObstacleIn(r.Err); obstacle != nil && obstacle.ByAdmin {
+		return conditions.Stalled(obstacle.Reason, obstacle.Message)
 	}
 	if r.Err != nil {
 		return conditions.Working(v1alpha1.ReasonRetrying, r.Err.Error())
@@ -183,7 +189,11 @@ func (r Report) rolloutStall() (conditions.State, bool) {
 			return conditions.State{}, false
 		}
 		subject := r.Rollouts[i].Version
-		return conditions.Stalled(reason, fmt.Sprintf(format+". Release a newer one, or run kubectl stagger retry --class %s --version %s",
+		instead := "Release a newer one"
+		if record.ChangeKind(r.Rollouts[i].Kind).IsScoped() {
+			instead = "Undo it"
+		}
+		return conditions.Stalled(reason, fmt.Sprintf(format+". "+instead+", or run kubectl stagger retry --class %s --version %s",
 			r.Record.Describe(subject), r.Rollouts[i].Message, r.Class.Name, subject)), true
 	}
 	if stall, halted := stallOn(v1alpha1.RolloutHalted, v1alpha1.ReasonHalted, "%s is halted, because %s"); halted {
@@ -197,6 +207,14 @@ func (r Report) rolloutStall() (conditions.State, bool) {
 	}
 	if shared.Trouble != nil {
 		return conditions.Stalled(shared.Trouble.Reason, "the shared objects cannot be repaired: "+shared.Trouble.Message), true
+	}
+	for _, member := range r.Members {
+		for _, id := range slices.Sorted(maps.Keys(member.Blocked)) {
+			if obstacle := member.Blocked[id]; obstacle.ByAdmin {
+				message := fmt.Sprintf("namespace %s cannot take %s: %s", member.Namespace, r.Record.Describe(id), obstacle.Message)
+				return conditions.Stalled(obstacle.Reason, message), true
+			}
+		}
 	}
 	return stallOn(v1alpha1.RolloutFailed, v1alpha1.ReasonRolloutFailed, "%s: %s")
 }

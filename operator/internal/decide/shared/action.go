@@ -42,6 +42,8 @@ type (
 	Delete struct{ Object inventory.Object }
 	// DeleteStuckPods deletes a StatefulSet's pods that are outdated and not ready, and calls NoteUnblocked.
 	DeleteStuckPods struct{ StatefulSet *inventory.Live }
+	// Restart makes a workload roll for the configuration that its SharedHash stands for, and calls NoteRestarted.
+	Restart struct{ Workload inventory.Object }
 	// SetState replaces State.
 	SetState struct{ State record.Shared }
 	// Done ends the pass, with the state to record and the memory for the next one.
@@ -64,6 +66,7 @@ func (AwaitCRDs) action()       {}
 func (Remove) action()          {}
 func (Delete) action()          {}
 func (DeleteStuckPods) action() {}
+func (Restart) action()         {}
 func (SetState) action()        {}
 func (Done) action()            {}
 

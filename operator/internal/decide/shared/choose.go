@@ -30,20 +30,34 @@ func (o interruption) exists() bool { return o.action != nil || o.obstacle != ni
 func (p *planner) choose() Action {
 	versions, settings := p.candidateVersions(), p.candidateSettings()
 	refused := map[string]*conditions.Obstacle{}
+	// While a newer candidate is on its way, what is in place is still repaired, and goes back after a halt.
+	awaited := false
+	// ofPair has why a version did not go with some settings.
+	ofPair := map[record.Subjects]*conditions.Obstacle{}
 	for i, id := range settings {
 	versions:
 		for _, version := range versions {
+			if awaited && !p.isFallback(version, id) {
+				continue
+			}
 			state, stop := p.try(version, id)
+			ofPair[record.Subjects{Version: version, Settings: id}] = stop.obstacle
 			switch {
 			case stop.action != nil:
 				return stop.action
 			case stop.unavailable && p.Record.Catalog.Error != "" && version != p.State.Head:
 				// A version that cannot be fetched does not block the older ones.
 			case stop.unavailable:
-				return p.done(p.State, p.Memory)
+				awaited = true
 			case stop.obstacle == nil:
 				maps.Copy(refused, state.Refused)
 				delete(refused, version)
+				// The version works with these settings, so the newer ones are what has been refused.
+				for _, newer := range settings[:i] {
+					if obstacle := ofPair[record.Subjects{Version: version, Settings: newer}]; obstacle != nil {
+						refused[newer] = obstacle
+					}
+				}
 				state.Refused = refused
 				return p.decided(state, true)
 			case version == p.State.Head && id == p.State.From.Settings:
@@ -59,9 +73,29 @@ func (p *planner) choose() Action {
 			}
 		}
 	}
+	if awaited {
+		return p.done(p.State, p.Memory)
+	}
 	state := p.State
 	state.Refused, state.Trouble = refused, nil
 	return p.decided(state, false)
+}
+
+// isFallback reports whether a pair is the one in place, or the one that a halt leads back to.
+func (p *planner) isFallback(version, settings string) bool {
+	state := p.State
+	if state.Lost {
+		return false
+	}
+	inPlace := state.From.Settings
+	if p.Record.Halted(inPlace) {
+		inPlace = state.Good.Settings
+	}
+	if head := p.unlessHalted(state.Head); head != "" {
+		return version == head && settings == inPlace
+	}
+
+	return settings == inPlace && state.Head != "" && channel.Compare(version, state.Head) < 0
 }
 
 // candidateSettings gives the newest settings, and then those that are known to work.

@@ -11,6 +11,7 @@
 //   - others.go: what do the other versions in use need?
 //   - crds.go, objects.go and webhooks.go: which objects need a write, and what stands against it?
 //   - write.go: check every write, and apply them in order.
+//   - restart.go: which workloads must roll for a changed ConfigMap or Secret?
 //   - remove.go: what is pruned or taken down, and when?
 //   - repair.go: how often may an object be repaired?
 package shared
@@ -59,6 +60,8 @@ func (p *planner) isDue() bool {
 	switch started := len(p.Facts.Rendered) > 0; {
 	case started, p.inputs() != p.State.Inputs, !p.Memory.LookAt.IsZero() && !p.now.Before(p.Memory.LookAt):
 		return true
+	case p.RendersEnded != p.Memory.RendersEnded:
+		return true
 	case p.now.Before(p.Memory.DecidedAt):
 		return true // the clock was set back, so LookAt is too far away
 	case p.Memory.LookAt.IsZero() && (worthRetrying(p.State) || isConflict(p.State.Trouble)):
@@ -81,8 +84,8 @@ func (p *planner) inputs() string {
 	}
 	spec, catalog := p.Class.Spec, p.Record.Catalog
 	inputs := []any{
-		p.Heads, p.Settings, p.Needed, catalog.Packages, p.Record.Halts, p.Record.RetryToken,
-		spec.AcceptCRDChanges, spec.Adopt, spec.Ignore, catalog.ReconcileToken, classes,
+		p.Heads, p.Settings, p.Needed, catalog.Packages, p.Record.HaltedIDs(), p.Record.RetryToken,
+		spec.AcceptCRDChanges, spec.Adopt, p.State.Ignore, catalog.ReconcileToken, classes,
 		spec.ControllerNamespace, p.candidateVersions(), policy.Rollout(p.Class).Hold,
 	}
 	for _, version := range slices.Concat(p.Heads, p.Needed) {
@@ -117,11 +120,14 @@ func (p *planner) decided(state record.Shared, accepted bool) Action {
 		memory.RetryDelay = 0
 	}
 	memory.Blocked, memory.DecidedAt, memory.LookAt = !accepted || state.Postponed != "", p.now, time.Time{}
+	memory.RendersEnded = p.RendersEnded
 	if state.Trouble == nil {
 		state.Trouble, _ = p.repairs().Conflict(p.now)
 	}
 	state.OtherCRDs = p.otherCRDs(state.Objects)
-	state.Provisional = slices.ContainsFunc(slices.Collect(maps.Values(p.Facts.Rendered)), func(rendering Rendering) bool { return rendering.Provisional })
+	state.Provisional = slices.ContainsFunc(slices.Collect(maps.Values(p.Facts.Rendered)), func(rendering Rendering) bool {
+		return rendering.Provisional || (rendering.Unavailable && p.Record.Catalog.Error == "")
+	})
 	if worthRetrying(state) {
 		memory.RetryDelay = timing.Backoff{First: firstRetry, Longest: slowestRetry}.After(memory.RetryDelay)
 		memory.LookAt = p.now.Add(memory.RetryDelay)
@@ -135,7 +141,8 @@ func (p *planner) decided(state record.Shared, accepted bool) Action {
 }
 
 func (p *planner) done(state record.Shared, memory Memory) Action {
-	if state.NotReady = notReady(state, p.Live); state.NotReady == "" {
+	state.NotReady = notReady(state, p.Live)
+	if state.NotReady == "" {
 		state.Good = state.From
 	}
 	// A time that has passed would wake the class without end while it waits for its source.

@@ -66,7 +66,7 @@ func TestNext(t *testing.T) {
 		"but a rollback goes back to it": {packages: servers, writes: "server 1.0.0", change: func(c *cluster) {
 			upTo2(c, "1.0.0")
 			c.run("2.0.0", "1.0.0")
-			c.Class.Spec.Source.Verify, c.Record.Halts = &v1alpha1.Verify{}, map[string]string{"2.0.0": "it failed"}
+			c.Class.Spec.Source.Verify, c.Record.Halts = &v1alpha1.Verify{}, map[string]record.Halt{"2.0.0": {Message: "it failed"}}
 		}},
 		"it comes once the class no longer asks for signatures": {packages: servers, writes: "server 2.0.0", head: "2.0.0", change: func(c *cluster) {
 			c.Class.Spec.Source.Verify, c.Record.Catalog.Error = &v1alpha1.Verify{}, "not signed"
@@ -118,7 +118,7 @@ func TestNext(t *testing.T) {
 		"a halted version goes, under hold too": {packages: servers, writes: "server 1.0.0", change: func(c *cluster) {
 			upTo2(c, "1.0.0")
 			c.run("2.0.0", "1.0.0")
-			c.Record.Halts = map[string]string{"2.0.0": "it failed"}
+			c.Record.Halts = map[string]record.Halt{"2.0.0": {Message: "it failed"}}
 			hold(c)
 		}},
 		"hold keeps a version from restarting a workload": {packages: servers, change: func(c *cluster) { c.release("2.0.0"); hold(c) }, refused: "2.0.0 RolloutHeld"},

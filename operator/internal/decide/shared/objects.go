@@ -34,6 +34,7 @@ func (p *planner) newWrite(entry inventory.Object, from Version) Write {
 	live := p.Live[entry.Key()]
 	write := Write{Entry: entry, Live: live, Ignored: from.Ignored, Owner: p.owner(), Adopt: p.Class.Spec.Adopt}
 	write.Entry.Applied = known.Applied
+	keepSharedHash(&write.Entry, known)
 	write.Repair = known.Hash == entry.Hash && known.Applied && !p.belongsToOtherClass(live)
 	switch {
 	case live == nil:

@@ -32,6 +32,8 @@ type Observed struct {
 	Needed []string
 	// AllReported is false until every Context has said what it runs and waits for.
 	AllReported bool
+	// RendersEnded counts the class's renders that have ended in the background.
+	RendersEnded int64
 	// OtherClasses has every other class by name.
 	OtherClasses map[string]OtherClass
 
@@ -58,6 +60,8 @@ type Memory struct {
 	LookAt     time.Time
 	RetryDelay time.Duration
 	DecidedAt  time.Time
+	// RendersEnded is what was observed at the last decision.
+	RendersEnded int64
 	// Blocked is true if the last decision could not put everything in place. Drift then waits for LookAt.
 	Blocked bool
 	// Repairs are counted since the class's RepairsSince, a hash, last changed.
@@ -104,10 +108,11 @@ func NewFacts() Facts {
 type Rendering struct {
 	Version  Version
 	Obstacle *conditions.Obstacle
-	// Unavailable is true if the package or the settings are not stored.
+	// Unavailable is true if the package or the settings are not stored, or are being rendered.
 	Unavailable bool
 	// Provisional is true if the cluster does not know one of the package's kinds. An object of
-	// that kind may turn out to be cluster-scoped, and so shared, once its CRD arrives.
+	// that kind may turn out to be cluster-scoped, and so shared, once its CRD arrives. It is also true
+	// while the render is under way.
 	Provisional bool
 }
 

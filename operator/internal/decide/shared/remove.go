@@ -23,7 +23,9 @@ func (p *planner) dropped(plan plan) []inventory.Object {
 func (p *planner) prune(state record.Shared, plan plan) (_ record.Shared, action Action) {
 	dropped, ready := p.dropped(plan), p.serversReady(plan.wanted[:len(plan.from.Objects)])
 	due := slices.DeleteFunc(slices.Clone(dropped), func(object inventory.Object) bool {
-		return !ready && (object.IsCustom() || object.Kind == "Secret" || object.Kind == "ConfigMap")
+		// Shared workloads roll, so their old pods may still read a dropped ConfigMap or Secret.
+		live, known := p.Live[object.Key()]
+		return !object.MayPrune(live, known, !ready) || (!ready && object.IsConfiguration())
 	})
 	state.PrunesLater = len(due) < len(dropped)
 	state.Finalizing, action = p.remove(due)
@@ -86,7 +88,7 @@ func (p *planner) finalizeFirst(objects []inventory.Object) (finalizing string, 
 		case !object.IsCustom() || object.Borrowed || p.Facts.Postponed[object.Key()] != "":
 		case !known:
 			return "", Lookup{[]inventory.Ref{object.Ref}}
-		case live == nil || len(live.Finalizers) == 0 || live.MustKeep() || !(inventory.Ownership{Owner: p.owner()}).Covers(object, live):
+		case !(inventory.Ownership{Owner: p.owner()}).AwaitsFinalizer(object, live):
 		case !live.Terminating:
 			return "", Delete{object}
 		case p.now.Before(live.DeletedAt.Add(policy.Deadline(p.Class))):

@@ -43,6 +43,7 @@ func (p *planner) prepare(goal goal) (plan, interruption) {
 		Mark(manifest, policy.Package(p.Class))
 	}
 	plan := plan{goal: goal, crds: composeCRDs(goal.from, goal.others), wanted: inventory.Describe(manifests)}
+	inventory.NoteSharedConfiguration(plan.wanted, manifests)
 	for i, entry := range plan.wanted {
 		plan.wanted[i].Hash = inventory.Hash([]any{entry.Hash, goal.from.Ignored(manifests[i])})
 	}
@@ -182,7 +183,12 @@ func (p *planner) carryOut(plan plan) (state record.Shared, _ interruption) {
 		return state, interruption{action: Apply{slices.DeleteFunc(plan.writes, func(write Write) bool { return stageOf(write) != stage })}}
 	}
 
+	if stale := p.staleWorkloads(plan); len(stale) > 0 {
+		return state, interruption{action: Restart{stale[0]}}
+	}
+
 	state = p.State
+	state.Objects = withSharedHashes(state.Objects, plan.wanted[:len(plan.from.Objects)]...)
 	state.Postponed, state.FailsOpen, state.Trouble = "", plan.failsOpen, plan.conflict
 	for _, crd := range plan.crds {
 		state.Postponed = cmp.Or(state.Postponed, p.postponed(crd.Ref()))
@@ -224,6 +230,9 @@ func (p *planner) firstRestart(plan plan) (_ inventory.Ref, restarts bool) {
 		if restarts {
 			return write.Entry.Ref, true
 		}
+	}
+	if stale := p.staleWorkloads(plan); len(stale) > 0 {
+		return stale[0].Ref, true
 	}
 	for _, object := range p.dropped(plan) {
 		if object.GVK().Group == "apps" && !object.Prune {

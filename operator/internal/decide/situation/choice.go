@@ -24,8 +24,8 @@ type Choice struct {
 	// Settled is true if the request can be met and needs no swap of the tenant's own.
 	Settled bool
 	Wave    v1alpha1.Wave
-	// Options are revisions to move to. The first that can be taken wins, so that a tenant's
-	// mistake does not keep the admin's changes out.
+	// Options are the changes that are due. Each is considered by itself, so that one that cannot be
+	// taken keeps no other out.
 	Options []Option
 	// Resolver is nil while nothing can be asked of the class.
 	Resolver *version.Resolver
@@ -38,13 +38,17 @@ type Choice struct {
 	Ignored  []v1alpha1.IgnoredSetting
 }
 
-// Option is a revision that the Context may move to.
+// Option is a change that is due, with the revision that it leads to.
 type Option struct {
+	// Change keeps its id for a tenant's edit when the class's settings change, or the version under
+	// an edit of values, since neither is the tenant asking again.
+	record.Change
 	Revision record.Revision
-	Cause    record.Cause
-	// Edit names a tenant's edit. It stays the same when the class's settings change, or the version
-	// under an edit of values, since neither is the tenant asking again.
-	Edit string
+	// Fallback is true if it is considered only when the option before it stalls.
+	Fallback bool
+	// Blameless is true if the revision may also bring what has changed in the namespace, so that a
+	// failure says nothing about the change.
+	Blameless bool
 	// Forced is true for leaving an excluded version.
 	Forced bool
 	// ReplacesPin is true if it is not what the tenant has asked for, so that the tenant's windows still say when.
@@ -78,16 +82,23 @@ func (s *Situation) choose() Choice {
 	resolved := r.Resolve(c.Request)
 	c.Resolver, c.Target, c.Needs = &r, cmp.Or(resolved.Target, c.Target), resolved.Needs
 	c.Obstacle = cmp.Or(resolved.Obstacle, r.SettingsObstacle)
+	// The class prepares no version until some settings are released.
+	if !c.Obstacle.Stalls() && len(s.ClassRecord.ReleasedSettings()) == 0 {
+		c.Obstacle = cmp.Or(r.SettingsObstacle, c.Obstacle)
+	}
 	switch {
 	case s.Record == nil:
-		c.offer(s, Option{Cause: record.CauseFirstStart, Honours: true}, resolved.Version, r.Settings, values)
+		first := Option{Change: record.Change{Kind: record.ChangeFirstStart}, Honours: true}
+		c.offer(s, first, resolved.Version, r.Settings, values)
 	case !s.Record.Rebuilding():
 		c.offerChanges(s, resolved)
+		c.offerScopedChanges(s)
 	case s.Record.SettingsUnknown:
 		// Nobody knows what the class's settings would change here, so they come like any other change.
 		to := cmp.Or(resolved.Version, s.Record.Revision.Version)
 		c.Needs = append(c.Needs, to)
-		c.offer(s, Option{Cause: record.CauseClass, Forced: !r.Allows(s.Record.Revision.Version), Honours: resolved.Version != ""}, to, r.Settings, values)
+		o := Option{Forced: !r.Allows(s.Record.Revision.Version), Honours: resolved.Version != "", Blameless: true}
+		c.offer(s, o, to, r.Settings, values)
 	}
 	if len(c.Options) == 0 && (s.Record == nil || s.Record.Rebuilding()) {
 		c.Obstacle = cmp.Or(c.Obstacle, version.ClassNotReady(s.Class.Name))
@@ -135,16 +146,14 @@ func (c *Choice) offerChanges(s *Situation, resolved version.Resolution) {
 	excluded := !c.Resolver.Allows(current.Version) ||
 		(s.Attempt().HasFailed() && s.Record.ReadyVersion != current.Version && c.Resolver.Excludes(s.Record.Request))
 
-	own := Option{Cause: record.CauseTenant, Edit: "edit-" + c.Spec, Honours: true}
+	own := Option{Change: record.Change{Kind: record.ChangeEdit, ID: "edit-" + c.Spec}, Honours: true}
 	switch {
 	case ownRequest && resolved.Version != current.Version:
-		own.Edit, own.Forced = own.Edit+"-"+resolved.Version, excluded
+		own.ID, own.Forced = own.ID+"-"+resolved.Version, excluded
 		c.offer(s, own, resolved.Version, settingsFor(resolved.Version), c.Values)
 	case ownRequest || ownValues:
 		// An edit that the running version meets is no reason to take the class's change early.
 		c.offer(s, own, current.Version, current.Settings, c.Values)
-	default:
-		keptValues = c.Values
 	}
 	c.EditPending = len(c.Options) > 0 || (ownRequest && resolved.Version != current.Version)
 	c.Settled = !c.EditPending && resolved.Version != ""
@@ -159,36 +168,61 @@ func (c *Choice) offerChanges(s *Situation, resolved version.Resolution) {
 	if !ownRequest && c.Request == s.Record.Request && c.Resolver.Excludes(c.Request) {
 		c.explainVoidPin(s, excluded)
 	}
-	byClass := Option{Cause: record.CauseClass, Forced: excluded, ReplacesPin: replacesPin, Honours: !ownRequest && !ownValues && to != ""}
-	c.offer(s, byClass, to, settingsFor(to), keptValues)
+	// No new revision gets a value that the class has stopped allowing.
+	byClass := Option{Forced: excluded, ReplacesPin: replacesPin, Honours: !ownRequest && !ownValues && to != ""}
+	offered := c.offer(s, byClass, to, settingsFor(to), keptValues)
 	if to != current.Version {
-		c.offer(s, Option{Cause: record.CauseClass}, current.Version, settingsFor(current.Version), keptValues)
+		c.offer(s, Option{Fallback: offered}, current.Version, settingsFor(current.Version), keptValues)
 	}
 }
 
-// offer adds an option unless a part of it is missing, or it is what runs already.
-func (c *Choice) offer(s *Situation, o Option, to, settings string, values map[string]string) {
-	var whole bool
-	if o.Revision, whole = s.RevisionOf(record.Subjects{Version: to, Settings: settings}, values); whole && (s.Record == nil || !o.Revision.Equal(s.Record.Revision)) {
-		c.Options = append(c.Options, o)
+// offer adds an option unless a part of it is missing, or it is what runs already. Without a kind, the
+// change is the class's version, or else its settings.
+func (c *Choice) offer(s *Situation, o Option, to, settings string, values map[string]string) (offered bool) {
+	revision, whole := s.RevisionOf(record.Subjects{Version: to, Settings: settings}, values)
+	if !whole || (s.Record != nil && revision.Equal(s.Record.Revision)) {
+		return false
 	}
+	switch {
+	case o.Kind == record.ChangeFirstStart:
+		o.ID = revision.ID()
+	case o.Kind != "":
+	case to != s.Record.Revision.Version:
+		o.Change = record.Change{Kind: record.ChangeVersion, ID: to}
+	case settings != s.Record.Revision.Settings:
+		o.Change = record.Change{Kind: record.ChangeSettings, ID: settings}
+	default:
+		return false
+	}
+	if s.Record != nil && settings != s.Record.Revision.Settings && !o.Blameless {
+		_, o.Blameless = s.namespaceChange()
+	}
+	o.Revision = revision
+	c.Options = append(c.Options, o)
+	return true
 }
 
-// RevisionOf adds the package's digest and the matching overrides, and reports whether both are known.
+// RevisionOf completes a revision, and reports whether all that it needs is known. It keeps what the
+// present one has of the namespace and of the ignore rules, since changes of those roll out by themselves.
+// Only other settings need the namespace to be read anew.
 func (s *Situation) RevisionOf(subjects record.Subjects, values map[string]string) (_ record.Revision, whole bool) {
 	overrides, known := s.Overrides[subjects.Settings]
-	fromNamespace := s.NamespaceValues[subjects.Settings]
-	digest := s.ClassRecord.Catalog.Packages[subjects.Version].Digest
+	revision := record.Revision{
+		Version: subjects.Version, Digest: s.ClassRecord.Catalog.Packages[subjects.Version].Digest,
+		Settings: subjects.Settings, Overrides: overrides, Values: values,
+		NamespaceValues: s.NamespaceValues[subjects.Settings], Ignore: s.Class.Spec.Ignore,
+	}
 	if s.Record != nil && !s.Record.Rebuilding() {
-		for _, own := range s.Record.Revisions() {
+		current := s.Record.Revision
+		revision.Ignore = current.Ignore
+		for _, own := range slices.Backward(s.Record.Revisions()) {
 			if own.Version == subjects.Version {
-				digest = own.Digest
+				revision.Digest = own.Digest
 			}
-			if own.Settings == subjects.Settings && !known {
-				overrides, fromNamespace, known = own.Overrides, own.NamespaceValues, true
+			if own.Settings == subjects.Settings && (!known || own.Settings == current.Settings) {
+				revision.Overrides, revision.NamespaceValues, known = own.Overrides, own.NamespaceValues, true
 			}
 		}
 	}
-	revision := record.Revision{Version: subjects.Version, Digest: digest, Settings: subjects.Settings, Overrides: overrides, Values: values, NamespaceValues: fromNamespace}
-	return revision, digest != "" && subjects.Settings != "" && known
+	return revision, revision.Digest != "" && subjects.Settings != "" && known
 }

@@ -5,6 +5,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
@@ -40,6 +42,8 @@ type Observed struct {
 	// Live has the objects that carry the Context's labels, ReplicaSets among them, and Pods its pods.
 	Live map[inventory.Key]*inventory.Live
 	Pods []inventory.Pod
+	// Evicted are the last few of its pods that their kubelet has evicted.
+	Evicted []types.UID
 	// Unwatched marks recorded objects whose kind cannot be watched at present.
 	Unwatched map[inventory.Key]bool
 	// FreeReplicas lists the workloads whose replicas the class's ignore rules leave to others.
@@ -51,6 +55,8 @@ type Observed struct {
 
 	// LeadingSince is when this operator took over.
 	LeadingSince time.Time
+	// Failing is true once the Context's passes have met errors for a while.
+	Failing bool
 	// Retry is true when it is time to try refused objects and revisions again.
 	Retry bool
 	// Repairs are the recent ones. It may be nil.

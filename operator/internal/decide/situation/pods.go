@@ -44,6 +44,18 @@ func LeftBehind(pods []inventory.Pod) (left []inventory.Pod) {
 	return left
 }
 
+// LeavingPods gives the pods that are ending, or whose node does not answer. Either may never go.
+func (s *Situation) LeavingPods() []inventory.Pod {
+	return slices.DeleteFunc(PodsOf(s.Pods, s.Workloads), func(pod inventory.Pod) bool {
+		return !pod.Ending() && !pod.NodeLost
+	})
+}
+
+// IsOverdue reports whether a pod should have ended by now, or cannot because its node does not answer.
+func (s *Situation) IsOverdue(pod inventory.Pod) bool {
+	return pod.NodeLost || (pod.Ending() && !s.Now.Before(pod.EndsBy.Add(overdueAfter)))
+}
+
 // overdueAfter is how long past its grace period a pod may take before its node is in doubt.
 const overdueAfter = 15 * time.Second
 
@@ -58,10 +70,14 @@ func (s *Situation) DescribeEnding(pods []inventory.Pod) (message string, change
 		message += fmt.Sprintf(" and %d more", len(pods)-1)
 	}
 	message += " to end"
-	if overdue := pod.EndsBy.Add(overdueAfter); pod.Ending() && s.Now.Before(overdue) {
-		return message, overdue
-	} else if pod.Ending() {
-		message += "; it is past its grace period, so its node may be lost or a finalizer may hold it. Stagger forces no pod: once the node is known to be off, delete the Node or the pod"
+	const cure = ". Stagger forces no pod: once the node is known to be off, delete the Node or the pod"
+	switch {
+	case pod.Ending() && s.IsOverdue(pod):
+		message += "; it is past its grace period, so its node may be lost or a finalizer may hold it" + cure
+	case pod.Ending():
+		changesAt = pod.EndsBy.Add(overdueAfter)
+	case pod.NodeLost:
+		message += "; its node does not answer" + cure
 	}
-	return message, time.Time{}
+	return message, changesAt
 }

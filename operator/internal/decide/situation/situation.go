@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -23,8 +24,9 @@ type Situation struct {
 	Unrecorded []inventory.Object
 	// Workloads are those that are Stagger's, with what is known of each.
 	Workloads []inventory.Workload
-	// Run says whether the Context is meant to have pods.
-	Run DesiredRun
+	// Stop says what keeps the controller from running, and Unadopted why the copy may not use its namespace.
+	Stop, Unadopted *conditions.Obstacle
+	Mode            Mode
 	// SleepRule is when the class lets this controller sleep.
 	SleepRule policy.SleepRule
 	// Choice is where the Context is headed.
@@ -41,7 +43,9 @@ func Of(observed Observed, now time.Time) *Situation {
 	s.Deleting = s.Context.DeletionTimestamp != nil || s.NamespaceEnding()
 	s.Unrecorded = s.findUnrecorded()
 	s.Workloads = s.findWorkloads()
-	s.Run, s.SleepRule = s.chooseRun(), policy.Sleep(s.Class, s.Tenant())
+	s.Stop, s.Unadopted = s.whyStopped(), s.whyUnadopted()
+	s.Mode = s.chooseMode()
+	s.SleepRule = policy.Sleep(s.Class, s.Tenant())
 	s.Choice = s.choose()
 	return s
 }
@@ -54,16 +58,6 @@ func (s *Situation) Tenant() policy.Tenant {
 	return policy.Tenant{Namespace: s.Context.Namespace, Labels: s.Namespace.GetLabels()}
 }
 
-// HandsOff reports whether a suspension keeps Stagger from writing anything but a stop. A tenant's
-// own suspension does not delay the swap away from an excluded version.
-func (s *Situation) HandsOff() bool {
-	if s.Gate.Suspend == nil {
-		return false
-	}
-	attempt := s.Attempt()
-	return s.Gate.Suspend.ByAdmin || attempt == nil || !attempt.Forced || attempt.State != record.Starting
-}
-
 // Attempt is nil if there is none.
 func (s *Situation) Attempt() *record.Attempt {
 	if s.Record == nil {
@@ -71,9 +65,6 @@ func (s *Situation) Attempt() *record.Attempt {
 	}
 	return s.Record.Attempt
 }
-
-// Removing reports whether a deletion has nothing more to drain.
-func (s *Situation) Removing() bool { return s.Record != nil && s.Record.Removing }
 
 // LiveOf gives the freshest view of an object, or nil if it is not known to exist.
 func (s *Situation) LiveOf(key inventory.Key) *inventory.Live {
@@ -115,12 +106,12 @@ func (s *Situation) ReconcileToken() string {
 	return string(token[:min(len(token), maxLength)])
 }
 
-// FailedAttempt gives the failure of an attempt that had no revision to go back to.
-func (s *Situation) FailedAttempt() *record.Failure {
-	if !s.Attempt().HasFailed() || len(s.Record.Failures) == 0 {
+// FailedAttempt gives the outcome of an attempt that has failed and cannot go back.
+func (s *Situation) FailedAttempt() *record.Outcome {
+	if !s.Attempt().HasFailed() {
 		return nil
 	}
-	return &s.Record.Failures[len(s.Record.Failures)-1]
+	return s.Record.Outcomes.Of(s.Attempt().Change.ID)
 }
 
 // SwapReason names what the Context is doing while it is on its way up.
@@ -131,9 +122,9 @@ func (s *Situation) SwapReason() string {
 			return v1alpha1.ReasonSwapping
 		}
 		return v1alpha1.ReasonStarting
-	case attempt.Cause == record.CauseFirstStart:
+	case attempt.Change.Kind == record.ChangeFirstStart:
 		return v1alpha1.ReasonStarting
-	case attempt.Cause == record.CauseRollback:
+	case attempt.IsRollback():
 		return v1alpha1.ReasonRollingBack
 	}
 	return v1alpha1.ReasonSwapping

@@ -10,11 +10,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/decide/sleep"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 )
 
-func (s writer) sleeps(found Findings) bool { return s.Asleep() && found.PodsGone }
+// asleep is true during a suspension too, which leaves a sleeper as it is.
+func (s writer) asleep() bool {
+	return s.Mode == situation.Asleep || (s.Mode == situation.Suspended && s.Record != nil && s.Record.Sleep != nil)
+}
+
+func (s writer) sleeps(found Findings) bool { return s.asleep() && found.PodsGone }
 
 // sleepingState is ready either way, because a change would be acted on.
 func (s writer) sleepingState(found Findings) (v1alpha1.Phase, conditions.State) {
@@ -36,13 +42,13 @@ func (s writer) setSleeping(set *conditions.Set, found Findings) {
 		put(v1alpha1.ReasonSleeping, "the namespace holds no managed object")
 	case s.sleeps(found):
 		put(v1alpha1.ReasonSleeping, "every managed object is ready and unchanged")
-	case s.Asleep():
+	case s.asleep():
 		put(v1alpha1.ReasonFallingAsleep, "waiting for its pod to end")
 	case !s.SleepRule.Enabled():
 		set.Remove(v1alpha1.ConditionSleeping)
-	case s.Stopped():
-		put(s.Run.Cause.Reason, "the controller is stopped, and nothing wakes it until that ends")
-	case s.HandsOff():
+	case s.Mode.IsStopped():
+		put(s.Stop.Reason, "the controller is stopped, and nothing wakes it until that ends")
+	case s.Mode.IsSuspended():
 		put(v1alpha1.ReasonSuspended, "nothing falls asleep during a suspension")
 	case s.Deleting:
 		put(v1alpha1.ReasonAwake, "the Context is being deleted")
@@ -60,7 +66,7 @@ func (s writer) sleepStatus(found Findings) *v1alpha1.SleepStatus {
 	if s.Record == nil || !s.SleepRule.Enabled() {
 		return nil
 	}
-	status := &v1alpha1.SleepStatus{}
+	status := &v1alpha1.SleepStatus{LastChanged: found.LastChanged}
 	if last := s.Record.LastWakeUp; last != nil {
 		status.LastWakeUp = &v1alpha1.WakeUp{Time: *inSeconds(last.At), Cause: last.Cause, Message: last.Message}
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/decide/version"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
-	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
 // Findings is what the planner's steps have found out.
@@ -25,6 +24,8 @@ type Findings struct {
 	Pending *conditions.Obstacle
 	// Overdue is set if a revision that once worked has not been ready for a whole deadline.
 	Overdue *conditions.Obstacle
+	// Stays says why a revision that has failed cannot go back.
+	Stays string
 	// Draining says what a deletion waits for.
 	Draining string
 	Checks   checks.Results
@@ -32,7 +33,9 @@ type Findings struct {
 	PodsGone bool
 	// Awake says what keeps a controller from sleeping. It is nil while that is not known.
 	Awake *conditions.Obstacle
-	Notes []string
+	// LastChanged names the managed object that changed last, while the controller is idle.
+	LastChanged string
+	Notes       []string
 }
 
 type writer struct{ *situation.Situation }
@@ -72,7 +75,9 @@ func Of(seen *situation.Situation, found Findings) v1alpha1.ContextStatus {
 	}
 
 	phase, state := s.state(found)
-	if stall := s.whyStalled(found); stall != nil {
+	stall := s.whyStalled(found)
+	status.FailedChange = s.failedChange(stall, found.Pending, s.Choice.Obstacle)
+	if stall != nil {
 		state = conditions.Stalled(stall.Reason, stall.Message)
 		if phase != v1alpha1.PhaseDraining {
 			phase = v1alpha1.PhaseStalled
@@ -89,6 +94,15 @@ func Of(seen *situation.Situation, found Findings) v1alpha1.ContextStatus {
 	return status
 }
 
+func (s writer) failedChange(obstacles ...*conditions.Obstacle) *v1alpha1.FailedChange {
+	for _, obstacle := range obstacles {
+		if obstacle != nil && obstacle.Change != "" {
+			return &v1alpha1.FailedChange{ID: obstacle.Change, Halted: s.ClassRecord != nil && s.ClassRecord.Halted(obstacle.Change)}
+		}
+	}
+	return nil
+}
+
 // state names what the Context is doing, leaving aside whether a person must act.
 func (s writer) state(found Findings) (v1alpha1.Phase, conditions.State) {
 	switch suspend := s.Gate.Suspend; {
@@ -98,13 +112,13 @@ func (s writer) state(found Findings) (v1alpha1.Phase, conditions.State) {
 		return v1alpha1.PhaseDraining, conditions.Working(v1alpha1.ReasonDraining, found.Draining)
 	case s.Deleting:
 		return v1alpha1.PhaseDraining, conditions.Working(v1alpha1.ReasonDeleting, found.activityOr("removing the controller"))
-	case s.Stopped() && found.PodsGone:
-		return v1alpha1.PhasePaused, conditions.Ready(s.Run.Cause.Reason, s.Run.Cause.Message)
-	case s.Stopped():
+	case s.Mode.IsStopped() && found.PodsGone:
+		return v1alpha1.PhasePaused, conditions.Ready(s.Stop.Reason, s.Stop.Message)
+	case s.Mode.IsStopped():
 		return v1alpha1.PhaseStopping, conditions.Working(v1alpha1.ReasonStopping, found.activityOr("scaling the controller to zero"))
-	case s.HandsOff() && (s.Asleep() || s.Health().Ready):
+	case s.Mode.IsSuspended() && (s.asleep() || s.Health().Ready):
 		return v1alpha1.PhaseSuspended, conditions.Ready(suspend.Reason, suspend.Message)
-	case s.HandsOff():
+	case s.Mode.IsSuspended():
 		return v1alpha1.PhaseSuspended, conditions.Idle(suspend.Reason, suspend.Message+"; "+s.Health().Trouble)
 	case s.Record == nil:
 		why := cmp.Or(found.Pending, s.Choice.Obstacle, version.ClassNotReady(s.Context.Name))
@@ -118,11 +132,11 @@ func (s writer) state(found Findings) (v1alpha1.Phase, conditions.State) {
 func (s writer) runningState(found Findings) (v1alpha1.Phase, conditions.State) {
 	h := s.Health()
 	behind := cmp.Or(found.Pending, s.Choice.Obstacle)
-	editWaits := s.Choice.EditPending && behind != nil && behind.Reason == v1alpha1.ReasonWaitingForClass
+	editWaits := s.Choice.EditPending && behind != nil && (behind.Reason == v1alpha1.ReasonWaitingForClass || behind.Reason == v1alpha1.ReasonRetrying)
 	switch {
-	case s.Asleep() && !editWaits:
+	case s.asleep() && !editWaits:
 		return s.sleepingState(found)
-	case s.Asleep():
+	case s.asleep():
 		return v1alpha1.PhaseProgressing, conditions.Working(behind.Reason, behind.Message)
 	case !h.Ready && (s.Attempt().NotYetReady() || s.wasStarting()):
 		return v1alpha1.PhaseProgressing, conditions.Working(s.SwapReason(), h.Trouble)
@@ -157,24 +171,28 @@ func (s writer) whyStalled(found Findings) *conditions.Obstacle {
 	if s.Deleting {
 		return nil
 	}
-	if s.Stopped() && slices.Contains([]string{v1alpha1.ReasonNamespaceNotSelected, v1alpha1.ReasonInvalidClass, v1alpha1.ReasonClassNotFound}, s.Run.Cause.Reason) {
-		return conditions.Stall(s.Run.Cause.Reason, s.Run.Cause.Message)
+	if s.Mode.IsStopped() && slices.Contains([]string{v1alpha1.ReasonNamespaceNotSelected, v1alpha1.ReasonInvalidClass, v1alpha1.ReasonClassNotFound}, s.Stop.Reason) {
+		return conditions.Stall(s.Stop.Reason, s.Stop.Message)
 	}
 	if cause := cmp.Or(s.Gate.BrokenWindow, s.Gate.Problem, s.MarkerProblem); cause != nil {
 		return cause
 	}
-	if s.Stopped() || s.HandsOff() {
+	if s.Mode.IsStopped() || s.Mode.IsSuspended() {
 		return nil
 	}
-	if failure := s.FailedAttempt(); failure != nil {
-		return version.ObstacleOf(*failure)
+	if failed := s.FailedAttempt(); failed != nil {
+		outcome := *failed
+		if found.Stays != "" {
+			outcome.Message += "; " + found.Stays
+		}
+		return version.ObstacleOf(outcome, s.Context.Name, s.ClassRecord)
 	}
 	// A rollback is reported once it is through, so that Stalled and the running version agree.
-	if attempt := s.Attempt(); attempt != nil && attempt.Cause == record.CauseRollback && !s.Asleep() {
+	if s.Attempt().IsRollback() && !s.asleep() {
 		return nil
 	}
 	for _, why := range []*conditions.Obstacle{found.Pending, s.Choice.Obstacle, found.Overdue, found.Awake} {
-		if why != nil && why.Stalls() {
+		if why.Stalls() {
 			return why
 		}
 	}
@@ -183,13 +201,13 @@ func (s writer) whyStalled(found Findings) *conditions.Obstacle {
 
 func (s writer) setPaused(set *conditions.Set, state conditions.State, found Findings) {
 	switch {
-	case s.Stopped() && found.PodsGone:
-		set.Put(v1alpha1.ConditionPaused, true, s.Run.Cause.Reason, s.Run.Cause.Message)
-	case s.Stopped() && state.Reason == v1alpha1.ReasonStopping:
-		set.Put(v1alpha1.ConditionPaused, false, state.Reason, s.Run.Cause.Message+"; "+state.Message)
-	case s.Stopped() || s.Deleting:
+	case s.Mode.IsStopped() && found.PodsGone:
+		set.Put(v1alpha1.ConditionPaused, true, s.Stop.Reason, s.Stop.Message)
+	case s.Mode.IsStopped() && state.Reason == v1alpha1.ReasonStopping:
+		set.Put(v1alpha1.ConditionPaused, false, state.Reason, s.Stop.Message+"; "+state.Message)
+	case s.Mode.IsStopped() || s.Deleting:
 		set.Put(v1alpha1.ConditionPaused, false, state.Reason, state.Message)
-	case s.HandsOff():
+	case s.Mode.IsSuspended():
 		set.Put(v1alpha1.ConditionPaused, false, v1alpha1.ReasonSuspended, "nothing asks for a stop, and Stagger starts nothing while suspended")
 	default:
 		set.Put(v1alpha1.ConditionPaused, false, v1alpha1.ReasonRunning, "nothing asks for a stop")

@@ -2,47 +2,46 @@ package version
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/stagger-operator/stagger/operator/internal/model/command"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
-// Failed says why a Context does not try subject again together with other, or gives nil.
-func Failed(state *record.Class, failures []record.Failure, subject, other string) *conditions.Obstacle {
-	for _, failure := range failures {
-		if failure.Blocks(subject, other) && state.Stands(failure) {
-			return ObstacleOf(failure)
+// Failed says why a Context does not try a change again together with other, or gives nil.
+func (r Resolver) Failed(id, other string) *conditions.Obstacle {
+	return r.failedAmong(r.outcomes, id, other)
+}
+
+func (r Resolver) failedAmong(outcomes record.Outcomes, id, other string) *conditions.Obstacle {
+	for _, outcome := range outcomes {
+		if outcome.Blocks(id, other) && r.state.Stands(outcome) {
+			return ObstacleOf(outcome, r.class.Name, r.state)
 		}
 	}
 	return nil
 }
 
-// failedWith is Failed for this Context. While the subject is halted, the Context's own retry would
-// only make it forget the failure, so the message names the retry that works.
-func (r Resolver) failedWith(failures []record.Failure, subject, other string) *conditions.Obstacle {
-	obstacle := Failed(r.state, failures, subject, other)
-	if obstacle != nil && r.state.Halted(subject) {
-		obstacle.Message = strings.TrimSuffix(obstacle.Message, ownRetry) +
-			". It is halted for the whole class; once the cause is mended, an admin runs " + command.Retry(r.class.Name, subject)
+// ObstacleOf words an outcome with its cure. While its change is halted, the Context's own retry would
+// only make it forget the failure, so the message names the retry that works. state may be nil.
+func ObstacleOf(outcome record.Outcome, class string, state *record.Class) *conditions.Obstacle {
+	cure := ". Once the cause is mended, run kubectl stagger retry"
+	switch {
+	case state != nil && state.Halted(outcome.ID):
+		cure = ". It is halted for the whole class; once the cause is mended, an admin runs " + command.Retry(class, outcome.ID)
+	case outcome.Blame == record.BlameCluster:
+		cure = ". Stagger tries it again once that has passed"
 	}
-	return obstacle
+	return &conditions.Obstacle{Reason: outcome.Reason, Message: outcome.Message + cure, Change: outcome.ID}
 }
 
-const ownRetry = ". Once the cause is mended, run kubectl stagger retry"
-
-// ObstacleOf words a failure with its cure.
-func ObstacleOf(failure record.Failure) *conditions.Obstacle {
-	return conditions.Stall(failure.Reason, failure.Message+ownRetry)
-}
-
-// FailedSubjects lists the versions and settings that a failure keeps the Context from trying.
-func (r Resolver) FailedSubjects() (subjects []string) {
-	for _, failure := range r.failures {
-		if failure.With == "" || slices.Contains([]string{r.SettingsFor(failure.Subject), r.applied, r.good}, failure.With) {
-			subjects = append(subjects, failure.Subject)
+// FailedChanges lists the ids of those that an outcome keeps the Context from trying.
+func (r Resolver) FailedChanges() (ids []string) {
+	for _, outcome := range r.outcomes {
+		partners := []string{"", r.SettingsFor(outcome.ID), r.applied, r.good}
+		if outcome.IsLasting() && slices.Contains(partners, outcome.With) {
+			ids = append(ids, outcome.ID)
 		}
 	}
-	return subjects
+	return ids
 }

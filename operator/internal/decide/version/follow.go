@@ -61,7 +61,7 @@ func NewestFirst(ascending []string) iter.Seq[string] {
 func Offered(state *record.Class, filter func(record.Release) bool) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for _, release := range slices.Backward(state.Versions) {
-			if release.Offered && filter(release) && !yield(release.Subject) {
+			if release.Offered && filter(release) && !yield(release.ID) {
 				return
 			}
 		}

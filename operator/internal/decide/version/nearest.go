@@ -14,13 +14,13 @@ import (
 func (r Resolver) Nearest(channelName string) (result Resolution) {
 	// A version that has just become allowed may be the nearest.
 	if slices.ContainsFunc(r.state.Catalog.Channels[channelName], func(version string) bool {
-		return r.allowed.Contains(version) && !slices.ContainsFunc(r.state.Versions, func(release record.Release) bool { return release.Offered && release.Subject == version })
+		return r.allowed.Contains(version) && !slices.ContainsFunc(r.state.Versions, func(release record.Release) bool { return release.Offered && release.ID == version })
 	}) {
 		return Resolution{Target: r.applied, Obstacle: r.classNotReady()}
 	}
 	var newer, older []record.Release
 	for _, release := range r.state.Versions {
-		switch version := release.Subject; {
+		switch version := release.ID; {
 		case !release.Offered || release.Channel != channelName || !r.allowed.Contains(version) || version == r.applied:
 		case r.halted(version) || r.failed(version) != nil || PathObstacle(r.state.Catalog, r.ready, version) != nil:
 		case channel.Compare(version, r.applied) > 0:
@@ -33,7 +33,7 @@ func (r Resolver) Nearest(channelName string) (result Resolution) {
 	for _, releases := range [][]record.Release{newer, older} {
 		var unreached Resolution
 		for _, release := range releases {
-			version := release.Subject
+			version := release.ID
 			if !release.HasReached(r.waves[r.wave].Name) {
 				if unreached.Target == "" {
 					unreached = Resolution{Target: version, Obstacle: r.notReached(release)}

@@ -24,6 +24,7 @@ func (r Resolver) resolveExact(version string) Resolution {
 	case r.halted(version):
 		result.Obstacle = conditions.Stall(v1alpha1.ReasonHalted, fmt.Sprintf(
 			"version %s is halted for the class; pin another, or ask an admin to retry it", version))
+		result.Obstacle.Change = version
 	case version == r.applied:
 		result.Version = version
 	default:
@@ -66,12 +67,12 @@ func (r Resolver) pinObstacle(version string) *conditions.Obstacle {
 // the approval that would, if there is one.
 func (r Resolver) admitsPin(version string) (admitted bool, closest *conditions.Obstacle) {
 	offered := slices.ContainsFunc(r.state.Versions, func(release record.Release) bool {
-		return release.Offered && release.Subject == version
+		return release.Offered && release.ID == version
 	})
 	for _, release := range slices.Backward(r.state.Versions) {
 		// A version that no channel lists passes with any newer one.
-		stands := release.Subject == version || (!offered && channel.Compare(release.Subject, version) > 0)
-		if !stands || !release.Offered || r.state.Halted(release.Subject) {
+		stands := release.ID == version || (!offered && channel.Compare(release.ID, version) > 0)
+		if !stands || !release.Offered || r.state.Halted(release.ID) {
 			continue
 		}
 		wave := r.unapprovedWave(release, version)
@@ -86,7 +87,7 @@ func (r Resolver) admitsPin(version string) (admitted bool, closest *conditions.
 // unapprovedWave names the first manual wave, up to the Context's own, that keeps a version out.
 func (r Resolver) unapprovedWave(release record.Release, version string) string {
 	for _, wave := range r.waves[:r.wave+1] {
-		approved := policy.Approved(r.class, wave.Name, release.Subject) || policy.Approved(r.class, wave.Name, version)
+		approved := policy.Approved(r.class, wave.Name, release.ID) || policy.Approved(r.class, wave.Name, version)
 		if wave.Approval == v1alpha1.ApprovalManual && !release.HasReached(wave.Name) && !approved {
 			return wave.Name
 		}

@@ -36,7 +36,7 @@ type Resolver struct {
 	// applied is the version of the record's revision, ready the last that became ready, and good
 	// the one that a rollback leads to.
 	applied, ready, good string
-	failures             []record.Failure
+	outcomes             record.Outcomes
 
 	// Settings is the id of the settings to run, and SettingsObstacle says why there are newer ones
 	// that the Context does not get.
@@ -52,7 +52,8 @@ func NewResolver(class *v1alpha1.ControllerClass, state *record.Class, tenant po
 	r.wave = policy.WaveOf(r.waves, tenant)
 	r.allowed, _ = channel.ParseAllowed(class.Spec.AllowedVersions)
 	if stored != nil {
-		r.applied, r.ready, r.failures, r.Settings = stored.Revision.Version, stored.ReadyVersion, stored.Failures, stored.Revision.Settings
+		r.applied, r.Settings = stored.Revision.Version, stored.Revision.Settings
+		r.ready, r.outcomes = stored.ReadyVersion, stored.Outcomes
 		r.good = cmp.Or(stored.LastKnownGood, &stored.Revision).Version
 	}
 	current := r.Settings
@@ -96,7 +97,7 @@ func (r Resolver) resolveRange(request record.Request, wanted channel.Range) Res
 	follower := Follow(wanted, r.allowed, r.ready)
 	result, matched := Resolution{Version: follower.Floor}, false
 	for _, release := range slices.Backward(r.state.Versions) {
-		version := release.Subject
+		version := release.ID
 		if !release.Offered || release.Channel != request.Channel || !follower.Matches(version) {
 			continue
 		}
@@ -177,7 +178,7 @@ func (r Resolver) unusable(version string, pinned bool) *conditions.Obstacle {
 			"version %s has no signature that class %s accepts; the class's status says more", version, r.class.Name))
 	case refused != nil:
 		// A tenant that only follows a channel has nothing to do about what only an admin can decide.
-		forAdmin := refused.Reason == v1alpha1.ReasonCRDChangeRefused || refused.Reason == v1alpha1.ReasonCopiesNotIsolated
+		forAdmin := refused.ByAdmin || refused.Reason == v1alpha1.ReasonCRDChangeRefused || refused.Reason == v1alpha1.ReasonCopiesNotIsolated
 		stalls := !refused.IsHold() && (pinned || r.applied == "" || !forAdmin)
 		return &conditions.Obstacle{Reason: refused.Reason, Message: fmt.Sprintf("version %s: %s", version, refused.Message), Waits: !stalls}
 	case r.applied == "" && shared.NotReady != "" && shared.Good.Version != "" && shared.From.Version != shared.Good.Version &&
@@ -205,16 +206,16 @@ func (r Resolver) sharedNotApplied(version string) *conditions.Obstacle {
 }
 
 func (r Resolver) failed(version string) *conditions.Obstacle {
-	return r.failedWith(r.failures, version, r.SettingsFor(version))
+	return r.Failed(version, r.SettingsFor(version))
 }
 
 func (r Resolver) notReached(release record.Release) *conditions.Obstacle {
 	own := r.waves[r.wave]
 	first := slices.IndexFunc(r.waves, func(wave v1alpha1.Wave) bool { return !release.HasReached(wave.Name) })
-	if first == r.wave && own.Approval == v1alpha1.ApprovalManual && !policy.Approved(r.class, own.Name, release.Subject) {
-		return r.needsApproval(release.Subject, own.Name)
+	if first == r.wave && own.Approval == v1alpha1.ApprovalManual && !policy.Approved(r.class, own.Name, release.ID) {
+		return r.needsApproval(release.ID, own.Name)
 	}
-	return conditions.Waiting(v1alpha1.ReasonWaitingForWave, fmt.Sprintf("%s has not reached wave %s yet", r.state.Describe(release.Subject), own.Name))
+	return conditions.Waiting(v1alpha1.ReasonWaitingForWave, fmt.Sprintf("%s has not reached wave %s yet", r.state.Describe(release.ID), own.Name))
 }
 
 func (r Resolver) needsApproval(subject, wave string) *conditions.Obstacle {

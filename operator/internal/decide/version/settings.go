@@ -20,7 +20,7 @@ func (r Resolver) resolveSettings(current string, mayStay bool) (settings string
 	}
 	prepared := state.SettingsIndex(state.Shared.From.Settings)
 	for i, release := range slices.Backward(state.Settings) {
-		id := release.Subject
+		id := release.ID
 		if id == current && (mayStay || (release.HasReached(wave) && !state.Halted(id))) {
 			break
 		}
@@ -63,13 +63,13 @@ func (r Resolver) SettingsFor(version string) string {
 // settingsFailed also looks at the version that a rollback leads to. Otherwise settings that have
 // failed with that would be tried again in the middle of the next version's attempt.
 func (r Resolver) settingsFailed(id string) *conditions.Obstacle {
-	return cmp.Or(r.failedWith(r.failures, id, r.applied), r.failedWith(r.failures, id, r.good), r.pairFailed(id))
+	return cmp.Or(r.Failed(id, r.applied), r.Failed(id, r.good), r.pairFailed(id))
 }
 
 // pairFailed finds a failure of the applied version that happened with these very settings.
 func (r Resolver) pairFailed(id string) *conditions.Obstacle {
-	exact := slices.DeleteFunc(slices.Clone(r.failures), func(failure record.Failure) bool { return failure.With == "" })
-	return r.failedWith(exact, r.applied, id)
+	exact := slices.DeleteFunc(slices.Clone(r.outcomes), func(outcome record.Outcome) bool { return outcome.With == "" })
+	return r.failedAmong(exact, r.applied, id)
 }
 
 // InvalidClass is the obstacle of a class that cannot be used. It stalls only a Context that has

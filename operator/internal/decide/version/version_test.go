@@ -22,15 +22,15 @@ var all = []string{"1.0.0", "1.1.0", "1.1.1", "2.0.0-rc.1", "2.0.0"}
 func released(listed []string) *record.Class {
 	state := &record.Class{
 		Catalog:  record.Catalog{Channels: map[string][]string{"stable": listed}, Versions: all, Enumerable: true, Packages: map[string]record.Package{}},
-		Settings: []record.Release{{Subject: "cfg", Offered: true, Complete: true}},
+		Settings: []record.Release{{Change: record.Change{Kind: record.ChangeSettings, ID: "cfg"}, Offered: true, Complete: true}},
 		Shared:   record.Shared{Head: listed[len(listed)-1], From: record.Subjects{Settings: "cfg"}, Covers: all},
-		Halts:    map[string]string{},
+		Halts: map[string]record.Halt{},
 	}
 	for _, v := range all {
 		state.Catalog.Packages[v] = record.Package{Digest: "digest"}
 	}
 	for _, v := range listed {
-		state.Versions = append(state.Versions, record.Release{Subject: v, Channel: "stable", Offered: true, Complete: true})
+		state.Versions = append(state.Versions, record.Release{Change: record.Change{Kind: record.ChangeVersion, ID: v}, Channel: "stable", Offered: true, Complete: true})
 	}
 	return state
 }
@@ -81,14 +81,14 @@ func TestThePartsAgree(t *testing.T) {
 		listed := rapid.SliceOfNDistinct(rapid.SampledFrom(all), 1, len(all), rapid.ID).Draw(t, "listed")
 		slices.SortFunc(listed, channel.Compare)
 		state := released(listed)
-		state.Halts[rapid.SampledFrom(append(slices.Clone(all), "none")).Draw(t, "halted")] = "it failed"
+		state.Halts[rapid.SampledFrom(append(slices.Clone(all), "none")).Draw(t, "halted")] = record.Halt{Message: "it failed"}
 		class := &v1alpha1.ControllerClass{Spec: v1alpha1.ControllerClassSpec{AllowedVersions: rapid.SampledFrom([]string{"", "!=1.1.0", "<2.0.0"}).Draw(t, "allowed")}}
 		asked, runs := rapid.SampledFrom([]string{"", "~1.1", "^1", ">=2.0.0-0"}).Draw(t, "asked"), rapid.SampledFrom(append(slices.Clone(all), "")).Draw(t, "runs")
 		resolver := version.NewResolver(class, state, policy.Tenant{}, running(runs))
 
 		wanted, _ := channel.ParseRange(asked)
 		allowed, _ := channel.ParseAllowed(class.Spec.AllowedVersions)
-		predicted := version.Follow(wanted, allowed, runs).Target(version.Offered(state, func(r record.Release) bool { return !state.Halted(r.Subject) }))
+		predicted := version.Follow(wanted, allowed, runs).Target(version.Offered(state, func(r record.Release) bool { return !state.Halted(r.ID) }))
 		if got := resolver.Resolve(record.Request{Version: asked, Channel: "stable"}).Version; got != predicted {
 			t.Fatalf("Resolve gives %q, and Follow %q", got, predicted)
 		}

@@ -40,6 +40,9 @@ func ReducePod(object client.Object) *inventory.Pod {
 	}
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		reduced.Restarts += container.RestartCount
+		if endedWithItsNode(container) {
+			reduced.NodeRestarts++
+		}
 		reduced.PullFailing = reduced.PullFailing || cannotPull(container)
 		if running := container.State.Running; running != nil && running.StartedAt.After(reduced.LastStart) {
 			reduced.LastStart = running.StartedAt.Time
@@ -48,15 +51,39 @@ func ReducePod(object client.Object) *inventory.Pod {
 			reduced.Trouble = troubleOf(container)
 		}
 	}
+	containersReady, gated := false, false
 	for _, condition := range pod.Status.Conditions {
 		switch {
+		case condition.Type == corev1.ContainersReady:
+			containersReady = condition.Status == corev1.ConditionTrue
 		case condition.Type == corev1.PodReady:
-			reduced.Ready = condition.Status == corev1.ConditionTrue
+			reduced.Ready, gated = condition.Status == corev1.ConditionTrue, condition.Reason == "ReadinessGatesNotReady"
 		case condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse:
 			reduced.Trouble = "it cannot be scheduled: " + condition.Message
 		}
 	}
+	// A kubelet sets both conditions. For a node that has gone silent, the control plane clears only Ready.
+	reduced.NodeLost = containersReady && !reduced.Ready && !gated
 	return reduced
+}
+
+// endedWithItsNode recognises what a container runtime says of a container that it did not see end.
+func endedWithItsNode(container corev1.ContainerStatus) bool {
+	last := container.LastTerminationState.Terminated
+	return container.RestartCount > 0 && last != nil && (last.Reason == "Unknown" || last.Reason == "ContainerStatusUnknown")
+}
+
+// EvictedByKubelet reports whether a pod was ended for what it used, such as memory or disk. A drain, a
+// preemption and a taint give the condition DisruptionTarget other reasons, and a node's shutdown gives
+// the pod another reason.
+func EvictedByKubelet(pod *corev1.Pod) bool {
+	if pod.Status.Reason != "" {
+		return pod.Status.Reason == "Evicted"
+	}
+	return slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
+		return condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue &&
+			condition.Reason == corev1.PodReasonTerminationByKubelet
+	})
 }
 
 func cannotPull(container corev1.ContainerStatus) bool {

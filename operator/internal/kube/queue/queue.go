@@ -36,11 +36,15 @@ const (
 type passQueue struct {
 	priorityqueue.PriorityQueue[reconcile.Request]
 	underWay sync.Map
+	// asked has the keys that wait for a pass, and urgent those of them that are a stop or a wake-up.
+	asked, urgent sync.Map
 }
 
 func (q *passQueue) GetWithPriority() (_ reconcile.Request, priority int, shutdown bool) {
 	request, priority, shutdown := q.PriorityQueue.GetWithPriority()
 	q.underWay.Store(request.NamespacedName, priority)
+	q.asked.Delete(request.NamespacedName)
+	q.urgent.Delete(request.NamespacedName)
 	return request, priority, shutdown
 }
 
@@ -122,7 +126,23 @@ func (q *Queue) push(key types.NamespacedName, priority int, delay time.Duration
 	if q.GoesLast != nil && q.GoesLast(key) {
 		priority = priorityLast
 	}
+	if delay == 0 {
+		q.items.asked.Store(key, true)
+	}
+	if priority >= PriorityWakeUp {
+		q.items.urgent.Store(key, true)
+	}
 	q.items.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: delay}, reconcile.Request{NamespacedName: key})
+}
+
+// IsWanted reports whether the worker of a key's pass is needed: for another pass over that key, or for
+// anybody's stop or wake-up.
+func (q *Queue) IsWanted(key types.NamespacedName) (wanted bool) {
+	_, wanted = q.items.asked.Load(key)
+	for range q.items.urgent.Range {
+		return true
+	}
+	return wanted
 }
 
 // AheadOfOthers reports whether the key's pass is under way with the priority of a stop, while

@@ -8,12 +8,14 @@ import (
 	"io"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
 const (
 	// A record's key names its format. It is compressed only if it would not fit otherwise, so that
 	// people can read it with kubectl.
-	recordKey, compressedKey = "v1.json", "v1.json.gz"
+	recordKey, v1Key, compressedSuffix = "v2.json", "v1.json", ".gz"
 	// maxRecordBytes leaves room under the limit of 1 MiB for a ConfigMap.
 	maxRecordBytes = 900 << 10
 	// maxExpandedBytes keeps a damaged record from filling the memory.
@@ -33,20 +35,45 @@ func encodeRecord(into *corev1.ConfigMap, value any) error {
 	if len(compressed) > maxRecordBytes || len(data) > maxExpandedBytes {
 		return fmt.Errorf("it has %d bytes, or %d compressed, which is more than a ConfigMap can hold", len(data), len(compressed))
 	}
-	into.BinaryData = map[string][]byte{compressedKey: compressed}
+	into.BinaryData = map[string][]byte{recordKey + compressedSuffix: compressed}
 	return nil
 }
 
-func decodeRecord(from *corev1.ConfigMap, value any) error {
-	compressed, found := from.BinaryData[compressedKey]
+// decodeRecord also refuses a record that its own Validate does.
+func decodeRecord[T any](from *corev1.ConfigMap, fromV1 Migration[T]) (*T, error) {
+	data, err := dataUnder(recordKey, from)
+	read := record.Unchanged[T]
+	if data == nil && err == nil {
+		data, err = dataUnder(v1Key, from)
+		read = fromV1
+	}
+	if err != nil {
+		return nil, err
+	}
+	value, err := read(data)
+	if checked, ok := any(value).(interface{ Validate() error }); ok && err == nil {
+		err = checked.Validate()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return value, nil
+}
+
+// dataUnder gives nil if the ConfigMap has neither the key nor its compressed form.
+func dataUnder(key string, from *corev1.ConfigMap) ([]byte, error) {
+	if text, found := from.Data[key]; found {
+		return []byte(text), nil
+	}
+	compressed, found := from.BinaryData[key+compressedSuffix]
 	if !found {
-		return json.Unmarshal([]byte(from.Data[recordKey]), value)
+		return nil, nil
 	}
 	reader, err := gzip.NewReader(bytes.NewReader(compressed))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return json.NewDecoder(io.LimitReader(reader, maxExpandedBytes)).Decode(value)
+	return io.ReadAll(io.LimitReader(reader, maxExpandedBytes))
 }
 
 func compress(data []byte) []byte {

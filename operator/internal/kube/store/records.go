@@ -42,12 +42,17 @@ type Records[T any] struct {
 	namespace, kind string
 }
 
+// Migration reads a record of format v1. It is stored as v2 when it is next saved.
+type Migration[T any] func(data []byte) (*T, error)
+
 // NewRecords gives the records of one kind. onChange gets nil for an absent record.
-func NewRecords[T any](c client.Client, namespace, kind string, onChange func(owner inventory.Owner, before, after *T)) *Records[T] {
+func NewRecords[T any](
+	c client.Client, namespace, kind string, fromV1 Migration[T], onChange func(owner inventory.Owner, before, after *T),
+) *Records[T] {
 	return &Records[T]{client: c, namespace: namespace, kind: kind, Cache: cache.New(cache.Options[Stored[T]]{
 		Object: &corev1.ConfigMap{}, List: &corev1.ConfigMapList{},
 		Filter: []client.ListOption{client.InNamespace(namespace), client.MatchingLabels{recordLabel: kind}},
-		Reduce: decode[T],
+		Reduce: func(object client.Object) *Stored[T] { return decode(object, fromV1) },
 		Groups: func(stored *Stored[T]) []string { return []string{stored.Owner.Class} },
 		OnChange: func(before, after *Stored[T]) {
 			switch {
@@ -62,15 +67,13 @@ func NewRecords[T any](c client.Client, namespace, kind string, onChange func(ow
 	})}
 }
 
-func decode[T any](object client.Object) *Stored[T] {
+func decode[T any](object client.Object, fromV1 Migration[T]) *Stored[T] {
 	configMap, _ := object.(*corev1.ConfigMap)
 	stored := &Stored[T]{uid: configMap.UID, version: configMap.ResourceVersion}
 	_, owner, _ := strings.Cut(configMap.Name, ".")
 	stored.Owner.Class, stored.Owner.Namespace, _ = strings.Cut(owner, ".")
 	// A damaged record counts as a lost one, which is rebuilt from the cluster.
-	if decodeRecord(configMap, &stored.Value) != nil {
-		stored.Value = nil
-	}
+	stored.Value, _ = decodeRecord(configMap, fromV1)
 	return stored
 }
 

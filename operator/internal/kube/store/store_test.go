@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -12,6 +13,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
@@ -49,8 +52,35 @@ var owner = inventory.Owner{Class: "example", Namespace: "team-a"}
 
 func records(t *testing.T, name string) (*scenario.Case, *store.Records[note]) {
 	return inNamespace(t, name, func(c client.Client) *store.Records[note] {
-		return store.NewRecords(c, name, "note", func(inventory.Owner, *note, *note) {})
+		return store.NewRecords(c, name, "note", fromV1, func(inventory.Owner, *note, *note) {})
 	})
+}
+
+func fromV1(data []byte) (*note, error) {
+	if len(data) == 0 {
+		return nil, errors.New("there is no record")
+	}
+	return &note{Text: "migrated " + string(data)}, nil
+}
+
+func TestARecordOfV1IsMigratedAndSavedAsV2(t *testing.T) {
+	c, notes := records(t, "migrated")
+	c.Apply(`{apiVersion: v1, kind: ConfigMap, data: {v1.json: old},
+  metadata: {name: note.example.team-a, namespace: CLASS, labels: {stagger.dev/record: note}}}`)
+	c.Eventually(func() error {
+		if got := notes.Load(owner).Value; got == nil || got.Text != "migrated old" {
+			return fmt.Errorf("loaded %v", got)
+		}
+		return nil
+	})
+	loaded := notes.Load(owner)
+	_, err := notes.Save(t.Context(), loaded, loaded.Value)
+	c.Must(err)
+	var saved corev1.ConfigMap
+	c.Must(c.Client.Get(t.Context(), client.ObjectKey{Namespace: c.Name, Name: "note.example.team-a"}, &saved))
+	if want := map[string]string{"v2.json": `{"Text":"migrated old"}`}; !maps.Equal(saved.Data, want) {
+		t.Errorf("it is saved as %v", saved.Data)
+	}
 }
 
 // noise is text that cannot be compressed much.
@@ -84,7 +114,10 @@ func TestARecordIsSavedOnlyOverWhatWasLoaded(t *testing.T) {
 
 func TestADamagedOrUnlabelledRecordCanBeSavedAgain(t *testing.T) {
 	c, notes := records(t, "damaged")
-	for _, damage := range []string{"data: {v1.json: '{'}", "binaryData: {v1.json.gz: AAAA}", "metadata: {labels: null}"} {
+	for _, damage := range []string{
+		"data: {v2.json: '{'}", "{data: null, binaryData: {v2.json.gz: AAAA}}", "{data: null, binaryData: {v1.json.gz: AAAA}}",
+		"metadata: {labels: null}",
+	} {
 		c.Eventually(func() error {
 			_, err := notes.Save(t.Context(), notes.Load(owner), &note{damage})
 			return err

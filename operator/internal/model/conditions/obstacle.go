@@ -15,6 +15,8 @@ type Obstacle struct {
 	Waits bool `json:"waits,omitempty"`
 	// ByAdmin is true if only an admin can remove it.
 	ByAdmin bool `json:"byAdmin,omitempty"`
+	// Change is the id of the change whose failure or halt this is, if it is one.
+	Change string `json:"-"`
 	// Object is the one in the way, for a conflict.
 	Object Object `json:"obstacle,omitzero"`
 }

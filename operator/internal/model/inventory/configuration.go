@@ -30,6 +30,27 @@ func configurationOf(workload *unstructured.Unstructured) (keys []Key) {
 	return slices.Compact(keys)
 }
 
+// NoteSharedConfiguration sets the SharedHash of each workload among the described objects.
+func NoteSharedConfiguration(described []Object, shared []*unstructured.Unstructured) {
+	for _, object := range described {
+		var contents []any
+		for _, manifest := range shared {
+			if slices.Contains(object.Reads, RefOf(manifest).Key()) {
+				fields := manifest.Object
+				contents = append(contents, manifest.GetName(), fields["data"], fields["binaryData"], fields["stringData"])
+			}
+		}
+		if len(contents) > 0 {
+			object.Workload.SharedHash = Hash(contents)
+		}
+	}
+}
+
+// ReadsOtherSharedContent reports whether pods that were started for was must restart to read what w reads.
+func (w *WorkloadSpec) ReadsOtherSharedContent(was *WorkloadSpec) bool {
+	return w != nil && was != nil && was.SharedHash != "" && was.SharedHash != w.SharedHash
+}
+
 // restartReaders marks for a restart each workload of wanted whose pods read a ConfigMap or Secret
 // that changes, appears or goes. A process commonly reads its configuration only when it starts, so
 // without a restart the old configuration would run, and soak, in place of the new.

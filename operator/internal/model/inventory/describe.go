@@ -83,7 +83,8 @@ func Merge(current, wanted []Object) (merged []Object, changed bool) {
 	for _, object := range wanted {
 		before, known := dropped[object.Key()]
 		delete(dropped, object.Key())
-		if known && before.Hash == object.Hash && !before.Prune {
+		rereads := object.Workload.ReadsOtherSharedContent(before.Workload)
+		if known && before.Hash == object.Hash && !before.Prune && !rereads {
 			object.Fingerprint, object.Refused, object.Borrowed = before.Fingerprint, before.Refused, before.Borrowed
 		} else {
 			changed = true
@@ -95,7 +96,7 @@ func Merge(current, wanted []Object) (merged []Object, changed bool) {
 			workload := *object.Workload
 			// Without a PodHash the entry was rebuilt from the cluster, and only a look at the
 			// live object can tell whether its pods must go.
-			workload.Restart = workload.Restart || was.Restart || (was.PodHash != "" && was.PodHash != workload.PodHash)
+			workload.Restart = workload.Restart || was.Restart || rereads || (was.PodHash != "" && was.PodHash != workload.PodHash)
 			object.Workload = &workload
 		}
 		merged = append(merged, object)
@@ -105,7 +106,7 @@ func Merge(current, wanted []Object) (merged []Object, changed bool) {
 		if _, gone := dropped[object.Key()]; !gone {
 			continue
 		}
-		changed = true
+		changed = changed || !object.Prune
 		object.Prune, object.Refused = true, nil
 		if object.Workload != nil {
 			workload := *object.Workload

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -30,3 +31,25 @@ func (r Ref) HoldsData() bool {
 // MustKeep reports whether Stagger leaves the object in the cluster once no package wants it. It is
 // too late for one that somebody is deleting already.
 func (l *Live) MustKeep() bool { return !l.Terminating && (l.HoldsData() || l.Keep || l.Filled) }
+
+// MayPrune is the rule for an object that a new revision has dropped, whether it is a Context's or a
+// shared one. One that could not be made again as it was stays for as long as a rollback may want it
+// back. All others go at once, so that the revision shows whether it does without them. watched is false
+// if nobody knows how the object is, and live is nil if it does not exist.
+func (o Object) MayPrune(live *Live, watched, mayRollBack bool) bool {
+	switch {
+	case !mayRollBack:
+		return true
+	case o.IsConfiguration() && !o.TenantSecret:
+		return watched && (live == nil || !live.CoManaged)
+	}
+	// A custom resource's controller may delete anything with it. An autoscaler holds nothing, and would interfere.
+	return !o.IsCustom() || o.IsScaledObject()
+}
+
+// AwaitsFinalizer reports whether an object of the owner's has a finalizer that somebody else must
+// clear before it can go. One that is kept does not go. live may be nil.
+func (o Ownership) AwaitsFinalizer(object Object, live *Live) bool {
+	return live != nil && !live.MustKeep() && o.Covers(object, live) &&
+		slices.ContainsFunc(live.Finalizers, func(finalizer string) bool { return !object.MayClear(finalizer) })
+}

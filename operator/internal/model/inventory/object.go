@@ -121,6 +121,9 @@ type WorkloadSpec struct {
 	ScalesToZero bool `json:"scalesToZero,omitempty"`
 	// PodHash covers what cannot change under running pods.
 	PodHash string `json:"podHash,omitempty"`
+	// SharedHash covers the content of the shared ConfigMaps and Secrets that the pods have read. It is
+	// empty if they read none, or if nobody knows.
+	SharedHash string `json:"sharedHash,omitempty"`
 	// Restart is true until the object has been applied with no pod left.
 	Restart bool `json:"restart,omitempty"`
 }

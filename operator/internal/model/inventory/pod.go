@@ -19,8 +19,11 @@ type Pod struct {
 	Node   string
 	Ready  bool
 	// EndsBy is the end of the grace period of a pod that is being deleted.
-	EndsBy   time.Time
-	Restarts int32
+	EndsBy time.Time
+	// Restarts counts those of all containers, and NodeRestarts the containers whose last one came with their node's.
+	Restarts, NodeRestarts int32
+	// NodeLost is true while the pod is called unready only because its node does not answer.
+	NodeLost bool
 	// PullFailing is true while the image of a container cannot be pulled.
 	PullFailing bool
 	// LastStart is when a container last started.
@@ -28,6 +31,9 @@ type Pod struct {
 	// Trouble says why the pod is not ready, in words that stay the same while the cause does.
 	Trouble string
 }
+
+// Crashes counts the restarts that are not known to be the node's doing.
+func (p Pod) Crashes() int32 { return p.Restarts - p.NodeRestarts }
 
 // Ending reports whether the pod is being deleted.
 func (p Pod) Ending() bool { return !p.EndsBy.IsZero() }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/match"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
 // Waves gives the class's waves. The last matches every namespace.
@@ -35,4 +36,9 @@ func Approved(class *v1alpha1.ControllerClass, wave, subject string) bool {
 	return slices.ContainsFunc(Rollout(class).Approved, func(approval v1alpha1.Approval) bool {
 		return approval.Wave == wave && strings.TrimPrefix(approval.Version, "v") == subject
 	})
+}
+
+// AsksApproval reports whether a release enters a wave only with an approval, however well it has gone so far.
+func AsksApproval(wave v1alpha1.Wave, release record.Release) bool {
+	return wave.Approval == v1alpha1.ApprovalManual || (release.Kind.IsUnasked() && !release.Started())
 }

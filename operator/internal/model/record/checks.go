@@ -17,15 +17,3 @@ type ObjectStates struct {
 	// Unobserved has the ids of objects with an edit that the controller had not observed.
 	Unobserved []uint64 `json:"unobserved,omitempty"`
 }
-
-// PendingBlame follows a rollback after a failed check, until it is known whether the rollback
-// cured what the check had found. The failure that it is about is the record's last.
-type PendingBlame struct {
-	// Broken are the objects that failed the objects check, and Tolerated how many would have passed.
-	Broken    ObjectStates `json:"broken,omitzero"`
-	Tolerated int          `json:"tolerated,omitempty"`
-	// Query is the name of the query that failed, if it was one.
-	Query string `json:"query,omitempty"`
-	// Timer counts how long the earlier revision has run again.
-	Timer Stopwatch `json:"timer,omitzero"`
-}

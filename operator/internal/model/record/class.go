@@ -21,11 +21,11 @@ type Class struct {
 	Versions []Release `json:"versions,omitempty"`
 	// Settings has the progress of the class's values and patches, oldest first.
 	Settings []Release `json:"settings,omitempty"`
-	// Halts says why each halted version or id of settings was halted.
-	Halts map[string]string `json:"halts,omitempty"`
-	// HaltDetails has an entry for each of those, and for each version whose halt is lifted only
-	// because the class has other settings now.
-	HaltDetails map[string]Halt `json:"haltDetails,omitempty"`
+	// Scoped has the progress of each other change of the admin's, for as long as a Context waits for it or tries it.
+	Scoped []Release `json:"scoped,omitempty"`
+
+	// Halts has the halted changes by id.
+	Halts map[string]Halt `json:"halts,omitempty"`
 	// RetryToken is the last value of the retry annotation that was handled.
 	RetryToken string `json:"retryToken,omitempty"`
 	// Retries has the token of each subject that was retried alone, and under "" that of all others.
@@ -36,16 +36,14 @@ type Class struct {
 
 	// Slots has the number of the upgrade slot of each namespace that may swap. A slot is free again
 	// only once the Context's record names it as released, so a stale view cannot exceed the limit.
-	Slots    map[string]int64 `json:"grants,omitempty"`
-	LastSlot int64            `json:"lastGrant,omitempty"`
+	Slots    map[string]int64 `json:"slots,omitempty"`
+	LastSlot int64            `json:"lastSlot,omitempty"`
 	// SlotsFull is true while every slot is taken.
-	SlotsFull bool `json:"full,omitempty"`
+	SlotsFull bool `json:"slotsFull,omitempty"`
 
 	Shared Shared `json:"shared,omitzero"`
 	// VanishedCRDs is nil unless somebody has deleted a CRD that the class uses.
 	VanishedCRDs *VanishedCRDs `json:"vanishedCRDs,omitempty"`
-	// OriginalPatches is nil in a record of the first release.
-	OriginalPatches *OriginalPatches `json:"originalPatches,omitempty"`
 }
 
 // Clone gives a copy whose progress, halts and slots may be changed.
@@ -54,7 +52,7 @@ func (c *Class) Clone() *Class {
 	clone.Versions = slices.Clone(c.Versions)
 	clone.Settings = slices.Clone(c.Settings)
 	clone.Halts = maps.Clone(c.Halts)
-	clone.HaltDetails = maps.Clone(c.HaltDetails)
+	clone.Scoped = slices.Clone(c.Scoped)
 	clone.Retries = maps.Clone(c.Retries)
 	clone.Slots = maps.Clone(c.Slots)
 	return &clone
@@ -120,6 +118,8 @@ type Shared struct {
 	// From is the version and the settings that the objects come from. Its version is older than
 	// Head where Head has no shared objects.
 	From Subjects `json:"from,omitzero"`
+	// Ignore are the ignore rules that the objects are applied under.
+	Ignore IgnoreRules `json:"ignore,omitempty"`
 	// Warnings are what was found in Head.
 	Warnings []string `json:"warnings,omitempty"`
 	// Leak says how the copies can reach each other's data. The class then takes no new version or tenant.
@@ -143,7 +143,7 @@ type Shared struct {
 	NotReady string `json:"notReady,omitempty"`
 	// Postponed says which object of the accepted version cannot be applied yet, and why.
 	Postponed string `json:"postponed,omitempty"`
-	// Provisional is true while the package has a kind whose scope the cluster does not know.
+	// Provisional is true while a version is being rendered, or has a kind whose scope the cluster does not know.
 	Provisional bool `json:"provisional,omitempty"`
 	// Unestablished names the CRDs that were created and are not known to be served yet.
 	Unestablished []string `json:"unestablished,omitempty"`

@@ -2,19 +2,33 @@ package record
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
+	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
-// Halted reports whether a version or id of settings is halted.
-func (c *Class) Halted(subject string) bool { return c.Halts[subject] != "" }
+// Halted reports whether the change with an id is halted.
+func (c *Class) Halted(id string) bool {
+	halt, found := c.Halts[id]
+	return found && !halt.Lifted
+}
 
-// Release is the progress of a version through the waves of one channel, or of settings.
+// HaltedIDs lists the halted changes by the time of their halt, and then by version.
+func (c *Class) HaltedIDs() []string {
+	ids := slices.DeleteFunc(slices.Collect(maps.Keys(c.Halts)), func(id string) bool { return !c.Halted(id) })
+	slices.SortFunc(ids, func(a, b string) int {
+		return cmp.Or(c.Halts[a].At.Compare(c.Halts[b].At), channel.Compare(a, b), cmp.Compare(a, b))
+	})
+	return ids
+}
+
+// Release is the progress of a change through the waves. A version has one for each channel.
 type Release struct {
-	Subject string `json:"subject"`
+	Change
 	Channel string `json:"channel,omitempty"`
 	// Offered is false for a version that is remembered but no longer listed or allowed.
 	Offered bool `json:"offered,omitempty"`
@@ -28,26 +42,26 @@ type Release struct {
 	Woken []string `json:"woken,omitempty"`
 }
 
-// IsSettings reports whether the subject is an id of settings. Only a version belongs to a channel.
-func (r Release) IsSettings() bool { return r.Channel == "" }
-
 // HasReached reports whether the wave's Contexts may take the subject.
 func (r Release) HasReached(wave string) bool { return r.Complete || slices.Contains(r.Reached, wave) }
 
 // Started reports whether the first wave has been reached.
 func (r Release) Started() bool { return r.Complete || len(r.Reached) > 0 }
 
-// Halt is what is known about a halted version or id of settings.
+// Halt is what is known about a halted change.
 type Halt struct {
-	Message string    `json:"message"`
-	At      time.Time `json:"at,omitzero"`
-	// Settings are those that a version must not run with. They are empty for a halt of settings.
+	Kind    ChangeKind `json:"kind"`
+	Message string     `json:"message"`
+	At      time.Time  `json:"at,omitzero"`
+	// Settings are those that a version must not run with. They are empty for any other kind.
 	Settings []string `json:"settings,omitempty"`
+	// Lifted is true while the class has other settings than those.
+	Lifted bool `json:"lifted,omitempty"`
 }
 
 // HaltedWith reports whether a version must not be taken with the given settings.
 func (c *Class) HaltedWith(version, settings string) bool {
-	return c.Halted(version) || slices.Contains(c.HaltDetails[version].Settings, settings)
+	return c.Halted(version) || slices.Contains(c.Halts[version].Settings, settings)
 }
 
 // RetryTokenFor changes whenever the admin retries the subject.
@@ -55,26 +69,44 @@ func (c *Class) RetryTokenFor(subject string) string {
 	if len(c.Retries) == 0 {
 		return c.RetryToken
 	}
-	return cmp.Or(c.Retries[subject], c.Retries[""])
+	if token, alone := c.Retries[subject]; alone {
+		return token
+	}
+	return c.Retries[""]
 }
 
-// Stands reports whether the admin has not retried a failure's subject since it failed.
-func (c *Class) Stands(failure Failure) bool {
-	return failure.RetryToken == c.RetryTokenFor(failure.Subject)
+// Stands reports whether the admin has not retried an outcome's change since it failed.
+func (c *Class) Stands(outcome Outcome) bool {
+	return outcome.RetryToken == c.RetryTokenFor(outcome.ID)
+}
+
+// ScopedRelease gives the progress of a scoped change, or nil if it has none.
+func (c *Class) ScopedRelease(id string) *Release {
+	if i := slices.IndexFunc(c.Scoped, func(release Release) bool { return release.ID == id }); i >= 0 {
+		return &c.Scoped[i]
+	}
+	return nil
+}
+
+// ChangeWithID gives the admin's change that has an id. One that the class does not list is a
+// version, since a pin may name any.
+func (c *Class) ChangeWithID(id string) Change {
+	if release := c.ScopedRelease(id); release != nil {
+		return release.Change
+	}
+	if c.SettingsIndex(id) >= 0 {
+		return Change{Kind: ChangeSettings, ID: id}
+	}
+	return Change{Kind: cmp.Or(c.Halts[id].Kind, ChangeVersion), ID: id}
 }
 
 // SettingsIndex gives the position of an id in Settings, or -1.
 func (c *Class) SettingsIndex(id string) int {
-	return slices.IndexFunc(c.Settings, func(release Release) bool { return release.Subject == id })
+	return slices.IndexFunc(c.Settings, func(release Release) bool { return release.ID == id })
 }
 
-// Describe words a version or an id of settings for a message.
-func (c *Class) Describe(subject string) string {
-	if c.SettingsIndex(subject) >= 0 {
-		return "settings " + subject
-	}
-	return "version " + subject
-}
+// Describe words the change with an id for a message.
+func (c *Class) Describe(id string) string { return c.ChangeWithID(id).String() }
 
 // Obstacle says why the package or the shared objects of a version or of settings cannot be applied.
 func (c *Class) Obstacle(subject string) *conditions.Obstacle {
@@ -98,8 +130,8 @@ func (c *Class) ReleasedSettings() []string { return c.released(c.Settings) }
 
 func (c *Class) released(releases []Release) (subjects []string) {
 	for _, release := range slices.Backward(releases) {
-		if release.Offered && release.Started() && !c.Halted(release.Subject) {
-			subjects = append(subjects, release.Subject)
+		if release.Offered && release.Started() && !c.Halted(release.ID) {
+			subjects = append(subjects, release.ID)
 		}
 	}
 	return subjects

@@ -20,14 +20,19 @@ type Revision struct {
 	Values map[string]string `json:"values,omitempty"`
 	// NamespaceValues are what the settings take from the Namespace's labels and annotations.
 	NamespaceValues map[string]string `json:"namespaceValues,omitempty"`
+	// Ignore are the class's ignore rules as they were when the revision was taken.
+	Ignore IgnoreRules `json:"ignore,omitempty"`
 }
 
-// ID is the same for equal revisions.
-func (r Revision) ID() string { return "rev-" + inventory.Hash(r) }
+// ID is the same for revisions that render the same. Ignore rules only decide how that is applied.
+func (r Revision) ID() string {
+	r.Ignore = nil
+	return "rev-" + inventory.Hash(r)
+}
 
-// Equal reports whether both render the same.
+// Equal reports whether both render the same, and are applied in the same way.
 func (r Revision) Equal(other Revision) bool {
-	return r.Subjects() == other.Subjects() && r.Digest == other.Digest &&
+	return r.Subjects() == other.Subjects() && r.Digest == other.Digest && r.Ignore.Equal(other.Ignore) &&
 		slices.Equal(r.Overrides, other.Overrides) && maps.Equal(r.Values, other.Values) && maps.Equal(r.NamespaceValues, other.NamespaceValues)
 }
 

@@ -1,6 +1,6 @@
 // Package patch applies strategic merge patches and JSON 6902 patches to decoded objects.
 //
-// It follows kustomize without linking it. kustomize would cost the operator the memory of its copy
+// It follows kustomize, apart from the order of merged lists, without linking it. kustomize would cost the operator the memory of its copy
 // of Kubernetes's schema, and a newer kustomize could change how a running revision renders.
 package patch
 
@@ -16,26 +16,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 )
 
-// Rules say how patches apply.
-type Rules int
-
-const (
-	// Current are kustomize's rules, apart from the order of merged lists.
-	Current Rules = iota
-	// Original are those of the first release, which were kubectl patch's. Its revisions keep them.
-	Original
-)
-
 // maxCopyBytes stops copy operations that double an object again and again.
 const maxCopyBytes = 2 << 20
 
 // Merge applies a strategic merge patch, and may change both arguments. typed is an object of the
 // kind's Go type. Where it is nil there are no merge keys, so lists are replaced.
-func (r Rules) Merge(object, body map[string]any, typed any) (map[string]any, error) {
-	switch {
-	case r == Original && typed == nil:
-		return asJSON(object, body, jsonpatch.MergePatch)
-	case r == Original, typed != nil && hasKubectlDirective(body):
+func Merge(object, body map[string]any, typed any) (map[string]any, error) {
+	if typed != nil && hasKubectlDirective(body) {
 		return mergeAsKubectl(object, body, typed)
 	}
 	var schema strategicpatch.LookupPatchMeta
@@ -78,11 +65,8 @@ func hasKubectlDirective(value any) bool {
 }
 
 // Apply applies the operations of a JSON 6902 patch.
-func (r Rules) Apply(object map[string]any, operations []any) (map[string]any, error) {
-	if r == Current {
-		operations = withLenientReplace(object, operations)
-	}
-	return asJSON(object, operations, func(document, patch []byte) ([]byte, error) {
+func Apply(object map[string]any, operations []any) (map[string]any, error) {
+	return asJSON(object, withLenientReplace(object, operations), func(document, patch []byte) ([]byte, error) {
 		decoded, err := jsonpatch.DecodePatch(patch)
 		if err != nil {
 			return nil, err

@@ -3,7 +3,6 @@ package explain
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -85,40 +84,34 @@ func actionsFor(c *v1alpha1.Context, cause *metav1.Condition, now time.Time) []A
 	case v1alpha1.ReasonWaitingForWave, v1alpha1.ReasonWaitingForSlot, v1alpha1.ReasonWaitingForShared, v1alpha1.ReasonRolloutHeld:
 		return []Action{stagger("status "+c.Name, "see the rollout")}
 	case v1alpha1.ReasonHalted:
-		if c.Status.TargetVersion != "" {
-			return []Action{{command.Retry(c.Name, c.Status.TargetVersion), "as an admin, lift the halt"}}
+		if halted := HaltedSubject(c); halted != "" {
+			return []Action{{command.Retry(c.Name, halted), "as an admin, lift the halt"}}
 		}
 		return []Action{stagger("retry --class "+c.Name, "as an admin, lift the newest halt; --version names another")}
-	case v1alpha1.ReasonRolledBack, v1alpha1.ReasonProgressDeadlineExceeded:
+	case v1alpha1.ReasonRolledBack, v1alpha1.ReasonProgressDeadlineExceeded, v1alpha1.ReasonCheckFailed, v1alpha1.ReasonSoakFailed:
 		if halted := HaltedSubject(c); halted != "" {
 			return []Action{{command.Retry(c.Name, halted), "as an admin, lift the halt and try again"}}
 		}
 		return []Action{stagger("retry "+it, "try that version again")}
 	case v1alpha1.ReasonVersionNotFound, v1alpha1.ReasonVersionNotAllowed, v1alpha1.ReasonInvalidVersion, v1alpha1.ReasonUpgradePathRefused:
 		return []Action{stagger("pin "+it+" VERSION", "ask for another version")}
+	case v1alpha1.ReasonRenderTimedOut:
+		return []Action{stagger("retry "+it, "render it again now")}
 	case v1alpha1.ReasonDrainBlocked, v1alpha1.ReasonDraining:
 		return []Action{patch(`{"deletionPolicy":"Abandon"}`, "stop waiting; the objects keep their finalizers")}
 	}
 	return nil
 }
 
-// HaltedSubject returns the version or the id of settings whose halt keeps a failed Context from trying
-// again, or "". It takes that from the cure in the Context's status, because a tenant cannot read the class.
+// HaltedSubject returns the id of the change whose halt keeps a Context from trying it, or "".
 func HaltedSubject(c *v1alpha1.Context) string {
-	for _, cause := range c.Status.Conditions {
-		subject := cause.Message[strings.LastIndexByte(cause.Message, ' ')+1:]
-		if strings.HasSuffix(cause.Message, command.Retry(c.Name, subject)) {
-			return subject
-		}
-		if cause.Reason == v1alpha1.ReasonHalted && c.Status.TargetVersion != "" {
-			return c.Status.TargetVersion
-		}
+	if failed := c.Status.FailedChange; failed != nil && failed.Halted {
+		return failed.ID
 	}
 	return ""
 }
 
-// HasFailed reports whether the Context has given up on a version or on settings.
+// HasFailed reports whether the Context has given up on a change, or is not ready in time.
 func HasFailed(c *v1alpha1.Context) bool {
-	reason := Headline(c).Reason
-	return reason == v1alpha1.ReasonRolledBack || reason == v1alpha1.ReasonProgressDeadlineExceeded || HaltedSubject(c) != ""
+	return c.Status.FailedChange != nil || Headline(c).Reason == v1alpha1.ReasonProgressDeadlineExceeded
 }

@@ -9,39 +9,10 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
-	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
-// DesiredRun is the run state that a Context is meant to be in.
-type DesiredRun struct {
-	State record.RunState
-	// Cause says why it is Stopped.
-	Cause *conditions.Obstacle
-}
-
-func (s *Situation) chooseRun() DesiredRun {
-	if cause := s.whyStopped(); cause != nil {
-		return DesiredRun{record.Stopped, cause}
-	}
-	if s.Record != nil && s.Record.Sleep != nil {
-		return DesiredRun{State: record.Sleeping}
-	}
-	return DesiredRun{State: record.Running}
-}
-
-// Stopped reports whether a pause, a window or the class keeps the controller from running.
-func (s *Situation) Stopped() bool { return s.Run.State == record.Stopped }
-
-// Asleep reports whether the controller has no pod, or is losing it, only because it is idle.
-func (s *Situation) Asleep() bool { return s.Run.State == record.Sleeping }
-
 // WasStopped reports whether Stagger has stopped the controller and not started it since.
-func (s *Situation) WasStopped() bool { return s.Record != nil && s.Record.RunState == record.Stopped }
-
-// NeedsNoPods reports whether the workloads must be at zero now.
-func (s *Situation) NeedsNoPods() bool {
-	return s.Stopped() || (!s.HandsOff() && (s.Asleep() || s.Removing() || s.RestartPending()))
-}
+func (s *Situation) WasStopped() bool { return s.Record != nil && s.Record.Stop != nil }
 
 func (s *Situation) whyStopped() *conditions.Obstacle {
 	notRunning := s.WasStopped() || (s.Record == nil && len(s.Workloads) == 0)
@@ -62,7 +33,7 @@ func (s *Situation) whyStopped() *conditions.Obstacle {
 		return s.Gate.Stop
 	case s.orphanStops():
 		return &conditions.Obstacle{Reason: v1alpha1.ReasonPaused, Message: "its Context is gone"}
-	case s.Class == nil && s.stoppedByStagger() && !s.Record.ResumesWithoutClass:
+	case s.Class == nil && s.stoppedByStagger() && (!s.WasStopped() || !s.Record.Stop.ResumesWithoutClass):
 		// The class may have taken a pause with it.
 		return &conditions.Obstacle{Reason: v1alpha1.ReasonClassNotFound, ByAdmin: true,
 			Message: "ControllerClass " + s.Context.Name + " is gone, and a stopped controller does not start without it; ask an admin to create the class again"}
@@ -77,11 +48,11 @@ func (s *Situation) whyStopped() *conditions.Obstacle {
 func (s *Situation) ResumesWithoutClass() bool {
 	switch {
 	case s.Class != nil:
-		return !s.Run.Cause.ByAdmin
+		return !s.Stop.ByAdmin
 	case s.WasStopped():
-		return s.Record.ResumesWithoutClass
+		return s.Record.Stop.ResumesWithoutClass
 	}
-	return s.Run.Cause.Reason != v1alpha1.ReasonClassNotFound
+	return s.Stop.Reason != v1alpha1.ReasonClassNotFound
 }
 
 // stoppedByStagger is also true between the scale-down of a stop and its note in the record.
@@ -90,7 +61,7 @@ func (s *Situation) stoppedByStagger() bool {
 		return s.WasStopped()
 	}
 	onItsWayUp := s.Record.Sleep != nil || s.Record.LastWakeUp != nil || s.Attempt().NotYetReady() || s.RestartPending()
-	return !onItsWayUp && !s.Removing() && slices.ContainsFunc(s.Workloads, func(w inventory.Workload) bool {
+	return !onItsWayUp && !s.Record.Removing && slices.ContainsFunc(s.Workloads, func(w inventory.Workload) bool {
 		return w.Live != nil && w.AtZero() && w.Live.Scale.ScaledBy == "" && w.Workload.Replicas > 0
 	})
 }

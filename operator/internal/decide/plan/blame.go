@@ -1,0 +1,87 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
+	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// This file gives the earlier revision a limited time to cure what a check has found.
+
+// awaitedOutcome gives the oldest that waits for a cure, or nil.
+func (p *planner) awaitedOutcome() *record.Outcome {
+	if i := slices.IndexFunc(p.Record.Outcomes, record.Outcome.AwaitsCheck); i >= 0 {
+		return &p.Record.Outcomes[i]
+	}
+	return nil
+}
+
+func (p *planner) setCureTimer(timer record.Stopwatch) findings {
+	return p.save(nil, func(next *record.Context) {
+		next.Outcomes[slices.IndexFunc(next.Outcomes, record.Outcome.AwaitsCheck)].Cure.Timer = timer
+	})
+}
+
+func (p *planner) stopCureTimer(findings) findings {
+	if outcome := p.awaitedOutcome(); outcome != nil && outcome.Cure.Timer.Running() {
+		return p.setCureTimer(outcome.Cure.Timer.Stopped(p.Now))
+	}
+	return findings{}
+}
+
+// settleBlame goes on through later attempts, such as for a Secret that has changed, so that none of
+// them can make the class forget the failure.
+func (p *planner) settleBlame(earlier findings) findings {
+	outcome, attempt := p.awaitedOutcome(), p.Attempt()
+	switch {
+	case outcome == nil:
+		return findings{}
+	case attempt.NotYetReady() || attempt.HasFailed():
+		return p.stopCureTimer(earlier)
+	case !outcome.Cure.Timer.Running():
+		return p.setCureTimer(outcome.Cure.Timer.Started(p.Now))
+	}
+	cured, gather := p.isCured(*outcome.Cure)
+	deadline := outcome.Cure.Timer.Reaches(checks.TimeToCure(*outcome.Cure, p.Class))
+	if gather.acts() || (!cured && p.Now.Before(deadline)) {
+		return gather.and(wakeAt(deadline))
+	}
+	settled, finding := outcome.Settled(cured), "the rollback did not cure that, so the cause lies in this namespace"
+	switch {
+	case cured && len(settled.Together) > 0:
+		finding = "the rollback cured that, so the other changes of that attempt are tried again without this one"
+	case cured:
+		finding = "the rollback cured that, so the failure counts against the class's change"
+	}
+	settled.Message += "; " + finding
+	event := &action.Event{Warning: true, Reason: action.EventBlameSettled, Message: "A check had failed, and " + finding}
+	return p.save(event, func(next *record.Context) {
+		next.Outcomes[slices.IndexFunc(next.Outcomes, record.Outcome.AwaitsCheck)] = settled
+	})
+}
+
+func (p *planner) isCured(cure record.Cure) (bool, findings) {
+	switch check := policy.Checks(p.Class).Prometheus; {
+	case cure.Query == "" && p.Facts.Managed == nil:
+		return false, p.readManaged()
+	case cure.Query == "":
+		return checks.ObjectsCured(cure, *p.Facts.Managed), findings{}
+	case check != nil:
+		answers, gather := p.answers(*check, cure.Timer.Since)
+		return !gather.acts() && checks.QueryCured(cure, *check, answers), gather
+	}
+	return false, findings{}
+}
+
+// uncured gives the objects that an earlier try has broken, if a retry has cut its rollback short.
+func (p *planner) uncured() (broken record.ObjectStates) {
+	for _, outcome := range p.Record.Outcomes {
+		if outcome.Retried {
+			broken = outcome.Cure.Broken
+		}
+	}
+	return broken
+}

@@ -1,0 +1,114 @@
+package state
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// This file deletes the renders that were made for tenants who no longer need them. A class's own
+// render goes with its package or its settings.
+
+// rememberedAsks is more than the renders that one Context has a use for at a time.
+const rememberedAsks = 8
+
+// askedRenders has the last renders that each Context has asked for, among them those of revisions that it
+// only waits to take. The zero value is ready for use.
+type askedRenders struct {
+	mu   sync.Mutex
+	ids  map[inventory.Owner][]string
+	gone int64
+}
+
+func (a *askedRenders) note(owner inventory.Owner, id string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.ids == nil {
+		a.ids = map[inventory.Owner][]string{}
+	}
+	ids := slices.DeleteFunc(a.ids[owner], func(known string) bool { return known == id })
+	a.ids[owner] = append(ids[max(0, len(ids)-rememberedAsks+1):], id)
+}
+
+func (a *askedRenders) of(class string) (asked []string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for owner, ids := range a.ids {
+		if owner.Class == class {
+			asked = append(asked, ids...)
+		}
+	}
+	return asked
+}
+
+// ForgetTenant is for a Context that is gone with its record.
+func (c *TemplateCache) ForgetTenant(owner inventory.Owner) {
+	c.asked.mu.Lock()
+	defer c.asked.mu.Unlock()
+	delete(c.asked.ids, owner)
+	if c.HasRenders(owner.Class) {
+		c.asked.gone++
+		c.wakeClass(owner.Class)
+	}
+}
+
+// TenantsGone goes up whenever a tenant goes who may have left a render.
+func (c *TemplateCache) TenantsGone() int64 {
+	c.asked.mu.Lock()
+	defer c.asked.mu.Unlock()
+	return c.asked.gone
+}
+
+// HasRenders reports whether any render is stored for a class.
+func (c *TemplateCache) HasRenders(class string) bool { return len(c.renders.blobs.IDs(class)) > 0 }
+
+// CollectRenders deletes the renders for tenants that no record names and no Context has lately asked
+// for. It must wait until every Context has had a pass, and has its record.
+func (c *TemplateCache) CollectRenders(ctx context.Context, class string, catalog record.Catalog) error {
+	// What is stored from here on is not looked at, since it may be for a record that is newer than those below.
+	stored := c.renders.blobs.IDs(class)
+	unused := sets.New(stored...)
+	for version, pkg := range catalog.Packages {
+		for _, settings := range c.settings.IDs(class) {
+			unused.Delete(keyOfRender(entryKey{class: class, digest: pkg.Digest, settings: settings, version: version}, "").id)
+		}
+	}
+	for _, owned := range c.contextRecords.Group(class) {
+		if owned.Value == nil || unused.Len() == 0 {
+			continue
+		}
+		for _, revision := range owned.Value.Revisions() {
+			ids, err := c.variantsOf(ctx, owned.Owner, revision)
+			if err != nil {
+				// Nobody can tell which of this package's renders are in use.
+				ids = slices.DeleteFunc(slices.Clone(stored), func(id string) bool { return !madeFrom(revision.Digest)(id) })
+			}
+			unused.Delete(ids...).Delete(keyOfRender(keyOfTemplate(class, revision), "").id)
+		}
+	}
+	unused.Delete(c.asked.of(class)...)
+	c.mu.Lock()
+	maps.DeleteFunc(c.entries, func(key entryKey, _ any) bool { return key.class == class && unused.Has(key.render) })
+	c.mu.Unlock()
+	return c.renders.collect(ctx, class, unused.Has)
+}
+
+// variantsOf gives the ids of the renders that a tenant's revision needs besides the class's own.
+func (c *TemplateCache) variantsOf(ctx context.Context, owner inventory.Owner, revision record.Revision) ([]string, error) {
+	template, err := c.storedTemplate(ctx, owner.Class, revision)
+	if err != nil {
+		return nil, err
+	}
+	variants, err := template.PossibleVariants(TenantOf(owner.Namespace, revision))
+	ids := make([]string, len(variants))
+	for i, variant := range variants {
+		ids[i] = keyOfRender(keyOfTemplate(owner.Class, revision), variant.ID).id
+	}
+	return ids, err
+}
