@@ -24,10 +24,16 @@ type namespaceCases struct {
 }
 
 func populateNamespaces(t *testing.T, world *World, runsCharts bool) *namespaceCases {
-	n := &namespaceCases{leaky: world.Case(t, "leaky"), lost: world.Case(t, "lost"), found: world.Case(t, "found"), pods: map[*Case]*corev1.Pod{}}
+	n := &namespaceCases{
+		leaky: world.Case(t, "leaky"),
+		lost:  world.Case(t, "lost"),
+		found: world.Case(t, "found"),
+		pods:  map[*Case]*corev1.Pod{},
+	}
 	for _, version := range []string{"1.0.0", "1.1.0"} {
 		n.leaky.Publish(version, Workload{PodSpec: OwnAccount}.String(), Access,
-			`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: "keys-${INSTANCE}"}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit},
+			`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: "keys-${INSTANCE}"},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit},
  subjects: [{kind: ServiceAccount, name: "controller-${INSTANCE}", namespace: "${CONTROLLER_NAMESPACE}"}]}`)
 	}
 	n.leaky.Channel("stable", "1.0.0")
@@ -59,7 +65,8 @@ func populateNamespaces(t *testing.T, world *World, runsCharts bool) *namespaceC
 
 	c := world.Case(t, "pruned")
 	c.Publish("1.0.0", Workload{}.String(),
-		`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: "data-${INSTANCE}"}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
+		`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: "data-${INSTANCE}"},
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
 	c.Channel("stable", "1.0.0")
 	c.SetClass("")
 	for _, tenant := range []string{"a", "b"} {
@@ -77,7 +84,8 @@ func (n *namespaceCases) loseRecords() {
 	c.Delete(c.Named("v1", "ConfigMap", testcluster.OperatorNamespace, "class.lost"))
 	c.Delete(c.Named("v1", "ConfigMap", testcluster.OperatorNamespace, "context.lost.lost-a"))
 	for _, object := range []client.Object{c.Class(), c.ContextIn("lost-a")} {
-		c.Must(c.Client.Status().Patch(c.T.Context(), object, client.RawPatch("application/merge-patch+json", []byte(`{"status": null}`))))
+		c.Must(c.Client.Status().Patch(c.T.Context(), object,
+			client.RawPatch("application/merge-patch+json", []byte(`{"status": null}`))))
 	}
 
 	c = n.pruned

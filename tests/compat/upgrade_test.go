@@ -35,7 +35,8 @@ func build(t *testing.T, release string) (operator string, charts bool) {
 	if _, err := os.Stat(filepath.Join(release, "operator/cmd/stagger-renderer")); err == nil {
 		programs = append(programs, "./operator/cmd/stagger-renderer")
 	}
-	command := exec.CommandContext(t.Context(), "go", append([]string{"build", "-buildvcs=false", "-o", dir}, programs...)...)
+	command := exec.CommandContext(t.Context(), "go",
+		append([]string{"build", "-buildvcs=false", "-o", dir}, programs...)...)
 	command.Dir = release
 	if out, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("building the release: %v\n%s", err, out)
@@ -83,9 +84,12 @@ func upgradeFrom(t *testing.T, base string) {
 	c.Await("old-waiting", Runs("1.0.0"), Waits(api.ReasonWaitingForApproval))
 	for _, request := range requests(c)[len(before):] {
 		// A newer operator may word status differently, keep more in its records, and mark what is its own.
-		own := request.Subresource == "status" || request.Resource == "events" || (request.Resource == "configmaps" && request.Namespace == testcluster.OperatorNamespace)
-		own = own || strings.HasPrefix(request.Resource, "validatingadmissionpolic") || (request.Resource == "namespaces" && request.Verb == "patch")
-		if request.IsWrite() && !own && !strings.Contains(request.URI+request.Name, others.lost.Name) && !strings.Contains(request.URI+request.Name, "later") && request.Name != BarrierName {
+		own := request.Subresource == "status" || request.Resource == "events" ||
+			(request.Resource == "configmaps" && request.Namespace == testcluster.OperatorNamespace)
+		own = own || strings.HasPrefix(request.Resource, "validatingadmissionpolic") ||
+			(request.Resource == "namespaces" && request.Verb == "patch")
+		if request.IsWrite() && !own && !strings.Contains(request.URI+request.Name, others.lost.Name) &&
+			!strings.Contains(request.URI+request.Name, "later") && request.Name != BarrierName {
 			t.Errorf("after the upgrade: %s", request)
 		}
 	}
@@ -101,7 +105,8 @@ func upgradeFrom(t *testing.T, base string) {
 	c.SetContext("old-paused", "version: 1.0.0")
 	// The first release drops a patch that replaces an absent map, and later ones apply it.
 	c.Await("old-paused", Runs("1.0.0"))
-	if got, want := c.Pod("old-paused").Spec.SecurityContext, pods["old-pinned"].Spec.SecurityContext; !reflect.DeepEqual(got, want) {
+	got, want := c.Pod("old-paused").Spec.SecurityContext, pods["old-pinned"].Spec.SecurityContext
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("the patch gives %v, and gave %v under the release", got, want)
 	}
 	c.Delete(c.ContextIn("old-pinned"))
@@ -111,7 +116,8 @@ func upgradeFrom(t *testing.T, base string) {
 
 func install(c *Case, root string) {
 	c.T.Helper()
-	_, err := c.Kubectl(c.T.Context(), "", "apply", "--server-side", "-f", filepath.Join(root, "config", "crd"), "-f", filepath.Join(root, "config", "rbac"))
+	_, err := c.Kubectl(c.T.Context(), "", "apply", "--server-side", "-f", filepath.Join(root, "config", "crd"),
+		"-f", filepath.Join(root, "config", "rbac"))
 	c.Must(err)
 }
 
@@ -126,8 +132,10 @@ func requests(c *Case) []testcluster.Request {
 func populate(c *Case) map[string]*corev1.Pod {
 	c.T.Helper()
 	for _, version := range []string{"1.0.0", "1.1.0"} {
-		c.Publish(version, Workload{PodSpec: OwnAccount, Container: `args: ["${LEVEL}", "${NAMESPACE}"]`}.String(), Access, ThingCRD(""),
-			`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: CLASS}, rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}`,
+		c.Publish(version, Workload{PodSpec: OwnAccount, Container: `args: ["${LEVEL}", "${NAMESPACE}"]`}.String(),
+			Access, ThingCRD(""),
+			`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: CLASS},
+  rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}`,
 			`{apiVersion: stagger.dev/v1alpha1, kind: Package, spec: {values: [{name: LEVEL, default: info}]}}`)
 	}
 	c.Channel("stable", "1.0.0")
@@ -135,11 +143,17 @@ func populate(c *Case) map[string]*corev1.Pod {
 tenantValues: [LEVEL]
 imageRegistry: mirror.test
 patches:
-- {target: {kind: Deployment}, patch: "[{op: add, path: /spec/template/spec/priorityClassName, value: system-cluster-critical}]"}
+- {target: {kind: Deployment}, patch: "[{op: add, path: /spec/template/spec/priorityClassName,
+    value: system-cluster-critical}]"}
 - {target: {kind: Deployment}, patch: "spec: {template: {spec: {securityContext: {$patch: replace, runAsUser: 7}}}}"}
 overrides: [{namespaces: ["*-waiting"], values: {LEVEL: warn}}]
 rollout: {waves: [{name: canary, namespaces: ["*-canary"]}, {name: rest, approval: Manual}]}`)
-	for name, spec := range map[string]string{"canary": "", "waiting": "", "pinned": "{version: 1.0.0, values: {LEVEL: debug}}", "paused": ""} {
+	for name, spec := range map[string]string{
+		"canary":  "",
+		"waiting": "",
+		"pinned":  "{version: 1.0.0, values: {LEVEL: debug}}",
+		"paused":  "",
+	} {
 		c.Await(c.Tenant(name, spec), Runs("1.0.0"))
 	}
 	c.Await(c.Tenant("paused", "paused: true"), Paused)
@@ -147,5 +161,9 @@ rollout: {waves: [{name: canary, namespaces: ["*-canary"]}, {name: rest, approva
 	c.Await("old-canary", Runs("1.1.0"))
 	c.Await("old-waiting", Waits(api.ReasonWaitingForApproval))
 	c.AwaitClass(Ready, On("1.1.0"))
-	return map[string]*corev1.Pod{"old-canary": c.Pod("old-canary"), "old-waiting": c.Pod("old-waiting"), "old-pinned": c.Pod("old-pinned")}
+	return map[string]*corev1.Pod{
+		"old-canary":  c.Pod("old-canary"),
+		"old-waiting": c.Pod("old-waiting"),
+		"old-pinned":  c.Pod("old-pinned"),
+	}
 }

@@ -31,16 +31,19 @@ func authorityOf(server *httptest.Server) []byte {
 func admit(c *Case, namespace, resource, probe string, handle admission.HandlerFunc) {
 	c.T.Helper()
 	var probed atomic.Bool
-	server := httptest.NewTLSServer(&admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, request admission.Request) admission.Response {
-		if request.Name == "probe" {
-			probed.Store(true)
-			return admission.Allowed("")
-		}
-		return handle(ctx, request)
-	})})
+	server := httptest.NewTLSServer(&admission.Webhook{
+		Handler: admission.HandlerFunc(func(ctx context.Context, request admission.Request) admission.Response {
+			if request.Name == "probe" {
+				probed.Store(true)
+				return admission.Allowed("")
+			}
+			return handle(ctx, request)
+		}),
+	})
 	c.T.Cleanup(server.Close)
 	c.Must(client.IgnoreAlreadyExists(c.Client.Create(c.T.Context(), NamespaceNamed(namespace))))
-	configuration := c.Apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: ` + namespace + `}, webhooks: [{
+	configuration := c.Apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration,
+  metadata: {name: ` + namespace + `}, webhooks: [{
   name: test.example.com, admissionReviewVersions: [v1], sideEffects: None, timeoutSeconds: 30,
   clientConfig: {url: "` + server.URL + `", caBundle: ` + base64.StdEncoding.EncodeToString(authorityOf(server)) + `},
   namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ` + namespace + `}},
@@ -82,12 +85,13 @@ func TestWhatAdmissionAddsIsNotDrift(t *testing.T) {
 	var writes atomic.Int32
 	const probe = `{apiVersion: apps/v1, kind: Deployment, spec: {selector: {matchLabels: {a: b}},
   template: {metadata: {labels: {a: b}}, spec: {containers: [{name: main, image: probe}]}}}}`
-	admit(c, "stagger-mutated", "deployments", probe, func(_ context.Context, request admission.Request) admission.Response {
-		if request.UserInfo.Username == testcluster.OperatorUser && !*request.DryRun {
-			writes.Add(1)
-		}
-		return injectSidecar(request)
-	})
+	admit(c, "stagger-mutated", "deployments", probe,
+		func(_ context.Context, request admission.Request) admission.Response {
+			if request.UserInfo.Username == testcluster.OperatorUser && !*request.DryRun {
+				writes.Add(1)
+			}
+			return injectSidecar(request)
+		})
 	a := running(c, oneNamespace)
 	expectRest := func() {
 		t.Helper()

@@ -19,14 +19,16 @@ func TestABadRequestBreaksNothing(t *testing.T) {
 	c.Publish("0.5.0", Workload{Container: "misspelt: true"}.String())
 	c.Publish("0.6.0", plain, `{apiVersion: none.example.com/v1, kind: Unknown, metadata: {name: "u-${INSTANCE}"}}`)
 	c.Publish("0.7.0", Workload{Kind: "StatefulSet", Name: strings.Repeat("x", 40)}.String())
-	c.Publish("0.8.0", plain, `{apiVersion: v1, kind: Secret, metadata: {name: "s-${INSTANCE}"}, type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: hunter2}}`)
+	c.Publish("0.8.0", plain, `{apiVersion: v1, kind: Secret, metadata: {name: "s-${INSTANCE}"},
+  type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: hunter2}}`)
 	c.Publish("2.0.0", plain)
 	a := running(c, `allowedVersions: "!=0.9.0"`)
 	c.Apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: taken, namespace: CLASS-a}, data: {mine: "yes"}}`)
 	pod := c.Pod(a)
 
 	for spec, want := range map[string]Want{
-		"version: 1.0.7":      Stalled(api.ReasonVersionNotFound, "version 1.0.7 not found; available: ", "1.0.0, 1.1.0"),
+		"version: 1.0.7": Stalled(api.ReasonVersionNotFound,
+			"version 1.0.7 not found; available: ", "1.0.0, 1.1.0"),
 		`version: "~3"`:       Stalled(api.ReasonVersionNotFound, "available: 1.0.0, 1.1.0"),
 		"version: 2.0.0":      Stalled(api.ReasonVersionNotAllowed, "newer than any"),
 		"version: 0.9.0":      Stalled(api.ReasonVersionNotAllowed, "allowedVersions"),
@@ -42,7 +44,8 @@ func TestABadRequestBreaksNothing(t *testing.T) {
 		"version: 0.8.0":      Stalled(api.ReasonObjectRefused, "Secret"),
 	} {
 		c.SetContext(a, spec)
-		status := fmt.Sprint(c.Await(a, want, On("1.0.0"), InPhase(api.PhaseStalled), Is(api.ConditionReady, false, "")).Status)
+		status := fmt.Sprint(c.Await(a, want, On("1.0.0"), InPhase(api.PhaseStalled),
+			Is(api.ConditionReady, false, "")).Status)
 		if strings.Contains(status, c.Dir) || strings.Contains(status, "hunter2") {
 			t.Errorf("%s: status gives away too much: %s", spec, status)
 		}
@@ -111,7 +114,8 @@ func TestAnInvalidVersionInTheChannel(t *testing.T) {
 func TestAChannelFileAsPeopleSaveIt(t *testing.T) {
 	c := parallel(t, "saved")
 	c.Publish("1.10.0", "\ufeff---\r\n# nothing\r\n---\r\n"+strings.ReplaceAll(Workload{}.String(), "\n", "\r\n"),
-		`{apiVersion: v1, kind: List, items: [{apiVersion: v1, kind: ConfigMap, metadata: {name: "listed-${NAMESPACE}"}}]}`)
+		`{apiVersion: v1, kind: List,
+  items: [{apiVersion: v1, kind: ConfigMap, metadata: {name: "listed-${NAMESPACE}"}}]}`)
 	c.WriteSource("stable", "\ufeff---\r\n---\r\nmanifests:\r\n- version: v1.10.0\r\n")
 	c.SetClass("")
 	a := c.Tenant("a", "")
@@ -130,7 +134,8 @@ func TestAQuotaIsNamed(t *testing.T) {
 			c.Publish("1.0.0", Workload{Kind: kind}.String())
 			c.Channel("stable", "1.0.0")
 			c.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: stagger-CLASS}}")
-			quota := c.Apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: no-pods, namespace: stagger-CLASS}, spec: {hard: {pods: 0}}}")
+			quota := c.Apply("{apiVersion: v1, kind: ResourceQuota, " +
+				"metadata: {name: no-pods, namespace: stagger-CLASS}, spec: {hard: {pods: 0}}}")
 			awaitField(c, quota, "0", "status", "hard", "pods")
 			c.SetClass(oneNamespace)
 			a := c.Tenant("a", "")
@@ -148,22 +153,27 @@ func TestTheSchemaRefusesWhatItCan(t *testing.T) {
 	c := parallel(t, "schema")
 	c.SetClass("")
 	for manifest, words := range map[string]string{
-		`kind: ControllerClass, metadata: {name: CLASS}, spec: {controllerNamespace: elsewhere}`:                                        "immutable",
-		`kind: ControllerClass, metadata: {name: ` + strings.Repeat("a", 41) + `}`:                                                      "40 characters",
-		`kind: ControllerClass, metadata: {name: a.b}`:                                                                                  "DNS label",
-		`kind: ControllerClass, metadata: {name: x}, spec: {source: {url: "http://plain"}}`:                                             "source.url",
-		`kind: ControllerClass, metadata: {name: x}, spec: {rollout: {maxConcurrent: 0}}`:                                               "set hold",
-		`kind: ControllerClass, metadata: {name: x}, spec: {rollout: {waves: [{name: a, soak: 1 hour}]}}`:                               "soak",
-		`kind: ControllerClass, metadata: {name: x}, spec: {tenantMay: [Everything]}`:                                                   "Pause",
-		`kind: Context, metadata: {name: x, namespace: default}, spec: {deletionPolicy: Keep}`:                                          "Abandon",
-		`kind: Context, metadata: {name: x, namespace: default}, spec: {values: {A: ` + strings.Repeat("a", 5000) + `}}`:                "4096",
-		`kind: Context, metadata: {name: x, namespace: default}, spec: {windows: [{kind: deny}]}`:                                       "either schedule",
-		`kind: Context, metadata: {name: x, namespace: default}, spec: {windowRefs: [{}]}`:                                              "name or a selector",
-		`kind: ReconcileWindow, metadata: {name: x, namespace: default}, spec: {appliesTo: {namespaces: ["*"]}}`:                        "ClusterReconcileWindow only",
-		`kind: ClusterReconcileWindow, metadata: {name: x}, spec: {windows: [{kind: allow, schedule: "0 * * * *", timeZone: Nowhere}]}`: "go together",
+		`kind: ControllerClass, metadata: {name: CLASS}, spec: {controllerNamespace: elsewhere}`: "immutable",
+		`kind: ControllerClass, metadata: {name: ` + strings.Repeat("a", 41) + `}`:               "40 characters",
+		`kind: ControllerClass, metadata: {name: a.b}`:                                           "DNS label",
+		`kind: ControllerClass, metadata: {name: x}, spec: {source: {url: "http://plain"}}`:      "source.url",
+		`kind: ControllerClass, metadata: {name: x}, spec: {rollout: {maxConcurrent: 0}}`:        "set hold",
+
+		`kind: ControllerClass, metadata: {name: x}, spec: {rollout: {waves: [{name: a, soak: 1 hour}]}}`: "soak",
+		`kind: ControllerClass, metadata: {name: x}, spec: {tenantMay: [Everything]}`:                     "Pause",
+		`kind: Context, metadata: {name: x, namespace: default}, spec: {deletionPolicy: Keep}`:            "Abandon",
+		`kind: Context, metadata: {name: x, namespace: default}, spec: {values: {A: ` +
+			strings.Repeat("a", 5000) + `}}`: "4096",
+		`kind: Context, metadata: {name: x, namespace: default}, spec: {windows: [{kind: deny}]}`: "either schedule",
+		`kind: Context, metadata: {name: x, namespace: default}, spec: {windowRefs: [{}]}`:        "name or a selector",
+		`kind: ReconcileWindow, metadata: {name: x, namespace: default}, ` +
+			`spec: {appliesTo: {namespaces: ["*"]}}`: "ClusterReconcileWindow only",
+		`kind: ClusterReconcileWindow, metadata: {name: x}, ` +
+			`spec: {windows: [{kind: allow, schedule: "0 * * * *", timeZone: Nowhere}]}`: "go together",
 	} {
 		manifest = strings.ReplaceAll("{apiVersion: stagger.dev/v1alpha1, "+manifest+"}", "CLASS", c.Name)
-		_, err := c.Kubectl(t.Context(), "---\n"+manifest, "apply", "--server-side", "--force-conflicts", "--dry-run=server", "-f", "-")
+		_, err := c.Kubectl(t.Context(), "---\n"+manifest, "apply", "--server-side", "--force-conflicts",
+			"--dry-run=server", "-f", "-")
 		if err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("%.200s: got %v, want a refusal with %q", manifest, err, words)
 		}

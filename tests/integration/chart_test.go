@@ -25,7 +25,8 @@ func withTemplate(files map[string]string, template string) map[string]string {
 func storedRenders(c *Case) (names []string) {
 	c.T.Helper()
 	var list corev1.SecretList
-	c.Must(c.Client.List(c.T.Context(), &list, client.InNamespace("stagger-system"), client.MatchingLabels{"stagger.dev/blob": "render"}))
+	c.Must(c.Client.List(c.T.Context(), &list, client.InNamespace("stagger-system"),
+		client.MatchingLabels{"stagger.dev/blob": "render"}))
 	for _, secret := range list.Items {
 		if strings.HasPrefix(secret.Name, "render."+c.Name+".") {
 			names = append(names, secret.Name)
@@ -78,8 +79,10 @@ func TestChartFromARepository(t *testing.T) {
 func TestChartWithOverridesAndTenantValues(t *testing.T) {
 	c := parallel(t, "chartvalues")
 	// The hash of the namespace is what no placeholder can give.
-	c.PublishFiles("1.0.0", withTemplate(c.PlayedChart("1.0.0"), `{apiVersion: v1, kind: ConfigMap, metadata: {name: extra},
-  data: {hash: "{{ sha256sum .Values.watchNamespace }}", size: "{{ .Values.size }}", note: "{{ tpl .Values.note . }}", loud: "{{ upper .Values.loud }}"}}`))
+	c.PublishFiles("1.0.0",
+		withTemplate(c.PlayedChart("1.0.0"), `{apiVersion: v1, kind: ConfigMap, metadata: {name: extra},
+  data: {hash: "{{ sha256sum .Values.watchNamespace }}", size: "{{ .Values.size }}",
+    note: "{{ tpl .Values.note . }}", loud: "{{ upper .Values.loud }}"}}`))
 	c.Channel("stable", "1.0.0")
 	c.SetClass(`
 helm: {values: {watchNamespace: "${NAMESPACE}", size: 1, note: "${NOTE}", loud: "${LOUD}"}}
@@ -141,8 +144,10 @@ func TestEndlessChartFailsOnlyItsOwnVersion(t *testing.T) {
 // The chart shows whether it was rendered again, because the cluster gains an API that it looks for.
 func TestChartRendersTheSameAfterARestart(t *testing.T) {
 	c := world.Case(t, "chartstored")
-	c.PublishFiles("1.0.0", withTemplate(c.PlayedChart("1.0.0"), `{apiVersion: v1, kind: ConfigMap, metadata: {name: extra},
-  data: {things: "{{ .Capabilities.APIVersions.Has "CLASS.example.com/v1/Thing" }}", apps: "{{ .Capabilities.APIVersions.Has "apps/v1/Deployment" }}"}}`))
+	c.PublishFiles("1.0.0",
+		withTemplate(c.PlayedChart("1.0.0"), `{apiVersion: v1, kind: ConfigMap, metadata: {name: extra},
+  data: {things: "{{ .Capabilities.APIVersions.Has "CLASS.example.com/v1/Thing" }}",
+    apps: "{{ .Capabilities.APIVersions.Has "apps/v1/Deployment" }}"}}`))
 	c.Channel("stable", "1.0.0")
 	c.SetClass(watchesTenant + "\n" + `overrides: [{namespaces: [CLASS-b], helm: {values: {logLevel: debug}}}]`)
 	a := c.Tenant("a", "")
@@ -169,7 +174,8 @@ func TestPlainClassBecomesAChart(t *testing.T) {
 	const ownNamespace = "controllerNamespace: stagger-${INSTANCE}\n"
 	a := running(c, ownNamespace)
 	pod := c.Pod(a)
-	if warnings := strings.Join(c.AwaitClass(Ready).Status.Warnings, "\n"); !strings.Contains(warnings, "no right in the tenant's namespace ${NAMESPACE}") {
+	warnings := strings.Join(c.AwaitClass(Ready).Status.Warnings, "\n")
+	if !strings.Contains(warnings, "no right in the tenant's namespace ${NAMESPACE}") {
 		t.Errorf("the plain package's warnings are %q", warnings)
 	}
 	c.SetClass(ownNamespace + watchesTenant)
@@ -190,12 +196,14 @@ func TestChartClassesThatTheSchemaRefuses(t *testing.T) {
 	for spec, want := range map[string]string{
 		"{helm: {}}":                       "",
 		"{controllerNamespace: elsewhere}": "controllerNamespace is immutable",
-		"{controllerNamespace: stagger-chartschema, helm: {}}":                                     "",
-		"{controllerNamespace: stagger-chartschema, helm: {values: [a]}}":                          "spec.helm.values",
-		"{controllerNamespace: stagger-chartschema, helm: {}, kustomize: {}}":                      "either a chart or a kustomize base",
-		`{controllerNamespace: stagger-chartschema, source: {url: "https://127.0.0.1", chart: x}}`: "needs allowedVersions",
+		"{controllerNamespace: stagger-chartschema, helm: {}}":                "",
+		"{controllerNamespace: stagger-chartschema, helm: {values: [a]}}":     "spec.helm.values",
+		"{controllerNamespace: stagger-chartschema, helm: {}, kustomize: {}}": "either a chart or a kustomize base",
+		`{controllerNamespace: stagger-chartschema, ` +
+			`source: {url: "https://127.0.0.1", chart: x}}`: "needs allowedVersions",
 	} {
-		_, err := c.Kubectl(t.Context(), "", "patch", "controllerclass", c.Name, "--dry-run=server", "--type=merge", "-p", "spec: "+spec)
+		_, err := c.Kubectl(t.Context(), "", "patch", "controllerclass", c.Name, "--dry-run=server",
+			"--type=merge", "-p", "spec: "+spec)
 		if (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %q", spec, err, want)
 		}

@@ -33,7 +33,8 @@ func checkedFleet(c *Case, classSpec string) (canary, rest string) {
 // publishThings releases 1.0.0 and publishes 1.1.0 of a package whose Things have a status.
 func publishThings(c *Case) {
 	c.T.Helper()
-	crd := strings.Replace(ThingCRD("size: {type: integer}"), "properties: {spec:", "properties: {status: {type: object, x-kubernetes-preserve-unknown-fields: true}, spec:", 1)
+	crd := strings.Replace(ThingCRD("size: {type: integer}"), "properties: {spec:",
+		"properties: {status: {type: object, x-kubernetes-preserve-unknown-fields: true}, spec:", 1)
 	crd = strings.Replace(crd, "storage: true,", "storage: true, subresources: {status: {}},", 1)
 	for _, version := range []string{"1.0.0", "1.1.0"} {
 		c.Publish(version, crd, Workload{}.String())
@@ -48,13 +49,16 @@ const (
 
 func addThing(c *Case, namespace, name, status string) {
 	c.T.Helper()
-	c.Apply(fmt.Sprintf("{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: %s, namespace: %s}, spec: {size: 1}}", name, namespace))
+	c.Apply(fmt.Sprintf(
+		"{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: %s, namespace: %s}, spec: {size: 1}}",
+		name, namespace))
 	setThing(c, namespace, name, status)
 }
 
 func setThing(c *Case, namespace, name, status string) {
 	c.T.Helper()
-	c.Must(c.Client.Status().Patch(c.T.Context(), c.Named("CLASS.example.com/v1", "Thing", namespace, name), mergePatch(`{"status": `+status+`}`)))
+	c.Must(c.Client.Status().Patch(c.T.Context(), c.Named("CLASS.example.com/v1", "Thing", namespace, name),
+		mergePatch(`{"status": `+status+`}`)))
 }
 
 // awaitCheck waits until a Context's status shows a check in a state, with the words in its message.
@@ -105,7 +109,8 @@ func TestTheBaselineSurvivesARestartAndTheRollbackSettlesTheBlame(t *testing.T) 
 
 func TestATenantWhoBreaksItsOwnObjectsHaltsNothing(t *testing.T) {
 	c := parallel(t, "ownfault")
-	canary, rest := checkedFleet(c, `manages: [{group: CLASS.example.com, kind: "*", ready: "self.status.?phase.orValue('') == 'Healthy'"}]
+	canary, rest := checkedFleet(c,
+		`manages: [{group: CLASS.example.com, kind: "*", ready: "self.status.?phase.orValue('') == 'Healthy'"}]
 `+canaryWith("1h", "progressDeadline: 15s, checks: {objects: {grace: 1s}}"))
 	c.Channel("stable", "1.0.0", "1.1.0")
 	awaitCheck(c, canary, "objects", api.CheckPassing, "0 of 1")
@@ -123,9 +128,11 @@ func TestAnEditThatTheControllerIgnoresIsBrokenUnlessTheObjectIsSuspended(t *tes
 	addThing(c, canary, "suspended", thingReady)
 	c.Channel("stable", "1.0.0", "1.1.0")
 	awaitCheck(c, canary, "objects", api.CheckPassing, "0 of 2")
-	c.Patch(c.Named("CLASS.example.com/v1", "Thing", canary, "suspended"), `{"metadata": {"annotations": {"stagger.dev/suspend": "true"}}, "spec": {"size": 2}}`)
+	c.Patch(c.Named("CLASS.example.com/v1", "Thing", canary, "suspended"),
+		`{"metadata": {"annotations": {"stagger.dev/suspend": "true"}}, "spec": {"size": 2}}`)
 	c.Patch(c.Named("CLASS.example.com/v1", "Thing", canary, "one"), `{"spec": {"size": 2}}`)
-	c.Await(canary, On("1.0.0"), Stalled(api.ReasonRolledBack, "1 of 1 objects is broken: Thing one (edit not observed)"))
+	c.Await(canary, On("1.0.0"),
+		Stalled(api.ReasonRolledBack, "1 of 1 objects is broken: Thing one (edit not observed)"))
 	setThing(c, canary, "one", `{"observedGeneration": 2}`)
 	c.AwaitClass(Stalled(api.ReasonHalted, "edit not observed"))
 }
@@ -136,7 +143,8 @@ func TestTheBaselineSurvivesAChangeOfTheTenantsSecret(t *testing.T) {
 	const class = namespacePerCopy + "\ntenantSecrets: [key]\n"
 	c.SetClass(class)
 	canary := c.Tenant("canary", "")
-	secret := c.Apply("{apiVersion: v1, kind: Secret, metadata: {name: key, namespace: " + canary + "}, stringData: {key: old}}")
+	secret := c.Apply(
+		"{apiVersion: v1, kind: Secret, metadata: {name: key, namespace: " + canary + "}, stringData: {key: old}}")
 	c.Await(canary, Runs("1.0.0"), UpToDate)
 	addThing(c, canary, "one", thingReady)
 	c.SetClass(class + canaryWith("1h", "checks: {objects: {grace: 1s}}"))
@@ -159,7 +167,8 @@ func TestASoakWithNoObjectsPassesAndSaysSo(t *testing.T) {
 	c.AwaitGone(thing)
 	c.Channel("stable", "1.0.0", "1.1.0")
 	c.Await(rest, Runs("1.1.0"))
-	if seen := awaitCheck(c, canary, "objects", api.CheckPassing, "0 managed objects").Objects; seen == nil || *seen != 0 {
+	seen := awaitCheck(c, canary, "objects", api.CheckPassing, "0 managed objects").Objects
+	if seen == nil || *seen != 0 {
 		t.Errorf("status has the count %v", seen)
 	}
 	c.AwaitEvent(canary, "ChecksPassed")
@@ -177,12 +186,17 @@ func TestTheStartupCheckRollsBackLongBeforeTheDeadline(t *testing.T) {
 		workload Workload
 		words    string
 	}{
-		"pull":  {Broken, "has waited 1s for its image"},
-		"crash": {Workload{Annotations: standin.NeverReady + `: "true", ` + standin.Crash + `: "3"`}, "has restarted 3 times"},
+		"pull": {Broken, "has waited 1s for its image"},
+		"crash": {
+			Workload{Annotations: standin.NeverReady + `: "true", ` + standin.Crash + `: "3"`},
+			"has restarted 3 times",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := parallel(t, "startup-"+name)
-			all := fleet(c, "rollout: {progressDeadline: 1h, waves: ["+canaryWave+"], checks: {startup: {imagePull: 1s}}}", "canary", "rest")
+			all := fleet(c,
+				"rollout: {progressDeadline: 1h, waves: ["+canaryWave+"], checks: {startup: {imagePull: 1s}}}",
+				"canary", "rest")
 			spared := c.Pod(all[1])
 			c.Publish("1.1.0", tc.workload.String())
 			c.Channel("stable", "1.0.0", "1.1.0")

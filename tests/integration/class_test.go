@@ -24,21 +24,25 @@ func TestValuesOverridesAndPatches(t *testing.T) {
 	c := parallel(t, "values")
 	for _, version := range []string{"1.0.0", "1.1.0"} {
 		c.Publish(version, Workload{Container: `args: ["${LEVEL}", "${SIZE}"]`}.String(),
-			`{apiVersion: v1, kind: ConfigMap, metadata: {name: note, namespace: "${NAMESPACE}"}, data: {note: "${NOTE}"}}`,
-			`{apiVersion: stagger.dev/v1alpha1, kind: Package, spec: {values: [{name: LEVEL, default: info, pattern: "debug|info"}, {name: NOTE, default: none}]}}`)
+			`{apiVersion: v1, kind: ConfigMap, metadata: {name: note, namespace: "${NAMESPACE}"},
+  data: {note: "${NOTE}"}}`,
+			`{apiVersion: stagger.dev/v1alpha1, kind: Package,
+  spec: {values: [{name: LEVEL, default: info, pattern: "debug|info"}, {name: NOTE, default: none}]}}`)
 	}
 	c.Channel("stable", "1.0.0", "1.1.0")
 	c.SetClass(`
 values: {SIZE: "small-${NAMESPACE}"}
 tenantValues: [LEVEL, NOTE]
 imageRegistry: mirror.test
-patches: [{target: {kind: Deployment}, patch: '[{"op": "add", "path": "/spec/template/spec/priorityClassName", "value": "system-cluster-critical"}]'}]
+patches: [{target: {kind: Deployment}, patch: '[{"op": "add", "path": "/spec/template/spec/priorityClassName",
+  "value": "system-cluster-critical"}]'}]
 overrides: [{namespaceSelector: {matchLabels: {size: big}}, version: 1.0.0, values: {SIZE: big}}]`)
 	a := c.Tenant("a", "values: {LEVEL: debug, SIZE: huge}")
 	c.Await(a, Runs("1.1.0"), Noted("SIZE"))
 	awaitArgs(c, a, "debug", "small-values-a")
 	pod := c.Pod(a)
-	if image := pod.Spec.Containers[0].Image; !strings.HasPrefix(image, "mirror.test/") || pod.Spec.PriorityClassName == "" {
+	image := pod.Spec.Containers[0].Image
+	if !strings.HasPrefix(image, "mirror.test/") || pod.Spec.PriorityClassName == "" {
 		t.Errorf("image %s, priority class %q", image, pod.Spec.PriorityClassName)
 	}
 
@@ -72,7 +76,8 @@ func TestSelectionAndAutoCreate(t *testing.T) {
 	c := parallel(t, "auto")
 	c.Release("1.0.0")
 	namespace := func(name string) string {
-		return c.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: " + name + ", labels: {uses: CLASS}}}").GetName()
+		return c.Apply(
+			"{apiVersion: v1, kind: Namespace, metadata: {name: " + name + ", labels: {uses: CLASS}}}").GetName()
 	}
 	before := namespace("auto-before")
 	c.SetClass("{autoCreate: true, namespaceSelector: {matchLabels: {uses: CLASS}}}")
@@ -92,11 +97,14 @@ func TestSelectionAndAutoCreate(t *testing.T) {
 
 func TestControllerNamespaces(t *testing.T) {
 	for name, form := range map[string][2]string{
-		"fixed": {"fixed-controllers", "fixed-controllers"}, "beside": {"${NAMESPACE}-system", "beside-a-system"}, "inside": {"${NAMESPACE}", "inside-a"},
+		"fixed":  {"fixed-controllers", "fixed-controllers"},
+		"beside": {"${NAMESPACE}-system", "beside-a-system"},
+		"inside": {"${NAMESPACE}", "inside-a"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := parallel(t, name)
-			c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access, `{apiVersion: v1, kind: ConfigMap, metadata: {name: common}}`)
+			c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access,
+				`{apiVersion: v1, kind: ConfigMap, metadata: {name: common}}`)
 			c.Channel("stable", "1.0.0")
 			c.SetClass(fmt.Sprintf("{controllerNamespace: %q, sharedNamespace: CLASS-controllers}", form[0]))
 			a := c.Tenant("a", "")
@@ -143,7 +151,8 @@ func TestAutoCreateTakesNoPackagesNamespaceForATenant(t *testing.T) {
 	const namespace = `{apiVersion: v1, kind: Namespace, metadata: {name: "%s", labels: {uses: CLASS}}}`
 	c.Publish("1.0.0", Workload{}.String(), fmt.Sprintf(namespace, "${NAMESPACE}-system"))
 	c.Channel("stable", "1.0.0")
-	c.SetClass(`{autoCreate: true, controllerNamespace: "${NAMESPACE}-system", namespaceSelector: {matchLabels: {uses: CLASS}}}`)
+	c.SetClass(`{autoCreate: true, controllerNamespace: "${NAMESPACE}-system",
+  namespaceSelector: {matchLabels: {uses: CLASS}}}`)
 	for _, name := range []string{"nested-a", "nested-b"} {
 		c.Apply(fmt.Sprintf(namespace, name))
 		c.Await(name, Runs("1.0.0"))

@@ -14,21 +14,26 @@ import (
 )
 
 // readsSecretsBeside is the right that nearly every controller has in its own namespace.
-const readsSecretsBeside = `{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: "keys-${INSTANCE}"}, rules: [{apiGroups: [""], resources: [secrets], verbs: [list]}]}
+const readsSecretsBeside = `{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: "keys-${INSTANCE}"},
+  rules: [{apiGroups: [""], resources: [secrets], verbs: [list]}]}
 ---
-{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: "keys-${INSTANCE}"}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "keys-${INSTANCE}"},
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: "keys-${INSTANCE}"},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "keys-${INSTANCE}"},
  subjects: [{kind: ServiceAccount, name: "controller-${INSTANCE}", namespace: "${CONTROLLER_NAMESPACE}"}]}`
 
 func TestAnEmptySpecKeepsCopiesApart(t *testing.T) {
 	c := parallel(t, "apart")
 	for _, version := range []string{"1.0.0", "1.1.0"} {
-		c.Publish(version, Workload{PodSpec: OwnAccount, Container: "envFrom: [{configMapRef: {name: config}}]"}.String(), Access, readsSecretsBeside,
+		c.Publish(version,
+			Workload{PodSpec: OwnAccount, Container: "envFrom: [{configMapRef: {name: config}}]"}.String(), Access,
+			readsSecretsBeside,
 			`{apiVersion: v1, kind: ConfigMap, metadata: {name: config}, data: {version: "${VERSION}"}}`)
 	}
 	c.Channel("stable", "1.0.0", "1.1.0")
 	c.SetClass("")
 	a, b := c.Tenant("a", "version: 1.0.0"), c.Tenant("b", "")
-	ofA, ofB := c.Await(a, Runs("1.0.0")).Status.ControllerNamespace, c.Await(b, Runs("1.1.0")).Status.ControllerNamespace
+	ofA := c.Await(a, Runs("1.0.0")).Status.ControllerNamespace
+	ofB := c.Await(b, Runs("1.1.0")).Status.ControllerNamespace
 	awaitField(c, c.Named("v1", "ConfigMap", ofA, "config"), "1.0.0", "data", "version")
 	awaitField(c, c.Named("v1", "ConfigMap", ofB, "config"), "1.1.0", "data", "version")
 	if own, other := mayList(c, a, ofA, "", "secrets"), mayList(c, a, ofB, "", "secrets"); !own || other {
@@ -57,13 +62,17 @@ func TestAPlainVersionWithAnErrorIsRefused(t *testing.T) {
 
 func TestAChartsBindingToEveryAccountIsRefused(t *testing.T) {
 	c := parallel(t, "everybody")
-	c.PublishFiles("1.0.0", withTemplate(c.PlayedChart("1.0.0"), `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: CLASS},
- roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: CLASS}, subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:serviceaccounts"}]}
+	c.PublishFiles("1.0.0", withTemplate(c.PlayedChart("1.0.0"),
+		`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: CLASS},
+ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: CLASS},
+ subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:serviceaccounts"}]}
 ---
-{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: CLASS}, rules: [{apiGroups: [CLASS.example.com], resources: [things], verbs: [list]}]}`))
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: CLASS},
+  rules: [{apiGroups: [CLASS.example.com], resources: [things], verbs: [list]}]}`))
 	c.Channel("stable", "1.0.0")
 	c.SetClass("{" + watchesTenant + "}")
-	c.AwaitClass(Stalled(api.ReasonInvalidPackage, "ClusterRoleBinding everybody gives every tenant's copy", "list on things"))
+	c.AwaitClass(Stalled(api.ReasonInvalidPackage, "ClusterRoleBinding everybody gives every tenant's copy",
+		"list on things"))
 	c.AwaitGone(c.Named(rbac, "ClusterRoleBinding", "", c.Name))
 
 	c.SetClass("{clusterRights: Allow, " + watchesTenant + "}")
@@ -73,8 +82,10 @@ func TestAChartsBindingToEveryAccountIsRefused(t *testing.T) {
 func TestAnOverrideCannotBringABindingToEveryAccount(t *testing.T) {
 	c := parallel(t, "overridden")
 	c.PublishFiles("1.0.0", withTemplate(c.PlayedChart("1.0.0"), `{{ if .Values.open }}
-{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: open, namespace: "{{ .Values.watchNamespace }}"},
- roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}, subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:serviceaccounts"}]}
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding,
+ metadata: {name: open, namespace: "{{ .Values.watchNamespace }}"},
+ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit},
+ subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:serviceaccounts"}]}
 {{ end }}`))
 	c.Channel("stable", "1.0.0")
 	c.SetClass("{overrides: [{namespaces: [CLASS-open], helm: {values: {open: true}}}], " + watchesTenant + "}")
@@ -134,8 +145,10 @@ func deleteTenant(c *Case, tenant string, fill func(own string)) *unstructured.U
 	c.Delete(NamespaceNamed(tenant))
 	c.AwaitGone(NamespaceNamed(tenant))
 	c.Eventually(func() error {
-		if c.Must(c.Get(own)); own.GetAnnotations()["stagger.dev/tenant-gone-at"] == "" || own.GetDeletionTimestamp() != nil {
-			return fmt.Errorf("the namespace has %v, and is deleted at %v", own.GetAnnotations(), own.GetDeletionTimestamp())
+		c.Must(c.Get(own))
+		if own.GetAnnotations()["stagger.dev/tenant-gone-at"] == "" || own.GetDeletionTimestamp() != nil {
+			return fmt.Errorf("the namespace has %v, and is deleted at %v",
+				own.GetAnnotations(), own.GetDeletionTimestamp())
 		}
 		return nil
 	})
@@ -146,7 +159,8 @@ func TestAnEmptyNamespaceGoesAnHourAfterItsTenant(t *testing.T) {
 	c := parallel(t, "preview")
 	c.Release("1.0.0")
 	c.SetClass(`{controllerNamespace: "${NAMESPACE}-own", adopt: true}`)
-	c.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: CLASS-adopted-own, annotations: {stagger.dev/adopt: CLASS}}}")
+	c.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: CLASS-adopted-own, " +
+		"annotations: {stagger.dev/adopt: CLASS}}}")
 	empty, filled, adopted := c.Tenant("empty", ""), c.Tenant("filled", ""), c.Tenant("adopted", "")
 	var key *unstructured.Unstructured
 	left := map[string]*unstructured.Unstructured{
@@ -180,7 +194,8 @@ func TestANewTenantGetsAFreshNamespaceOrNone(t *testing.T) {
 
 	c.Tenant("a", "")
 	second := deleteTenant(c, a, func(own string) {
-		c.Apply("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: " + own + "}, " + claimSpec + "}")
+		c.Apply("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: " +
+			own + "}, " + claimSpec + "}")
 	})
 	if first.GetUID() == second.GetUID() {
 		t.Error("the new tenant has used the old one's namespace")
@@ -197,7 +212,8 @@ func TestAutoCreateSkipsReservedNamespacesUnlessNamed(t *testing.T) {
 	// No version exists, so no controller starts anywhere.
 	const candidates = "kube-reserved, stagger-system, reserved-made, reserved-a"
 	c.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: kube-reserved}}")
-	c.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: reserved-made, annotations: {stagger.dev/created-for: other}}}")
+	c.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: reserved-made, " +
+		"annotations: {stagger.dev/created-for: other}}}")
 	for _, name := range strings.Split(candidates, ", ")[:3] {
 		c.Patch(NamespaceNamed(name), "metadata: {labels: {reserved: candidate}}")
 	}
@@ -212,7 +228,8 @@ func TestAutoCreateSkipsReservedNamespacesUnlessNamed(t *testing.T) {
 		}
 	}
 
-	c.SetClass("{autoCreate: true, namespaceSelector: {matchExpressions: [{key: " + corev1.LabelMetadataName + ", operator: In, values: [" + candidates + "]}]}}")
+	c.SetClass("{autoCreate: true, namespaceSelector: {matchExpressions: [{key: " + corev1.LabelMetadataName + ", " +
+		"operator: In, values: [" + candidates + "]}]}}")
 	for name := range strings.SplitSeq(candidates, ", ") {
 		c.AwaitExists(c.ContextIn(name))
 	}

@@ -30,7 +30,8 @@ func runWithDefaults(c *Case, kubeconfig, metricsAddress string) *testcluster.Pr
 	binary, err := testcluster.BuildOperator(c.T.Context())
 	c.Must(err)
 	operator, err := testcluster.StartProcess(filepath.Join(c.T.TempDir(), "operator.log"), binary,
-		"--kubeconfig", kubeconfig, "--channels", c.Channels, "--metrics-bind-address", metricsAddress, "--health-probe-bind-address", "0")
+		"--kubeconfig", kubeconfig, "--channels", c.Channels, "--metrics-bind-address", metricsAddress,
+		"--health-probe-bind-address", "0")
 	c.Must(err)
 	// One that is stopped gives its lease back, so the next test need not wait for it.
 	c.T.Cleanup(func() { _ = operator.Stop() })
@@ -43,7 +44,8 @@ func TestASecondProcessStandsByByDefault(t *testing.T) {
 	// The leader has another account, so that the recorded requests are the second process's alone.
 	c.Apply(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: CLASS, namespace: default}}`)
 	c.Apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: CLASS-leader},
-  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: stagger-operator}, subjects: [{kind: ServiceAccount, name: CLASS, namespace: default}]}`)
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: stagger-operator},
+  subjects: [{kind: ServiceAccount, name: CLASS, namespace: default}]}`)
 	kubeconfig, err := c.ServiceAccountKubeconfig(t.Context(), "default", c.Name)
 	c.Must(err)
 	leader := runWithDefaults(c, kubeconfig, "0")

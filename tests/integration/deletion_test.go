@@ -21,7 +21,8 @@ func holding(c *Case, classSpec string) (namespace string, thing *unstructured.U
 	c.SetClass(classSpec)
 	namespace = c.Tenant("a", "")
 	c.Await(namespace, Runs("1.0.0"))
-	return namespace, applyCustom(c, "{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: db, namespace: CLASS-a, finalizers: [example.com/hold]}}")
+	return namespace, applyCustom(c, "{apiVersion: CLASS.example.com/v1, kind: Thing, "+
+		"metadata: {name: db, namespace: CLASS-a, finalizers: [example.com/hold]}}")
 }
 
 // applyCustom waits for discovery, which lags behind a new CRD.
@@ -75,7 +76,8 @@ func TestDeletingANamespaceFinishesByItself(t *testing.T) {
 	c.Await(a, draining)
 	binding := c.Named(rbac, "RoleBinding", a, c.Name)
 	c.Eventually(func() error {
-		if c.Must(c.Get(binding)); binding.GetDeletionTimestamp() == nil || len(c.Pods(a)) != 1 {
+		c.Must(c.Get(binding))
+		if binding.GetDeletionTimestamp() == nil || len(c.Pods(a)) != 1 {
 			return errors.New("want a woken controller whose RoleBinding outlasts its deletion")
 		}
 		return nil
@@ -92,7 +94,8 @@ func TestAControllerInsideADeletedNamespaceIsLetGo(t *testing.T) {
 	awaitNothingLeft(c, a)
 	c.Eventually(func() error {
 		var events corev1.EventList
-		c.Must(c.Client.List(t.Context(), &events, client.MatchingFields{"involvedObject.name": c.Name, "reason": "Abandoned"}))
+		c.Must(c.Client.List(t.Context(), &events,
+			client.MatchingFields{"involvedObject.name": c.Name, "reason": "Abandoned"}))
 		if len(events.Items) == 0 {
 			return errors.New("no event says what is left")
 		}
@@ -143,7 +146,8 @@ func TestAClassIsHeldUntilItsContextsAreGone(t *testing.T) {
 		}
 		return nil
 	})
-	awaitField(c, c.Named("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "things.CLASS.example.com"), "<nil>", "metadata", "deletionTimestamp")
+	awaitField(c, c.Named("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "things.CLASS.example.com"),
+		"<nil>", "metadata", "deletionTimestamp")
 	awaitField(c, c.Named("v1", "Namespace", "", pod.Namespace), "<nil>", "metadata", "deletionTimestamp")
 }
 

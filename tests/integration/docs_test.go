@@ -49,7 +49,10 @@ func TestEveryManifestInTheDocsApplies(t *testing.T) {
 				applied++
 				object := c.Object(document)
 				if object.GetKind() == "Package" {
-					if _, err := channel.ParsePackage(map[string]string{"docs.yaml": document + "\n---\n" + scenario.Workload{}.String()}); err != nil {
+					_, err := channel.ParsePackage(map[string]string{
+						"docs.yaml": document + "\n---\n" + scenario.Workload{}.String(),
+					})
+					if err != nil {
 						t.Errorf("%s: %v", path, err)
 					}
 					continue
@@ -57,7 +60,8 @@ func TestEveryManifestInTheDocsApplies(t *testing.T) {
 				if namespace := object.GetNamespace(); namespace != "" {
 					c.Must(client.IgnoreAlreadyExists(c.Client.Create(t.Context(), scenario.NamespaceNamed(namespace))))
 				}
-				if _, err := c.Kubectl(t.Context(), document, "apply", "--server-side", "--dry-run=server", "-f", "-"); err != nil {
+				_, err := c.Kubectl(t.Context(), document, "apply", "--server-side", "--dry-run=server", "-f", "-")
+				if err != nil {
 					t.Errorf("%s: %v", path, err)
 				}
 			}
@@ -90,7 +94,8 @@ func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 				target = filepath.Join(filepath.Dir(path), link[1])
 			}
 			anchors := strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(all[target]), ""), " ", "-")
-			if _, err := os.Stat(target); err != nil || (link[2] != "" && !strings.Contains(anchors, "\n-"+link[2]+"\n")) {
+			_, err := os.Stat(target)
+			if err != nil || (link[2] != "" && !strings.Contains(anchors, "\n-"+link[2]+"\n")) {
 				t.Errorf("%s: broken link %s", path, link[0])
 			}
 		}

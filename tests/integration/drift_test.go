@@ -15,14 +15,16 @@ import (
 
 const (
 	rbac     = "rbac.authorization.k8s.io/v1"
-	settings = `{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: "${NAMESPACE}"}, data: {mode: strict}}`
+	settings = `{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: "${NAMESPACE}"},
+  data: {mode: strict}}`
 )
 
 func awaitDeployment(c *Case, namespace, what string, holds func(*appsv1.Deployment) bool) {
 	c.T.Helper()
 	c.Eventually(func() error {
 		var list appsv1.DeploymentList
-		if c.Must(c.Client.List(c.T.Context(), &list, c.Labels(namespace))); len(list.Items) != 1 || !holds(&list.Items[0]) {
+		c.Must(c.Client.List(c.T.Context(), &list, c.Labels(namespace)))
+		if len(list.Items) != 1 || !holds(&list.Items[0]) {
 			return fmt.Errorf("no Deployment with %s: %+v", what, list.Items)
 		}
 		return nil
@@ -76,9 +78,12 @@ func TestDriftIsRepaired(t *testing.T) {
 	awaitDeployment(c, a, "one replica", func(d *appsv1.Deployment) bool { return *d.Spec.Replicas == 1 })
 
 	kubectl(c, slices.Concat([]string{"set", "env"}, target, []string{"DEBUG=1"})...)
-	awaitDeployment(c, a, "no env", func(d *appsv1.Deployment) bool { return len(d.Spec.Template.Spec.Containers[0].Env) == 0 })
+	awaitDeployment(c, a, "no env", func(d *appsv1.Deployment) bool {
+		return len(d.Spec.Template.Spec.Containers[0].Env) == 0
+	})
 	kubectl(c, slices.Concat([]string{"patch"}, target, []string{"-p",
-		`{"spec":{"template":{"spec":{"containers":[{"name":"main","image":"other"},{"name":"extra","image":"extra"}]}}}}`})...)
+		`{"spec":{"template":{"spec":{"containers":[{"name":"main","image":"other"},{"name":"extra",` +
+			`"image":"extra"}]}}}}`})...)
 	awaitDeployment(c, a, "its own container only", func(d *appsv1.Deployment) bool {
 		containers := d.Spec.Template.Spec.Containers
 		return len(containers) == 1 && containers[0].Image == "registry.test/played:1.0.0"
@@ -104,13 +109,17 @@ func TestIgnoredFieldsAreLeftToOthers(t *testing.T) {
 	config := c.Named("v1", "ConfigMap", a, "settings")
 	deployment := deploymentOf(c, a)
 	c.Patch(config, "data: {mode: lax}")
-	kubectl(c, "-n", deployment.Namespace, "set", "resources", "deployment/"+deployment.Name, "--limits=memory=2Gi", "--requests=cpu=10m")
+	kubectl(c, "-n", deployment.Namespace, "set", "resources", "deployment/"+deployment.Name,
+		"--limits=memory=2Gi", "--requests=cpu=10m")
 	kubectl(c, "-n", deployment.Namespace, "scale", "deployment/"+deployment.Name, "--replicas=2")
 	theirs := func(d *appsv1.Deployment) bool {
 		resources := d.Spec.Template.Spec.Containers[0].Resources
-		return resources.Limits.Memory().String() == "2Gi" && resources.Limits.Cpu().String() == "1" && resources.Requests.Cpu().String() == "10m"
+		return resources.Limits.Memory().String() == "2Gi" && resources.Limits.Cpu().String() == "1" &&
+			resources.Requests.Cpu().String() == "10m"
 	}
-	awaitDeployment(c, a, "two pods", func(d *appsv1.Deployment) bool { return d.Status.AvailableReplicas == 2 && d.Status.Replicas == 2 })
+	awaitDeployment(c, a, "two pods", func(d *appsv1.Deployment) bool {
+		return d.Status.AvailableReplicas == 2 && d.Status.Replicas == 2
+	})
 	c.Sync(a)
 	awaitDeployment(c, a, "their fields", func(d *appsv1.Deployment) bool { return theirs(d) && *d.Spec.Replicas == 2 })
 
@@ -128,8 +137,10 @@ func TestIgnoredFieldsAreLeftToOthers(t *testing.T) {
 
 func TestAnAutoscalerOwnsTheReplicas(t *testing.T) {
 	c := parallel(t, "hpa")
-	c.Publish("1.0.0", Workload{}.String(), `{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: "hpa-${INSTANCE}"},
-  spec: {minReplicas: 2, maxReplicas: 5, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: "controller-${INSTANCE}"}}}`)
+	c.Publish("1.0.0", Workload{}.String(),
+		`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: "hpa-${INSTANCE}"},
+  spec: {minReplicas: 2, maxReplicas: 5, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment,
+    name: "controller-${INSTANCE}"}}}`)
 	c.Channel("stable", "1.0.0")
 	c.SetClass("")
 	a := c.Tenant("a", "")
@@ -152,7 +163,8 @@ func TestPruningAndReplacingLoseNothing(t *testing.T) {
 		return `{apiVersion: ` + rbac + `, kind: RoleBinding, metadata: {name: b, namespace: "${NAMESPACE}"},
   roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: ` + role + `}}`
 	}
-	c.Publish("1.0.0", Workload{Kind: "StatefulSet", Spec: "serviceName: one"}.String(), Workload{Name: "extra"}.String(), settings, binding("view"),
+	c.Publish("1.0.0", Workload{Kind: "StatefulSet", Spec: "serviceName: one"}.String(),
+		Workload{Name: "extra"}.String(), settings, binding("view"),
 		`{apiVersion: v1, kind: Namespace, metadata: {name: "${NAMESPACE}-data"}}`,
 		`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: "${NAMESPACE}"},
   spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
@@ -182,11 +194,13 @@ func TestPruningAndReplacingLoseNothing(t *testing.T) {
 func TestAdoption(t *testing.T) {
 	c := parallel(t, "adopt")
 	c.Publish("1.0.0", `{apiVersion: apps/v1, kind: Deployment, metadata: {name: legacy, namespace: "${NAMESPACE}"},
-  spec: {selector: {matchLabels: {app: legacy}}, template: {metadata: {labels: {app: legacy}}, spec: {containers: [{name: main, image: "new"}]}}}}`)
+  spec: {selector: {matchLabels: {app: legacy}}, template: {metadata: {labels: {app: legacy}},
+    spec: {containers: [{name: main, image: "new"}]}}}}`)
 	c.Channel("stable", "1.0.0")
 	c.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: CLASS-a}}")
 	legacy := c.Apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: legacy, namespace: CLASS-a},
-  spec: {selector: {matchLabels: {app: legacy}}, template: {metadata: {labels: {app: legacy}}, spec: {containers: [{name: old, image: old}]}}}}`)
+  spec: {selector: {matchLabels: {app: legacy}}, template: {metadata: {labels: {app: legacy}},
+    spec: {containers: [{name: old, image: old}]}}}}`)
 	awaitField(c, legacy, "1", "status", "availableReplicas")
 	c.SetClass(`controllerNamespace: "${NAMESPACE}"`)
 	a := c.Tenant("a", "")
@@ -203,7 +217,8 @@ func TestAdoption(t *testing.T) {
 
 	annotate(c, legacy, api.AdoptAnnotation, "CLASS")
 	c.Await(a, Runs("1.0.0"))
-	if adopted := deploymentOf(c, a); adopted.UID != legacy.GetUID() || len(adopted.Spec.Template.Spec.Containers) != 1 {
+	adopted := deploymentOf(c, a)
+	if adopted.UID != legacy.GetUID() || len(adopted.Spec.Template.Spec.Containers) != 1 {
 		t.Errorf("got %+v, want the same Deployment with the package's container only", adopted)
 	}
 }

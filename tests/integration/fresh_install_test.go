@@ -33,7 +33,9 @@ func TestASwapDropsDefaultedAndCoOwnedFields(t *testing.T) {
 
 	c.SetContext(a, "version: 1.1.0")
 	c.Await(a, Runs("1.1.0"))
-	awaitDeployment(c, a, "the new strategy", func(d *appsv1.Deployment) bool { return d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType })
+	awaitDeployment(c, a, "the new strategy", func(d *appsv1.Deployment) bool {
+		return d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType
+	})
 	awaitField(c, config, "map[mode:strict]", "data")
 }
 
@@ -43,11 +45,13 @@ func webhooksOn(resource string, names ...string) string {
 	var entries []string
 	for _, name := range names {
 		entries = append(entries, `{name: `+name+`.CLASS.example.com, admissionReviewVersions: [v1], sideEffects: None,
-  clientConfig: {service: {name: webhook, namespace: stagger-CLASS}}, namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: stagger-CLASS}},
+  clientConfig: {service: {name: webhook, namespace: stagger-CLASS}},
+  namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: stagger-CLASS}},
   objectSelector: {matchExpressions: [{key: stagger.dev/context, operator: DoesNotExist}]},
   rules: [{apiGroups: ["*"], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [`+resource+`]}]}`)
 	}
-	return `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: CLASS}, webhooks: [` + strings.Join(entries, ", ") + `]}`
+	return `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: CLASS},
+  webhooks: [` + strings.Join(entries, ", ") + `]}`
 }
 
 func TestAnAdoptedConfigurationLosesTheWebhookThatAVersionDrops(t *testing.T) {
@@ -61,7 +65,8 @@ func TestAnAdoptedConfigurationLosesTheWebhookThatAVersionDrops(t *testing.T) {
 	awaitVersionLabel(c, configuration, "1.0.0")
 	c.Channel("stable", "1.1.0")
 	awaitVersionLabel(c, configuration, "1.1.0")
-	if got := fmt.Sprint(configuration.Object["webhooks"]); strings.Contains(got, "old.dropped") || !strings.Contains(got, "kept.dropped") {
+	got := fmt.Sprint(configuration.Object["webhooks"])
+	if strings.Contains(got, "old.dropped") || !strings.Contains(got, "kept.dropped") {
 		t.Errorf("got %s, want only the kept webhook", got)
 	}
 }
@@ -69,14 +74,17 @@ func TestAnAdoptedConfigurationLosesTheWebhookThatAVersionDrops(t *testing.T) {
 // thingVersions writes the CRD of Thing with v1 as its storage version, and with v1beta1 served or not.
 func thingVersions(beta bool) string {
 	return ThingCRD("size: {type: integer}") + fmt.Sprintf(`
-  - {name: v1beta1, served: %v, storage: false, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {size: {type: integer}}}}}}}`, beta)
+  - {name: v1beta1, served: %v, storage: false,
+      schema: {openAPIV3Schema: {type: object,
+        properties: {spec: {type: object, properties: {size: {type: integer}}}}}}}`, beta)
 }
 
 func TestAnObjectOutlivesItsAPIVersion(t *testing.T) {
 	c := parallel(t, "unserved")
 	c.Apply(thingVersions(true))
 	for version, apiVersion := range map[string]string{"1.0.0": "v1beta1", "1.1.0": "v1"} {
-		c.Publish(version, Workload{}.String(), `{apiVersion: CLASS.example.com/`+apiVersion+`, kind: Thing, metadata: {name: db, namespace: "${NAMESPACE}"}, spec: {size: 1}}`)
+		c.Publish(version, Workload{}.String(), `{apiVersion: CLASS.example.com/`+apiVersion+`, kind: Thing,
+  metadata: {name: db, namespace: "${NAMESPACE}"}, spec: {size: 1}}`)
 	}
 	c.Channel("stable", "1.0.0", "1.1.0")
 	c.SetClass("manages: []")
@@ -87,7 +95,8 @@ func TestAnObjectOutlivesItsAPIVersion(t *testing.T) {
 	c.Await(a, Runs("1.1.0"))
 	c.Apply(thingVersions(false))
 	c.Eventually(func() error {
-		if err := c.Get(c.Named("CLASS.example.com/v1beta1", "Thing", a, "db")); !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err) {
+		err := c.Get(c.Named("CLASS.example.com/v1beta1", "Thing", a, "db"))
+		if !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err) {
 			return errors.Join(errors.New("v1beta1 is still served"), err)
 		}
 		return nil
@@ -134,12 +143,14 @@ func TestAVersionBelowAWithdrawnOneGetsItsCRDField(t *testing.T) {
 	c.Channel("stable", "1.0.0", "2.0.0")
 	c.AwaitClass(Stalled(api.ReasonHalted))
 	c.SetClass("rollout: {progressDeadline: 10m}")
-	thing := applyCustom(c, "{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: db, namespace: CLASS-a}, spec: {size: 3}}")
+	thing := applyCustom(c,
+		"{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: db, namespace: CLASS-a}, spec: {size: 3}}")
 
 	c.Channel("stable", "1.0.0", "1.1.0")
 	c.AwaitClass(Stalled(api.ReasonCRDChangeRefused, "spec.size", "withdrawn-a/db"))
 	c.Patch(thing, "spec: {size: null}")
 	c.Await(a, Runs("1.1.0"))
-	applyCustom(c, "{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: db, namespace: CLASS-a}, spec: {colour: red}}")
+	applyCustom(c, "{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: db, namespace: CLASS-a}, "+
+		"spec: {colour: red}}")
 	awaitField(c, thing, "red", "spec", "colour")
 }

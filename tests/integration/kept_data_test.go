@@ -23,10 +23,13 @@ func emptySecret(name string) string {
 }
 
 // ownedBy applies an object that the garbage collector would delete with its owner.
-func ownedBy(c *Case, owner *unstructured.Unstructured, apiVersion, kind, metadata, rest string) *unstructured.Unstructured {
+func ownedBy(
+	c *Case, owner *unstructured.Unstructured, apiVersion, kind, metadata, rest string,
+) *unstructured.Unstructured {
 	c.T.Helper()
 	c.AwaitExists(owner)
-	return c.Apply(fmt.Sprintf(`{apiVersion: %s, kind: %s, metadata: {%s, ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %s}]}, %s}`,
+	return c.Apply(fmt.Sprintf(`{apiVersion: %s, kind: %s,
+  metadata: {%s, ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %s}]}, %s}`,
 		apiVersion, kind, metadata, owner.GetAPIVersion(), owner.GetKind(), owner.GetName(), owner.GetUID(), rest))
 }
 
@@ -76,13 +79,16 @@ func TestAKeyOutlivesARenameAndItsContext(t *testing.T) {
 func TestASharedKeyOutlivesItsClass(t *testing.T) {
 	c := parallel(t, "classkey")
 	c.Publish("1.0.0", Workload{}.String(), ThingCRD(""), emptySecret("ca"), sharedWorkload("good"), sharedRole("get"),
-		`{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: db, finalizers: [example.com/cleanup], `+keepPolicy+`}}`)
+		`{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: db, finalizers: [example.com/cleanup],
+  `+keepPolicy+`}}`)
 	c.Channel("stable", "1.0.0")
 	c.SetClass(sharedNamespace)
 	c.AwaitClass(Ready)
-	key, thing := c.Named("v1", "Secret", "stagger-CLASS", "ca"), c.Named("CLASS.example.com/v1", "Thing", "stagger-CLASS", "db")
+	key := c.Named("v1", "Secret", "stagger-CLASS", "ca")
+	thing := c.Named("CLASS.example.com/v1", "Thing", "stagger-CLASS", "db")
 	c.Patch(key, "data: {key: a2V5}")
-	owned := ownedBy(c, sharedDeployment(c), "v1", "Secret", "name: generated, namespace: stagger-CLASS", "data: {key: a2V5}")
+	owned := ownedBy(c, sharedDeployment(c), "v1", "Secret",
+		"name: generated, namespace: stagger-CLASS", "data: {key: a2V5}")
 	role := c.Named(rbac, "ClusterRole", "", c.Name)
 	ofRole := ownedBy(c, role, "v1", "Secret", "name: of-role, namespace: stagger-CLASS", "data: {key: a2V5}")
 
@@ -102,7 +108,8 @@ func TestASharedKeyOutlivesItsClass(t *testing.T) {
 func TestWhatAsksToBeKeptIsKept(t *testing.T) {
 	c := parallel(t, "keeppolicy")
 	thing := func(name string) string {
-		return `{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: ` + name + `, namespace: "${NAMESPACE}", finalizers: [example.com/cleanup], ` + keepPolicy + `}}`
+		return `{apiVersion: CLASS.example.com/v1, kind: Thing,
+  metadata: {name: ` + name + `, namespace: "${NAMESPACE}", finalizers: [example.com/cleanup], ` + keepPolicy + `}}`
 	}
 	keptWorkload := strings.Replace(Workload{Name: "kept"}.String(), `}"}`, `}", `+keepPolicy+`}`, 1)
 	c.Publish("1.0.0", keptWorkload, ThingCRD(""), thing("dropped"), thing("stays"))
@@ -113,7 +120,8 @@ func TestWhatAsksToBeKeptIsKept(t *testing.T) {
 	c.Await(a, Runs("1.0.0"))
 	first := deploymentOf(c, a)
 	workload := c.Named("apps/v1", "Deployment", first.Namespace, first.Name)
-	dropped, stays := c.Named("CLASS.example.com/v1", "Thing", a, "dropped"), c.Named("CLASS.example.com/v1", "Thing", a, "stays")
+	dropped := c.Named("CLASS.example.com/v1", "Thing", a, "dropped")
+	stays := c.Named("CLASS.example.com/v1", "Thing", a, "stays")
 
 	c.SetContext(a, "version: 1.1.0")
 	c.Await(a, Runs("1.1.0"))
@@ -133,23 +141,28 @@ func TestWhatAsksToBeKeptIsKept(t *testing.T) {
 
 func TestDataOutlivesItsOwnersHoweverIndirect(t *testing.T) {
 	c := parallel(t, "indirect")
-	c.Publish("1.0.0", Workload{}.String(), ThingCRD(""), `{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: db, namespace: "${NAMESPACE}"}}`)
+	c.Publish("1.0.0", Workload{}.String(), ThingCRD(""),
+		`{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: db, namespace: "${NAMESPACE}"}}`)
 	c.Channel("stable", "1.0.0")
 	c.SetClass("")
 	a := c.Tenant("a", "")
 	c.Await(a, Runs("1.0.0"))
 	deployment := deploymentOf(c, a)
-	key := ownedBy(c, c.Named("apps/v1", "Deployment", deployment.Namespace, deployment.Name), "v1", "Secret", "name: key, namespace: "+deployment.Namespace, "data: {key: a2V5}")
+	key := ownedBy(c, c.Named("apps/v1", "Deployment", deployment.Namespace, deployment.Name), "v1", "Secret",
+		"name: key, namespace: "+deployment.Namespace, "data: {key: a2V5}")
 
-	state := ownedBy(c, c.Named("apps/v1", "Deployment", deployment.Namespace, deployment.Name), "CLASS.example.com/v1", "Thing",
-		"name: state, namespace: "+deployment.Namespace+", "+keepPolicy, "spec: {}")
+	state := ownedBy(c, c.Named("apps/v1", "Deployment", deployment.Namespace, deployment.Name), "CLASS.example.com/v1",
+		"Thing", "name: state, namespace: "+deployment.Namespace+", "+keepPolicy, "spec: {}")
 
 	// The StatefulSet's own controller makes the claim, and makes the StatefulSet its owner.
 	thing := c.Named("CLASS.example.com/v1", "Thing", a, "db")
-	set := ownedBy(c, thing, "apps/v1", "StatefulSet", "name: db, namespace: CLASS-a", `spec: {persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete},
-  selector: {matchLabels: {app: db}}, template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: registry.test/played}]}},
+	set := ownedBy(c, thing, "apps/v1", "StatefulSet", "name: db, namespace: CLASS-a",
+		`spec: {persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete},
+  selector: {matchLabels: {app: db}}, template: {metadata: {labels: {app: db}},
+    spec: {containers: [{name: db, image: registry.test/played}]}},
   volumeClaimTemplates: [{metadata: {name: data}, `+claimSpec+`}]}`)
-	backup := ownedBy(c, set, "CLASS.example.com/v1", "Thing", "name: backup, namespace: CLASS-a, "+keepPolicy, "spec: {}")
+	backup := ownedBy(c, set, "CLASS.example.com/v1", "Thing",
+		"name: backup, namespace: CLASS-a, "+keepPolicy, "spec: {}")
 	claim := c.Named("v1", "PersistentVolumeClaim", a, "data-db-0")
 	c.Eventually(func() error {
 		if err := c.Get(claim); err != nil || len(claim.GetOwnerReferences()) == 0 {
@@ -166,8 +179,16 @@ func TestDataOutlivesItsOwnersHoweverIndirect(t *testing.T) {
 
 func TestANewTenantInheritsNothingInASharedNamespace(t *testing.T) {
 	for name, manifests := range map[string][]string{
-		"inherit":         {Workload{}.String(), `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: "data-${INSTANCE}"}, ` + claimSpec + `}`},
-		"inherittemplate": {Workload{Kind: "StatefulSet", Spec: `volumeClaimTemplates: [{metadata: {name: data}, ` + claimSpec + `}]`}.String()},
+		"inherit": {
+			Workload{}.String(),
+			`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: "data-${INSTANCE}"}, ` + claimSpec + `}`,
+		},
+		"inherittemplate": {
+			Workload{
+				Kind: "StatefulSet",
+				Spec: `volumeClaimTemplates: [{metadata: {name: data}, ` + claimSpec + `}]`,
+			}.String(),
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := parallel(t, name)
@@ -207,17 +228,21 @@ func TestADrainGoesByTheRolesWhereTheCRDsAreInstalledApart(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := parallel(t, name)
 			c.Apply(ThingCRD(""))
-			c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), strings.Replace(Access, `{apiGroups: [""], resources: [configmaps], verbs: [get]}`,
-				`{apiGroups: ["", CLASS.example.com], resources: [configmaps, things], verbs: [update]}`, 1))
+			c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(),
+				strings.Replace(Access, `{apiGroups: [""], resources: [configmaps], verbs: [get]}`,
+					`{apiGroups: ["", CLASS.example.com], resources: [configmaps, things], verbs: [update]}`, 1))
 			c.Channel("stable", "1.0.0")
 			c.SetClass(map[bool]string{false: "manages: []"}[drains])
 			a := c.Tenant("a", "")
 			c.Await(a, Runs("1.0.0"))
-			thing := applyCustom(c, "{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: db, namespace: CLASS-a, finalizers: [example.com/hold]}}")
-			c.Apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: built-in, namespace: CLASS-a, finalizers: [example.com/hold]}}")
+			thing := applyCustom(c, "{apiVersion: CLASS.example.com/v1, kind: Thing, "+
+				"metadata: {name: db, namespace: CLASS-a, finalizers: [example.com/hold]}}")
+			c.Apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: built-in, namespace: CLASS-a, " +
+				"finalizers: [example.com/hold]}}")
 			pod := c.Pod(a)
 
-			if c.Delete(c.ContextIn(a)); drains {
+			c.Delete(c.ContextIn(a))
+			if drains {
 				c.Await(a, draining)
 				c.StillRuns(a, pod)
 				c.Patch(thing, "metadata: {finalizers: null}")

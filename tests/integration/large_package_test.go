@@ -29,7 +29,8 @@ func largeCRD(number int) string {
 		}
 		fields = append(fields, fmt.Sprintf("field%d: {type: string, description: %q}", field, description.String()))
 	}
-	return strings.NewReplacer("things", fmt.Sprintf("things%d", number), "Thing", fmt.Sprintf("Thing%d", number), "CLASS.", fmt.Sprintf("g%d.CLASS.", number/10)).
+	return strings.NewReplacer("things", fmt.Sprintf("things%d", number), "Thing", fmt.Sprintf("Thing%d", number),
+		"CLASS.", fmt.Sprintf("g%d.CLASS.", number/10)).
 		Replace(ThingCRD(strings.Join(fields, ", ")))
 }
 
@@ -63,7 +64,8 @@ func TestAPackageOf600CRDs(t *testing.T) {
 		c.Eventually(func() error {
 			found := &metav1.PartialObjectMetadataList{}
 			found.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinitionList"))
-			if err := c.Client.List(t.Context(), found, client.MatchingLabels{api.ClassLabel: c.Name}); err != nil || len(found.Items) < want {
+			err := c.Client.List(t.Context(), found, client.MatchingLabels{api.ClassLabel: c.Name})
+			if err != nil || len(found.Items) < want {
 				time.Sleep(time.Second) // the list itself is a load
 				return errors.Join(fmt.Errorf("%d of %d CRDs are applied", len(found.Items), crds), err)
 			}
@@ -74,7 +76,8 @@ func TestAPackageOf600CRDs(t *testing.T) {
 	c.Await(a, Runs("1.0.0"))
 	c.AwaitClass(Ready)
 	parts := len(blobsOf(c))
-	t.Logf("%.1f MB in %d Secrets; running after %s; %s", float64(size)/1e6, parts, time.Since(start).Round(time.Second), peakMemory(c.OperatorPid()))
+	t.Logf("%.1f MB in %d Secrets; running after %s; %s",
+		float64(size)/1e6, parts, time.Since(start).Round(time.Second), peakMemory(c.OperatorPid()))
 	if parts < 5 {
 		t.Errorf("the package is stored in %d Secrets", parts)
 	}
@@ -84,7 +87,8 @@ func TestAPackageOf600CRDs(t *testing.T) {
 	whileDown(c, func() { c.Must(os.RemoveAll(filepath.Join(c.Channels, c.Name))) })
 	start = time.Now()
 	c.Await(c.Tenant("b", ""), Runs("1.0.0"))
-	t.Logf("after a restart without the source, another tenant runs after %s; %s", time.Since(start).Round(time.Second), peakMemory(c.OperatorPid()))
+	t.Logf("after a restart without the source, another tenant runs after %s; %s",
+		time.Since(start).Round(time.Second), peakMemory(c.OperatorPid()))
 	for _, request := range requests() {
 		if request.IsWrite() && request.Resource == "customresourcedefinitions" {
 			t.Fatalf("after the restart: %s", request)

@@ -53,7 +53,8 @@ func TestPodsThatEndSlowly(t *testing.T) {
 
 			release, name := hold()
 			c.SetContext(a, "{version: 1.0.0, paused: true}")
-			c.Await(a, InPhase(api.PhaseStopping), Is(api.ConditionPaused, false, api.ReasonStopping, name, standin.NodeName))
+			c.Await(a, InPhase(api.PhaseStopping),
+				Is(api.ConditionPaused, false, api.ReasonStopping, name, standin.NodeName))
 			c.SetContext(a, "version: 1.0.0")
 			c.Await(a, Is(api.ConditionReconciling, true, api.ReasonStarting, name))
 			release()
@@ -82,7 +83,8 @@ func TestAStoppedContextChangesNothingElse(t *testing.T) {
 	c.Await(a, Runs("1.0.0"))
 
 	c.SetContext(a, "{version: 1.1.0, paused: true}")
-	if status := c.Await(a, Paused, Ready, Waits("")).Status; status.TargetVersion != "1.1.0" || status.CurrentVersion != "1.0.0" {
+	status := c.Await(a, Paused, Ready, Waits("")).Status
+	if status.TargetVersion != "1.1.0" || status.CurrentVersion != "1.0.0" {
 		t.Errorf("current %s, target %s", status.CurrentVersion, status.TargetVersion)
 	}
 	if version := deploymentOf(c, a).Labels[api.VersionLabel]; version != "1.0.0" {
@@ -164,13 +166,15 @@ func TestAWorkloadThatWasDeletedWithoutItsPodsStillStops(t *testing.T) {
 
 func TestAwkwardNamespaces(t *testing.T) {
 	c := parallel(t, "awkward")
-	c.Publish("1.0.0+build.7", Workload{PodSpec: OwnAccount, Kind: "StatefulSet", Container: `args: ["${NAMESPACE}"]`}.String(), Access)
+	c.Publish("1.0.0+build.7",
+		Workload{PodSpec: OwnAccount, Kind: "StatefulSet", Container: `args: ["${NAMESPACE}"]`}.String(), Access)
 	c.Channel("stable", "1.0.0+build.7")
 	c.SetClass("")
 	for _, namespace := range []string{"123", "true", strings.Repeat("n", 63)} {
 		c.SetContext(namespace, "")
 		c.Await(namespace, Runs("1.0.0+build.7"))
-		if pod := c.Pod(namespace); pod.Spec.Containers[0].Args[0] != namespace || pod.Labels[api.VersionLabel] != "1.0.0_build.7" {
+		pod := c.Pod(namespace)
+		if pod.Spec.Containers[0].Args[0] != namespace || pod.Labels[api.VersionLabel] != "1.0.0_build.7" {
 			t.Errorf("pod of %s has args %v and labels %v", namespace, pod.Spec.Containers[0].Args, pod.Labels)
 		}
 	}

@@ -40,7 +40,8 @@ func TestAPauseOutlastsAClassThatIsDeletedByForce(t *testing.T) {
 	c.Delete(c.Class())
 	c.Patch(c.Class(), "metadata: {finalizers: null}")
 	c.Await(a, Paused, Stalled(api.ReasonClassNotFound, "does not start without it"))
-	if c.Sync(a); *deploymentOf(c, a).Spec.Replicas != 0 {
+	c.Sync(a)
+	if *deploymentOf(c, a).Spec.Replicas != 0 {
 		t.Fatal("the controller was started")
 	}
 

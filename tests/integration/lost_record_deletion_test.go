@@ -20,7 +20,8 @@ func TestAContextDeletedWithoutItsRecordLeavesNothing(t *testing.T) {
 	pod, thing := c.Pod(a), c.Named("CLASS.example.com/v1", "Thing", a, "own")
 	c.Eventually(func() error { return c.Get(thing) })
 	c.Patch(thing, "metadata: {finalizers: [example.com/clean-up]}")
-	tenants := c.Apply("{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: db, namespace: " + a + ", finalizers: [example.com/clean-up]}}")
+	tenants := c.Apply("{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: db, namespace: " + a + ", " +
+		"finalizers: [example.com/clean-up]}}")
 
 	whileDown(c, func() {
 		c.Delete(c.Named("v1", "ConfigMap", "stagger-system", "context.CLASS."+a))

@@ -10,7 +10,8 @@ func TestALostOrDamagedClassRecordHarmsNoSharedObject(t *testing.T) {
 	for _, fault := range []string{"lost", "damaged"} {
 		t.Run(fault, func(t *testing.T) {
 			c := parallel(t, "classrecord-"+fault)
-			c.Publish("1.0.0", Workload{}.String(), sharedWorkload("one"), sharedRole("get"), "{apiVersion: v1, kind: ConfigMap, metadata: {name: old}}")
+			c.Publish("1.0.0", Workload{}.String(), sharedWorkload("one"), sharedRole("get"),
+				"{apiVersion: v1, kind: ConfigMap, metadata: {name: old}}")
 			c.Publish("2.0.0", Workload{}.String(), sharedWorkload("two"), sharedRole("list"), sharedJob("first"))
 			c.Publish("3.0.0", Workload{}.String(), sharedWorkload("two"), sharedRole("list"), sharedJob("second"))
 			nextJob := watchJobs(c)

@@ -60,8 +60,15 @@ func deploymentOf(c *scenario.Case, namespace string) *appsv1.Deployment {
 func applied(c *scenario.Case, namespace string) (names []string) {
 	c.T.Helper()
 	for _, kind := range [][2]string{
-		{"apps/v1", "Deployment"}, {"apps/v1", "StatefulSet"}, {"v1", "Pod"}, {"v1", "ServiceAccount"}, {"v1", "Service"}, {"v1", "ConfigMap"},
-		{"rbac.authorization.k8s.io/v1", "Role"}, {"rbac.authorization.k8s.io/v1", "RoleBinding"}, {"rbac.authorization.k8s.io/v1", "ClusterRoleBinding"},
+		{"apps/v1", "Deployment"},
+		{"apps/v1", "StatefulSet"},
+		{"v1", "Pod"},
+		{"v1", "ServiceAccount"},
+		{"v1", "Service"},
+		{"v1", "ConfigMap"},
+		{"rbac.authorization.k8s.io/v1", "Role"},
+		{"rbac.authorization.k8s.io/v1", "RoleBinding"},
+		{"rbac.authorization.k8s.io/v1", "ClusterRoleBinding"},
 	} {
 		list := &unstructured.UnstructuredList{}
 		list.SetAPIVersion(kind[0])

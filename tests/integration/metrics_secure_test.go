@@ -24,7 +24,8 @@ func TestSecureMetricsGoOnlyToWhoMayReadThem(t *testing.T) {
 		c.Must(err)
 		return strings.TrimSpace(out)
 	}
-	kubectl("create", "clusterrolebinding", "scrape", "--clusterrole=stagger-metrics-reader", "--serviceaccount=stagger-system:prometheus")
+	kubectl("create", "clusterrolebinding", "scrape", "--clusterrole=stagger-metrics-reader",
+		"--serviceaccount=stagger-system:prometheus")
 	tokens := map[string]string{}
 	for _, account := range []string{"prometheus", "tenant"} {
 		kubectl("create", "serviceaccount", account, "-n", "stagger-system")
@@ -45,9 +46,12 @@ func TestSecureMetricsGoOnlyToWhoMayReadThem(t *testing.T) {
 		c.KillOperator()
 		c.Must(c.StartOperator(context.Background()))
 	})
-	c.Must(c.StartOperator(t.Context(), "--metrics-secure", "--metrics-cert-dir", dir, "--metrics-bind-address", address))
+	c.Must(c.StartOperator(t.Context(), "--metrics-secure", "--metrics-cert-dir", dir,
+		"--metrics-bind-address", address))
 
-	scraper := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}}}
+	scraper := &http.Client{
+		Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}},
+	}
 	for _, scrape := range []struct {
 		scheme, token string
 		want          int
@@ -59,7 +63,8 @@ func TestSecureMetricsGoOnlyToWhoMayReadThem(t *testing.T) {
 		{"http", "", http.StatusBadRequest},
 	} {
 		c.Eventually(func() error {
-			request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, scrape.scheme+"://"+address+"/metrics", nil)
+			request, err := http.NewRequestWithContext(t.Context(), http.MethodGet,
+				scrape.scheme+"://"+address+"/metrics", nil)
 			c.Must(err)
 			request.Header.Set("Authorization", "Bearer "+scrape.token)
 			response, err := scraper.Do(request)
@@ -68,7 +73,8 @@ func TestSecureMetricsGoOnlyToWhoMayReadThem(t *testing.T) {
 			}
 			defer response.Body.Close()
 			body, _ := io.ReadAll(response.Body)
-			if response.StatusCode != scrape.want || strings.Contains(string(body), "stagger_leader") != (scrape.want == http.StatusOK) {
+			if response.StatusCode != scrape.want ||
+				strings.Contains(string(body), "stagger_leader") != (scrape.want == http.StatusOK) {
 				return fmt.Errorf("got %d, want %d: %.200s", response.StatusCode, scrape.want, body)
 			}
 			return nil

@@ -38,14 +38,18 @@ func newMigration(t *testing.T, name string) *migration {
 	m.Channel("stable", "1.0.0")
 	m.Must(os.WriteFile(filepath.Join(m.dir, "old.tgz"), chartrepo.Pack(files), 0o600))
 	m.Must(os.WriteFile(filepath.Join(m.dir, "class.yaml"), fmt.Appendf(nil,
-		"apiVersion: stagger.dev/v1alpha1\nkind: ControllerClass\nmetadata: {name: %s}\nspec: {source: {path: %[1]s}, %s}", name, watchesTenant), 0o600))
-	m.run(`helm install "$RELEASE" "$CHART" -n "$RELEASE_NAMESPACE" --create-namespace --set watchNamespace="$RELEASE_NAMESPACE"`)
+		"apiVersion: stagger.dev/v1alpha1\nkind: ControllerClass\nmetadata: {name: %s}\n"+
+			"spec: {source: {path: %[1]s}, %s}", name, watchesTenant), 0o600))
+	m.run(`helm install "$RELEASE" "$CHART" -n "$RELEASE_NAMESPACE" --create-namespace ` +
+		`--set watchNamespace="$RELEASE_NAMESPACE"`)
 	for _, key := range []string{"one", "two"} {
-		m.Apply("{apiVersion: v1, kind: Secret, metadata: {name: " + key + ", namespace: CLASS-old, labels: {key: active}}, data: {key: b2xk}}")
+		m.Apply("{apiVersion: v1, kind: Secret, metadata: {name: " + key + ", namespace: CLASS-old, " +
+			"labels: {key: active}}, data: {key: b2xk}}")
 	}
 	for _, tenant := range m.tenants {
 		m.Must(m.Client.Create(t.Context(), NamespaceNamed(tenant)))
-		m.things = append(m.things, applyCustom(m.Case, "{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: one, namespace: "+tenant+"}}"))
+		m.things = append(m.things, applyCustom(m.Case,
+			"{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: one, namespace: "+tenant+"}}"))
 	}
 	return m
 }
@@ -54,8 +58,10 @@ func (m *migration) run(script string) {
 	m.T.Helper()
 	cmd := exec.CommandContext(m.T.Context(), "bash", "-euo", "pipefail", "-c", script)
 	cmd.Dir = m.dir
-	cmd.Env = append(cmd.Environ(), "KUBECONFIG="+m.Kubeconfig, "KUBECACHEDIR="+m.dir, "PATH="+filepath.Dir(m.KubectlPath)+":"+os.Getenv("PATH"),
-		"RELEASE=old-"+m.Name, "RELEASE_NAMESPACE="+m.Name+"-old", "CLASS="+m.Name, "TENANTS="+strings.Join(m.tenants, " "),
+	cmd.Env = append(cmd.Environ(), "KUBECONFIG="+m.Kubeconfig, "KUBECACHEDIR="+m.dir,
+		"PATH="+filepath.Dir(m.KubectlPath)+":"+os.Getenv("PATH"),
+		"RELEASE=old-"+m.Name, "RELEASE_NAMESPACE="+m.Name+"-old", "CLASS="+m.Name,
+		"TENANTS="+strings.Join(m.tenants, " "),
 		"GROUP="+m.Name+".example.com", "CRDS=things."+m.Name+".example.com", "STATE=key", "CHART=old.tgz")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		m.T.Fatalf("%s\n%v\n%s", script, err, out)
@@ -77,7 +83,8 @@ func (m *migration) follow(headings ...string) {
 		m.run(script)
 		for _, thing := range m.things {
 			now := thing.DeepCopy()
-			if m.Must(m.Get(now)); now.GetUID() != thing.GetUID() || now.GetDeletionTimestamp() != nil {
+			m.Must(m.Get(now))
+			if now.GetUID() != thing.GetUID() || now.GetDeletionTimestamp() != nil {
 				m.T.Fatalf("%q deleted the object in %s", heading, thing.GetNamespace())
 			}
 		}
@@ -88,7 +95,8 @@ func (m *migration) awaitOldPods(want int) {
 	m.T.Helper()
 	m.Eventually(func() error {
 		var pods corev1.PodList
-		if m.Must(m.Client.List(m.T.Context(), &pods, client.InNamespace(m.Name+"-old"))); len(pods.Items) != want {
+		m.Must(m.Client.List(m.T.Context(), &pods, client.InNamespace(m.Name+"-old")))
+		if len(pods.Items) != want {
 			return fmt.Errorf("the old release has %d pods, want %d", len(pods.Items), want)
 		}
 		return nil
@@ -114,7 +122,8 @@ func awaitWarning(c *Case, present bool, words string) (warning string) {
 func (m *migration) migrate() {
 	m.T.Helper()
 	m.follow("1. Save", "2. Protect", "3. Prepare")
-	awaitWarning(m.Case, true, fmt.Sprintf("the Helm release %s-old/old-%[1]s still owns CRD things.%[1]s.example.com", m.Name))
+	awaitWarning(m.Case, true,
+		fmt.Sprintf("the Helm release %s-old/old-%[1]s still owns CRD things.%[1]s.example.com", m.Name))
 	m.awaitOldPods(1)
 	if pods := m.Pods(m.tenants[0]); len(pods) > 0 {
 		m.T.Fatal("a copy runs beside the old controller")
@@ -156,12 +165,14 @@ func TestUninstallingTheOldReleaseDeletesNoObjectUnlessThatIsAllowed(t *testing.
 			m.SetClass(fmt.Sprintf("{adopt: %t, %s}", adopt, watchesTenant))
 			awaitWarning(m.Case, true, "still owns CRD")
 			crd := m.Named("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "things.CLASS.example.com")
-			if m.Must(m.Get(crd)); (crd.GetLabels()[api.ClassLabel] == name) != adopt {
+			m.Must(m.Get(crd))
+			if (crd.GetLabels()[api.ClassLabel] == name) != adopt {
 				t.Fatalf("the CRD has the labels %v", crd.GetLabels())
 			}
 
 			m.AwaitProtected(crd, "kubectl annotate customresourcedefinition "+crd.GetName())
-			m.run(`{ helm uninstall "$RELEASE" -n "$RELEASE_NAMESPACE" --debug 2>&1 || true; } | grep -c "Stagger protects"`)
+			m.run(`{ helm uninstall "$RELEASE" -n "$RELEASE_NAMESPACE" --debug 2>&1 || true; } | grep ` +
+				`-c "Stagger protects"`)
 			awaitField(m.Case, crd, "<nil>", "metadata", "deletionTimestamp")
 			m.Must(m.Get(m.things[0]))
 
@@ -170,7 +181,11 @@ func TestUninstallingTheOldReleaseDeletesNoObjectUnlessThatIsAllowed(t *testing.
 			note := awaitWarning(m.Case, true, "CRD things."+name+".example.com vanished")
 			m.Eventually(func() error {
 				var events corev1.EventList
-				err := m.Client.List(t.Context(), &events, client.MatchingFields{"reason": "CRDVanished", "type": "Warning", "involvedObject.name": name})
+				err := m.Client.List(t.Context(), &events, client.MatchingFields{
+					"reason":              "CRDVanished",
+					"type":                "Warning",
+					"involvedObject.name": name,
+				})
 				if err != nil || len(events.Items) == 0 {
 					return errors.Join(errors.New("there is no Warning Event"), err)
 				}

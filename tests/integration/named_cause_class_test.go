@@ -28,7 +28,8 @@ func TestACRDThatAnotherClassShipsIsNamedAndNotTaken(t *testing.T) {
 
 	c := world.Case(t, "crdwanter")
 	annotate(owner, crdOf(owner), api.AdoptAnnotation, c.Name)
-	c.Publish("1.0.0", Workload{}.String(), strings.ReplaceAll(ThingCRD("size: {type: integer}, colour: {type: string}"), "CLASS", owner.Name))
+	c.Publish("1.0.0", Workload{}.String(),
+		strings.ReplaceAll(ThingCRD("size: {type: integer}, colour: {type: string}"), "CLASS", owner.Name))
 	c.Channel("stable", "1.0.0")
 	c.SetClass("adopt: true")
 	c.AwaitClass(Stalled(api.ReasonConflict, "belongs to class crdowner", "spec.colour"))
@@ -41,7 +42,8 @@ func TestACRDThatAnotherClassShipsIsNamedAndNotTaken(t *testing.T) {
 
 func TestTheAdviceOnAStoredVersionWorksWithClientSideApply(t *testing.T) {
 	c := parallel(t, "advice")
-	c.Publish("1.0.0", Workload{}.String(), strings.Replace(ThingCRD("size: {type: integer}"), "name: v1,", "name: v1beta1,", 1))
+	c.Publish("1.0.0", Workload{}.String(),
+		strings.Replace(ThingCRD("size: {type: integer}"), "name: v1,", "name: v1beta1,", 1))
 	c.Publish("1.1.0", Workload{}.String(), thingVersions(true))
 	c.Publish("2.0.0", Workload{}.String(), ThingCRD("size: {type: integer}"))
 	c.Channel("stable", "1.0.0")
@@ -49,7 +51,8 @@ func TestTheAdviceOnAStoredVersionWorksWithClientSideApply(t *testing.T) {
 	c.AwaitClass(Ready)
 	applyIn := func(version string) {
 		c.Eventually(func() error {
-			_, err := c.Kubectl(t.Context(), "apiVersion: advice.example.com/"+version+"\nkind: Thing\nmetadata: {name: db, namespace: default}\nspec: {size: 1}", "apply", "-f", "-")
+			_, err := c.Kubectl(t.Context(), "apiVersion: advice.example.com/"+version+
+				"\nkind: Thing\nmetadata: {name: db, namespace: default}\nspec: {size: 1}", "apply", "-f", "-")
 			return err
 		})
 	}
@@ -60,7 +63,8 @@ func TestTheAdviceOnAStoredVersionWorksWithClientSideApply(t *testing.T) {
 	c.AwaitClass(Stalled(api.ReasonCRDChangeRefused, "kubectl apply", "storedVersions", "--subresource status"))
 
 	applyIn("v1")
-	kubectl(c, "patch", "crd", crdOf(c).GetName(), "--subresource", "status", "--type", "merge", "-p", `{"status":{"storedVersions":["v1"]}}`)
+	kubectl(c, "patch", "crd", crdOf(c).GetName(), "--subresource", "status", "--type", "merge",
+		"-p", `{"status":{"storedVersions":["v1"]}}`)
 	awaitVersionLabel(c, crdOf(c), "2.0.0")
 }
 
@@ -68,7 +72,8 @@ func TestTheAdviceOnAStoredVersionWorksWithClientSideApply(t *testing.T) {
 func TestAPackageThatCannotBeStoredReachesStatus(t *testing.T) {
 	c := world.Case(t, "unstored")
 	a := fleet(c, "", "a")[0]
-	quota := c.Apply(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: CLASS, namespace: stagger-system}, spec: {hard: {secrets: "0"}}}`)
+	quota := c.Apply(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: CLASS, namespace: stagger-system},
+  spec: {hard: {secrets: "0"}}}`)
 	t.Cleanup(func() { c.Must(client.IgnoreNotFound(c.Client.Delete(context.Background(), quota))) })
 	awaitField(c, quota, "0", "status", "hard", "secrets")
 	c.Eventually(func() error {
@@ -79,7 +84,8 @@ func TestAPackageThatCannotBeStoredReachesStatus(t *testing.T) {
 	})
 	c.Publish("1.1.0", Workload{}.String(), settings)
 	c.Channel("stable", "1.0.0", "1.1.0")
-	c.AwaitClass(Is(api.ConditionSourceReady, false, api.ReasonSourceUnavailable, "version 1.1.0 cannot be stored", "quota"))
+	c.AwaitClass(Is(api.ConditionSourceReady, false, api.ReasonSourceUnavailable,
+		"version 1.1.0 cannot be stored", "quota"))
 	c.Delete(quota)
 	c.Await(a, Runs("1.1.0"))
 }
@@ -119,7 +125,8 @@ func TestARetryAsksAFailingSourceForOnlyAFewVersions(t *testing.T) {
 	c.Eventually(func() error {
 		server.mu.Lock()
 		defer server.mu.Unlock()
-		if !slices.ContainsFunc(server.requests, func(r *http.Request) bool { return strings.Contains(r.URL.Path, "1.1.0") }) {
+		if !slices.ContainsFunc(server.requests,
+			func(r *http.Request) bool { return strings.Contains(r.URL.Path, "1.1.0") }) {
 			return errors.New("1.1.0 has not been asked for")
 		}
 		return nil
@@ -130,7 +137,8 @@ func TestARetryAsksAFailingSourceForOnlyAFewVersions(t *testing.T) {
 			asked[version] = true
 		}
 	}
-	if got := slices.Sorted(maps.Keys(asked)); !slices.Equal(got, []string{"1.4.0", "1.5.0", "1.6.0", "1.7.0", "1.8.0"}) {
+	got := slices.Sorted(maps.Keys(asked))
+	if !slices.Equal(got, []string{"1.4.0", "1.5.0", "1.6.0", "1.7.0", "1.8.0"}) {
 		t.Errorf("the retries ask for %v, want the newest five", got)
 	}
 	server.answerWith(nil, 1)

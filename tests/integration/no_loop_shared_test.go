@@ -24,7 +24,10 @@ func sharedDeployment(c *Case) *unstructured.Unstructured {
 
 func TestAConflictOverASharedObjectStallsTheClassUntilTheFieldIsIgnored(t *testing.T) {
 	for name, test := range map[string]struct{ patch, pointer string }{
-		"env":  {`{"spec":{"template":{"spec":{"containers":[{"name":"main","env":[{"name":"A","value":"a"}]}]}}}}`, "/spec/template/spec/containers/0/env"},
+		"env": {
+			`{"spec":{"template":{"spec":{"containers":[{"name":"main","env":[{"name":"A","value":"a"}]}]}}}}`,
+			"/spec/template/spec/containers/0/env",
+		},
 		"zero": {`{"spec":{"replicas":0}}`, "/spec/replicas"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -35,7 +38,8 @@ func TestAConflictOverASharedObjectStallsTheClassUntilTheFieldIsIgnored(t *testi
 			c.AwaitClass(Ready)
 			// The other manager puts its field back each time that a condition is checked.
 			undoRepair := func(State) bool {
-				c.Must(c.Client.Patch(t.Context(), sharedDeployment(c), client.RawPatch(types.StrategicMergePatchType, []byte(test.patch)), client.FieldOwner("rival")))
+				c.Must(c.Client.Patch(t.Context(), sharedDeployment(c),
+					client.RawPatch(types.StrategicMergePatchType, []byte(test.patch)), client.FieldOwner("rival")))
 				return true
 			}
 			rule := fmt.Sprintf("{target: {kind: Deployment}, paths: [%q]}", test.pointer)
@@ -58,7 +62,8 @@ func TestAConflictOverASharedObjectStallsTheClassUntilTheFieldIsIgnored(t *testi
 
 func sharedJob(image string) string {
 	return `{apiVersion: batch/v1, kind: Job, metadata: {name: migrate},
-  spec: {ttlSecondsAfterFinished: 0, template: {spec: {restartPolicy: Never, containers: [{name: main, image: ` + image + `}]}}}}`
+  spec: {ttlSecondsAfterFinished: 0,
+    template: {spec: {restartPolicy: Never, containers: [{name: main, image: ` + image + `}]}}}}`
 }
 
 // endJob deletes the shared Job as its time to live would, because a played pod never ends.
@@ -133,8 +138,10 @@ func createOther(c *Case, manifest string) error {
 
 func TestAWebhookIsEnforcedOnlyOnceItsServerIsReady(t *testing.T) {
 	c := parallel(t, "ownserver")
-	c.Publish("1.0.0", Workload{}.String(), sharedWorkload("missing"), webhooksOn("deployments, replicasets, pods", "check"))
-	c.Publish("1.1.0", Workload{}.String(), sharedWorkload("good"), webhooksOn("deployments, replicasets, pods", "check"))
+	c.Publish("1.0.0", Workload{}.String(), sharedWorkload("missing"),
+		webhooksOn("deployments, replicasets, pods", "check"))
+	c.Publish("1.1.0", Workload{}.String(), sharedWorkload("good"),
+		webhooksOn("deployments, replicasets, pods", "check"))
 	c.Channel("stable", "1.0.0")
 	c.SetClass("")
 	c.AwaitClass(Is(api.ConditionReconciling, true, api.ReasonWaitingForShared))
@@ -196,10 +203,12 @@ func TestAWebhookThatGuardsThePackagesConfigMapBlocksNoRollback(t *testing.T) {
 
 func TestACRDWithAPlaceholderBundleHoldsNothingUp(t *testing.T) {
 	c := parallel(t, "conversion")
-	crd := strings.Replace(ThingCRD(""), "  versions:", `  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1],
+	crd := strings.Replace(ThingCRD(""), "  versions:",
+		`  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1],
     clientConfig: {caBundle: Cg==, service: {name: webhook, namespace: stagger-CLASS}}}}
   versions:`, 1)
-	c.Publish("1.0.0", Workload{}.String(), crd, sharedWorkload("good"), `{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: default}}`)
+	c.Publish("1.0.0", Workload{}.String(), crd, sharedWorkload("good"),
+		`{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: default}}`)
 	c.Channel("stable", "1.0.0")
 	c.SetClass("")
 	c.AwaitClass(Ready)
@@ -216,7 +225,8 @@ func TestASharedObjectThatCannotBeDeletedShowsInStatus(t *testing.T) {
 	role := c.Named(rbac, "ClusterRole", "", c.Name)
 	c.Patch(role, "metadata: {finalizers: [example.com/hold]}")
 	c.Delete(role)
-	c.AwaitClass(Is(api.ConditionReconciling, true, api.ReasonWaitingForShared, "ClusterRole lingering", "being deleted"))
+	c.AwaitClass(Is(api.ConditionReconciling, true, api.ReasonWaitingForShared,
+		"ClusterRole lingering", "being deleted"))
 	c.Patch(role, "metadata: {finalizers: null}")
 	c.AwaitClass(Ready)
 	awaitVerbs(c, "get")
@@ -226,7 +236,8 @@ func TestASharedObjectThatCannotBeDeletedShowsInStatus(t *testing.T) {
 func TestEmptyFieldsCauseNoRepair(t *testing.T) {
 	c := parallel(t, "nulls")
 	workload := Workload{Container: "env: null, resources: {limits: {}, requests: {}}"}.String()
-	c.Publish("1.0.0", strings.Replace(workload, "metadata: {name:", "metadata: {annotations: null, name:", 1), settings)
+	c.Publish("1.0.0", strings.Replace(workload, "metadata: {name:", "metadata: {annotations: null, name:", 1),
+		settings)
 	startsWithNoRepair(c)
 }
 
@@ -234,8 +245,10 @@ func TestTheOutputOfTheSealedSecretsChartStartsWithNoRepair(t *testing.T) {
 	if _, err := exec.LookPath("helm"); err != nil {
 		t.Skip("helm is not on PATH; scripts/install-tools installs it and prints its folder")
 	}
-	output, err := exec.CommandContext(t.Context(), "helm", "template", "sealed", upstream(t, "charts", "sealed-secrets", "sealed-secrets-2.18.5.tgz"),
-		"--namespace", "tenant-namespace", "--set", "rbac.clusterRole=false,rbac.namespacedRoles=true,additionalNamespaces={tenant-namespace}").Output()
+	output, err := exec.CommandContext(t.Context(), "helm", "template", "sealed",
+		upstream(t, "charts", "sealed-secrets", "sealed-secrets-2.18.5.tgz"),
+		"--namespace", "tenant-namespace",
+		"--set", "rbac.clusterRole=false,rbac.namespacedRoles=true,additionalNamespaces={tenant-namespace}").Output()
 	c := parallel(t, "templated")
 	c.Must(err)
 	c.Publish("1.0.0", strings.ReplaceAll(string(output), "tenant-namespace", "${NAMESPACE}"), settings)

@@ -17,7 +17,8 @@ import (
 func repairsAbout(c *Case) (messages []string) {
 	c.T.Helper()
 	var list corev1.EventList
-	c.Must(c.Client.List(c.T.Context(), &list, client.MatchingFields{"reason": "Repaired", "involvedObject.name": c.Name}))
+	c.Must(c.Client.List(c.T.Context(), &list,
+		client.MatchingFields{"reason": "Repaired", "involvedObject.name": c.Name}))
 	for _, event := range list.Items {
 		messages = append(messages, event.Message)
 	}
@@ -26,10 +27,12 @@ func repairsAbout(c *Case) (messages []string) {
 
 func TestAnImmutableFieldOfACustomResourceStallsBeforeTheSwap(t *testing.T) {
 	c := parallel(t, "immutable")
-	crd := ThingCRD(`encoding: {type: string, x-kubernetes-validations: [{rule: self == oldSelf, message: encoding is immutable}]}`)
+	crd := ThingCRD(
+		`encoding: {type: string, x-kubernetes-validations: [{rule: self == oldSelf, message: encoding is immutable}]}`)
 	for version, encoding := range map[string]string{"1.0.0": "utf8", "1.1.0": "latin1"} {
 		c.Publish(version, Workload{}.String(), crd,
-			`{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: db, namespace: "${NAMESPACE}"}, spec: {encoding: `+encoding+`}}`)
+			`{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: db, namespace: "${NAMESPACE}"},
+  spec: {encoding: `+encoding+`}}`)
 	}
 	c.Channel("stable", "1.0.0", "1.1.0")
 	c.SetClass("")
@@ -39,7 +42,8 @@ func TestAnImmutableFieldOfACustomResourceStallsBeforeTheSwap(t *testing.T) {
 	c.Must(c.Get(thing))
 	uid := string(thing.GetUID())
 	claim := c.Apply(fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolumeClaim,
-  metadata: {name: data, namespace: CLASS-a, ownerReferences: [{apiVersion: CLASS.example.com/v1, kind: Thing, name: db, uid: %s}]},
+  metadata: {name: data, namespace: CLASS-a, ownerReferences: [{apiVersion: CLASS.example.com/v1, kind: Thing,
+    name: db, uid: %s}]},
   spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`, uid))
 
 	c.SetContext(a, "version: 1.1.0")
@@ -52,7 +56,8 @@ func TestAnImmutableFieldOfACustomResourceStallsBeforeTheSwap(t *testing.T) {
 func TestASharedSecretThatIsShippedEmptyBelongsToWhoeverFillsIt(t *testing.T) {
 	c := parallel(t, "filled")
 	secret := func(kind string) string {
-		return `{apiVersion: v1, kind: Secret, metadata: {name: serving}, type: ` + kind + `, data: {tls.crt: "", tls.key: ""}}`
+		return `{apiVersion: v1, kind: Secret, metadata: {name: serving}, type: ` + kind + `,
+  data: {tls.crt: "", tls.key: ""}}`
 	}
 	c.Publish("1.0.0", Workload{}.String(), secret("kubernetes.io/tls"), sharedRole("get"))
 	c.Publish("1.1.0", Workload{}.String(), secret("kubernetes.io/tls"), sharedRole("get"))
@@ -81,7 +86,8 @@ func TestASharedSecretThatIsShippedEmptyBelongsToWhoeverFillsIt(t *testing.T) {
 
 func TestADeletedClassKeepsTheSharedControllerForWhatItFinalizes(t *testing.T) {
 	c := parallel(t, "sharedfinalizer")
-	c.Publish("1.0.0", Workload{}.String(), ThingCRD(""), sharedWorkload("good"), `{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: default}}`)
+	c.Publish("1.0.0", Workload{}.String(), ThingCRD(""), sharedWorkload("good"),
+		`{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: default}}`)
 	c.Channel("stable", "1.0.0")
 	c.SetClass(sharedNamespace)
 	c.AwaitClass(Ready)
@@ -98,7 +104,8 @@ func TestADeletedClassKeepsTheSharedControllerForWhatItFinalizes(t *testing.T) {
 func TestAFinalizerThatACustomResourceShipsIsLeftToItsController(t *testing.T) {
 	c := parallel(t, "shippedfinalizer")
 	c.Publish("1.0.0", Workload{}.String(), ThingCRD(""),
-		`{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: default, namespace: "${NAMESPACE}", finalizers: [example.com/cleanup]}}`)
+		`{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: default, namespace: "${NAMESPACE}",
+  finalizers: [example.com/cleanup]}}`)
 	c.Channel("stable", "1.0.0")
 	c.SetClass("")
 	a := c.Tenant("a", "")
@@ -154,14 +161,16 @@ func TestAClaimOutlivesTheDroppedObjectThatOwnedIt(t *testing.T) {
 		c.Must(c.Get(owner))
 		c.Apply(fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolumeClaim,
   metadata: {name: %s, namespace: %s, ownerReferences: [{apiVersion: %s, kind: %s, name: %[1]s, uid: %[5]s}]},
-  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`, owner.GetName(), owner.GetNamespace(), owner.GetAPIVersion(), owner.GetKind(), owner.GetUID()))
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`,
+			owner.GetName(), owner.GetNamespace(), owner.GetAPIVersion(), owner.GetKind(), owner.GetUID()))
 	}
 
 	c.SetContext(a, "version: 1.1.0")
 	for _, owner := range owners {
 		c.AwaitGone(owner)
 		claim := c.Named("v1", "PersistentVolumeClaim", owner.GetNamespace(), owner.GetName())
-		if c.Must(c.Get(claim)); len(claim.GetOwnerReferences()) > 0 || claim.GetDeletionTimestamp() != nil {
+		c.Must(c.Get(claim))
+		if len(claim.GetOwnerReferences()) > 0 || claim.GetDeletionTimestamp() != nil {
 			t.Errorf("the claim goes with its %s", owner.GetKind())
 		}
 	}

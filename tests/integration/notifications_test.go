@@ -36,7 +36,8 @@ func receiverFor(c *Case, name string) *receiver.Receiver {
 func awaitRequests(c *Case, r *receiver.Receiver, count int, words ...string) (requests []receiver.Request) {
 	c.T.Helper()
 	c.Eventually(func() error {
-		if requests = r.Requests(words...); len(requests) < count {
+		requests = r.Requests(words...)
+		if len(requests) < count {
 			return fmt.Errorf("%d requests have %q, among %s", len(requests), words, r.Requests())
 		}
 		return nil
@@ -58,9 +59,11 @@ func awaitReceiver(c *Case, index int, words string) {
 func TestReceiversHearOfARolloutOnce(t *testing.T) {
 	c := parallel(t, "notify")
 	chat, sink := receiverFor(c, "chat"), receiverFor(c, "sink")
-	const rollout = `rollout: {waves: [{name: canary, namespaces: ["*-canary"], soak: %s}, {name: prod, namespaces: ["*-prod"], approval: Manual}]}`
+	const rollout = `rollout: {waves: [{name: canary, namespaces: ["*-canary"], soak: %s}, ` +
+		`{name: prod, namespaces: ["*-prod"], approval: Manual}]}`
 	const receivers = `
-notifications: [{secretRef: {name: CLASS-chat}, format: Slack}, {secretRef: {name: CLASS-sink}, format: CloudEvents, events: [Halted]}]`
+notifications: [{secretRef: {name: CLASS-chat}, format: Slack}, {secretRef: {name: CLASS-sink}, format: CloudEvents,
+  events: [Halted]}]`
 	all := fleet(c, "", "canary", "prod")
 	c.AwaitClass(Ready, UpToDate, counts(c, 2))
 	c.SetClass(fmt.Sprintf(rollout, "1h") + receivers)
@@ -69,7 +72,8 @@ notifications: [{secretRef: {name: CLASS-chat}, format: Slack}, {secretRef: {nam
 	c.Release("1.0.0", "1.1.0")
 	c.Await(all[0], Runs("1.1.0"))
 	annotate(c, c.Pod(all[0]), standin.Crash, `"1"`)
-	awaitRequests(c, chat, 1, "version 1.1.0 has halted", "crashed", all[0], "kubectl stagger retry --class notify --version 1.1.0")
+	awaitRequests(c, chat, 1, "version 1.1.0 has halted", "crashed", all[0],
+		"kubectl stagger retry --class notify --version 1.1.0")
 	awaitRequests(c, sink, 1, "dev.stagger.halted")
 	awaitRequests(c, chat, 1, "was rolled back in 1 namespace", "kubectl stagger explain notify -n "+all[0])
 
@@ -86,7 +90,8 @@ notifications: [{secretRef: {name: CLASS-chat}, format: Slack}, {secretRef: {nam
 		c.Must(err)
 		t.Log(text)
 	}
-	if len(chat.Requests()) != 5 || len(sink.Requests()) != 1 || len(chat.Requests(`\u003c`)) > 0 || len(chat.Requests("lt;!channel")) != 1 {
+	if len(chat.Requests()) != 5 || len(sink.Requests()) != 1 || len(chat.Requests(`\u003c`)) > 0 ||
+		len(chat.Requests("lt;!channel")) != 1 {
 		t.Errorf("the chat got %s\nthe sink got %s", chat.Requests(), sink.Requests())
 	}
 
@@ -105,7 +110,8 @@ func TestAReceiverThatHangsDelaysNoPause(t *testing.T) {
 	a := running(c, "")
 	c.AwaitClass(Ready, UpToDate, counts(c, 1))
 	// More requests hang than the notifications have workers.
-	c.SetClass(`notifications: [{secretRef: {name: CLASS-hanging}, format: Slack}, {secretRef: {name: CLASS-hanging}, format: Teams},
+	c.SetClass(`notifications: [{secretRef: {name: CLASS-hanging}, format: Slack},
+  {secretRef: {name: CLASS-hanging}, format: Teams},
   {secretRef: {name: CLASS-hanging}, format: CloudEvents}, {secretRef: {name: CLASS-healthy}, format: Teams}]`)
 	awaitReceiver(c, 3, "")
 	annotate(c, c.Class(), api.TestNotificationAnnotation, "now")
@@ -134,8 +140,11 @@ func TestATestShowsAReceiversTroubleButNotItsSecret(t *testing.T) {
 	var shown strings.Builder
 	run := func(succeeds bool, args string, words ...string) {
 		t.Helper()
-		out, err := exec.CommandContext(t.Context(), plugin, append(strings.Fields(args), "--kubeconfig", c.Kubeconfig)...).CombinedOutput()
-		if shown.Write(out); (err == nil) != succeeds || slices.ContainsFunc(words, func(word string) bool { return !bytes.Contains(out, []byte(word)) }) {
+		out, err := exec.CommandContext(t.Context(), plugin,
+			append(strings.Fields(args), "--kubeconfig", c.Kubeconfig)...).CombinedOutput()
+		shown.Write(out)
+		if (err == nil) != succeeds ||
+			slices.ContainsFunc(words, func(word string) bool { return !bytes.Contains(out, []byte(word)) }) {
 			t.Fatalf("%s: %v, want %q in:\n%s", args, err, words, out)
 		}
 	}
@@ -144,12 +153,15 @@ func TestATestShowsAReceiversTroubleButNotItsSecret(t *testing.T) {
 	c.SetClass("")
 	run(false, "notify test trouble", "has no receivers")
 
-	c.SetClass("notifications: [{secretRef: {name: CLASS-chat}, format: Slack}, {secretRef: {name: CLASS-late}, format: Teams}]")
+	c.SetClass("notifications: [{secretRef: {name: CLASS-chat}, format: Slack}, " +
+		"{secretRef: {name: CLASS-late}, format: Teams}]")
 	chat.Answer(func(w http.ResponseWriter, request *http.Request) {
 		http.Error(w, fmt.Sprint(request.URL, request.Header), http.StatusForbidden)
 	})
-	run(false, "notify test trouble", "trouble-chat (Slack): the receiver answers 403", "trouble-late (Teams): there is no Secret trouble-late")
-	run(true, "status trouble", "Notifications to trouble-chat (Slack) fail since", "403 Forbidden", "kubectl stagger notify test trouble")
+	run(false, "notify test trouble", "trouble-chat (Slack): the receiver answers 403",
+		"trouble-late (Teams): there is no Secret trouble-late")
+	run(true, "status trouble", "Notifications to trouble-chat (Slack) fail since", "403 Forbidden",
+		"kubectl stagger notify test trouble")
 	run(true, "status trouble -o yaml", "403 Forbidden")
 	stored := c.Named("v1", "ConfigMap", "stagger-system", "notifications.CLASS")
 	c.Must(c.Get(stored))
@@ -163,14 +175,16 @@ func TestATestShowsAReceiversTroubleButNotItsSecret(t *testing.T) {
 	var events corev1.EventList
 	c.Eventually(func() error {
 		err := c.Client.List(t.Context(), &events, client.MatchingFields{"involvedObject.name": c.Name})
-		if text := events.String(); !strings.Contains(text, "NotificationFailed") || !strings.Contains(text, "NotificationSent") {
+		text := events.String()
+		if !strings.Contains(text, "NotificationFailed") || !strings.Contains(text, "NotificationSent") {
 			return errors.Join(err, fmt.Errorf("the Events are %s", text))
 		}
 		return nil
 	})
 	logged, err := os.ReadFile(c.OperatorLog())
 	c.Must(err)
-	if all := fmt.Sprint(shown.String(), stored.Object, events.String(), string(logged)); strings.Contains(all, receiver.Path) || strings.Contains(all, receiver.Token) {
+	all := fmt.Sprint(shown.String(), stored.Object, events.String(), string(logged))
+	if strings.Contains(all, receiver.Path) || strings.Contains(all, receiver.Token) {
 		t.Error("the URL or the token was shown")
 	}
 }
@@ -200,7 +214,9 @@ func TestAMessageOutlastsARestartAndKeepsItsID(t *testing.T) {
 	if waited := requests[2].Time.Sub(requests[1].Time); waited < 4*time.Second {
 		t.Errorf("the operator waited %s, though it was asked to wait 4s", waited)
 	}
-	stored := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "stagger-system", Name: "notifications." + c.Name}}
+	stored := &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "stagger-system", Name: "notifications." + c.Name},
+	}
 	c.Eventually(func() error {
 		now := stored.DeepCopy()
 		if err := c.Get(now); err != nil || strings.Contains(now.Data["v2.json"], `"outbox":`) {

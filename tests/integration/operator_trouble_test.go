@@ -32,7 +32,8 @@ func runOwnOperator(c *Case, kubeconfig string) (probes string) {
 	probes = fmt.Sprint("127.0.0.1:", ports[0])
 	c.KillOperator()
 	operator, err := testcluster.StartProcess(filepath.Join(c.Dir, c.Name+".log"), binary,
-		"--kubeconfig", kubeconfig, "--channels", c.Channels, "--metrics-bind-address", "0", "--health-probe-bind-address", probes, "--leader-elect=false")
+		"--kubeconfig", kubeconfig, "--channels", c.Channels, "--metrics-bind-address", "0",
+		"--health-probe-bind-address", probes, "--leader-elect=false")
 	c.T.Cleanup(func() {
 		if operator != nil {
 			operator.Kill()
@@ -63,12 +64,15 @@ func TestMissingRightsAreNamed(t *testing.T) {
 	a, thing := holding(c, "")
 	c.Apply("{apiVersion: v1, kind: ServiceAccount, metadata: {name: CLASS, namespace: default}}")
 	grant := func(groups string) {
-		c.Apply(`{apiVersion: ` + rbac + `, kind: ClusterRole, metadata: {name: CLASS-operator}, rules: [{apiGroups: [` + groups + `], resources: ["*"], verbs: ["*"]}]}`)
+		c.Apply(`{apiVersion: ` + rbac + `, kind: ClusterRole, metadata: {name: CLASS-operator},
+  rules: [{apiGroups: [` + groups + `], resources: ["*"], verbs: ["*"]}]}`)
 	}
-	const builtIn = `"", apps, batch, events.k8s.io, apiextensions.k8s.io, admissionregistration.k8s.io, autoscaling, rbac.authorization.k8s.io`
+	const builtIn = `"", apps, batch, events.k8s.io, apiextensions.k8s.io, admissionregistration.k8s.io, ` +
+		`autoscaling, rbac.authorization.k8s.io`
 	grant(builtIn)
 	c.Apply(`{apiVersion: ` + rbac + `, kind: ClusterRoleBinding, metadata: {name: CLASS-operator},
-  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: CLASS-operator}, subjects: [{kind: ServiceAccount, name: CLASS, namespace: default}]}`)
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: CLASS-operator},
+  subjects: [{kind: ServiceAccount, name: CLASS, namespace: default}]}`)
 	kubeconfig, err := c.ServiceAccountKubeconfig(t.Context(), "default", c.Name)
 	c.Must(err)
 	probes := runOwnOperator(c, kubeconfig)

@@ -30,9 +30,11 @@ func keepPatching(c *Case, namespace, patch string, undone func(*appsv1.Deployme
 	deployment, done := deploymentOf(c, namespace), make(chan int)
 	go func() {
 		patches := 0
-		_ = wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(ctx context.Context) (bool, error) { // ends only by stop
+		// ends only by stop.
+		_ = wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 			if c.Client.Get(ctx, client.ObjectKeyFromObject(deployment), deployment) == nil && undone(deployment) &&
-				c.Client.Patch(ctx, deployment, client.RawPatch(types.StrategicMergePatchType, []byte(patch)), client.FieldOwner("rival")) == nil {
+				c.Client.Patch(ctx, deployment, client.RawPatch(types.StrategicMergePatchType, []byte(patch)),
+					client.FieldOwner("rival")) == nil {
 				patches++
 			}
 			return false, nil
@@ -52,9 +54,17 @@ func TestARepairThatKeepsBeingUndoneStallsWithItsCure(t *testing.T) {
 		patch, pointer string
 		undone         func(*appsv1.Deployment) bool
 	}{
-		"env": {`{"spec": {"template": {"spec": {"containers": [{"name": "main", "env": [{"name": "ADDED", "value": "1"}]}]}}}}`,
-			"/env", func(d *appsv1.Deployment) bool { return len(d.Spec.Template.Spec.Containers[0].Env) == 0 }},
-		"zero": {`{"spec": {"replicas": 0}}`, "/spec/replicas", func(d *appsv1.Deployment) bool { return *d.Spec.Replicas > 0 }},
+		"env": {
+			`{"spec": {"template": ` +
+				`{"spec": {"containers": [{"name": "main", "env": [{"name": "ADDED", "value": "1"}]}]}}}}`,
+			"/env",
+			func(d *appsv1.Deployment) bool { return len(d.Spec.Template.Spec.Containers[0].Env) == 0 },
+		},
+		"zero": {
+			`{"spec": {"replicas": 0}}`,
+			"/spec/replicas",
+			func(d *appsv1.Deployment) bool { return *d.Spec.Replicas > 0 },
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := parallel(t, "rival-"+name)
@@ -64,7 +74,8 @@ func TestARepairThatKeepsBeingUndoneStallsWithItsCure(t *testing.T) {
 			stalled := c.Await(a, Stalled(api.ReasonFieldConflict, `"rival"`, test.pointer, "spec.ignore"))
 			c.AwaitEvent(a, "Repaired")
 
-			_, rule, _ := strings.Cut(meta.FindStatusCondition(stalled.Status.Conditions, api.ConditionStalled).Message, "spec.ignore: ")
+			_, rule, _ := strings.Cut(meta.FindStatusCondition(stalled.Status.Conditions, api.ConditionStalled).Message,
+				"spec.ignore: ")
 			c.SetClass("ignore: [" + rule + "]")
 			c.Await(a, Runs("1.0.0"))
 			awaitDeployment(c, a, "the rival's change", func(d *appsv1.Deployment) bool { return !test.undone(d) })
@@ -87,12 +98,16 @@ func TestARepairThatKeepsBeingUndoneStallsWithItsCure(t *testing.T) {
 
 func TestAScaledObjectIsPausedWithItsController(t *testing.T) {
 	c := parallel(t, "scaled-object")
-	c.Apply(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: scaledobjects.keda.sh},
+	c.Apply(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+  metadata: {name: scaledobjects.keda.sh},
   spec: {group: keda.sh, scope: Namespaced, names: {kind: ScaledObject, plural: scaledobjects},
-    versions: [{name: v1alpha1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`)
-	c.Delete(applyCustom(c, "{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: probe, namespace: default}}"))
+    versions: [{name: v1alpha1, served: true, storage: true,
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`)
+	c.Delete(applyCustom(c,
+		"{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: probe, namespace: default}}"))
 	for _, version := range []string{"1.0.0", "1.1.0"} {
-		c.Publish(version, Workload{}.String(), `{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: scaler},
+		c.Publish(version, Workload{}.String(),
+			`{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: scaler},
   spec: {minReplicaCount: 2, scaleTargetRef: {name: "controller-${INSTANCE}"}}}`)
 	}
 	c.Channel("stable", "1.0.0", "1.1.0")
@@ -120,7 +135,8 @@ const ownThing = `{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {nam
 
 func ownThingOf(c *Case, namespace string) *unstructured.Unstructured {
 	deployment := deploymentOf(c, namespace)
-	return c.Named("CLASS.example.com/v1", "Thing", deployment.Namespace, strings.Replace(deployment.Name, "controller-", "own-", 1))
+	return c.Named("CLASS.example.com/v1", "Thing", deployment.Namespace,
+		strings.Replace(deployment.Name, "controller-", "own-", 1))
 }
 
 func TestThePackagesFinalizedObjectsGoBeforeItsController(t *testing.T) {
@@ -141,7 +157,8 @@ func TestThePackagesFinalizedObjectsGoBeforeItsController(t *testing.T) {
 
 			c.Delete(deleted(c, a))
 			c.Await(a, Is(api.ConditionReconciling, true, api.ReasonDraining, thing.GetName()))
-			if c.Must(c.Get(thing)); thing.GetDeletionTimestamp() == nil {
+			c.Must(c.Get(thing))
+			if thing.GetDeletionTimestamp() == nil {
 				t.Error("the object was not asked to go")
 			}
 			c.StillRuns(a, pod)
@@ -194,10 +211,12 @@ func TestAWebhookThatTheControllerServesBlocksNoSwap(t *testing.T) {
 	// This server gives no answer, like a controller that is at zero for its swap.
 	server := httptest.NewTLSServer(http.NotFoundHandler())
 	t.Cleanup(server.Close)
-	const config = `{apiVersion: v1, kind: ConfigMap, metadata: {name: config, namespace: "${NAMESPACE}"}, data: {version: "${VERSION}"}}`
+	const config = `{apiVersion: v1, kind: ConfigMap, metadata: {name: config, namespace: "${NAMESPACE}"},
+  data: {version: "${VERSION}"}}`
 	for _, version := range []string{"1.0.0", "1.1.0"} {
 		c.Publish(version, Workload{}.String(), config,
-			`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: "CLASS-${INSTANCE}"}, webhooks: [{
+			`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration,
+  metadata: {name: "CLASS-${INSTANCE}"}, webhooks: [{
   name: check.example.com, admissionReviewVersions: [v1], sideEffects: None, timeoutSeconds: 1,
   clientConfig: {url: "`+server.URL+`", caBundle: `+base64.StdEncoding.EncodeToString(authorityOf(server))+`},
   namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: "${NAMESPACE}"}},
@@ -209,7 +228,8 @@ func TestAWebhookThatTheControllerServesBlocksNoSwap(t *testing.T) {
 	c.Await(a, Runs("1.0.0"))
 	guarded := c.Named("v1", "ConfigMap", a, "config")
 	enforced := func() error {
-		err := c.Client.Patch(t.Context(), guarded, client.RawPatch(types.MergePatchType, []byte(`{"data": {"a": "b"}}`)), client.DryRunAll)
+		err := c.Client.Patch(t.Context(), guarded,
+			client.RawPatch(types.MergePatchType, []byte(`{"data": {"a": "b"}}`)), client.DryRunAll)
 		if err == nil || !strings.Contains(err.Error(), "failed calling webhook") {
 			return errors.Join(errors.New("the webhook is not enforced"), err)
 		}
@@ -218,7 +238,8 @@ func TestAWebhookThatTheControllerServesBlocksNoSwap(t *testing.T) {
 	c.Eventually(enforced)
 
 	c.SetContext(a, "version: 1.1.0")
-	if found := c.Await(a, func(s State) bool { return Runs("1.1.0")(s) || s.Phase == api.PhaseStalled }); found.Status.Phase == api.PhaseStalled {
+	found := c.Await(a, func(s State) bool { return Runs("1.1.0")(s) || s.Phase == api.PhaseStalled })
+	if found.Status.Phase == api.PhaseStalled {
 		t.Fatalf("the swap has stalled: %v", found.Status.Conditions)
 	}
 	awaitField(c, guarded, "1.1.0", "data", "version")

@@ -46,7 +46,8 @@ func awaitPluginOutput(c *Case, editorOf, words string, args ...string) (out str
 	template := pluginCommand(c, editorOf, args...)
 	c.Eventually(func() error {
 		printed, err := exec.CommandContext(c.T.Context(), template.Path, template.Args[1:]...).CombinedOutput()
-		if out = string(printed); !strings.Contains(out, words) {
+		out = string(printed)
+		if !strings.Contains(out, words) {
 			return fmt.Errorf("%v printed %q (%v), want %q", args, out, err, words) //nolint:errorlint // err may be nil
 		}
 		return nil
@@ -60,7 +61,11 @@ func expectNotDisclosed(c *Case, namespace, text string) {
 	logged, err := os.ReadFile(c.OperatorLog())
 	c.Must(err)
 	seen := string(logged)
-	for _, query := range []string{"ctx,events -n " + namespace, "controllerclass " + c.Name, "configmap -n stagger-system context." + c.Name + "." + namespace} {
+	for _, query := range []string{
+		"ctx,events -n " + namespace,
+		"controllerclass " + c.Name,
+		"configmap -n stagger-system context." + c.Name + "." + namespace,
+	} {
 		out, err := c.Kubectl(c.T.Context(), "", strings.Fields("get -o yaml "+query)...)
 		c.Must(err)
 		seen += out
@@ -143,7 +148,8 @@ func TestTenantSecrets(t *testing.T) {
 	expectNotDisclosed(c, a, "first-password")
 	expectNotDisclosed(c, a, "second-password")
 
-	thing := applyCustom(c, "{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: one, namespace: CLASS-a, finalizers: [example.com/cleanup]}}")
+	thing := applyCustom(c, "{apiVersion: CLASS.example.com/v1, kind: Thing, "+
+		"metadata: {name: one, namespace: CLASS-a, finalizers: [example.com/cleanup]}}")
 	editor.Delete(c.Named("v1", "Secret", a, "credentials"))
 	c.Await(a, Stalled(api.ReasonSecretNotFound, "credentials"))
 	editor.Delete(c.ContextIn(a))
@@ -159,7 +165,10 @@ func TestTenantSecrets(t *testing.T) {
 func TestLogReaders(t *testing.T) {
 	c := parallel(t, "logs")
 	c.Publish("1.0.0", Workload{Annotations: standin.Log + `: "a\tb \e[2J\n"`}.String())
-	c.Publish("1.1.0", Workload{Annotations: standin.NeverReady + `: "true", ` + standin.Log + `: "` + strings.Repeat(`early\n`, 150) + `cannot-reach-the-vault\n"`}.String())
+	c.Publish("1.1.0", Workload{
+		Annotations: standin.NeverReady + `: "true", ` + standin.Log + `: "` + strings.Repeat(`early\n`, 150) +
+			`cannot-reach-the-vault\n"`,
+	}.String())
 	c.Channel("stable", "1.0.0", "1.1.0")
 	c.SetClass(`{` + namespacePerCopy + `}`)
 	a, b := c.Tenant("a", "version: 1.0.0"), c.Tenant("b", "version: 1.0.0")
@@ -168,9 +177,11 @@ func TestLogReaders(t *testing.T) {
 	editor, pod := asEditor(c, a), c.Pod(a)
 	awaitPluginOutput(c, a, "add you to the logReaders", "logs")
 
-	c.SetClass(`{logReaders: [{kind: ServiceAccount, name: editor}], rollout: {progressDeadline: 15s}, ` + namespacePerCopy + `}`)
-	if out := awaitPluginOutput(c, a, "run 1 of registry.test/played:1.0.0", "logs"); !strings.Contains(out, "a\tb \\u001b[2J\n") {
-		t.Errorf("control characters other than tabs must be escaped in %q", out)
+	c.SetClass(`{logReaders: [{kind: ServiceAccount, name: editor}], rollout: {progressDeadline: 15s},
+  ` + namespacePerCopy + `}`)
+	logs := awaitPluginOutput(c, a, "run 1 of registry.test/played:1.0.0", "logs")
+	if !strings.Contains(logs, "a\tb \\u001b[2J\n") {
+		t.Errorf("control characters other than tabs must be escaped in %q", logs)
 	}
 	c.StillRuns(a, pod)
 	for what, err := range map[string]error{
@@ -222,7 +233,8 @@ func TestNamespaceLabelsAndLeftovers(t *testing.T) {
 	const class = namespacePerCopy + `, sharedNamespace: CLASS-shared`
 	c.SetClass(`{namespaceLabels: {tier: one, dropped: soon}, ` + class + `}`)
 	a, b := c.Tenant("a", ""), c.Tenant("b", "")
-	name, other := c.Await(a, Runs("1.0.0")).Status.ControllerNamespace, c.Await(b, Runs("1.0.0")).Status.ControllerNamespace
+	name, other := c.Await(a, Runs("1.0.0")).Status.ControllerNamespace,
+		c.Await(b, Runs("1.0.0")).Status.ControllerNamespace
 	own, shared, pod := c.Named("v1", "Namespace", "", name), c.Named("v1", "Namespace", "", "CLASS-shared"), c.Pod(a)
 	awaitField(c, own, c.Name, "metadata", "labels", api.ForClassLabel)
 	awaitField(c, own, a, "metadata", "labels", api.ForTenantLabel)
@@ -240,7 +252,8 @@ func TestNamespaceLabelsAndLeftovers(t *testing.T) {
 
 	asEditor(c, a).Delete(c.ContextIn(a))
 	awaitNothingLeft(c, a)
-	if out := awaitPluginOutput(c, "", name, "status", c.Name); strings.Contains(out, other) || strings.Contains(out, shared.GetName()) {
+	out := awaitPluginOutput(c, "", name, "status", c.Name)
+	if strings.Contains(out, other) || strings.Contains(out, shared.GetName()) {
 		t.Errorf("namespaces in use are listed as left over:\n%s", out)
 	}
 	c.Delete(c.ContextIn(b))
@@ -250,7 +263,8 @@ func TestNamespaceLabelsAndLeftovers(t *testing.T) {
 
 func TestAPackageMayShipTheCopysNamespace(t *testing.T) {
 	c := parallel(t, "nsshipped")
-	c.PublishFiles("1.0.0", withTemplate(c.PlayedChart("1.0.0"), `{apiVersion: v1, kind: Namespace, metadata: {name: "{{ .Release.Namespace }}"}}`))
+	c.PublishFiles("1.0.0", withTemplate(c.PlayedChart("1.0.0"),
+		`{apiVersion: v1, kind: Namespace, metadata: {name: "{{ .Release.Namespace }}"}}`))
 	c.Channel("stable", "1.0.0")
 	c.SetClass(`{namespaceLabels: {tier: one}, ` + watchesTenant + `}`)
 	own := c.Named("v1", "Namespace", "", c.Await(c.Tenant("a", ""), Runs("1.0.0")).Status.ControllerNamespace)
@@ -270,7 +284,8 @@ func TestADrainOutlivesTheTenantsSecret(t *testing.T) {
 	c.SetClass(`{tenantSecrets: [credentials], ` + namespacePerCopy + `}`)
 	c.Await(a, Stalled(api.ReasonSecretNotFound))
 	c.StillRuns(a, pod)
-	const manifest = "{apiVersion: v1, kind: Secret, metadata: {name: credentials, namespace: CLASS-a}, data: {key: YQ==}}"
+	const manifest = "{apiVersion: v1, kind: Secret, metadata: {name: credentials, namespace: CLASS-a}, " +
+		"data: {key: YQ==}}"
 	secret := editor.Apply(manifest)
 	awaitOtherPod(c, a, pod)
 
@@ -283,7 +298,8 @@ func TestADrainOutlivesTheTenantsSecret(t *testing.T) {
 	c.Await(a, Runs("1.1.0"))
 
 	pod, copied := c.Pod(a), c.Named("v1", "Secret", own, "credentials")
-	thing := applyCustom(c, "{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: one, namespace: CLASS-a, finalizers: [example.com/cleanup]}}")
+	thing := applyCustom(c, "{apiVersion: CLASS.example.com/v1, kind: Thing, "+
+		"metadata: {name: one, namespace: CLASS-a, finalizers: [example.com/cleanup]}}")
 	c.Delete(NamespaceNamed(a))
 	c.AwaitGone(secret)
 	c.Await(a, Is(api.ConditionReady, false, api.ReasonDraining))
@@ -297,10 +313,18 @@ func TestADrainOutlivesTheTenantsSecret(t *testing.T) {
 
 func TestTenantFieldsNeedANamespaceForEachCopy(t *testing.T) {
 	c := parallel(t, "nsfields")
-	for _, field := range []string{"tenantSecrets: [a]", "logReaders: [{kind: Group, name: a}]", "namespaceLabels: {a: b}"} {
-		for _, where := range []string{"controllerNamespace: fixed", `controllerNamespace: "${NAMESPACE}"`, `helm: {}, controllerNamespace: "${NAMESPACE}"`} {
-			class := c.Object("{apiVersion: stagger.dev/v1alpha1, kind: ControllerClass, metadata: {name: CLASS}, spec: {" + field + ", " + where + "}}")
-			if err := c.Client.Create(t.Context(), class, client.DryRunAll); err == nil || !strings.Contains(err.Error(), "a namespace for each copy") {
+	for _, field := range []string{
+		"tenantSecrets: [a]", "logReaders: [{kind: Group, name: a}]", "namespaceLabels: {a: b}",
+	} {
+		for _, where := range []string{
+			"controllerNamespace: fixed",
+			`controllerNamespace: "${NAMESPACE}"`,
+			`helm: {}, controllerNamespace: "${NAMESPACE}"`,
+		} {
+			class := c.Object("{apiVersion: stagger.dev/v1alpha1, kind: ControllerClass, " +
+				"metadata: {name: CLASS}, spec: {" + field + ", " + where + "}}")
+			err := c.Client.Create(t.Context(), class, client.DryRunAll)
+			if err == nil || !strings.Contains(err.Error(), "a namespace for each copy") {
 				t.Errorf("%s with %q gives %v", field, where, err)
 			}
 		}
@@ -325,7 +349,8 @@ func TestAChartsCopyUsesOnlyItsOwnNamespace(t *testing.T) {
 	expectStalled := func(why string) {
 		t.Helper()
 		c.Await(a, Stalled(api.ReasonNamespaceNotAdopted, why, "kubectl annotate namespace "+name))
-		if c.Sync(a); len(applied(c, a)) > 0 {
+		c.Sync(a)
+		if len(applied(c, a)) > 0 {
 			t.Fatalf("applied %v in a namespace that is not adopted", applied(c, a))
 		}
 	}
@@ -348,7 +373,8 @@ func TestAChartsCopyUsesOnlyItsOwnNamespace(t *testing.T) {
 	c.AwaitGone(NamespaceNamed(a))
 	c.Tenant("a", "")
 	expectStalled("an earlier namespace called " + a)
-	kubectl(c, "annotate", "namespace", "-l", api.ForClassLabel+"="+c.Name+","+api.ForTenantLabel, api.AdoptAnnotation+"="+c.Name)
+	kubectl(c, "annotate", "namespace", "-l", api.ForClassLabel+"="+c.Name+","+api.ForTenantLabel,
+		api.AdoptAnnotation+"="+c.Name)
 	c.Await(a, Runs("1.0.0"))
 	c.Must(c.Get(key))
 }

@@ -18,10 +18,14 @@ import (
 
 func TestAChangeOfWhatAPodReadsIsASwap(t *testing.T) {
 	c := parallel(t, "envfrom")
-	c.Publish("1.0.0", Workload{Container: `envFrom: [{configMapRef: {name: "env-${INSTANCE}"}}]`, PodSpec: `volumes: [{name: key, secret: {secretName: "key-${INSTANCE}"}}]`}.String(),
+	c.Publish("1.0.0", Workload{
+		Container: `envFrom: [{configMapRef: {name: "env-${INSTANCE}"}}]`,
+		PodSpec:   `volumes: [{name: key, secret: {secretName: "key-${INSTANCE}"}}]`,
+	}.String(),
 		`{apiVersion: v1, kind: ConfigMap, metadata: {name: "env-${INSTANCE}"}, data: {LEVEL: "${LEVEL}"}}`,
 		`{apiVersion: v1, kind: Secret, metadata: {name: "key-${INSTANCE}"}, stringData: {key: "${KEY}"}}`,
-		`{apiVersion: v1, kind: ConfigMap, metadata: {name: unread, namespace: "${NAMESPACE}"}, data: {note: "${NOTE}"}}`)
+		`{apiVersion: v1, kind: ConfigMap, metadata: {name: unread, namespace: "${NAMESPACE}"},
+  data: {note: "${NOTE}"}}`)
 	c.Channel("stable", "1.0.0")
 	c.SetClass("values: {LEVEL: a, KEY: a, NOTE: a}")
 	a := c.Tenant("a", "")
@@ -43,7 +47,8 @@ func awaitNewPod(c *Case, namespace string, old *corev1.Pod) (pod *corev1.Pod) {
 	c.T.Helper()
 	c.Eventually(func() error {
 		pods := c.Pods(namespace)
-		if len(pods) != 1 || pods[0].UID == old.UID || len(pods[0].Status.ContainerStatuses) == 0 || !pods[0].Status.ContainerStatuses[0].Ready {
+		if len(pods) != 1 || pods[0].UID == old.UID || len(pods[0].Status.ContainerStatuses) == 0 ||
+			!pods[0].Status.ContainerStatuses[0].Ready {
 			return fmt.Errorf("%s has no new pod that is ready", namespace)
 		}
 		pod = &pods[0]
@@ -112,7 +117,8 @@ func TestADeletedCanaryLetsNothingThrough(t *testing.T) {
 
 func TestRemovingAPatchThatAVersionNeedsStopsAtTheCanary(t *testing.T) {
 	c := parallel(t, "unpatch")
-	const patch = `patches: [{target: {kind: Deployment}, patch: "[{op: replace, path: /spec/template/spec/containers/0/image, value: patched}]"}], `
+	const patch = `patches: [{target: {kind: Deployment}, ` +
+		`patch: "[{op: replace, path: /spec/template/spec/containers/0/image, value: patched}]"}], `
 	const class = `{%s rollout: {progressDeadline: %s, waves: [` + canaryWave + `]}}`
 	all := fleet(c, fmt.Sprintf(class, "", "10m"), "canary", "prod")
 	pod := c.Pod(all[1])
@@ -215,7 +221,8 @@ func TestARefusedVersionIsNotShownAsReleased(t *testing.T) {
 	c.SetClass("")
 	c.AwaitClass(Ready)
 	c.Channel("stable", "1.0.0", "2.0.0")
-	if status := c.AwaitClass(Stalled(api.ReasonCRDChangeRefused), On("1.0.0")).Status; status.Rollouts[0].State != api.RolloutRefused {
+	status := c.AwaitClass(Stalled(api.ReasonCRDChangeRefused), On("1.0.0")).Status
+	if status.Rollouts[0].State != api.RolloutRefused {
 		t.Errorf("the rollout is %+v", status.Rollouts[0])
 	}
 }

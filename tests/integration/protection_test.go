@@ -33,13 +33,15 @@ func TestDeletionsAreRefusedWhileAClassExists(t *testing.T) {
 	c.SetClass("")
 	c.AwaitClass(Stalled(api.ReasonConflict))
 	things, contexts, records := crdOf(c), crdNamed("contexts.stagger.dev"), NamespaceNamed("stagger-system")
-	c.AwaitProtected(things, "kubectl annotate customresourcedefinition things.guarded.example.com stagger.dev/allow-deletion=true")
+	c.AwaitProtected(things,
+		"kubectl annotate customresourcedefinition things.guarded.example.com stagger.dev/allow-deletion=true")
 	c.AwaitProtected(contexts, "while any ControllerClass exists")
 	c.AwaitProtected(records, "kubectl annotate namespace stagger-system stagger.dev/allow-deletion=true")
 
 	c.Delete(taken)
 	c.AwaitClass(Ready)
-	err = c.Client.DeleteAllOf(t.Context(), &apiextensionsv1.CustomResourceDefinition{}, client.MatchingFields{"metadata.name": things.GetName()})
+	err = c.Client.DeleteAllOf(t.Context(), &apiextensionsv1.CustomResourceDefinition{},
+		client.MatchingFields{"metadata.name": things.GetName()})
 	if !strings.Contains(fmt.Sprint(err), "while ControllerClass guarded exists") {
 		t.Errorf("deleting the collection gives %v", err)
 	}

@@ -25,7 +25,8 @@ func startPrometheus(c *Case, port int, target, namespace string) (url string) {
 		c.T.Skip("prometheus is not on PATH")
 	}
 	dir, address := c.T.TempDir(), fmt.Sprint("127.0.0.1:", port)
-	config := fmt.Sprintf("scrape_configs: [{job_name: example, scrape_interval: 1s, static_configs: [{targets: [%q], labels: {namespace: %q}}]}]", target, namespace)
+	config := fmt.Sprintf("scrape_configs: [{job_name: example, scrape_interval: 1s, "+
+		"static_configs: [{targets: [%q], labels: {namespace: %q}}]}]", target, namespace)
 	c.Must(os.WriteFile(filepath.Join(dir, "config.yaml"), []byte(config), 0o600))
 	server, err := process.Start(exec.Command("prometheus", "--config.file="+filepath.Join(dir, "config.yaml"),
 		"--storage.tsdb.path="+filepath.Join(dir, "data"), "--web.listen-address="+address), filepath.Join(dir, "log"))
@@ -45,7 +46,8 @@ func TestAQueryOfARealPrometheusCatchesAVersionThatFailsToReconcile(t *testing.T
 	publish := func(version, verbs string) {
 		files, err := chartrepo.Example(version)
 		c.Must(err)
-		files["templates/rbac.yaml"] = strings.Replace(files["templates/rbac.yaml"], "create, update, patch, delete", verbs, 1)
+		files["templates/rbac.yaml"] = strings.Replace(files["templates/rbac.yaml"],
+			"create, update, patch, delete", verbs, 1)
 		repository.Publish("example", version, chartrepo.Pack(files))
 	}
 	class := func(rollout string) {
@@ -63,22 +65,31 @@ overrides: [{namespaces: ["*-canary"], helm: {values: {metricsAddress: %q}}}]
 	class("")
 	c.Await(canary, Runs("1.0.0"))
 	c.Await(rest, Runs("1.0.0"))
-	widget := c.Apply("{apiVersion: example.stagger.dev/v1alpha1, kind: Widget, metadata: {name: one, namespace: " + canary + "}, spec: {message: hi}}")
+	widget := c.Apply("{apiVersion: example.stagger.dev/v1alpha1, kind: Widget, metadata: {name: one, namespace: " +
+		canary + "}, spec: {message: hi}}")
 	awaitField(c, widget, "1.0.0", "status", "controllerVersion")
 	spared := c.Pod(rest)
 
 	// The counter starts at zero with each pod. A conflict now and then is an error too, so a few pass.
-	const errorCount = `{name: errors, max: 5, query: 'sum(controller_runtime_reconcile_errors_total{namespace="${NAMESPACE}"})'}`
+	const errorCount = `{name: errors, max: 5, ` +
+		`query: 'sum(controller_runtime_reconcile_errors_total{namespace="${NAMESPACE}"})'}`
 	class(canaryWith("1h", queries(errorCount)))
 	publish("1.1.0", "create")
 	c.Await(canary, On("1.0.0"), Stalled(api.ReasonRolledBack, "check query/errors", "above the maximum of 5"))
 	c.AwaitClass(Stalled(api.ReasonHalted, "query/errors", "the rollback cured that"))
 	c.StillRuns(rest, spared)
 
-	class(canaryWith("2s", queries(errorCount+`, {name: none, max: 1, query: 'up{namespace="${INSTANCE}"}'}, {name: nan, max: 1, query: 0/0},
-{name: several, max: 1, query: '{job="example", __name__=~"up|scrape_duration_seconds"}'}, {name: wrong, min: "0.5", query: "sum("}`)))
+	class(canaryWith("2s", queries(errorCount+`, {name: none, max: 1, query: 'up{namespace="${INSTANCE}"}'},
+  {name: nan, max: 1, query: 0/0},
+{name: several, max: 1, query: '{job="example", __name__=~"up|scrape_duration_seconds"}'},
+{name: wrong, min: "0.5", query: "sum("}`)))
 	publish("1.2.0", "create, update, patch, delete")
-	for name, words := range map[string]string{"none": "no data", "nan": "NaN", "several": "2 series", "wrong": "parse error"} {
+	for name, words := range map[string]string{
+		"none":    "no data",
+		"nan":     "NaN",
+		"several": "2 series",
+		"wrong":   "parse error",
+	} {
 		awaitCheck(c, canary, "query/"+name, api.CheckInconclusive, words)
 	}
 	awaitCheck(c, canary, "query/errors", api.CheckPassing, "its value is")
@@ -98,7 +109,9 @@ func TestAPrometheusThatHangsDelaysNoPause(t *testing.T) {
 	t.Cleanup(server.Close)
 	t.Cleanup(func() { close(release) })
 	all := fleet(c, "", "a-canary", "b-canary")
-	c.SetClass(canaryWith("1h", fmt.Sprintf("maxConcurrent: 2, checks: {prometheus: {url: %q, interval: 1s, queries: [{name: up, query: up, min: 1}]}}", server.URL)))
+	c.SetClass(canaryWith("1h", fmt.Sprintf(
+		"maxConcurrent: 2, checks: {prometheus: {url: %q, interval: 1s, queries: [{name: up, query: up, min: 1}]}}",
+		server.URL)))
 	c.AwaitClass()
 	c.Release("1.0.0", "1.1.0")
 	c.Eventually(func() error {
@@ -122,10 +135,12 @@ func TestAQueryThatCannotBeAnsweredProvesNothingUntilAnApproval(t *testing.T) {
 		http.Error(w, "no entry for "+r.Header.Get("Authorization"), http.StatusForbidden)
 	}))
 	t.Cleanup(server.Close)
-	c.Apply(fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {name: CLASS, namespace: stagger-system}, stringData: {token: "hush\n", ca.crt: %q}}`,
+	c.Apply(fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {name: CLASS, namespace: stagger-system},
+  stringData: {token: "hush\n", ca.crt: %q}}`,
 		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
 	all := fleet(c, "", "canary", "rest")
-	c.SetClass(canaryWith("1s", fmt.Sprintf(`progressDeadline: 15s, checks: {prometheus: {url: %q, secretRef: {name: CLASS}, interval: 1s,
+	c.SetClass(canaryWith("1s",
+		fmt.Sprintf(`progressDeadline: 15s, checks: {prometheus: {url: %q, secretRef: {name: CLASS}, interval: 1s,
 queries: [{name: up, query: 'up{version="${VERSION}"}', min: 1}]}}`, server.URL)))
 	c.AwaitClass()
 	c.Release("1.0.0", "1.1.0")
@@ -133,7 +148,8 @@ queries: [{name: up, query: 'up{version="${VERSION}"}', min: 1}]}}`, server.URL)
 	c.AwaitClass(Is(api.ConditionUpToDate, false, api.ReasonRollingOut, "wave rest waits for approval"))
 	c.Await(all[0], Runs("1.1.0"))
 	c.Await(all[1], On("1.0.0"), Waits(api.ReasonWaitingForWave))
-	if check := awaitCheck(c, all[0], "query/up", api.CheckInconclusive, "403"); strings.Contains(check.Message, "hush") {
+	check := awaitCheck(c, all[0], "query/up", api.CheckInconclusive, "403")
+	if strings.Contains(check.Message, "hush") {
 		t.Errorf("status repeats the token: %s", check.Message)
 	}
 	if authorization.Load() != "Bearer hush" || query.Load() != `up{version="1.1.0"}` {
@@ -152,15 +168,19 @@ func TestATokenIsNotSentToAPlainPrometheus(t *testing.T) {
 		fmt.Fprint(w, `{"status": "success", "data": {"resultType": "scalar", "result": [0, "1"]}}`)
 	}))
 	t.Cleanup(server.Close)
-	c.Apply(`{apiVersion: v1, kind: Secret, metadata: {name: CLASS, namespace: stagger-system}, stringData: {token: hush}}`)
+	c.Apply(`{apiVersion: v1, kind: Secret, metadata: {name: CLASS, namespace: stagger-system},
+  stringData: {token: hush}}`)
 	all := fleet(c, "", "canary", "rest")
 	class := func(secretRef string) {
-		c.SetClass(canaryWith("1s", fmt.Sprintf(`checks: {prometheus: {url: %q, %s interval: 1s, queries: [{name: up, query: up, min: 1}]}}`, server.URL, secretRef)))
+		c.SetClass(canaryWith("1s", fmt.Sprintf(
+			`checks: {prometheus: {url: %q, %s interval: 1s, queries: [{name: up, query: up, min: 1}]}}`,
+			server.URL, secretRef)))
 		c.AwaitClass()
 	}
 	class("secretRef: {name: CLASS},")
 	c.Release("1.0.0", "1.1.0")
-	awaitCheck(c, all[0], "query/up", api.CheckInconclusive, "not sent over plain HTTP; give prometheus.url an https:// address")
+	awaitCheck(c, all[0], "query/up", api.CheckInconclusive,
+		"not sent over plain HTTP; give prometheus.url an https:// address")
 	c.Sync(all[1])
 	c.Await(all[1], On("1.0.0"), Waits(api.ReasonWaitingForWave))
 	if asked.Load() {

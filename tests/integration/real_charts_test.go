@@ -37,7 +37,8 @@ func upstreamRepository(c *Case, chart string) (source string, release func(vers
 // mayList asks the API server whether a tenant's controller may list a resource in a namespace.
 func mayList(c *Case, tenant, namespace, group, resource string) bool {
 	pod := c.Pod(tenant)
-	review := c.Object(fmt.Sprintf(`{apiVersion: %s, kind: SubjectAccessReview, spec: {user: "system:serviceaccount:%s:%s",
+	review := c.Object(fmt.Sprintf(`{apiVersion: %s, kind: SubjectAccessReview,
+  spec: {user: "system:serviceaccount:%s:%s",
 		resourceAttributes: {verb: list, namespace: %q, group: %q, resource: %q}}}`,
 		authorizationv1.SchemeGroupVersion, pod.Namespace, pod.Spec.ServiceAccountName, namespace, group, resource))
 	c.Must(c.Client.Create(c.T.Context(), review))
@@ -56,11 +57,13 @@ func TestExampleClassesTakeTheirNextRelease(t *testing.T) {
 	} {
 		t.Run(example.name, func(t *testing.T) {
 			c := parallel(t, "real-"+example.name) // The manual has classes under the examples' own names.
-			source, release := "{path: CLASS, interval: 1s}", func(version string) { c.Channel("stable", example.older, version) }
+			source := "{path: CLASS, interval: 1s}"
+			release := func(version string) { c.Channel("stable", example.older, version) }
 			if example.chart != "" {
 				source, release = upstreamRepository(c, example.chart)
 			} else {
-				c.Must(os.CopyFS(filepath.Join(c.Channels, c.Name, "packages", c.Name), os.DirFS(upstream(t, "kustomize", example.name))))
+				c.Must(os.CopyFS(filepath.Join(c.Channels, c.Name, "packages", c.Name),
+					os.DirFS(upstream(t, "kustomize", example.name))))
 			}
 			release(example.older)
 			// Only the name and the source differ from the example as it is published.
@@ -68,7 +71,8 @@ func TestExampleClassesTakeTheirNextRelease(t *testing.T) {
 			c.Must(err)
 			class := c.Object(string(written))
 			class.SetName(c.Name)
-			c.Must(unstructured.SetNestedField(class.Object, c.Object("{kind: Any, source: " + source + "}").Object["source"], "spec", "source"))
+			c.Must(unstructured.SetNestedField(class.Object,
+				c.Object("{kind: Any, source: " + source + "}").Object["source"], "spec", "source"))
 			c.Must(c.Client.Create(t.Context(), class))
 
 			a, b := c.Tenant("a", ""), c.Tenant("b", "")
@@ -86,7 +90,9 @@ func TestExampleClassesTakeTheirNextRelease(t *testing.T) {
 				}
 				return nil
 			})
-			if ofB := c.Pod(b).Namespace; ofB == c.Pod(a).Namespace || mayList(c, a, ofB, "", "secrets") || mayList(c, a, b, example.group, example.resource) {
+			ofB := c.Pod(b).Namespace
+			if ofB == c.Pod(a).Namespace || mayList(c, a, ofB, "", "secrets") ||
+				mayList(c, a, b, example.group, example.resource) {
 				t.Errorf("the controller of %s reaches into %s or %s", a, b, ofB)
 			}
 		})
@@ -96,16 +102,23 @@ func TestExampleClassesTakeTheirNextRelease(t *testing.T) {
 func TestChartsThatCannotRunForEachTenantSayWhy(t *testing.T) {
 	t.Parallel()
 	for _, chart := range []struct{ name, version, values, object string }{
-		{"cloudnative-pg", "0.29.0", "{config: {clusterWide: false}}", "MutatingWebhookConfiguration cnpg-mutating-webhook-configuration"},
+		{
+			"cloudnative-pg",
+			"0.29.0",
+			"{config: {clusterWide: false}}",
+			"MutatingWebhookConfiguration cnpg-mutating-webhook-configuration",
+		},
 		{"keda", "2.20.2", `{watchNamespace: "${NAMESPACE}"}`, "APIService v1beta1.external.metrics.k8s.io"},
 	} {
 		t.Run(chart.name, func(t *testing.T) {
 			c := parallel(t, chart.name)
 			source, release := upstreamRepository(c, chart.name)
 			release(chart.version)
-			c.SetClass(fmt.Sprintf(`{source: %s, allowedVersions: ">=0.1.0", helm: {values: %s}}`, source, chart.values))
+			c.SetClass(fmt.Sprintf(`{source: %s, allowedVersions: ">=0.1.0", helm: {values: %s}}`,
+				source, chart.values))
 			a := c.Tenant("a", "")
-			c.AwaitClass(Stalled(api.ReasonInvalidPackage, "a cluster has only one object of each name, but every tenant's copy needs its own "+chart.object))
+			c.AwaitClass(Stalled(api.ReasonInvalidPackage,
+				"a cluster has only one object of each name, but every tenant's copy needs its own "+chart.object))
 			if left := applied(c, a); len(left) > 0 {
 				t.Errorf("applied %v", left)
 			}

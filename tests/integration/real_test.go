@@ -69,7 +69,8 @@ manages: [{group: "*.cnrm.cloud.google.com", kind: "*"}]`)
 			if request.Resource == "controllerclasses" {
 				continue // its status is written by the clock, so more often on a slow machine
 			}
-			if strings.Contains(request.URI, namespace) || strings.Contains(request.URI, "configconnector") || (request.Verb == "create" && request.Resource == "configmaps") {
+			if strings.Contains(request.URI, namespace) || strings.Contains(request.URI, "configconnector") ||
+				(request.Verb == "create" && request.Resource == "configmaps") {
 				own = append(own, request.String())
 			}
 		}
@@ -112,7 +113,8 @@ func TestRealCRDsWithHarmlessAndHarmfulEdits(t *testing.T) {
 	c.SetClass("")
 	a := c.Tenant("a", "")
 	c.Await(a, Runs("1.0.0"))
-	applyCustom(c, `{apiVersion: pubsub.CLASS.example.com/v1beta1, kind: PubSubTopic, metadata: {name: orders, namespace: CLASS-a}, spec: {messageRetentionDuration: 600s}}`)
+	applyCustom(c, `{apiVersion: pubsub.CLASS.example.com/v1beta1, kind: PubSubTopic,
+  metadata: {name: orders, namespace: CLASS-a}, spec: {messageRetentionDuration: 600s}}`)
 
 	c.Channel("stable", "1.1.0")
 	c.Await(a, Runs("1.1.0"))

@@ -16,7 +16,8 @@ func TestAPauseOutlastsEveryKindOfApplyOfABareContext(t *testing.T) {
 	const namespace = "bare-a"
 	c.Must(c.Client.Create(t.Context(), NamespaceNamed(namespace)))
 	apply := func(how string) {
-		_, err := c.Kubectl(t.Context(), "apiVersion: stagger.dev/v1alpha1\nkind: Context\nmetadata: {name: bare}\n", "apply", how, "-n", namespace, "-f", "-")
+		_, err := c.Kubectl(t.Context(), "apiVersion: stagger.dev/v1alpha1\nkind: Context\nmetadata: {name: bare}\n",
+			"apply", how, "-n", namespace, "-f", "-")
 		c.Must(err)
 	}
 	apply("--server-side")

@@ -24,7 +24,10 @@ func recordOf(c *Case, namespace string) *unstructured.Unstructured {
 
 func TestADamagedRecordStillStopsAndRestartsNothing(t *testing.T) {
 	for name, content := range map[string]string{
-		"empty": "{}", "null": "null", "cut": `{"revision": {"ver`, "bare": `{"revision": {"version": "1.0.0", "digest": "gone"}}`,
+		"empty": "{}",
+		"null":  "null",
+		"cut":   `{"revision": {"ver`,
+		"bare":  `{"revision": {"version": "1.0.0", "digest": "gone"}}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := parallel(t, "damaged-"+name)
@@ -37,7 +40,8 @@ func TestADamagedRecordStillStopsAndRestartsNothing(t *testing.T) {
 
 			c.Patch(recordOf(c, a), damage)
 			c.SetContext(a, "{version: 1.0.0, paused: true}")
-			if c.Await(a, Paused); len(c.Pods(a)) > 0 {
+			c.Await(a, Paused)
+			if len(c.Pods(a)) > 0 {
 				t.Error("Paused=True beside a pod")
 			}
 			c.Patch(recordOf(c, a), damage)
@@ -51,7 +55,8 @@ func TestLostRecordsLetNoHaltedValueIntoProduction(t *testing.T) {
 	for name, losesBlobs := range map[string]bool{"records": false, "everything": true} {
 		t.Run(name, func(t *testing.T) {
 			c := world.Case(t, "halted-"+name)
-			const class = `{values: {IMAGE: %s}, rollout: {progressDeadline: %s, waves: [` + canaryWave + `, {name: prod, approval: Manual}]}}`
+			const class = `{values: {IMAGE: %s}, rollout: {progressDeadline: %s, waves: [` + canaryWave + `, ` +
+				`{name: prod, approval: Manual}]}}`
 			c.Publish("1.0.0", Workload{Image: "${IMAGE}"}.String())
 			c.Channel("stable", "1.0.0")
 			c.SetClass(fmt.Sprintf(class, "good", "10m"))
@@ -146,7 +151,10 @@ func TestAutoCreateWaitsForARestore(t *testing.T) {
 		t.Helper()
 		c.Eventually(func() error {
 			var events corev1.EventList
-			c.Must(c.Client.List(t.Context(), &events, client.MatchingFields{"involvedObject.name": c.Name, "reason": "AutoCreateDelayed"}))
+			c.Must(c.Client.List(t.Context(), &events, client.MatchingFields{
+				"involvedObject.name": c.Name,
+				"reason":              "AutoCreateDelayed",
+			}))
 			if len(events.Items) == 0 {
 				return fmt.Errorf("no event says that %s waits", namespace)
 			}
@@ -156,9 +164,11 @@ func TestAutoCreateWaitsForARestore(t *testing.T) {
 			t.Fatalf("%s has got a default Context: %v", namespace, err)
 		}
 	}
-	c.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: CLASS-restored, labels: {uses: CLASS, velero.io/restore-name: nightly}}}")
+	c.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: CLASS-restored, " +
+		"labels: {uses: CLASS, velero.io/restore-name: nightly}}}")
 	awaitDelay("velero-restored")
-	c.Must(c.Client.Create(t.Context(), c.Object("{apiVersion: stagger.dev/v1alpha1, kind: Context, metadata: {name: CLASS, namespace: CLASS-restored}, spec: {version: 1.0.0}}")))
+	c.Must(c.Client.Create(t.Context(), c.Object("{apiVersion: stagger.dev/v1alpha1, kind: Context, "+
+		"metadata: {name: CLASS, namespace: CLASS-restored}, spec: {version: 1.0.0}}")))
 	c.Await("velero-restored", Runs("1.0.0"))
 
 	// A Context that is deleted properly comes back at once, and one that leaves its record does not.
@@ -183,7 +193,8 @@ func TestALostRecordLeavesNoChangedConfigurationUnread(t *testing.T) {
 	c := world.Case(t, "unread")
 	c.Publish("1.0.0", Workload{Container: `envFrom: [{configMapRef: {name: "env-${INSTANCE}"}}]`}.String(),
 		`{apiVersion: v1, kind: ConfigMap, metadata: {name: "env-${INSTANCE}"}, data: {LEVEL: "${LEVEL}"}}`,
-		`{apiVersion: v1, kind: ConfigMap, metadata: {name: unread, namespace: "${NAMESPACE}"}, data: {note: "${LEVEL}${NOTE}"}}`)
+		`{apiVersion: v1, kind: ConfigMap, metadata: {name: unread, namespace: "${NAMESPACE}"},
+  data: {note: "${LEVEL}${NOTE}"}}`)
 	c.Channel("stable", "1.0.0")
 	c.SetClass("{values: {LEVEL: a, NOTE: a}, tenantValues: [LEVEL, NOTE]}")
 	level, note := c.Tenant("level", ""), c.Tenant("note", "")

@@ -35,7 +35,8 @@ func serveSource(c *Case) (s *fileServer, namespace string) {
 	s = &fileServer{c: c}
 	server := httptest.NewTLSServer(s)
 	c.T.Cleanup(server.Close)
-	c.Apply(fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: CLASS, namespace: stagger-system}, stringData: {token: %s, ca.crt: %q}}", sourceToken, authorityOf(server)))
+	c.Apply(fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: CLASS, namespace: stagger-system}, "+
+		"stringData: {token: %s, ca.crt: %q}}", sourceToken, authorityOf(server)))
 	c.Release("1.0.0")
 	c.SetClass(fmt.Sprintf("source: {url: %q, secretRef: {name: CLASS}, interval: 1s}", server.URL))
 	namespace = c.Tenant("a", "")
@@ -71,7 +72,8 @@ func (s *fileServer) answerWith(trouble http.HandlerFunc, n int) (requests []*ht
 	s.c.Eventually(func() error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if requests = slices.Clone(s.requests); len(requests) < n {
+		requests = slices.Clone(s.requests)
+		if len(requests) < n {
 			return fmt.Errorf("%d of %d requests have come", len(requests), n)
 		}
 		return nil
@@ -136,7 +138,8 @@ func TestARemoteSourceInTroubleShowsOnlyOnItsClass(t *testing.T) {
 	server.answerWith(nil, 1)
 	c.AwaitClass(Is(api.ConditionSourceReady, true, ""), On("1.1.0"))
 	logged, err := os.ReadFile(c.OperatorLog())
-	if c.Must(err); strings.Contains(string(logged), sourceToken) {
+	c.Must(err)
+	if strings.Contains(string(logged), sourceToken) {
 		t.Error("the operator logged the token")
 	}
 }

@@ -10,7 +10,8 @@ import (
 func TestASwapDryRunsOnlyWhatChangesAndListsPodsOnce(t *testing.T) {
 	c := world.Case(t, "thrifty")
 	c.Publish("1.0.0", Workload{PodSpec: OwnAccount, Kind: "StatefulSet"}.String(), Access)
-	c.Publish("1.1.0", Workload{PodSpec: OwnAccount, Kind: "StatefulSet"}.String(), strings.Replace(Access, "verbs: [get]", "verbs: [get, list]", 1))
+	c.Publish("1.1.0", Workload{PodSpec: OwnAccount, Kind: "StatefulSet"}.String(),
+		strings.Replace(Access, "verbs: [get]", "verbs: [get, list]", 1))
 	c.Channel("stable", "1.0.0", "1.1.0")
 	c.SetClass(`{controllerNamespace: "${NAMESPACE}"}`)
 	namespace := c.Tenant("a", "version: 1.0.0")
@@ -32,6 +33,7 @@ func TestASwapDryRunsOnlyWhatChangesAndListsPodsOnce(t *testing.T) {
 		}
 	}
 	if got := strings.Join(dryRuns, " "); got != "roles statefulsets" || lists != 1 {
-		t.Errorf("the swap made dry runs of %q and %d lists of pods, want the Role and the workload, and one list", got, lists)
+		t.Errorf("the swap made dry runs of %q and %d lists of pods, want the Role and the workload, and one list",
+			got, lists)
 	}
 }

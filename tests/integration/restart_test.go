@@ -67,13 +67,19 @@ func counts(c *Case, ready int32) Want {
 func TestQuietWhenIdleAndAfterARestart(t *testing.T) {
 	c := world.Case(t, "quiet")
 	c.Publish("0.9.0", Workload{Container: "misspelt: true"}.String())
-	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access, ThingCRD(""), sharedRole("get"), sharedWorkload("good"))
+	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access, ThingCRD(""), sharedRole("get"),
+		sharedWorkload("good"))
 	c.Publish("1.1.0", Workload{}.String())
 	c.Channel("stable", "1.0.0")
 	c.Channel("beta", "1.1.0") // which nobody runs
 	c.SetClass("{channels: [stable, beta], rollout: {waves: [" + canaryWave + "]}}")
-	states := map[string]string{"canary": "", "paused": "paused: true", "unknown": "version: 0.1.0", "refused": "version: 0.9.0",
-		"windowed": `windows: [{kind: deny, start: "2020-01-01T00:00:00Z", end: "2999-01-01T00:00:00.5Z"}]`}
+	states := map[string]string{
+		"canary":   "",
+		"paused":   "paused: true",
+		"unknown":  "version: 0.1.0",
+		"refused":  "version: 0.9.0",
+		"windowed": `windows: [{kind: deny, start: "2020-01-01T00:00:00Z", end: "2999-01-01T00:00:00.5Z"}]`,
+	}
 	for name := range states {
 		c.Await(c.Tenant(name, ""), Runs("1.0.0"))
 	}

@@ -32,7 +32,8 @@ func stuckOn(words string) Want { return Is(api.ConditionReconciling, true, api.
 
 func TestAGoodVersionGoesWaveByWave(t *testing.T) {
 	c := parallel(t, "waves")
-	const waves = `waves: [{name: canary, namespaces: ["*-canary"], soak: %s}, {name: empty, namespaces: [nobody]}, {name: prod, namespaces: ["*-prod*"], approval: Manual}]`
+	const waves = `waves: [{name: canary, namespaces: ["*-canary"], soak: %s}, {name: empty, namespaces: [nobody]}, ` +
+		`{name: prod, namespaces: ["*-prod*"], approval: Manual}]`
 	all := fleet(c, "rollout: {"+fmt.Sprintf(waves, "0s")+"}", "canary", "prod", "other")
 	canary, prod, other := all[0], all[1], all[2]
 	c.SetClass("rollout: {" + fmt.Sprintf(waves, "1h") + "}")
@@ -42,8 +43,9 @@ func TestAGoodVersionGoesWaveByWave(t *testing.T) {
 	c.Release("1.1.0")
 	c.Await(canary, Runs("1.1.0"))
 	c.AwaitClass(Ready, Waits(api.ReasonRollingOut, "canary", "soak"))
-	if status := c.Await(prod, Runs("1.0.0"), Waits(api.ReasonWaitingForWave)).Status; status.TargetVersion != "1.1.0" || status.Wave != "prod" {
-		t.Errorf("target %s in wave %s", status.TargetVersion, status.Wave)
+	waiting := c.Await(prod, Runs("1.0.0"), Waits(api.ReasonWaitingForWave)).Status
+	if waiting.TargetVersion != "1.1.0" || waiting.Wave != "prod" {
+		t.Errorf("target %s in wave %s", waiting.TargetVersion, waiting.Wave)
 	}
 	late := c.Tenant("prod-late", "")
 	c.Await(late, Runs("1.0.0"))
@@ -63,7 +65,8 @@ func TestAGoodVersionGoesWaveByWave(t *testing.T) {
 	}
 	// The class is up to date without waiting for a tenant's own swap.
 	c.Eventually(func() error {
-		if counts := c.AwaitClass(Ready, UpToDate).Status.Versions; len(counts) != 1 || counts[0] != (api.VersionCount{Version: "1.1.0", Contexts: 4}) {
+		counts := c.AwaitClass(Ready, UpToDate).Status.Versions
+		if len(counts) != 1 || counts[0] != (api.VersionCount{Version: "1.1.0", Contexts: 4}) {
 			return fmt.Errorf("counts %v", counts)
 		}
 		return nil
@@ -135,10 +138,12 @@ func TestACrashDuringTheSoakRollsBack(t *testing.T) {
 
 func TestATenantsOwnTroubleHaltsNobodyElse(t *testing.T) {
 	c := parallel(t, "blame")
-	const class = `{controllerNamespace: "${NAMESPACE}-system", rollout: {progressDeadline: %s, approved: [%s], waves: [` + canaryWave + `]}}`
+	const class = `{controllerNamespace: "${NAMESPACE}-system", rollout: {progressDeadline: %s, ` +
+		`approved: [%s], waves: [` + canaryWave + `]}}`
 	all := fleet(c, fmt.Sprintf(class, "10m", ""), "canary", "rest")
 	canary, rest := all[0], all[1]
-	quota := c.Apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: tight, namespace: CLASS-canary-system}, spec: {hard: {requests.ephemeral-storage: 1Mi}}}")
+	quota := c.Apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: tight, namespace: CLASS-canary-system}, " +
+		"spec: {hard: {requests.ephemeral-storage: 1Mi}}}")
 	awaitField(c, quota, "1Mi", "status", "hard", "requests.ephemeral-storage")
 	c.Publish("1.1.0", Workload{Container: "resources: {requests: {ephemeral-storage: 1Gi}}"}.String())
 	c.Channel("stable", "1.0.0", "1.1.0")
@@ -189,7 +194,8 @@ func TestMaxConcurrentAndHold(t *testing.T) {
 		c.Eventually(func() error {
 			swapping, others = "", nil
 			for _, namespace := range waiting {
-				if pods := c.Pods(namespace); len(pods) == 1 && pods[0].Labels[api.VersionLabel] == "1.1.0" && swapping == "" {
+				pods := c.Pods(namespace)
+				if len(pods) == 1 && pods[0].Labels[api.VersionLabel] == "1.1.0" && swapping == "" {
 					swapping = namespace
 				} else {
 					others = append(others, namespace)
@@ -226,12 +232,14 @@ func TestAStoppedCanaryIsNoProof(t *testing.T) {
 
 func TestChangedSettingsGoThroughTheWaves(t *testing.T) {
 	c := parallel(t, "settings")
-	const class = `{imageRegistry: %q, rollout: {progressDeadline: %s, approved: [%s], waves: [` + canaryWave + `, {name: prod, approval: Manual}]}}`
+	const class = `{imageRegistry: %q, rollout: {progressDeadline: %s, approved: [%s], waves: [` + canaryWave + `, ` +
+		`{name: prod, approval: Manual}]}}`
 	all := fleet(c, fmt.Sprintf(class, "one.test", "10m", ""), "canary", "prod")
 	awaitRegistry := func(namespace, registry string) {
 		t.Helper()
 		c.Eventually(func() error {
-			if pods := c.Pods(namespace); len(pods) != 1 || !strings.HasPrefix(pods[0].Spec.Containers[0].Image, registry) {
+			pods := c.Pods(namespace)
+			if len(pods) != 1 || !strings.HasPrefix(pods[0].Spec.Containers[0].Image, registry) {
 				return fmt.Errorf("%s has no single pod from %s", namespace, registry)
 			}
 			return nil
@@ -278,7 +286,8 @@ func TestSharedWorkloadsThatFailHaltTheVersion(t *testing.T) {
 
 func TestUpgradeFromAndDowngradeTo(t *testing.T) {
 	c := parallel(t, "path")
-	c.Publish("2.0.0", Workload{}.String(), `{apiVersion: stagger.dev/v1alpha1, kind: Package, spec: {upgradeFrom: ">=1.1.0", downgradeTo: ">=1.1.0"}}`)
+	c.Publish("2.0.0", Workload{}.String(),
+		`{apiVersion: stagger.dev/v1alpha1, kind: Package, spec: {upgradeFrom: ">=1.1.0", downgradeTo: ">=1.1.0"}}`)
 	a := running(c, "")
 	c.Channel("stable", "1.0.0", "1.1.0", "2.0.0")
 	c.SetContext(a, "version: 2.0.0")
@@ -290,7 +299,8 @@ func TestUpgradeFromAndDowngradeTo(t *testing.T) {
 	c.SetContext(a, "version: 1.0.0")
 	c.Await(a, Stalled(api.ReasonUpgradePathRefused, "pin version 1.1.0 first"))
 
-	c.Publish("3.0.0", Broken.String(), `{apiVersion: stagger.dev/v1alpha1, kind: Package, spec: {downgradeTo: ">=3.0.0"}}`)
+	c.Publish("3.0.0", Broken.String(),
+		`{apiVersion: stagger.dev/v1alpha1, kind: Package, spec: {downgradeTo: ">=3.0.0"}}`)
 	c.Channel("stable", "3.0.0")
 	c.SetContext(a, "")
 	c.Await(a, stuckOn("cannot be pulled"))

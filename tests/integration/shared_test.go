@@ -18,12 +18,14 @@ import (
 )
 
 func sharedRole(verb string) string {
-	return `{apiVersion: ` + rbac + `, kind: ClusterRole, metadata: {name: CLASS}, rules: [{apiGroups: [""], resources: [pods], verbs: [` + verb + `]}]}`
+	return `{apiVersion: ` + rbac + `, kind: ClusterRole, metadata: {name: CLASS},
+  rules: [{apiGroups: [""], resources: [pods], verbs: [` + verb + `]}]}`
 }
 
 func sharedWorkload(image string) string {
 	return `{apiVersion: apps/v1, kind: Deployment, metadata: {name: webhook},
-  spec: {selector: {matchLabels: {app: webhook}}, template: {metadata: {labels: {app: webhook}}, spec: {containers: [{name: main, image: ` + image + `}]}}}}`
+  spec: {selector: {matchLabels: {app: webhook}}, template: {metadata: {labels: {app: webhook}},
+    spec: {containers: [{name: main, image: ` + image + `}]}}}}`
 }
 
 func crdOf(c *Case) *unstructured.Unstructured {
@@ -45,7 +47,8 @@ func awaitVerbs(c *Case, want ...string) {
 		for _, rule := range role.Rules {
 			verbs = append(verbs, rule.Verbs...)
 		}
-		if slices.Sort(verbs); err != nil || !slices.Equal(verbs, want) {
+		slices.Sort(verbs)
+		if err != nil || !slices.Equal(verbs, want) {
 			return errors.Join(fmt.Errorf("the shared role allows %v, want %v", verbs, want), err)
 		}
 		return nil
@@ -66,7 +69,8 @@ func blobsOf(c *Case) (names []string) {
 
 func TestSharedObjectsServeEveryVersionInUse(t *testing.T) {
 	c := parallel(t, "shared")
-	c.Publish("1.0.0", Workload{}.String(), sharedRole("get"), "{apiVersion: v1, kind: ConfigMap, metadata: {name: old}}")
+	c.Publish("1.0.0", Workload{}.String(), sharedRole("get"),
+		"{apiVersion: v1, kind: ConfigMap, metadata: {name: old}}")
 	c.Publish("1.1.0", Workload{}.String(), sharedRole("list"))
 	c.Channel("stable", "1.0.0")
 	c.SetClass(sharedNamespace)
@@ -101,7 +105,8 @@ func TestSharedObjectsServeEveryVersionInUse(t *testing.T) {
 func TestAnInjectedCABundleIsLeftAlone(t *testing.T) {
 	c := parallel(t, "bundle")
 	for version, timeout := range map[string]string{"1.0.0": "5", "1.1.0": "7"} {
-		c.Publish(version, Workload{}.String(), `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: CLASS},
+		c.Publish(version, Workload{}.String(), `{apiVersion: admissionregistration.k8s.io/v1,
+  kind: ValidatingWebhookConfiguration, metadata: {name: CLASS},
   webhooks: [{name: check.example.com, admissionReviewVersions: [v1], sideEffects: None, timeoutSeconds: `+timeout+`,
     clientConfig: {caBundle: Cg==, service: {name: webhook, namespace: "${CONTROLLER_NAMESPACE}"}}}]}`)
 	}
@@ -110,18 +115,21 @@ func TestAnInjectedCABundleIsLeftAlone(t *testing.T) {
 	webhook := c.Named("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "", c.Name)
 	c.AwaitExists(webhook)
 	injected := base64.StdEncoding.EncodeToString([]byte("injected"))
-	kubectl(c, "patch", "validatingwebhookconfiguration", c.Name, "--type=json", "-p", `[{"op":"replace","path":"/webhooks/0/clientConfig/caBundle","value":"`+injected+`"}]`)
+	kubectl(c, "patch", "validatingwebhookconfiguration", c.Name, "--type=json",
+		"-p", `[{"op":"replace","path":"/webhooks/0/clientConfig/caBundle","value":"`+injected+`"}]`)
 
 	c.Channel("stable", "1.1.0")
 	awaitVersionLabel(c, webhook, "1.1.0")
-	if got := fmt.Sprint(webhook.Object["webhooks"]); !strings.Contains(got, injected) || !strings.Contains(got, "timeoutSeconds:7") {
+	got := fmt.Sprint(webhook.Object["webhooks"])
+	if !strings.Contains(got, injected) || !strings.Contains(got, "timeoutSeconds:7") {
 		t.Errorf("got %s, want the new timeout with the injected bundle", got)
 	}
 }
 
 func TestAHarmfulCRDChangeWaitsForItsCure(t *testing.T) {
 	c := parallel(t, "crd")
-	c.Publish("1.0.0", Workload{}.String(), sharedRole("get"), ThingCRD("size: {type: integer}, colour: {type: string}"))
+	c.Publish("1.0.0", Workload{}.String(), sharedRole("get"),
+		ThingCRD("size: {type: integer}, colour: {type: string}"))
 	c.Publish("1.1.0", Workload{}.String(), sharedRole("list"), ThingCRD("colour: {type: string}"))
 	c.Publish("1.2.0", Workload{}.String(), sharedRole("list"), ThingCRD("colour: {type: string, enum: [red]}"))
 	c.Channel("stable", "1.0.0")
@@ -129,10 +137,12 @@ func TestAHarmfulCRDChangeWaitsForItsCure(t *testing.T) {
 	a, behind := c.Tenant("a", ""), c.Tenant("behind", "version: 1.0.0")
 	c.Await(a, Runs("1.0.0"))
 	c.Await(behind, Runs("1.0.0"))
-	thing := applyCustom(c, "{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: db, namespace: CLASS-a}, spec: {size: 3, colour: blue}}")
+	thing := applyCustom(c, "{apiVersion: CLASS.example.com/v1, kind: Thing, "+
+		"metadata: {name: db, namespace: CLASS-a}, spec: {size: 3, colour: blue}}")
 
 	c.Channel("stable", "1.0.0", "1.1.0")
-	c.AwaitClass(Stalled(api.ReasonCRDChangeRefused, "things.crd.example.com", "spec.size", "crd-a/db", "crd-behind/crd", "acceptCRDChanges"))
+	c.AwaitClass(Stalled(api.ReasonCRDChangeRefused, "things.crd.example.com", "spec.size", "crd-a/db",
+		"crd-behind/crd", "acceptCRDChanges"))
 	c.Await(a, Runs("1.0.0"), Waits(api.ReasonCRDChangeRefused))
 	awaitVerbs(c, "get")
 	c.Await(c.Tenant("new", ""), Runs("1.0.0"))
@@ -164,7 +174,8 @@ func TestADroppedStoredVersionIsRefused(t *testing.T) {
 func TestClassesOfOnePackageShareACRD(t *testing.T) {
 	c := parallel(t, "twin")
 	c.Publish("1.0.0", Workload{}.String(), sharedRole("get"), ThingCRD("size: {type: integer}"))
-	c.Publish("1.1.0", Workload{}.String(), sharedRole("get"), ThingCRD("size: {type: integer}, colour: {type: string}"))
+	c.Publish("1.1.0", Workload{}.String(), sharedRole("get"),
+		ThingCRD("size: {type: integer}, colour: {type: string}"))
 	c.Channel("stable", "1.0.0")
 	c.Channel("beta", "1.1.0")
 	c.SetClass("")

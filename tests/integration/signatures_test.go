@@ -21,7 +21,9 @@ const verifies = "verify: {secretRef: {name: CLASS}}"
 
 func trust(c *Case, name string, key *signing.Key) {
 	c.T.Helper()
-	c.Apply(fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: CLASS, namespace: stagger-system}, data: {%s: %s}}", name, base64.StdEncoding.EncodeToString([]byte(key.Public))))
+	c.Apply(fmt.Sprintf(
+		"{apiVersion: v1, kind: Secret, metadata: {name: CLASS, namespace: stagger-system}, data: {%s: %s}}",
+		name, base64.StdEncoding.EncodeToString([]byte(key.Public))))
 }
 
 func unverified(words ...string) Want {
@@ -33,7 +35,8 @@ func awaitSigner(c *Case, version, signer string) {
 	c.T.Helper()
 	c.Eventually(func() error {
 		class := c.Class()
-		if err := c.Get(class); err != nil || !slices.ContainsFunc(class.Status.Signatures, func(s api.VersionSignature) bool {
+		err := c.Get(class)
+		if err != nil || !slices.ContainsFunc(class.Status.Signatures, func(s api.VersionSignature) bool {
 			return s.Version == version && strings.HasPrefix(s.Signer, signer) && (s.Signer == "") == (signer == "")
 		}) {
 			return errors.Join(err, fmt.Errorf("the signatures are %v", class.Status.Signatures))
@@ -96,7 +99,9 @@ func TestAnUnsignedVersionOfAChartHoldsUpNoOther(t *testing.T) {
 	key.Sign(t, registry.PushChart("charts/example:1.0.0", chartrepo.Pack(c.PlayedChart("1.0.0"))), signing.Bundle)
 	newer := registry.PushChart("charts/example:1.1.0", chartrepo.Pack(c.PlayedChart("1.1.0")))
 	trust(c, "cosign.pub", key)
-	c.SetClass(fmt.Sprintf(`{source: {url: "oci://%s/charts", chart: example, interval: 1s, %s}, allowedVersions: "<2", %s}`, registry.Host, verifies, watchesTenant))
+	c.SetClass(fmt.Sprintf(
+		`{source: {url: "oci://%s/charts", chart: example, interval: 1s, %s}, allowedVersions: "<2", %s}`,
+		registry.Host, verifies, watchesTenant))
 	a := c.Tenant("a", "")
 	c.Await(a, Runs("1.0.0"))
 	c.AwaitClass(unverified(newer + " is not signed"))
@@ -107,7 +112,8 @@ func TestAnUnsignedVersionOfAChartHoldsUpNoOther(t *testing.T) {
 		for version, signed := range map[string]bool{"1.0.0": true, "1.1.0": false} {
 			cmd := exec.CommandContext(t.Context(), plugin, command, c.Name, "-n", a, "--version", version)
 			cmd.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig, "HOME="+t.TempDir())
-			if out, err := cmd.CombinedOutput(); (err == nil) != signed || strings.Contains(string(out), "is not signed") == signed {
+			out, err := cmd.CombinedOutput()
+			if (err == nil) != signed || strings.Contains(string(out), "is not signed") == signed {
 				t.Errorf("%s of %s: %v: %.300s", command, version, err, out)
 			}
 		}

@@ -20,7 +20,8 @@ import (
 func sleepyClass(c *Case, spec string) {
 	c.T.Helper()
 	for _, version := range []string{"1.0.0", "1.1.0"} {
-		c.Publish(version, ThingCRD("size: {type: integer}, suspend: {type: boolean}"), Workload{Container: "resources: {requests: {cpu: 200m}, limits: {memory: 384Mi}}"}.String())
+		c.Publish(version, ThingCRD("size: {type: integer}, suspend: {type: boolean}"),
+			Workload{Container: "resources: {requests: {cpu: 200m}, limits: {memory: 384Mi}}"}.String())
 	}
 	c.Channel("stable", "1.0.0")
 	c.SetClass(spec)
@@ -54,7 +55,8 @@ func expectWakeUp(c *Case, namespace string, cause api.WakeCause, words string, 
 		}
 		return nil
 	})
-	if last := c.Await(namespace, Asleep).Status.Sleep.LastWakeUp; last == nil || last.Cause != cause || !strings.Contains(last.Message, words) {
+	last := c.Await(namespace, Asleep).Status.Sleep.LastWakeUp
+	if last == nil || last.Cause != cause || !strings.Contains(last.Message, words) {
 		c.T.Errorf("the last wake-up is %+v, want %s with %q", last, cause, words)
 	}
 }
@@ -64,7 +66,8 @@ func expectNoWakeUp(c *Case, namespace string, change func()) {
 	before := deploymentOf(c, namespace).Generation
 	change()
 	c.Sync(namespace)
-	if c.Await(namespace, Asleep); deploymentOf(c, namespace).Generation != before {
+	c.Await(namespace, Asleep)
+	if deploymentOf(c, namespace).Generation != before {
 		c.T.Errorf("%s was woken", namespace)
 	}
 }
@@ -78,19 +81,22 @@ func TestAnEmptyNamespaceHasNoPodUntilItHoldsAnObject(t *testing.T) {
 		t.Errorf("status has %+v", status)
 	}
 	if workload := deploymentOf(c, namespace); workload.Generation != 1 || *workload.Spec.Replicas != 0 {
-		t.Errorf("a new Context's workload has %d replicas at generation %d", *workload.Spec.Replicas, workload.Generation)
+		t.Errorf("a new Context's workload has %d replicas at generation %d",
+			*workload.Spec.Replicas, workload.Generation)
 	}
 	create(c, thingIn(c, namespace))
 	c.Await(namespace, Runs("1.0.0"), Is(api.ConditionSleeping, false, api.ReasonAwake, "holds Thing one"))
 	c.Delete(thingIn(c, namespace))
-	if c.Await(namespace, Asleep); len(c.Pods(namespace)) > 0 {
+	c.Await(namespace, Asleep)
+	if len(c.Pods(namespace)) > 0 {
 		t.Error("a sleeper has a pod")
 	}
 	c.Await(never, Runs("1.0.0"))
 
 	c.SetClass("")
-	if status := c.Await(namespace, Runs("1.0.0")).Status; status.Sleep != nil || meta.FindStatusCondition(status.Conditions, api.ConditionSleeping) != nil {
-		t.Errorf("a class without sleep leaves %+v", status)
+	awake := c.Await(namespace, Runs("1.0.0")).Status
+	if awake.Sleep != nil || meta.FindStatusCondition(awake.Conditions, api.ConditionSleeping) != nil {
+		t.Errorf("a class without sleep leaves %+v", awake)
 	}
 }
 
@@ -108,7 +114,8 @@ func TestEachKindOfChangeWakesASettledController(t *testing.T) {
 	expectWakeUp(c, namespace, api.WakeObjectChanged, "deleted", func() { c.Delete(thing) })
 	expectWakeUp(c, namespace, api.WakeRequested, api.ReconcileAnnotation, func() { c.Retry(namespace) })
 	for _, annotation := range []string{api.WakeAnnotation, api.RunUntilAnnotation} {
-		c.Patch(c.ContextIn(namespace), fmt.Sprintf("metadata: {annotations: {%s: %q}}", annotation, time.Now().Add(time.Hour).Format(time.RFC3339)))
+		c.Patch(c.ContextIn(namespace), fmt.Sprintf("metadata: {annotations: {%s: %q}}",
+			annotation, time.Now().Add(time.Hour).Format(time.RFC3339)))
 		c.Await(namespace, Runs("1.0.0"), Is(api.ConditionSleeping, false, api.ReasonAwake, annotation))
 		c.Patch(c.ContextIn(namespace), fmt.Sprintf("metadata: {annotations: {%s: null}}", annotation))
 		c.Await(namespace, Asleep)
@@ -132,20 +139,27 @@ func TestAPauseWinsOverAWakeUpAndKeepsIt(t *testing.T) {
 }
 
 func TestAnObjectWindowWakesOnlyWhenItLetsGo(t *testing.T) {
-	for name, marker := range map[string]string{"annotation": "annotation: example.com/paused", "field": "field: spec.suspend"} {
+	for name, marker := range map[string]string{
+		"annotation": "annotation: example.com/paused",
+		"field":      "field: spec.suspend",
+	} {
 		t.Run(name, func(t *testing.T) {
 			c := parallel(t, "sleep-"+name)
-			sleepyClass(c, "{sleep: {when: Settled, after: 1s}, objectWindows: true, manages: [{group: CLASS.example.com, kind: Thing, suspend: {"+marker+"}}]}")
+			sleepyClass(c, "{sleep: {when: Settled, after: 1s}, objectWindows: true, "+
+				"manages: [{group: CLASS.example.com, kind: Thing, suspend: {"+marker+"}}]}")
 			namespace := sleepingTenant(c, "a")
 			thing := thingIn(c, namespace)
 			expectWakeUp(c, namespace, api.WakeObjectChanged, "created", func() { create(c, thing) })
 			var window *unstructured.Unstructured
 			expectNoWakeUp(c, namespace, func() {
-				window = c.Apply(`{apiVersion: stagger.dev/v1alpha1, kind: ReconcileWindow, metadata: {name: hold, namespace: ` + namespace + `},
-  spec: {appliesTo: {}, windows: [{kind: deny, start: "2020-01-01T00:00:00Z"}], objects: [{group: CLASS.example.com, kind: Thing}]}}`)
+				window = c.Apply(`{apiVersion: stagger.dev/v1alpha1, kind: ReconcileWindow,
+  metadata: {name: hold, namespace: ` + namespace + `},
+  spec: {appliesTo: {}, windows: [{kind: deny, start: "2020-01-01T00:00:00Z"}],
+    objects: [{group: CLASS.example.com, kind: Thing}]}}`)
 				stored := c.Named("v1", "ConfigMap", "stagger-system", "context.CLASS."+namespace)
 				c.Eventually(func() error {
-					if err := c.Get(stored); err != nil || !strings.Contains(fmt.Sprint(stored.Object["data"]), `"held"`) {
+					err := c.Get(stored)
+					if err != nil || !strings.Contains(fmt.Sprint(stored.Object["data"]), `"held"`) {
 						return errors.Join(errors.New("the record does not know of the marker"), err)
 					}
 					return nil
@@ -174,7 +188,8 @@ func TestADeletionWakesOnlyForFinalizers(t *testing.T) {
 	})
 	c.Patch(thing, "metadata: {finalizers: null}")
 	awaitNothingLeft(c, namespace)
-	if awaitNothingLeft(c, empty); len(c.Observer.Versions(c.Name, empty)) > 0 {
+	awaitNothingLeft(c, empty)
+	if len(c.Observer.Versions(c.Name, empty)) > 0 {
 		t.Error("a controller was woken with nothing to drain")
 	}
 }
@@ -198,7 +213,8 @@ func TestARolloutStartsNoSleeperButTheCanary(t *testing.T) {
 func TestASleeperRunsAVersionThatTheNextMustUpgradeFrom(t *testing.T) {
 	c := parallel(t, "sleep-path")
 	sleepyClass(c, "sleep: {when: Empty, after: 1s}")
-	c.Publish("2.0.0", ThingCRD("size: {type: integer}, suspend: {type: boolean}"), Workload{}.String(), `{apiVersion: stagger.dev/v1alpha1, kind: Package, spec: {upgradeFrom: ">=1.1.0"}}`)
+	c.Publish("2.0.0", ThingCRD("size: {type: integer}, suspend: {type: boolean}"), Workload{}.String(),
+		`{apiVersion: stagger.dev/v1alpha1, kind: Package, spec: {upgradeFrom: ">=1.1.0"}}`)
 	namespace := sleepingTenant(c, "a")
 	expectWakeUp(c, namespace, api.WakeRequested, "", func() { c.Retry(namespace) })
 	c.Channel("stable", "1.0.0", "1.1.0")
@@ -231,7 +247,8 @@ func TestAKindThatTheClusterLacksKeepsTheControllerRunning(t *testing.T) {
 	c.Release("1.0.0")
 	c.SetClass(`{sleep: {when: Empty, after: 1s}, manages: [{group: CLASS.example.com, kind: Thing}]}`)
 	namespace := c.Tenant("a", "")
-	c.Await(namespace, Runs("1.0.0"), Is(api.ConditionSleeping, false, api.ReasonCannotWatch, "no namespaced kind Thing."+c.Name))
+	c.Await(namespace, Runs("1.0.0"),
+		Is(api.ConditionSleeping, false, api.ReasonCannotWatch, "no namespaced kind Thing."+c.Name))
 	c.Apply(ThingCRD(""))
 	c.Await(namespace, Asleep)
 }
@@ -248,8 +265,10 @@ func TestAWakeUpThatIsAskedForBeforeTheFirstStartCounts(t *testing.T) {
 func TestAControllerThatServesAWebhookCannotSleep(t *testing.T) {
 	c := parallel(t, "sleep-webhook")
 	c.Publish("1.0.0", ThingCRD(""), Workload{}.String(),
-		`{apiVersion: v1, kind: Service, metadata: {name: "hook-${INSTANCE}"}, spec: {selector: {app: "controller-${INSTANCE}"}, ports: [{port: 443}]}}`,
-		`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: "CLASS-${INSTANCE}"}, webhooks: [{
+		`{apiVersion: v1, kind: Service, metadata: {name: "hook-${INSTANCE}"},
+  spec: {selector: {app: "controller-${INSTANCE}"}, ports: [{port: 443}]}}`,
+		`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration,
+  metadata: {name: "CLASS-${INSTANCE}"}, webhooks: [{
   name: guard.example.com, admissionReviewVersions: [v1], sideEffects: None, failurePolicy: Ignore,
   clientConfig: {service: {name: "hook-${INSTANCE}", namespace: "${CONTROLLER_NAMESPACE}"}},
   rules: [{apiGroups: [CLASS.example.com], apiVersions: [v1], operations: [CREATE], resources: [things]}]}]}`)

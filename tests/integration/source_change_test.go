@@ -27,7 +27,8 @@ func TestAChangeOfPackageSaysHowToFinishIt(t *testing.T) {
 	c.Await(a, Runs("1.0.0"))
 	pod, fork := c.Pod(a), Workload{Annotations: "from: fork"}.String()
 	c.WriteSource("packages/fork/1.0.0/manifest.yaml", fork)
-	changed := Is(api.ConditionSourceReady, false, api.ReasonPackageChanged, "release a version of fork above 1.0.0, or set spec.package back to repackaged")
+	changed := Is(api.ConditionSourceReady, false, api.ReasonPackageChanged,
+		"release a version of fork above 1.0.0, or set spec.package back to repackaged")
 	fine := Is(api.ConditionSourceReady, true, "")
 
 	c.SetClass("package: fork")
@@ -41,7 +42,8 @@ func TestAChangeOfPackageSaysHowToFinishIt(t *testing.T) {
 	c.WriteSource("packages/fork/1.1.0/manifest.yaml", fork)
 	c.Channel("stable", "1.0.0", "1.1.0")
 	c.Await(a, Runs("1.1.0"))
-	if c.AwaitClass(fine); c.Pod(a).Annotations["from"] != "fork" {
+	c.AwaitClass(fine)
+	if c.Pod(a).Annotations["from"] != "fork" {
 		t.Error("the old package still runs")
 	}
 }

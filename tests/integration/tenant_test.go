@@ -23,7 +23,8 @@ func asEditor(c *Case, namespace string) *Case {
 	c.T.Helper()
 	c.Apply("{apiVersion: v1, kind: ServiceAccount, metadata: {name: editor, namespace: " + namespace + "}}")
 	c.Apply(`{apiVersion: ` + rbac + `, kind: RoleBinding, metadata: {name: editor, namespace: ` + namespace + `},
-  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}, subjects: [{kind: ServiceAccount, name: editor}]}`)
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit},
+  subjects: [{kind: ServiceAccount, name: editor}]}`)
 	path, err := c.ServiceAccountKubeconfig(c.T.Context(), namespace, "editor")
 	c.Must(err)
 	config, err := clientcmd.BuildConfigFromFlags("", path)
@@ -38,12 +39,16 @@ func asEditor(c *Case, namespace string) *Case {
 
 func setOwnContext(editor *Case, namespace, metadata, spec string) {
 	editor.T.Helper()
-	editor.Apply(fmt.Sprintf("{apiVersion: stagger.dev/v1alpha1, kind: Context, metadata: {name: CLASS, namespace: %s, %s}, spec: {%s}}", namespace, metadata, spec))
+	editor.Apply(fmt.Sprintf(
+		"{apiVersion: stagger.dev/v1alpha1, kind: Context, metadata: {name: CLASS, namespace: %s, %s}, spec: {%s}}",
+		namespace, metadata, spec))
 }
 
 func setOwnWindow(editor *Case, namespace, name, spec string) {
 	editor.T.Helper()
-	editor.Apply(fmt.Sprintf("{apiVersion: stagger.dev/v1alpha1, kind: ReconcileWindow, metadata: {name: %s, namespace: %s}, spec: {%s}}", name, namespace, spec))
+	editor.Apply(fmt.Sprintf(
+		"{apiVersion: stagger.dev/v1alpha1, kind: ReconcileWindow, metadata: {name: %s, namespace: %s}, spec: {%s}}",
+		name, namespace, spec))
 }
 
 func mergePatch(json string) client.Patch { return client.RawPatch(types.MergePatchType, []byte(json)) }
@@ -74,14 +79,17 @@ func TestATenantMayWriteOnlyItsOwnSpec(t *testing.T) {
 	editor, own, other := neighbours(c, "")
 	ctx, annotation := t.Context(), mergePatch(`{"metadata": {"annotations": {"a": "b"}}}`)
 	for what, err := range map[string]error{
-		"its status":       editor.Client.Status().Patch(ctx, c.ContextIn(own), mergePatch(`{"status": {"currentVersion": "1.1.0"}}`)),
-		"its Namespace":    editor.Client.Patch(ctx, NamespaceNamed(own), annotation),
-		"its workload":     editor.Client.Patch(ctx, deploymentOf(c, own), annotation),
-		"its pod":          editor.Client.Patch(ctx, c.Pod(own), annotation),
-		"its record":       editor.Client.Patch(ctx, c.Named("v1", "ConfigMap", "stagger-system", "context.CLASS."+own), annotation),
-		"the class":        editor.Client.Patch(ctx, c.Class(), annotation),
-		"another Context":  editor.Client.Patch(ctx, c.ContextIn(other), annotation),
-		"a cluster window": editor.Client.Patch(ctx, c.Named("stagger.dev/v1alpha1", "ClusterReconcileWindow", "", "any"), annotation),
+		"its status": editor.Client.Status().Patch(ctx, c.ContextIn(own),
+			mergePatch(`{"status": {"currentVersion": "1.1.0"}}`)),
+		"its Namespace": editor.Client.Patch(ctx, NamespaceNamed(own), annotation),
+		"its workload":  editor.Client.Patch(ctx, deploymentOf(c, own), annotation),
+		"its pod":       editor.Client.Patch(ctx, c.Pod(own), annotation),
+		"its record": editor.Client.Patch(ctx, c.Named("v1", "ConfigMap", "stagger-system", "context.CLASS."+own),
+			annotation),
+		"the class":       editor.Client.Patch(ctx, c.Class(), annotation),
+		"another Context": editor.Client.Patch(ctx, c.ContextIn(other), annotation),
+		"a cluster window": editor.Client.Patch(ctx,
+			c.Named("stagger.dev/v1alpha1", "ClusterReconcileWindow", "", "any"), annotation),
 	} {
 		if !apierrors.IsForbidden(err) {
 			t.Errorf("writing %s: %v", what, err)
@@ -95,31 +103,38 @@ func TestATenantsLookAlikesAffectNobodyElse(t *testing.T) {
 	editor, own, other := neighbours(c, "")
 	pod, workload := c.Pod(other), deploymentOf(c, other)
 
-	labels := fmt.Sprintf("{app: %s, stagger.dev/context: CLASS, stagger.dev/namespace: %s, stagger.dev/class: CLASS, stagger.dev/version: 9.0.0}", workload.Name, other)
-	metadata := fmt.Sprintf("metadata: {name: %s, namespace: %s, labels: %s, annotations: {stagger.dev/adopt: CLASS}}", workload.Name, own, labels)
+	labels := fmt.Sprintf("{app: %s, stagger.dev/context: CLASS, stagger.dev/namespace: %s, "+
+		"stagger.dev/class: CLASS, stagger.dev/version: 9.0.0}", workload.Name, other)
+	metadata := fmt.Sprintf("metadata: {name: %s, namespace: %s, labels: %s, annotations: {stagger.dev/adopt: CLASS}}",
+		workload.Name, own, labels)
 	const podSpec = "spec: {containers: [{name: main, image: tenants.test/own}]}"
-	controller := fmt.Sprintf("spec: {replicas: 1, selector: {matchLabels: {app: %s}}, template: {metadata: {labels: %s}, %s}}", workload.Name, labels, podSpec)
+	controller := fmt.Sprintf(
+		"spec: {replicas: 1, selector: {matchLabels: {app: %s}}, template: {metadata: {labels: %s}, %s}}",
+		workload.Name, labels, podSpec)
 	var copies []client.Object
 	for _, manifest := range []string{
 		"{apiVersion: apps/v1, kind: Deployment, " + metadata + ", " + controller + "}",
 		"{apiVersion: apps/v1, kind: StatefulSet, " + metadata + ", " + controller + "}",
 		"{apiVersion: v1, kind: ServiceAccount, " + metadata + "}",
-		"{apiVersion: v1, kind: ConfigMap, metadata: {name: context.CLASS." + other + ", namespace: " + own + ", labels: {stagger.dev/record: context}}, data: {v2.json: '{}'}}",
+		"{apiVersion: v1, kind: ConfigMap, metadata: {name: context.CLASS." + other + ", namespace: " + own + ", " +
+			"labels: {stagger.dev/record: context}}, data: {v2.json: '{}'}}",
 	} {
 		copies = append(copies, editor.Apply(manifest))
 	}
 	setOwnContext(editor, own, "labels: "+labels, "")
 	setOwnWindow(editor, own, "all", "appliesTo: {}, windows: [{kind: deny, "+sinceLongAgo+"}]")
 	c.Await(own, Paused)
-	wide := c.Object("{apiVersion: stagger.dev/v1alpha1, kind: ReconcileWindow, metadata: {name: wide, namespace: " + own +
-		`}, spec: {appliesTo: {namespaces: ["*"]}, windows: [{kind: deny, ` + sinceLongAgo + "}]}}")
-	if err := editor.Client.Create(t.Context(), wide, client.FieldValidation("Strict")); !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) {
+	wide := c.Object("{apiVersion: stagger.dev/v1alpha1, kind: ReconcileWindow, metadata: {name: wide, namespace: " +
+		own + `}, spec: {appliesTo: {namespaces: ["*"]}, windows: [{kind: deny, ` + sinceLongAgo + "}]}}")
+	err := editor.Client.Create(t.Context(), wide, client.FieldValidation("Strict"))
+	if !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) {
 		t.Errorf("a window for other namespaces: %v", err)
 	}
 
 	c.Sync(other)
 	c.Await(other, Runs("1.0.0"))
-	if c.Must(c.Get(pod)); pod.DeletionTimestamp != nil {
+	c.Must(c.Get(pod))
+	if pod.DeletionTimestamp != nil {
 		t.Error("the neighbour's controller was restarted")
 	}
 	expectServed(c, other)
@@ -178,7 +193,8 @@ func TestATenantCannotGetPastAnImposedWindow(t *testing.T) {
 func TestATenantCannotChangeAnImage(t *testing.T) {
 	c := parallel(t, "image")
 	c.Publish("1.0.0", Workload{Image: "${REGISTRY}/played:${VERSION}", Container: `args: ["${NOTE}"]`}.String(),
-		`{apiVersion: stagger.dev/v1alpha1, kind: Package, spec: {values: [{name: REGISTRY, default: registry.test}, {name: NOTE, default: none}]}}`)
+		`{apiVersion: stagger.dev/v1alpha1, kind: Package,
+  spec: {values: [{name: REGISTRY, default: registry.test}, {name: NOTE, default: none}]}}`)
 	c.Publish("0.9.0", Workload{}.String())
 	c.Publish("2.0.0", Workload{}.String())
 	c.WriteSource("packages/other/1.0.0/manifest.yaml", Workload{Image: "tenants.test/own"}.String())
@@ -218,7 +234,8 @@ func TestATenantsCostliestWindowsAreAnswered(t *testing.T) {
 	windows := func(set int) string {
 		var list []string
 		for i := range 32 {
-			list = append(list, fmt.Sprintf(`{kind: allow, schedule: "%d-59/2 * * * *", duration: 1m, timeZone: Pacific/Chatham, description: "%d"}`, i%2, set*32+i))
+			list = append(list, fmt.Sprintf(`{kind: allow, schedule: "%d-59/2 * * * *", duration: 1m, `+
+				`timeZone: Pacific/Chatham, description: "%d"}`, i%2, set*32+i))
 		}
 		return "windows: [" + strings.Join(list, ", ") + "]"
 	}
@@ -247,7 +264,8 @@ func TestATenantsWindowsPastTheLimitAreRefused(t *testing.T) {
 		c.Eventually(func() error {
 			var window api.ReconcileWindow
 			err := c.Client.Get(t.Context(), client.ObjectKey{Namespace: own, Name: "last"}, &window)
-			if ready := meta.FindStatusCondition(window.Status.Conditions, api.ConditionReady); ready == nil || ready.Reason != want {
+			ready := meta.FindStatusCondition(window.Status.Conditions, api.ConditionReady)
+			if ready == nil || ready.Reason != want {
 				return errors.Join(fmt.Errorf("the last window says %v", ready), err)
 			}
 			return nil
@@ -277,7 +295,8 @@ func TestATenantThatEditsAHundredTimesASecondDelaysNobody(t *testing.T) {
 				close(underWay)
 			}
 			spec := fmt.Sprintf(`{"spec": {"paused": %t, "version": "1.%d.0"}}`, i%3 == 0, i%2)
-			if err := errors.Join(pace.Wait(ctx), editor.Client.Patch(ctx, c.ContextIn(own), mergePatch(spec))); err != nil {
+			err := errors.Join(pace.Wait(ctx), editor.Client.Patch(ctx, c.ContextIn(own), mergePatch(spec)))
+			if err != nil {
 				ended <- err
 				return
 			}
@@ -290,7 +309,8 @@ func TestATenantThatEditsAHundredTimesASecondDelaysNobody(t *testing.T) {
 		t.Fatal(err)
 	}
 	expectServed(c, other)
-	if stop(); !errors.Is(<-ended, context.Canceled) {
+	stop()
+	if !errors.Is(<-ended, context.Canceled) {
 		t.Error("the edits ended before the neighbour was served")
 	}
 	editor.Patch(c.ContextIn(own), "spec: {paused: false, version: '~1.1'}")

@@ -28,7 +28,8 @@ import (
 // Example returns the files of examples/example-chart, with the given version in its Chart.yaml.
 func Example(version string) (map[string]string, error) {
 	files, err := Read(filepath.Join(testcluster.RepoRoot(), "examples", "example-chart"))
-	files["Chart.yaml"] = regexp.MustCompile(`(?m)^version: .*$`).ReplaceAllString(files["Chart.yaml"], "version: "+version)
+	files["Chart.yaml"] = regexp.MustCompile(`(?m)^version: .*$`).ReplaceAllString(files["Chart.yaml"],
+		"version: "+version)
 	return files, err
 }
 
@@ -52,11 +53,13 @@ func Pack(files map[string]string) []byte {
 	archive := tar.NewWriter(zipped)
 	var err error
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		err = errors.Join(err, archive.WriteHeader(&tar.Header{Name: "chart/" + name, Mode: 0o644, Size: int64(len(files[name]))}))
+		err = errors.Join(err,
+			archive.WriteHeader(&tar.Header{Name: "chart/" + name, Mode: 0o644, Size: int64(len(files[name]))}))
 		_, writeErr := archive.Write([]byte(files[name]))
 		err = errors.Join(err, writeErr)
 	}
-	if err = errors.Join(err, archive.Close(), zipped.Close()); err != nil {
+	err = errors.Join(err, archive.Close(), zipped.Close())
+	if err != nil {
 		panic(err) // It writes to memory.
 	}
 	return packed.Bytes()
@@ -107,7 +110,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	content, found := s.archives[r.URL.Path]
 	if found {
 		s.downloads = append(s.downloads, r.URL.Path)
-	} else if found = r.URL.Path == "/index.yaml"; found {
+	} else if r.URL.Path == "/index.yaml" {
+		found = true
 		content, _ = yaml.Marshal(map[string]any{"apiVersion": "v1", "entries": s.entries}) // It holds only text.
 	}
 	s.mu.Unlock()

@@ -96,7 +96,8 @@ func openCache() (cache, error) {
 		version = defaultKubernetesVersion
 	}
 	if !exactVersion.MatchString(version) {
-		return cache{}, fmt.Errorf("%s=%q: want a version such as %s", VersionVariable, version, defaultKubernetesVersion)
+		return cache{}, fmt.Errorf("%s=%q: want a version such as %s",
+			VersionVariable, version, defaultKubernetesVersion)
 	}
 	root, err := os.UserCacheDir()
 	if err != nil {

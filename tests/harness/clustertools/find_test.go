@@ -71,7 +71,8 @@ func TestCallersAtOnceInstallOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	log, err := os.ReadFile(calls)
-	if missing := c.missing([]string{"kubectl", "kube-apiserver"}); err != nil || string(log) != "call\n" || len(missing) > 0 {
+	missing := c.missing([]string{"kubectl", "kube-apiserver"})
+	if err != nil || string(log) != "call\n" || len(missing) > 0 {
 		t.Errorf("calls %q (error %v) and missing programs %v, want one call and none missing", log, err, missing)
 	}
 }

@@ -15,8 +15,10 @@ import (
 )
 
 func fetchFromConda(ctx context.Context, workDir, version string, programs []string) error {
-	args := []string{"create", "--quiet", "--yes", "--prefix", workDir, "--override-channels", "--channel", "conda-forge",
-		"kubernetes-server=" + version, "kubernetes-client=" + version}
+	args := []string{
+		"create", "--quiet", "--yes", "--prefix", workDir, "--override-channels", "--channel", "conda-forge",
+		"kubernetes-server=" + version, "kubernetes-client=" + version,
+	}
 	if slices.Contains(programs, "kubelet") || slices.Contains(programs, "kube-proxy") {
 		args = append(args, "kubernetes-node="+version)
 	}

@@ -33,7 +33,10 @@ func Token(ctx context.Context, client kubernetes.Interface, namespace, name str
 	boundTo *authenticationv1.BoundObjectReference,
 ) (string, error) {
 	issued, err := client.CoreV1().ServiceAccounts(namespace).CreateToken(ctx, name, &authenticationv1.TokenRequest{
-		Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenLifetime.Seconds())), BoundObjectRef: boundTo},
+		Spec: authenticationv1.TokenRequestSpec{
+			ExpirationSeconds: new(int64(tokenLifetime.Seconds())),
+			BoundObjectRef:    boundTo,
+		},
 	}, metav1.CreateOptions{})
 	if err != nil {
 		return "", fmt.Errorf("issuing a token for ServiceAccount %s/%s: %w", namespace, name, err)

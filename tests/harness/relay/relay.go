@@ -81,7 +81,8 @@ func Start(t testing.TB, server string) *Relay {
 func (r *Relay) Set(mode Mode) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.mode = mode; mode != Drop {
+	r.mode = mode
+	if mode != Drop {
 		for _, conn := range r.conns {
 			conn.Close()
 		}

@@ -25,10 +25,11 @@ const patience = 2 * time.Minute
 func (c *Case) Eventually(check func() error) {
 	c.T.Helper()
 	var last error
-	err := wait.PollUntilContextTimeout(c.T.Context(), 100*time.Millisecond, patience, true, func(context.Context) (bool, error) {
-		last = check()
-		return last == nil, nil
-	})
+	err := wait.PollUntilContextTimeout(c.T.Context(), 100*time.Millisecond, patience, true,
+		func(context.Context) (bool, error) {
+			last = check()
+			return last == nil, nil
+		})
 	if err != nil {
 		c.T.Fatalf("waited in vain: %v", last)
 	}
@@ -50,7 +51,8 @@ func (c *Case) AwaitGone(object client.Object) {
 	c.T.Helper()
 	c.Eventually(func() error {
 		if err := c.Get(object); !apierrors.IsNotFound(err) {
-			return errors.Join(fmt.Errorf("%T %s is still there, with finalizers %v", object, object.GetName(), object.GetFinalizers()), err)
+			return errors.Join(fmt.Errorf("%T %s is still there, with finalizers %v",
+				object, object.GetName(), object.GetFinalizers()), err)
 		}
 		return nil
 	})
@@ -70,7 +72,8 @@ type Want func(State) bool
 func Is(condition string, holds bool, reason string, words ...string) Want {
 	return func(state State) bool {
 		found := meta.FindStatusCondition(state.Conditions, condition)
-		return found != nil && (found.Status == metav1.ConditionTrue) == holds && (reason == "" || found.Reason == reason) &&
+		return found != nil && (found.Status == metav1.ConditionTrue) == holds &&
+			(reason == "" || found.Reason == reason) &&
 			!slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(found.Message, word) })
 	}
 }
@@ -78,7 +81,8 @@ func Is(condition string, holds bool, reason string, words ...string) Want {
 // Runs wants a Context that is ready on a version.
 func Runs(version string) Want {
 	return func(state State) bool {
-		return state.Phase == v1alpha1.PhaseRunning && state.Current == version && Is(v1alpha1.ConditionReady, true, "")(state)
+		return state.Phase == v1alpha1.PhaseRunning && state.Current == version &&
+			Is(v1alpha1.ConditionReady, true, "")(state)
 	}
 }
 
@@ -134,9 +138,16 @@ func (c *Case) Await(namespace string, wants ...Want) (found *v1alpha1.Context) 
 			return err
 		}
 		status := found.Status
-		state := State{status.Conditions, status.Phase, status.CurrentVersion, status.TargetVersion, strings.Join(status.Notes, "\n")}
+		state := State{
+			status.Conditions,
+			status.Phase,
+			status.CurrentVersion,
+			status.TargetVersion,
+			strings.Join(status.Notes, "\n"),
+		}
 		if status.ObservedGeneration != found.Generation || !state.meets(wants) {
-			return fmt.Errorf("the Context in %s (generation %d, observed %d) has %s", namespace, found.Generation, status.ObservedGeneration, state)
+			return fmt.Errorf("the Context in %s (generation %d, observed %d) has %s",
+				namespace, found.Generation, status.ObservedGeneration, state)
 		}
 		return nil
 	})
@@ -191,7 +202,8 @@ func (c *Case) AwaitEvent(namespace, reason string) {
 	c.T.Helper()
 	c.Eventually(func() error {
 		var list corev1.EventList
-		err := c.Client.List(c.T.Context(), &list, client.InNamespace(namespace), client.MatchingFields{"reason": reason, "involvedObject.kind": "Context"})
+		err := c.Client.List(c.T.Context(), &list, client.InNamespace(namespace),
+			client.MatchingFields{"reason": reason, "involvedObject.kind": "Context"})
 		if err != nil || len(list.Items) == 0 {
 			return errors.Join(fmt.Errorf("no event %s in %s", reason, namespace), err)
 		}

@@ -52,10 +52,11 @@ func (w *World) Case(t *testing.T, name string) *Case {
 // a start can seem to fall within a pause, while a promise that was really broken stays so.
 func (c *Case) checkPromises() {
 	var violations []string
-	err := wait.PollUntilContextTimeout(context.Background(), 100*time.Millisecond, patience, true, func(context.Context) (bool, error) {
-		violations = c.Observer.Violations(c.Name)
-		return len(violations) == 0 || c.Observer.blind.Load(), nil
-	})
+	err := wait.PollUntilContextTimeout(context.Background(), 100*time.Millisecond, patience, true,
+		func(context.Context) (bool, error) {
+			violations = c.Observer.Violations(c.Name)
+			return len(violations) == 0 || c.Observer.blind.Load(), nil
+		})
 	if err != nil || len(violations) > 0 {
 		c.T.Errorf("promises were broken:\n%s", strings.Join(violations, "\n"))
 	}
@@ -132,7 +133,8 @@ func (c *Case) Patch(object client.Object, patch string) {
 	c.T.Helper()
 	data, err := yaml.YAMLToJSON([]byte(c.fill(patch)))
 	c.Must(err)
-	c.Must(c.Client.Patch(c.T.Context(), object, client.RawPatch(types.MergePatchType, data), client.FieldOwner("by-hand")))
+	c.Must(c.Client.Patch(c.T.Context(), object, client.RawPatch(types.MergePatchType, data),
+		client.FieldOwner("by-hand")))
 }
 
 // Delete asks for an object's deletion.
@@ -146,7 +148,8 @@ func (c *Case) SetClass(spec string) {
 	c.T.Helper()
 	class := c.withSpec("ControllerClass", "", spec)
 	if _, set, _ := unstructured.NestedMap(class.Object, "spec", "source"); !set {
-		c.Must(unstructured.SetNestedStringMap(class.Object, map[string]string{"path": c.Name, "interval": "1s"}, "spec", "source"))
+		c.Must(unstructured.SetNestedStringMap(class.Object, map[string]string{"path": c.Name, "interval": "1s"},
+			"spec", "source"))
 	}
 	c.apply(class)
 }
@@ -196,7 +199,8 @@ func (c *Case) Class() *v1alpha1.ControllerClass {
 
 // Named names an object of any kind.
 func (c *Case) Named(apiVersion, kind, namespace, name string) *unstructured.Unstructured {
-	return c.Object(fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {namespace: %q, name: %q}}", apiVersion, kind, namespace, name))
+	return c.Object(fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {namespace: %q, name: %q}}",
+		apiVersion, kind, namespace, name))
 }
 
 // Labels select what Stagger applied for a namespace, and its pods.

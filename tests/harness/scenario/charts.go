@@ -12,8 +12,11 @@ func (c *Case) ChartRepository(chart string) (repository *chartrepo.Server, sour
 	c.T.Helper()
 	repository = chartrepo.Start()
 	c.T.Cleanup(repository.Close)
-	c.Apply(fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: CLASS, namespace: stagger-system}, stringData: {ca.crt: %q}}", repository.CA()))
-	return repository, fmt.Sprintf("{url: %q, chart: %s, secretRef: {name: CLASS}, interval: 1s}", repository.URL, chart)
+	c.Apply(fmt.Sprintf(
+		"{apiVersion: v1, kind: Secret, metadata: {name: CLASS, namespace: stagger-system}, stringData: {ca.crt: %q}}",
+		repository.CA()))
+	return repository, fmt.Sprintf("{url: %q, chart: %s, secretRef: {name: CLASS}, interval: 1s}",
+		repository.URL, chart)
 }
 
 // PlayedChart returns the files of the example chart without its CRD and with an image that the

@@ -23,7 +23,8 @@ spec: {
   template: {
     metadata: {labels: {app: %[2]q}, annotations: {%s}},
     spec: {containers: [{name: main, image: %q, %s}], %s}},
-  %s}`, cmp.Or(w.Kind, "Deployment"), name, w.Annotations, cmp.Or(w.Image, "registry.test/played:${VERSION}"), w.Container, w.PodSpec, w.Spec)
+  %s}`, cmp.Or(w.Kind, "Deployment"), name, w.Annotations, cmp.Or(w.Image, "registry.test/played:${VERSION}"),
+		w.Container, w.PodSpec, w.Spec)
 }
 
 // Broken is a workload whose image cannot be pulled.
@@ -52,5 +53,6 @@ spec:
   scope: Namespaced
   names: {kind: Thing, plural: things}
   versions:
-  - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {` + properties + `}}}}}}`
+  - {name: v1, served: true, storage: true,
+      schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {` + properties + `}}}}}}`
 }

@@ -54,7 +54,8 @@ type sighting struct {
 // Observe watches from now until the context ends.
 func Observe(ctx context.Context, c client.WithWatch) (*Observer, error) {
 	o := &Observer{history: map[string][]sighting{}}
-	return o, o.follow(ctx, c, &corev1.PodList{}, &appsv1.DeploymentList{}, &appsv1.StatefulSetList{}, &v1alpha1.ContextList{})
+	return o, o.follow(ctx, c, &corev1.PodList{}, &appsv1.DeploymentList{}, &appsv1.StatefulSetList{},
+		&v1alpha1.ContextList{})
 }
 
 // See takes one event of a pod, a workload or a Context.
@@ -75,7 +76,8 @@ func (o *Observer) See(object client.Object, exists bool) {
 		s.kind, s.on, s.selector = "workload", exists && *typed.Spec.Replicas > 0, typed.Spec.Selector.MatchLabels
 	case *v1alpha1.Context:
 		class, s.namespace = typed.Name, typed.Namespace
-		s.kind, s.on = "context", exists && meta.IsStatusConditionTrue(typed.Status.Conditions, v1alpha1.ConditionPaused)
+		s.kind = "context"
+		s.on = exists && meta.IsStatusConditionTrue(typed.Status.Conditions, v1alpha1.ConditionPaused)
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -143,7 +145,8 @@ func (o *Observer) Violations(class string) (violations []string) {
 		case !s.on:
 			delete(t.pods, s.uid)
 		default:
-			if t.pods[s.uid] = s; t.paused && !knownPod {
+			t.pods[s.uid] = s
+			if t.paused && !knownPod {
 				report("pod %s started while Paused=True", s.name)
 			}
 		}

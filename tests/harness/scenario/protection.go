@@ -13,7 +13,8 @@ import (
 func (c *Case) AwaitProtected(object client.Object, words string) {
 	c.T.Helper()
 	c.Eventually(func() error {
-		if err := c.Client.Delete(c.T.Context(), object, client.DryRunAll); (err == nil) != (words == "") || !strings.Contains(fmt.Sprint(err), words) {
+		err := c.Client.Delete(c.T.Context(), object, client.DryRunAll)
+		if (err == nil) != (words == "") || !strings.Contains(fmt.Sprint(err), words) {
 			return fmt.Errorf("deleting %s gives %s, want %q", object.GetName(), fmt.Sprint(err), words)
 		}
 		return nil

@@ -55,7 +55,8 @@ func (c *Case) Sync(namespace string) {
 func (c *Case) Retry(namespace string) {
 	c.T.Helper()
 	token := strconv.FormatInt(time.Now().UnixNano(), 10)
-	c.Patch(c.ContextIn(namespace), fmt.Sprintf("metadata: {annotations: {%s: %q}}", v1alpha1.ReconcileAnnotation, token))
+	c.Patch(c.ContextIn(namespace),
+		fmt.Sprintf("metadata: {annotations: {%s: %q}}", v1alpha1.ReconcileAnnotation, token))
 	c.Eventually(func() error {
 		found := c.ContextIn(namespace)
 		if err := c.Get(found); err != nil || found.Status.LastHandledReconcile != token {
@@ -111,7 +112,8 @@ func (p *operatorProbe) editBarrier(c *Case) (token int, err error) {
 	p.token++
 	object := c.Named(v1alpha1.GroupVersion.String(), v1alpha1.KindContext, barrier().Namespace, BarrierName)
 	object.SetAnnotations(map[string]string{v1alpha1.ReconcileAnnotation: strconv.Itoa(p.token)})
-	return p.token, p.admin.Apply(c.T.Context(), client.ApplyConfigurationFromUnstructured(object), client.ForceOwnership)
+	return p.token, p.admin.Apply(c.T.Context(), client.ApplyConfigurationFromUnstructured(object),
+		client.ForceOwnership)
 }
 
 func (p *operatorProbe) use(read func() (metricFamilies, error), abandoned map[string]int) {

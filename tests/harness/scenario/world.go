@@ -59,14 +59,17 @@ func StartOn(ctx context.Context, options testcluster.Options) (_ *World, err er
 		}
 	}()
 	scheme := runtime.NewScheme()
-	err = errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme), os.Mkdir(w.Channels, 0o755))
+	err = errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme),
+		v1alpha1.AddToScheme(scheme), os.Mkdir(w.Channels, 0o755))
 	if err != nil {
 		return nil, err
 	}
-	if w.OperatorKubeconfig, err = cluster.InstallStagger(ctx); err != nil {
+	w.OperatorKubeconfig, err = cluster.InstallStagger(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if w.Client, err = client.NewWithWatch(cluster.Config, client.Options{Scheme: scheme, FieldOwner: "test"}); err != nil {
+	w.Client, err = client.NewWithWatch(cluster.Config, client.Options{Scheme: scheme, FieldOwner: "test"})
+	if err != nil {
 		return nil, err
 	}
 	w.probe = &operatorProbe{admin: w.Client}
@@ -106,7 +109,8 @@ func (w *World) RunOperator(binary string, flags ...string) error {
 		return err
 	}
 	w.operator, err = testcluster.StartProcess(w.OperatorLog(), binary, append([]string{
-		"--kubeconfig", w.OperatorKubeconfig, "--channels", w.Channels, metricsFlag, "--health-probe-bind-address", "0", "--leader-elect=false",
+		"--kubeconfig", w.OperatorKubeconfig, "--channels", w.Channels, metricsFlag, "--health-probe-bind-address", "0",
+		"--leader-elect=false",
 	}, flags...)...)
 	return err
 }
@@ -140,7 +144,8 @@ func Main(m *testing.M, prepare func(*World) error) int {
 	code := m.Run()
 	// The operator outlives all of these, so no test would notice.
 	logged, _ := os.ReadFile(world.OperatorLog()) // there is none for an operator inside the test
-	if fault := regexp.MustCompile(`(?s)(DATA RACE|Observed a panic|no end after).{0,1000}`).Find(logged); fault != nil {
+	fault := regexp.MustCompile(`(?s)(DATA RACE|Observed a panic|no end after).{0,1000}`).Find(logged)
+	if fault != nil {
 		fmt.Fprintf(os.Stderr, "the operator logged: %s\n", fault)
 		return 1
 	}

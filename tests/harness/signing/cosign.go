@@ -69,7 +69,9 @@ func (k *Key) Attest(t testing.TB, reference string) {
 	if err := os.WriteFile(filepath.Join(k.dir, "findings.json"), []byte(`{"findings": 12}`), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	k.cosign(t, append([]string{"attest", reference, "--predicate", "findings.json", "--type", "https://example.test/scan"}, withoutServices...)...)
+	k.cosign(t, append([]string{
+		"attest", reference, "--predicate", "findings.json", "--type", "https://example.test/scan",
+	}, withoutServices...)...)
 }
 
 // cosign sends every request that is not for loopback to a proxy that fails the test.
@@ -81,7 +83,8 @@ func (k *Key) cosign(t testing.TB, args ...string) {
 	}))
 	defer proxy.Close()
 	cmd := exec.CommandContext(t.Context(), "cosign", args...)
-	cmd.Dir, cmd.Env = k.dir, []string{"HOME=" + k.dir, "COSIGN_PASSWORD=", "HTTP_PROXY=" + proxy.URL, "HTTPS_PROXY=" + proxy.URL}
+	cmd.Dir = k.dir
+	cmd.Env = []string{"HOME=" + k.dir, "COSIGN_PASSWORD=", "HTTP_PROXY=" + proxy.URL, "HTTPS_PROXY=" + proxy.URL}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("cosign %v: %v\n%s", args, err, out)
 	}

@@ -64,7 +64,8 @@ func (r *Registry) PushFiles(tagged string, files map[string]string) string {
 // PushChart is PushFiles for a chart's archive, under a name such as charts/example:1.0.0.
 func (r *Registry) PushChart(tagged string, archive []byte) string {
 	r.t.Helper()
-	return r.push(tagged, mutate.Addendum{Layer: static.NewLayer(archive, "application/vnd.cncf.helm.chart.content.v1.tar+gzip")})
+	return r.push(tagged,
+		mutate.Addendum{Layer: static.NewLayer(archive, "application/vnd.cncf.helm.chart.content.v1.tar+gzip")})
 }
 
 func (r *Registry) push(tagged string, layers ...mutate.Addendum) string {

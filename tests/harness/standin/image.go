@@ -19,7 +19,8 @@ func isExampleController(image string) bool {
 }
 
 func pullError(image string) string {
-	return fmt.Sprintf("failed to pull and unpack image %[1]q: failed to resolve reference %[1]q: %[1]s: not found", image)
+	return fmt.Sprintf("failed to pull and unpack image %[1]q: failed to resolve reference %[1]q: %[1]s: not found",
+		image)
 }
 
 func pullBackOffStatus(spec corev1.Container) corev1.ContainerStatus {

@@ -87,5 +87,6 @@ func readinessURL(spec corev1.Container, hostPorts []int) (string, error) {
 			return fmt.Sprintf("http://%s:%d/%s", loopback, hostPorts[p], strings.TrimPrefix(get.Path, "/")), nil
 		}
 	}
-	return "", fmt.Errorf("the stand-in node needs the readiness probe's port %s among the container's ports", get.Port.String())
+	return "", fmt.Errorf("the stand-in node needs the readiness probe's port %s among the container's ports",
+		get.Port.String())
 }

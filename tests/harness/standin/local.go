@@ -93,8 +93,9 @@ func (c *localContainer) supervise(ctx context.Context) {
 				markTerminated(s, exitCode)
 				if restart {
 					s.LastTerminationState = s.State
-					markWaiting(s, "CrashLoopBackOff", fmt.Sprintf("back-off %s restarting failed container=%s pod=%s_%s(%s)",
-						backOff, c.spec.Name, c.pod.Name, c.pod.Namespace, c.pod.UID))
+					markWaiting(s, "CrashLoopBackOff",
+						fmt.Sprintf("back-off %s restarting failed container=%s pod=%s_%s(%s)",
+							backOff, c.spec.Name, c.pod.Name, c.pod.Namespace, c.pod.UID))
 				}
 			})
 			if !restart {

@@ -30,7 +30,9 @@ func (n *Node) serveLog(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	i := slices.IndexFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool { return status.Name == r.PathValue("container") })
+	i := slices.IndexFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
+		return status.Name == r.PathValue("container")
+	})
 	if i < 0 {
 		http.NotFound(w, r)
 		return
@@ -40,7 +42,8 @@ func (n *Node) serveLog(w http.ResponseWriter, r *http.Request) {
 	if query.Get("previous") == "true" {
 		run--
 	}
-	lines := append(slices.Collect(strings.Lines(pod.Annotations[Log])), fmt.Sprintf("run %d of %s\n", run, status.Image))
+	lines := append(slices.Collect(strings.Lines(pod.Annotations[Log])),
+		fmt.Sprintf("run %d of %s\n", run, status.Image))
 	if tail, err := strconv.Atoi(query.Get("tailLines")); err == nil {
 		lines = lines[max(0, len(lines)-tail):]
 	}

@@ -147,7 +147,8 @@ func (n *Node) startSandbox(ctx context.Context, name cache.ObjectName, pod *cor
 	for _, spec := range pod.Spec.Containers {
 		switch {
 		case blocked:
-			box.containers = append(box.containers, &playedContainer{current: waitingStatus(spec, "PodInitializing", "")})
+			box.containers = append(box.containers,
+				&playedContainer{current: waitingStatus(spec, "PodInitializing", "")})
 		case isExampleController(spec.Image) && !isMissing(spec.Image):
 			c := newLocalContainer(n, pod, spec, changed)
 			n.running.Go(func() { c.supervise(ctx) })

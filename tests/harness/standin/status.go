@@ -41,7 +41,8 @@ func podStatus(pod *corev1.Pod, containers []corev1.ContainerStatus, ending bool
 		}
 	}
 	for _, kind := range []corev1.PodConditionType{corev1.ContainersReady, corev1.PodReady} {
-		setCondition(status, kind, len(unready) == 0, "ContainersNotReady", fmt.Sprintf("containers with unready status: %v", unready))
+		setCondition(status, kind, len(unready) == 0, "ContainersNotReady",
+			fmt.Sprintf("containers with unready status: %v", unready))
 	}
 	return status
 }
@@ -105,7 +106,12 @@ func markTerminated(status *corev1.ContainerStatus, exitCode int32) {
 }
 
 func terminated(exitCode int32, startedAt metav1.Time) *corev1.ContainerStateTerminated {
-	state := &corev1.ContainerStateTerminated{ExitCode: exitCode, Reason: "Error", StartedAt: startedAt, FinishedAt: now()}
+	state := &corev1.ContainerStateTerminated{
+		ExitCode:   exitCode,
+		Reason:     "Error",
+		StartedAt:  startedAt,
+		FinishedAt: now(),
+	}
 	if exitCode == 0 {
 		state.Reason = "Completed"
 	}

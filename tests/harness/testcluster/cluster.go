@@ -118,7 +118,11 @@ func (c *Cluster) startNode(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	node, err := standin.Start(ctx, standin.Options{Config: c.Config, Dir: c.path("pods"), ExampleController: controller})
+	node, err := standin.Start(ctx, standin.Options{
+		Config:            c.Config,
+		Dir:               c.path("pods"),
+		ExampleController: controller,
+	})
 	if err != nil {
 		return fmt.Errorf("starting the stand-in node: %w", err)
 	}

@@ -27,7 +27,8 @@ var (
 
 func TestMain(m *testing.M) {
 	var err error
-	if cluster, err = testcluster.Start(context.Background(), testcluster.Options{Node: true}); err != nil {
+	cluster, err = testcluster.Start(context.Background(), testcluster.Options{Node: true})
+	if err != nil {
 		log.Fatal(err)
 	}
 	defer cluster.Stop()
@@ -87,7 +88,8 @@ func TestRequestsTellWritesFromDryRuns(t *testing.T) {
 		}
 		got = nil
 		for _, r := range requests {
-			got = append(got, fmt.Sprintf("%s %s %s/%s %d write=%t", r.Verb, r.Resource, r.Namespace, r.Name, r.Code, r.IsWrite()))
+			got = append(got,
+				fmt.Sprintf("%s %s %s/%s %d write=%t", r.Verb, r.Resource, r.Namespace, r.Name, r.Code, r.IsWrite()))
 		}
 		return len(got) >= 3
 	})
@@ -115,7 +117,11 @@ func TestTenantRoles(t *testing.T) {
 		answer, _ := cluster.Kubectl(t.Context(), "", strings.Fields("auth can-i "+question)...)
 		return strings.TrimSpace(answer)
 	}
-	for _, question := range []string{"list contexts.stagger.dev --as view", "patch contexts.stagger.dev --as edit", "delete contexts.stagger.dev --as admin"} {
+	for _, question := range []string{
+		"list contexts.stagger.dev --as view",
+		"patch contexts.stagger.dev --as edit",
+		"delete contexts.stagger.dev --as admin",
+	} {
 		eventually(t, "one may "+question, func() bool { return canI(question) == "yes" })
 	}
 	for _, question := range []string{
@@ -133,5 +139,6 @@ func TestTenantRoles(t *testing.T) {
 func TestOperatorPodsPassRestrictedPodSecurity(t *testing.T) {
 	install(t)
 	kubectl(t, "", "apply -f "+filepath.Join(testcluster.RepoRoot(), "config", "manager"))
-	kubectl(t, "", "-n stagger-system wait deployment/stagger-operator --for jsonpath={.status.readyReplicas}=2 --timeout 1m")
+	kubectl(t, "",
+		"-n stagger-system wait deployment/stagger-operator --for jsonpath={.status.readyReplicas}=2 --timeout 1m")
 }

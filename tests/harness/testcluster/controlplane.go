@@ -42,7 +42,8 @@ func (c *Cluster) startControlPlane(ctx context.Context, tools clustertools.Path
 	etcd, err := c.run(tools, "etcd",
 		"--data-dir", c.path("etcd"), "--unsafe-no-fsync", "--log-level=warn", "--quota-backend-bytes=8000000000",
 		"--listen-client-urls", etcdURL, "--advertise-client-urls", etcdURL,
-		"--listen-peer-urls", peerURL, "--initial-advertise-peer-urls", peerURL, "--initial-cluster", "default="+peerURL)
+		"--listen-peer-urls", peerURL, "--initial-advertise-peer-urls", peerURL,
+		"--initial-cluster", "default="+peerURL)
 	if err != nil {
 		return err
 	}
@@ -50,7 +51,8 @@ func (c *Cluster) startControlPlane(ctx context.Context, tools clustertools.Path
 	authorization, controllers := "RBAC", "*"
 	if c.lean {
 		// RBAC is never asked, but its default roles exist only where it is named.
-		authorization, controllers = "AlwaysAllow,RBAC", "deployment,replicaset,statefulset,serviceaccount,clusterrole-aggregation"
+		authorization = "AlwaysAllow,RBAC"
+		controllers = "deployment,replicaset,statefulset,serviceaccount,clusterrole-aggregation"
 	}
 	c.runAPIServer = func() (*Process, error) {
 		return c.run(tools, "kube-apiserver",
@@ -88,7 +90,8 @@ func (c *Cluster) startControlPlane(ctx context.Context, tools clustertools.Path
 }
 
 func (c *Cluster) startAPIServer(ctx context.Context, needed ...*Process) (err error) {
-	if c.apiServer, err = c.runAPIServer(); err != nil {
+	c.apiServer, err = c.runAPIServer()
+	if err != nil {
 		return err
 	}
 	return awaitServing(ctx, "the API server", append(needed, c.apiServer), func(ctx context.Context) error {
@@ -129,7 +132,8 @@ func (c *Cluster) writeCredentials(port int) error {
 		TLSClientConfig: rest.TLSClientConfig{CAData: certificate},
 		QPS:             -1,
 	}
-	if c.client, err = kubernetes.NewForConfig(c.Config); err != nil {
+	c.client, err = kubernetes.NewForConfig(c.Config)
+	if err != nil {
 		return err
 	}
 	c.Kubeconfig = c.path("admin.kubeconfig")
@@ -157,20 +161,21 @@ func (c *Cluster) run(tools clustertools.Paths, program string, args ...string) 
 // awaitServing polls check, and gives up at once if one of the processes ends.
 func awaitServing(ctx context.Context, what string, processes []*Process, check func(context.Context) error) error {
 	var lastErr error
-	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
-		for _, p := range processes {
-			select {
-			case <-p.Done():
-				if strings.Contains(p.LogTail(), "address already in use") {
-					return false, errPortTaken
+	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, startTimeout, true,
+		func(ctx context.Context) (bool, error) {
+			for _, p := range processes {
+				select {
+				case <-p.Done():
+					if strings.Contains(p.LogTail(), "address already in use") {
+						return false, errPortTaken
+					}
+					return false, fmt.Errorf("a process exited with code %d", p.ExitCode())
+				default:
 				}
-				return false, fmt.Errorf("a process exited with code %d", p.ExitCode())
-			default:
 			}
-		}
-		lastErr = check(ctx)
-		return lastErr == nil, nil
-	})
+			lastErr = check(ctx)
+			return lastErr == nil, nil
+		})
 	if err == nil {
 		return nil
 	}

@@ -42,10 +42,11 @@ func (c *Cluster) InstallStagger(ctx context.Context) (operatorKubeconfig string
 func (c *Cluster) AwaitCRDs(ctx context.Context) error {
 	var lastErr error
 	// kubectl wait fails, and does not wait, on a CRD that has no conditions yet.
-	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
-		_, lastErr = c.Kubectl(ctx, "", "wait", "--for=condition=Established", "crd", "--all")
-		return lastErr == nil, nil
-	})
+	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, startTimeout, true,
+		func(ctx context.Context) (bool, error) {
+			_, lastErr = c.Kubectl(ctx, "", "wait", "--for=condition=Established", "crd", "--all")
+			return lastErr == nil, nil
+		})
 	if err != nil {
 		return fmt.Errorf("%w: %w", err, lastErr)
 	}
@@ -53,13 +54,14 @@ func (c *Cluster) AwaitCRDs(ctx context.Context) error {
 }
 
 func (c *Cluster) awaitAggregation(ctx context.Context, name, verb string) error {
-	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
-		role, err := c.client.RbacV1().ClusterRoles().Get(ctx, name, metav1.GetOptions{})
-		if err != nil {
-			return false, err
-		}
-		return slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool {
-			return slices.Contains(rule.APIGroups, "stagger.dev") && slices.Contains(rule.Verbs, verb)
-		}), nil
-	})
+	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, startTimeout, true,
+		func(ctx context.Context) (bool, error) {
+			role, err := c.client.RbacV1().ClusterRoles().Get(ctx, name, metav1.GetOptions{})
+			if err != nil {
+				return false, err
+			}
+			return slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool {
+				return slices.Contains(rule.APIGroups, "stagger.dev") && slices.Contains(rule.Verbs, verb)
+			}), nil
+		})
 }

@@ -84,7 +84,8 @@ func TestMissingImage(t *testing.T) {
 	const image = "stagger.local/example-controller:missing"
 	kubectl(t, "", "run missing --image "+image)
 	pod := awaitPod(t, "missing", "backs off", waitsFor("ImagePullBackOff"))
-	if message := pod.Status.ContainerStatuses[0].State.Waiting.Message; pod.Status.Phase != corev1.PodPending || !strings.Contains(message, image) {
+	message := pod.Status.ContainerStatuses[0].State.Waiting.Message
+	if pod.Status.Phase != corev1.PodPending || !strings.Contains(message, image) {
 		t.Errorf("phase %s and message %q, want Pending and the image's name", pod.Status.Phase, message)
 	}
 	kubectl(t, "", "delete pod missing --timeout 1m")
@@ -93,7 +94,8 @@ func TestMissingImage(t *testing.T) {
 func TestUnschedulablePod(t *testing.T) {
 	kubectl(t, "", `run picky --image played.test/any:1 --overrides {"spec":{"nodeSelector":{"gpu":"yes"}}}`)
 	awaitPod(t, "picky", "is unschedulable", func(p *corev1.Pod) bool {
-		return p.Spec.NodeName == "" && len(p.Status.Conditions) == 1 && p.Status.Conditions[0].Reason == corev1.PodReasonUnschedulable
+		return p.Spec.NodeName == "" && len(p.Status.Conditions) == 1 &&
+			p.Status.Conditions[0].Reason == corev1.PodReasonUnschedulable
 	})
 }
 
@@ -128,7 +130,13 @@ func TestExamplePackages(t *testing.T) {
 			t.Fatal(err)
 		}
 		tenant := "v" + strings.ReplaceAll(version, ".", "-")
-		values := map[string]string{"NAMESPACE": tenant, "INSTANCE": tenant, "CONTROLLER_NAMESPACE": "controllers", "VERSION": version, "LOG_LEVEL": "debug"}
+		values := map[string]string{
+			"NAMESPACE":            tenant,
+			"INSTANCE":             tenant,
+			"CONTROLLER_NAMESPACE": "controllers",
+			"VERSION":              version,
+			"LOG_LEVEL":            "debug",
+		}
 		t.Run(version, func(t *testing.T) {
 			kubectl(t, "", "create namespace "+tenant)
 			// The flag -n would refuse the objects that name the tenant's namespace.
@@ -146,18 +154,22 @@ func checkExampleController(t *testing.T, tenant, version string) {
 		t.Helper()
 		kubectl(t, "", in+"wait --timeout 1m "+object+" --for "+condition)
 	}
-	kubectl(t, `{"apiVersion": "example.stagger.dev/v1alpha1", "kind": "Widget", "metadata": {"name": "w"}, "spec": {"message": "one"}}`, in+"apply -f -")
+	kubectl(t, `{"apiVersion": "example.stagger.dev/v1alpha1", "kind": "Widget", "metadata": {"name": "w"}, `+
+		`"spec": {"message": "one"}}`, in+"apply -f -")
 	await("widget/w", "jsonpath={.status.controllerVersion}="+version)
 	await("configmap/w", "jsonpath={.data.message}=one")
 
 	pod := strings.TrimSpace(kubectl(t, "", "-n controllers get pods -o name -l app.kubernetes.io/instance="+tenant))
 	kubectl(t, "", "-n controllers annotate "+pod+" "+standin.Crash+"=2")
-	kubectl(t, "", "-n controllers wait --timeout 1m "+pod+" --for jsonpath={.status.containerStatuses[0].restartCount}=2")
+	kubectl(t, "",
+		"-n controllers wait --timeout 1m "+pod+" --for jsonpath={.status.containerStatuses[0].restartCount}=2")
 	kubectl(t, "", "-n controllers wait --timeout 1m "+pod+" --for condition=Ready")
 
-	kubectl(t, "", in+`patch widget w --type merge -p {"metadata":{"annotations":{"stagger.dev/suspend":"true"}},"spec":{"message":"two"}}`)
+	kubectl(t, "", in+`patch widget w --type merge -p {"metadata":{"annotations":{"stagger.dev/suspend":"true"}},`+
+		`"spec":{"message":"two"}}`)
 	await("widget/w", "condition=Suspended")
-	if got := kubectl(t, "", in+`get configmap w -o jsonpath={.data.message},{.metadata.annotations.stagger\.dev/suspend}`); got != "one,true" {
+	got := kubectl(t, "", in+`get configmap w -o jsonpath={.data.message},{.metadata.annotations.stagger\.dev/suspend}`)
+	if got != "one,true" {
 		t.Errorf("message and suspension of a suspended Widget's ConfigMap: got %s, want one,true", got)
 	}
 	kubectl(t, "", in+"annotate widget w stagger.dev/suspend-")
@@ -170,7 +182,8 @@ func checkExampleController(t *testing.T, tenant, version string) {
 	await("configmap/w", "delete")
 
 	kubectl(t, "", "-n controllers delete --timeout 1m --cascade=foreground deployment example-"+tenant)
-	log, err := os.ReadFile(filepath.Join(cluster.Dir, "pods", "controllers_"+strings.TrimPrefix(pod, "pod/")+"_controller.log"))
+	log, err := os.ReadFile(filepath.Join(cluster.Dir, "pods",
+		"controllers_"+strings.TrimPrefix(pod, "pod/")+"_controller.log"))
 	if err != nil {
 		t.Fatal(err)
 	}
