@@ -29,7 +29,8 @@ func run() error {
 	var options example.Options
 	flag.StringVar(&options.Namespace, "namespace", "", "the namespace to serve (required)")
 	flag.StringVar(&options.Version, "controller-version", "dev", "the version to write into each Widget's status")
-	flag.StringVar(&options.ProbeAddress, "health-probe-bind-address", "0", "where to serve /healthz and /readyz; 0 for nowhere")
+	flag.StringVar(&options.ProbeAddress, "health-probe-bind-address", "0",
+		"where to serve /healthz and /readyz; 0 for nowhere")
 	flag.StringVar(&options.MetricsAddress, "metrics-bind-address", "0", "where to serve /metrics; 0 for nowhere")
 	flag.IntVar(&options.Workers, "workers", 1, "how many Widgets to reconcile at once")
 	flag.Parse()

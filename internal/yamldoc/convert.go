@@ -64,7 +64,8 @@ func (c *converter) charge(node *yaml.Node) error {
 	}
 	c.reader.aliasBytes += nodeBytes + len(node.Value)
 	if c.reader.aliasBytes > maxAliasBytes {
-		return fmt.Errorf("line %d: aliases expand to more than %d MiB; use fewer of them", node.Line, maxAliasBytes>>20)
+		return fmt.Errorf("line %d: aliases expand to more than %d MiB; use fewer of them",
+			node.Line, maxAliasBytes>>20)
 	}
 	return nil
 }
@@ -77,7 +78,8 @@ func (c *converter) sequence(node *yaml.Node, want reflect.Type) ([]any, error) 
 	items := make([]any, len(node.Content))
 	for i, item := range node.Content {
 		var err error
-		if items[i], err = c.value(item, element); err != nil {
+		items[i], err = c.value(item, element)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -93,7 +95,8 @@ func (c *converter) mapping(node *yaml.Node, want reflect.Type) (map[string]any,
 	for i := 0; i+1 < len(node.Content); i += 2 {
 		key, item := node.Content[i], node.Content[i+1]
 		if key.Kind != yaml.ScalarNode {
-			return nil, fmt.Errorf("line %d: a key must be plain text; templates such as {{ }} are not expanded", key.Line)
+			return nil, fmt.Errorf("line %d: a key must be plain text; templates such as {{ }} are not expanded",
+				key.Line)
 		}
 		if err := c.charge(key); err != nil {
 			return nil, err
@@ -103,13 +106,15 @@ func (c *converter) mapping(node *yaml.Node, want reflect.Type) (map[string]any,
 			continue
 		}
 		if _, repeated := fields[key.Value]; repeated {
-			return nil, fmt.Errorf("line %d: %s appears twice; remove one, or put --- between two documents", key.Line, c.describe(key))
+			return nil, fmt.Errorf("line %d: %s appears twice; remove one, or put --- between two documents",
+				key.Line, c.describe(key))
 		}
 		wantItem, err := c.fieldType(want, key)
 		if err != nil {
 			return nil, err
 		}
-		if fields[key.Value], err = c.value(item, wantItem); err != nil {
+		fields[key.Value], err = c.value(item, wantItem)
+		if err != nil {
 			return nil, err
 		}
 	}

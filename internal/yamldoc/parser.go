@@ -46,7 +46,8 @@ func withYAMLEscapes(stream io.Reader) io.Reader {
 	const byteOrderMark = "\ufeff"
 	buffered := bufio.NewReader(stream)
 	head, _ := buffered.Peek(buffered.Size()) // a shorter stream gives what it has
-	if head = bytes.TrimLeft(head, byteOrderMark+" \t\r\n"); len(head) == 0 || (head[0] != '{' && head[0] != '[') {
+	head = bytes.TrimLeft(head, byteOrderMark+" \t\r\n")
+	if len(head) == 0 || (head[0] != '{' && head[0] != '[') {
 		return buffered
 	}
 	text, err := io.ReadAll(io.LimitReader(buffered, maxDocumentBytes+1))

@@ -106,9 +106,11 @@ func describeSyntaxError(err error) string {
 	case strings.Contains(message, "UTF-"), strings.Contains(message, "control characters"):
 		return message + "; save the file as UTF-8 text"
 	case strings.Contains(message, "cannot start any token"):
-		return message + "; indent with spaces, not tabs, quote a value that starts with @ or %, and remove any ``` lines"
+		return message + "; indent with spaces, not tabs, quote a value that starts with @ or %, " +
+			"and remove any ``` lines"
 	case strings.Contains(message, "mapping values are not allowed"):
-		return "not valid YAML: " + message + "; check the indentation, and that each key above has a plain space after its colon"
+		return "not valid YAML: " + message + "; check the indentation, and that each key above has a plain " +
+			"space after its colon"
 	case strings.Contains(message, "did not find expected ','"):
 		return "not valid YAML: " + message + "; between { } or [ ], a value with a placeholder needs quotes"
 	}

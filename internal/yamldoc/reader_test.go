@@ -37,9 +37,13 @@ func readAll(text string, like any) (string, error) {
 
 func TestReadsWhatTheAuthorMeant(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
-		"a number where text belongs":  {"version: 1.10\nnames: [010, 1e3, no]", `{"names":["010","1e3","no"],"version":"1.10"}`},
-		"labels":                       {"labels: {a: true, 1: 2}", `{"labels":{"1":"2","a":"true"}}`},
-		"YAML 1.1, as kubectl reads":   {"paused: yes\nother: [off, 'off', 0644]", `{"other":[false,"off",420],"paused":true}`},
+		"a number where text belongs": {
+			"version: 1.10\nnames: [010, 1e3, no]", `{"names":["010","1e3","no"],"version":"1.10"}`,
+		},
+		"labels": {"labels: {a: true, 1: 2}", `{"labels":{"1":"2","a":"true"}}`},
+		"YAML 1.1, as kubectl reads": {
+			"paused: yes\nother: [off, 'off', 0644]", `{"other":[false,"off",420],"paused":true}`,
+		},
 		"a date stays text":            {"other: 2027-01-02", `{"other":"2027-01-02"}`},
 		"a large integer keeps digits": {"other: 9007199254740993", `{"other":9007199254740993}`},
 		"CRLF in a block":              {"version: |\r\n  a\r\n  b\r\n", `{"version":"a\nb\n"}`},
@@ -49,9 +53,16 @@ func TestReadsWhatTheAuthorMeant(t *testing.T) {
 		"JSON with tabs":               {"{\n\t\"count\": 1\n}", `{"count":1}`},
 		"JSON's own escapes":           {`{"a": "\ud83d\uDE00 \/ \\ud83d\\ude00"}`, `{"a":"😀 / \\ud83d\\ude00"}`},
 		"the same text outside JSON":   {`{a: '\ud83d\ude00'}`, `{"a":"\\ud83d\\ude00"}`},
-		"nested lists":                 {"kind: List\nitems: [{a: 1}, {kind: RoleList, items: [{b: 2}]}]", "{\"a\":1}\n{\"b\":2}"},
-		"a kind that ends in List":     {"kind: AllowList\nmetadata: {name: a}\nitems: [1]", `{"items":[1],"kind":"AllowList","metadata":{"name":"a"}}`},
-		"merge keys":                   {"a: &a {x: 1, z: 1}\nb: {<<: [*a, {x: 3, w: 3}], z: 2}", `{"a":{"x":1,"z":1},"b":{"w":3,"x":1,"z":2}}`},
+		"nested lists": {
+			"kind: List\nitems: [{a: 1}, {kind: RoleList, items: [{b: 2}]}]", "{\"a\":1}\n{\"b\":2}",
+		},
+		"a kind that ends in List": {
+			"kind: AllowList\nmetadata: {name: a}\nitems: [1]",
+			`{"items":[1],"kind":"AllowList","metadata":{"name":"a"}}`,
+		},
+		"merge keys": {
+			"a: &a {x: 1, z: 1}\nb: {<<: [*a, {x: 3, w: 3}], z: 2}", `{"a":{"x":1,"z":1},"b":{"w":3,"x":1,"z":2}}`,
+		},
 	} {
 		if got, err := readAll(c.text, sample{}); err != nil || got != c.want {
 			t.Errorf("%s: got %s, %v; want %s", name, got, err, c.want)

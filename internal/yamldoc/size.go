@@ -23,8 +23,10 @@ const splitCure = "write a List's items as documents of their own, with --- betw
 
 var (
 	errDocumentTooLarge = fmt.Errorf("it is larger than %d MiB; %s", maxDocumentBytes>>20, splitCure)
-	errDocumentTooDense = fmt.Errorf("it has more than %d separators (, : - ? [ {); %s", maxDocumentSeparators, splitCure)
-	errTotalTooDense    = fmt.Errorf("the files have more than %d separators (, : - ? [ {) in all; leave some out", maxTotalSeparators)
+	errDocumentTooDense = fmt.Errorf("it has more than %d separators (, : - ? [ {); %s",
+		maxDocumentSeparators, splitCure)
+	errTotalTooDense = fmt.Errorf("the files have more than %d separators (, : - ? [ {) in all; leave some out",
+		maxTotalSeparators)
 )
 
 // meter stops the parser within a document that is too large. The parser reads a few hundred
@@ -63,7 +65,8 @@ func (m *meter) Read(buffer []byte) (int, error) {
 // checkObjectSize leaves out what aliases expand to, which has a limit of its own.
 func checkObjectSize(node *yaml.Node) error {
 	if textBytes(node) > maxObjectBytes {
-		return fmt.Errorf("line %d: the object is larger than %d MiB, which no API server takes; split it", node.Line, maxObjectBytes>>20)
+		return fmt.Errorf("line %d: the object is larger than %d MiB, which no API server takes; split it",
+			node.Line, maxObjectBytes>>20)
 	}
 	return nil
 }

@@ -25,7 +25,11 @@ func hostileInputs() map[string]hostileInput {
 		"JSON":               {fill(`{"a": [`, "1,"), "more than 500000 separators", 320},
 		"one long text":      {fill("a: ", "x"), "larger than 16 MiB", 128},
 		"a large object":     {"a: " + strings.Repeat("x", 4<<20), "larger than 3 MiB", 64},
-		"a large item":       {"kind: List\nitems:\n- a: " + strings.Repeat("x", 4<<20), "item 1: line 3: the object is larger than 3 MiB", 64},
+		"a large item": {
+			"kind: List\nitems:\n- a: " + strings.Repeat("x", 4<<20),
+			"item 1: line 3: the object is larger than 3 MiB",
+			64,
+		},
 	}
 }
 
@@ -69,7 +73,8 @@ func TestTheLimitsAreForEachObjectAndDocument(t *testing.T) {
 
 func TestManyDocumentsShareOneLimit(t *testing.T) {
 	var last error
-	for _, err := range new(Reader).Documents(strings.NewReader(strings.Repeat("---\na: '"+strings.Repeat(",", 400_000)+"'\n", 11))) {
+	for _, err := range new(Reader).Documents(strings.NewReader(strings.Repeat(
+		"---\na: '"+strings.Repeat(",", 400_000)+"'\n", 11))) {
 		last = err
 	}
 	if last == nil || !strings.Contains(last.Error(), "in all") {

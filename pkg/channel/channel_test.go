@@ -42,7 +42,8 @@ func FuzzParseChannel(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		versions, _ := ParseChannel(data, "example")
 		for i, version := range versions {
-			if canonical, err := Canonical(version); err != nil || canonical != version || (i > 0 && Compare(versions[i-1], version) >= 0) {
+			canonical, err := Canonical(version)
+			if err != nil || canonical != version || (i > 0 && Compare(versions[i-1], version) >= 0) {
 				t.Fatalf("%q is not canonical and ascending", versions)
 			}
 		}

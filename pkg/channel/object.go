@@ -56,10 +56,12 @@ func kindOf(document yamldoc.Document) (schema.GroupVersionKind, error) {
 	}
 	kind := groupVersion.WithKind(name)
 	if meant, known := kindsByLowerCase()[strings.ToLower(kind.String())]; known && meant != kind {
-		return none, fmt.Errorf("write apiVersion %s and kind %s, not %s and %s", meant.GroupVersion(), meant.Kind, apiVersion, name)
+		return none, fmt.Errorf("write apiVersion %s and kind %s, not %s and %s",
+			meant.GroupVersion(), meant.Kind, apiVersion, name)
 	}
 	if kind.Group == "kustomize.config.k8s.io" {
-		return none, errors.New("a package holds plain manifests: set kustomize in the class to have this base built, or leave this file out with the class's source.files")
+		return none, errors.New("a package holds plain manifests: set kustomize in the class to have this base " +
+			"built, or leave this file out with the class's source.files")
 	}
 	return kind, nil
 }

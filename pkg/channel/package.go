@@ -79,7 +79,8 @@ func (p *packageParser) add(document yamldoc.Document, origin string) error {
 	}
 	key := objectKey{kind.GroupKind(), object.Namespace, object.Name}
 	if first, repeated := p.origins[key]; repeated {
-		return fmt.Errorf("%s %s is also in %s; remove one, or choose files with the class's source.files", kind.Kind, object.Name, first)
+		return fmt.Errorf("%s %s is also in %s; remove one, or choose files with the class's source.files",
+			kind.Kind, object.Name, first)
 	}
 	p.origins[key] = origin
 	object.Origin = origin

@@ -14,8 +14,10 @@ const (
 
 func TestParsePackage(t *testing.T) {
 	pkg, err := ParsePackage(map[string]string{
-		"b.json": `{"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "x.io/v1", "kind": "X", "metadata": {"name": 123}, "n": 1}]}`,
-		"a.yaml": configMap + "data: {version: 1.10}\n---\n" + packageHead + "spec:\n  values: [{name: A, default: 1.10}, {name: B}, {name: C, default: ''}]",
+		"b.json": `{"apiVersion": "v1", "kind": "List", ` +
+			`"items": [{"apiVersion": "x.io/v1", "kind": "X", "metadata": {"name": 123}, "n": 1}]}`,
+		"a.yaml": configMap + "data: {version: 1.10}\n---\n" + packageHead +
+			"spec:\n  values: [{name: A, default: 1.10}, {name: B}, {name: C, default: ''}]",
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -36,15 +38,16 @@ b.json, document 1, item 1 {"apiVersion":"x.io/v1","kind":"X","metadata":{"name"
 
 func TestParsePackageRefusesByName(t *testing.T) {
 	for text, want := range map[string]string{
-		configMap + "---\na: [":                                                "m.yaml, document 2: not valid YAML",
-		configMap + "---\n" + configMap:                                        "document 2: ConfigMap a is also in m.yaml, document 1",
-		configMap + configMap:                                                  `"apiVersion" appears twice`,
-		"apiVersion: v1\nKind: Secret":                                         `write "kind", not "Kind"`,
-		"apiVersion: apps/v1\nkind: deployment":                                "kind Deployment, not apps/v1 and deployment",
-		configMap + "Data: {}":                                                 `write "data"`,
-		"apiVersion: v1\nkind: Secret":                                         "has no metadata.name",
-		"apiVersion: v1\nkind: Secret.":                                        `"Secret." is not a kind`,
-		"replicas: 1":                                                          "has no apiVersion",
+		configMap + "---\na: [":                 "m.yaml, document 2: not valid YAML",
+		configMap + "---\n" + configMap:         "document 2: ConfigMap a is also in m.yaml, document 1",
+		configMap + configMap:                   `"apiVersion" appears twice`,
+		"apiVersion: v1\nKind: Secret":          `write "kind", not "Kind"`,
+		"apiVersion: apps/v1\nkind: deployment": "kind Deployment, not apps/v1 and deployment",
+		configMap + "Data: {}":                  `write "data"`,
+		"apiVersion: v1\nkind: Secret":          "has no metadata.name",
+		"apiVersion: v1\nkind: Secret.":         `"Secret." is not a kind`,
+		"replicas: 1":                           "has no apiVersion",
+
 		"apiVersion: kustomize.config.k8s.io/v1\nkind: Kustomization":          "set kustomize in the class",
 		"apiVersion: stagger.dev/v1alpha1\nkind: package":                      "kind Package, not",
 		packageHead + "---\n" + packageHead:                                    "a second Package document",
@@ -59,7 +62,8 @@ func TestParsePackageRefusesByName(t *testing.T) {
 		packageHead + "spec: {manages: [{kind: '['}]}":                         "not a valid glob",
 		packageHead + "spec: {manages: [{kind: A, suspend: {value: a}}]}":      "either annotation or field",
 	} {
-		if _, err := ParsePackage(map[string]string{"m.yaml": text}); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := ParsePackage(map[string]string{"m.yaml": text})
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
@@ -71,7 +75,8 @@ func TestAChartIsNotTakenForManifests(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	files[FormatFile] = string(Helm)
-	if pkg, err := ParsePackage(files); err != nil || pkg.Format != Helm || len(pkg.Files) != 1 || len(pkg.Objects) > 0 {
+	pkg, err := ParsePackage(files)
+	if err != nil || pkg.Format != Helm || len(pkg.Files) != 1 || len(pkg.Objects) > 0 {
 		t.Errorf("got %+v, %v", pkg, err)
 	}
 }
@@ -79,7 +84,8 @@ func TestAChartIsNotTakenForManifests(t *testing.T) {
 func TestAliasesAreBoundedAcrossFiles(t *testing.T) {
 	files := map[string]string{}
 	for i := range 20 {
-		files[fmt.Sprint(i)] = fmt.Sprintf("apiVersion: x.io/v1\nkind: X\nmetadata: {name: a%d}\na: &a %s\nb: [%s]", i, strings.Repeat("x", 1<<10), strings.Repeat("*a,", 1<<10))
+		files[fmt.Sprint(i)] = fmt.Sprintf("apiVersion: x.io/v1\nkind: X\nmetadata: {name: a%d}\na: &a %s\nb: [%s]",
+			i, strings.Repeat("x", 1<<10), strings.Repeat("*a,", 1<<10))
 	}
 	if _, err := ParsePackage(files); err == nil || !strings.Contains(err.Error(), "aliases expand") {
 		t.Errorf("got %v", err)

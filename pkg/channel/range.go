@@ -52,7 +52,8 @@ func parseRange(s string, prereleases bool) (Range, error) {
 	for part := range strings.SplitSeq(text, "||") {
 		constraints, err := semver.NewConstraint(part)
 		if err != nil {
-			return Range{}, fmt.Errorf(`%q is neither a version nor a range: write, for example, 1.2.3, "~1.2" or ">=1.0.0, <2.0.0"`, s)
+			return Range{}, fmt.Errorf(
+				`%q is neither a version nor a range: write, for example, 1.2.3, "~1.2" or ">=1.0.0, <2.0.0"`, s)
 		}
 		constraints.IncludePrerelease = prereleases
 		next := alternative{constraints: constraints}
@@ -78,11 +79,13 @@ func (r Range) Contains(version string) bool {
 	if r.exact != "" {
 		return parsed.String() == r.exact
 	}
-	return r.alternatives == nil || slices.ContainsFunc(r.alternatives, func(a alternative) bool { return a.contains(parsed) })
+	return r.alternatives == nil ||
+		slices.ContainsFunc(r.alternatives, func(a alternative) bool { return a.contains(parsed) })
 }
 
 func (a alternative) contains(version *semver.Version) bool {
-	if len(a.excludedMinors) > 0 && slices.Contains(a.excludedMinors, fmt.Sprintf("%d.%d", version.Major(), version.Minor())) {
+	if len(a.excludedMinors) > 0 &&
+		slices.Contains(a.excludedMinors, fmt.Sprintf("%d.%d", version.Major(), version.Minor())) {
 		return false
 	}
 	return a.constraints.Check(version)

@@ -55,7 +55,8 @@ func parseVersion(version string) (*semver.Version, error) {
 	}
 	parsed, err := semver.StrictNewVersion(text)
 	if err != nil {
-		return nil, fmt.Errorf("%q is not a version: write three numbers without leading zeros, such as 1.2.0 or 1.2.0-rc.1", version)
+		return nil, fmt.Errorf(
+			"%q is not a version: write three numbers without leading zeros, such as 1.2.0 or 1.2.0-rc.1", version)
 	}
 	return parsed, nil
 }

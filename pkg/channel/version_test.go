@@ -11,8 +11,17 @@ import (
 
 func TestCanonical(t *testing.T) {
 	for written, want := range map[string]string{
-		"1.2.3": "1.2.3", "v1.2.3": "1.2.3", " V1.2.3-rc.1+b.2 ": "1.2.3-rc.1+b.2",
-		"": "", "1.10": "", "1.02.3": "", "vv1.2.3": "", "1.2.3.4": "", "latest": "", "1.2.3/../x": "", "1.2.3-" + strings.Repeat("a", 60): "",
+		"1.2.3":                            "1.2.3",
+		"v1.2.3":                           "1.2.3",
+		" V1.2.3-rc.1+b.2 ":                "1.2.3-rc.1+b.2",
+		"":                                 "",
+		"1.10":                             "",
+		"1.02.3":                           "",
+		"vv1.2.3":                          "",
+		"1.2.3.4":                          "",
+		"latest":                           "",
+		"1.2.3/../x":                       "",
+		"1.2.3-" + strings.Repeat("a", 60): "",
 	} {
 		if got, err := Canonical(written); got != want || (err == nil) != (want != "") {
 			t.Errorf("Canonical(%q) = %q, %v; want %q", written, got, err, want)
@@ -21,7 +30,9 @@ func TestCanonical(t *testing.T) {
 }
 
 func TestCompareOrdersEveryPair(t *testing.T) {
-	ascending := []string{"", "junk", "0.9.0", "1.0.0-rc.2", "1.0.0-rc.10", "1.0.0", "1.0.0+b.9", "1.0.0+b.10", "v1.2.0", "1.10.0"}
+	ascending := []string{
+		"", "junk", "0.9.0", "1.0.0-rc.2", "1.0.0-rc.10", "1.0.0", "1.0.0+b.9", "1.0.0+b.10", "v1.2.0", "1.10.0",
+	}
 	for i, a := range ascending {
 		for j, b := range ascending {
 			if got := Compare(a, b); got != cmp.Compare(i, j) {
@@ -71,7 +82,8 @@ func TestHighestIsTheMaximumOfWhatIsContained(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	version := func() string {
-		return fmt.Sprintf("%d.%d.%d%s%s", random.IntN(3), random.IntN(3), random.IntN(3), pick("", "", "-rc.1"), pick("", "", "+a", "+b"))
+		return fmt.Sprintf("%d.%d.%d%s%s",
+			random.IntN(3), random.IntN(3), random.IntN(3), pick("", "", "-rc.1"), pick("", "", "+a", "+b"))
 	}
 	for range 2000 {
 		text := pick("", "~", "^", ">=", "<", "!=") + version()
@@ -82,7 +94,8 @@ func TestHighestIsTheMaximumOfWhatIsContained(t *testing.T) {
 		var versions, held []string
 		for range random.IntN(8) {
 			v := version()
-			if versions = append(versions, v); r.Contains(v) {
+			versions = append(versions, v)
+			if r.Contains(v) {
 				held = append(held, v)
 			}
 		}

@@ -30,7 +30,9 @@ type Child struct {
 }
 
 // updateChildren returns when the first suspension of a child's own ends, for the parent's to take over.
-func (g guarded[T]) updateChildren(ctx context.Context, parent T, suspended bool, request string, now time.Time) (time.Time, error) {
+func (g guarded[T]) updateChildren(
+	ctx context.Context, parent T, suspended bool, request string, now time.Time,
+) (time.Time, error) {
 	if g.Children == nil {
 		return time.Time{}, nil
 	}
@@ -68,7 +70,9 @@ func (g guarded[T]) updateChildren(ctx context.Context, parent T, suspended bool
 	return expiry, errors.Join(errs...)
 }
 
-func patchChild(ctx context.Context, c client.Client, child client.Object, edit func(*unstructured.Unstructured) error) error {
+func patchChild(
+	ctx context.Context, c client.Client, child client.Object, edit func(*unstructured.Unstructured) error,
+) error {
 	kind, err := c.GroupVersionKindFor(child)
 	if err != nil {
 		return err

@@ -49,7 +49,8 @@ var cluster *testcluster.Cluster
 var connect = sync.OnceValues(func() (client.Client, error) {
 	ctx := context.Background()
 	var err error
-	if cluster, err = testcluster.Start(ctx, testcluster.Options{}); err != nil {
+	cluster, err = testcluster.Start(ctx, testcluster.Options{})
+	if err != nil {
 		return nil, err
 	}
 	if _, err := cluster.Kubectl(ctx, "", "apply", "-f", "testdata/app-crd.yaml"); err != nil {
@@ -195,7 +196,8 @@ func TestSuspensionEndsAtItsTime(t *testing.T) {
 	f.wantQuietPass()
 	f.wantPasses(1)
 
-	f.annotate(f.parent, `"stagger.dev/suspend": "yes", "stagger.dev/suspend-reason": "repairs", "stagger.dev/suspend-until": "2027-01-08T13:00:00Z"`)
+	f.annotate(f.parent, `"stagger.dev/suspend": "yes", "stagger.dev/suspend-reason": "repairs", `+
+		`"stagger.dev/suspend-until": "2027-01-08T13:00:00Z"`)
 	if delay := f.pass(); delay != time.Hour {
 		t.Errorf("queued again after %s, want 1h", delay)
 	}

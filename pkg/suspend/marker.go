@@ -36,8 +36,12 @@ func markerFor(field string) marker {
 		}
 	}
 	return marker{
-		paths: [][]string{annotationPath(Annotation), annotationPath(Annotation + reasonSuffix), annotationPath(Annotation + untilSuffix)},
-		held:  []any{"true", inheritedReason, nil},
+		paths: [][]string{
+			annotationPath(Annotation),
+			annotationPath(Annotation + reasonSuffix),
+			annotationPath(Annotation + untilSuffix),
+		},
+		held: []any{"true", inheritedReason, nil},
 		isActive: func(obj *unstructured.Unstructured, now time.Time) bool {
 			return Read(obj.GetAnnotations(), Annotation, now).Active
 		},

@@ -86,7 +86,9 @@ func TestAnEditDuringTheSuspensionSurvivesIt(t *testing.T) {
 }
 
 func TestDamagedRecordReleasesNothing(t *testing.T) {
-	for _, damaged := range []string{"{", "null", `{"parents":["parent"]}`, `{"parents":["parent"],"previous":[null]}`} {
+	for _, damaged := range []string{
+		"{", "null", `{"parents":["parent"]}`, `{"parents":["parent"],"previous":[null]}`,
+	} {
 		child, m := &unstructured.Unstructured{Object: map[string]any{}}, markerFor("")
 		if err := hold(child, m, "parent", noon); err != nil {
 			t.Fatal(err)

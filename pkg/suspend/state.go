@@ -46,7 +46,8 @@ func Read(annotations map[string]string, key string, now time.Time) State {
 	// RFC 3339 allows a lower-case "t" and "z"; Go's parser does not.
 	until, err := time.Parse(time.RFC3339, strings.ToUpper(text))
 	if err != nil {
-		state.UntilError = fmt.Errorf("%s%s: %.64q is not an RFC 3339 time such as 2027-01-08T17:00:00Z, so it never expires",
+		state.UntilError = fmt.Errorf(
+			"%s%s: %.64q is not an RFC 3339 time such as 2027-01-08T17:00:00Z, so it never expires",
 			key, untilSuffix, text)
 		return state
 	}

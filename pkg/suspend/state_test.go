@@ -33,7 +33,8 @@ func TestRead(t *testing.T) {
 			(got.Reason == "why") != (test.active || test.expired) {
 			t.Errorf("value %q until %.30q: got %+v", test.value, test.until, got)
 		}
-		if err := got.UntilError; err != nil && (!strings.Contains(err.Error(), key+"-until") || len(err.Error()) > 300) {
+		err := got.UntilError
+		if err != nil && (!strings.Contains(err.Error(), key+"-until") || len(err.Error()) > 300) {
 			t.Errorf("want a short error that names the annotation, got %.400s", err)
 		}
 	}
@@ -44,7 +45,8 @@ func TestAnnotationEndsExactlyAtItsTimeInAnyZone(t *testing.T) {
 		left := time.Duration(rapid.Int64Range(-1e17, 1e17).Draw(t, "nanoseconds left"))
 		zone := time.FixedZone("", 60*rapid.IntRange(-12*60, 14*60).Draw(t, "offset"))
 		until := noon.Add(left).In(zone)
-		got := Read(map[string]string{Annotation: "true", Annotation + untilSuffix: until.Format(time.RFC3339Nano)}, Annotation, noon)
+		got := Read(map[string]string{Annotation: "true", Annotation + untilSuffix: until.Format(time.RFC3339Nano)},
+			Annotation, noon)
 		if got.Active != (left > 0) || got.Expired == got.Active || !got.Until.Equal(until) {
 			t.Fatalf("until %s: got %+v", until, got)
 		}

@@ -19,7 +19,8 @@ func ParseDuration(text string) (time.Duration, error) {
 		return 0, fmt.Errorf("duration %.32q is negative: remove the sign", text)
 	}
 	if !durationSyntax.MatchString(text) {
-		return 0, fmt.Errorf("duration %.32q is unreadable: write numbers with the units d, h, m or s, as 90m or 2d12h", text)
+		return 0, fmt.Errorf("duration %.32q is unreadable: write numbers with the units d, h, m or s, as 90m or 2d12h",
+			text)
 	}
 	var total time.Duration
 	for _, term := range durationTerm.FindAllStringSubmatch(text, -1) {

@@ -9,7 +9,9 @@ import (
 )
 
 func FuzzSchedule(f *testing.F) {
-	for _, schedule := range []string{"0 18 * * FRI", "0/15 1-5,7 L * *", "0 0 * 2 7#5", "@daily", "TZ=UTC", "* * * * 5-7/2"} {
+	for _, schedule := range []string{
+		"0 18 * * FRI", "0/15 1-5,7 L * *", "0 0 * 2 7#5", "@daily", "TZ=UTC", "* * * * 5-7/2",
+	} {
 		f.Add(schedule, uint16(60), uint32(1_800_000_000))
 	}
 	f.Fuzz(func(t *testing.T, schedule string, minutes uint16, unix uint32) {
@@ -26,7 +28,8 @@ func FuzzSchedule(f *testing.F) {
 		if a.Active != w.Active(now) || !a.Recheck.IsZero() && !a.Recheck.After(now) {
 			t.Fatalf("got %+v at %v", a, now)
 		}
-		if !a.Next.IsZero() && (!a.Next.After(now) || w.Active(a.Next) == a.Active || w.Active(a.Next.Add(-time.Second)) != a.Active) {
+		if !a.Next.IsZero() &&
+			(!a.Next.After(now) || w.Active(a.Next) == a.Active || w.Active(a.Next.Add(-time.Second)) != a.Active) {
 			t.Fatalf("%+v is not the next change after %v", a, now)
 		}
 	})

@@ -77,7 +77,8 @@ func randomWindow(r *rand.Rand, zone *time.Location, origin time.Time) (window.S
 	minutes, hours := randomField(r, 0, 59, 0, 15, 30, 45), randomField(r, 0, 23, 0, 1, 2, 3, 23)
 	dateText, dateMatches := randomDate(r, at(lead+compared/2))
 	duration := []int{1, 2, 15, 30, 60, 61, 180, 1440, 1500, 2880}[r.IntN(10)]
-	spec.Schedule, spec.Duration, spec.TimeZone = minutes.text+" "+hours.text+" "+dateText, fmt.Sprint(duration, "m"), zone.String()
+	spec.Schedule, spec.Duration, spec.TimeZone = minutes.text+" "+hours.text+" "+dateText,
+		fmt.Sprint(duration, "m"), zone.String()
 
 	matches := func(wall time.Time) bool {
 		return minutes.matches(wall.Minute()) && hours.matches(wall.Hour()) && dateMatches(wall)
@@ -110,14 +111,19 @@ func randomDate(r *rand.Rand, near time.Time) (string, func(time.Time) bool) {
 	case 0:
 		return "L * *", func(t time.Time) bool { return t.AddDate(0, 0, 1).Day() == 1 }
 	case 1:
-		return fmt.Sprintf("* * %d#%d", weekday, nth), func(t time.Time) bool { return int(t.Weekday()) == weekday%7 && (t.Day()+6)/7 == nth }
+		return fmt.Sprintf("* * %d#%d", weekday, nth), func(t time.Time) bool {
+			return int(t.Weekday()) == weekday%7 && (t.Day()+6)/7 == nth
+		}
 	case 2, 3, 4:
-		days, months, weekdays := randomField(r, 1, 31, 1, min(near.Day(), 28)), randomField(r, 1, 12, int(near.Month())), randomField(r, 0, 7)
+		days := randomField(r, 1, 31, 1, min(near.Day(), 28))
+		months := randomField(r, 1, 12, int(near.Month()))
+		weekdays := randomField(r, 0, 7)
 		if weekdays.text[0] == '*' {
 			weekdays = star
 		}
 		return days.text + " " + months.text + " " + weekdays.text, func(t time.Time) bool {
-			byDay, byWeekday := days.matches(t.Day()), weekdays.matches(int(t.Weekday())) || t.Weekday() == 0 && weekdays.matches(7)
+			byDay := days.matches(t.Day())
+			byWeekday := weekdays.matches(int(t.Weekday())) || t.Weekday() == 0 && weekdays.matches(7)
 			if days.text != "*" && weekdays.text != "*" {
 				return months.matches(int(t.Month())) && (byDay || byWeekday)
 			}
@@ -161,7 +167,9 @@ func TestAgainstMinuteByMinuteEvaluator(t *testing.T) {
 			for want := 1 + r.IntN(2); len(sets[i]) < want; {
 				spec, active := randomWindow(r, zone, origin)
 				if w, err := window.Parse(spec); err == nil { // 30 February may be drawn
-					models[i], sets[i], specs = append(models[i], simulated{spec, active}), append(sets[i], w), append(specs, spec)
+					models[i] = append(models[i], simulated{spec, active})
+					sets[i] = append(sets[i], w)
+					specs = append(specs, spec)
 				}
 			}
 		}
@@ -202,7 +210,8 @@ func TestAgainstMinuteByMinuteEvaluator(t *testing.T) {
 			if got := sets[0].Closing(now); len(got) != len(closing) {
 				fail("%d windows close it, want %d", len(got), len(closing))
 			}
-			if firm := slices.ContainsFunc(closing, func(s *window.Spec) bool { return !s.ManualSync }); sets[0].Overridden().Open(now) == firm {
+			firm := slices.ContainsFunc(closing, func(s *window.Spec) bool { return !s.ManualSync })
+			if sets[0].Overridden().Open(now) == firm {
 				fail("an override should open it only if every closing window has manualSync")
 			}
 			minute += r.IntN(2) * r.IntN(900)

@@ -51,7 +51,8 @@ func (r *recurrence) findRuns() (longestGap int64) {
 	first, _ := r.firstOfDay(0)
 	for start, more := first, true; more; {
 		var next int
-		if next, more = r.firstOfDay(start + 1); !more {
+		next, more = r.firstOfDay(start + 1)
+		if !more {
 			next = first + 24*60
 		}
 		gap := int64(next-start) * minute
@@ -91,7 +92,8 @@ func (r *recurrence) firstRun(e era, from int64) (first, last int64, found bool)
 		return 0, 0, false
 	}
 	first = wall - e.offset
-	if last = r.runEnd(wall) - e.offset; last >= e.end {
+	last = r.runEnd(wall) - e.offset
+	if last >= e.end {
 		last = first
 	}
 	return first, last, true

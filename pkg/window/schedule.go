@@ -24,11 +24,26 @@ type field struct {
 
 // Each field has a parser of its own, so that an error can name the field.
 var (
-	minuteField  = field{"minute", 60, "0-59", cron.NewParser(cron.Minute), func(s *cron.SpecSchedule) uint64 { return s.Minute }}
-	hourField    = field{"hour", 24, "0-23", cron.NewParser(cron.Hour), func(s *cron.SpecSchedule) uint64 { return s.Hour }}
-	dayField     = field{"day", 31, "1-31, or L alone", cron.NewParser(cron.Dom), func(s *cron.SpecSchedule) uint64 { return s.Dom }}
-	monthField   = field{"month", 12, "1-12 or JAN-DEC", cron.NewParser(cron.Month), func(s *cron.SpecSchedule) uint64 { return s.Month }}
-	weekdayField = field{"weekday", 7, "0-7 or SUN-SAT, or TUE#2 alone", cron.NewParser(cron.Dow), func(s *cron.SpecSchedule) uint64 { return s.Dow }}
+	minuteField = field{
+		"minute", 60, "0-59", cron.NewParser(cron.Minute),
+		func(s *cron.SpecSchedule) uint64 { return s.Minute },
+	}
+	hourField = field{
+		"hour", 24, "0-23", cron.NewParser(cron.Hour),
+		func(s *cron.SpecSchedule) uint64 { return s.Hour },
+	}
+	dayField = field{
+		"day", 31, "1-31, or L alone", cron.NewParser(cron.Dom),
+		func(s *cron.SpecSchedule) uint64 { return s.Dom },
+	}
+	monthField = field{
+		"month", 12, "1-12 or JAN-DEC", cron.NewParser(cron.Month),
+		func(s *cron.SpecSchedule) uint64 { return s.Month },
+	}
+	weekdayField = field{
+		"weekday", 7, "0-7 or SUN-SAT, or TUE#2 alone", cron.NewParser(cron.Dow),
+		func(s *cron.SpecSchedule) uint64 { return s.Dow },
+	}
 )
 
 var descriptors = map[string]string{
@@ -43,14 +58,19 @@ func parseSchedule(text string) (*calendar, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &calendar{everyPass: fields[1] == "*" || strings.HasPrefix(fields[1], "*/") && !strings.Contains(fields[1], ",")}
-	if c.minutes, err = minuteField.parse(fields[0]); err != nil {
+	c := &calendar{
+		everyPass: fields[1] == "*" || strings.HasPrefix(fields[1], "*/") && !strings.Contains(fields[1], ","),
+	}
+	c.minutes, err = minuteField.parse(fields[0])
+	if err != nil {
 		return nil, err
 	}
-	if c.hours, err = hourField.parse(fields[1]); err != nil {
+	c.hours, err = hourField.parse(fields[1])
+	if err != nil {
 		return nil, err
 	}
-	if c.months, err = monthField.parse(fields[3]); err != nil {
+	c.months, err = monthField.parse(fields[3])
+	if err != nil {
 		return nil, err
 	}
 	if err := c.parseDays(strings.ToUpper(fields[2]), strings.ToUpper(fields[4])); err != nil {
@@ -73,31 +93,39 @@ func splitSchedule(text string) ([]string, error) {
 	case strings.HasPrefix(lower, "@every"):
 		return nil, errors.New("@every has no fixed start: write a step, as */15 * * * *")
 	case strings.HasPrefix(lower, "@"):
-		if text = descriptors[lower]; text == "" {
-			return nil, errors.New("the name is unknown: use @hourly, @daily, @weekly, @monthly, @yearly or five fields")
+		text = descriptors[lower]
+		if text == "" {
+			return nil, errors.New(
+				"the name is unknown: use @hourly, @daily, @weekly, @monthly, @yearly or five fields")
 		}
 	}
 	fields := strings.Fields(text)
 	if len(fields) != 5 {
-		return nil, fmt.Errorf("it has %d fields: write five (minute hour day month weekday), as 0 18 * * FRI", len(fields))
+		return nil, fmt.Errorf("it has %d fields: write five (minute hour day month weekday), as 0 18 * * FRI",
+			len(fields))
 	}
 	return fields, nil
 }
 
 func (c *calendar) parseDays(day, weekday string) error {
 	var err error
-	if c.lastDay = day == "L"; !c.lastDay {
-		if c.days, err = dayField.parse(day); err != nil {
+	c.lastDay = day == "L"
+	if !c.lastDay {
+		c.days, err = dayField.parse(day)
+		if err != nil {
 			return err
 		}
 	}
 	if name, ordinal, found := strings.Cut(weekday, "#"); found {
-		if c.nth, err = strconv.Atoi(ordinal); err != nil || c.nth < 1 || c.nth > 5 || strings.ContainsAny(name, ",-*?/") {
-			return fmt.Errorf("weekday %.32q is unreadable: write one weekday and a number from 1 to 5, as TUE#2", weekday)
+		c.nth, err = strconv.Atoi(ordinal)
+		if err != nil || c.nth < 1 || c.nth > 5 || strings.ContainsAny(name, ",-*?/") {
+			return fmt.Errorf("weekday %.32q is unreadable: write one weekday and a number from 1 to 5, as TUE#2",
+				weekday)
 		}
 		weekday = name
 	}
-	if c.weekdays, err = parseWeekdays(weekday); err != nil {
+	c.weekdays, err = parseWeekdays(weekday)
+	if err != nil {
 		return err
 	}
 	anyDay, anyWeekday := c.days&starBit != 0, c.weekdays&starBit != 0
@@ -145,7 +173,8 @@ func (f field) parse(text string) (uint64, error) {
 	for item := range strings.SplitSeq(text, ",") {
 		span, step, _ := strings.Cut(item, "/")
 		if n, err := strconv.Atoi(step); err == nil && n > f.size {
-			return 0, fmt.Errorf("the step %d is larger than the %s field: use at most %d, or a step in a larger field", n, f.name, f.size)
+			return 0, fmt.Errorf("the step %d is larger than the %s field: use at most %d, or a step in a larger field",
+				n, f.name, f.size)
 		}
 		// cron would skip an empty item, and read *-5 as *.
 		if span == "" || len(span) > 1 && strings.ContainsAny(span, "*?") {
@@ -161,5 +190,6 @@ func (f field) parse(text string) (uint64, error) {
 }
 
 func (f field) unreadable(text string) error {
-	return fmt.Errorf("%s %.32q is unreadable or out of range: use *, or values, rising ranges and steps within %s", f.name, text, f.values)
+	return fmt.Errorf("%s %.32q is unreadable or out of range: use *, or values, rising ranges and steps within %s",
+		f.name, text, f.values)
 }

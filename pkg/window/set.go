@@ -15,7 +15,8 @@ func ParseSet(specs []Spec) (Set, error) {
 	set := make(Set, len(specs))
 	for i, spec := range specs {
 		var err error
-		if set[i], err = Parse(spec); err != nil {
+		set[i], err = Parse(spec)
+		if err != nil {
 			return nil, fmt.Errorf("windows[%d]: %w", i, err)
 		}
 	}

@@ -87,10 +87,12 @@ func parseSpan(spec Spec) (start, end int64, err error) {
 	if _, err := loadZone(spec.TimeZone); err != nil {
 		return 0, 0, err
 	}
-	if start, err = parseInstant("start", spec.Start, dawn); err != nil {
+	start, err = parseInstant("start", spec.Start, dawn)
+	if err != nil {
 		return 0, 0, err
 	}
-	if end, err = parseInstant("end", spec.End, forever); err != nil {
+	end, err = parseInstant("end", spec.End, forever)
+	if err != nil {
 		return 0, 0, err
 	}
 	if end <= start {
@@ -106,7 +108,9 @@ func parseInstant(field, text string, absent int64) (int64, error) {
 	// RFC 3339 permits a lower-case t and z, which Go does not.
 	t, err := time.Parse(time.RFC3339, strings.ToUpper(text))
 	if err != nil {
-		return 0, fmt.Errorf("%s %.40q is not a time: write it with an offset, as 2027-12-20T00:00:00Z or 2027-12-20T00:00:00+01:00", field, text)
+		return 0, fmt.Errorf(
+			"%s %.40q is not a time: write it with an offset, as 2027-12-20T00:00:00Z or 2027-12-20T00:00:00+01:00",
+			field, text)
 	}
 	return t.Unix(), nil
 }

@@ -71,7 +71,14 @@ func TestErrorsNameTheCure(t *testing.T) {
 }
 
 func TestParseDuration(t *testing.T) {
-	for text, want := range map[string]time.Duration{"90m": 90 * time.Minute, "2d12h": 60 * time.Hour, "1.5d": 36 * time.Hour, "500ms": time.Second / 2, "0": 0, "1h1d": 25 * time.Hour} {
+	for text, want := range map[string]time.Duration{
+		"90m":   90 * time.Minute,
+		"2d12h": 60 * time.Hour,
+		"1.5d":  36 * time.Hour,
+		"500ms": time.Second / 2,
+		"0":     0,
+		"1h1d":  25 * time.Hour,
+	} {
 		if got, err := window.ParseDuration(text); err != nil || got != want {
 			t.Errorf("%s: got %v, %v", text, got, err)
 		}
@@ -88,7 +95,11 @@ func TestFarChangesAreFound(t *testing.T) {
 		"2027-11-30T23:00:00Z": {deny("* * * 1-11 *", "1m", "Europe/Berlin")},
 		"2032-02-28T23:00:00Z": {deny("0 0 * 2 SUN#5", "1h", "Europe/Berlin")},
 		"2027-01-09T00:00:00Z": {deny("0 0 * * sat-sun", "1d", "")},
-		"2028-06-01T00:00:00Z": {allow("0 8 * * *", "12h", ""), allow("0 20 * * *", "12h", ""), {Kind: "deny", Start: "2028-06-01T00:00:00Z"}},
+		"2028-06-01T00:00:00Z": {
+			allow("0 8 * * *", "12h", ""),
+			allow("0 20 * * *", "12h", ""),
+			{Kind: "deny", Start: "2028-06-01T00:00:00Z"},
+		},
 		"2090-01-01T00:00:00Z": {allow("*/2 * * * *", "1m", ""), {Kind: "deny", End: "2090-01-01T00:00:00Z"}},
 	} {
 		if got := window.Evaluate(tuesday, parse(t, specs...)); !got.Next.Equal(instant(want)) {
@@ -99,7 +110,8 @@ func TestFarChangesAreFound(t *testing.T) {
 
 func TestWindowsWithoutGapsNeedNoSecondLook(t *testing.T) {
 	for _, spec := range []window.Spec{
-		deny("* * * * *", "1m", "Pacific/Chatham"), deny("@daily", "1d", ""), {Kind: "deny", Start: "2020-01-01T00:00:00Z"},
+		deny("* * * * *", "1m", "Pacific/Chatham"), deny("@daily", "1d", ""),
+		{Kind: "deny", Start: "2020-01-01T00:00:00Z"},
 	} {
 		if got := window.Evaluate(tuesday, parse(t, spec)); got != (window.State{}) {
 			t.Errorf("%+v: got %+v", spec, got)
@@ -111,7 +123,8 @@ func TestRechecksLeadToTheChange(t *testing.T) {
 	set := parse(t, allow("*/2 * * * *", "1m", ""), deny("*/2 * * 1-11 *", "1m", ""))
 	state, rechecks := window.Evaluate(tuesday, set), 0
 	for ; !state.Recheck.IsZero() && rechecks < 100; rechecks++ {
-		if state = window.Evaluate(state.Recheck.Add(-time.Second), set); state.Open {
+		state = window.Evaluate(state.Recheck.Add(-time.Second), set)
+		if state.Open {
 			t.Fatal("it opened before the time to look again")
 		}
 	}
@@ -140,7 +153,8 @@ func TestWarnings(t *testing.T) {
 			t.Errorf("%+v: got %q, want one with %q", specs, got, want)
 		}
 	}
-	usual := parse(t, deny("0 18 * * FRI", "62h", "Europe/Berlin"), allow("0/15 * * * *", "2m", ""), deny("0 0 31 12 *", "1d", ""))
+	usual := parse(t, deny("0 18 * * FRI", "62h", "Europe/Berlin"), allow("0/15 * * * *", "2m", ""),
+		deny("0 0 31 12 *", "1d", ""))
 	if got := usual.Warnings(tuesday); got != nil {
 		t.Errorf("usual windows: got %q", got)
 	}

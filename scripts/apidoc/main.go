@@ -14,7 +14,8 @@ import (
 
 const preface = `# API reference
 
-The kinds of ` + "`stagger.dev/v1alpha1`" + `. ` + "`make generate`" + ` writes this page from the CRDs. A field is optional
+The kinds of ` + "`stagger.dev/v1alpha1`" + `. ` + "`make generate`" +
+	` writes this page from the CRDs. A field is optional
 unless it is marked as required. Label selectors and conditions are Kubernetes' own types.
 `
 
@@ -31,7 +32,8 @@ func main() {
 			os.Exit(1)
 		}
 		root := crd.Spec.Versions[0].Schema.OpenAPIV3Schema
-		fmt.Printf("\n## %s\n\n%s Scope: %s.\n\n| Field | Type | Meaning |\n|---|---|---|\n", crd.Spec.Names.Kind, oneLine(root.Description), crd.Spec.Scope)
+		fmt.Printf("\n## %s\n\n%s Scope: %s.\n\n| Field | Type | Meaning |\n|---|---|---|\n",
+			crd.Spec.Names.Kind, oneLine(root.Description), crd.Spec.Scope)
 		for _, part := range []string{"spec", "status"} {
 			printFields(part, root.Properties[part])
 		}

@@ -38,7 +38,8 @@ func boundFile(path string) error {
 	for _, version := range versions {
 		bound(child(version, "schema", "openAPIV3Schema", "properties", "spec"), maxNameLength)
 	}
-	if data, err = yaml.Marshal(crd); err != nil {
+	data, err = yaml.Marshal(crd)
+	if err != nil {
 		return err
 	}
 	return os.WriteFile(path, data, 0o644)

@@ -27,7 +27,8 @@ func pluginArchive(ctx context.Context, version string, platform images.Platform
 	compressed := gzip.NewWriter(&archive)
 	files := tar.NewWriter(compressed)
 	add := func(name string, mode int64, content []byte) error {
-		if err := files.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: mode, Size: int64(len(content))}); err != nil {
+		header := &tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: mode, Size: int64(len(content))}
+		if err := files.WriteHeader(header); err != nil {
 			return err
 		}
 		_, err := files.Write(content)

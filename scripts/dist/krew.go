@@ -35,6 +35,10 @@ spec:
 
 func krewManifest(version string, downloads []download) ([]byte, error) {
 	var manifest bytes.Buffer
-	err := krewTemplate.Execute(&manifest, map[string]any{"Version": version, "Program": plugin, "Downloads": downloads})
+	err := krewTemplate.Execute(&manifest, map[string]any{
+		"Version":   version,
+		"Program":   plugin,
+		"Downloads": downloads,
+	})
 	return manifest.Bytes(), err
 }

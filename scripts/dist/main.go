@@ -54,7 +54,9 @@ func run(ctx context.Context) error {
 		if err := write(file, archive); err != nil {
 			return err
 		}
-		downloads = append(downloads, download{platform, strings.TrimSuffix(*downloadURL, "/") + "/" + file, checksum(archive)})
+		downloads = append(downloads, download{
+			platform, strings.TrimSuffix(*downloadURL, "/") + "/" + file, checksum(archive),
+		})
 	}
 	manifest, err := krewManifest(*version, downloads)
 	if err != nil {

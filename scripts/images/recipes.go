@@ -39,7 +39,8 @@ func recipes(program string) ([]recipe, error) {
 		if err != nil {
 			return nil, err
 		}
-		example, err := newRecipe(images.Spec{Program: images.OwnProgram("examples", program, *version)}, *version, versions...)
+		example, err := newRecipe(images.Spec{Program: images.OwnProgram("examples", program, *version)},
+			*version, versions...)
 		return []recipe{example}, err
 	case "kube-state-metrics":
 		return kubeStateMetrics()

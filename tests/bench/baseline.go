@@ -30,7 +30,8 @@ func (b *bench) measureBaseline() error {
 	var process *testcluster.Process
 	began := time.Now()
 	took, err := b.timed(func() (err error) {
-		process, err = testcluster.StartProcess(filepath.Join(b.Dir, "baseline.log"), self, "--be-baseline", b.OperatorKubeconfig)
+		process, err = testcluster.StartProcess(filepath.Join(b.Dir, "baseline.log"), self,
+			"--be-baseline", b.OperatorKubeconfig)
 		return err
 	}, b.everyWorkloadExists)
 	if process != nil {
@@ -70,11 +71,14 @@ func serveBaseline(ctx context.Context, kubeconfig string, pkg benchPackage) err
 	err = reconciler.Init(mgr, prototype,
 		declarative.WithManifestController(filledManifest{pkg, strings.Join(template, "\n---\n")}),
 		declarative.WithPreserveNamespace(),
-		declarative.WithApplier(applier.NewApplySetApplier(metav1.PatchOptions{FieldManager: "baseline"}, metav1.DeleteOptions{}, applier.ApplysetOptions{})))
+		declarative.WithApplier(applier.NewApplySetApplier(metav1.PatchOptions{FieldManager: "baseline"},
+			metav1.DeleteOptions{}, applier.ApplysetOptions{})))
 	if err != nil {
 		return err
 	}
-	if err := ctrl.NewControllerManagedBy(mgr).For(prototype).WithOptions(controller.Options{MaxConcurrentReconciles: threads}).Complete(&reconciler); err != nil {
+	concurrency := controller.Options{MaxConcurrentReconciles: threads}
+	builder := ctrl.NewControllerManagedBy(mgr).For(prototype).WithOptions(concurrency)
+	if err := builder.Complete(&reconciler); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)

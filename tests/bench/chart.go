@@ -37,7 +37,10 @@ func compareChart(ctx context.Context, o options, namespaces int) error {
 		return err
 	}
 	fmt.Printf("\n%d namespaces of %s %s\n", namespaces, chartName, chartVersion)
-	times := []figure{{"plain package: until every Context is Ready", "%.1f s"}, {"chart: until every Context is Ready", "%.1f s"}}
+	times := []figure{
+		{"plain package: until every Context is Ready", "%.1f s"},
+		{"chart: until every Context is Ready", "%.1f s"},
+	}
 	ratio, all := figure{"the chart over the plain package", "%.2f×"}, samples{}
 	for run := range o.runs {
 		for i, pkg := range []benchPackage{plain, chart} {
@@ -66,14 +69,19 @@ func compareChart(ctx context.Context, o options, namespaces int) error {
 // upstreamChart is the class in examples/, reading its chart from a new folder of channels.
 func upstreamChart(channels string) (benchPackage, error) {
 	pkg := benchPackage{class: chartName, channels: channels, newer: chartVersion}
-	archive, err := os.ReadFile(filepath.Join(testcluster.RepoRoot(), "..", "shared", "real", "charts", chartName, chartName+"-"+chartVersion+".tgz"))
+	archive, err := os.ReadFile(filepath.Join(testcluster.RepoRoot(), "..", "shared", "real", "charts", chartName,
+		chartName+"-"+chartVersion+".tgz"))
 	if err != nil {
 		return pkg, fmt.Errorf("--chart needs upstream's chart: %w", err)
 	}
 	var class v1alpha1.ControllerClass
 	written, err := os.ReadFile(filepath.Join(testcluster.RepoRoot(), "examples", chartName, "class.yaml"))
 	err = errors.Join(err, yaml.Unmarshal(written, &class))
-	pkg.spec = v1alpha1.ControllerClassSpec{Helm: class.Spec.Helm, ControllerNamespace: "stagger-${INSTANCE}", SharedNamespace: "stagger-" + chartName}
+	pkg.spec = v1alpha1.ControllerClassSpec{
+		Helm:                class.Spec.Helm,
+		ControllerNamespace: "stagger-${INSTANCE}",
+		SharedNamespace:     "stagger-" + chartName,
+	}
 	return pkg, errors.Join(err, pkg.publish("chart.tgz", archive))
 }
 
@@ -88,13 +96,15 @@ func (p benchPackage) asPlain(ctx context.Context, channels string) (benchPackag
 		return plain, err
 	}
 	own := regexp.MustCompile(`stagger-` + sample + `[-a-z0-9]+`).Find(rendered)
-	manifest := strings.NewReplacer(string(own), "${CONTROLLER_NAMESPACE}", sample+"-of-a-tenant", "${NAMESPACE}").Replace(string(rendered))
+	manifest := strings.NewReplacer(string(own), "${CONTROLLER_NAMESPACE}", sample+"-of-a-tenant", "${NAMESPACE}").
+		Replace(string(rendered))
 	if err := plain.publish("manifest.yaml", []byte(manifest)); err != nil {
 		return plain, err
 	}
 	fromChart, chartErr := p.render(ctx, tenantName(0))
 	fromPlain, err := plain.render(ctx, tenantName(0))
-	if err = errors.Join(chartErr, err); err == nil && !bytes.Equal(fromChart, fromPlain) {
+	err = errors.Join(chartErr, err)
+	if err == nil && !bytes.Equal(fromChart, fromPlain) {
 		err = errors.New("the plain package does not give the chart's objects")
 	}
 	return plain, err
@@ -112,7 +122,10 @@ func (p benchPackage) render(ctx context.Context, namespace string) ([]byte, err
 		return nil, err
 	}
 	class, err := yaml.Marshal(map[string]any{
-		"apiVersion": v1alpha1.GroupVersion.String(), "kind": "ControllerClass", "metadata": map[string]string{"name": p.class}, "spec": p.spec,
+		"apiVersion": v1alpha1.GroupVersion.String(),
+		"kind":       "ControllerClass",
+		"metadata":   map[string]string{"name": p.class},
+		"spec":       p.spec,
 	})
 	if err != nil {
 		return nil, err

@@ -41,22 +41,26 @@ func tenantName(i int) string { return fmt.Sprintf("team-%05d", i) }
 // onFreshCluster gives each contender the same start: every namespace and Context exists, and the
 // control plane has come to rest.
 func (b *bench) onFreshCluster(measure func(*bench) error) (err error) {
-	if b.World, err = scenario.StartOn(b.ctx, testcluster.Options{Node: true, Lean: !b.compared}); err != nil {
+	b.World, err = scenario.StartOn(b.ctx, testcluster.Options{Node: true, Lean: !b.compared})
+	if err != nil {
 		return err
 	}
 	defer b.Stop()
 	var cancel context.CancelFunc
 	b.ctx, cancel = context.WithCancel(b.ctx)
 	defer cancel()
-	if b.seen, err = watchCluster(b.ctx, b.Config, b.Client.Scheme()); err != nil {
+	b.seen, err = watchCluster(b.ctx, b.Config, b.Client.Scheme())
+	if err != nil {
 		return err
 	}
-	if err := os.CopyFS(filepath.Join(b.Channels, "packages"), os.DirFS(filepath.Join(b.pkg.channels, "packages"))); err != nil {
+	packages := os.DirFS(filepath.Join(b.pkg.channels, "packages"))
+	if err := os.CopyFS(filepath.Join(b.Channels, "packages"), packages); err != nil {
 		return err
 	}
 	spec := b.pkg.spec
 	if !b.compared {
-		if spec, err = b.pkg.spread(b.Channels); err != nil {
+		spec, err = b.pkg.spread(b.Channels)
+		if err != nil {
 			return err
 		}
 	}
@@ -80,12 +84,17 @@ func (b *bench) onFreshCluster(measure func(*bench) error) (err error) {
 	if err != nil {
 		return err
 	}
-	lastMade := []client.Object{&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: tenantName(b.namespaces - 1), Name: "default"}}}
+	lastMade := []client.Object{
+		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: tenantName(b.namespaces - 1), Name: "default"}},
+	}
 	if b.compared {
-		lastMade = append(lastMade, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: tenantName(b.namespaces - 1), Name: "kube-root-ca.crt"}})
+		lastMade = append(lastMade, &corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Namespace: tenantName(b.namespaces - 1), Name: "kube-root-ca.crt"},
+		})
 	}
 	for _, last := range lastMade {
-		if err := b.await(func() bool { return b.Client.Get(b.ctx, client.ObjectKeyFromObject(last), last) == nil }); err != nil {
+		err := b.await(func() bool { return b.Client.Get(b.ctx, client.ObjectKeyFromObject(last), last) == nil })
+		if err != nil {
 			return err
 		}
 	}
@@ -110,7 +119,8 @@ func inParallel(count int, work func(int) error) error {
 }
 
 func (b *bench) await(done func() bool) error {
-	return wait.PollUntilContextCancel(b.ctx, 20*time.Millisecond, true, func(context.Context) (bool, error) { return done(), nil })
+	return wait.PollUntilContextCancel(b.ctx, 20*time.Millisecond, true,
+		func(context.Context) (bool, error) { return done(), nil })
 }
 
 // timed gives the time from calling start until done.
@@ -129,6 +139,7 @@ func (b *bench) everyWorkloadExists() bool { return b.seen.count(workloadExists)
 func (b *bench) requestsSince(from time.Time) ([]testcluster.Request, error) {
 	requests, err := b.Requests(testcluster.OperatorUser)
 	return slices.DeleteFunc(requests, func(r testcluster.Request) bool {
-		return r.Time.Before(from) || r.Resource == "events" || r.Verb == "watch" || strings.Contains(r.URI, probePrefix)
+		return r.Time.Before(from) || r.Resource == "events" || r.Verb == "watch" ||
+			strings.Contains(r.URI, probePrefix)
 	}), err
 }

@@ -43,14 +43,20 @@ type clusterWatch struct {
 func watchCluster(ctx context.Context, config *rest.Config, scheme *runtime.Scheme) (*clusterWatch, error) {
 	s := &clusterWatch{states: map[types.UID]string{}, counts: map[string]int{}, versions: map[types.UID]string{},
 		stoppedAt: map[string]time.Time{}, startedAt: map[string]time.Time{}, contexts: map[string]string{}}
-	informers, err := cache.New(config, cache.Options{Scheme: scheme, DefaultTransform: cache.TransformStripManagedFields()})
+	informers, err := cache.New(config, cache.Options{
+		Scheme:           scheme,
+		DefaultTransform: cache.TransformStripManagedFields(),
+	})
 	if err != nil {
 		return nil, err
 	}
 	for _, kind := range []client.Object{&appsv1.Deployment{}, &appsv1.StatefulSet{}, &v1alpha1.Context{}} {
 		informer, err := informers.GetInformer(ctx, kind)
 		if err == nil {
-			_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: s.see, UpdateFunc: func(_, object any) { s.see(object) }})
+			_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+				AddFunc:    s.see,
+				UpdateFunc: func(_, object any) { s.see(object) },
+			})
 		}
 		if err != nil {
 			return nil, err
@@ -81,7 +87,8 @@ func (s *clusterWatch) see(item any) {
 	}
 	before, known := s.states[object.GetUID()]
 	if replicas != nil && *replicas == 0 {
-		if state = workloadAtZero; before != state {
+		state = workloadAtZero
+		if before != state {
 			s.stoppedAt[tenant] = time.Now()
 		}
 	} else if replicas != nil && (!known || before == workloadAtZero) {

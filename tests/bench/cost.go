@@ -27,7 +27,8 @@ func (b *bench) reportCost(what string, took time.Duration, pid int, began time.
 	requests, err := b.requestsSince(began)
 	requests = slices.DeleteFunc(requests, func(r testcluster.Request) bool { return r.Time.After(began.Add(took)) })
 	spent := cost{used, float64(len(requests)) / float64(b.namespaces)}
-	report(what, "%s; %.1f requests a namespace; CPU so far %s; peak %.0f MiB", took.Round(10*time.Millisecond), spent.requests, used.cpu, used.peakMiB)
+	report(what, "%s; %.1f requests a namespace; CPU so far %s; peak %.0f MiB", took.Round(10*time.Millisecond),
+		spent.requests, used.cpu, used.peakMiB)
 	report("", "%s", describeRequests(requests, b.namespaces))
 	return spent, err
 }

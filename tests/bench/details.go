@@ -77,7 +77,8 @@ func (b *bench) restart() error {
 		return err
 	}
 	writes, aboutTenants, err := b.countRequestsSinceLaunch()
-	report("a restart", "%d requests about a namespace; %d writes; CPU %s; %.0f MiB", aboutTenants, writes, used.cpu, used.nowMiB)
+	report("a restart", "%d requests about a namespace; %d writes; CPU %s; %.0f MiB", aboutTenants, writes,
+		used.cpu, used.nowMiB)
 	return err
 }
 
@@ -96,7 +97,8 @@ func (b *bench) countRequestsSinceLaunch() (writes, aboutTenants int, _ error) {
 
 func (b *bench) idle() error {
 	before, err := usageOf(b.OperatorPid())
-	if err = errors.Join(err, b.letRest(restTime)); err != nil {
+	err = errors.Join(err, b.letRest(restTime))
+	if err != nil {
 		return err
 	}
 	after, err := usageOf(b.OperatorPid())
@@ -111,7 +113,8 @@ func (b *bench) others() error {
 	}
 	const namespace = "unrelated"
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "default"}}
-	err := errors.Join(b.Client.Create(b.ctx, scenario.NamespaceNamed(namespace)), client.IgnoreAlreadyExists(b.Client.Create(b.ctx, account)))
+	err := errors.Join(b.Client.Create(b.ctx, scenario.NamespaceNamed(namespace)),
+		client.IgnoreAlreadyExists(b.Client.Create(b.ctx, account)))
 	if err != nil {
 		return err
 	}
@@ -119,10 +122,14 @@ func (b *bench) others() error {
 		name := metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprint("other-", i)}
 		// No node fits them, so the stand-in node plays none.
 		pod := &corev1.Pod{ObjectMeta: name, Spec: corev1.PodSpec{
-			SchedulingGates: []corev1.PodSchedulingGate{{Name: "never"}}, NodeSelector: map[string]string{"on": "nothing"},
-			Containers: []corev1.Container{{Name: "main", Image: "other"}},
+			SchedulingGates: []corev1.PodSchedulingGate{{Name: "never"}},
+			NodeSelector:    map[string]string{"on": "nothing"},
+			Containers:      []corev1.Container{{Name: "main", Image: "other"}},
 		}}
-		return errors.Join(b.Client.Create(b.ctx, pod), b.Client.Create(b.ctx, &corev1.Secret{ObjectMeta: name, Data: map[string][]byte{"key": make([]byte, 1024)}}))
+		return errors.Join(b.Client.Create(b.ctx, pod), b.Client.Create(b.ctx, &corev1.Secret{
+			ObjectMeta: name,
+			Data:       map[string][]byte{"key": make([]byte, 1024)},
+		}))
 	})
 	if err != nil {
 		return err

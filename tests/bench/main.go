@@ -18,7 +18,8 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
@@ -38,15 +39,19 @@ type options struct {
 func run(ctx context.Context) error {
 	flags := pflag.NewFlagSet("bench", pflag.ExitOnError)
 	o := options{pkg: findPackage()}
-	sizes := flags.IntSlice("sizes", nil, "numbers of namespaces at which to compare Stagger with the floor and the baseline")
-	growth := flags.IntSlice("growth", nil, "numbers of namespaces at which to measure Stagger alone, on a lean control plane")
-	chart := flags.Int("chart", 0, "number of namespaces at which to compare an upstream chart with the same objects as a plain package")
+	sizes := flags.IntSlice("sizes", nil,
+		"numbers of namespaces at which to compare Stagger with the floor and the baseline")
+	growth := flags.IntSlice("growth", nil,
+		"numbers of namespaces at which to measure Stagger alone, on a lean control plane")
+	chart := flags.Int("chart", 0,
+		"number of namespaces at which to compare an upstream chart with the same objects as a plain package")
 	sleep := flags.Int("sleep", 0, "number of namespaces at which to measure sleep")
 	flags.IntVar(&o.runs, "runs", 5, "how often the contenders of --sizes and --chart take turns")
 	flags.BoolVar(&o.brief, "brief", false, "measure only bring-up and a rollout")
 	flags.IntVar(&o.unrelated, "unrelated", 20000, "pods and Secrets of others, added at the first size")
 	flags.StringVar(&o.profile, "pprof", "0", "the operator's --pprof-bind-address")
-	flags.StringVar(&o.startRate, "start-rate", "", "the operator's --start-rate, if not its default; the floor and the baseline have no such limit")
+	flags.StringVar(&o.startRate, "start-rate", "",
+		"the operator's --start-rate, if not its default; the floor and the baseline have no such limit")
 	limit := flags.Duration("timeout", 4*time.Hour, "when to give up")
 	plot := flags.String("plot", "", "SVG `file` for a plot of the results")
 	baseline := flags.String("be-baseline", "", "run as the baseline's operator, with this kubeconfig")
@@ -57,8 +62,10 @@ func run(ctx context.Context) error {
 		return serveBaseline(ctx, *baseline, o.pkg)
 	}
 	all := slices.Concat(*sizes, *growth)
-	if len(all)+*chart+*sleep == 0 || min(*chart, *sleep) < 0 || slices.ContainsFunc(all, func(size int) bool { return size < 1 }) || o.runs < 1 {
-		return errors.New("give --sizes or --growth, as numbers of namespaces with commas between them, or --chart or --sleep with one number; --runs must be at least 1")
+	if len(all)+*chart+*sleep == 0 || min(*chart, *sleep) < 0 ||
+		slices.ContainsFunc(all, func(size int) bool { return size < 1 }) || o.runs < 1 {
+		return errors.New("give --sizes or --growth, as numbers of namespaces with commas between them, " +
+			"or --chart or --sleep with one number; --runs must be at least 1")
 	}
 	ctx, cancel := context.WithTimeout(ctx, *limit)
 	defer cancel()
@@ -75,9 +82,11 @@ func run(ctx context.Context) error {
 			return err
 		}
 		o.unrelated = 0
-		if results = append(results, r); i > len(*sizes) && !o.brief {
+		results = append(results, r)
+		if i > len(*sizes) && !o.brief {
 			first := results[len(*sizes)]
-			report(fmt.Sprintf("growth from %d namespaces", first.namespaces), "CPU %.1f×; peak memory %.1f×", float64(r.cpu)/float64(first.cpu), r.peakMiB/first.peakMiB)
+			report(fmt.Sprintf("growth from %d namespaces", first.namespaces), "CPU %.1f×; peak memory %.1f×",
+				float64(r.cpu)/float64(first.cpu), r.peakMiB/first.peakMiB)
 		}
 		// A size can take an hour, so a run that is ended early still leaves a plot of the others.
 		if *plot != "" {
@@ -101,7 +110,9 @@ func run(ctx context.Context) error {
 func compare(ctx context.Context, o options, r *result) error {
 	for run := 1; run <= o.runs; run++ {
 		fmt.Printf("\n%d namespaces, run %d of %d\n", r.namespaces, run, o.runs)
-		for _, measure := range []func(*bench) error{(*bench).measureFloor, (*bench).measureBaseline, (*bench).measureStagger} {
+		for _, measure := range []func(*bench) error{
+			(*bench).measureFloor, (*bench).measureBaseline, (*bench).measureStagger,
+		} {
 			b := &bench{ctx: ctx, options: o, result: r}
 			b.brief = o.brief || run < o.runs
 			if err := b.onFreshCluster(measure); err != nil {
@@ -110,7 +121,8 @@ func compare(ctx context.Context, o options, r *result) error {
 		}
 	}
 	fmt.Printf("\n%d namespaces, the median and range of %d runs\n", r.namespaces, o.runs)
-	r.samples.report(floorTime, baselineTime, baselineRatio, staggerTime, staggerRatio, bringUpRequests, bringUpCPU, rolloutTime, rolloutRequests, rolloutPeak)
+	r.samples.report(floorTime, baselineTime, baselineRatio, staggerTime, staggerRatio, bringUpRequests, bringUpCPU,
+		rolloutTime, rolloutRequests, rolloutPeak)
 	return nil
 }
 

@@ -30,10 +30,15 @@ func findPackage() benchPackage {
 		}
 	}
 	return benchPackage{
-		class: "example", channels: filepath.Join(testcluster.RepoRoot(), "channels"), older: "1.0.0", newer: "1.1.0", newest: "1.2.0-beta.1",
+		class:    "example",
+		channels: filepath.Join(testcluster.RepoRoot(), "channels"),
+		older:    "1.0.0",
+		newer:    "1.1.0",
+		newest:   "1.2.0-beta.1",
 		// Under another name, the stand-in node plays the pods rather than running thousands of processes.
 		spec: v1alpha1.ControllerClassSpec{ControllerNamespace: "stagger-example", Patches: []v1alpha1.Patch{{
-			Target: &v1alpha1.Target{Kind: "Deployment"}, Patch: `[{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "played"}]`,
+			Target: &v1alpha1.Target{Kind: "Deployment"},
+			Patch:  `[{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "played"}]`,
 		}}},
 	}
 }
@@ -46,7 +51,8 @@ func (p benchPackage) spread(channels string) (v1alpha1.ControllerClassSpec, err
 	files, err := filepath.Glob(filepath.Join(channels, "packages", p.class, "*", p.files()))
 	for _, file := range files {
 		content, readErr := os.ReadFile(file)
-		moved := strings.ReplaceAll(string(content), "namespace: "+p.spec.ControllerNamespace+"\n", "namespace: ${CONTROLLER_NAMESPACE}\n")
+		moved := strings.ReplaceAll(string(content), "namespace: "+p.spec.ControllerNamespace+"\n",
+			"namespace: ${CONTROLLER_NAMESPACE}\n")
 		err = errors.Join(err, readErr, os.WriteFile(file, []byte(moved), 0o644))
 	}
 	return spec, err
@@ -77,7 +83,8 @@ func (p benchPackage) template() ([]string, error) {
 				continue
 			}
 			if !strings.Contains(document, "\n  namespace: ") && !strings.Contains(document, "\nkind: Cluster") {
-				document = strings.Replace(document, "\nmetadata:\n", "\nmetadata:\n  namespace: ${CONTROLLER_NAMESPACE}\n", 1)
+				document = strings.Replace(document, "\nmetadata:\n",
+					"\nmetadata:\n  namespace: ${CONTROLLER_NAMESPACE}\n", 1)
 			}
 			documents = append(documents, strings.ReplaceAll(document, "example-controller:", "played:"))
 		}
@@ -87,8 +94,12 @@ func (p benchPackage) template() ([]string, error) {
 
 func (p benchPackage) fill(document, namespace string) string {
 	values := map[string]string{
-		"NAMESPACE": namespace, "INSTANCE": namespace, "CONTROLLER_NAMESPACE": p.spec.ControllerNamespace, "VERSION": p.newer,
-		"PROJECT_ID": "my-project", "LOG_LEVEL": "info",
+		"NAMESPACE":            namespace,
+		"INSTANCE":             namespace,
+		"CONTROLLER_NAMESPACE": p.spec.ControllerNamespace,
+		"VERSION":              p.newer,
+		"PROJECT_ID":           "my-project",
+		"LOG_LEVEL":            "info",
 	}
 	return os.Expand(document, func(name string) string {
 		if value, known := values[strings.TrimSuffix(name, "?")]; known {

@@ -30,7 +30,9 @@ func (b *bench) addProbes() error {
 	return inParallel(probeCount, func(i int) error {
 		probe := b.context(b.probes[i])
 		probe.Spec.Version = b.pkg.newer
-		if err := errors.Join(b.Client.Create(b.ctx, scenario.NamespaceNamed(probe.Namespace)), b.Client.Create(b.ctx, probe)); err != nil {
+		err := errors.Join(b.Client.Create(b.ctx, scenario.NamespaceNamed(probe.Namespace)),
+			b.Client.Create(b.ctx, probe))
+		if err != nil {
 			return err
 		}
 		return b.await(func() bool { return strings.HasPrefix(b.seen.stateOf(probe.Namespace), "Running") })
@@ -40,7 +42,8 @@ func (b *bench) addProbes() error {
 // pause gives the time from sending the edit until a watch shows the workload at zero.
 func (b *bench) pause(namespace string) (time.Duration, error) {
 	began := time.Now()
-	err := errors.Join(b.patchAndAwait(namespace, `{"spec":{"paused":true}}`, "Paused"), b.await(func() bool { return b.seen.lastStop(namespace).After(began) }))
+	err := errors.Join(b.patchAndAwait(namespace, `{"spec":{"paused":true}}`, "Paused"),
+		b.await(func() bool { return b.seen.lastStop(namespace).After(began) }))
 	return b.seen.lastStop(namespace).Sub(began), err
 }
 
@@ -52,7 +55,8 @@ func (b *bench) pausesAtRest() error {
 	latencies := make([]time.Duration, min(b.namespaces, 50))
 	for i := range latencies {
 		var err error
-		if latencies[i], err = b.pause(tenantName(i)); err != nil {
+		latencies[i], err = b.pause(tenantName(i))
+		if err != nil {
 			return err
 		}
 		if err := b.resume(tenantName(i)); err != nil {

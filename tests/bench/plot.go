@@ -9,11 +9,14 @@ import (
 	"text/template"
 )
 
-var plotTemplate = template.Must(template.New("plot").Parse(`<svg xmlns="http://www.w3.org/2000/svg" width="720" height="{{.Height}}" font-family="sans-serif" font-size="13">
+var plotTemplate = template.Must(template.New("plot").Parse(
+	`<svg xmlns="http://www.w3.org/2000/svg" width="720" height="{{.Height}}" font-family="sans-serif" font-size="13">
 <rect width="100%" height="100%" fill="white"/>
 {{- range .Rows}}
 {{if .Heading}}<text x="12" y="{{.Y}}" dy="16" font-weight="bold">{{.Label}}</text>
-{{- else}}<text x="190" y="{{.Y}}" dy="13" text-anchor="end">{{.Label}}</text><rect x="200" y="{{.Y}}" width="{{.Width}}" height="16" fill="{{.Colour}}"/><text x="{{.Width}}" dx="206" y="{{.Y}}" dy="13">{{.Value}}</text>
+{{- else}}<text x="190" y="{{.Y}}" dy="13" text-anchor="end">{{.Label}}</text>` +
+		`<rect x="200" y="{{.Y}}" width="{{.Width}}" height="16" fill="{{.Colour}}"/>` +
+		`<text x="{{.Width}}" dx="206" y="{{.Y}}" dy="13">{{.Value}}</text>
 {{- end}}{{end}}
 </svg>
 `))
@@ -61,7 +64,8 @@ func writePlot(path string, results []result) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(plotTemplate.Execute(file, map[string]any{"Height": 2*margin + len(rows)*rowHeight, "Rows": rows}), file.Close())
+	return errors.Join(plotTemplate.Execute(file,
+		map[string]any{"Height": 2*margin + len(rows)*rowHeight, "Rows": rows}), file.Close())
 }
 
 func chart(heading, format string, bars []bar) []plotRow {
@@ -72,7 +76,12 @@ func chart(heading, format string, bars []bar) []plotRow {
 	longest := slices.MaxFunc(bars, func(a, b bar) int { return cmp.Compare(a.value, b.value) }).value
 	rows := []plotRow{{Heading: true, Label: heading}}
 	for _, b := range bars {
-		rows = append(rows, plotRow{Label: b.label, Colour: b.colour, Value: fmt.Sprintf(format, b.value), Width: int(fullWidth * b.value / longest)})
+		rows = append(rows, plotRow{
+			Label:  b.label,
+			Colour: b.colour,
+			Value:  fmt.Sprintf(format, b.value),
+			Width:  int(fullWidth * b.value / longest),
+		})
 	}
 	return rows
 }

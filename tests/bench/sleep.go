@@ -30,7 +30,9 @@ func measureSleep(ctx context.Context, o options, namespaces int) error {
 	fmt.Printf("\nsleep, in %d namespaces\n", namespaces)
 	o.pkg.spec.Manages = []v1alpha1.ManagedKind{{Group: managedGroup, Kind: "*"}}
 	o.pkg.spec.Sleep = &v1alpha1.Sleep{When: v1alpha1.SleepWhenEmpty, After: "2s"}
-	o.pkg.spec.Rollout = &v1alpha1.Rollout{Waves: []v1alpha1.Wave{{Name: "canary", Namespaces: []string{"team-0000?"}, Soak: "5s"}}}
+	o.pkg.spec.Rollout = &v1alpha1.Rollout{
+		Waves: []v1alpha1.Wave{{Name: "canary", Namespaces: []string{"team-0000?"}, Soak: "5s"}},
+	}
 	b := &bench{ctx: ctx, options: o, result: &result{namespaces: namespaces, compared: true}}
 	return b.onFreshCluster(func(b *bench) error {
 		return b.carryOut(b.fewAreBusy, b.wakeAndSleep, b.rollOutAsleep, b.withManyObjects, b.withManyKinds)
@@ -39,9 +41,12 @@ func measureSleep(ctx context.Context, o options, namespaces int) error {
 
 func (b *bench) defineKind(kind string) error {
 	crd := &unstructured.Unstructured{}
-	err := yaml.Unmarshal(fmt.Appendf(nil, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %[1]ss.%[3]s},
-  spec: {group: %[3]s, scope: Namespaced, names: {kind: %[2]s, plural: %[1]ss}, versions: [{name: v1, served: true, storage: true,
-    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`, strings.ToLower(kind), kind, managedGroup), crd)
+	err := yaml.Unmarshal(fmt.Appendf(nil,
+		`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %[1]ss.%[3]s},
+  spec: {group: %[3]s, scope: Namespaced, names: {kind: %[2]s, plural: %[1]ss},
+    versions: [{name: v1, served: true, storage: true,
+    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`,
+		strings.ToLower(kind), kind, managedGroup), crd)
 	return errors.Join(err, b.Client.Create(b.ctx, crd))
 }
 
@@ -60,19 +65,25 @@ func (b *bench) awaitPhase(tenant int, phase v1alpha1.Phase) error {
 
 func (b *bench) fewAreBusy() error {
 	busy := b.namespaces / busyOneIn
-	err := errors.Join(b.defineKind("Thing"), b.await(func() bool { return b.Client.Create(b.ctx, thing(0, 0), client.DryRunAll) == nil }))
-	if err = errors.Join(err, inParallel(busy, func(i int) error { return b.Client.Create(b.ctx, thing(i, 0)) })); err != nil {
+	err := errors.Join(b.defineKind("Thing"),
+		b.await(func() bool { return b.Client.Create(b.ctx, thing(0, 0), client.DryRunAll) == nil }))
+	err = errors.Join(err, inParallel(busy, func(i int) error { return b.Client.Create(b.ctx, thing(i, 0)) }))
+	if err != nil {
 		return err
 	}
 	took, err := b.timed(b.startOperator, func() bool {
-		return b.seen.inPhase(v1alpha1.PhaseSleeping) == b.namespaces-busy && b.seen.inPhase(v1alpha1.PhaseRunning) == busy
+		return b.seen.inPhase(v1alpha1.PhaseSleeping) == b.namespaces-busy &&
+			b.seen.inPhase(v1alpha1.PhaseRunning) == busy
 	})
 	var pods corev1.PodList
-	if err = errors.Join(err, b.Client.List(b.ctx, &pods)); err != nil {
+	err = errors.Join(err, b.Client.List(b.ctx, &pods))
+	if err != nil {
 		return err
 	}
-	report(fmt.Sprintf("%d of them are busy", busy), "%d pods after %s; %d controllers ever started", len(pods.Items), took, b.seen.startedSince(b.launched))
-	return errors.Join(inParallel(busy, func(i int) error { return b.Client.Delete(b.ctx, thing(i, 0)) }), b.await(b.allAsleep))
+	report(fmt.Sprintf("%d of them are busy", busy), "%d pods after %s; %d controllers ever started", len(pods.Items),
+		took, b.seen.startedSince(b.launched))
+	return errors.Join(inParallel(busy, func(i int) error { return b.Client.Delete(b.ctx, thing(i, 0)) }),
+		b.await(b.allAsleep))
 }
 
 // wakeAndSleep wakes one namespace after another. Each has run before, so no cycle is a first start.
@@ -85,7 +96,8 @@ func (b *bench) wakeAndSleep() error {
 			return err
 		}
 		created := time.Now()
-		err := errors.Join(b.Client.Create(b.ctx, thing(tenant, 0)), b.awaitPhase(tenant, v1alpha1.PhaseRunning), b.Client.Delete(b.ctx, thing(tenant, 0)))
+		err := errors.Join(b.Client.Create(b.ctx, thing(tenant, 0)), b.awaitPhase(tenant, v1alpha1.PhaseRunning),
+			b.Client.Delete(b.ctx, thing(tenant, 0)))
 		if err != nil {
 			return err
 		}
@@ -96,7 +108,8 @@ func (b *bench) wakeAndSleep() error {
 		return err
 	}
 	requests, err := b.requestsSince(began)
-	report("requests for a wake-up and a sleep", "%.1f: %s", float64(len(requests))/wakeUps, describeRequests(requests, wakeUps))
+	report("requests for a wake-up and a sleep", "%.1f: %s", float64(len(requests))/wakeUps,
+		describeRequests(requests, wakeUps))
 	return err
 }
 
@@ -105,7 +118,8 @@ func (b *bench) rollOutAsleep() error {
 	took, err := b.timed(func() error { return b.release(b.pkg.newest) }, func() bool {
 		return b.seen.count(workloadOn+b.pkg.newest) == b.namespaces && b.allAsleep()
 	})
-	report("a rollout to all, asleep", "%s; %d controllers started, from a canary wave of %d", took, b.seen.startedSince(began), min(10, b.namespaces))
+	report("a rollout to all, asleep", "%s; %d controllers started, from a canary wave of %d", took,
+		b.seen.startedSince(began), min(10, b.namespaces))
 	return err
 }
 
@@ -116,7 +130,8 @@ func (b *bench) restartAsleep(what string) (float64, error) {
 	}
 	used, err := b.restartAndRest()
 	writes, _, countErr := b.countRequestsSinceLaunch()
-	report("a restart "+what, "%d writes; %d controllers woken; CPU %s; %.0f MiB, peak %.0f MiB", writes, b.seen.startedSince(b.launched), used.cpu, used.nowMiB, used.peakMiB)
+	report("a restart "+what, "%d writes; %d controllers woken; CPU %s; %.0f MiB, peak %.0f MiB", writes,
+		b.seen.startedSince(b.launched), used.cpu, used.nowMiB, used.peakMiB)
 	return used.nowMiB, errors.Join(err, countErr)
 }
 
@@ -130,11 +145,14 @@ func (b *bench) withManyObjects() error {
 	class := &v1alpha1.ControllerClass{}
 	class.Name = b.pkg.class
 	err = errors.Join(b.Client.Patch(b.ctx, class, mergePatch(`{"spec":{"sleep":{"when":"Settled"}}}`)),
-		inParallel(b.namespaces*objectsEach, func(i int) error { return b.Client.Create(b.ctx, thing(i/objectsEach, i%objectsEach)) }))
+		inParallel(b.namespaces*objectsEach, func(i int) error {
+			return b.Client.Create(b.ctx, thing(i/objectsEach, i%objectsEach))
+		}))
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(b.startOperator(), b.await(func() bool { return b.seen.startedSince(began) == b.namespaces && b.allAsleep() })); err != nil {
+	asleepAgain := func() bool { return b.seen.startedSince(began) == b.namespaces && b.allAsleep() }
+	if err := errors.Join(b.startOperator(), b.await(asleepAgain)); err != nil {
 		return err
 	}
 	with, err := b.restartAsleep(fmt.Sprintf("with %d objects", b.namespaces*objectsEach))
@@ -147,8 +165,10 @@ func (b *bench) withManyKinds() error {
 	timeStart := func(kinds int) error {
 		b.KillOperator()
 		tenant := b.namespaces + kinds
-		err := errors.Join(b.Client.Create(b.ctx, scenario.NamespaceNamed(tenantName(tenant))), b.Client.Create(b.ctx, b.context(tenantName(tenant))))
-		if err = errors.Join(err, b.startOperator(), b.awaitPhase(tenant, v1alpha1.PhaseSleeping)); err != nil {
+		err := errors.Join(b.Client.Create(b.ctx, scenario.NamespaceNamed(tenantName(tenant))),
+			b.Client.Create(b.ctx, b.context(tenantName(tenant))))
+		err = errors.Join(err, b.startOperator(), b.awaitPhase(tenant, v1alpha1.PhaseSleeping))
+		if err != nil {
 			return err
 		}
 		took := time.Since(b.launched).Round(10 * time.Millisecond)
@@ -156,7 +176,8 @@ func (b *bench) withManyKinds() error {
 			return err
 		}
 		used, err := usageOf(b.OperatorPid())
-		report(fmt.Sprintf("a start with %d managed kinds", kinds), "all listed after %s; %d controllers woken; CPU %s; %.0f MiB, peak %.0f MiB",
+		report(fmt.Sprintf("a start with %d managed kinds", kinds),
+			"all listed after %s; %d controllers woken; CPU %s; %.0f MiB, peak %.0f MiB",
 			took, b.seen.startedSince(b.launched), used.cpu, used.nowMiB, used.peakMiB)
 		return err
 	}

@@ -16,7 +16,10 @@ func (b *bench) measureStagger() error {
 	if b.brief {
 		steps = steps[:2]
 	} else if b.compared {
-		steps = []func() error{b.bringUp, b.oneVersionChange, b.pausesAtRest, b.addProbes, b.rollOut, b.window, b.totals, b.restart, b.idle, b.others}
+		steps = []func() error{
+			b.bringUp, b.oneVersionChange, b.pausesAtRest, b.addProbes, b.rollOut, b.window, b.totals,
+			b.restart, b.idle, b.others,
+		}
 	}
 	return b.carryOut(steps...)
 }
@@ -57,7 +60,8 @@ func (b *bench) bringUp() error {
 	}
 	b.stagger = time.Since(b.launched).Round(10 * time.Millisecond)
 	spent, err := b.reportCost("Stagger: until every workload exists", b.stagger, b.OperatorPid(), b.launched)
-	if err = errors.Join(err, b.await(b.allRun(b.pkg.newer))); err != nil {
+	err = errors.Join(err, b.await(b.allRun(b.pkg.newer)))
+	if err != nil {
 		return err
 	}
 	if b.compared {
@@ -66,7 +70,8 @@ func (b *bench) bringUp() error {
 		b.samples.add(bringUpRequests, spent.requests)
 		b.samples.add(bringUpCPU, spent.cpu.Seconds())
 	}
-	_, err = b.reportCost("Stagger: until every Context is Ready", b.seen.lastChange().Sub(b.launched), b.OperatorPid(), b.launched)
+	_, err = b.reportCost("Stagger: until every Context is Ready", b.seen.lastChange().Sub(b.launched),
+		b.OperatorPid(), b.launched)
 	return err
 }
 
@@ -86,18 +91,25 @@ func (b *bench) rollOut() error {
 }
 
 func (b *bench) window() error {
-	window := &v1alpha1.ClusterReconcileWindow{ObjectMeta: metav1.ObjectMeta{Name: "maintenance"}, Spec: v1alpha1.ReconcileWindowSpec{
-		AppliesTo: &v1alpha1.AppliesTo{Namespaces: []string{"team-*"}}, Windows: []v1alpha1.Window{{Kind: "deny", Start: "2020-01-01T00:00:00Z"}},
-	}}
+	window := &v1alpha1.ClusterReconcileWindow{
+		ObjectMeta: metav1.ObjectMeta{Name: "maintenance"},
+		Spec: v1alpha1.ReconcileWindowSpec{
+			AppliesTo: &v1alpha1.AppliesTo{Namespaces: []string{"team-*"}},
+			Windows:   []v1alpha1.Window{{Kind: "deny", Start: "2020-01-01T00:00:00Z"}},
+		},
+	}
 	began := time.Now()
-	scaled, err := b.timed(func() error { return b.Client.Create(b.ctx, window) }, func() bool { return b.seen.count(workloadAtZero) == b.namespaces })
+	scaled, err := b.timed(func() error { return b.Client.Create(b.ctx, window) }, func() bool {
+		return b.seen.count(workloadAtZero) == b.namespaces
+	})
 	if err != nil {
 		return err
 	}
 	if err := b.await(func() bool { return b.seen.count("Paused "+b.pkg.newest) == b.namespaces }); err != nil {
 		return err
 	}
-	report("a window closes on all", "scaled to zero in %s; all Paused in %s", scaled, time.Since(began).Round(10*time.Millisecond))
+	report("a window closes on all", "scaled to zero in %s; all Paused in %s", scaled,
+		time.Since(began).Round(10*time.Millisecond))
 	return b.pausesDuring(b.stagger, func() error {
 		opened, err := b.timed(func() error { return b.Client.Delete(b.ctx, window) }, b.allRun(b.pkg.newest))
 		report("it opens", "all Ready in %s", opened)

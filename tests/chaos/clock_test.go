@@ -36,6 +36,8 @@ func (c *settableClock) ahead() time.Duration { return time.Duration(c.offset.Lo
 
 // jumpClock goes between yesterday, today and tomorrow. The API server's clock stays.
 func (s *storm) jumpClock() {
-	others := slices.DeleteFunc([]time.Duration{-day, 0, day}, func(offset time.Duration) bool { return offset == operatorClock.ahead() })
+	others := slices.DeleteFunc([]time.Duration{-day, 0, day}, func(offset time.Duration) bool {
+		return offset == operatorClock.ahead()
+	})
 	s.Must(operatorClock.set(pick(s.faultDice, others)))
 }

@@ -32,12 +32,14 @@ func (s *storm) undoRepairs() {
 	s.Must(s.Client.List(s.T.Context(), &deployments, s.Labels(namespace)))
 	notice := s.Named("v1", "ConfigMap", "stagger-"+s.Name, "notice")
 	change := func(object client.Object, patch string) {
-		s.Must(s.Client.Patch(s.T.Context(), object, client.RawPatch(types.StrategicMergePatchType, []byte(patch)), client.FieldOwner(rival)))
+		s.Must(s.Client.Patch(s.T.Context(), object, client.RawPatch(types.StrategicMergePatchType, []byte(patch)),
+			client.FieldOwner(rival)))
 	}
 	namesRival := Stalled(api.ReasonFieldConflict, rival, "ignore")
 	var contextSaid, classSaid bool
 	s.editUntil("status that names the rival", func() bool {
-		change(&deployments.Items[0], `{"spec": {"template": {"spec": {"containers": [{"name": "main", "env": [{"name": "`+rival+`"}]}]}}}}`)
+		change(&deployments.Items[0],
+			`{"spec": {"template": {"spec": {"containers": [{"name": "main", "env": [{"name": "`+rival+`"}]}]}}}}`)
 		change(notice, `{"data": {"text": "`+rival+`"}}`)
 		context, class := s.ContextIn(namespace), s.Class()
 		contextSaid = contextSaid || s.Get(context) == nil && namesRival(State{Conditions: context.Status.Conditions})
@@ -49,7 +51,9 @@ func (s *storm) undoRepairs() {
 func hasRivalsChange(object client.Object) bool {
 	switch object := object.(type) {
 	case *appsv1.Deployment:
-		return slices.ContainsFunc(object.Spec.Template.Spec.Containers[0].Env, func(variable corev1.EnvVar) bool { return variable.Name == rival })
+		return slices.ContainsFunc(object.Spec.Template.Spec.Containers[0].Env, func(variable corev1.EnvVar) bool {
+			return variable.Name == rival
+		})
 	case *corev1.ConfigMap:
 		return object.Data["text"] == rival
 	}

@@ -51,8 +51,10 @@ func TestAnAggregatedAPIIsDownDuringADrain(t *testing.T) {
 	pod := r.Pod(namespace)
 	// Its Service does not exist, so the API server contacts nothing.
 	down := func(group string) *unstructured.Unstructured {
-		service := r.Apply(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.` + group + `}, spec: {
-  group: ` + group + `, version: v1, groupPriorityMinimum: 100, versionPriority: 100, service: {namespace: default, name: absent}}}`)
+		service := r.Apply(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService,
+  metadata: {name: v1.` + group + `}, spec: {
+  group: ` + group + `, version: v1, groupPriorityMinimum: 100, versionPriority: 100,
+  service: {namespace: default, name: absent}}}`)
 		r.Eventually(func() error {
 			_, err := discovery.NewDiscoveryClientForConfigOrDie(r.Config).ServerPreferredResources()
 			if err == nil || !strings.Contains(err.Error(), service.GetName()[len("v1."):]) {
@@ -82,7 +84,8 @@ func TestADrainWaitsForAFinalizerThatALateWatchHasNotShown(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			r := newUnjudgedRig(t, "late"+strings.ToLower(kind))
 			r.Publish(firstVersion, Workload{}.String(), ThingCRD(""),
-				fmt.Sprintf(`{apiVersion: %s, kind: %s, metadata: {name: own, namespace: "${NAMESPACE}"}}`, apiVersion, kind))
+				fmt.Sprintf(`{apiVersion: %s, kind: %s, metadata: {name: own, namespace: "${NAMESPACE}"}}`,
+					apiVersion, kind))
 			r.Channel("stable", firstVersion)
 			r.SetClass("")
 			namespace := r.Tenant("a", "")

@@ -42,7 +42,8 @@ func (s *storm) release() {
 }
 
 func (s *storm) setClass(hold bool) {
-	s.SetClass(fmt.Sprintf(`{tenantValues: [LEVEL], allowedVersions: "!=%s", rollout: {maxConcurrent: "50%%", maxFailures: 100, progressDeadline: 100h, hold: %t}}`, forbiddenVersion, hold))
+	s.SetClass(fmt.Sprintf(`{tenantValues: [LEVEL], allowedVersions: "!=%s", rollout: {maxConcurrent: "50%%", `+
+		`maxFailures: 100, progressDeadline: 100h, hold: %t}}`, forbiddenVersion, hold))
 }
 
 func (s *storm) editContext(namespace string) {
@@ -55,7 +56,8 @@ func (s *storm) editContext(namespace string) {
 		`"windows": [{"kind": "allow", "start": "2020-01-01T00:00:00Z", "manualSync": true}], ` + pin,
 		`"values": {"LEVEL": "debug"}`, `"values": {"LEVEL": "debug"}, ` + pin,
 		`"values": {"REGISTRY": "tenants.test"}, ` + pin,
-		`"version": "` + unknownVersion + `"`, `"version": "` + forbiddenVersion + `"`, `"version": "` + brokenVersion + `"`,
+		`"version": "` + unknownVersion + `"`, `"version": "` + forbiddenVersion + `"`,
+		`"version": "` + brokenVersion + `"`,
 	})
 	if _, draining := s.lasting["drain "+namespace]; draining {
 		return // a stop would hold the drain up until somebody resumed
@@ -63,7 +65,9 @@ func (s *storm) editContext(namespace string) {
 	context := s.ContextIn(namespace)
 	err := s.Get(context)
 	if apierrors.IsNotFound(err) {
-		s.Must(s.Client.Create(s.T.Context(), s.Object(`{apiVersion: stagger.dev/v1alpha1, kind: Context, metadata: {name: CLASS, namespace: `+namespace+`}, spec: {`+spec+`}}`)))
+		s.Must(s.Client.Create(s.T.Context(),
+			s.Object(`{apiVersion: stagger.dev/v1alpha1, kind: Context,
+  metadata: {name: CLASS, namespace: `+namespace+`}, spec: {`+spec+`}}`)))
 		return
 	}
 	s.Must(err)

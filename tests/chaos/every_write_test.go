@@ -59,7 +59,8 @@ func failEveryWrite(r *rig, mishap mishap) {
 	step := func(name string, run func()) {
 		var traps []*trap
 		for i, namespace := range tenants {
-			traps = append(traps, r.proxy.arm(i+1, func(q request) bool { return q.isWrite() && q.mentions(namespace) }, mishap))
+			traps = append(traps,
+				r.proxy.arm(i+1, func(q request) bool { return q.isWrite() && q.mentions(namespace) }, mishap))
 		}
 		run()
 		r.proxy.disarm()
@@ -71,7 +72,8 @@ func failEveryWrite(r *rig, mishap mishap) {
 		} else if traps[len(traps)-1].hasSprung() && r.Name != killed || unbroken < 4 {
 			r.T.Fatalf("%s: the first trap that did not spring is %d of %d", name, unbroken+1, len(traps))
 		}
-		r.T.Logf("%s: writes 1 to %d failed, and %d later ones", name, unbroken, len(slices.DeleteFunc(traps, func(t *trap) bool { return !t.hasSprung() }))-unbroken)
+		r.T.Logf("%s: writes 1 to %d failed, and %d later ones",
+			name, unbroken, len(slices.DeleteFunc(traps, func(t *trap) bool { return !t.hasSprung() }))-unbroken)
 	}
 
 	step("swap", func() {
@@ -85,7 +87,8 @@ func failEveryWrite(r *rig, mishap mishap) {
 	pods := map[string]*corev1.Pod{}
 	each(func(namespace string) {
 		r.Eventually(func() error {
-			if ran := r.observer.pods.Versions(r.Name, namespace); !slices.Equal(ran, []string{firstVersion, "1.1.0", firstVersion}) {
+			ran := r.observer.pods.Versions(r.Name, namespace)
+			if !slices.Equal(ran, []string{firstVersion, "1.1.0", firstVersion}) {
 				return fmt.Errorf("%s has run %v", namespace, ran)
 			}
 			return nil
@@ -108,7 +111,8 @@ func failEveryWrite(r *rig, mishap mishap) {
 // expectNothingLeft looks for the objects and records of the class's Contexts.
 func (r *rig) expectNothingLeft() {
 	r.T.Helper()
-	left, err := r.Kubectl(r.T.Context(), "", "get", "deployments,serviceaccounts,configmaps,roles,rolebindings", "-A", "-o", "name", "-l", api.ContextLabel+"="+r.Name)
+	left, err := r.Kubectl(r.T.Context(), "", "get", "deployments,serviceaccounts,configmaps,roles,rolebindings", "-A",
+		"-o", "name", "-l", api.ContextLabel+"="+r.Name)
 	r.Must(err)
 	var records corev1.ConfigMapList
 	r.Must(r.Client.List(r.T.Context(), &records, client.InNamespace(testcluster.OperatorNamespace)))

@@ -44,7 +44,12 @@ var faults = []fault{
 	{"admission policy refuses", 1, 2, (*storm).refuseByPolicy},
 	{"another manager undoes repairs", 1, 1, (*storm).undoRepairs},
 	{"source gone", 1, 3, (*storm).loseSource},
-	{"Context's record deleted", 1, 10, func(s *storm) { s.deleteStored("context.storm." + pick(s.faultDice, s.tenants)) }},
+	{
+		"Context's record deleted",
+		1,
+		10,
+		func(s *storm) { s.deleteStored("context.storm." + pick(s.faultDice, s.tenants)) },
+	},
 	{"class's record deleted", 1, 1, (*storm).deleteClassRecord},
 	{"stored packages deleted", 1, 1, (*storm).deletePackages},
 	{"restore without status or UIDs", 1, 1, (*storm).restore},
@@ -87,7 +92,9 @@ func (s *storm) watchedResource() string {
 
 func (s *storm) stickPod() {
 	hold := func(pod *corev1.Pod, value string) error {
-		return s.Client.Patch(s.T.Context(), pod, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"annotations": {"`+standin.HoldTermination+`": `+value+`}}}`)))
+		return s.Client.Patch(s.T.Context(), pod,
+			client.RawPatch(types.MergePatchType,
+				[]byte(`{"metadata": {"annotations": {"`+standin.HoldTermination+`": `+value+`}}}`)))
 	}
 	var pod *corev1.Pod
 	s.editUntil("a pod to hold", func() bool {
@@ -110,10 +117,12 @@ func (s *storm) exhaustQuota() {
 	s.Must(s.Client.List(s.T.Context(), &namespaces, client.MatchingLabels{api.ForClassLabel: s.Name}))
 	var quotas []client.Object
 	for _, namespace := range namespaces.Items {
-		quotas = append(quotas, s.Apply(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: none, namespace: `+namespace.Name+`}, spec: {hard: {pods: "0"}}}`))
+		quotas = append(quotas, s.Apply(`{apiVersion: v1, kind: ResourceQuota,
+  metadata: {name: none, namespace: `+namespace.Name+`}, spec: {hard: {pods: "0"}}}`))
 	}
 	for _, namespace := range namespaces.Items {
-		s.awaitRefusal("quota", `{apiVersion: v1, kind: Pod, metadata: {name: probe, namespace: `+namespace.Name+`}, spec: {containers: [{name: main, image: probe}]}}`)
+		s.awaitRefusal("quota", `{apiVersion: v1, kind: Pod, metadata: {name: probe, namespace: `+namespace.Name+`},
+  spec: {containers: [{name: main, image: probe}]}}`)
 	}
 	s.last("quota", func() {
 		for _, quota := range quotas {
@@ -129,16 +138,20 @@ func (s *storm) refuseByPolicy() {
 	s.cure("policy")
 	const head = "apiVersion: admissionregistration.k8s.io/v1, metadata: {name: refuse}"
 	s.Apply(`{` + head + `, kind: ValidatingAdmissionPolicy, spec: {
-  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps]}]},
+  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE],
+    resources: [configmaps]}]},
   validations: [{expression: "!object.metadata.name.startsWith('settings-')", message: ` + policyRefusal + `}]}}`)
-	binding := s.Apply(`{` + head + `, kind: ValidatingAdmissionPolicyBinding, spec: {policyName: refuse, validationActions: [Deny]}}`)
-	s.awaitRefusal(policyRefusal, `{apiVersion: v1, kind: ConfigMap, metadata: {name: settings-probe, namespace: stagger-CLASS}}`)
+	binding := s.Apply(`{` + head + `, kind: ValidatingAdmissionPolicyBinding,
+  spec: {policyName: refuse, validationActions: [Deny]}}`)
+	s.awaitRefusal(policyRefusal,
+		`{apiVersion: v1, kind: ConfigMap, metadata: {name: settings-probe, namespace: stagger-CLASS}}`)
 	s.last("policy", func() { s.Delete(binding) })
 }
 
 func (s *storm) awaitRefusal(words, probe string) {
 	s.Eventually(func() error {
-		if err := s.Client.Create(s.T.Context(), s.Object(probe), client.DryRunAll); err == nil || !strings.Contains(err.Error(), words) {
+		err := s.Client.Create(s.T.Context(), s.Object(probe), client.DryRunAll)
+		if err == nil || !strings.Contains(err.Error(), words) {
 			return errors.Join(errors.New("the probe is not refused for "+words), err)
 		}
 		return nil
@@ -154,7 +167,8 @@ func (s *storm) loseSource() {
 
 func (s *storm) deleteStored(record string) {
 	// A Context that is gone has none.
-	s.Must(client.IgnoreNotFound(s.Client.Delete(s.T.Context(), s.Named("v1", "ConfigMap", testcluster.OperatorNamespace, record))))
+	s.Must(client.IgnoreNotFound(s.Client.Delete(s.T.Context(),
+		s.Named("v1", "ConfigMap", testcluster.OperatorNamespace, record))))
 }
 
 func (s *storm) deleteClassRecord() {
@@ -164,7 +178,8 @@ func (s *storm) deleteClassRecord() {
 }
 
 func (s *storm) deletePackages() {
-	s.Must(s.Client.DeleteAllOf(s.T.Context(), &corev1.Secret{}, client.InNamespace(testcluster.OperatorNamespace), client.HasLabels{"stagger.dev/blob"}))
+	s.Must(s.Client.DeleteAllOf(s.T.Context(), &corev1.Secret{}, client.InNamespace(testcluster.OperatorNamespace),
+		client.HasLabels{"stagger.dev/blob"}))
 }
 
 // restore puts the class and its Contexts back as a backup tool does: new objects, with no status.

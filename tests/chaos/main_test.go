@@ -83,7 +83,8 @@ func newUnjudgedRig(t *testing.T, class string) *rig {
 // setFinalizers creates or changes the tenant's Thing, waiting for discovery where the CRD is new.
 func (r *rig) setFinalizers(namespace, finalizers string) {
 	r.T.Helper()
-	thing := r.Object("{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: db, namespace: " + namespace + ", finalizers: [" + finalizers + "]}}")
+	thing := r.Object("{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: db, namespace: " +
+		namespace + ", finalizers: [" + finalizers + "]}}")
 	r.Eventually(func() error {
 		return r.Client.Apply(r.T.Context(), client.ApplyConfigurationFromUnstructured(thing), client.ForceOwnership)
 	})

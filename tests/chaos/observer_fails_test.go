@@ -38,9 +38,12 @@ func TestTheObserverSeesEachPromiseBroken(t *testing.T) {
 			r.Patch(deployment(namespace), "metadata: {annotations: {from: next-door}}")
 		},
 		func(namespace string) {
-			r.Must(r.Client.Status().Patch(t.Context(), r.ContextIn(namespace), client.RawPatch(types.MergePatchType, []byte(
-				`{"status": {"conditions": [{"type": "Paused", "status": "True", "reason": "Paused", "message": "", "lastTransitionTime": "2020-01-01T00:00:00Z"},
-				{"type": "Ready", "status": "True", "reason": "Paused", "message": "", "lastTransitionTime": "2020-01-01T00:00:00Z"}]}}`))))
+			r.Must(r.Client.Status().Patch(t.Context(), r.ContextIn(namespace),
+				client.RawPatch(types.MergePatchType, []byte(
+					`{"status": {"conditions": [{"type": "Paused", "status": "True", "reason": "Paused", "message": "",
+  "lastTransitionTime": "2020-01-01T00:00:00Z"},
+				{"type": "Ready", "status": "True", "reason": "Paused", "message": "",
+				  "lastTransitionTime": "2020-01-01T00:00:00Z"}]}}`))))
 		},
 		func(namespace string) { r.SetContext(namespace, "paused: true") },
 		func(namespace string) {
@@ -52,7 +55,8 @@ func TestTheObserverSeesEachPromiseBroken(t *testing.T) {
 			r.Patch(deployment(namespace), "spec: {replicas: 0}")
 		},
 		func(namespace string) {
-			r.Delete(r.Apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: notes, namespace: " + namespace + ", labels: {" + usersLabel + ": x}}}"))
+			r.Delete(r.Apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: notes, namespace: " +
+				namespace + ", labels: {" + usersLabel + ": x}}}"))
 		},
 		func(namespace string) { r.SetContext(namespace, "") },
 		func(namespace string) {
@@ -60,15 +64,17 @@ func TestTheObserverSeesEachPromiseBroken(t *testing.T) {
 			r.Patch(deployment(namespace), "metadata: {annotations: {resynced: now}}")
 		},
 		func(namespace string) {
-			r.Patch(deployment(namespace), "spec: {template: {spec: {containers: [{name: main, image: tenants.test/own}]}}}")
+			r.Patch(deployment(namespace),
+				"spec: {template: {spec: {containers: [{name: main, image: tenants.test/own}]}}}")
 		},
 	} {
 		promise := i + 1
 		// Each sabotage has its own namespace, so what an earlier one left does not count.
 		seen := func() bool {
-			return slices.ContainsFunc(slices.Concat(r.observer.violations(), r.observer.outstanding(firstVersion)), func(v violation) bool {
-				return v.promise == promise && strings.Contains(v.text, tenant(promise))
-			})
+			return slices.ContainsFunc(slices.Concat(r.observer.violations(), r.observer.outstanding(firstVersion)),
+				func(v violation) bool {
+					return v.promise == promise && strings.Contains(v.text, tenant(promise))
+				})
 		}
 		if seen() {
 			t.Fatalf("promise %d counts as broken before its sabotage", promise)
@@ -100,10 +106,12 @@ func TestTheObserverSeesEachPartOfThePackageMishandled(t *testing.T) {
 	for words, sabotage := range map[string]func(){
 		"ran again": func() { r.Must(r.Client.Create(t.Context(), job)) },
 		"before its ledger was finalized": func() {
-			r.Must(r.Client.DeleteAllOf(t.Context(), &appsv1.Deployment{}, client.InNamespace(r.Pod(orphaned).Namespace), r.Labels(orphaned)))
+			r.Must(r.Client.DeleteAllOf(t.Context(), &appsv1.Deployment{},
+				client.InNamespace(r.Pod(orphaned).Namespace), r.Labels(orphaned)))
 		},
 		"has not read its ConfigMap": func() {
-			r.Patch(r.Named("v1", "ConfigMap", r.Pod(stale).Namespace, r.Pod(stale).Spec.Containers[0].EnvFrom[0].ConfigMapRef.Name), "data: {LEVEL: debug}")
+			r.Patch(r.Named("v1", "ConfigMap", r.Pod(stale).Namespace,
+				r.Pod(stale).Spec.Containers[0].EnvFrom[0].ConfigMapRef.Name), "data: {LEVEL: debug}")
 		},
 		"was repaired": func() {
 			for range 2 * repairBurst {
@@ -113,14 +121,16 @@ func TestTheObserverSeesEachPartOfThePackageMishandled(t *testing.T) {
 		},
 	} {
 		seen := func() bool {
-			return slices.ContainsFunc(slices.Concat(r.observer.violations(), r.observer.outstanding(firstVersion)), func(v violation) bool {
-				return strings.Contains(v.text, words)
-			})
+			return slices.ContainsFunc(slices.Concat(r.observer.violations(), r.observer.outstanding(firstVersion)),
+				func(v violation) bool {
+					return strings.Contains(v.text, words)
+				})
 		}
 		if seen() {
 			t.Fatalf("the observer says %q before the sabotage", words)
 		}
-		if sabotage(); !seen() {
+		sabotage()
+		if !seen() {
 			t.Errorf("the observer does not say %q: %v", words, r.observer.violations())
 		}
 	}

@@ -93,15 +93,23 @@ func (c change) object() client.Object {
 
 // deletes is true for the first sign of a deletion.
 func (c change) deletes() bool {
-	return c.before != nil && c.before.GetDeletionTimestamp() == nil && (c.after == nil || c.after.GetDeletionTimestamp() != nil)
+	return c.before != nil && c.before.GetDeletionTimestamp() == nil &&
+		(c.after == nil || c.after.GetDeletionTimestamp() != nil)
 }
 
 func newObserver(c *scenario.Case) *observer {
 	etcd, err := clientv3.New(clientv3.Config{Endpoints: []string{c.EtcdURL}})
 	c.Must(err)
 	c.T.Cleanup(func() { _ = etcd.Close() })
-	o := &observer{c: c, etcd: etcd, pods: scenario.NewOrderedObserver(), tenants: map[string]*tenantState{}, doomed: map[types.UID]bool{},
-		migrations: map[string]bool{}, repairs: map[string][]time.Time{}}
+	o := &observer{
+		c:          c,
+		etcd:       etcd,
+		pods:       scenario.NewOrderedObserver(),
+		tenants:    map[string]*tenantState{},
+		doomed:     map[types.UID]bool{},
+		migrations: map[string]bool{},
+		repairs:    map[string][]time.Time{},
+	}
 	o.revision, err = o.latest(c.T.Context())
 	c.Must(err)
 	changes := etcd.Watch(etcd.Ctx(), "", clientv3.WithPrefix(), clientv3.WithPrevKV(), clientv3.WithRev(o.revision+1))
@@ -168,7 +176,8 @@ func (o *observer) receive(decoder runtime.Decoder, event *clientv3.Event) {
 	}
 	o.judge(c)
 	if summary := summarize(c.after); summary != "" {
-		o.trail = append(o.trail, fmt.Sprintf("%d %s %s %s", o.revision, time.Now().UTC().Format("15:04:05.000"), c.key, summary))
+		o.trail = append(o.trail,
+			fmt.Sprintf("%d %s %s %s", o.revision, time.Now().UTC().Format("15:04:05.000"), c.key, summary))
 	}
 }
 
@@ -178,12 +187,15 @@ func summarize(object client.Object) string {
 		return "gone"
 	case *api.Context:
 		return fmt.Sprintf("generation %d (%d observed) wants %q paused=%t: %s on %q",
-			o.Generation, o.Status.ObservedGeneration, o.Spec.Version, o.Spec.Paused, o.Status.Phase, o.Status.CurrentVersion)
+			o.Generation, o.Status.ObservedGeneration, o.Spec.Version, o.Spec.Paused, o.Status.Phase,
+			o.Status.CurrentVersion)
 	case *api.ControllerClass:
 		ready := cmp.Or(meta.FindStatusCondition(o.Status.Conditions, api.ConditionReady), &metav1.Condition{})
-		return fmt.Sprintf("generation %d (%d observed): %s: %s", o.Generation, o.Status.ObservedGeneration, ready.Reason, ready.Message)
+		return fmt.Sprintf("generation %d (%d observed): %s: %s",
+			o.Generation, o.Status.ObservedGeneration, ready.Reason, ready.Message)
 	case *appsv1.Deployment:
-		return fmt.Sprintf("generation %d (%d observed): %d of %s", o.Generation, o.Status.ObservedGeneration, *o.Spec.Replicas, o.Labels[api.VersionLabel])
+		return fmt.Sprintf("generation %d (%d observed): %d of %s",
+			o.Generation, o.Status.ObservedGeneration, *o.Spec.Replicas, o.Labels[api.VersionLabel])
 	case *corev1.Pod:
 		return fmt.Sprintf("%s %s deleted=%t", o.Labels[api.VersionLabel], o.Status.Phase, o.DeletionTimestamp != nil)
 	}

@@ -36,7 +36,8 @@ func (r *rig) publish(version string, workload scenario.Workload) {
 	workload.PodSpec = scenario.OwnAccount
 	workload.Container = `envFrom: [{configMapRef: {name: "config-${INSTANCE}"}}]`
 	r.Publish(version, workload.String(), scenario.Access, scenario.ThingCRD(""),
-		`{apiVersion: stagger.dev/v1alpha1, kind: Package, spec: {values: [{name: REGISTRY, default: `+adminsRegistry+`}, {name: LEVEL, default: `+defaultLevel+`}]}}`,
+		`{apiVersion: stagger.dev/v1alpha1, kind: Package,
+  spec: {values: [{name: REGISTRY, default: `+adminsRegistry+`}, {name: LEVEL, default: `+defaultLevel+`}]}}`,
 		// This name changes, so that every swap also creates and prunes.
 		`{apiVersion: v1, kind: ConfigMap, metadata: {name: "settings-`+version+`-${INSTANCE}"}}`,
 		// A pod reads this one only when it starts.
@@ -52,7 +53,8 @@ func (r *rig) publish(version string, workload scenario.Workload) {
 
 // migrationJob deletes itself when it has finished. Two versions in a row have the same content.
 func migrationJob(release string) string {
-	return fmt.Sprintf(`{apiVersion: batch/v1, kind: Job, metadata: {name: migrate}, spec: {ttlSecondsAfterFinished: 0, template: {
+	return fmt.Sprintf(`{apiVersion: batch/v1, kind: Job, metadata: {name: migrate},
+  spec: {ttlSecondsAfterFinished: 0, template: {
   metadata: {annotations: {%s: "true"}},
   spec: {restartPolicy: Never, containers: [{name: main, image: registry.test/migrate, args: [schema-%d]}]}}}}`,
 		standin.Finish, version.MustParseSemantic(release).Minor()/2)
@@ -62,14 +64,17 @@ func migrationJob(release string) string {
 // before its server has a pod, it would refuse that server for ever.
 func guardingWebhook() string {
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: webhookServer.Certificate().Raw})
-	return `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: CLASS}, webhooks: [{
+	return `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration,
+  metadata: {name: CLASS}, webhooks: [{
   name: guard.example.com, admissionReviewVersions: [v1], sideEffects: None, failurePolicy: Fail,
   clientConfig: {url: "` + webhookServer.URL + `", caBundle: "` + base64.StdEncoding.EncodeToString(authority) + `"},
   namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: stagger-CLASS}},
-  rules: [{apiGroups: ["", apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps, deployments]}]}]}
+  rules: [{apiGroups: ["", apps], apiVersions: [v1], operations: [CREATE, UPDATE],
+    resources: [configmaps, deployments]}]}]}
 ---
 {apiVersion: apps/v1, kind: Deployment, metadata: {name: webhook}, spec: {selector: {matchLabels: {app: webhook}},
-  template: {metadata: {labels: {app: webhook}}, spec: {containers: [{name: main, image: "registry.test/webhook:${VERSION}"}]}}}}`
+  template: {metadata: {labels: {app: webhook}},
+    spec: {containers: [{name: main, image: "registry.test/webhook:${VERSION}"}]}}}}`
 }
 
 // webhookServer listens on loopback for as long as the cluster runs, because the classes of earlier tests stay.
@@ -78,14 +83,20 @@ var webhookServer *httptest.Server
 // serveWebhook answers in place of the webhook's pod, which the stand-in node only plays. It fails
 // while no such pod runs.
 func serveWebhook(c client.Client) *httptest.Server {
-	return httptest.NewTLSServer(&admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, request admission.Request) admission.Response {
-		var pods corev1.PodList
-		err := c.List(ctx, &pods, client.InNamespace(request.Namespace), client.MatchingLabels{"app": "webhook"})
-		if !slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning }) {
-			return admission.Errored(http.StatusServiceUnavailable, fmt.Errorf("no pod of the webhook runs (%v)", err)) //nolint:errorlint // It may be nil.
-		}
-		return admission.Allowed("")
-	})})
+	return httptest.NewTLSServer(&admission.Webhook{
+		Handler: admission.HandlerFunc(func(ctx context.Context, request admission.Request) admission.Response {
+			var pods corev1.PodList
+			err := c.List(ctx, &pods, client.InNamespace(request.Namespace), client.MatchingLabels{"app": "webhook"})
+			if !slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool {
+				return pod.Status.Phase == corev1.PodRunning
+			}) {
+				//nolint:errorlint // It may be nil.
+				return admission.Errored(http.StatusServiceUnavailable,
+					fmt.Errorf("no pod of the webhook runs (%v)", err))
+			}
+			return admission.Allowed("")
+		}),
+	})
 }
 
 // playControllers does, for each tenant with a running pod, what its controller would do to its Ledger.
@@ -116,7 +127,8 @@ func (s *storm) releaseStrandedLedgers() {
 
 // patchFinalizers ignores errors, because its callers look again for as long as the patch is needed.
 func (r *rig) patchFinalizers(ctx context.Context, ledger client.Object, finalizers string) {
-	patch := fmt.Appendf(nil, `{"metadata": {"resourceVersion": %q, "finalizers": [%s]}}`, ledger.GetResourceVersion(), finalizers)
+	patch := fmt.Appendf(nil, `{"metadata": {"resourceVersion": %q, "finalizers": [%s]}}`,
+		ledger.GetResourceVersion(), finalizers)
 	_ = r.Client.Patch(ctx, ledger, client.RawPatch(types.MergePatchType, patch))
 }
 
@@ -173,7 +185,8 @@ func (o *observer) judgePackage(c change) {
 			return
 		}
 		t := o.tenant(object.GetNamespace())
-		if t.ledger = c.after; c.deletes() && t.context != nil && t.context.DeletionTimestamp == nil {
+		t.ledger = c.after
+		if c.deletes() && t.context != nil && t.context.DeletionTimestamp == nil {
 			o.report(6, "%s was deleted, though its Context stays", c.key)
 		}
 	}
@@ -184,7 +197,8 @@ func (t *tenantState) lacksOfPackage() string {
 	want := cmp.Or(t.context.Spec.Values["LEVEL"], defaultLevel)
 	for _, read := range t.levelRead {
 		if read != t.level {
-			return fmt.Sprintf("has a pod that has not read its ConfigMap: it started with %q, and that is now %q", read, t.level)
+			return fmt.Sprintf("has a pod that has not read its ConfigMap: it started with %q, and that is now %q",
+				read, t.level)
 		}
 	}
 	switch {

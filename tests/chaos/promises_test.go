@@ -67,7 +67,8 @@ func (t *tenantState) setContext(next *api.Context) {
 		t.refused = false
 	case !t.refused:
 		// Only with an exact pin can no swap have got its slot a moment before the edit.
-		t.refused = !t.everPaused && isObserved(before) && before.Status.Phase == api.PhaseRunning && before.Spec.Version == before.Status.CurrentVersion
+		t.refused = !t.everPaused && isObserved(before) && before.Status.Phase == api.PhaseRunning &&
+			before.Spec.Version == before.Status.CurrentVersion
 	}
 }
 
@@ -76,7 +77,8 @@ func (o *observer) judgePod(c change, pod *corev1.Pod) {
 		return // it belongs to the webhook or the Job
 	}
 	t := o.tenant(pod.Labels[api.NamespaceLabel])
-	if t.pods[pod.UID] = pod; c.after == nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+	t.pods[pod.UID] = pod
+	if c.after == nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 		delete(t.pods, pod.UID)
 		delete(t.levelRead, pod.UID)
 	}

@@ -57,7 +57,8 @@ func (r request) isAside() bool {
 
 // mentions relies on the tenant's namespace being part of ${INSTANCE}.
 func (r request) mentions(namespace string) bool {
-	return strings.Contains(r.uri, namespace) || (r.method == http.MethodPost && bytes.Contains(r.body, []byte("."+namespace)))
+	return strings.Contains(r.uri, namespace) ||
+		(r.method == http.MethodPost && bytes.Contains(r.body, []byte("."+namespace)))
 }
 
 // mishap answers a request in the API server's place. deliver sends it on and drops the reply.
@@ -93,7 +94,9 @@ func newProxy(c *scenario.Case) *proxy {
 
 // entrance opens a port whose requests carry the name, and gives the operator's kubeconfig for it.
 func (p *proxy) entrance(name string) string {
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { p.serve(name, w, r) }))
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		p.serve(name, w, r)
+	}))
 	server.EnableHTTP2, server.Config.ErrorLog = true, p.forward.ErrorLog
 	server.StartTLS()
 	p.c.T.Cleanup(func() {
@@ -104,7 +107,9 @@ func (p *proxy) entrance(name string) string {
 	p.c.Must(err)
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	file := filepath.Join(p.c.T.TempDir(), "kubeconfig")
-	p.c.Must(kubeconfig.Write(file, &rest.Config{Host: server.URL, TLSClientConfig: rest.TLSClientConfig{CAData: authority}}, direct.BearerToken, "default"))
+	p.c.Must(kubeconfig.Write(file,
+		&rest.Config{Host: server.URL, TLSClientConfig: rest.TLSClientConfig{CAData: authority}},
+		direct.BearerToken, "default"))
 	return file
 }
 
@@ -124,7 +129,9 @@ func (p *proxy) serve(entrance string, w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer close(sprung.sprung)
-	sprung.mishap(w, func() { p.forward.ServeHTTP(httptest.NewRecorder(), r.WithContext(context.WithoutCancel(r.Context()))) })
+	sprung.mishap(w, func() {
+		p.forward.ServeHTTP(httptest.NewRecorder(), r.WithContext(context.WithoutCancel(r.Context())))
+	})
 }
 
 // enter notes a request, and gives the trap that it springs.
@@ -138,7 +145,8 @@ func (p *proxy) enter(r request) *trap {
 		if !t.matches(r) {
 			continue
 		}
-		if t.left--; t.left == 0 {
+		t.left--
+		if t.left == 0 {
 			p.traps = slices.Delete(p.traps, i, i+1)
 			return t
 		}

@@ -49,7 +49,8 @@ func TestRandomEditsUnderFaults(t *testing.T) {
 	}
 	if text := os.Getenv("STAGGER_CHAOS_SEED"); text != "" {
 		var err error
-		if seed, err = strconv.ParseUint(text, 10, 64); err != nil {
+		seed, err = strconv.ParseUint(text, 10, 64)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -65,7 +66,8 @@ func TestRandomEditsUnderFaults(t *testing.T) {
 	for round := range rounds {
 		for i, fault := range s.deal() {
 			fault.inject(s)
-			if s.injected[fault.name]++; i%100 == 99 {
+			s.injected[fault.name]++
+			if i%100 == 99 {
 				t.Logf("round %d: %d faults", round+1, i+1)
 			}
 		}
@@ -125,7 +127,8 @@ func (s *storm) deal() (hand []fault) {
 func (s *storm) editUntil(what string, done func() bool) {
 	s.T.Helper()
 	s.Eventually(func() error {
-		if s.edit(); !done() {
+		s.edit()
+		if !done() {
 			return fmt.Errorf("not yet: %s", what)
 		}
 		return nil

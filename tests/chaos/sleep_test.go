@@ -29,7 +29,9 @@ func (o *observer) lostWakeUps() (lost []violation) {
 	o.with(func() {
 		for namespace, t := range o.tenants {
 			if t.awaitsPod && t.context != nil && !t.stopped() {
-				lost = append(lost, violation{10, fmt.Sprintf("%s has had no pod since its Thing changed: %+v", namespace, t.context.Status)})
+				lost = append(lost, violation{
+					10, fmt.Sprintf("%s has had no pod since its Thing changed: %+v", namespace, t.context.Status),
+				})
 			}
 		}
 	})
@@ -55,7 +57,8 @@ func (r *rig) addSleepers(count int) (tenants []string) {
 // editThing may be called from the proxy, so it does not end the test.
 func (r *rig) editThing(namespace string) {
 	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec": {"size": %d}}`, time.Now().UnixMicro()))
-	if err := r.Client.Patch(r.T.Context(), r.Named("CLASS.example.com/v1", "Thing", namespace, "db"), patch); err != nil {
+	err := r.Client.Patch(r.T.Context(), r.Named("CLASS.example.com/v1", "Thing", namespace, "db"), patch)
+	if err != nil {
 		r.T.Error(err)
 	}
 }
@@ -94,22 +97,26 @@ func TestNoWakeUpIsLost(t *testing.T) {
 	atEveryWrite := func(then func()) {
 		var traps []*trap
 		for i, namespace := range tenants {
-			traps = append(traps, r.proxy.arm(1+i/2, func(q request) bool { return q.isWrite() && q.mentions(namespace) }, func(_ http.ResponseWriter, deliver func()) {
-				if i%2 == 0 {
-					r.editThing(namespace)
-				}
-				if deliver(); i%2 == 1 {
-					r.editThing(namespace)
-				}
-				then()
-				panic(http.ErrAbortHandler)
-			}))
+			traps = append(traps, r.proxy.arm(1+i/2,
+				func(q request) bool { return q.isWrite() && q.mentions(namespace) },
+				func(_ http.ResponseWriter, deliver func()) {
+					if i%2 == 0 {
+						r.editThing(namespace)
+					}
+					deliver()
+					if i%2 == 1 {
+						r.editThing(namespace)
+					}
+					then()
+					panic(http.ErrAbortHandler)
+				}))
 		}
 		editAll()
 		r.awaitSleep(tenants...)
 		r.proxy.disarm()
 		// The record and the replicas are each written twice. A status that is overtaken is not written.
-		if unsprung := slices.IndexFunc(traps, func(t *trap) bool { return !t.hasSprung() }); unsprung >= 0 && unsprung < 2*5 {
+		unsprung := slices.IndexFunc(traps, func(t *trap) bool { return !t.hasSprung() })
+		if unsprung >= 0 && unsprung < 2*5 {
 			t.Fatalf("no edit came at write %d", 1+unsprung/2)
 		}
 		r.awaitSleep(tenants...)
@@ -155,7 +162,8 @@ func TestNoWakeUpIsLost(t *testing.T) {
 	}
 	t.Log("across a change of leader")
 	r.withTwoReplicas(func(leader *testcluster.Process, _ func() bool) {
-		r.proxy.arm(1, func(q request) bool { return q.isWrite() && strings.Contains(q.uri, "/deployments/") }, func(http.ResponseWriter, func()) { leader.Kill() })
+		r.proxy.arm(1, func(q request) bool { return q.isWrite() && strings.Contains(q.uri, "/deployments/") },
+			func(http.ResponseWriter, func()) { leader.Kill() })
 		editAll()
 		<-leader.Done()
 		r.editThing(tenants[0])

@@ -10,8 +10,8 @@ import (
 
 func startOperator(c *scenario.Case, kubeconfig string, flags ...string) (*testcluster.Process, error) {
 	return testcluster.StartProcess(c.OperatorLog(), operatorBinary, append([]string{
-		"--kubeconfig", kubeconfig, "--channels", c.Channels, "--metrics-bind-address", "0", "--health-probe-bind-address", "0",
-		"--leader-elect=false", "--metrics-secure=false",
+		"--kubeconfig", kubeconfig, "--channels", c.Channels, "--metrics-bind-address", "0",
+		"--health-probe-bind-address", "0", "--leader-elect=false", "--metrics-secure=false",
 	}, flags...)...)
 }
 

@@ -61,7 +61,8 @@ func run(empty bool) error {
 	if s.err != nil {
 		return fmt.Errorf("%w\n\nThe end of the operator's log:\n%s", s.err, operator.LogTail())
 	}
-	if interactive := term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())); !interactive && !empty {
+	interactive := term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd()))
+	if !interactive && !empty {
 		fmt.Println("\nAll of that was checked. Stopping the cluster.")
 		return nil
 	}

@@ -70,9 +70,10 @@ func (s *stage) check(objects, jsonPath, want string) {
 
 // await waits until the objects show want.
 func (s *stage) await(objects, jsonPath, want string) {
-	err := wait.PollUntilContextTimeout(s.ctx, 250*time.Millisecond, stepTimeout, true, func(context.Context) (bool, error) {
-		return s.read(objects, jsonPath) == want, s.err
-	})
+	err := wait.PollUntilContextTimeout(s.ctx, 250*time.Millisecond, stepTimeout, true,
+		func(context.Context) (bool, error) {
+			return s.read(objects, jsonPath) == want, s.err
+		})
 	if err != nil {
 		s.check(objects, jsonPath, want)
 	}
@@ -83,9 +84,11 @@ func (s *stage) showMessage(chat *receiver.Receiver, words ...string) {
 	if s.err != nil {
 		return
 	}
-	if err := wait.PollUntilContextTimeout(s.ctx, 250*time.Millisecond, stepTimeout, true, func(context.Context) (bool, error) {
-		return len(chat.Requests(words...)) > 0, nil
-	}); err != nil {
+	err := wait.PollUntilContextTimeout(s.ctx, 250*time.Millisecond, stepTimeout, true,
+		func(context.Context) (bool, error) {
+			return len(chat.Requests(words...)) > 0, nil
+		})
+	if err != nil {
 		s.err = fmt.Errorf("the chat has the messages %q, want one with %q", chat.Requests(), words)
 		return
 	}

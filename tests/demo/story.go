@@ -16,7 +16,8 @@ const (
 	brokenVersion = "1.1.1"
 
 	// identity changes if a workload is edited, or a pod is replaced or restarted.
-	identity = "{.items[*].metadata.uid}{.items[*].metadata.generation}{.items[*].status.containerStatuses[*].restartCount}"
+	identity = "{.items[*].metadata.uid}{.items[*].metadata.generation}" +
+		"{.items[*].status.containerStatuses[*].restartCount}"
 )
 
 func tell(s *stage, repository *chartrepo.Server) {
@@ -37,10 +38,12 @@ func tell(s *stage, repository *chartrepo.Server) {
 func offerChart(s *stage, repository *chartrepo.Server) {
 	publish(s, repository, oldVersion)
 	publish(s, repository, newVersion)
-	s.run(fmt.Sprintf("apiVersion: v1\nkind: Secret\nmetadata: {name: demo-ca}\nstringData: {ca.crt: %q}", repository.CA()),
+	s.run(fmt.Sprintf("apiVersion: v1\nkind: Secret\nmetadata: {name: demo-ca}\nstringData: {ca.crt: %q}",
+		repository.CA()),
 		"-n "+testcluster.OperatorNamespace+" create -f -")
 
-	s.say("A controller is published as an ordinary Helm chart, examples/example-chart, in a repository on this machine.\n" +
+	s.say("A controller is published as an ordinary Helm chart, examples/example-chart, " +
+		"in a repository on this machine.\n" +
 		"An admin offers it to the cluster's teams.")
 	s.apply(fmt.Sprintf(`
 apiVersion: stagger.dev/v1alpha1
@@ -151,13 +154,15 @@ func catchBrokenVersion(s *stage, repository *chartrepo.Server) {
 	chat := receiver.Start()
 	defer chat.Close()
 	secret := chat.Secret(testcluster.OperatorNamespace, "chat")
-	s.run(fmt.Sprintf("apiVersion: v1\nkind: Secret\nmetadata: {name: chat}\nstringData: {url: %q, ca.crt: %q}", secret.Data["url"], secret.Data["ca.crt"]),
+	s.run(fmt.Sprintf("apiVersion: v1\nkind: Secret\nmetadata: {name: chat}\nstringData: {url: %q, ca.crt: %q}",
+		secret.Data["url"], secret.Data["ca.crt"]),
 		"-n "+secret.Namespace+" create -f -")
 
 	s.say("The admin makes team-a the canary, where a new version must not break objects that were ready.\n" +
 		"A halt is to be announced in a chat, which this demo plays.")
 	s.kubectl(`patch controllerclass example --type merge -p ` +
-		`{"spec":{"rollout":{"waves":[{"name":"canary","namespaces":["team-a"],"soak":"5m"}],"checks":{"objects":{"grace":"10s"}}}}}`)
+		`{"spec":{"rollout":{"waves":[{"name":"canary","namespaces":["team-a"],"soak":"5m"}],` +
+		`"checks":{"objects":{"grace":"10s"}}}}}`)
 	s.kubectl(`patch controllerclass example --type merge -p ` +
 		`{"spec":{"notifications":[{"secretRef":{"name":"chat"},"format":"Slack","events":["Halted"]}]}}`)
 	s.kubectl("stagger notify test example")
@@ -165,7 +170,8 @@ func catchBrokenVersion(s *stage, repository *chartrepo.Server) {
 	s.await(class, "{.status.observedGeneration}", s.read(class, "{.metadata.generation}"))
 	spared := s.read(workloadOf("team-b"), identity)
 
-	s.say("Version " + brokenVersion + " appears in the repository. Its Role lacks update on ConfigMaps. Only the canary tries it.\n" +
+	s.say("Version " + brokenVersion + " appears in the repository. Its Role lacks update on ConfigMaps. " +
+		"Only the canary tries it.\n" +
 		"There its pod is Ready, but the Widget no longer is.")
 	publish(s, repository, brokenVersion)
 	s.await(widgetOf("team-a"), statusAndReason("Ready"), "False/NotWritten")
@@ -191,7 +197,8 @@ func catchBrokenVersion(s *stage, repository *chartrepo.Server) {
 // publish releases the example chart under a version. The broken one's controller cannot rewrite its ConfigMaps.
 func publish(s *stage, repository *chartrepo.Server, version string) {
 	files, err := chartrepo.Example(version)
-	if s.err = cmp.Or(s.err, err); s.err != nil {
+	s.err = cmp.Or(s.err, err)
+	if s.err != nil {
 		return
 	}
 	if version == brokenVersion {
@@ -205,7 +212,8 @@ func awaitRunning(s *stage, namespace, version string) {
 }
 
 func statusAndReason(condition string) string {
-	return fmt.Sprintf(`{.status.conditions[?(@.type==%[1]q)].status}/{.status.conditions[?(@.type==%[1]q)].reason}`, condition)
+	return fmt.Sprintf(`{.status.conditions[?(@.type==%[1]q)].status}/{.status.conditions[?(@.type==%[1]q)].reason}`,
+		condition)
 }
 
 func contextOf(namespace string) string { return "-n " + namespace + " ctx example" }
@@ -217,5 +225,6 @@ func workloadOf(namespace string) string {
 }
 
 func livePodsOf(namespace string) string {
-	return "pods -A -l stagger.dev/namespace=" + namespace + " --field-selector status.phase!=Succeeded,status.phase!=Failed"
+	return "pods -A -l stagger.dev/namespace=" + namespace +
+		" --field-selector status.phase!=Succeeded,status.phase!=Failed"
 }

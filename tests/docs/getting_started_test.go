@@ -42,7 +42,8 @@ func TestGettingStartedPrintsWhatItShows(t *testing.T) {
 	c.Must(world.StartOperator(t.Context()))
 	plugin, err := testcluster.Build(t.Context(), "./operator/cmd/kubectl-stagger")
 	c.Must(err)
-	path := strings.Join([]string{filepath.Dir(c.KubectlPath), filepath.Dir(plugin), os.Getenv("PATH")}, string(os.PathListSeparator))
+	path := strings.Join([]string{filepath.Dir(c.KubectlPath), filepath.Dir(plugin), os.Getenv("PATH")},
+		string(os.PathListSeparator))
 
 	page, err := os.ReadFile(filepath.Join(testcluster.RepoRoot(), "docs", "getting-started.md"))
 	c.Must(err)
@@ -55,7 +56,8 @@ func TestGettingStartedPrintsWhatItShows(t *testing.T) {
 		script, shown := found[1], found[2]
 		run := func() error {
 			cmd := exec.CommandContext(t.Context(), "bash", "-euo", "pipefail", "-c", script)
-			cmd.Env = append(cmd.Environ(), "PATH="+path, "KUBECONFIG="+c.Kubeconfig, "KUBECACHEDIR="+filepath.Join(c.Dir, "kubectl-cache"), "KUBERC=off", "REGISTRY=stagger.local")
+			cmd.Env = append(cmd.Environ(), "PATH="+path, "KUBECONFIG="+c.Kubeconfig,
+				"KUBECACHEDIR="+filepath.Join(c.Dir, "kubectl-cache"), "KUBERC=off", "REGISTRY=stagger.local")
 			out, err := cmd.CombinedOutput()
 			if err != nil {
 				return fmt.Errorf("%s\nfailed: %w\n%s", script, err, out)

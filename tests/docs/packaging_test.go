@@ -28,14 +28,18 @@ func TestTheSmallestPackageRenders(t *testing.T) {
 	dir := t.TempDir()
 	for i, name := range append(strings.Fields(blocks[0][1]), "class.yaml") {
 		path := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(blocks[i+1][1]), 0o600)); err != nil {
+		err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(blocks[i+1][1]), 0o600))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	cmd := exec.CommandContext(t.Context(), plugin, strings.Fields(strings.TrimPrefix(blocks[4][1], "kubectl stagger "))...)
+	cmd := exec.CommandContext(t.Context(), plugin,
+		strings.Fields(strings.TrimPrefix(blocks[4][1], "kubectl stagger "))...)
 	cmd.Dir = dir
 	out, err := cmd.CombinedOutput()
-	for _, want := range []string{"--namespace=team-a", "greeter:1.0.0", "namespace: stagger-team-a-", "kind: RoleBinding"} {
+	for _, want := range []string{
+		"--namespace=team-a", "greeter:1.0.0", "namespace: stagger-team-a-", "kind: RoleBinding",
+	} {
 		if err != nil || !strings.Contains(string(out), want) {
 			t.Fatalf("want %q, got %v:\n%s", want, err, out)
 		}

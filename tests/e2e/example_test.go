@@ -21,8 +21,15 @@ func TestExampleControllerAlone(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	values := map[string]string{"NAMESPACE": "alone", "CONTROLLER_NAMESPACE": "alone", "INSTANCE": "alone", "VERSION": "1.1.0", "LOG_LEVEL": "info"}
-	if _, err := tryKubectl(os.Expand(string(manifest), func(name string) string { return values[name] }), "-n alone apply -f -"); err != nil {
+	values := map[string]string{
+		"NAMESPACE":            "alone",
+		"CONTROLLER_NAMESPACE": "alone",
+		"INSTANCE":             "alone",
+		"VERSION":              "1.1.0",
+		"LOG_LEVEL":            "info",
+	}
+	expanded := os.Expand(string(manifest), func(name string) string { return values[name] })
+	if _, err := tryKubectl(expanded, "-n alone apply -f -"); err != nil {
 		t.Fatal(err)
 	}
 	await(t, "-n alone deployment/example-alone", "condition=Available")
@@ -34,8 +41,10 @@ func TestExampleControllerAlone(t *testing.T) {
 	// The stand-in node uses these words.
 	const image = "stagger.local/example-controller:missing"
 	kubectl(t, "-n alone set image deployment/example-alone controller="+image)
-	awaitOutput(t, "-n alone get pods -o jsonpath={..waiting.message}", `Back-off pulling image "`+image+`": ErrImagePull: `)
-	if reason := kubectl(t, "-n alone get pods -o jsonpath={..waiting.reason}"); !strings.Contains(reason, "ImagePull") {
+	awaitOutput(t, "-n alone get pods -o jsonpath={..waiting.message}",
+		`Back-off pulling image "`+image+`": ErrImagePull: `)
+	reason := kubectl(t, "-n alone get pods -o jsonpath={..waiting.reason}")
+	if !strings.Contains(reason, "ImagePull") {
 		t.Errorf("reason %q, want ImagePullBackOff or ErrImagePull", reason)
 	}
 

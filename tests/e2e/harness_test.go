@@ -72,10 +72,11 @@ func awaitMatch(t *testing.T, command, want string, matches func(out string) boo
 	t.Helper()
 	var out string
 	var lastErr error
-	err := wait.PollUntilContextTimeout(t.Context(), 250*time.Millisecond, timeout, true, func(context.Context) (bool, error) {
-		out, lastErr = tryKubectl("", command)
-		return lastErr == nil && matches(out), nil
-	})
+	err := wait.PollUntilContextTimeout(t.Context(), 250*time.Millisecond, timeout, true,
+		func(context.Context) (bool, error) {
+			out, lastErr = tryKubectl("", command)
+			return lastErr == nil && matches(out), nil
+		})
 	if err != nil {
 		t.Fatalf("kubectl %s: got %q and error %v, want %s", command, out, lastErr, want)
 	}

@@ -85,13 +85,15 @@ func (i *installation) finishRemoval(t *testing.T) {
 	if left := kubectl(t, "get crd -o name"); left != crds {
 		t.Errorf("the CRDs left are %q, want the packages' own: %q", left, crds)
 	}
-	const kinds = "pods,replicasets,deployments,services,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings"
+	const kinds = "pods,replicasets,deployments,services,serviceaccounts," +
+		"roles,rolebindings,clusterroles,clusterrolebindings"
 	for _, selector := range []string{"stagger.dev/context", "stagger.dev/class", "app.kubernetes.io/name=stagger"} {
 		awaitNone(t, "get "+kinds+" -A -o name -l "+selector)
 	}
 
 	// That these finish shows that no finalizer of Stagger's is left in them.
-	kubectl(t, "delete namespaces --timeout 3m -l kubernetes.io/metadata.name!=default,kubernetes.io/metadata.name!=kube-system,"+
+	kubectl(t, "delete namespaces --timeout 3m "+
+		"-l kubernetes.io/metadata.name!=default,kubernetes.io/metadata.name!=kube-system,"+
 		"kubernetes.io/metadata.name!=kube-public,kubernetes.io/metadata.name!=kube-node-lease")
 	kubectl(t, "delete crd --all --timeout 1m")
 }

@@ -79,10 +79,12 @@ func (i *installation) runExample(t *testing.T) string {
 func (i *installation) upgrade(t *testing.T) {
 	i.version = "next"
 	i.follow(t, "With Helm")
-	awaitMatch(t, i.getOperators("{.items[*].spec.containers[*].image}"), "two pods of the new image", func(images string) bool {
-		return images == "stagger.local/stagger-operator:next stagger.local/stagger-operator:next"
-	})
-	if build := kubectl(t, "-n "+i.namespace+" exec deployment/stagger-operator -- /stagger-operator --version"); !strings.HasPrefix(build, "stagger-operator next ") {
+	awaitMatch(t, i.getOperators("{.items[*].spec.containers[*].image}"), "two pods of the new image",
+		func(images string) bool {
+			return images == "stagger.local/stagger-operator:next stagger.local/stagger-operator:next"
+		})
+	build := kubectl(t, "-n "+i.namespace+" exec deployment/stagger-operator -- /stagger-operator --version")
+	if !strings.HasPrefix(build, "stagger-operator next ") {
 		t.Errorf("--version printed %q", build)
 	}
 	i.awaitOperatorAtWork(t)
@@ -96,7 +98,8 @@ func (i *installation) killLeader(t *testing.T) {
 	leaderPod := "-n " + i.namespace + " pod/" + leader
 	container := kubectl(t, "get "+leaderPod+" -o jsonpath={.status.containerStatuses[0].containerID}")
 	send := func(signal string) {
-		kill := exec.Command("ctr", "-n", "k8s.io", "tasks", "kill", "--signal", signal, strings.TrimPrefix(container, "containerd://"))
+		kill := exec.Command("ctr", "-n", "k8s.io", "tasks", "kill", "--signal", signal,
+			strings.TrimPrefix(container, "containerd://"))
 		if out, err := kill.CombinedOutput(); err != nil {
 			t.Fatalf("sending %s to %s: %v\n%s", signal, leader, err, out)
 		}
@@ -104,7 +107,9 @@ func (i *installation) killLeader(t *testing.T) {
 
 	send("SIGSTOP")
 	frozen := time.Now()
-	awaitMatch(t, getHolder, "the other replica", func(holder string) bool { return holder != "" && !strings.HasPrefix(holder, leader) })
+	awaitMatch(t, getHolder, "the other replica", func(holder string) bool {
+		return holder != "" && !strings.HasPrefix(holder, leader)
+	})
 	t.Logf("the other replica led after %s", time.Since(frozen).Round(time.Second))
 	send("SIGKILL")
 	await(t, leaderPod, "jsonpath={.status.containerStatuses[0].restartCount}=1")
@@ -114,7 +119,8 @@ func (i *installation) killLeader(t *testing.T) {
 func (i *installation) uninstall(t *testing.T) {
 	i.follow(t, "Uninstall with Helm")
 	i.awaitNoOperator(t)
-	if deleted := kubectl(t, "-n team-a get ctx/example namespace/"+i.namespace+" -o jsonpath={..deletionTimestamp}"); deleted != "" {
+	deleted := kubectl(t, "-n team-a get ctx/example namespace/"+i.namespace+" -o jsonpath={..deletionTimestamp}")
+	if deleted != "" {
 		t.Errorf("the Context or the operator's namespace is being deleted, since %s", deleted)
 	}
 }
@@ -127,7 +133,11 @@ func (i *installation) reinstall(t *testing.T) {
 // Everything of Stagger's own is lost in between, and only the controllers are left.
 func (i *installation) backUpAndRestore(t *testing.T) {
 	i.follow(t, "Back up")
-	for file, want := range map[string]string{"records.yaml": ".example.team-a", "packages.yaml": "kind: Secret", "objects.yaml": "kind: Context"} {
+	for file, want := range map[string]string{
+		"records.yaml":  ".example.team-a",
+		"packages.yaml": "kind: Secret",
+		"objects.yaml":  "kind: Context",
+	} {
 		if content, err := os.ReadFile(filepath.Join(i.dir, file)); !strings.Contains(string(content), want) {
 			t.Errorf("%s lacks %q (error: %v)", file, want, err)
 		}
@@ -148,7 +158,8 @@ func (i *installation) backUpAndRestore(t *testing.T) {
 	i.reinstall(t)
 	awaitVersion(t, "team-a", "1.1.0")
 	// The admin's own manifest still applies, client-side as in the guide.
-	const class = `{"apiVersion": "stagger.dev/v1alpha1", "kind": "ControllerClass", "metadata": {"name": "example"}, "spec": {"imageRegistry": "stagger.local"}}`
+	const class = `{"apiVersion": "stagger.dev/v1alpha1", "kind": "ControllerClass", ` +
+		`"metadata": {"name": "example"}, "spec": {"imageRegistry": "stagger.local"}}`
 	if _, err := tryKubectl(class, "apply -f -"); err != nil {
 		t.Error(err)
 	}

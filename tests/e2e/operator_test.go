@@ -45,7 +45,8 @@ func TestOperator(t *testing.T) {
 func pin(t *testing.T) {
 	applyContext(t, "team", `{"version": "1.0.0"}`)
 	awaitVersion(t, "team", "1.0.0")
-	if images := kubectl(t, "get pods -A -l stagger.dev/namespace=team -o jsonpath={.items[*].spec.containers[*].image}"); images != "stagger.local/example-controller:1.0.0" {
+	images := kubectl(t, "get pods -A -l stagger.dev/namespace=team -o jsonpath={.items[*].spec.containers[*].image}")
+	if images != "stagger.local/example-controller:1.0.0" {
 		t.Errorf("images %q, want only that of 1.0.0", images)
 	}
 	awaitWidget(t, "team", "controllerVersion", "1.0.0")
@@ -74,7 +75,9 @@ func pause(t *testing.T) {
 func badImage(t *testing.T) {
 	const image = "stagger.local/example-controller:missing"
 	patch := fmt.Sprintf(`[{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": %q}]`, image)
-	applyClass(t, fmt.Sprintf(`{"channels": ["stable"], "overrides": [{"namespaces": ["team"], "patches": [{"target": {"kind": "Deployment"}, "patch": %q}]}]}`, patch))
+	applyClass(t, fmt.Sprintf(`{"channels": ["stable"], `+
+		`"overrides": [{"namespaces": ["team"], "patches": [{"target": {"kind": "Deployment"}, "patch": %q}]}]}`,
+		patch))
 	awaitOutput(t, "-n team get ctx example -o jsonpath={.status.conditions[*].message}", image)
 
 	applyClass(t, `{"channels": ["stable"]}`)
@@ -88,12 +91,14 @@ func deleteNamespace(t *testing.T) {
 		t.Fatal("the Widget has no finalizer, so the deletion would prove nothing")
 	}
 	kubectl(t, "delete namespace team --timeout "+timeout.String())
-	kubectl(t, "wait --for delete deployments,replicasets,pods,serviceaccounts -A -l stagger.dev/namespace=team --timeout 1m")
+	kubectl(t,
+		"wait --for delete deployments,replicasets,pods,serviceaccounts -A -l stagger.dev/namespace=team --timeout 1m")
 }
 
 func applyClass(t *testing.T, spec string) {
 	t.Helper()
-	apply(t, `{"apiVersion": "stagger.dev/v1alpha1", "kind": "ControllerClass", "metadata": {"name": "example"}, "spec": `+spec+`}`)
+	apply(t, `{"apiVersion": "stagger.dev/v1alpha1", "kind": "ControllerClass", "metadata": {"name": "example"}, `+
+		`"spec": `+spec+`}`)
 }
 
 func applyContext(t *testing.T, namespace, spec string) {

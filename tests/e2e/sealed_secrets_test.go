@@ -46,8 +46,11 @@ func TestUpstreamChart(t *testing.T) {
 	example, err := os.ReadFile("examples/sealed-secrets/class.yaml")
 	must(t, err)
 	apply(t, strings.NewReplacer(
-		"url: https://bitnami.github.io/sealed-secrets", "url: "+url+"\n    secretRef: {name: charts}\n    interval: 3s",
-		"    values:\n", "    values:\n      image: {registry: stagger.local, repository: sealed-secrets-controller}\n      keyrenewperiod: ${RENEW}\n",
+		"url: https://bitnami.github.io/sealed-secrets",
+		"url: "+url+"\n    secretRef: {name: charts}\n    interval: 3s",
+		"    values:\n",
+		"    values:\n      image: {registry: stagger.local, repository: sealed-secrets-controller}\n"+
+			"      keyrenewperiod: ${RENEW}\n",
 	).Replace(string(example))+`
   values: {RENEW: 720h}
   tenantValues: [RENEW]
@@ -73,13 +76,19 @@ func TestUpstreamChart(t *testing.T) {
 		if found := kubectl(t, keys+own.home(t)+controller); len(strings.Fields(found)) != 1 {
 			t.Errorf("the controller of %s has the keys %q, want one", own.namespace, found)
 		}
-		for _, command := range []string{keys + pair.other.home(t) + controller, keys + pair.other.home(t) + own.asTenant(), keys + own.home(t) + own.asTenant()} {
+		for _, command := range []string{
+			keys + pair.other.home(t) + controller,
+			keys + pair.other.home(t) + own.asTenant(),
+			keys + own.home(t) + own.asTenant(),
+		} {
 			if _, err := tryKubectl("", command); err == nil || !strings.Contains(err.Error(), "Forbidden") {
 				t.Errorf("kubectl %s gives %v", command, err)
 			}
 		}
 		own.seal(t, "for-the-other", pair.othersKey)
-		awaitOutput(t, "-n "+own.namespace+" get sealedsecret for-the-other -o jsonpath={.status.conditions[0].message}", "no key could decrypt")
+		awaitOutput(t,
+			"-n "+own.namespace+" get sealedsecret for-the-other -o jsonpath={.status.conditions[0].message}",
+			"no key could decrypt")
 	}
 
 	a.apply(t, `{"version": "`+older+`", "paused": true}`)
@@ -87,7 +96,8 @@ func TestUpstreamChart(t *testing.T) {
 	a.seal(t, "during-pause", keyOfA)
 	b.seal(t, "during-pause", keyOfB)
 	b.awaitUnsealed(t, "during-pause")
-	if left, unsealed := pods(t, a.namespace), kubectl(t, "-n "+a.namespace+" get secret during-pause --ignore-not-found"); left+unsealed != "" {
+	left, unsealed := pods(t, a.namespace), kubectl(t, "-n "+a.namespace+" get secret during-pause --ignore-not-found")
+	if left+unsealed != "" {
 		t.Errorf("the paused tenant has the pods %q and the Secret %q", left, unsealed)
 	}
 
@@ -104,12 +114,18 @@ func TestUpstreamChart(t *testing.T) {
 
 	// This version's pod is Ready, and it fails every SealedSecret. One of the three was failing before.
 	const broken, class = "2.18.6", "controllerclass/sealed-secrets"
-	kubectl(t, "patch "+class+` --type merge -p {"spec":{"rollout":{"waves":[{"name":"canary","namespaces":["team-a"],"soak":"1h"}],"checks":{"objects":{"grace":"10s"}}}}}`)
-	await(t, class, "jsonpath={.status.observedGeneration}="+kubectl(t, "get "+class+" -o jsonpath={.metadata.generation}"))
+	kubectl(t, "patch "+class+` --type merge `+
+		`-p {"spec":{"rollout":{"waves":[{"name":"canary","namespaces":["team-a"],"soak":"1h"}],`+
+		`"checks":{"objects":{"grace":"10s"}}}}}`)
+	await(t, class,
+		"jsonpath={.status.observedGeneration}="+kubectl(t, "get "+class+" -o jsonpath={.metadata.generation}"))
 	repository.Publish("sealed-secrets", broken, withoutGetOnSecrets(t, charts, newer, broken))
-	awaitOutput(t, "-n "+a.namespace+" get sealedsecret first -o jsonpath={.status.conditions[0].message}", `cannot get resource "secrets"`)
-	halt := awaitOutput(t, "get "+class+` -o jsonpath={.status.conditions[?(@.reason=="Halted")].message}`, "the rollback cured that")
-	if !strings.Contains(halt, "2 of 3 objects are broken: SealedSecret during-pause (no longer ready), SealedSecret first") {
+	awaitOutput(t, "-n "+a.namespace+" get sealedsecret first -o jsonpath={.status.conditions[0].message}",
+		`cannot get resource "secrets"`)
+	halt := awaitOutput(t, "get "+class+` -o jsonpath={.status.conditions[?(@.reason=="Halted")].message}`,
+		"the rollback cured that")
+	if !strings.Contains(halt,
+		"2 of 3 objects are broken: SealedSecret during-pause (no longer ready), SealedSecret first") {
 		t.Errorf("the class says: %s", halt)
 	}
 	await(t, a.context(), "jsonpath={.status.currentVersion}="+newer)
@@ -129,7 +145,8 @@ func withoutGetOnSecrets(t *testing.T, folder, from, version string) []byte {
 	files, err := chartrepo.Read(filepath.Join(dir, "sealed-secrets"))
 	must(t, err)
 	files["Chart.yaml"] = strings.Replace(files["Chart.yaml"], "version: "+from, "version: "+version, 1)
-	files["templates/role.yaml"] = strings.Replace(files["templates/role.yaml"], "- get\n      - list\n      - create\n", "- list\n      - create\n", 1)
+	files["templates/role.yaml"] = strings.Replace(files["templates/role.yaml"],
+		"- get\n      - list\n      - create\n", "- list\n      - create\n", 1)
 	return chartrepo.Pack(files)
 }
 
@@ -154,7 +171,8 @@ func serveCharts(t *testing.T, folder string, versions ...string) (repository *c
 	server.Listener, server.TLS = listener, &tls.Config{Certificates: []tls.Certificate{pair}}
 	server.StartTLS()
 	t.Cleanup(server.Close)
-	apply(t, fmt.Sprintf(`{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "charts", "namespace": %q}, "stringData": {"ca.crt": %q}}`, defaultNamespace, chain))
+	apply(t, fmt.Sprintf(`{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "charts", "namespace": %q}, `+
+		`"stringData": {"ca.crt": %q}}`, defaultNamespace, chain))
 	return repository, server.URL
 }
 
@@ -182,7 +200,8 @@ func (s sealer) home(t *testing.T) string {
 func (s sealer) apply(t *testing.T, spec string) {
 	t.Helper()
 	_, err := tryKubectl(fmt.Sprintf(`{"apiVersion": "stagger.dev/v1alpha1", "kind": "Context",
-		"metadata": {"name": "sealed-secrets", "namespace": %q}, "spec": %s}`, s.namespace, spec), "apply --server-side -f -"+s.asTenant())
+		"metadata": {"name": "sealed-secrets", "namespace": %q}, "spec": %s}`, s.namespace, spec),
+		"apply --server-side -f -"+s.asTenant())
 	must(t, err)
 }
 
@@ -196,7 +215,8 @@ func (s sealer) awaitVersion(t *testing.T, chart, program string) {
 
 func (s sealer) publicKey(t *testing.T) *rsa.PublicKey {
 	t.Helper()
-	served := awaitOutput(t, "get --raw /api/v1/namespaces/"+s.home(t)+"/services/sealed-secrets:http/proxy/v1/cert.pem", "CERTIFICATE")
+	served := awaitOutput(t,
+		"get --raw /api/v1/namespaces/"+s.home(t)+"/services/sealed-secrets:http/proxy/v1/cert.pem", "CERTIFICATE")
 	certificates, err := cert.ParseCertsPEM([]byte(served))
 	must(t, err)
 	key, _ := certificates[0].PublicKey.(*rsa.PublicKey)
@@ -217,11 +237,13 @@ func (s sealer) seal(t *testing.T, name string, key *rsa.PublicKey) {
 	must(t, err)
 	sealed := append(binary.BigEndian.AppendUint16(nil, uint16(len(wrapped))), wrapped...)
 	sealed = gcm.Seal(sealed, make([]byte, gcm.NonceSize()), s.plaintext(name), nil)
-	apply(t, fmt.Sprintf(`{"apiVersion": "bitnami.com/v1alpha1", "kind": "SealedSecret", "metadata": {"name": %q, "namespace": %q},
+	apply(t, fmt.Sprintf(`{"apiVersion": "bitnami.com/v1alpha1", "kind": "SealedSecret",
+  "metadata": {"name": %q, "namespace": %q},
 		"spec": {"encryptedData": {"text": %q}}}`, name, s.namespace, base64.StdEncoding.EncodeToString(sealed)))
 }
 
 func (s sealer) awaitUnsealed(t *testing.T, name string) {
 	t.Helper()
-	awaitOutput(t, "-n "+s.namespace+" get secret "+name+" -o jsonpath={.data.text}"+s.asTenant(), base64.StdEncoding.EncodeToString(s.plaintext(name)))
+	awaitOutput(t, "-n "+s.namespace+" get secret "+name+" -o jsonpath={.data.text}"+s.asTenant(),
+		base64.StdEncoding.EncodeToString(s.plaintext(name)))
 }

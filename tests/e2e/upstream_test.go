@@ -83,7 +83,8 @@ func (e exporter) apply(t *testing.T, spec string) {
 func (e exporter) scrape(t *testing.T, port string) string {
 	t.Helper()
 	namespace := kubectl(t, "get "+e.context()+" -o jsonpath={.status.controllerNamespace}")
-	service := kubectl(t, "-n "+namespace+" get services -l stagger.dev/namespace="+e.namespace+" -o jsonpath={.items[0].metadata.name}")
+	service := kubectl(t,
+		"-n "+namespace+" get services -l stagger.dev/namespace="+e.namespace+" -o jsonpath={.items[0].metadata.name}")
 	return "get --raw /api/v1/namespaces/" + namespace + "/services/" + service + ":" + port + "/proxy/metrics"
 }
 
@@ -102,5 +103,6 @@ func (e exporter) createConfigMap(t *testing.T, name string) {
 
 func (e exporter) awaitExported(t *testing.T, configMap string) {
 	t.Helper()
-	awaitOutput(t, e.scrape(t, "metrics"), fmt.Sprintf(`kube_configmap_info{namespace=%q,configmap=%q} 1`, e.namespace, configMap))
+	awaitOutput(t, e.scrape(t, "metrics"),
+		fmt.Sprintf(`kube_configmap_info{namespace=%q,configmap=%q} 1`, e.namespace, configMap))
 }

@@ -14,7 +14,8 @@ import (
 
 func TestKustomizeBaseIsTheManifest(t *testing.T) {
 	need(t, "kustomize")
-	if diff := cmp.Diff(parse(t, run(t, "scripts/manifest")), parse(t, run(t, "kustomize", "build", "config"))); diff != "" {
+	diff := cmp.Diff(parse(t, run(t, "scripts/manifest")), parse(t, run(t, "kustomize", "build", "config")))
+	if diff != "" {
 		t.Errorf("config/kustomization.yaml differs from the files beside it (-files +kustomize):\n%s", diff)
 	}
 }
@@ -32,7 +33,8 @@ func TestChartAndOverlayAgreeOnNamespaceAndImage(t *testing.T) {
 		t.Fatal(err)
 	}
 	kustomization := fmt.Sprintf(`{"namespace": "platform", "resources": [%q],
-		"images": [{"name": "stagger.local/stagger-operator", "newName": "registry.example.com/op", "newTag": "v1.2.3"}]}`, base)
+		"images": [{"name": "stagger.local/stagger-operator", "newName": "registry.example.com/op",
+		  "newTag": "v1.2.3"}]}`, base)
 	if err := os.WriteFile(filepath.Join(overlay, "kustomization.yaml"), []byte(kustomization), 0o600); err != nil {
 		t.Fatal(err)
 	}

@@ -29,13 +29,16 @@ func TestUninstallKeepsCRDsAndRecords(t *testing.T) {
 	helm("upgrade stagger " + chart + " -f " + allValues)
 	// Pods are counted only once Pod Security has admitted them.
 	kubectl("wait deployment/stagger-operator --for jsonpath={.status.replicas}=3 --timeout 2m")
-	kubectl("auth can-i update controllerclasses.stagger.dev --as system:serviceaccount:" + namespace + ":stagger-operator")
+	kubectl(
+		"auth can-i update controllerclasses.stagger.dev --as system:serviceaccount:" + namespace + ":stagger-operator")
 	kubectl("create configmap record")
 
 	const lasting = "get crd,namespaces -o jsonpath={.items[*].metadata.uid}{.items[*].metadata.deletionTimestamp}"
 	before := kubectl(lasting)
 	helm("uninstall stagger")
-	if left := kubectl("get deployments,services,serviceaccounts,clusterroles,clusterrolebindings -l app.kubernetes.io/name=stagger -o name"); left != "" {
+	left := kubectl("get deployments,services,serviceaccounts,clusterroles,clusterrolebindings " +
+		"-l app.kubernetes.io/name=stagger -o name")
+	if left != "" {
 		t.Errorf("the uninstall left %s", left)
 	}
 	if after := kubectl(lasting); after != before {

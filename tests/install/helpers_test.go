@@ -92,5 +92,6 @@ func typed[T any](t *testing.T, all objects, key string) T {
 
 func renderChart(t *testing.T, namespace string, args ...string) objects {
 	t.Helper()
-	return parse(t, run(t, "helm", append([]string{"template", "stagger", chart, "--namespace", namespace}, args...)...))
+	return parse(t,
+		run(t, "helm", append([]string{"template", "stagger", chart, "--namespace", namespace}, args...)...))
 }

@@ -21,11 +21,13 @@ func TestChartAndComponentsAgreeOnProtectedMetrics(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	kustomization := fmt.Sprintf("{namespace: platform, resources: [%q], components: [%q, %q]}", base, base+"/components/secure-metrics", base+"/components/network-policy")
+	kustomization := fmt.Sprintf("{namespace: platform, resources: [%q], components: [%q, %q]}",
+		base, base+"/components/secure-metrics", base+"/components/network-policy")
 	if err := os.WriteFile(filepath.Join(overlay, "kustomization.yaml"), []byte(kustomization), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	compareWithChart(t, parse(t, run(t, "kustomize", "build", overlay)), renderChart(t, "platform", "--set", "networkPolicy.enabled=true"))
+	compareWithChart(t, parse(t, run(t, "kustomize", "build", overlay)),
+		renderChart(t, "platform", "--set", "networkPolicy.enabled=true"))
 }
 
 func TestACertificateReachesTheOperatorAndItsMonitor(t *testing.T) {
@@ -33,11 +35,15 @@ func TestACertificateReachesTheOperatorAndItsMonitor(t *testing.T) {
 	rendered := renderChart(t, "platform", "--set", "metrics.certSecret=serving,metrics.serviceMonitor.enabled=true")
 	pod := typed[appsv1.Deployment](t, rendered, operator).Spec.Template.Spec
 	mount, volume := pod.Containers[0].VolumeMounts[1], pod.Volumes[1]
-	if !slices.Contains(pod.Containers[0].Args, "--metrics-cert-dir="+mount.MountPath) || mount.Name != volume.Name || volume.Secret.SecretName != "serving" {
+	if !slices.Contains(pod.Containers[0].Args, "--metrics-cert-dir="+mount.MountPath) || mount.Name != volume.Name ||
+		volume.Secret.SecretName != "serving" {
 		t.Errorf("the pod is %+v", pod)
 	}
 	monitor := fmt.Sprint(rendered["ServiceMonitor/stagger-operator"].Object["spec"])
-	for _, want := range []string{"scheme:https", "tlsConfig:map[ca:map[secret:map[key:ca.crt name:serving]] serverName:stagger-operator-metrics.platform.svc]"} {
+	for _, want := range []string{
+		"scheme:https",
+		"tlsConfig:map[ca:map[secret:map[key:ca.crt name:serving]] serverName:stagger-operator-metrics.platform.svc]",
+	} {
 		if !strings.Contains(monitor, want) {
 			t.Errorf("%s lacks %s", monitor, want)
 		}
@@ -46,8 +52,10 @@ func TestACertificateReachesTheOperatorAndItsMonitor(t *testing.T) {
 
 func TestAPolicyThatNamesNobodyAdmitsNobody(t *testing.T) {
 	need(t, "helm")
-	rendered := renderChart(t, "platform", "--set", "networkPolicy.enabled=true", "--set-json", "networkPolicy.metricsFrom=[]")
-	if rules := typed[networkingv1.NetworkPolicy](t, rendered, "NetworkPolicy/stagger-operator").Spec.Ingress; len(rules) != 1 || rules[0].Ports[0].Port.StrVal != "health" {
+	rendered := renderChart(t, "platform", "--set", "networkPolicy.enabled=true",
+		"--set-json", "networkPolicy.metricsFrom=[]")
+	rules := typed[networkingv1.NetworkPolicy](t, rendered, "NetworkPolicy/stagger-operator").Spec.Ingress
+	if len(rules) != 1 || rules[0].Ports[0].Port.StrVal != "health" {
 		t.Errorf("the rules are %v", rules)
 	}
 }
@@ -58,8 +66,10 @@ func TestOnlyFalseOpensTheMetrics(t *testing.T) {
 		rendered := renderChart(t, "platform", "--set", "metrics.serviceMonitor.enabled=true,metrics.secure="+value)
 		args := typed[appsv1.Deployment](t, rendered, operator).Spec.Template.Spec.Containers[0].Args
 		monitor := fmt.Sprint(rendered["ServiceMonitor/stagger-operator"].Object["spec"])
-		if !slices.Contains(args, fmt.Sprint("--metrics-secure=", secure)) || strings.Contains(monitor, "scheme:https") != secure ||
-			strings.Contains(monitor, "authorization") != secure || (rendered["Secret/stagger-metrics-scraper"] != nil) != secure {
+		if !slices.Contains(args, fmt.Sprint("--metrics-secure=", secure)) ||
+			strings.Contains(monitor, "scheme:https") != secure ||
+			strings.Contains(monitor, "authorization") != secure ||
+			(rendered["Secret/stagger-metrics-scraper"] != nil) != secure {
 			t.Errorf("with %s, the operator gets %q and the monitor is %s", value, args, monitor)
 		}
 	}

@@ -20,9 +20,11 @@ import (
 	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
-const serviceMonitorCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: servicemonitors.monitoring.coreos.com},
+const serviceMonitorCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+  metadata: {name: servicemonitors.monitoring.coreos.com},
   spec: {group: monitoring.coreos.com, scope: Namespaced, names: {kind: ServiceMonitor, plural: servicemonitors},
-    versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`
+    versions: [{name: v1, served: true, storage: true,
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`
 
 // The release begins with a chart whose default was open metrics, and is upgraded as the manual says.
 // The test then scrapes as Prometheus would, with nothing but what the ServiceMonitor names.
@@ -41,7 +43,8 @@ func TestTheServiceMonitorScrapesUnaidedAfterAnUpgrade(t *testing.T) {
 	_, err = cluster.Kubectl(t.Context(), "---\n"+serviceMonitorCRD, "apply", "-f", "-")
 	must(t, err)
 	must(t, cluster.AwaitCRDs(t.Context()))
-	run(t, "helm", "install", "stagger", chartWithOpenMetrics(t), "-n", namespace, "--create-namespace", "--set", "replicas=0,metrics.serviceMonitor.enabled=true")
+	run(t, "helm", "install", "stagger", chartWithOpenMetrics(t), "-n", namespace, "--create-namespace",
+		"--set", "replicas=0,metrics.serviceMonitor.enabled=true")
 	run(t, "helm", "upgrade", "stagger", chart, "-n", namespace, "--reset-then-reuse-values")
 	must(t, cluster.AwaitCRDs(t.Context()))
 
@@ -52,9 +55,12 @@ func TestTheServiceMonitorScrapesUnaidedAfterAnUpgrade(t *testing.T) {
 	ports, err := process.FreePorts(1)
 	must(t, err)
 	address := fmt.Sprint("127.0.0.1:", ports[0])
-	args := typed[appsv1.Deployment](t, parse(t, kubectl("get deployment stagger-operator -o yaml")), operator).Spec.Template.Spec.Containers[0].Args
-	running, err := testcluster.StartProcess(filepath.Join(cluster.Dir, "operator.log"), binary, append(args, "--kubeconfig", kubeconfig,
-		"--namespace", namespace, "--channels=", "--metrics-bind-address", address, "--health-probe-bind-address=0")...)
+	args := typed[appsv1.Deployment](t, parse(t, kubectl("get deployment stagger-operator -o yaml")), operator).
+		Spec.Template.Spec.Containers[0].Args
+	running, err := testcluster.StartProcess(filepath.Join(cluster.Dir, "operator.log"), binary,
+		append(args, "--kubeconfig", kubeconfig,
+			"--namespace", namespace, "--channels=", "--metrics-bind-address", address,
+			"--health-probe-bind-address=0")...)
 	must(t, err)
 	t.Cleanup(running.Kill)
 
@@ -65,7 +71,11 @@ func TestTheServiceMonitorScrapesUnaidedAfterAnUpgrade(t *testing.T) {
 	kubectl("wait secret/" + secret + " --for jsonpath={.data." + key + "} --timeout 2m")
 	token, err := base64.StdEncoding.DecodeString(kubectl("get secret " + secret + " -o jsonpath={.data." + key + "}"))
 	must(t, err)
-	scraper := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: endpoint("tlsConfig.insecureSkipVerify") == "true"}}}
+	scraper := &http.Client{
+		Transport: &http.Transport{
+			TLSClientConfig: &tls.Config{InsecureSkipVerify: endpoint("tlsConfig.insecureSkipVerify") == "true"},
+		},
+	}
 	url := endpoint("scheme") + "://" + address + "/metrics"
 	awaitScrape(t, scraper, url, string(token), http.StatusOK)
 	awaitScrape(t, scraper, url, strings.TrimSpace(kubectl("create token default")), http.StatusForbidden)
@@ -87,20 +97,22 @@ func chartWithOpenMetrics(t *testing.T) string {
 func awaitScrape(t *testing.T, scraper *http.Client, url, token string, want int) {
 	t.Helper()
 	var last string
-	err := wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-		must(t, err)
-		request.Header.Set("Authorization", "Bearer "+token)
-		response, err := scraper.Do(request)
-		if err != nil {
-			last = err.Error()
-			return false, nil
-		}
-		defer response.Body.Close()
-		body, _ := io.ReadAll(response.Body)
-		last = fmt.Sprintf("%s: %.200s", response.Status, body)
-		return response.StatusCode == want && strings.Contains(string(body), "stagger_leader") == (want == http.StatusOK), nil
-	})
+	err := wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, 2*time.Minute, true,
+		func(ctx context.Context) (bool, error) {
+			request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+			must(t, err)
+			request.Header.Set("Authorization", "Bearer "+token)
+			response, err := scraper.Do(request)
+			if err != nil {
+				last = err.Error()
+				return false, nil
+			}
+			defer response.Body.Close()
+			body, _ := io.ReadAll(response.Body)
+			last = fmt.Sprintf("%s: %.200s", response.Status, body)
+			return response.StatusCode == want &&
+				strings.Contains(string(body), "stagger_leader") == (want == http.StatusOK), nil
+		})
 	if err != nil {
 		t.Fatalf("want %d, and the last answer was %s", want, last)
 	}

@@ -21,7 +21,9 @@ func TestValuesReachThePod(t *testing.T) {
 	deployment := typed[appsv1.Deployment](t, renderChart(t, "platform", "-f", allValues), operator)
 	pod := deployment.Spec.Template.Spec
 	container := pod.Containers[0]
-	for _, arg := range []string{"--cluster-name=eu: 1", "--workers=4", "--start-rate=0.5", "--log-level=debug", "--channels=/channels"} {
+	for _, arg := range []string{
+		"--cluster-name=eu: 1", "--workers=4", "--start-rate=0.5", "--log-level=debug", "--channels=/channels",
+	} {
 		if !slices.Contains(container.Args, arg) {
 			t.Errorf("args %q lack %q", container.Args, arg)
 		}
@@ -54,14 +56,16 @@ func TestValuesReachThePod(t *testing.T) {
 func TestNoChannels(t *testing.T) {
 	need(t, "helm")
 	deployment := typed[appsv1.Deployment](t, renderChart(t, "platform", "--set", "channels.from=none"), operator)
-	if args := strings.Join(deployment.Spec.Template.Spec.Containers[0].Args, " "); strings.Contains(args, "--channels") {
+	args := strings.Join(deployment.Spec.Template.Spec.Containers[0].Args, " ")
+	if strings.Contains(args, "--channels") {
 		t.Errorf("args %q name channels", args)
 	}
 }
 
 func TestServiceMonitorLeadsToTheMetricsPort(t *testing.T) {
 	need(t, "helm")
-	rendered := renderChart(t, "platform", "--set", "metrics.serviceMonitor.enabled=true,metrics.serviceMonitor.labels.release=prometheus")
+	rendered := renderChart(t, "platform",
+		"--set", "metrics.serviceMonitor.enabled=true,metrics.serviceMonitor.labels.release=prometheus")
 	pod := typed[appsv1.Deployment](t, rendered, operator).Spec.Template
 	service := typed[corev1.Service](t, rendered, "Service/stagger-operator-metrics")
 	monitor := typed[struct {
@@ -80,7 +84,8 @@ func TestServiceMonitorLeadsToTheMetricsPort(t *testing.T) {
 		"the monitor names the Service's port":         endpoint["port"] == port.Name,
 		"the monitor keeps the tenant's namespace":     endpoint["honorLabels"] == true,
 		"the Service selects the pods":                 selects(service.Spec.Selector, pod.Labels),
-		"the Service names the pod's port":             slices.Contains(pod.Spec.Containers[0].Ports, corev1.ContainerPort{Name: port.TargetPort.StrVal, ContainerPort: 8080}),
+		"the Service names the pod's port": slices.Contains(pod.Spec.Containers[0].Ports,
+			corev1.ContainerPort{Name: port.TargetPort.StrVal, ContainerPort: 8080}),
 	} {
 		if !holds {
 			t.Errorf("want that %s", link)

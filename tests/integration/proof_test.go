@@ -93,7 +93,7 @@ func TestAVersionWhosePodsAreEvictedFailsItsSoak(t *testing.T) {
 		evicted := client.RawPatch(types.MergePatchType, []byte(`{"status": {"phase": "Failed", "reason": "Evicted"}}`))
 		c.Must(c.Client.Status().Patch(t.Context(), pod, evicted))
 	}
-	c.Await(all[0], Stalled(api.ReasonRolledBack, "evicted or deleted 3 times"), On("1.0.0"))
+	c.Await(all[0], Stalled(api.ReasonRolledBack, "evicted its pod 3 times"), On("1.0.0"))
 	c.AwaitClass(Stalled(api.ReasonHalted))
 	ranVersions(c, all[1], "1.0.0")
 }

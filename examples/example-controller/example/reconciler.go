@@ -72,7 +72,12 @@ func (r *reconciler) writeConfigMap(ctx context.Context, widget *Widget) error {
 
 func (r *reconciler) report(ctx context.Context, widget *Widget, writeErr error) error {
 	before := widget.DeepCopyObject().(*Widget)
-	ready := metav1.Condition{Type: "Ready", Status: metav1.ConditionTrue, Reason: "Written", ObservedGeneration: widget.Generation}
+	ready := metav1.Condition{
+		Type:               "Ready",
+		Status:             metav1.ConditionTrue,
+		Reason:             "Written",
+		ObservedGeneration: widget.Generation,
+	}
 	if writeErr != nil {
 		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, "NotWritten", writeErr.Error()
 	}

@@ -73,7 +73,8 @@ func makeTenant(ts *testscript.TestScript, cluster *testcluster.Cluster, namespa
 		ts.Check(err)
 	}
 	eventually(ts, func() bool {
-		_, err := cluster.Kubectl(ctx, "", "auth", "can-i", "patch", "contexts.stagger.dev", "-n", namespace, "--as="+user)
+		_, err := cluster.Kubectl(ctx, "", "auth", "can-i", "patch", "contexts.stagger.dev",
+			"-n", namespace, "--as="+user)
 		return err == nil
 	})
 	ts.Setenv("TENANT", "--as="+user)
@@ -84,7 +85,8 @@ func setStatus(ts *testscript.TestScript, _ bool, args []string) {
 	const since = "lastTransitionTime: '2027-01-01T00:00:00Z', "
 	status := strings.ReplaceAll(ts.ReadFile(args[0]), "{type:", "{"+since+"type:")
 	patch := "- {op: replace, path: /status, value: {" + status + "}}"
-	ts.Check(ts.Exec("kubectl", append([]string{"patch", "--subresource=status", "--type=json", "-p", patch}, args[1:]...)...))
+	ts.Check(ts.Exec("kubectl",
+		append([]string{"patch", "--subresource=status", "--type=json", "-p", patch}, args[1:]...)...))
 }
 
 // awaitText is "await-text FILE REGEXP".

@@ -49,17 +49,26 @@ func run(args []string) error {
 	kubeconfig := clientcmd.NewDefaultClientConfigLoadingRules()
 	// Libraries put flags of their own on the global set.
 	flags := flag.NewFlagSet("stagger-operator", flag.ExitOnError)
-	flags.StringVar(&kubeconfig.ExplicitPath, "kubeconfig", "", "kubeconfig `file`; absent: as kubectl finds it, or the pod's ServiceAccount")
-	flags.StringVar(&options.ChannelsDir, "channels", "", "`folder` of channels and packages, for classes without a source URL")
-	flags.StringVar(&options.Namespace, "namespace", "stagger-system", "the operator's own namespace, which holds its records")
-	flags.StringVar(&options.ClusterName, "cluster-name", "", "the name that a window's appliesTo.clusters is matched against")
+	flags.StringVar(&kubeconfig.ExplicitPath, "kubeconfig", "",
+		"kubeconfig `file`; absent: as kubectl finds it, or the pod's ServiceAccount")
+	flags.StringVar(&options.ChannelsDir, "channels", "",
+		"`folder` of channels and packages, for classes without a source URL")
+	flags.StringVar(&options.Namespace, "namespace", "stagger-system",
+		"the operator's own namespace, which holds its records")
+	flags.StringVar(&options.ClusterName, "cluster-name", "",
+		"the name that a window's appliesTo.clusters is matched against")
 	flags.IntVar(&options.Workers, "workers", 16, "how many Contexts are reconciled at once")
 	flags.Float64Var(&options.StartRate, "start-rate", 20, "how many new or stopped Contexts start in a second")
-	flags.BoolVar(&serving.LeaderElection, "leader-elect", true, "act only while holding a lease, so that a second process stands by")
-	flags.StringVar(&serving.Metrics.BindAddress, "metrics-bind-address", ":8080", "`address` of /metrics; 0 turns it off")
-	flags.BoolVar(&serving.Metrics.SecureServing, "metrics-secure", true, "serve /metrics over HTTPS, and only to a token that may get it")
-	flags.StringVar(&serving.Metrics.CertDir, "metrics-cert-dir", "", "`folder` with tls.crt and tls.key for --metrics-secure; absent: a self-signed certificate")
-	flags.StringVar(&serving.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "`address` of /healthz and /readyz; 0 turns them off")
+	flags.BoolVar(&serving.LeaderElection, "leader-elect", true,
+		"act only while holding a lease, so that a second process stands by")
+	flags.StringVar(&serving.Metrics.BindAddress, "metrics-bind-address", ":8080",
+		"`address` of /metrics; 0 turns it off")
+	flags.BoolVar(&serving.Metrics.SecureServing, "metrics-secure", true,
+		"serve /metrics over HTTPS, and only to a token that may get it")
+	flags.StringVar(&serving.Metrics.CertDir, "metrics-cert-dir", "",
+		"`folder` with tls.crt and tls.key for --metrics-secure; absent: a self-signed certificate")
+	flags.StringVar(&serving.HealthProbeBindAddress, "health-probe-bind-address", ":8081",
+		"`address` of /healthz and /readyz; 0 turns them off")
 	flags.StringVar(&serving.PprofBindAddress, "pprof-bind-address", "0", "`address` of Go's profiler; 0 turns it off")
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "debug, info, warn or error")
 	version := flags.Bool("version", false, "print the build and exit")
@@ -78,7 +87,9 @@ func run(args []string) error {
 		return errors.New("--metrics-cert-dir has no effect with --metrics-secure=false; remove one of them")
 	case serving.Metrics.CertDir != "":
 		// The library would quietly use a self-signed certificate.
-		if _, err := tls.LoadX509KeyPair(filepath.Join(serving.Metrics.CertDir, "tls.crt"), filepath.Join(serving.Metrics.CertDir, "tls.key")); err != nil {
+		_, err := tls.LoadX509KeyPair(filepath.Join(serving.Metrics.CertDir, "tls.crt"),
+			filepath.Join(serving.Metrics.CertDir, "tls.key"))
+		if err != nil {
 			return fmt.Errorf("--metrics-cert-dir: %w", err)
 		}
 	}

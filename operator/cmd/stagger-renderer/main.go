@@ -15,6 +15,7 @@ import (
 
 func main() {
 	renderer.ServeIfChild(chart.Render, sigstore.Verify)
-	fmt.Fprintln(os.Stderr, renderer.ProgramName, buildinfo.String(), "is started by stagger-operator. To render a chart yourself, run kubectl stagger render.")
+	fmt.Fprintln(os.Stderr, renderer.ProgramName, buildinfo.String(),
+		"is started by stagger-operator. To render a chart yourself, run kubectl stagger render.")
 	os.Exit(2)
 }

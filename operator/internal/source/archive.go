@@ -18,7 +18,8 @@ func (t *memoryTree) addArchive(archive io.Reader, gzipped bool) error {
 
 func (t *memoryTree) unpack(archive io.Reader, gzipped bool) (err error) {
 	if gzipped {
-		if archive, err = gzip.NewReader(archive); err != nil {
+		archive, err = gzip.NewReader(archive)
+		if err != nil {
 			return err
 		}
 	}

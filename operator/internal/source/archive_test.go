@@ -58,7 +58,8 @@ func TestArchivesAreRefusedUnderAMemoryCap(t *testing.T) {
 	const capMiB = 48
 	for want, archive := range refusedArchives(t) {
 		var err error
-		if spent := allocation.MiB(func() { err = newMemoryTree("").addArchive(bytes.NewReader(archive), true) }); spent > capMiB && !allocation.Inflated() {
+		spent := allocation.MiB(func() { err = newMemoryTree("").addArchive(bytes.NewReader(archive), true) })
+		if spent > capMiB && !allocation.Inflated() {
 			t.Errorf("%s: %d MiB were allocated, want at most %d", want, spent, capMiB)
 		}
 		wantError(t, err, ErrInvalid, want)
@@ -116,7 +117,8 @@ func FuzzArchive(f *testing.F) {
 			t.Fatalf("not marked as invalid: %v", err)
 		}
 		for name := range content.files {
-			if _, err := content.read(name, maxPackageBytes); !fs.ValidPath(name) || (err != nil && !errors.Is(err, ErrInvalid)) {
+			_, err := content.read(name, maxPackageBytes)
+			if !fs.ValidPath(name) || (err != nil && !errors.Is(err, ErrInvalid)) {
 				t.Fatalf("%q: %v", name, err)
 			}
 		}

@@ -71,7 +71,8 @@ func scanYAMLIndex(body io.Reader, chart string) (found []chartEntry, _ error) {
 				return err
 			}
 		}
-		if found, item = append(found, entries...), item[:0]; len(found) > maxIndexEntries {
+		found, item = append(found, entries...), item[:0]
+		if len(found) > maxIndexEntries {
 			return errTooManyVersions
 		}
 		return nil
@@ -99,7 +100,8 @@ func scanYAMLIndex(body io.Reader, chart string) (found []chartEntry, _ error) {
 			itemIndent = indent
 		}
 		if inChart && itemIndent >= 0 {
-			if item = append(append(item, line...), '\n'); len(item) > maxIndexPartBytes {
+			item = append(append(item, line...), '\n')
+			if len(item) > maxIndexPartBytes {
 				return nil, errIndexEntryTooLarge
 			}
 		}
@@ -157,7 +159,8 @@ func scanJSONIndex(body io.Reader, chart string) (found []chartEntry, _ error) {
 				if name != chart {
 					return skip()
 				}
-				if found = append(found, chartEntry{}); len(found) > maxIndexEntries {
+				found = append(found, chartEntry{})
+				if len(found) > maxIndexEntries {
 					return errTooManyVersions
 				}
 				return decoder.Decode(&found[len(found)-1])

@@ -53,7 +53,8 @@ func newChartRegistry(address *url.URL, spec Spec) (*chartRegistry, error) {
 func (r *chartRegistry) entries(ctx context.Context) (entries []chartEntry, err error) {
 	for _, candidate := range r.candidates {
 		var tags []string
-		if err = candidate.connect(); err == nil {
+		err = candidate.connect()
+		if err == nil {
 			tags, err = candidate.puller.List(ctx, candidate.reference.Context())
 		}
 		if err != nil {
@@ -75,25 +76,31 @@ func (r *chartRegistry) download(ctx context.Context, entry chartEntry) (_ []byt
 	if err := repository.connect(); err != nil {
 		return nil, signer, err
 	}
-	descriptor, err := repository.getManifest(ctx, repository.reference.Context().Tag(strings.ReplaceAll(entry.Version, "+", "_")))
+	descriptor, err := repository.getManifest(ctx,
+		repository.reference.Context().Tag(strings.ReplaceAll(entry.Version, "+", "_")))
 	if err != nil {
-		if err = repository.fail(err); errors.Is(err, statusError(http.StatusNotFound)) {
+		err = repository.fail(err)
+		if errors.Is(err, statusError(http.StatusNotFound)) {
 			return nil, signer, notFoundf("version %s not found: the registry has no such tag", entry.Version)
 		}
 		return nil, signer, err
 	}
 	// The library has worked out the digest from the very manifest whose layer is read below.
-	if signer, err = repository.verify(ctx, descriptor.Digest.String()); err != nil {
+	signer, err = repository.verify(ctx, descriptor.Digest.String())
+	if err != nil {
 		return nil, signer, err
 	}
 	i := -1
 	manifest, err := v1.ParseManifest(bytes.NewReader(descriptor.Manifest))
 	if err == nil {
-		i = slices.IndexFunc(manifest.Layers, func(layer v1.Descriptor) bool { return layer.MediaType == chartMediaType })
+		i = slices.IndexFunc(manifest.Layers, func(layer v1.Descriptor) bool {
+			return layer.MediaType == chartMediaType
+		})
 	}
 	switch {
 	case i < 0:
-		return nil, signer, invalidf("the tag %s is not a Helm chart; publish it with helm push, or check source.url", entry.Version)
+		return nil, signer, invalidf("the tag %s is not a Helm chart; publish it with helm push, or check source.url",
+			entry.Version)
 	case manifest.Layers[i].Size < 0 || manifest.Layers[i].Size > maxChartBytes:
 		return nil, signer, errChartTooLarge
 	}
@@ -103,7 +110,8 @@ func (r *chartRegistry) download(ctx context.Context, entry chartEntry) (_ []byt
 	}
 	if repository.policy != nil {
 		if err := checkSignedAs(archive, r.chart, entry.Version); err != nil {
-			return nil, signer, signature.Errorf("%s: %v", repository.reference.Context().Digest(descriptor.Digest.String()), err)
+			return nil, signer, signature.Errorf("%s: %v",
+				repository.reference.Context().Digest(descriptor.Digest.String()), err)
 		}
 	}
 	return archive, signer, nil
@@ -118,7 +126,8 @@ func checkSignedAs(archive []byte, chart, version string) error {
 	}
 	wanted, _ := channel.Canonical(version) // Only a tag that is a version is listed.
 	if got, _ := channel.Canonical(signed.Text("version")); got != wanted || signed.Text("name") != chart {
-		return fmt.Errorf("what was signed is version %.100q of the chart %.100q, but the registry offers it as version %s of %s; delete that tag",
+		return fmt.Errorf("what was signed is version %.100q of the chart %.100q, but the registry offers it as "+
+			"version %s of %s; delete that tag",
 			signed.Text("version"), signed.Text("name"), version, chart)
 	}
 	return nil

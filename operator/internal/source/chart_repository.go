@@ -35,19 +35,21 @@ func newChartRepository(address *url.URL, spec Spec) (chartRemote, error) {
 }
 
 func (r *chartRepository) entries(ctx context.Context) ([]chartEntry, error) {
-	next, changed, err := r.stream(ctx, r.base.JoinPath(indexFile), indexFile, maxIndexBytes, r.last, func(body io.Reader) error {
-		found, err := readIndex(body, r.chart)
-		if err == nil || errors.Is(err, ErrInvalid) {
-			r.found, r.unreadable = found, err
-			return nil
-		}
-		return err
-	})
+	next, changed, err := r.stream(ctx, r.base.JoinPath(indexFile), indexFile, maxIndexBytes, r.last,
+		func(body io.Reader) error {
+			found, err := readIndex(body, r.chart)
+			if err == nil || errors.Is(err, ErrInvalid) {
+				r.found, r.unreadable = found, err
+				return nil
+			}
+			return err
+		})
 	switch {
 	case errors.Is(err, errOverLimit):
 		return nil, errIndexTooLarge
 	case errors.Is(err, ErrNotFound):
-		return nil, fmt.Errorf("%v, so it is not a chart repository; check source.url", err) //nolint:errorlint // ErrNotFound is for versions.
+		//nolint:errorlint // ErrNotFound is for versions.
+		return nil, fmt.Errorf("%v, so it is not a chart repository; check source.url", err)
 	case err != nil:
 		return nil, err
 	case changed:
@@ -81,7 +83,8 @@ func (r *chartRepository) downloadArchive(ctx context.Context, entry chartEntry)
 	// For an archive in a registry, some indexes give the digest of its manifest. The registry checks its own.
 	if wanted != "" && address.Scheme != "oci" && fmt.Sprintf("%x", sha256.Sum256(archive)) != wanted {
 		// A mirror may serve the index before the archive, so this is not marked as lasting.
-		return nil, fmt.Errorf("the archive of version %s does not have the digest that the repository's index gives; if this lasts, tell the repository's owner", entry.Version)
+		return nil, fmt.Errorf("the archive of version %s does not have the digest that the repository's index "+
+			"gives; if this lasts, tell the repository's owner", entry.Version)
 	}
 	return archive, nil
 }
@@ -90,10 +93,11 @@ func (r *chartRepository) downloadFile(ctx context.Context, address *url.URL) (a
 	if address.Host == r.base.Host && address.RawQuery == "" {
 		address.RawQuery = r.base.RawQuery // It may be a signature for the whole repository.
 	}
-	_, _, err = r.stream(ctx, address, path.Base(address.Path), maxChartBytes, validators{}, func(body io.Reader) (err error) {
-		archive, err = io.ReadAll(body)
-		return err
-	})
+	_, _, err = r.stream(ctx, address, path.Base(address.Path), maxChartBytes, validators{},
+		func(body io.Reader) (err error) {
+			archive, err = io.ReadAll(body)
+			return err
+		})
 	if errors.Is(err, errOverLimit) {
 		return nil, errChartTooLarge
 	}
@@ -101,7 +105,9 @@ func (r *chartRepository) downloadFile(ctx context.Context, address *url.URL) (a
 }
 
 // downloadFromRegistry takes a URL such as oci://host/charts/name:1.2.3.
-func (r *chartRepository) downloadFromRegistry(ctx context.Context, address *url.URL, entry chartEntry) ([]byte, error) {
+func (r *chartRepository) downloadFromRegistry(
+	ctx context.Context, address *url.URL, entry chartEntry,
+) ([]byte, error) {
 	repository, tag, tagged := strings.Cut(address.Path, ":")
 	if tagged {
 		entry.Version = tag
@@ -113,7 +119,8 @@ func (r *chartRepository) downloadFromRegistry(ctx context.Context, address *url
 			secret = map[string][]byte{"ca.crt": bundle}
 		}
 	}
-	registry, err := newChartRegistry(&url.URL{Host: address.Host, Path: path.Dir(repository)}, Spec{Chart: path.Base(repository), Secret: secret})
+	registry, err := newChartRegistry(&url.URL{Host: address.Host, Path: path.Dir(repository)},
+		Spec{Chart: path.Base(repository), Secret: secret})
 	if err != nil {
 		return nil, err
 	}

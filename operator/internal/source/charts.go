@@ -52,11 +52,13 @@ func newCharts(spec Spec) (Source, error) {
 	address, err := parseURL(spec.URL)
 	switch {
 	case spec.URL == "":
-		return nil, invalidf("source.chart needs source.url; for a chart in the --channels folder, set helm: {} in its place")
+		return nil, invalidf(
+			"source.chart needs source.url; for a chart in the --channels folder, set helm: {} in its place")
 	case err != nil:
 		return nil, err
 	case spec.Ref != "" || spec.Path != "":
-		return nil, invalidf("source.ref and source.path do not go with source.chart; put the whole address of the repository in source.url")
+		return nil, invalidf("source.ref and source.path do not go with source.chart; " +
+			"put the whole address of the repository in source.url")
 	case !safeName.MatchString(spec.Chart):
 		return nil, invalidf("source.chart %q must be letters, digits, dots, - and _", spec.Chart)
 	}
@@ -72,7 +74,8 @@ func newChartRemote(address *url.URL, spec Spec) (chartRemote, error) {
 	case "oci":
 		return newChartRegistry(address, spec)
 	}
-	return nil, invalidf("with source.chart, source.url must start with https:// or oci://; for a chart in Git, lay it out as a channel and set helm: {} in place of source.chart")
+	return nil, invalidf("with source.chart, source.url must start with https:// or oci://; for a chart in Git, " +
+		"lay it out as a channel and set helm: {} in place of source.chart")
 }
 
 func (c *charts) refresh(ctx context.Context) error {
@@ -83,7 +86,8 @@ func (c *charts) refresh(ctx context.Context) error {
 	listed := map[string]chartEntry{}
 	for _, entry := range entries {
 		// Registries also hold tags such as latest, and signatures.
-		if version, err := channel.Canonical(entry.Version); err == nil && !entry.Removed && listed[version].Version == "" {
+		version, err := channel.Canonical(entry.Version)
+		if err == nil && !entry.Removed && listed[version].Version == "" {
 			listed[version] = entry
 		}
 	}
@@ -104,15 +108,22 @@ func (c *charts) List(ctx context.Context, _ string, channels []string) (Listing
 	releases := slices.DeleteFunc(slices.Clone(versions), isPrerelease)
 	// Nightly builds must not push releases out, so each kind has its own bound.
 	releases = newest(releases)
-	versions = slices.Concat(releases, newest(slices.DeleteFunc(versions, func(version string) bool { return !isPrerelease(version) })))
+	versions = slices.Concat(releases,
+		newest(slices.DeleteFunc(versions, func(version string) bool { return !isPrerelease(version) })))
 	slices.SortFunc(versions, channel.Compare)
 
-	listing := Listing{Channels: map[string][]string{}, ChannelErrors: map[string]string{}, Versions: versions, Enumerable: true}
+	listing := Listing{
+		Channels:      map[string][]string{},
+		ChannelErrors: map[string]string{},
+		Versions:      versions,
+		Enumerable:    true,
+	}
 	for _, name := range channels {
 		if name == chartChannel {
 			listing.Channels[name] = releases
 		} else {
-			listing.ChannelErrors[name] = fmt.Sprintf("a chart repository has only the channel %s; remove %q from the class's channels", chartChannel, name)
+			listing.ChannelErrors[name] = fmt.Sprintf(
+				"a chart repository has only the channel %s; remove %q from the class's channels", chartChannel, name)
 		}
 	}
 	sum := sha256.Sum256(fmt.Append(nil, c.listed))

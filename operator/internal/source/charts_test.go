@@ -69,7 +69,8 @@ entries:
 	listing, err := s.List(t.Context(), "example", []string{"stable", "beta"})
 	must(t, err)
 	releases := []string{"1.0.0", "1.1.0+b-1", "1.2.0", "1.3.0", "1.4.0", "1.5.0"}
-	if !reflect.DeepEqual(listing.Channels, map[string][]string{"stable": releases}) || !reflect.DeepEqual(listing.Versions, append(releases, "2.0.0-rc.1")) ||
+	if !reflect.DeepEqual(listing.Channels, map[string][]string{"stable": releases}) ||
+		!reflect.DeepEqual(listing.Versions, append(releases, "2.0.0-rc.1")) ||
 		!strings.Contains(listing.ChannelErrors["beta"], "only the channel stable") {
 		t.Errorf("listed %+v", listing)
 	}
@@ -96,13 +97,17 @@ entries:
 		mark  error
 		words string
 	}{
-		"1.3.0": {nil, "does not have the digest"}, "1.4.0": {ErrNotFound, "answers 404 for gone.tgz"}, "1.5.0": {nil, "plain HTTP"},
-		"2.0.0-rc.1": {ErrInvalid, "gives no URL"}, "3.0.0": {ErrNotFound, "does not list it"},
+		"1.3.0":      {nil, "does not have the digest"},
+		"1.4.0":      {ErrNotFound, "answers 404 for gone.tgz"},
+		"1.5.0":      {nil, "plain HTTP"},
+		"2.0.0-rc.1": {ErrInvalid, "gives no URL"},
+		"3.0.0":      {ErrNotFound, "does not list it"},
 	} {
 		_, err := s.Fetch(t.Context(), "example", version, nil)
 		wantError(t, err, want.mark, want.words)
 	}
-	mustList(t, mustNew(t, Spec{URL: repository.URL + "/charts/index.yaml", Chart: "example", Secret: repository.login()}))
+	mustList(t,
+		mustNew(t, Spec{URL: repository.URL + "/charts/index.yaml", Chart: "example", Secret: repository.login()}))
 }
 
 func TestWhatIsNotAChartRepository(t *testing.T) {
@@ -116,8 +121,12 @@ func TestWhatIsNotAChartRepository(t *testing.T) {
 		mark  error
 		words string
 	}{
-		"page": {ErrInvalid, "not the index"}, "long": {ErrInvalid, "not the index"}, "empty": {ErrInvalid, "not the index"},
-		"line": {ErrInvalid, "an entry of more than 1 MiB"}, "other": {nil, "no version of the chart example"}, "absent": {nil, "not a chart repository"},
+		"page":   {ErrInvalid, "not the index"},
+		"long":   {ErrInvalid, "not the index"},
+		"empty":  {ErrInvalid, "not the index"},
+		"line":   {ErrInvalid, "an entry of more than 1 MiB"},
+		"other":  {nil, "no version of the chart example"},
+		"absent": {nil, "not a chart repository"},
 	} {
 		_, err := list(t, mustNew(t, Spec{URL: server.URL + "/" + folder, Chart: "example", Secret: server.login()}))
 		wantError(t, err, want.mark, want.words)
@@ -143,10 +152,15 @@ func indexOf(versions int, charts ...string) map[string]any {
 	for _, chart := range charts {
 		for i := range versions {
 			entries[chart] = append(entries[chart], map[string]any{
-				"annotations":  map[string]string{"changes": "- version: 7.7.7\n\nentries:\n  example:\n# note\n", "quoted": " it's\n"},
+				"annotations": map[string]string{
+					"changes": "- version: 7.7.7\n\nentries:\n  example:\n# note\n",
+					"quoted":  " it's\n",
+				},
 				"dependencies": []any{map[string]string{"name": "sub", "version": "8.8.8"}},
 				"description":  strings.Repeat("A long line - with: marks. ", 20),
-				"digest":       fmt.Sprint(chart, i), "urls": []string{fmt.Sprintf("%s-%d.tgz", chart, i)}, "version": fmt.Sprintf("1.%d.0", i),
+				"digest":       fmt.Sprint(chart, i),
+				"urls":         []string{fmt.Sprintf("%s-%d.tgz", chart, i)},
+				"version":      fmt.Sprintf("1.%d.0", i),
 			})
 		}
 	}
@@ -164,15 +178,23 @@ func TestEveryFormOfAnIndexGivesTheSame(t *testing.T) {
 		encoder := goyaml.NewEncoder(&indented)
 		must(t, encoder.Encode(whole))
 		for form, text := range map[string]string{
-			"Helm's YAML": string(asYAML), "JSON": string(asJSON), "indented lists": "---\n# comment\n" + indented.String(),
-			"CRLF and a BOM": "\ufeff" + strings.ReplaceAll(string(asYAML), "\n", "\r\n"), "a quoted name": strings.Replace(string(asYAML), "\n  example:\n", "\n  \"example\":\n", 1),
+			"Helm's YAML":    string(asYAML),
+			"JSON":           string(asJSON),
+			"indented lists": "---\n# comment\n" + indented.String(),
+			"CRLF and a BOM": "\ufeff" + strings.ReplaceAll(string(asYAML), "\n", "\r\n"),
+			"a quoted name":  strings.Replace(string(asYAML), "\n  example:\n", "\n  \"example\":\n", 1),
 		} {
 			found, err := readIndex(strings.NewReader(text), "example")
 			if err != nil || len(found) != versions {
 				t.Fatalf("%s of %d bytes: %d entries, %v", form, len(text), len(found), err)
 			}
 			for i, entry := range found {
-				if want := (chartEntry{Version: fmt.Sprintf("1.%d.0", i), URLs: []string{fmt.Sprintf("example-%d.tgz", i)}, Digest: fmt.Sprint("example", i)}); !reflect.DeepEqual(entry, want) {
+				want := (chartEntry{
+					Version: fmt.Sprintf("1.%d.0", i),
+					URLs:    []string{fmt.Sprintf("example-%d.tgz", i)},
+					Digest:  fmt.Sprint("example", i),
+				})
+				if !reflect.DeepEqual(entry, want) {
 					t.Fatalf("%s of %d bytes: got %+v, want %+v", form, len(text), entry, want)
 				}
 			}
@@ -216,7 +238,8 @@ func TestALargeIndexTakesLittleMemory(t *testing.T) {
 	block := "  " + strings.ReplaceAll(strings.TrimSpace(string(text)), "\n", "\n  ") + "\n"
 	parts := []io.Reader{strings.NewReader("entries:\n")}
 	for size := 0; size < 50<<20; size += len(block) {
-		parts = append(parts, strings.NewReader(fmt.Sprintf("  chart%d", len(parts)/2)), strings.NewReader(strings.TrimPrefix(block, "  NAME")))
+		parts = append(parts, strings.NewReader(fmt.Sprintf("  chart%d", len(parts)/2)),
+			strings.NewReader(strings.TrimPrefix(block, "  NAME")))
 	}
 	runtime.GC()
 	index := &heapWatcher{Reader: io.MultiReader(parts...)}
@@ -233,13 +256,19 @@ func TestChartsAsHelmPushesThem(t *testing.T) {
 		t.Skip("helm is not on PATH; scripts/install-tools installs it and prints its folder")
 	}
 	registry := startServer(t, newRegistryHandler())
-	dir := writeFiles(t, t.TempDir(), map[string]string{"example/Chart.yaml": "{apiVersion: v2, name: example, version: 0.0.0}", "ca.crt": string(registry.secret()["ca.crt"])})
+	dir := writeFiles(t, t.TempDir(), map[string]string{
+		"example/Chart.yaml": "{apiVersion: v2, name: example, version: 0.0.0}",
+		"ca.crt":             string(registry.secret()["ca.crt"]),
+	})
 	archives := map[string]string{}
 	for _, version := range []string{"1.0.0", "1.1.0+b", "2.0.0-rc.1"} {
 		archive := "example-" + version + ".tgz"
 		for _, args := range [][]string{
 			{"package", "example", "--version", version},
-			{"push", archive, "oci://" + registry.host() + "/charts", "--ca-file", "ca.crt", "--username", "user", "--password", password},
+			{
+				"push", archive, "oci://" + registry.host() + "/charts", "--ca-file", "ca.crt", "--username", "user",
+				"--password", password,
+			},
 		} {
 			helm := exec.CommandContext(t.Context(), "helm", args...)
 			helm.Dir, helm.Env = dir, []string{"HOME=" + dir}
@@ -253,16 +282,21 @@ func TestChartsAsHelmPushesThem(t *testing.T) {
 	}
 	for _, path := range []string{"/charts", "/charts/example"} {
 		s := mustNew(t, Spec{URL: "oci://" + registry.host() + path, Chart: "example", Secret: registry.login()})
-		if listing := mustList(t, s); fmt.Sprint(listing.Channels, listing.Versions) != "map[stable:[1.0.0 1.1.0+b]] [1.0.0 1.1.0+b 2.0.0-rc.1]" {
+		listing := mustList(t, s)
+		if fmt.Sprint(listing.Channels, listing.Versions) != "map[stable:[1.0.0 1.1.0+b]] [1.0.0 1.1.0+b 2.0.0-rc.1]" {
 			t.Errorf("%s lists %+v", path, listing)
 		}
 		wantArchive(t, s, "1.1.0+b", archives["1.1.0+b"])
 	}
-	_, err := list(t, mustNew(t, Spec{URL: "oci://" + registry.host() + "/charts", Chart: "example", Secret: registry.secret()}))
+	_, err := list(t,
+		mustNew(t, Spec{URL: "oci://" + registry.host() + "/charts", Chart: "example", Secret: registry.secret()}))
 	wantError(t, err, nil, "check the credentials")
 
 	// An index may point into a registry.
-	index := serveFiles(map[string]string{"/index.yaml": fmt.Sprintf(`entries: {example: [{version: 1.0.0, urls: ["oci://%s/charts/example:1.0.0"]}]}`, registry.host())})
+	index := serveFiles(map[string]string{
+		"/index.yaml": fmt.Sprintf(`entries: {example: [{version: 1.0.0, urls: ["oci://%s/charts/example:1.0.0"]}]}`,
+			registry.host()),
+	})
 	registry.answerWith(index.ServeHTTP)
 	s := mustNew(t, Spec{URL: registry.URL, Chart: "example", Secret: registry.login()})
 	mustList(t, s)
@@ -279,7 +313,12 @@ func TestChartsAndBasesInChannels(t *testing.T) {
 		"packages/example/1.0.0/a/b/c.yaml":         "\ufefftext",
 		"packages/example/1.0.0/..data/second.yaml": "a ConfigMap's second copy",
 	}
-	all := map[string]string{"example-1.0.0.tgz": binary, "a/b/.env": "hidden", "a/b/c.yaml": "text", channel.FormatFile: "helm"}
+	all := map[string]string{
+		"example-1.0.0.tgz": binary,
+		"a/b/.env":          "hidden",
+		"a/b/c.yaml":        "text",
+		channel.FormatFile:  "helm",
+	}
 	web := startServer(t, serveFiles(inFolder("", files)))
 	artifact, address, _ := startFluxArtifact(t, files)
 	for _, c := range []struct {
@@ -288,13 +327,18 @@ func TestChartsAndBasesInChannels(t *testing.T) {
 	}{
 		{Spec{Dir: writeFiles(t, t.TempDir(), files)}, all},
 		{Spec{URL: address, Secret: artifact.login()}, all},
-		{Spec{URL: web.URL, Secret: web.login()}, map[string]string{"example-1.0.0.tgz": binary, channel.FormatFile: "helm"}},
+		{
+			Spec{URL: web.URL, Secret: web.login()},
+			map[string]string{"example-1.0.0.tgz": binary, channel.FormatFile: "helm"},
+		},
 	} {
 		c.spec.Format = channel.Helm
-		if got, err := mustNew(t, c.spec).Fetch(t.Context(), "example", "1.0.0", nil); err != nil || !maps.Equal(got, c.want) {
+		got, err := mustNew(t, c.spec).Fetch(t.Context(), "example", "1.0.0", nil)
+		if err != nil || !maps.Equal(got, c.want) {
 			t.Errorf("%s: got %q, %v", c.spec.URL, got, err)
 		}
 	}
-	_, err := mustNew(t, Spec{URL: web.URL, Secret: web.login(), Format: channel.Kustomize}).Fetch(t.Context(), "example", "1.0.0", nil)
+	_, err := mustNew(t, Spec{URL: web.URL, Secret: web.login(), Format: channel.Kustomize}).
+		Fetch(t.Context(), "example", "1.0.0", nil)
 	wantError(t, err, ErrInvalid, "name each file of the base in source.files")
 }

@@ -16,5 +16,6 @@ func Transport(secret map[string][]byte, host string) (_ http.RoundTripper, clos
 		return nil, nil, err
 	}
 	pool := newSecureTransport(c).pool
-	return plainhttp.Guard(&authenticating{next: pool, host: host, credentials: c}, c.hasLogin()), pool.CloseIdleConnections, nil
+	guarded := plainhttp.Guard(&authenticating{next: pool, host: host, credentials: c}, c.hasLogin())
+	return guarded, pool.CloseIdleConnections, nil
 }

@@ -38,25 +38,30 @@ func readSecret(secret map[string][]byte, address *url.URL) (credentials, error)
 	case token != "":
 		c.AuthConfig = authn.AuthConfig{RegistryToken: token}
 	case (c.Username == "") != (c.Password == ""):
-		return c, invalidf("the source's Secret has only one of username and password; add the other, or use the key token")
+		return c, invalidf(
+			"the source's Secret has only one of username and password; add the other, or use the key token")
 	case c.Username != "":
 	case config != nil:
 		var err error
-		if c.AuthConfig, err = dockerconfig.Login(text(".dockerconfigjson"), address); err != nil {
+		c.AuthConfig, err = dockerconfig.Login(text(".dockerconfigjson"), address)
+		if err != nil {
 			return c, invalidf("%v", err)
 		}
 	case secret["identity"] != nil && secret["ca.crt"] == nil:
 		return c, invalidf("the source's Secret has an SSH key; start source.url with git+ssh://")
 	case len(secret) > 0 && secret["ca.crt"] == nil:
-		return c, invalidf("the source's Secret has none of the keys username and password, token, .dockerconfigjson or ca.crt; rename its keys")
+		return c, invalidf("the source's Secret has none of the keys username and password, token, " +
+			".dockerconfigjson or ca.crt; rename its keys")
 	}
 	if len(secret["ca.crt"]) > 0 {
 		var err error
-		if c.roots, err = x509.SystemCertPool(); err != nil {
+		c.roots, err = x509.SystemCertPool()
+		if err != nil {
 			c.roots = x509.NewCertPool()
 		}
 		if !c.roots.AppendCertsFromPEM([]byte(text("ca.crt"))) {
-			return c, invalidf("ca.crt in the source's Secret holds no certificate; it must be PEM, starting with -----BEGIN CERTIFICATE-----")
+			return c, invalidf("ca.crt in the source's Secret holds no certificate; it must be PEM, starting with " +
+				"-----BEGIN CERTIFICATE-----")
 		}
 	}
 	return c, nil

@@ -31,7 +31,8 @@ func newFolder(spec Spec) (backend, error) {
 func (f *folder) open(_ context.Context, q query) (repository, error) {
 	root, err := os.OpenRoot(f.dir)
 	if err != nil {
-		return nil, fmt.Errorf("cannot open the --channels folder: %w; check the flag and what is mounted there", withoutPath(err))
+		return nil, fmt.Errorf("cannot open the --channels folder: %w; check the flag and what is mounted there",
+			withoutPath(err))
 	}
 	return newTreeRepository(diskTree{root}, f.base, q), nil
 }
@@ -118,7 +119,8 @@ func explainFileError(name string, err error) error {
 	case errors.Is(cause, fs.ErrPermission):
 		return invalidf("cannot read %s: %v; make it readable for all", name, cause)
 	case !fromSystem || errors.Is(cause, syscall.ELOOP):
-		return invalidf("cannot read %s: %v; a link must be relative and stay within the --channels folder", name, cause)
+		return invalidf("cannot read %s: %v; a link must be relative and stay within the --channels folder",
+			name, cause)
 	}
 	return fmt.Errorf("cannot read %s: %w", name, cause)
 }

@@ -9,7 +9,8 @@ import (
 
 func TestFolder(t *testing.T) {
 	checkServesLayout(t, mustNew(t, Spec{Dir: writeFiles(t, t.TempDir(), layout)}), true)
-	checkServesLayout(t, mustNew(t, Spec{Dir: writeFiles(t, t.TempDir(), inFolder("a/b", layout)), Path: "/a/b/"}), true)
+	checkServesLayout(t, mustNew(t, Spec{Dir: writeFiles(t, t.TempDir(), inFolder("a/b", layout)), Path: "/a/b/"}),
+		true)
 }
 
 func TestFolderRevisionFollowsItsPackage(t *testing.T) {
@@ -43,7 +44,8 @@ func TestFolderFromAConfigMap(t *testing.T) {
 	before := mustList(t, s).Revision
 	mount("..2", with(layout, "packages/example/1.0.0/MORE.YML", "more"))
 	files, err := s.Fetch(t.Context(), "example", "1.0.0", nil)
-	if err != nil || !maps.Equal(files, map[string]string{"manifest.yaml": "one", "MORE.YML": "more"}) || mustList(t, s).Revision == before {
+	if err != nil || !maps.Equal(files, map[string]string{"manifest.yaml": "one", "MORE.YML": "more"}) ||
+		mustList(t, s).Revision == before {
 		t.Errorf("the update was missed: %q, %v", files, err)
 	}
 }

@@ -14,8 +14,9 @@ import (
 
 var (
 	errEmptyRepository = errors.New("the repository is empty; push the channels, or check source.url")
-	errNotGit          = errors.New("its answer is not that of a Git server, or is damaged; check that source.url is the address to clone")
-	errUploadRefused   = errors.New("it lists a commit but does not send it; if this lasts, check the server")
+	errNotGit          = errors.New(
+		"its answer is not that of a Git server, or is damaged; check that source.url is the address to clone")
+	errUploadRefused = errors.New("it lists a commit but does not send it; if this lasts, check the server")
 )
 
 // gitTransport is HTTPS or SSH. Its errors quote nothing that the server sent.
@@ -76,11 +77,13 @@ func (g *gitRemote) latest(ctx context.Context) (string, error) {
 			return hash.String(), nil
 		}
 	}
-	return "", fmt.Errorf("the repository has no branch or tag %q; correct source.ref (a commit needs all 40 digits)", g.ref)
+	return "", fmt.Errorf("the repository has no branch or tag %q; correct source.ref (a commit needs all 40 digits)",
+		g.ref)
 }
 
 func (g *gitRemote) connect(ctx context.Context) (err error) {
-	if g.offered, err = g.transport.advertise(ctx); err != nil {
+	g.offered, err = g.transport.advertise(ctx)
+	if err != nil {
 		g.offered = nil
 		return explainRemote(g.host, err)
 	}
@@ -100,7 +103,9 @@ func (g *gitRemote) download(ctx context.Context, id string) (*memoryTree, error
 	if g.offered.Capabilities.Supports(capability.MultiACKDetailed) {
 		multiACK = capability.MultiACKDetailed
 	}
-	for _, wanted := range []capability.Capability{multiACK, capability.Shallow, capability.OFSDelta, capability.NoProgress} {
+	for _, wanted := range []capability.Capability{
+		multiACK, capability.Shallow, capability.OFSDelta, capability.NoProgress,
+	} {
 		if g.offered.Capabilities.Supports(wanted) {
 			if err := request.Capabilities.Set(wanted); err != nil {
 				return nil, err
@@ -109,7 +114,8 @@ func (g *gitRemote) download(ctx context.Context, id string) (*memoryTree, error
 	}
 	pack, err := g.transport.upload(ctx, request)
 	if errors.Is(err, errUploadRefused) && plumbing.IsHash(g.ref) {
-		return nil, fmt.Errorf("the repository does not give out the commit %s; check source.ref, or name a tag of that commit", id)
+		return nil, fmt.Errorf(
+			"the repository does not give out the commit %s; check source.ref, or name a tag of that commit", id)
 	} else if err != nil {
 		return nil, explainRemote(g.host, err)
 	}

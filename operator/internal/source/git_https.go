@@ -49,7 +49,8 @@ func (g *gitHTTPS) advertise(ctx context.Context) (*packp.AdvRefs, error) {
 	if err != nil {
 		return nil, errNotGit
 	}
-	if g.session, err = githttp.NewClient(&http.Client{Transport: g}).NewUploadPackSession(endpoint, nil); err != nil {
+	g.session, err = githttp.NewClient(&http.Client{Transport: g}).NewUploadPackSession(endpoint, nil)
+	if err != nil {
 		return nil, errNotGit
 	}
 	offered, err := g.session.AdvertisedReferencesContext(ctx)
@@ -84,7 +85,8 @@ func (g *gitHTTPS) cause(err, otherwise error) error {
 // RoundTrip notes a failure, and bounds every answer.
 func (g *gitHTTPS) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := g.next.RoundTrip(request)
-	if err == nil && (response.StatusCode >= http.StatusBadRequest || response.StatusCode == http.StatusNonAuthoritativeInfo) {
+	if err == nil &&
+		(response.StatusCode >= http.StatusBadRequest || response.StatusCode == http.StatusNonAuthoritativeInfo) {
 		_ = response.Body.Close()
 		err = statusError(response.StatusCode)
 	}

@@ -36,7 +36,8 @@ func unpackCommit(pack []byte, id, base string) (*memoryTree, error) {
 		return nil, err
 	}
 	if base != "." {
-		if top, err = top.Tree(base); err != nil {
+		top, err = top.Tree(base)
+		if err != nil {
 			return nil, invalidf("the repository has no folder %s; correct source.path", base)
 		}
 	}
@@ -94,7 +95,8 @@ func checkPackSize(pack []byte) error {
 		if err != nil {
 			return err
 		}
-		if left -= header.Length; header.Length < 0 || left < 0 {
+		left -= header.Length
+		if header.Length < 0 || left < 0 {
 			return errUnpackedTooLarge
 		}
 		start := objectStart{left: header.Length}
@@ -102,7 +104,8 @@ func checkPackSize(pack []byte) error {
 			return err
 		}
 		if header.Type.IsDelta() {
-			if left -= start.deltaResultSize(); left < 0 {
+			left -= start.deltaResultSize()
+			if left < 0 {
 				return errUnpackedTooLarge
 			}
 		}
@@ -117,7 +120,8 @@ type objectStart struct {
 }
 
 func (o *objectStart) Write(p []byte) (int, error) {
-	if o.left -= int64(len(p)); o.left < 0 {
+	o.left -= int64(len(p))
+	if o.left < 0 {
 		return 0, errOverLimit
 	}
 	o.first = append(o.first, p[:min(len(p), 2*binary.MaxVarintLen64-len(o.first))]...)

@@ -28,7 +28,8 @@ type gitSSH struct {
 func newGitSSH(address *url.URL, secret map[string][]byte) (*gitSSH, error) {
 	identity, knownHosts := secretText(secret, "identity"), secretText(secret, "known_hosts")
 	if identity == "" || knownHosts == "" {
-		return nil, invalidf("a git+ssh:// source needs source.secretRef, with a private key under identity and the server's key under known_hosts")
+		return nil, invalidf("a git+ssh:// source needs source.secretRef, with a private key under identity and the " +
+			"server's key under known_hosts")
 	}
 	key, err := parseIdentity(identity, secretText(secret, "password"))
 	if err != nil {
@@ -42,14 +43,16 @@ func newGitSSH(address *url.URL, secret map[string][]byte) (*gitSSH, error) {
 	repository := address.Path
 	switch {
 	case strings.Trim(repository, "/") == "":
-		return nil, invalidf("source.url names no repository; write it like git+ssh://git@example.com/team/channels.git")
+		return nil, invalidf(
+			"source.url names no repository; write it like git+ssh://git@example.com/team/channels.git")
 	case strings.HasPrefix(repository, "/~"):
 		repository = repository[1:]
 	}
 	return &gitSSH{
 		hostPort: hostPort,
 		// The server gives this to a shell.
-		command: transport.UploadPackServiceName + " '" + strings.NewReplacer("'", `'\''`, "!", `'\!'`).Replace(repository) + "'",
+		command: transport.UploadPackServiceName + " '" +
+			strings.NewReplacer("'", `'\''`, "!", `'\!'`).Replace(repository) + "'",
 		config: &ssh.ClientConfig{
 			User: cmp.Or(address.User.Username(), "git"), Auth: []ssh.AuthMethod{ssh.PublicKeys(key)},
 			HostKeyCallback: host.Check, HostKeyAlgorithms: host.Algorithms(),
@@ -60,12 +63,14 @@ func newGitSSH(address *url.URL, secret map[string][]byte) (*gitSSH, error) {
 func parseIdentity(identity, passphrase string) (ssh.Signer, error) {
 	key, err := ssh.ParsePrivateKey([]byte(identity))
 	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
-		if key, err = ssh.ParsePrivateKeyWithPassphrase([]byte(identity), []byte(passphrase)); err != nil {
+		key, err = ssh.ParsePrivateKeyWithPassphrase([]byte(identity), []byte(passphrase))
+		if err != nil {
 			return nil, invalidf("identity in the source's Secret is locked; put its passphrase under password")
 		}
 	}
 	if err != nil {
-		return nil, invalidf("identity in the source's Secret is not a private key; use the file that ssh-keygen writes without .pub, which starts with -----BEGIN")
+		return nil, invalidf("identity in the source's Secret is not a private key; " +
+			"use the file that ssh-keygen writes without .pub, which starts with -----BEGIN")
 	}
 	return key, nil
 }
@@ -80,7 +85,8 @@ func (g *gitSSH) advertise(ctx context.Context) (*packp.AdvRefs, error) {
 
 func (g *gitSSH) upload(ctx context.Context, request *packp.UploadPackRequest) (pack []byte, err error) {
 	_, err = g.session(ctx, func(in io.WriteCloser, out io.Reader) error {
-		if err := errors.Join(request.UploadRequest.Encode(in), pktline.NewEncoder(in).EncodeString("done\n")); err != nil {
+		err := errors.Join(request.UploadRequest.Encode(in), pktline.NewEncoder(in).EncodeString("done\n"))
+		if err != nil {
 			return err
 		}
 		response := packp.NewUploadPackResponse(request)
@@ -94,7 +100,9 @@ func (g *gitSSH) upload(ctx context.Context, request *packp.UploadPackRequest) (
 }
 
 // session connects, reads the refs, and leaves the rest of the exchange to then.
-func (g *gitSSH) session(ctx context.Context, then func(in io.WriteCloser, out io.Reader) error) (_ *packp.AdvRefs, err error) {
+func (g *gitSSH) session(
+	ctx context.Context, then func(in io.WriteCloser, out io.Reader) error,
+) (_ *packp.AdvRefs, err error) {
 	// Ending the context closes the connection, which ends whatever waits on it.
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer func() {
@@ -136,7 +144,8 @@ func (g *gitSSH) session(ctx context.Context, then func(in io.WriteCloser, out i
 	return offered, then(channel, out)
 }
 
-var errNoRepository = errors.New("it has no such repository, or the key may not read it; check source.url, and add the key to the repository as a deploy key")
+var errNoRepository = errors.New("it has no such repository, or the key may not read it; check source.url, " +
+	"and add the key to the repository as a deploy key")
 
 func (g *gitSSH) connect(ctx context.Context) (*ssh.Client, error) {
 	connection, err := new(net.Dialer).DialContext(ctx, "tcp", g.hostPort)
@@ -153,10 +162,12 @@ func (g *gitSSH) connect(ctx context.Context) (*ssh.Client, error) {
 		return nil, unknown
 	}
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok && mismatch.What == "host key" {
-		return nil, errors.New("it has no host key of a type that known_hosts lists; add what ssh-keyscan prints for it")
+		return nil, errors.New(
+			"it has no host key of a type that known_hosts lists; add what ssh-keyscan prints for it")
 	}
 	if strings.Contains(err.Error(), "unable to authenticate") {
-		return nil, errors.New("it refuses the key in identity; add its public half to the repository as a deploy key, and check the user in source.url")
+		return nil, errors.New("it refuses the key in identity; add its public half to the repository as a deploy " +
+			"key, and check the user in source.url")
 	}
 	return nil, errors.New("the SSH handshake failed; check the host and the port in source.url")
 }

@@ -42,7 +42,8 @@ type sshServer struct {
 // inShell runs a command as sshd does.
 func inShell(ctx context.Context, command string, channel ssh.Channel) {
 	cmd := exec.CommandContext(ctx, "sh", "-c", command)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append([]string{"PATH=" + os.Getenv("PATH")}, isolatedGit...), channel, channel.Stderr()
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH")}, isolatedGit...)
+	cmd.Stdout, cmd.Stderr = channel, channel.Stderr()
 	if in, err := cmd.StdinPipe(); err == nil {
 		go func() {
 			_, _ = io.Copy(in, channel)
@@ -56,12 +57,14 @@ func startSSH(t *testing.T, run func(ctx context.Context, command string, channe
 	t.Helper()
 	host, _ := newSSHKey(t)
 	user, identity := newSSHKey(t)
-	config := &ssh.ServerConfig{PublicKeyCallback: func(who ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
-		if who.User() != "git" || !slices.Equal(key.Marshal(), user.PublicKey().Marshal()) {
-			return nil, errors.New("unknown key")
-		}
-		return &ssh.Permissions{}, nil
-	}}
+	config := &ssh.ServerConfig{
+		PublicKeyCallback: func(who ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
+			if who.User() != "git" || !slices.Equal(key.Marshal(), user.PublicKey().Marshal()) {
+				return nil, errors.New("unknown key")
+			}
+			return &ssh.Permissions{}, nil
+		},
+	}
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(t, err)
 	preferred, err := ssh.NewSignerFromKey(private)
@@ -85,7 +88,8 @@ func startSSH(t *testing.T, run func(ctx context.Context, command string, channe
 				return
 			}
 			var asked struct{ Command string }
-			if request := <-requests; request != nil && ssh.Unmarshal(request.Payload, &asked) == nil && request.Reply(true, nil) == nil {
+			request := <-requests
+			if request != nil && ssh.Unmarshal(request.Payload, &asked) == nil && request.Reply(true, nil) == nil {
 				run(t.Context(), asked.Command, channel)
 			}
 			_ = channel.Close()
@@ -109,7 +113,10 @@ func pemOf(t *testing.T, key ed25519.PrivateKey) string {
 // spec has a good Secret, with the given keys and values put over it.
 func (s *sshServer) spec(t *testing.T, repository string, changes map[string]string) Spec {
 	t.Helper()
-	texts := map[string]string{"identity": pemOf(t, s.identity), "known_hosts": knownhosts.Line([]string{s.address}, s.hostKey)}
+	texts := map[string]string{
+		"identity":    pemOf(t, s.identity),
+		"known_hosts": knownhosts.Line([]string{s.address}, s.hostKey),
+	}
 	maps.Copy(texts, changes)
 	spec := Spec{URL: "git+ssh://git@" + s.address + repository, Secret: map[string][]byte{}}
 	for key, text := range texts {
@@ -143,7 +150,10 @@ func TestGitOverSSH(t *testing.T) {
 	locked, err := ssh.MarshalPrivateKeyWithPassphrase(server.identity, "", []byte(password))
 	must(t, err)
 	asWindowsSavesIt := strings.NewReplacer("\n", "\r\n").Replace
-	mustList(t, mustNew(t, server.spec(t, r.dir, map[string]string{"identity": "\ufeff" + asWindowsSavesIt(string(pem.EncodeToMemory(locked))), "password": password + "\r\n"})))
+	mustList(t, mustNew(t, server.spec(t, r.dir, map[string]string{
+		"identity": "\ufeff" + asWindowsSavesIt(string(pem.EncodeToMemory(locked))),
+		"password": password + "\r\n",
+	})))
 	_, err = New(server.spec(t, r.dir, map[string]string{"identity": string(pem.EncodeToMemory(locked))}))
 	wantError(t, err, ErrInvalid, "put its passphrase under password")
 }
@@ -152,9 +162,11 @@ func TestGitOverSSHSaysWhatIsWrong(t *testing.T) {
 	server := startSSH(t, inShell)
 	stranger, strangersKey := newSSHKey(t)
 	for want, changes := range map[string]map[string]string{
-		"no such repository, or the key may not read it":     nil,
-		"it refuses the key in identity":                     {"identity": pemOf(t, strangersKey)},
-		ssh.FingerprintSHA256(server.hostKey) + " is not in": {"known_hosts": knownhosts.Line([]string{server.address}, stranger.PublicKey())},
+		"no such repository, or the key may not read it": nil,
+		"it refuses the key in identity":                 {"identity": pemOf(t, strangersKey)},
+		ssh.FingerprintSHA256(server.hostKey) + " is not in": {
+			"known_hosts": knownhosts.Line([]string{server.address}, stranger.PublicKey()),
+		},
 	} {
 		_, err := list(t, mustNew(t, server.spec(t, filepath.Join(t.TempDir(), "absent"), changes)))
 		wantError(t, err, nil, want)
@@ -181,7 +193,8 @@ func TestGitOverSSHSaysWhatIsWrong(t *testing.T) {
 func TestGitOverSSHStopsReadingAnEndlessPack(t *testing.T) {
 	server := startSSH(t, func(_ context.Context, _ string, channel ssh.Channel) {
 		lines := pktline.NewEncoder(channel)
-		err := errors.Join(lines.EncodeString(strings.Repeat("1", 40)+" HEAD\x00shallow\n"), lines.Flush(), lines.Flush(), lines.EncodeString("NAK\n"))
+		err := errors.Join(lines.EncodeString(strings.Repeat("1", 40)+" HEAD\x00shallow\n"), lines.Flush(),
+			lines.Flush(), lines.EncodeString("NAK\n"))
 		for chunk := make([]byte, 1<<16); err == nil; {
 			_, err = channel.Write(chunk)
 		}

@@ -23,7 +23,8 @@ var isolatedGit = []string{"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYST
 
 func (r gitRepository) git(args ...string) string {
 	r.t.Helper()
-	cmd := exec.CommandContext(r.t.Context(), "git", append([]string{"-C", r.dir, "-c", "user.name=Test", "-c", "user.email=test@example.test"}, args...)...) //nolint:gosec // Fixed arguments.
+	options := []string{"-C", r.dir, "-c", "user.name=Test", "-c", "user.email=test@example.test"}
+	cmd := exec.CommandContext(r.t.Context(), "git", append(options, args...)...) //nolint:gosec // Fixed arguments.
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH")}, isolatedGit...)
 	out, err := cmd.CombinedOutput()
 	if err != nil {

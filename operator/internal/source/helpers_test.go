@@ -99,9 +99,11 @@ func checkServesLayout(t *testing.T, s Source, enumerable bool) {
 	listing, err := s.List(t.Context(), "example", []string{"stable", "broken", "absent", "../stable"})
 	must(t, err)
 	versions := []string{"1.0.0", "1.1.0+b"}
-	if !reflect.DeepEqual(listing.Channels, map[string][]string{"stable": versions}) || listing.Enumerable != enumerable ||
+	if !reflect.DeepEqual(listing.Channels, map[string][]string{"stable": versions}) ||
+		listing.Enumerable != enumerable ||
 		(enumerable && !reflect.DeepEqual(listing.Versions, versions)) || len(listing.ChannelErrors) != 3 ||
-		!strings.Contains(listing.ChannelErrors["broken"], `"1.10" is not a version`) || !strings.Contains(listing.ChannelErrors["absent"], "has no channel") {
+		!strings.Contains(listing.ChannelErrors["broken"], `"1.10" is not a version`) ||
+		!strings.Contains(listing.ChannelErrors["absent"], "has no channel") {
 		t.Errorf("listed %+v", listing)
 	}
 	for _, c := range []struct {
@@ -110,10 +112,15 @@ func checkServesLayout(t *testing.T, s Source, enumerable bool) {
 		want     map[string]string
 	}{
 		{"1.0.0", nil, map[string]string{"manifest.yaml": "one"}},
-		{"1.0.0", []string{"./rbac/role.yaml", "*.yaml"}, map[string]string{"manifest.yaml": "one", "rbac/role.yaml": "role"}},
+		{
+			"1.0.0",
+			[]string{"./rbac/role.yaml", "*.yaml"},
+			map[string]string{"manifest.yaml": "one", "rbac/role.yaml": "role"},
+		},
 		{"1.1.0+b", nil, map[string]string{"manifest.yaml": "two"}},
 	} {
-		if files, err := s.Fetch(t.Context(), "example", c.version, c.patterns); err != nil || !maps.Equal(files, c.want) {
+		files, err := s.Fetch(t.Context(), "example", c.version, c.patterns)
+		if err != nil || !maps.Equal(files, c.want) {
 			t.Errorf("%s %q: got %q, %v", c.version, c.patterns, files, err)
 		}
 	}
@@ -180,7 +187,9 @@ func (s *server) takeRequests() []*http.Request {
 
 // secret returns the server's CA with the given keys and values.
 func (s *server) secret(pairs ...string) map[string][]byte {
-	secret := map[string][]byte{"ca.crt": pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw})}
+	secret := map[string][]byte{
+		"ca.crt": pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw}),
+	}
 	for i := 0; i < len(pairs); i += 2 {
 		secret[pairs[i]] = []byte(pairs[i+1])
 	}

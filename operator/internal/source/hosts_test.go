@@ -56,7 +56,9 @@ func TestS3Answers403ForAMissingFile(t *testing.T) {
 	}))
 	s := mustNew(t, Spec{URL: url, Secret: server.login()})
 	listing, err := s.List(t.Context(), "example", []string{"stable", "absent"})
-	if must(t, err); len(listing.Channels["stable"]) != 2 || !strings.Contains(listing.ChannelErrors["absent"], "as S3 does for a missing file") {
+	must(t, err)
+	if len(listing.Channels["stable"]) != 2 ||
+		!strings.Contains(listing.ChannelErrors["absent"], "as S3 does for a missing file") {
 		t.Errorf("listed %+v", listing)
 	}
 	if got, err := s.Fetch(t.Context(), "example", "1.1.0+b", nil); got["manifest.yaml"] != "two" {
@@ -75,7 +77,9 @@ func TestS3Answers403ForAMissingFile(t *testing.T) {
 
 func TestARegistryThatNamesNoDigest(t *testing.T) {
 	for name, edit := range map[string]func(*http.Request, *httptest.ResponseRecorder){
-		"no header": func(_ *http.Request, answer *httptest.ResponseRecorder) { answer.Header().Del("Docker-Content-Digest") },
+		"no header": func(_ *http.Request, answer *httptest.ResponseRecorder) {
+			answer.Header().Del("Docker-Content-Digest")
+		},
 		"no HEAD": func(r *http.Request, answer *httptest.ResponseRecorder) {
 			if r.Method == http.MethodHead {
 				answer.Code = http.StatusMethodNotAllowed
@@ -88,7 +92,8 @@ func TestARegistryThatNamesNoDigest(t *testing.T) {
 			s := mustNew(t, Spec{URL: url, Secret: server.login()})
 			checkServesLayout(t, s, true)
 			server.takeRequests()
-			if mustList(t, s); len(server.takeRequests()) != 2 {
+			mustList(t, s)
+			if len(server.takeRequests()) != 2 {
 				t.Error("an unchanged artifact must cost a HEAD and a GET of its manifest")
 			}
 		})

@@ -29,17 +29,30 @@ const (
 )
 
 var (
-	errChannelTooLarge    = invalidf("the file is larger than %d MiB; remove old entries", maxChannelBytes>>20)
-	errPackageTooLarge    = invalidf("the package is larger than %d MiB; leave files out with source.files", maxPackageBytes>>20)
-	errTooManyFiles       = invalidf("the package has more than %d files; merge them, or leave some out with source.files", maxPackageFiles)
-	errDownloadTooLarge   = invalidf("the source is a download of more than %d MiB; remove old versions, or give the channels a source of their own", maxDownloadBytes>>20)
-	errUnpackedTooLarge   = invalidf("the source unpacks to more than %d MiB; remove old versions, or give the channels a source of their own", maxUnpackedBytes>>20)
-	errChartTooLarge      = invalidf("the chart's archive is larger than %d MiB", maxChartBytes>>20)
-	errIndexTooLarge      = invalidf("the repository's index is larger than %d MiB; mirror the chart to a repository or registry of its own", maxIndexBytes>>20)
-	errIndexEntryTooLarge = invalidf("the repository's index has an entry of more than %d MiB; check source.url", maxIndexPartBytes>>20)
-	errTooManyVersions    = invalidf("the repository's index lists more than %d versions of the chart; remove old ones", maxIndexEntries)
-	errTooManySignatures  = invalidf("it has more than %d signatures; delete old ones with cosign clean, and sign it again", maxSignatures)
-	errTooManyEntries     = invalidf("the source has more than %d entries; remove old versions, or give the channels a source of their own", maxEntries)
+	errChannelTooLarge = invalidf("the file is larger than %d MiB; remove old entries", maxChannelBytes>>20)
+	errPackageTooLarge = invalidf("the package is larger than %d MiB; leave files out with source.files",
+		maxPackageBytes>>20)
+	errTooManyFiles = invalidf(
+		"the package has more than %d files; merge them, or leave some out with source.files", maxPackageFiles)
+	errDownloadTooLarge = invalidf(
+		"the source is a download of more than %d MiB; remove old versions, or give the channels a source of their own",
+		maxDownloadBytes>>20)
+	errUnpackedTooLarge = invalidf(
+		"the source unpacks to more than %d MiB; remove old versions, or give the channels a source of their own",
+		maxUnpackedBytes>>20)
+	errChartTooLarge = invalidf("the chart's archive is larger than %d MiB", maxChartBytes>>20)
+	errIndexTooLarge = invalidf(
+		"the repository's index is larger than %d MiB; mirror the chart to a repository or registry of its own",
+		maxIndexBytes>>20)
+	errIndexEntryTooLarge = invalidf("the repository's index has an entry of more than %d MiB; check source.url",
+		maxIndexPartBytes>>20)
+	errTooManyVersions = invalidf("the repository's index lists more than %d versions of the chart; remove old ones",
+		maxIndexEntries)
+	errTooManySignatures = invalidf(
+		"it has more than %d signatures; delete old ones with cosign clean, and sign it again", maxSignatures)
+	errTooManyEntries = invalidf(
+		"the source has more than %d entries; remove old versions, or give the channels a source of their own",
+		maxEntries)
 )
 
 // errOverLimit is for the caller to replace with the limit's own error.
@@ -63,7 +76,8 @@ type boundedAnswer struct {
 
 func (b *boundedAnswer) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	if b.bytes += int64(n); b.bytes > maxDownloadBytes {
+	b.bytes += int64(n)
+	if b.bytes > maxDownloadBytes {
 		err = errDownloadTooLarge
 	}
 	if err != nil && !errors.Is(err, io.EOF) {

@@ -44,9 +44,11 @@ func newMemoryTree(id string) *memoryTree {
 // addFile refuses by the declared size, before it unpacks anything.
 func (t *memoryTree) addFile(name string, size int64, content io.Reader) error {
 	if size < 0 || size > maxPackageBytes {
-		return invalidf("%.200q is larger than %d MiB, the limit for a whole package; remove it from the source", name, maxPackageBytes>>20)
+		return invalidf("%.200q is larger than %d MiB, the limit for a whole package; remove it from the source",
+			name, maxPackageBytes>>20)
 	}
-	if t.bytes += size; t.bytes > maxUnpackedBytes {
+	t.bytes += size
+	if t.bytes > maxUnpackedBytes {
 		return errUnpackedTooLarge
 	}
 	name, err := t.addEntry(name, false)
@@ -130,7 +132,8 @@ func (t *memoryTree) read(file string, limit int64) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if data = append(data, plain...); int64(len(data)) > limit {
+		data = append(data, plain...)
+		if int64(len(data)) > limit {
 			return nil, errOverLimit
 		}
 	}
@@ -138,7 +141,8 @@ func (t *memoryTree) read(file string, limit int64) ([]byte, error) {
 }
 
 func refuseLink(name string) error {
-	return invalidf("%s is a link, and links are followed only in the --channels folder; replace it with what it points to", name)
+	return invalidf(
+		"%s is a link, and links are followed only in the --channels folder; replace it with what it points to", name)
 }
 
 func (t *memoryTree) stamp(string) string { return t.id }

@@ -30,7 +30,8 @@ func TestARegistryOnLoopbackGetsNoLoginOverPlainHTTP(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			host := plain.Listener.Addr().String()
-			if secure.answerWith(answer); answer != nil {
+			secure.answerWith(answer)
+			if answer != nil {
 				host = secure.host()
 			}
 			_, err := list(t, mustNew(t, Spec{URL: "oci://" + host + "/channels", Secret: secure.login()}))
@@ -51,9 +52,14 @@ func TestTransportSendsNoLoginOverPlainHTTP(t *testing.T) {
 		}
 		return response.Body.Close()
 	}
-	secure.answerWith(func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "http://"+r.Host, http.StatusFound) })
+	secure.answerWith(func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, "http://"+r.Host, http.StatusFound)
+	})
 	for _, secret := range []map[string][]byte{secure.login(), secure.secret("token", password)} {
-		for host, address := range map[string]string{plain.Listener.Addr().String(): plain.URL, secure.host(): secure.URL} {
+		for host, address := range map[string]string{
+			plain.Listener.Addr().String(): plain.URL,
+			secure.host():                  secure.URL,
+		} {
 			if err := get(secret, host, address); !errors.Is(err, plainhttp.ErrCredentials) {
 				t.Errorf("%s: got %v", address, err)
 			}

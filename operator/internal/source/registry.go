@@ -51,7 +51,8 @@ func openRegistry(address *url.URL, spec Spec) (*registry, error) {
 	// Without the default, a host such as "registry" would be taken for a user of Docker Hub.
 	reference, err := name.ParseReference(address.Host+address.Path, append(naming, name.WithDefaultRegistry(""))...)
 	if err != nil || reference.Context().RegistryStr() == "" || address.RawQuery != "" {
-		return nil, invalidf("source.url must look like oci://registry.example.com/channels:tag, or end in @sha256:<digest>")
+		return nil, invalidf(
+			"source.url must look like oci://registry.example.com/channels:tag, or end in @sha256:<digest>")
 	}
 	c, err := readSecret(spec.Secret, address)
 	if err != nil {
@@ -90,9 +91,11 @@ func (r *registry) latest(ctx context.Context) (string, error) {
 		return descriptor.Digest.String(), nil
 	}
 	// Not every registry answers HEAD, or names the digest in its answer. The manifest itself gives it too.
-	if _, unreachable := errors.AsType[*url.Error](err); !unreachable && (statusOf(err) == 0 || statusOf(err) == http.StatusMethodNotAllowed) {
+	_, unreachable := errors.AsType[*url.Error](err)
+	if !unreachable && (statusOf(err) == 0 || statusOf(err) == http.StatusMethodNotAllowed) {
 		var whole *remote.Descriptor
-		if whole, err = r.puller.Get(ctx, r.reference); err == nil {
+		whole, err = r.puller.Get(ctx, r.reference)
+		if err == nil {
 			return whole.Digest.String(), nil
 		}
 	}
@@ -128,11 +131,13 @@ func (r *registry) download(ctx context.Context, digest string) (*memoryTree, er
 	}
 	manifest, err := v1.ParseManifest(bytes.NewReader(descriptor.Manifest))
 	if err != nil || len(manifest.Layers) == 0 {
-		return nil, invalidf("source.url names an index or something else without layers; publish the channels with flux push artifact or oras push")
+		return nil, invalidf("source.url names an index or something else without layers; " +
+			"publish the channels with flux push artifact or oras push")
 	}
 	left := int64(maxDownloadBytes)
 	for _, layer := range manifest.Layers {
-		if left -= layer.Size; layer.Size < 0 || left < 0 {
+		left -= layer.Size
+		if layer.Size < 0 || left < 0 {
 			return nil, errDownloadTooLarge
 		}
 	}
@@ -155,7 +160,8 @@ func (r *registry) download(ctx context.Context, digest string) (*memoryTree, er
 func (r *registry) getManifest(ctx context.Context, reference name.Reference) (*remote.Descriptor, error) {
 	descriptor, err := r.puller.Get(ctx, reference)
 	if err == nil && descriptor.MediaType == types.DockerManifestSchema1Signed {
-		return nil, errors.New("it sends a manifest in Docker's schema 1, whose digest cannot be checked; publish it again")
+		return nil, errors.New(
+			"it sends a manifest in Docker's schema 1, whose digest cannot be checked; publish it again")
 	}
 	return descriptor, err
 }
@@ -190,5 +196,6 @@ func addLayer(content *memoryTree, layer v1.Descriptor, blob []byte) error {
 	case strings.HasSuffix(mediaType, "tar"):
 		return content.addArchive(bytes.NewReader(blob), false)
 	}
-	return invalidf("a layer has the media type %.100q, which is neither a tar archive nor a titled file; publish the channels with flux push artifact or oras push", mediaType)
+	return invalidf("a layer has the media type %.100q, which is neither a tar archive nor a titled file; "+
+		"publish the channels with flux push artifact or oras push", mediaType)
 }

@@ -60,7 +60,9 @@ func (r *registry) verify(ctx context.Context, digest string) (signature.Signer,
 	return signature.Signer{}, signature.Errorf("%s is not signed; sign it with cosign sign", artifact)
 }
 
-func (r *registry) readSignatures(ctx context.Context, artifact name.Digest, find func(context.Context, name.Digest) ([]v1.Descriptor, error)) (signatures []signature.Signature, _ error) {
+func (r *registry) readSignatures(
+	ctx context.Context, artifact name.Digest, find func(context.Context, name.Digest) ([]v1.Descriptor, error),
+) (signatures []signature.Signature, _ error) {
 	if err := r.connect(); err != nil {
 		return nil, err
 	}
@@ -80,7 +82,11 @@ func (r *registry) readSignatures(ctx context.Context, artifact name.Digest, fin
 		if err != nil {
 			return signatures, err
 		}
-		signatures = append(signatures, signature.Signature{IsBundle: isBundle, Content: content, Annotations: layer.Annotations})
+		signatures = append(signatures, signature.Signature{
+			IsBundle:    isBundle,
+			Content:     content,
+			Annotations: layer.Annotations,
+		})
 	}
 	return signatures, nil
 }
@@ -93,7 +99,8 @@ func (r *registry) taggedLayers(ctx context.Context, artifact name.Digest) ([]v1
 // bundleLayers finds what cosign 3 writes. The library asks for the fallback tag where a registry has
 // no API for referrers.
 func (r *registry) bundleLayers(ctx context.Context, artifact name.Digest) (layers []v1.Descriptor, _ error) {
-	index, err := remote.Referrers(artifact, append(slices.Clip(r.options), remote.Reuse(r.puller), remote.WithContext(ctx))...)
+	index, err := remote.Referrers(artifact,
+		append(slices.Clip(r.options), remote.Reuse(r.puller), remote.WithContext(ctx))...)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +108,9 @@ func (r *registry) bundleLayers(ctx context.Context, artifact name.Digest) (laye
 	if err != nil {
 		return nil, errors.New("its list of referrers is malformed; if this lasts, check the server")
 	}
-	referrers := slices.DeleteFunc(listed.Manifests, func(referrer v1.Descriptor) bool { return !mayBeSignature(referrer) })
+	referrers := slices.DeleteFunc(listed.Manifests, func(referrer v1.Descriptor) bool {
+		return !mayBeSignature(referrer)
+	})
 	if len(referrers) > maxSignatures {
 		return nil, errTooManySignatures
 	}
@@ -119,7 +128,8 @@ func (r *registry) bundleLayers(ctx context.Context, artifact name.Digest) (laye
 // its empty configuration, and without its annotations.
 func mayBeSignature(referrer v1.Descriptor) bool {
 	kind, predicate := referrer.ArtifactType, referrer.Annotations[predicateAnnotation]
-	return (kind == "" || kind == emptyMediaType || strings.HasPrefix(kind, bundleMediaType)) && (predicate == "" || predicate == signature.PredicateType)
+	return (kind == "" || kind == emptyMediaType || strings.HasPrefix(kind, bundleMediaType)) &&
+		(predicate == "" || predicate == signature.PredicateType)
 }
 
 // layersOf gives nothing for a manifest that is absent, or is not that of a signature.
@@ -130,7 +140,8 @@ func (r *registry) layersOf(ctx context.Context, reference name.Reference) ([]v1
 	} else if err != nil {
 		return nil, err
 	}
-	if manifest, err := v1.ParseManifest(bytes.NewReader(descriptor.Manifest)); err == nil && len(descriptor.Manifest) <= maxSignatureManifestBytes {
+	manifest, err := v1.ParseManifest(bytes.NewReader(descriptor.Manifest))
+	if err == nil && len(descriptor.Manifest) <= maxSignatureManifestBytes {
 		return manifest.Layers, nil
 	}
 	return nil, nil

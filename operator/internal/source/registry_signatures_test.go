@@ -47,7 +47,8 @@ func wantUnverified(t *testing.T, err error, want string) {
 func wantSigned(t *testing.T, s Source, content, key string) {
 	t.Helper()
 	files, err := s.Fetch(t.Context(), "example", "1.0.0", nil)
-	if must(t, err); files["manifest.yaml"] != content || s.Signer().Key != key {
+	must(t, err)
+	if files["manifest.yaml"] != content || s.Signer().Key != key {
 		t.Errorf("got %q signed by %+v, want %q signed by %s", files, s.Signer(), content, key)
 	}
 }
@@ -166,7 +167,8 @@ func TestEachVersionOfAChartIsVerified(t *testing.T) {
 	if versions := mustList(t, s).Versions; len(versions) != 2 {
 		t.Errorf("the versions are %v", versions)
 	}
-	if wantArchive(t, s, "1.0.0", string(older)); s.Signer().Key != "a.pub" {
+	wantArchive(t, s, "1.0.0", string(older))
+	if s.Signer().Key != "a.pub" {
 		t.Errorf("signed by %+v", s.Signer())
 	}
 	_, err := s.Fetch(t.Context(), "example", "1.1.0+b", nil)
@@ -178,7 +180,10 @@ func TestEachVersionOfAChartIsVerified(t *testing.T) {
 	registry.Retag("charts/example:1.0.0", "charts/example:1.2.0")
 	key.Sign(t, registry.PushChart("charts/example:1.3.0", packChart("other", "1.3.0")), signing.Tag)
 	mustList(t, s)
-	for version, want := range map[string]string{"1.2.0": `version "1.0.0" of the chart "example"`, "1.3.0": `version "1.3.0" of the chart "other"`} {
+	for version, want := range map[string]string{
+		"1.2.0": `version "1.0.0" of the chart "example"`,
+		"1.3.0": `version "1.3.0" of the chart "other"`,
+	} {
 		_, err = s.Fetch(t.Context(), "example", version, nil)
 		wantUnverified(t, err, "what was signed is "+want)
 	}
@@ -218,7 +223,8 @@ func TestOtherKindsOfKeys(t *testing.T) {
 			must(t, err)
 			der, err := x509.MarshalPKCS8PrivateKey(private)
 			must(t, err)
-			dir := writeFiles(t, t.TempDir(), map[string]string{"key.pem": string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))})
+			dir := writeFiles(t, t.TempDir(),
+				map[string]string{"key.pem": string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))})
 			key := signing.ImportKey(t, filepath.Join(dir, "key.pem"))
 			for _, format := range []signing.Format{signing.Tag, signing.Bundle} {
 				t.Run(string(format), func(t *testing.T) {
@@ -232,7 +238,11 @@ func TestOtherKindsOfKeys(t *testing.T) {
 }
 
 func TestOnlyARegistryCanBeVerified(t *testing.T) {
-	for _, spec := range []Spec{{Dir: "."}, {URL: "https://example.test", Chart: "example"}, {URL: "git+https://example.test/a"}} {
+	for _, spec := range []Spec{
+		{Dir: "."},
+		{URL: "https://example.test", Chart: "example"},
+		{URL: "git+https://example.test/a"},
+	} {
 		spec.Policy = &signature.Policy{}
 		_, err := New(spec)
 		wantError(t, err, ErrInvalid, "source.verify needs a source.url that starts with oci://")

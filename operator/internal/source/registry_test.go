@@ -33,7 +33,8 @@ func push(t *testing.T, to *httptest.Server, layers ...mutate.Addendum) string {
 	must(t, err)
 	reference, err := name.ParseReference(to.Listener.Addr().String() + "/channels:latest")
 	must(t, err)
-	must(t, remote.Write(reference, artifact, remote.WithTransport(to.Client().Transport), remote.WithAuth(&authn.Basic{Username: "user", Password: password})))
+	must(t, remote.Write(reference, artifact, remote.WithTransport(to.Client().Transport),
+		remote.WithAuth(&authn.Basic{Username: "user", Password: password})))
 	digest, err := artifact.Digest()
 	must(t, err)
 	return digest.String()
@@ -50,7 +51,10 @@ func startFluxArtifact(t *testing.T, files map[string]string) (*server, string, 
 func TestArtifactsAsOrasPushesThem(t *testing.T) {
 	var files []mutate.Addendum
 	for title, content := range layout {
-		files = append(files, mutate.Addendum{Layer: static.NewLayer([]byte(content), types.OCIUncompressedLayer), Annotations: map[string]string{titleAnnotation: title}})
+		files = append(files, mutate.Addendum{
+			Layer:       static.NewLayer([]byte(content), types.OCIUncompressedLayer),
+			Annotations: map[string]string{titleAnnotation: title},
+		})
 	}
 	folder := mutate.Addendum{
 		Layer:       static.NewLayer(archiveOf(t, inFolder("channels", layout)), types.OCILayer),

@@ -39,7 +39,11 @@ type remoteKind func(t *testing.T, files map[string]string) (*server, string, ht
 
 func forEachRemote(t *testing.T, test func(t *testing.T, start remoteKind)) {
 	t.Helper()
-	for name, start := range map[string]remoteKind{"https": startWeb, "oci": startFluxArtifact, "git": startGitRepository} {
+	for name, start := range map[string]remoteKind{
+		"https": startWeb,
+		"oci":   startFluxArtifact,
+		"git":   startGitRepository,
+	} {
 		t.Run(name, func(t *testing.T) { test(t, start) })
 	}
 }
@@ -55,7 +59,8 @@ func TestRemotesServeTheLayoutAndCostOneRequestWhenUnchanged(t *testing.T) {
 		if mustList(t, s).Revision != before {
 			t.Error("the revision changed by itself")
 		}
-		if requests := server.takeRequests(); len(requests) != 1 || (overHTTP && requests[0].Header.Get("If-Modified-Since") == "") {
+		requests := server.takeRequests()
+		if len(requests) != 1 || (overHTTP && requests[0].Header.Get("If-Modified-Since") == "") {
 			t.Errorf("requests: %v", requests)
 		}
 	})
@@ -65,7 +70,11 @@ func TestRemoteCredentials(t *testing.T) {
 	forEachRemote(t, func(t *testing.T, start remoteKind) {
 		server, url, _ := start(t, layout)
 		docker := fmt.Sprintf(`{"auths": {"https://%s/v1/": {"auth": "dXNlcjpodW50ZXIy"}}}`, server.host())
-		for _, pairs := range [][]string{{"token", password}, {"username", "user", "token", password}, {".dockerconfigjson", docker}} {
+		for _, pairs := range [][]string{
+			{"token", password},
+			{"username", "user", "token", password},
+			{".dockerconfigjson", docker},
+		} {
 			if _, err := list(t, mustNew(t, Spec{URL: url, Secret: server.secret(pairs...)})); err != nil {
 				t.Errorf("%s: %v", pairs[0], err)
 			}
@@ -81,14 +90,20 @@ func TestRemotesReportTroubleAndRecover(t *testing.T) {
 	forEachRemote(t, func(t *testing.T, start remoteKind) {
 		server, url, handler := start(t, layout)
 		s := mustNew(t, Spec{URL: url, Secret: server.login()})
-		for status, want := range map[int]string{401: "401", 404: "check source.url", 429: "raise source.interval", 503: "503"} {
+		for status, want := range map[int]string{
+			401: "401",
+			404: "check source.url",
+			429: "raise source.interval",
+			503: "503",
+		} {
 			server.answerWith(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, password, status) })
 			_, err := list(t, s)
 			wantError(t, err, nil, want)
 		}
 
 		server.answerWith(func(w http.ResponseWriter, r *http.Request) {
-			if r.Method == http.MethodPost || strings.Contains(r.URL.Path, "/blobs/") || strings.HasSuffix(r.URL.Path, "/stable") {
+			if r.Method == http.MethodPost || strings.Contains(r.URL.Path, "/blobs/") ||
+				strings.HasSuffix(r.URL.Path, "/stable") {
 				sendHalf(handler, w, r)
 			}
 			handler.ServeHTTP(w, r)
@@ -139,7 +154,9 @@ func TestRedirectsCarryNoCredentials(t *testing.T) {
 }
 
 func TestPlainHTTPIsRefused(t *testing.T) {
-	plain := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a plain request arrived") }))
+	plain := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("a plain request arrived")
+	}))
 	defer plain.Close()
 	origin := startServer(t, http.RedirectHandler(plain.URL+"/?signature="+password, http.StatusFound))
 	_, err := list(t, mustNew(t, Spec{URL: origin.URL, Secret: origin.login()}))

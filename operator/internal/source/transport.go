@@ -109,7 +109,8 @@ func remoteCause(err error) error {
 	if refused, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		// The text for an expired certificate goes on with the current time.
 		reason, _, _ := strings.Cut(refused.Err.Error(), ": current time")
-		return fmt.Errorf("its certificate is not trusted (%s); renew it, or put its CA under ca.crt in source.secretRef", reason)
+		return fmt.Errorf(
+			"its certificate is not trusted (%s); renew it, or put its CA under ca.crt in source.secretRef", reason)
 	}
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
 		return fmt.Errorf("the name %s does not resolve; check source.url", lookup.Name)
@@ -130,7 +131,8 @@ func remoteCause(err error) error {
 		return errPlainHTTP
 	}
 	if errors.Is(err, plainhttp.ErrCredentials) {
-		return fmt.Errorf("%w; serve the source over HTTPS, or remove the login from source.secretRef", plainhttp.ErrCredentials)
+		return fmt.Errorf("%w; serve the source over HTTPS, or remove the login from source.secretRef",
+			plainhttp.ErrCredentials)
 	}
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		return request.Err

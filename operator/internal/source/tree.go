@@ -64,7 +64,8 @@ func (r *treeRepository) LoadManifest(_ context.Context, packageName, version st
 	}
 	folder, found := folders[version]
 	if !found {
-		return nil, notFoundf("version %[1]s not found: the source has no folder packages/%[2]s/%[1]s", version, packageName)
+		return nil, notFoundf("version %[1]s not found: the source has no folder packages/%[2]s/%[1]s",
+			version, packageName)
 	}
 	var names []string
 	if r.patterns == nil {
@@ -80,7 +81,8 @@ func (r *treeRepository) LoadManifest(_ context.Context, packageName, version st
 		names = append(names, matched...)
 	}
 	if len(names) == 0 {
-		return nil, invalidf("no file in packages/%s/%s matches %s; add the manifests, correct the class's source.files, or set helm or kustomize in the class",
+		return nil, invalidf("no file in packages/%s/%s matches %s; add the manifests, "+
+			"correct the class's source.files, or set helm or kustomize in the class",
 			packageName, path.Base(folder), describePatterns(r.patterns))
 	}
 	slices.Sort(names)
@@ -128,7 +130,8 @@ const maxFolderDepth = 20
 // so only the internals of Git, of a ConfigMap's volume and of an editor are left out.
 func (r *treeRepository) walk(top, folder string, names *[]string) error {
 	if strings.Count(folder, "/") >= maxFolderDepth {
-		return invalidf("%.200s is more than %d folders deep; look for a link to a folder above it", folder, maxFolderDepth)
+		return invalidf("%.200s is more than %d folders deep; look for a link to a folder above it",
+			folder, maxFolderDepth)
 	}
 	entries, err := r.list(path.Join(top, folder))
 	if err != nil {

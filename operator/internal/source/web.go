@@ -21,7 +21,8 @@ import (
 const manifestFile = "manifest.yaml"
 
 // errForbidden may mean a missing file: S3 and CloudFront answer so to whoever may not list the bucket.
-var errForbidden = fmt.Errorf("%w, and source.url, since some servers answer so for a missing file", statusError(http.StatusForbidden))
+var errForbidden = fmt.Errorf("%w, and source.url, since some servers answer so for a missing file",
+	statusError(http.StatusForbidden))
 
 // web is a folder on an HTTPS server.
 type web struct {
@@ -65,10 +66,11 @@ func (w *web) get(ctx context.Context, file string, limit int64, previous answer
 	var next answer
 	var changed bool
 	var err error
-	next.validators, changed, err = w.stream(ctx, address, file, limit, previous.validators, func(body io.Reader) (err error) {
-		next.body, err = io.ReadAll(body)
-		return err
-	})
+	next.validators, changed, err = w.stream(ctx, address, file, limit, previous.validators,
+		func(body io.Reader) (err error) {
+			next.body, err = io.ReadAll(body)
+			return err
+		})
 	if err == nil && !changed {
 		return previous, nil
 	}
@@ -77,7 +79,9 @@ func (w *web) get(ctx context.Context, file string, limit int64, previous answer
 
 // stream gives the body to read, unless it is unchanged since the validators. name stands for the
 // address in messages.
-func (w *web) stream(ctx context.Context, address *url.URL, name string, limit int64, previous validators, read func(io.Reader) error) (next validators, changed bool, _ error) {
+func (w *web) stream(
+	ctx context.Context, address *url.URL, name string, limit int64, previous validators, read func(io.Reader) error,
+) (next validators, changed bool, _ error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
 		return next, false, explainRemote(address.Host, err)
@@ -178,7 +182,8 @@ func (r *webRepository) fileNames(archive string) ([]string, error) {
 	case r.patterns == nil && r.format == channel.Helm:
 		return []string{archive}, nil
 	case r.patterns == nil:
-		return nil, invalidf("a folder cannot be listed over HTTPS; name each file of the base in source.files, or serve it from Git or an OCI registry")
+		return nil, invalidf("a folder cannot be listed over HTTPS; name each file of the base in source.files, " +
+			"or serve it from Git or an OCI registry")
 	}
 	var names []string
 	for _, pattern := range r.patterns {
@@ -186,7 +191,9 @@ func (r *webRepository) fileNames(archive string) ([]string, error) {
 			pattern = manifestFile
 		}
 		if strings.ContainsAny(pattern, `*?[\`) {
-			return nil, invalidf("source.files: %q is a glob, but a folder cannot be listed over HTTPS; name each file, or use one %s", pattern, manifestFile)
+			return nil, invalidf(
+				"source.files: %q is a glob, but a folder cannot be listed over HTTPS; name each file, or use one %s",
+				pattern, manifestFile)
 		}
 		names = append(names, pattern)
 	}

@@ -29,12 +29,14 @@ func TestWebFollowsETags(t *testing.T) {
 			http.ServeContent(w, r, "", time.Time{}, strings.NewReader("manifests: [{version: "+version+"}]"))
 		})
 		listing := mustList(t, s)
-		if revisions = append(revisions, listing.Revision); listing.Channels["stable"][0] != version {
+		revisions = append(revisions, listing.Revision)
+		if listing.Channels["stable"][0] != version {
 			t.Errorf("listed %+v, want %s", listing, version)
 		}
 	}
 	second := server.takeRequests()[1]
-	if revisions[0] != revisions[1] || revisions[1] == revisions[2] || second.Header.Get("If-None-Match") != `"1.0.0"` || second.RequestURI != "/sub/stable?key=a" {
+	if revisions[0] != revisions[1] || revisions[1] == revisions[2] ||
+		second.Header.Get("If-None-Match") != `"1.0.0"` || second.RequestURI != "/sub/stable?key=a" {
 		t.Errorf("revisions %v after %s with %v", revisions, second.RequestURI, second.Header)
 	}
 }

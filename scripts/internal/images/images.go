@@ -103,7 +103,8 @@ func addTree(files *tar.Writer, target, source string) error {
 }
 
 func addFile(files *tar.Writer, name string, mode int64, content []byte) error {
-	if err := files.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: mode, Size: int64(len(content))}); err != nil {
+	header := &tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: mode, Size: int64(len(content))}
+	if err := files.WriteHeader(header); err != nil {
 		return err
 	}
 	_, err := files.Write(content)

@@ -42,7 +42,8 @@ func (p Program) Compile(ctx context.Context, platform Platform) ([]byte, error)
 	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags", "-s -w "+p.LDFlags, "-o", file, p.Package)
 	if p.Module != "" {
 		// Built in its own folder, it gets the dependencies that its authors chose and adds none to ours.
-		if cmd.Dir, err = download(ctx, dir, p.Module); err != nil {
+		cmd.Dir, err = download(ctx, dir, p.Module)
+		if err != nil {
 			return nil, fmt.Errorf("downloading %s: %w", p.Module, err)
 		}
 	}

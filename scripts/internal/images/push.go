@@ -25,7 +25,10 @@ func Push(ctx context.Context, tag name.Tag, images []v1.Image) (v1.Hash, error)
 		if err != nil {
 			return v1.Hash{}, err
 		}
-		list = mutate.AppendManifests(list, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: config.Platform()}})
+		list = mutate.AppendManifests(list, mutate.IndexAddendum{
+			Add:        image,
+			Descriptor: v1.Descriptor{Platform: config.Platform()},
+		})
 	}
 	login, err := authn.Resolve(ctx, authn.DefaultKeychain, tag.Context())
 	if err != nil {
@@ -33,7 +36,8 @@ func Push(ctx context.Context, tag name.Tag, images []v1.Image) (v1.Hash, error)
 	}
 	// The library falls back to plain HTTP for every private address.
 	transport := plainhttp.Guard(remote.DefaultTransport, login != authn.Anonymous)
-	if err := remote.WriteIndex(tag, list, remote.WithContext(ctx), remote.WithAuth(login), remote.WithTransport(transport)); err != nil {
+	options := []remote.Option{remote.WithContext(ctx), remote.WithAuth(login), remote.WithTransport(transport)}
+	if err := remote.WriteIndex(tag, list, options...); err != nil {
 		return v1.Hash{}, fmt.Errorf("pushing %s: %w", tag, err)
 	}
 	return list.Digest()

@@ -78,7 +78,8 @@ func TestPushSendsNoLoginOverPlainHTTP(t *testing.T) {
 	defer server.Close()
 	host := server.Listener.Addr().String()
 	logIn(t, host)
-	if _, err := Push(t.Context(), must(name.NewTag(host+"/stagger-operator:v1")), nil); err == nil || !strings.Contains(err.Error(), "not sent over plain HTTP") {
+	_, err := Push(t.Context(), must(name.NewTag(host+"/stagger-operator:v1")), nil)
+	if err == nil || !strings.Contains(err.Error(), "not sent over plain HTTP") {
 		t.Errorf("got %v", err)
 	}
 }

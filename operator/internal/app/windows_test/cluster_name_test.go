@@ -15,23 +15,27 @@ import (
 func TestAFreezeAppliesWhileTheClusterHasNoName(t *testing.T) {
 	c, clock := alone(t, "nameless", at("2027-12-24T00:00:00Z"), app.Options{})
 	namespace := running(c, "")
-	setClusterWindow(c, "nameless", `appliesTo: {contexts: [CLASS], clusters: ["eu-*"]}, windows: [{kind: deny, start: "2027-12-20T00:00:00Z"}]`)
+	setClusterWindow(c, "nameless",
+		`appliesTo: {contexts: [CLASS], clusters: ["eu-*"]}, windows: [{kind: deny, start: "2027-12-20T00:00:00Z"}]`)
 	awaitWindow := func(condition, reason string, contexts int32) {
 		t.Helper()
 		c.Eventually(func() error {
 			found := &v1alpha1.ClusterReconcileWindow{}
 			found.Name = "nameless"
 			c.Must(c.Get(found))
-			if got := meta.FindStatusCondition(found.Status.Conditions, condition); got == nil || got.Status != "True" || got.Reason != reason || found.Status.Contexts != contexts {
+			got := meta.FindStatusCondition(found.Status.Conditions, condition)
+			if got == nil || got.Status != "True" || got.Reason != reason || found.Status.Contexts != contexts {
 				return fmt.Errorf("the window's status is %+v", found.Status)
 			}
 			return nil
 		})
 	}
-	c.Await(namespace, closed, Noted("ClusterReconcileWindow nameless names clusters, but the operator has no --cluster-name"))
+	c.Await(namespace, closed,
+		Noted("ClusterReconcileWindow nameless names clusters, but the operator has no --cluster-name"))
 	awaitWindow(v1alpha1.ConditionStalled, v1alpha1.ReasonClusterNameMissing, 1)
 	for _, command := range []string{"explain", "windows list"} {
-		if said := shell(c, c.Kubeconfig, "kubectl stagger "+command+" -n "+namespace+" 2>&1", ""); !strings.Contains(said, "no --cluster-name") {
+		said := shell(c, c.Kubeconfig, "kubectl stagger "+command+" -n "+namespace+" 2>&1", "")
+		if !strings.Contains(said, "no --cluster-name") {
 			t.Errorf("%s says:\n%s", command, said)
 		}
 	}

@@ -134,7 +134,8 @@ func TestTenantMay(t *testing.T) {
 	setWindow(c, namespace, "stop", "appliesTo: {}, windows: ["+always+"]")
 	c.Patch(c.ContextIn(namespace), `metadata: {annotations: {stagger.dev/pause: "true", stagger.dev/suspend: "true"}}`)
 	c.SetContext(namespace, "{paused: true, windows: ["+always+"]}")
-	c.Await(namespace, Runs("1.0.0"), Noted("spec.paused"), Noted("spec.windows"), Noted("ReconcileWindow stop"), Noted("stagger.dev/pause"), Noted("stagger.dev/suspend"))
+	c.Await(namespace, Runs("1.0.0"), Noted("spec.paused"), Noted("spec.windows"), Noted("ReconcileWindow stop"),
+		Noted("stagger.dev/pause"), Noted("stagger.dev/suspend"))
 	c.StillRuns(namespace, pod)
 
 	c.SetClass("tenantMay: [Schedule]")
@@ -185,7 +186,9 @@ func TestScaleUpConflict(t *testing.T) {
 	live := deploymentOf(c, namespace)
 	deployment := c.Named("apps/v1", "Deployment", live.Namespace, live.Name)
 	scaleUp := func(object *unstructured.Unstructured) {
-		c.Must(c.Client.Patch(t.Context(), object, client.RawPatch("application/merge-patch+json", []byte(`{"spec": {"replicas": 1}}`)), client.FieldOwner("stubborn")))
+		c.Must(c.Client.Patch(t.Context(), object,
+			client.RawPatch("application/merge-patch+json", []byte(`{"spec": {"replicas": 1}}`)),
+			client.FieldOwner("stubborn")))
 	}
 
 	// Eight rounds bring the backoff to its longest, which outlasts any wait of this test.
@@ -197,7 +200,8 @@ func TestScaleUpConflict(t *testing.T) {
 		c.Sync(namespace)
 	}
 	scaleUp(deployment)
-	c.Await(namespace, Stalled(v1alpha1.ReasonScaledUpByOther, `"stubborn"`), Is(v1alpha1.ConditionPaused, false, v1alpha1.ReasonScaledUpByOther, `"stubborn"`))
+	c.Await(namespace, Stalled(v1alpha1.ReasonScaledUpByOther, `"stubborn"`),
+		Is(v1alpha1.ConditionPaused, false, v1alpha1.ReasonScaledUpByOther, `"stubborn"`))
 	c.Sync(namespace)
 	want(c, "replicas during the backoff", *deploymentOf(c, namespace).Spec.Replicas, 1)
 	clock.advance(5 * time.Minute)

@@ -38,7 +38,8 @@ func followAs(c *Case, kubeconfig, namespace string, recipe, block int) string {
 	_, section, _ := strings.Cut(string(manual), fmt.Sprintf("\n### %d. ", recipe))
 	section, _, _ = strings.Cut(section, "\n##")
 	found := regexp.MustCompile("(?s)```(\\w+)\n(.*?)```").FindAllStringSubmatch(section, -1)[block]
-	text := strings.ReplaceAll(regexp.MustCompile(`\bexample([^.])`).ReplaceAllString(found[2], c.Name+"$1"), "team-a", namespace)
+	text := strings.ReplaceAll(regexp.MustCompile(`\bexample([^.])`).ReplaceAllString(found[2], c.Name+"$1"),
+		"team-a", namespace)
 	if found[1] == "yaml" {
 		return shell(c, kubeconfig, "kubectl apply --server-side --force-conflicts -f -", text)
 	}
@@ -48,8 +49,10 @@ func followAs(c *Case, kubeconfig, namespace string, recipe, block int) string {
 func shell(c *Case, kubeconfig, script, stdin string) string {
 	c.T.Helper()
 	cmd := exec.CommandContext(c.T.Context(), "sh", "-ec", script)
-	path := strings.Join([]string{filepath.Dir(c.KubectlPath), filepath.Dir(plugin), os.Getenv("PATH")}, string(os.PathListSeparator))
-	cmd.Env = append(cmd.Environ(), "PATH="+path, "KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+filepath.Join(c.Dir, "kubectl-cache"), "KUBERC=off")
+	path := strings.Join([]string{filepath.Dir(c.KubectlPath), filepath.Dir(plugin), os.Getenv("PATH")},
+		string(os.PathListSeparator))
+	cmd.Env = append(cmd.Environ(), "PATH="+path, "KUBECONFIG="+kubeconfig,
+		"KUBECACHEDIR="+filepath.Join(c.Dir, "kubectl-cache"), "KUBERC=off")
 	cmd.Stdin = strings.NewReader(stdin)
 	out, err := cmd.CombinedOutput()
 	if err != nil {
@@ -80,7 +83,8 @@ func runningExample(c *Case) string {
 
 func setWidget(c *Case, namespace, name, message string) *unstructured.Unstructured {
 	c.T.Helper()
-	return c.Apply(fmt.Sprintf("{apiVersion: example.stagger.dev/v1alpha1, kind: Widget, metadata: {namespace: %s, name: %s}, spec: {message: %s}}", namespace, name, message))
+	return c.Apply(fmt.Sprintf("{apiVersion: example.stagger.dev/v1alpha1, kind: Widget, "+
+		"metadata: {namespace: %s, name: %s}, spec: {message: %s}}", namespace, name, message))
 }
 
 // awaitField waits until a field prints as want, which is <nil> for an absent one.
@@ -121,12 +125,16 @@ func want[T comparable](c *Case, what string, got, wanted T) {
 
 func setWindow(c *Case, namespace, name, spec string) *unstructured.Unstructured {
 	c.T.Helper()
-	return c.Apply(fmt.Sprintf("{apiVersion: stagger.dev/v1alpha1, kind: ReconcileWindow, metadata: {namespace: %s, name: %s}, spec: {%s}}", namespace, name, spec))
+	return c.Apply(fmt.Sprintf(
+		"{apiVersion: stagger.dev/v1alpha1, kind: ReconcileWindow, metadata: {namespace: %s, name: %s}, spec: {%s}}",
+		namespace, name, spec))
 }
 
 func setClusterWindow(c *Case, name, spec string) *unstructured.Unstructured {
 	c.T.Helper()
-	return c.Apply(fmt.Sprintf("{apiVersion: stagger.dev/v1alpha1, kind: ClusterReconcileWindow, metadata: {name: %s}, spec: {%s}}", name, spec))
+	return c.Apply(fmt.Sprintf(
+		"{apiVersion: stagger.dev/v1alpha1, kind: ClusterReconcileWindow, metadata: {name: %s}, spec: {%s}}",
+		name, spec))
 }
 
 func deploymentOf(c *Case, namespace string) *appsv1.Deployment {

@@ -79,7 +79,8 @@ func alone(t *testing.T, name string, start time.Time, options app.Options) (*sc
 	t.Cleanup(func() {
 		// Paused, its Contexts take no part in what later tests count.
 		_, err := world.Kubectl(context.Background(), fmt.Sprintf(
-			`{"apiVersion": "stagger.dev/v1alpha1", "kind": "ControllerClass", "metadata": {"name": %q}, "spec": {"paused": true}}`, name),
+			`{"apiVersion": "stagger.dev/v1alpha1", "kind": "ControllerClass", "metadata": {"name": %q}, `+
+				`"spec": {"paused": true}}`, name),
 			"apply", "--server-side", "--field-manager=cleanup", "-f", "-")
 		c.Must(err)
 		_, err = world.Kubectl(context.Background(), "", "delete", "clusterreconcilewindows", "--all")

@@ -23,7 +23,8 @@ const (
 )
 
 func managing(group, suspend string) string {
-	return fmt.Sprintf(`{objectWindows: true, manages: [{group: %s.example.com, kind: "*", suspend: %s}]}`, group, suspend)
+	return fmt.Sprintf(`{objectWindows: true, manages: [{group: %s.example.com, kind: "*", suspend: %s}]}`,
+		group, suspend)
 }
 
 // runningThings sets up a tenant whose played controller manages Things.
@@ -39,13 +40,16 @@ func runningThings(c *Case, suspend string) string {
 
 func setThing(c *Case, namespace, name, metadata, spec string) *unstructured.Unstructured {
 	c.T.Helper()
-	return c.Apply(fmt.Sprintf("{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {namespace: %s, name: %s, %s}, spec: {%s}}", namespace, name, metadata, spec))
+	return c.Apply(fmt.Sprintf(
+		"{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {namespace: %s, name: %s, %s}, spec: {%s}}",
+		namespace, name, metadata, spec))
 }
 
 // holdThings makes an active window on the Things that the selector's fields pick.
 func holdThings(c *Case, namespace, name, selector string) *unstructured.Unstructured {
 	c.T.Helper()
-	return setWindow(c, namespace, name, "appliesTo: {}, windows: ["+always+"], objects: [{group: CLASS.example.com, kind: Thing, "+selector+"}]")
+	return setWindow(c, namespace, name,
+		"appliesTo: {}, windows: ["+always+"], objects: [{group: CLASS.example.com, kind: Thing, "+selector+"}]")
 }
 
 func awaitAnnotation(c *Case, thing *unstructured.Unstructured, value string) {
@@ -72,17 +76,24 @@ func TestMarkerIsSetResetAndRestored(t *testing.T) {
 		suspend, patch string
 		path           []string
 	}{
-		"annotation": {byAnnotation, `metadata: {annotations: {` + pausedKey + `: "%t"}}`, []string{"metadata", "annotations", pausedKey}},
-		"field":      {byField, `spec: {suspend: %t}`, []string{"spec", "suspend"}},
+		"annotation": {
+			byAnnotation,
+			`metadata: {annotations: {` + pausedKey + `: "%t"}}`,
+			[]string{"metadata", "annotations", pausedKey},
+		},
+		"field": {byField, `spec: {suspend: %t}`, []string{"spec", "suspend"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := parallel(t, name)
 			namespace := runningThings(c, m.suspend)
 			pod := c.Pod(namespace)
-			plain, off, on := setThing(c, namespace, "db-plain", "", ""), setThing(c, namespace, "db-off", "", ""), setThing(c, namespace, "db-on", "", "")
+			plain := setThing(c, namespace, "db-plain", "", "")
+			off := setThing(c, namespace, "db-off", "", "")
+			on := setThing(c, namespace, "db-on", "", "")
 			c.Patch(off, fmt.Sprintf(m.patch, false))
 			c.Patch(on, fmt.Sprintf(m.patch, true))
-			unselected, elsewhere := setThing(c, namespace, "web", "", ""), setThing(c, c.Tenant("b", ""), "db-plain", "", "")
+			unselected := setThing(c, namespace, "web", "", "")
+			elsewhere := setThing(c, c.Tenant("b", ""), "db-plain", "", "")
 
 			window := holdThings(c, namespace, "hold", `names: ["db-*"]`)
 			awaitField(c, plain, "true", m.path...)
@@ -108,7 +119,8 @@ func TestOverlappingWindowsAndClasses(t *testing.T) {
 	c := parallel(t, "overlap")
 	namespace := runningThings(c, byAnnotation)
 	both := setThing(c, namespace, "both", "labels: {tier: db}", "")
-	named, labelled := setThing(c, namespace, "named", "", ""), setThing(c, namespace, "labelled", "labels: {tier: db}", "")
+	named := setThing(c, namespace, "named", "", "")
+	labelled := setThing(c, namespace, "labelled", "labels: {tier: db}", "")
 	leaving := setThing(c, namespace, "leaving", "labels: {tier: db}", "")
 	byName := holdThings(c, namespace, "by-name", "names: [both, named]")
 	holdThings(c, namespace, "by-label", "selector: {matchLabels: {tier: db}}")
@@ -173,7 +185,8 @@ func TestEditedNoteWritesOnlyTheMarker(t *testing.T) {
 	window := holdThings(c, namespace, "hold", "")
 	awaitHeld(c, thing)
 
-	c.Patch(thing, fmt.Sprintf(`metadata: {annotations: {%s: '{"field:spec.suspend": {"x": 1}, "field:spec.size": 9, "annotation:admin": "yes"}'}}`, marker.NoteAnnotation))
+	c.Patch(thing, fmt.Sprintf(`metadata: {annotations: {%s: '{"field:spec.suspend": {"x": 1}, "field:spec.size": 9, `+
+		`"annotation:admin": "yes"}'}}`, marker.NoteAnnotation))
 	c.Delete(window)
 	awaitFree(c, thing)
 	want(c, "the spec", fmt.Sprint(thing.Object["spec"]), "map[size:1]")
@@ -196,7 +209,9 @@ func TestObjectWindowThatCannotHoldStalls(t *testing.T) {
 	c.Eventually(func() error {
 		window := &v1alpha1.ReconcileWindow{}
 		window.Namespace, window.Name = namespace, "hold"
-		if c.Must(c.Get(window)); !Stalled(v1alpha1.ReasonObjectWindowRefused, "has no suspend marker")(State{Conditions: window.Status.Conditions}) {
+		c.Must(c.Get(window))
+		isRefused := Stalled(v1alpha1.ReasonObjectWindowRefused, "has no suspend marker")
+		if !isRefused(State{Conditions: window.Status.Conditions}) {
 			return fmt.Errorf("the window itself says %v", window.Status.Conditions)
 		}
 		return nil
@@ -205,7 +220,8 @@ func TestObjectWindowThatCannotHoldStalls(t *testing.T) {
 	refused("objectWindows")
 	wantUntouched(c, thing)
 
-	setWindow(c, namespace, "hold", `appliesTo: {}, windows: [{kind: deny, start: "2100-01-01T00:00:00Z"}], objects: [{group: CLASS.example.com, kind: Gadget}]`)
+	setWindow(c, namespace, "hold", `appliesTo: {}, windows: [{kind: deny, start: "2100-01-01T00:00:00Z"}], `+
+		`objects: [{group: CLASS.example.com, kind: Gadget}]`)
 	c.SetClass(managing("CLASS", byField))
 	refused("Gadget", "serves no such namespaced kind")
 
@@ -218,14 +234,18 @@ func TestObjectWindowThatCannotHoldStalls(t *testing.T) {
 // lockThings makes the API server refuse every change of a Thing called locked, until unlock.
 func lockThings(c *Case, probe *unstructured.Unstructured) (unlock func()) {
 	c.T.Helper()
-	c.Apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: CLASS}, spec: {
-		matchConstraints: {resourceRules: [{apiGroups: [CLASS.example.com], apiVersions: [v1], operations: [UPDATE], resources: [things]}]},
+	c.Apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy,
+  metadata: {name: CLASS}, spec: {
+		matchConstraints: {resourceRules: [{apiGroups: [CLASS.example.com], apiVersions: [v1], operations: [UPDATE],
+		  resources: [things]}]},
 		validations: [{expression: "object.metadata.name != 'locked'", message: it is locked}]}}`)
-	binding := c.Apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: CLASS},
+	binding := c.Apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding,
+  metadata: {name: CLASS},
 		spec: {policyName: CLASS, validationActions: [Deny]}}`)
 	await := func(locked bool) {
 		c.Eventually(func() error {
-			err := c.Client.Patch(c.T.Context(), probe.DeepCopy(), client.RawPatch("application/merge-patch+json", []byte(`{"spec": {"size": 7}}`)), client.DryRunAll)
+			err := c.Client.Patch(c.T.Context(), probe.DeepCopy(),
+				client.RawPatch("application/merge-patch+json", []byte(`{"spec": {"size": 7}}`)), client.DryRunAll)
 			if (err != nil) != locked {
 				return fmt.Errorf("locked is not yet %t: %w", locked, err)
 			}
@@ -248,7 +268,8 @@ func TestRefusedRestoreHoldsTheDeletion(t *testing.T) {
 	unlock := lockThings(c, locked)
 
 	c.Delete(c.ContextIn(namespace))
-	c.Await(namespace, Stalled(v1alpha1.ReasonObjectWindowRefused, "cannot restore the marker of Thing locked", "it is locked", "Abandon"))
+	c.Await(namespace, Stalled(v1alpha1.ReasonObjectWindowRefused, "cannot restore the marker of Thing locked",
+		"it is locked", "Abandon"))
 	awaitFree(c, other)
 	c.Patch(c.ContextIn(namespace), "spec: {deletionPolicy: Abandon}")
 	c.AwaitGone(c.ContextIn(namespace))
@@ -280,13 +301,15 @@ func TestMarkersOutliveOperatorWindowAndClass(t *testing.T) {
 	namespace := runningThings(c, byAnnotation)
 	thing := setThing(c, namespace, "db", "labels: {tier: db}, annotations: {"+pausedKey+": earlier}", "")
 	requests := requestsFromNow(c)
-	setWindow(c, namespace, "later", `appliesTo: {}, windows: [{kind: deny, start: "2100-01-01T00:00:00Z"}], objects: [{group: CLASS.example.com, kind: Thing}]`)
+	setWindow(c, namespace, "later", `appliesTo: {}, windows: [{kind: deny, start: "2100-01-01T00:00:00Z"}], `+
+		`objects: [{group: CLASS.example.com, kind: Thing}]`)
 	window := holdThings(c, namespace, "hold", "selector: {matchLabels: {tier: db}}")
 	awaitAnnotation(c, thing, "true")
 	recorded := false
 	for _, request := range requests() {
 		recorded = recorded || request.IsWrite() && request.Name == "markers."+namespace
-		if request.Resource == "things" && (!recorded || !request.IsWrite() && !strings.Contains(request.URI, "labelSelector=")) {
+		if request.Resource == "things" &&
+			(!recorded || !request.IsWrite() && !strings.Contains(request.URI, "labelSelector=")) {
 			t.Errorf("%s came before the record, or is not narrowed to what an active window selects", request)
 		}
 	}

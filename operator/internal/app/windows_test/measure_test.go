@@ -65,7 +65,8 @@ func (m *measurement) read(url, pattern string) float64 {
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	m.Must(err)
-	value, err := strconv.ParseFloat(string(regexp.MustCompile(`(?m)^` + pattern + ` (\S+)$`).FindSubmatch(body)[1]), 64)
+	sample := regexp.MustCompile(`(?m)^` + pattern + ` (\S+)$`).FindSubmatch(body)[1]
+	value, err := strconv.ParseFloat(string(sample), 64)
 	m.Must(err)
 	return value
 }
@@ -82,9 +83,10 @@ func (m *measurement) step(name, resource string, do func()) []testcluster.Reque
 		}
 	}
 	m.read(m.pprof+"/debug/pprof/heap?gc=1&debug=1", "# HeapAlloc =") // pools are emptied only by a second collection
-	m.T.Logf("%s: %.1f s, CPU %.1f s, live heap %.1f MB, resident %.0f MB, %d requests, of them on %s %v", name, elapsed.Seconds(), cpuSpent,
-		m.read(m.pprof+"/debug/pprof/heap?gc=1&debug=1", "# HeapAlloc =")/1e6, m.read(m.metrics+"/metrics", "process_resident_memory_bytes")/1e6,
-		len(requests), resource, verbs)
+	m.T.Logf("%s: %.1f s, CPU %.1f s, live heap %.1f MB, resident %.0f MB, %d requests, of them on %s %v",
+		name, elapsed.Seconds(), cpuSpent,
+		m.read(m.pprof+"/debug/pprof/heap?gc=1&debug=1", "# HeapAlloc =")/1e6,
+		m.read(m.metrics+"/metrics", "process_resident_memory_bytes")/1e6, len(requests), resource, verbs)
 	return requests
 }
 
@@ -110,7 +112,8 @@ func TestMeasureManyObjects(t *testing.T) {
 	m.step("creating them, without a window", "things", func() {
 		var group errgroup.Group
 		group.SetLimit(32)
-		template := m.Object(fmt.Sprintf("{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {namespace: %s}, spec: {size: 1}}", namespace))
+		template := m.Object(fmt.Sprintf(
+			"{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {namespace: %s}, spec: {size: 1}}", namespace))
 		for i, start := 0, time.Now(); i < m.size && time.Since(start) < timeToCreate; i++ {
 			thing, tier := template.DeepCopy(), "web"
 			if i < selected {
@@ -186,7 +189,8 @@ func TestMeasureManyContexts(t *testing.T) {
 			}
 		}
 		want(m.Case, "the number of Deployments scaled", len(scaled), m.size)
-		t.Logf("%s: the last Deployment was scaled after %.1f s, and after %d of %d writes to Contexts", name, last.Sub(start).Seconds(), statusesBefore, statuses)
+		t.Logf("%s: the last Deployment was scaled after %.1f s, and after %d of %d writes to Contexts",
+			name, last.Sub(start).Seconds(), statusesBefore, statuses)
 	}
 	var window client.Object
 	edge("close", func() {

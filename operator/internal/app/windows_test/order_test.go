@@ -21,7 +21,8 @@ func TestStopsGoAheadOfStarts(t *testing.T) {
 	var stopping, starting []string
 	for i := range each {
 		starting = append(starting, c.Tenant(fmt.Sprint("start-", i), ""))
-		stopping = append(stopping, c.Tenant(fmt.Sprint("stop-", i), fmt.Sprintf("windows: [{kind: deny, start: %q}]", edge)))
+		stopping = append(stopping,
+			c.Tenant(fmt.Sprint("stop-", i), fmt.Sprintf("windows: [{kind: deny, start: %q}]", edge)))
 	}
 	stops := map[string]bool{}
 	for i := range each {
@@ -107,7 +108,8 @@ func TestStartRate(t *testing.T) {
 			c.Eventually(func() error {
 				reasons := map[string]int{}
 				for _, namespace := range namespaces {
-					reasons[meta.FindStatusCondition(c.Await(namespace).Status.Conditions, v1alpha1.ConditionReady).Reason]++
+					reasons[meta.FindStatusCondition(c.Await(namespace).Status.Conditions,
+						v1alpha1.ConditionReady).Reason]++
 				}
 				if reasons[v1alpha1.ReasonRunning] != turn || reasons[v1alpha1.ReasonWaitingForStart] != total-turn {
 					return fmt.Errorf("in turn %d the Contexts are %v", turn, reasons)

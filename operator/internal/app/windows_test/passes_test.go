@@ -35,7 +35,9 @@ func (p *passLog) logger() logr.Logger {
 func (p *passLog) count(namespace string) int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return len(slices.DeleteFunc(slices.Clone(p.lines), func(line string) bool { return !strings.Contains(line, fmt.Sprintf(`"namespace"=%q`, namespace)) }))
+	return len(slices.DeleteFunc(slices.Clone(p.lines), func(line string) bool {
+		return !strings.Contains(line, fmt.Sprintf(`"namespace"=%q`, namespace))
+	}))
 }
 
 func TestNothingThatATenantDoesCausesAPassOverAnother(t *testing.T) {

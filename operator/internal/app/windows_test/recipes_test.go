@@ -45,7 +45,9 @@ func awaitSkipped(c *Case, widget *unstructured.Unstructured, message string) {
 		c.Must(c.Get(widget))
 		conditions, _, _ := unstructured.NestedSlice(widget.Object, "status", "conditions")
 		for _, item := range conditions {
-			if condition, _ := item.(map[string]any); condition["type"] == "Suspended" && condition["status"] == "True" && condition["observedGeneration"] == widget.GetGeneration() {
+			condition, _ := item.(map[string]any)
+			if condition["type"] == "Suspended" && condition["status"] == "True" &&
+				condition["observedGeneration"] == widget.GetGeneration() {
 				return nil
 			}
 		}
@@ -89,7 +91,8 @@ func TestRecipe3OneObjectByHand(t *testing.T) {
 	awaitMessage(c, db, "first")
 	// An earlier suspension that has expired must not void the marker.
 	const expired = "2020-01-01T00:00:00Z"
-	c.Patch(db, fmt.Sprintf(`metadata: {annotations: {stagger.dev/suspend: "true", stagger.dev/suspend-until: %q}}`, expired))
+	c.Patch(db,
+		fmt.Sprintf(`metadata: {annotations: {stagger.dev/suspend: "true", stagger.dev/suspend-until: %q}}`, expired))
 
 	clock.moveTo(at("2027-03-01T13:00:00Z"))
 	awaitHeld(c, db)
@@ -106,7 +109,8 @@ func TestRecipe3OneObjectByHand(t *testing.T) {
 
 	// The real controller clears no finalizer of a held object, so the namespace goes only if the marker does.
 	clock.moveTo(at("2027-03-01T19:00:00Z"))
-	setClusterWindow(c, "by-hand", "appliesTo: {contexts: [CLASS]}, objects: [{group: example.stagger.dev, kind: Widget}], windows: ["+always+"]")
+	setClusterWindow(c, "by-hand",
+		"appliesTo: {contexts: [CLASS]}, objects: [{group: example.stagger.dev, kind: Widget}], windows: ["+always+"]")
 	awaitHeld(c, db, web)
 	c.Delete(NamespaceNamed(namespace))
 	c.AwaitGone(db)
@@ -126,7 +130,9 @@ func TestRecipe4CompanyFreeze(t *testing.T) {
 	follow(c, prod, 4, 0)
 
 	clock.moveTo(at("2027-12-20T00:00:00Z"))
-	wantNext(c, c.Await(prod, Is(v1alpha1.ConditionPaused, true, v1alpha1.ReasonWindowClosed, "year-end", "only an admin")), "2028-01-03T00:00:00Z")
+	wantNext(c,
+		c.Await(prod, Is(v1alpha1.ConditionPaused, true, v1alpha1.ReasonWindowClosed, "year-end", "only an admin")),
+		"2028-01-03T00:00:00Z")
 	c.Await(broken, closed)
 	c.Sync(dev)
 	c.StillRuns(dev, pod)
@@ -138,15 +144,19 @@ func TestRecipe4CompanyFreeze(t *testing.T) {
 func TestRecipe5TeamWithEditRole(t *testing.T) {
 	c, clock := alone(t, "team", at("2027-01-08T12:00:00Z"), app.Options{})
 	namespace := running(c, "")
-	shell(c, c.Kubeconfig, fmt.Sprintf("kubectl -n %[1]s create serviceaccount dev; kubectl -n %[1]s create rolebinding dev --clusterrole=edit --serviceaccount=%[1]s:dev", namespace), "")
+	shell(c, c.Kubeconfig, fmt.Sprintf("kubectl -n %[1]s create serviceaccount dev; "+
+		"kubectl -n %[1]s create rolebinding dev --clusterrole=edit --serviceaccount=%[1]s:dev", namespace), "")
 	dev, err := c.ServiceAccountKubeconfig(t.Context(), namespace, "dev")
 	c.Must(err)
 	c.Eventually(func() error {
-		_, err := c.Kubectl(t.Context(), "", "auth", "can-i", "create", "reconcilewindows.stagger.dev", "-n", namespace, "--as=system:serviceaccount:"+namespace+":dev")
+		_, err := c.Kubectl(t.Context(), "", "auth", "can-i", "create", "reconcilewindows.stagger.dev", "-n", namespace,
+			"--as=system:serviceaccount:"+namespace+":dev")
 		return err
 	})
-	want(c, "the team's right to impose", shell(c, dev, "kubectl auth can-i create clusterreconcilewindows -A || true", ""), "no\n")
-	const elsewhere = `appliesTo: {namespaces: [elsewhere]}, windows: [{kind: deny, schedule: "0 %d * * *", duration: 1h}]`
+	want(c, "the team's right to impose",
+		shell(c, dev, "kubectl auth can-i create clusterreconcilewindows -A || true", ""), "no\n")
+	const elsewhere = `appliesTo: {namespaces: [elsewhere]}, ` +
+		`windows: [{kind: deny, schedule: "0 %d * * *", duration: 1h}]`
 	setClusterWindow(c, "release-freeze", fmt.Sprintf(elsewhere, 4))
 	c.Patch(setClusterWindow(c, "labelled", fmt.Sprintf(elsewhere, 6)), "metadata: {labels: {env: prod}}")
 	setClusterWindow(c, "unlabelled", "windows: ["+always+"]")
@@ -169,7 +179,8 @@ func TestRecipe6PauseSurvivesGitOps(t *testing.T) {
 	c.SetClass("")
 	c.Must(c.Client.Create(t.Context(), NamespaceNamed(namespace)))
 	manifest := fmt.Sprintf(`{"apiVersion": "stagger.dev/v1alpha1", "kind": "Context",
-		"metadata": {"name": %q, "namespace": %q, "annotations": {"team": "a"}}, "spec": {"paused": false}}`, c.Name, namespace)
+		"metadata": {"name": %q, "namespace": %q, "annotations": {"team": "a"}}, "spec": {"paused": false}}`,
+		c.Name, namespace)
 	shell(c, c.Kubeconfig, "kubectl apply -f -", manifest)
 	c.Await(namespace, Runs("1.0.0"))
 
@@ -228,7 +239,8 @@ func TestRecipe9Suspend(t *testing.T) {
 	namespace := running(c, "")
 	follow(c, namespace, 9, 0)
 
-	c.Patch(deploymentOf(c, namespace), "spec: {template: {spec: {containers: [{name: main, image: registry.test/debugger}]}}}")
+	c.Patch(deploymentOf(c, namespace),
+		"spec: {template: {spec: {containers: [{name: main, image: registry.test/debugger}]}}}")
 	c.Delete(c.ContextIn(namespace))
 	c.Await(namespace, InPhase(v1alpha1.PhaseSuspended))
 	c.Sync(namespace)
@@ -264,7 +276,8 @@ func TestRecipe11WhichWindowsApply(t *testing.T) {
 	setWindow(c, namespace, "unused", fmt.Sprintf(future, 2103))
 	c.SetContext(namespace, fmt.Sprintf(future, 2104))
 
-	rows := regexp.MustCompile(`ClusterReconcileWindow/which \(imposed\) .* false +2101-01-01.*\n.* Context/which .* false +2104-01-01.*\n.* ReconcileWindow/ours .* false +2102-01-01`)
+	rows := regexp.MustCompile(`ClusterReconcileWindow/which \(imposed\) .* false +2101-01-01.*\n.* Context/which .* ` +
+		`false +2104-01-01.*\n.* ReconcileWindow/ours .* false +2102-01-01`)
 	c.Eventually(func() error {
 		if out := follow(c, namespace, 11, 0); !rows.MatchString(out) || strings.Contains(out, "unused") {
 			return fmt.Errorf("the list is:\n%s", out)

@@ -47,14 +47,17 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 	missingSince := *r.missingSince.Of(key)
 	r.missingSince.Forget(key)
 	class, namespace := r.Classes.Get("", key.Name), r.Namespaces.Get("", key.Namespace)
-	if class == nil || !class.Spec.AutoCreate || class.DeletionTimestamp != nil || r.Contexts.Get(key.Namespace, key.Name) != nil {
+	if class == nil || !class.Spec.AutoCreate || class.DeletionTimestamp != nil ||
+		r.Contexts.Get(key.Namespace, key.Name) != nil {
 		return nil
 	}
-	if namespace == nil || namespace.DeletionTimestamp != nil || (r.isReserved(namespace) && !policy.Names(class, namespace.Name)) {
+	if namespace == nil || namespace.DeletionTimestamp != nil ||
+		(r.isReserved(namespace) && !policy.Names(class, namespace.Name)) {
 		return nil
 	}
 	// The class's status reports a selector that cannot be read.
-	if selected, _ := policy.Selects(class, policy.Tenant{Namespace: key.Namespace, Labels: namespace.Labels}); !selected {
+	selected, _ := policy.Selects(class, policy.Tenant{Namespace: key.Namespace, Labels: namespace.Labels})
+	if !selected {
 		return nil
 	}
 	for _, annotations := range []map[string]string{class.Annotations, namespace.Annotations} {
@@ -70,7 +73,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 		r.Queue.WakeAt(key, until, queue.PriorityNormal)
 		if missingSince.IsZero() {
 			r.Events.Publish(ctx, class, &action.Event{Reason: "AutoCreateDelayed", Message: fmt.Sprintf(
-				"The default Context of namespace %s is not created until %s, because %s and a restore may still bring its Context",
+				"The default Context of namespace %s is not created until %s, because %s and a restore may still "+
+					"bring its Context",
 				key.Namespace, until.UTC().Format(time.RFC3339), why)})
 		}
 		return nil
@@ -87,5 +91,6 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 // rights there could read the credentials of the cluster or of other tenants.
 func (r *Reconciler) isReserved(namespace *metav1.ObjectMeta) bool {
 	fromPackage := inventory.OwnerOf(namespace.Labels).Class != ""
-	return strings.HasPrefix(namespace.Name, "kube-") || namespace.Name == r.Namespace || fromPackage || namespace.Annotations[namespaces.CreatedForAnnotation] != ""
+	return strings.HasPrefix(namespace.Name, "kube-") || namespace.Name == r.Namespace || fromPackage ||
+		namespace.Annotations[namespaces.CreatedForAnnotation] != ""
 }

@@ -23,7 +23,8 @@ func (r *Reconciler) findContent(ctx context.Context, namespace string) (keep st
 		return "the cluster's kinds cannot be listed"
 	}
 	// The core kinds come first, so that a namespace with keys or claims costs only a few requests.
-	for _, kind := range slices.DeleteFunc(served, func(kind schema.GroupVersionKind) bool { return cleanup.IsTransient(kind.GroupKind()) }) {
+	for _, kind := range slices.DeleteFunc(served,
+		func(kind schema.GroupVersionKind) bool { return cleanup.IsTransient(kind.GroupKind()) }) {
 		err := cache.EachMetadata(ctx, r.Client, kind, func(object *metav1.PartialObjectMetadata) bool {
 			if cleanup.Keeps(kind.GroupKind(), object) {
 				keep = "it holds " + kind.Kind + " " + object.Name

@@ -50,14 +50,16 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 		owner, _ := namespaces.OwnerOf(live)
 		seen = cleanup.Observed{
 			Namespace: live, Tenant: r.Namespaces.Get("", owner.Namespace), Class: r.Classes.Get("", owner.Class),
-			HasContext: slices.ContainsFunc(r.Contexts.InNamespace(owner.Namespace), func(context *v1alpha1.Context) bool {
-				class := r.Classes.Get("", context.Name)
-				return class != nil && render.ControllerNamespace(class, owner.Namespace) == live.Name
-			}),
+			HasContext: slices.ContainsFunc(r.Contexts.InNamespace(owner.Namespace),
+				func(context *v1alpha1.Context) bool {
+					class := r.Classes.Get("", context.Name)
+					return class != nil && render.ControllerNamespace(class, owner.Namespace) == live.Name
+				}),
 		}
 		decision = cleanup.Decide(seen, now)
 	}
-	if r.Queue.WakeAt(key, decision.WaitUntil, queue.PriorityNormal); !decision.DeleteIfEmpty {
+	r.Queue.WakeAt(key, decision.WaitUntil, queue.PriorityNormal)
+	if !decision.DeleteIfEmpty {
 		r.rechecks.Forget(key)
 	}
 	switch {
@@ -78,7 +80,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 		slowest = queue.Refusals.Longest
 	}
 	// The first look comes soon, because the garbage collector may still be at the old controller's objects.
-	r.Queue.WakeAt(key, r.rechecks.Of(key).Next(now, timing.Backoff{First: time.Second, Longest: slowest}), queue.PriorityNormal)
+	r.Queue.WakeAt(key, r.rechecks.Of(key).Next(now, timing.Backoff{First: time.Second, Longest: slowest}),
+		queue.PriorityNormal)
 	return r.annotate(ctx, live, namespaces.KeptAnnotation, keep)
 }
 
@@ -108,9 +111,11 @@ func (r *Reconciler) deleteIfEmpty(ctx context.Context, seen *metav1.ObjectMeta)
 	if keep := r.findContent(ctx, seen.Name); keep != "" {
 		return keep, ctx.Err()
 	}
-	if err := r.Client.Delete(ctx, &live, client.Preconditions{UID: &seen.UID, ResourceVersion: &seen.ResourceVersion}); err != nil {
+	err := r.Client.Delete(ctx, &live, client.Preconditions{UID: &seen.UID, ResourceVersion: &seen.ResourceVersion})
+	if err != nil {
 		return "", client.IgnoreNotFound(err)
 	}
-	logr.FromContextOrDiscard(ctx).Info("Deleted the empty namespace of a tenant that is gone", "class", owner.Class, "tenant", owner.Namespace)
+	logr.FromContextOrDiscard(ctx).Info("Deleted the empty namespace of a tenant that is gone", "class", owner.Class,
+		"tenant", owner.Namespace)
 	return "", nil
 }

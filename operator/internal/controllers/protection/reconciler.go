@@ -56,8 +56,11 @@ func (r *Reconciler) Sync(ctx context.Context) error {
 		return errors.Join(remove(ctx, r.Client, r.Live.Binding), remove(ctx, r.Client, r.Live.Policy))
 	}
 	return errors.Join(
-		ensure(ctx, r.Client, r.Live.Policy, policyFor(r.Namespace, crds), func(o *admissionv1.ValidatingAdmissionPolicy) any { return o.Spec }),
-		ensure(ctx, r.Client, r.Live.Binding, binding(), func(o *admissionv1.ValidatingAdmissionPolicyBinding) any { return o.Spec }),
+		ensure(ctx, r.Client, r.Live.Policy, policyFor(r.Namespace, crds),
+			func(o *admissionv1.ValidatingAdmissionPolicy) any { return o.Spec }),
+		ensure(ctx, r.Client, r.Live.Binding, binding(), func(o *admissionv1.ValidatingAdmissionPolicyBinding) any {
+			return o.Spec
+		}),
 	)
 }
 
@@ -67,11 +70,14 @@ type object[T any] interface {
 }
 
 // ensure leaves alone the fields that the API server or its admission adds.
-func ensure[T any, P object[T]](ctx context.Context, c client.Client, cached *cache.Cache[T], wanted P, specOf func(P) any) (err error) {
+func ensure[T any, P object[T]](
+	ctx context.Context, c client.Client, cached *cache.Cache[T], wanted P, specOf func(P) any,
+) (err error) {
 	switch live := P(cached.Get("", state.ProtectionName)); {
 	case live == nil:
 		err = c.Create(ctx, wanted)
-	case equality.Semantic.DeepDerivative(wanted.GetAnnotations(), live.GetAnnotations()) && equality.Semantic.DeepDerivative(specOf(wanted), specOf(live)):
+	case equality.Semantic.DeepDerivative(wanted.GetAnnotations(), live.GetAnnotations()) &&
+		equality.Semantic.DeepDerivative(specOf(wanted), specOf(live)):
 		return nil
 	default:
 		wanted.SetResourceVersion(live.GetResourceVersion())

@@ -37,7 +37,8 @@ func (p *pass) fetch(ctx context.Context, version string, known record.Package, 
 			return p.failVersion(version, known, fmt.Errorf("fetching version %s: %w", version, err)), nil
 		}
 		// A tenant may have made the version up, and some servers deny what they do not have.
-		if p.memory.fetchedAt[version] = p.memory.revision; known.Digest != "" {
+		p.memory.fetchedAt[version] = p.memory.revision
+		if known.Digest != "" {
 			return known, nil
 		}
 		return record.Package{Unreachable: true, FetchError: err.Error()}, nil
@@ -62,7 +63,8 @@ func (p *pass) fetch(ctx context.Context, version string, known record.Package, 
 	}
 	if err := p.Templates.AddPackage(ctx, p.class.Name, digest, files, pkg); err != nil {
 		return p.failVersion(version, known, fmt.Errorf(
-			"version %s cannot be stored in the operator's namespace, %s: %w; lift the quota or policy that refuses its Secrets", version, p.Namespace, err)), nil
+			"version %s cannot be stored in the operator's namespace, %s: %w; "+
+				"lift the quota or policy that refuses its Secrets", version, p.Namespace, err)), nil
 	}
 	entry := entryOf(digest, pkg)
 	entry.Signer = signer
@@ -85,7 +87,9 @@ func (p *pass) failVersion(version string, known record.Package, err error) reco
 }
 
 func (p *pass) isListed(version string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(p.catalog.Channels)), func(versions []string) bool { return slices.Contains(versions, version) })
+	return slices.ContainsFunc(slices.Collect(maps.Values(p.catalog.Channels)), func(versions []string) bool {
+		return slices.Contains(versions, version)
+	})
 }
 
 func entryOf(digest string, pkg *channel.Package) record.Package {

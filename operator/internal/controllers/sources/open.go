@@ -22,11 +22,13 @@ func (p *pass) open(ctx context.Context) (err error) {
 	from := p.class.Spec.Source
 	spec := source.SpecOf(from, policy.Format(p.class))
 	spec.Dir, spec.Verifier = p.ChannelsDir, renderer.Renderer{}.Verify
-	if spec.Policy, err = p.readPolicy(ctx); err != nil {
+	spec.Policy, err = p.readPolicy(ctx)
+	if err != nil {
 		return err
 	}
 	if from.SecretRef != nil {
-		if spec.Secret, err = p.readSecret(ctx, "secretRef", from.SecretRef.Name, fmt.Errorf); err != nil {
+		spec.Secret, err = p.readSecret(ctx, "secretRef", from.SecretRef.Name, fmt.Errorf)
+		if err != nil {
 			return err
 		}
 	}
@@ -41,11 +43,14 @@ func (p *pass) open(ctx context.Context) (err error) {
 }
 
 // readSecret words a missing Secret with errorf.
-func (p *pass) readSecret(ctx context.Context, field, name string, errorf func(string, ...any) error) (map[string][]byte, error) {
+func (p *pass) readSecret(
+	ctx context.Context, field, name string, errorf func(string, ...any) error,
+) (map[string][]byte, error) {
 	var secret corev1.Secret
 	err := p.Client.Get(ctx, types.NamespacedName{Namespace: p.Namespace, Name: name}, &secret)
 	if apierrors.IsNotFound(err) {
-		return nil, errorf("spec.source.%s: Secret %s not found; create it in the operator's namespace, %s", field, name, p.Namespace)
+		return nil, errorf("spec.source.%s: Secret %s not found; create it in the operator's namespace, %s",
+			field, name, p.Namespace)
 	}
 	return secret.Data, err
 }
@@ -56,7 +61,8 @@ func (p *pass) readSecret(ctx context.Context, field, name string, errorf func(s
 func (p *pass) readPolicy(ctx context.Context) (trusted *signature.Policy, err error) {
 	if verify := p.class.Spec.Source.Verify; verify != nil {
 		var secret map[string][]byte
-		if secret, err = p.readSecret(ctx, "verify.secretRef", verify.SecretRef.Name, signature.Errorf); err == nil {
+		secret, err = p.readSecret(ctx, "verify.secretRef", verify.SecretRef.Name, signature.Errorf)
+		if err == nil {
 			trusted, err = signature.NewPolicy(*verify, secret)
 		}
 	}
@@ -72,7 +78,8 @@ func (p *pass) readPolicy(ctx context.Context) (trusted *signature.Policy, err e
 // difference for an edit of the source.
 func (p *pass) notePackageName() {
 	before, now := p.catalog.Package, policy.Package(p.class)
-	if p.catalog.Package = now; before == "" || before == now {
+	p.catalog.Package = now
+	if before == "" || before == now {
 		return
 	}
 	p.editPackages(func(pkg *record.Package) {

@@ -136,7 +136,9 @@ func (p *pass) listIfDue(ctx context.Context) bool {
 	if request != p.memory.request {
 		p.memory.request, p.memory.fetchedAt, p.memory.unconfirmed = request, map[string]string{}, map[string]bool{}
 	}
-	p.catalog.Origin, p.catalog.ReconcileToken, p.catalog.Error = policy.SourceHash(p.class), cmp.Or(token, p.catalog.ReconcileToken), ""
+	p.catalog.Origin = policy.SourceHash(p.class)
+	p.catalog.ReconcileToken = cmp.Or(token, p.catalog.ReconcileToken)
+	p.catalog.Error = ""
 	p.catalog.Unverified = false
 	p.notePackageName()
 	listing, err := p.list(ctx)
@@ -164,7 +166,8 @@ func (p *pass) listIfDue(ctx context.Context) bool {
 
 func (p *pass) fail(err error) {
 	p.catalog.Error, p.catalog.Unverified = err.Error(), isUnverified(err)
-	p.memory.nextList = p.memory.retry.Next(p.Clock.Now(), timing.Backoff{First: firstSourceRetry, Longest: p.interval()})
+	p.memory.nextList = p.memory.retry.Next(p.Clock.Now(),
+		timing.Backoff{First: firstSourceRetry, Longest: p.interval()})
 }
 
 func (p *pass) list(ctx context.Context) (source.Listing, error) {
@@ -190,11 +193,15 @@ func (p *pass) fetchAll(ctx context.Context, asked *state.WantedVersions, listed
 	p.catalog.Packages = map[string]record.Package{}
 	for _, version := range slices.Backward(slices.Compact(wanted)) {
 		pkg, had := known[version]
-		stale := p.memory.fetchedAt[version] != p.memory.revision || (pkg.Digest != "" && !p.Templates.HasPackage(p.class.Name, pkg.Digest))
+		stale := p.memory.fetchedAt[version] != p.memory.revision ||
+			(pkg.Digest != "" && !p.Templates.HasPackage(p.class.Name, pkg.Digest))
 		// Where versions cannot be listed, only asking shows that one has come.
-		stale = stale || (listed && (pkg.Unreachable || (pkg.Digest == "" && !p.catalog.Enumerable) || p.memory.unconfirmed[version]))
+		stale = stale || (listed &&
+			(pkg.Unreachable || (pkg.Digest == "" && !p.catalog.Enumerable) || p.memory.unconfirmed[version]))
 		// A signature may come at any time, and so may the key for it.
-		stale = stale || (listed && policy.LacksSignature(p.class, record.Catalog{Origin: p.catalog.Origin, Packages: known}, version) && !pkg.Changed)
+		stale = stale || (listed &&
+			policy.LacksSignature(p.class, record.Catalog{Origin: p.catalog.Origin, Packages: known}, version) &&
+			!pkg.Changed)
 		// The source may have changed just as a Context took the version.
 		inUse := asked.InUse[version]
 		stale = stale || (inUse != pkg.Digest && p.Templates.HasPackage(p.class.Name, inUse))
@@ -202,7 +209,8 @@ func (p *pass) fetchAll(ctx context.Context, asked *state.WantedVersions, listed
 		givenUp := p.memory.failed[version] || (pkg.Unreachable && len(p.memory.failed) >= maxFailedFetches)
 		if !had || (stale && !givenUp) {
 			var err error
-			if pkg, err = p.fetch(ctx, version, pkg, inUse); err != nil {
+			pkg, err = p.fetch(ctx, version, pkg, inUse)
+			if err != nil {
 				return err
 			}
 			confirmed := listed && !p.memory.listFailed && !p.memory.failed[version] && pkg == known[version]
@@ -210,7 +218,9 @@ func (p *pass) fetchAll(ctx context.Context, asked *state.WantedVersions, listed
 		}
 		p.catalog.Packages[version] = pkg
 	}
-	maps.DeleteFunc(p.memory.unconfirmed, func(version string, _ bool) bool { return !slices.Contains(wanted, version) })
+	maps.DeleteFunc(p.memory.unconfirmed, func(version string, _ bool) bool {
+		return !slices.Contains(wanted, version)
+	})
 	maps.DeleteFunc(p.memory.fetchedAt, func(version, _ string) bool { return !slices.Contains(wanted, version) })
 	if p.catalog.Error == "" {
 		p.memory.retry = timing.Retry{}

@@ -18,7 +18,8 @@ func LimitKey(namespace string) types.NamespacedName {
 }
 
 func isOverLimit(window *v1alpha1.ReconcileWindow, read []*v1alpha1.ReconcileWindow) bool {
-	return len(read) == gate.MaxWindowObjects && !slices.ContainsFunc(read, func(w *v1alpha1.ReconcileWindow) bool { return w.Name == window.Name })
+	return len(read) == gate.MaxWindowObjects &&
+		!slices.ContainsFunc(read, func(w *v1alpha1.ReconcileWindow) bool { return w.Name == window.Name })
 }
 
 // enqueueAcrossLimit finds the windows that another's coming or going has moved across the limit.
@@ -26,7 +27,8 @@ func (r *Reconciler) enqueueAcrossLimit(namespace string) {
 	read := r.Windows.WithinLimit(namespace)
 	for _, window := range r.Windows.Namespaced.Group(namespace) {
 		stalled := meta.FindStatusCondition(window.Status.Conditions, v1alpha1.ConditionStalled)
-		if said := stalled != nil && stalled.Reason == v1alpha1.ReasonTooManyWindows; said != isOverLimit(window, read) {
+		said := stalled != nil && stalled.Reason == v1alpha1.ReasonTooManyWindows
+		if said != isOverLimit(window, read) {
 			r.Queue.Add(queue.KeyOf(window), queue.PriorityNormal)
 		}
 	}
@@ -35,5 +37,9 @@ func (r *Reconciler) enqueueAcrossLimit(namespace string) {
 func (r *Reconciler) overLimitStatus(window *v1alpha1.ReconcileWindow) v1alpha1.ReconcileWindowStatus {
 	set := conditions.New(window.Status.Conditions, window.Generation, r.Clock.Now())
 	set.State(conditions.Stalled(v1alpha1.ReasonTooManyWindows, gate.NotRead(window.Name)))
-	return v1alpha1.ReconcileWindowStatus{ObservedGeneration: window.Generation, LastValid: window.Status.LastValid, Conditions: set.List()}
+	return v1alpha1.ReconcileWindowStatus{
+		ObservedGeneration: window.Generation,
+		LastValid:          window.Status.LastValid,
+		Conditions:         set.List(),
+	}
 }

@@ -50,17 +50,23 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (e
 		if isOverLimit(window, r.Windows.WithinLimit(key.Namespace)) {
 			status = r.overLimitStatus(window)
 		} else {
-			status = r.windowStatus(gate.Namespaced(window), &window.ObjectMeta, window.Spec, window.Status, r.Contexts.InNamespace(key.Namespace))
+			status = r.windowStatus(gate.Namespaced(window), &window.ObjectMeta, window.Spec, window.Status,
+				r.Contexts.InNamespace(key.Namespace))
 		}
 		if !equality.Semantic.DeepEqual(status, window.Status) {
-			_, err = update.Status(ctx, r.Client, r.Windows.Namespaced, window, func(w *v1alpha1.ReconcileWindow) { w.Status = *status.DeepCopy() })
+			_, err = update.Status(ctx, r.Client, r.Windows.Namespaced, window, func(w *v1alpha1.ReconcileWindow) {
+				w.Status = *status.DeepCopy()
+			})
 		}
 		return err
 	}
 	if window := r.Windows.Cluster.Get(key.Namespace, key.Name); window != nil {
-		status := r.windowStatus(gate.ClusterScoped(window), &window.ObjectMeta, window.Spec, window.Status, r.Contexts.All())
+		status := r.windowStatus(gate.ClusterScoped(window), &window.ObjectMeta, window.Spec,
+			window.Status, r.Contexts.All())
 		if !equality.Semantic.DeepEqual(status, window.Status) {
-			_, err = update.Status(ctx, r.Client, r.Windows.Cluster, window, func(w *v1alpha1.ClusterReconcileWindow) { w.Status = *status.DeepCopy() })
+			_, err = update.Status(ctx, r.Client, r.Windows.Cluster, window, func(w *v1alpha1.ClusterReconcileWindow) {
+				w.Status = *status.DeepCopy()
+			})
 		}
 		return err
 	}
@@ -68,27 +74,37 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (e
 	return nil
 }
 
-func (r *Reconciler) windowStatus(window *gate.WindowObject, object *metav1.ObjectMeta, spec v1alpha1.ReconcileWindowSpec,
+func (r *Reconciler) windowStatus(
+	window *gate.WindowObject, object *metav1.ObjectMeta, spec v1alpha1.ReconcileWindowSpec,
 	last v1alpha1.ReconcileWindowStatus, contexts []*v1alpha1.Context,
 ) v1alpha1.ReconcileWindowStatus {
 	now := r.Clock.Now()
 	described := gate.Describe(window, now)
 	r.Queue.WakeAt(queue.KeyOf(object), described.Wake, queue.PriorityNormal)
 
-	status := v1alpha1.ReconcileWindowStatus{ObservedGeneration: object.Generation, Active: described.Active, LastValid: &spec}
+	status := v1alpha1.ReconcileWindowStatus{
+		ObservedGeneration: object.Generation,
+		Active:             described.Active,
+		LastValid:          &spec,
+	}
 	if !described.NextChange.IsZero() {
 		status.NextChange = &metav1.Time{Time: described.NextChange.Truncate(time.Second)}
 	}
 	var refusals []string
 	for _, tenantContext := range contexts {
-		in := gate.Input{Context: tenantContext, Class: r.Classes.Get("", tenantContext.Name), ClusterName: r.Windows.ClusterName}
+		in := gate.Input{
+			Context:     tenantContext,
+			Class:       r.Classes.Get("", tenantContext.Name),
+			ClusterName: r.Windows.ClusterName,
+		}
 		if namespace := r.Namespaces.Get("", tenantContext.Namespace); namespace != nil {
 			in.Namespace = namespace
 		}
 		if !gate.Reaches(window, in) {
 			continue
 		}
-		if status.Contexts++; len(spec.Objects) == 0 {
+		status.Contexts++
+		if len(spec.Objects) == 0 {
 			continue
 		}
 		if why := r.cannotHold(object, in, now); why != "" {
@@ -105,7 +121,8 @@ func (r *Reconciler) windowStatus(window *gate.WindowObject, object *metav1.Obje
 	}
 	if described.Err != nil {
 		consequence := "the Contexts that it reaches hold their state until it is corrected"
-		if status.LastValid = last.LastValid; status.LastValid != nil {
+		status.LastValid = last.LastValid
+		if status.LastValid != nil {
 			consequence = "its last valid form stays in force until it is corrected"
 		}
 		outcome = conditions.Stalled(v1alpha1.ReasonInvalidWindow, fmt.Sprintf("%v; %s", described.Err, consequence))

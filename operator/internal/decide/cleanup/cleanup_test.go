@@ -30,9 +30,11 @@ func TestANamespaceGoesOnlyWhenItsTenantIsGoneAndItIsDue(t *testing.T) {
 			case 0, 1:
 				seen.Tenant, seen.HasContext = nil, false
 			case 2:
-				seen.Tenant, seen.HasContext = &metav1.ObjectMeta{Name: "a", UID: types.UID("later")}, random.IntN(2) == 0
+				seen.Tenant, seen.HasContext = &metav1.ObjectMeta{Name: "a", UID: types.UID("later")},
+					random.IntN(2) == 0
 			case 3:
-				if protected = protected || random.IntN(3) == 0; protected {
+				protected = protected || random.IntN(3) == 0
+				if protected {
 					[]func(){
 						func() { live.Labels[namespaces.RestoreLabel] = "backup" },
 						func() { live.Annotations[inventory.ResourcePolicyAnnotation] = " Keep" },
@@ -81,7 +83,8 @@ func TestWhatKeepsANamespace(t *testing.T) {
 		{"Lease.example.com", "lock", nil, true},
 		{"ServiceAccount", "default", map[string]string{inventory.ResourcePolicyAnnotation: "keep"}, true},
 	} {
-		if got := Keeps(schema.ParseGroupKind(c.kind), &metav1.ObjectMeta{Name: c.name, Annotations: c.annotations}); got != c.keeps {
+		got := Keeps(schema.ParseGroupKind(c.kind), &metav1.ObjectMeta{Name: c.name, Annotations: c.annotations})
+		if got != c.keeps {
 			t.Errorf("%s %s keeps its namespace: %t", c.kind, c.name, got)
 		}
 	}

@@ -17,10 +17,12 @@ var platformAccounts = []string{"default", "builder", "deployer", "pipeline"}
 var platformObjects = map[string][]string{
 	"ServiceAccount": platformAccounts,
 	"ConfigMap": {
-		"kube-root-ca.crt", "openshift-service-ca.crt", "config-service-cabundle", "config-trusted-cabundle", "istio-ca-root-cert", "istio-ca-crl",
+		"kube-root-ca.crt", "openshift-service-ca.crt", "config-service-cabundle", "config-trusted-cabundle",
+		"istio-ca-root-cert", "istio-ca-crl",
 	},
 	"RoleBinding.rbac.authorization.k8s.io": {
-		"system:image-pullers", "system:image-builders", "system:deployers", "openshift-pipelines-edit", "pipelines-scc-rolebinding",
+		"system:image-pullers", "system:image-builders", "system:deployers", "openshift-pipelines-edit",
+		"pipelines-scc-rolebinding",
 	},
 }
 

@@ -42,8 +42,10 @@ func TestOurCRDsHarmNoObjectFromTheBase(t *testing.T) {
 		}
 		for _, change := range Compare(was, ours[name]) {
 			// Comparing two patterns or rules cannot tell which allows more, so classes of the base decide.
-			undecided := strings.HasSuffix(change.ID, ":narrowed-pattern") || strings.HasSuffix(change.ID, ":narrowed-rules")
-			if !undecided || name != "controllerclasses.stagger.dev" || slices.ContainsFunc(classesOfTheBase(), change.Breaks) {
+			undecided := strings.HasSuffix(change.ID, ":narrowed-pattern") ||
+				strings.HasSuffix(change.ID, ":narrowed-rules")
+			if !undecided || name != "controllerclasses.stagger.dev" ||
+				slices.ContainsFunc(classesOfTheBase(), change.Breaks) {
 				t.Errorf("%s: %s", change.ID, change.Message)
 			}
 		}
@@ -57,10 +59,14 @@ func classesOfTheBase() (classes []map[string]any) {
 		classes = append(classes, map[string]any{"metadata": map[string]any{"name": "example"}, "spec": spec})
 	}
 	add(map[string]any{})
-	for _, namespace := range []string{"a", "cnrm-system", strings.Repeat("a", 63), "${NAMESPACE}", "${NAMESPACE?}", "a-${NAMESPACE}-b"} {
+	for _, namespace := range []string{
+		"a", "cnrm-system", strings.Repeat("a", 63), "${NAMESPACE}", "${NAMESPACE?}", "a-${NAMESPACE}-b",
+	} {
 		add(map[string]any{"controllerNamespace": namespace, "source": map[string]any{}})
 	}
-	for _, url := range []string{"https://example.test/a?b", "oci://example.test/a:1", "git+https://example.test/a.git"} {
+	for _, url := range []string{
+		"https://example.test/a?b", "oci://example.test/a:1", "git+https://example.test/a.git",
+	} {
 		add(map[string]any{"source": map[string]any{"url": url, "secretRef": map[string]any{"name": "login"}}})
 	}
 	return classes

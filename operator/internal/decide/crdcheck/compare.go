@@ -23,7 +23,8 @@ func Compare(live, next *apiextensionsv1.CustomResourceDefinition) []Change {
 		changes = append(changes, Change{
 			ID: live.Name + ":scope-changed", Type: ScopeChanged,
 			Message: fmt.Sprintf("the scope changes from %s to %s", live.Spec.Scope, next.Spec.Scope),
-			Cure:    "a scope cannot change: save the objects and delete the CRD yourself, or use a package version that keeps the scope",
+			Cure: "a scope cannot change: save the objects and delete the CRD yourself, " +
+				"or use a package version that keeps the scope",
 		})
 	}
 	for i := range live.Spec.Versions {
@@ -44,10 +45,13 @@ func compareVersion(live, next *crd, was *version) []Change {
 
 	var changes []Change
 	if stored && is == nil {
-		cure := fmt.Sprintf("rewrite every object so that it is stored in the current storage version (kubectl get %s -A -o json | kubectl replace -f -), "+
-			"then remove %s from the CRD's status.storedVersions (kubectl edit crd %[1]s --subresource status)", live.Name, was.Name)
+		cure := fmt.Sprintf("rewrite every object so that it is stored in the current storage version (kubectl get "+
+			"%s -A -o json | kubectl replace -f -), "+
+			"then remove %s from the CRD's status.storedVersions (kubectl edit crd %[1]s --subresource status)",
+			live.Name, was.Name)
 		if was.Storage {
-			cure = fmt.Sprintf("first release a package version that has %s but stores another; then %s", was.Name, cure)
+			cure = fmt.Sprintf("first release a package version that has %s but stores another; then %s",
+				was.Name, cure)
 		}
 		changes = append(changes, Change{
 			ID: id + ":stored-version-dropped", Version: was.Name, Type: StoredVersionDropped,
@@ -59,8 +63,9 @@ func compareVersion(live, next *crd, was *version) []Change {
 		changes = append(changes, Change{
 			ID: id + ":served-version-dropped", Version: was.Name, Type: ServedVersionDropped,
 			Message: fmt.Sprintf("version %s is no longer served", was.Name),
-			Cure:    fmt.Sprintf("move the clients that write %s to another version, and have each write its objects again, for example with kubectl apply", was.Name),
-			breaks:  writtenAs(live.Spec.Group + "/" + was.Name),
+			Cure: fmt.Sprintf("move the clients that write %s to another version, and have each write its objects "+
+				"again, for example with kubectl apply", was.Name),
+			breaks: writtenAs(live.Spec.Group + "/" + was.Name),
 		})
 	}
 	if is != nil && (stored || was.Served && is.Served) {
@@ -92,9 +97,11 @@ func writtenAs(apiVersion string) func(map[string]any) bool {
 	return func(object map[string]any) bool {
 		entries := (&unstructured.Unstructured{Object: object}).GetManagedFields()
 		return slices.ContainsFunc(entries, func(old metav1.ManagedFieldsEntry) bool {
-			return old.APIVersion == apiVersion && !slices.ContainsFunc(entries, func(other metav1.ManagedFieldsEntry) bool {
-				return other.APIVersion != apiVersion && clientOf(other) == clientOf(old) && !other.Time.Before(old.Time)
-			})
+			return old.APIVersion == apiVersion &&
+				!slices.ContainsFunc(entries, func(other metav1.ManagedFieldsEntry) bool {
+					return other.APIVersion != apiVersion && clientOf(other) == clientOf(old) &&
+						!other.Time.Before(old.Time)
+				})
 		})
 	}
 }

@@ -15,14 +15,17 @@ func TestDroppedVersions(t *testing.T) {
 	live.Status.StoredVersions = []string{"v1alpha1", "v1"}
 
 	changes := crdcheck.Compare(live, widgetCRD(t, v1))
-	if got, want := ids(changes), []string{"/v1alpha1:stored-version-dropped", "/v1beta1:served-version-dropped"}; !slices.Equal(got, want) {
+	got, want := ids(changes), []string{"/v1alpha1:stored-version-dropped", "/v1beta1:served-version-dropped"}
+	if !slices.Equal(got, want) {
 		t.Fatalf("got %v, want %v", got, want)
 	}
-	if c := changes[0]; !c.Impossible() || !c.Breaks(map[string]any{}) || c.Version != "v1alpha1" || c.ListVersion != "v1" {
+	c := changes[0]
+	if !c.Impossible() || !c.Breaks(map[string]any{}) || c.Version != "v1alpha1" || c.ListVersion != "v1" {
 		t.Errorf("a stored version that is not served: got %+v", c)
 	}
 	writtenIn := func(version string) map[string]any {
-		return decode[map[string]any](t, "metadata: {managedFields: [{manager: m, apiVersion: example.stagger.dev/"+version+"}]}")
+		return decode[map[string]any](t,
+			"metadata: {managedFields: [{manager: m, apiVersion: example.stagger.dev/"+version+"}]}")
 	}
 	if c := changes[1]; !c.Breaks(writtenIn("v1beta1")) || c.Breaks(writtenIn("v1")) || c.ListVersion != "v1beta1" {
 		t.Errorf("only an object written in the dropped version depends on it: %+v", c)
@@ -36,7 +39,8 @@ func TestDroppedVersions(t *testing.T) {
 
 func TestNewStorageVersionMustHoldTheOldFields(t *testing.T) {
 	live := widgetCRD(t, withSpec(stored, "{"+hasA+"}"))
-	next := widgetCRD(t, withSpec("name: v1, served: true", "{"+hasA+"}"), withSpec("name: v2, served: true, storage: true", "{type: object}"))
+	next := widgetCRD(t, withSpec("name: v1, served: true", "{"+hasA+"}"),
+		withSpec("name: v2, served: true, storage: true", "{type: object}"))
 	if got := ids(crdcheck.Compare(live, next)); !slices.Equal(got, []string{"/v1-to-v2/spec.a:removed"}) {
 		t.Errorf("got %v", got)
 	}
@@ -50,7 +54,8 @@ func TestScope(t *testing.T) {
 	live := widgetCRD(t, withSpec(stored, "{"+hasA+"}"))
 	next := live.DeepCopy()
 	next.Spec.Scope = apiextensionsv1.ClusterScoped
-	if changes := crdcheck.Compare(live, next); len(changes) != 1 || changes[0].ID != widgets+":scope-changed" || !changes[0].Impossible() {
+	changes := crdcheck.Compare(live, next)
+	if len(changes) != 1 || changes[0].ID != widgets+":scope-changed" || !changes[0].Impossible() {
 		t.Errorf("got %+v", changes)
 	}
 }

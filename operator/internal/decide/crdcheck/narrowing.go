@@ -28,15 +28,20 @@ func narrowings(was, is *schema, isRoot bool) []narrowing {
 		}
 	}
 	if is.Maximum != nil {
-		add(was.Maximum == nil || *is.Maximum < *was.Maximum || *is.Maximum == *was.Maximum && is.ExclusiveMaximum && !was.ExclusiveMaximum,
-			"maximum", schema{Maximum: is.Maximum, ExclusiveMaximum: is.ExclusiveMaximum}, "must be %s %v", either(is.ExclusiveMaximum, "below", "at most"), *is.Maximum)
+		add(was.Maximum == nil || *is.Maximum < *was.Maximum ||
+			*is.Maximum == *was.Maximum && is.ExclusiveMaximum && !was.ExclusiveMaximum,
+			"maximum", schema{Maximum: is.Maximum, ExclusiveMaximum: is.ExclusiveMaximum}, "must be %s %v",
+			either(is.ExclusiveMaximum, "below", "at most"), *is.Maximum)
 	}
 	if is.Minimum != nil {
-		add(was.Minimum == nil || *is.Minimum > *was.Minimum || *is.Minimum == *was.Minimum && is.ExclusiveMinimum && !was.ExclusiveMinimum,
-			"minimum", schema{Minimum: is.Minimum, ExclusiveMinimum: is.ExclusiveMinimum}, "must be %s %v", either(is.ExclusiveMinimum, "above", "at least"), *is.Minimum)
+		add(was.Minimum == nil || *is.Minimum > *was.Minimum ||
+			*is.Minimum == *was.Minimum && is.ExclusiveMinimum && !was.ExclusiveMinimum,
+			"minimum", schema{Minimum: is.Minimum, ExclusiveMinimum: is.ExclusiveMinimum}, "must be %s %v",
+			either(is.ExclusiveMinimum, "above", "at least"), *is.Minimum)
 	}
 	if is.MultipleOf != nil {
-		add(was.MultipleOf == nil || math.Mod(*was.MultipleOf, *is.MultipleOf) != 0, "multipleOf", schema{MultipleOf: is.MultipleOf}, "must be a multiple of %v", *is.MultipleOf)
+		add(was.MultipleOf == nil || math.Mod(*was.MultipleOf, *is.MultipleOf) != 0, "multipleOf",
+			schema{MultipleOf: is.MultipleOf}, "must be a multiple of %v", *is.MultipleOf)
 	}
 	atMost := func(keyword string, was, is *int64, alone schema, unit string) {
 		if is != nil {
@@ -56,7 +61,8 @@ func narrowings(was, is *schema, isRoot bool) []narrowing {
 	atLeast("minProperties", was.MinProperties, is.MinProperties, schema{MinProperties: is.MinProperties}, "keys")
 
 	if is.Pattern != "" {
-		add(is.Pattern != was.Pattern, "pattern", schema{Pattern: is.Pattern}, "must match the pattern %.128q", is.Pattern)
+		add(is.Pattern != was.Pattern, "pattern", schema{Pattern: is.Pattern},
+			"must match the pattern %.128q", is.Pattern)
 	}
 	// The widest formats of their types refuse nothing.
 	if is.Format != "" && is.Format != "int64" && is.Format != "double" {
@@ -71,10 +77,12 @@ func narrowings(was, is *schema, isRoot bool) []narrowing {
 	const differs = "has a new or changed %s"
 	add(len(without(is.AllOf, was.AllOf, same)) > 0, "allOf", schema{AllOf: is.AllOf}, differs, "allOf")
 	// An int-or-string's anyOf only spells out its type.
-	add(len(is.AnyOf) > 0 && !is.XIntOrString && (len(was.AnyOf) == 0 || len(without(was.AnyOf, is.AnyOf, same)) > 0), "anyOf", schema{AnyOf: is.AnyOf}, differs, "anyOf")
+	add(len(is.AnyOf) > 0 && !is.XIntOrString && (len(was.AnyOf) == 0 || len(without(was.AnyOf, is.AnyOf, same)) > 0),
+		"anyOf", schema{AnyOf: is.AnyOf}, differs, "anyOf")
 	add(len(is.OneOf) > 0 && !same(was.OneOf, is.OneOf), "oneOf", schema{OneOf: is.OneOf}, differs, "oneOf")
 	add(is.Not != nil && !same(was.Not, is.Not), "not", schema{Not: is.Not}, differs, "not")
-	add(is.XEmbeddedResource && !was.XEmbeddedResource, "embedded-resource", schema{Required: []string{"apiVersion", "kind"}}, "must be a resource with apiVersion and kind")
+	add(is.XEmbeddedResource && !was.XEmbeddedResource, "embedded-resource",
+		schema{Required: []string{"apiVersion", "kind"}}, "must be a resource with apiVersion and kind")
 
 	return append(found, extensionNarrowings(was, is, isRoot)...)
 }
@@ -83,7 +91,9 @@ func extensionNarrowings(was, is *schema, isRoot bool) []narrowing {
 	var found []narrowing
 	listType := ptr.Deref(is.XListType, "atomic")
 	// More keys tell more items apart, so only a lost key narrows a map.
-	lostKey := slices.ContainsFunc(was.XListMapKeys, func(key string) bool { return !slices.Contains(is.XListMapKeys, key) })
+	lostKey := slices.ContainsFunc(was.XListMapKeys, func(key string) bool {
+		return !slices.Contains(is.XListMapKeys, key)
+	})
 	if listType != "atomic" && (listType != ptr.Deref(was.XListType, "atomic") || lostKey) {
 		what := "may hold no item twice"
 		if listType == "map" {

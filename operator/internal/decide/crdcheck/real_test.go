@@ -83,12 +83,15 @@ func TestRealCRDWithHarmfulEdits(t *testing.T) {
 		s.Required = []string{"resourceID"}
 	})
 	editAt(root, []string{"spec", "messageRetentionDuration"}, func(s *schema) { s.Type = "integer" })
-	editAt(root, []string{"spec", "messageStoragePolicy", "allowedPersistenceRegions"}, func(s *schema) { s.Items.Schema.Pattern = "^europe-" })
+	editAt(root, []string{"spec", "messageStoragePolicy", "allowedPersistenceRegions"}, func(s *schema) {
+		s.Items.Schema.Pattern = "^europe-"
+	})
 	root.XValidations = apiextensionsv1.ValidationRules{{Rule: "self.metadata.name.size() < 5"}}
 
 	const head = "apiVersion: pubsub.cnrm.cloud.google.com/v1beta1\nkind: PubSubTopic\n"
 	broken := decode[map[string]any](t, head+`metadata: {name: orders}
-spec: {kmsKeyRef: {name: key}, messageRetentionDuration: 600s, messageStoragePolicy: {allowedPersistenceRegions: [europe-west1, us-east1]}}`)
+spec: {kmsKeyRef: {name: key}, messageRetentionDuration: 600s,
+  messageStoragePolicy: {allowedPersistenceRegions: [europe-west1, us-east1]}}`)
 	safe := decode[map[string]any](t, head+`metadata: {name: ok}
 spec: {resourceID: ok, messageStoragePolicy: {allowedPersistenceRegions: [europe-west1]}}`)
 

@@ -70,7 +70,8 @@ func (w *walk) node(path fieldPath, was, is *schema) {
 		return
 	}
 	if was.Nullable && !is.Nullable {
-		w.report(path, finding{FieldNarrowed, "narrowed-nullable", "can no longer be null"}, path, func(v any) bool { return v == nil })
+		w.report(path, finding{FieldNarrowed, "narrowed-nullable", "can no longer be null"}, path,
+			func(v any) bool { return v == nil })
 	}
 	if !holdsType(is, was) {
 		what := fmt.Sprintf("changes its type from %s to %s", typeName(was), typeName(is))
@@ -98,11 +99,12 @@ func (w *walk) required(path fieldPath, was, is *schema) {
 		if defaulted || slices.Contains(was.Required, key) {
 			continue
 		}
-		w.report(path.then(step{key: key}), finding{FieldRequired, "required", "becomes required"}, path, func(v any) bool {
-			fields, isObject := v.(map[string]any)
-			_, found := fields[key]
-			return isObject && !found
-		})
+		w.report(path.then(step{key: key}), finding{FieldRequired, "required", "becomes required"},
+			path, func(v any) bool {
+				fields, isObject := v.(map[string]any)
+				_, found := fields[key]
+				return isObject && !found
+			})
 	}
 }
 
@@ -132,7 +134,8 @@ func (w *walk) fields(path fieldPath, was, is *schema) {
 		return before || after || implicit(key)
 	}})
 	if unnamedOf(was) == anything && unnamedOf(is) == nil {
-		w.report(path, finding{FieldNarrowed, "narrowed-unknown-fields", "no longer keeps unknown fields"}, unnamed, present)
+		w.report(path, finding{FieldNarrowed, "narrowed-unknown-fields", "no longer keeps unknown fields"},
+			unnamed, present)
 		return
 	}
 	w.node(unnamed, unnamedOf(was), unnamedOf(is))

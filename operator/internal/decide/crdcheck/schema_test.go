@@ -27,7 +27,8 @@ func decode[T any](t *testing.T, text string) T {
 func widgetCRD(t *testing.T, versions ...string) *apiextensionsv1.CustomResourceDefinition {
 	t.Helper()
 	return decode[*apiextensionsv1.CustomResourceDefinition](t,
-		"metadata: {name: "+widgets+"}\nspec: {group: example.stagger.dev, scope: Namespaced, versions: ["+strings.Join(versions, ",")+"]}")
+		"metadata: {name: "+widgets+"}\nspec: {group: example.stagger.dev, scope: Namespaced, versions: ["+
+			strings.Join(versions, ",")+"]}")
 }
 
 func withSpec(version, spec string) string {
@@ -55,11 +56,23 @@ func TestHarmfulSchemaChanges(t *testing.T) {
 		{hasA, "type: object", "spec.a:removed", "{a: x}", "{}"},
 		{pairs, "type: array, items: {" + hasA + "}", "spec[*].b:removed", "[{a: x}, {b: x}]", "[{a: x}]"},
 		{"type: object, additionalProperties: {type: string}", hasA, "spec.*:removed", "{b: x}", "{a: x}"},
-		{"type: object, additionalProperties: {type: string}", "type: object, additionalProperties: {type: integer}", "spec.*:retyped", "{b: x}", "{}"},
+		{
+			"type: object, additionalProperties: {type: string}",
+			"type: object, additionalProperties: {type: integer}",
+			"spec.*:retyped",
+			"{b: x}",
+			"{}",
+		},
 		{"type: number", "type: integer", "spec:retyped", "1.5", "2"},
 		{"x-kubernetes-int-or-string: true", "type: integer", "spec:retyped", "5%", "5"},
 		{keepsAll, hasA, "spec:retyped", "{b: x}", "{a: x}"},
-		{"type: object, " + keepsAll, "type: object, properties: {a: {type: string, nullable: true}}, " + keepsAll, "spec.a:retyped", "{a: 1}", "{a: x, b: 1}"},
+		{
+			"type: object, " + keepsAll,
+			"type: object, properties: {a: {type: string, nullable: true}}, " + keepsAll,
+			"spec.a:retyped",
+			"{a: 1}",
+			"{a: x, b: 1}",
+		},
 		{hasA + ", " + keepsAll, hasA, "spec:narrowed-unknown-fields", "{b: x}", "{a: x}"},
 		{pairs + ", " + keepsAll, pairs, "spec[*]:narrowed-unknown-fields", "[{c: x}]", "[{a: x}]"},
 		{hasA, hasA + ", required: [a]", "spec.a:required", "{}", "{a: x}"},
@@ -68,7 +81,13 @@ func TestHarmfulSchemaChanges(t *testing.T) {
 		{"type: string, enum: [a, b]", "type: string, enum: [a, c]", "spec:narrowed-enum", "b", "a"},
 		{"type: integer, enum: [1, 2]", "type: integer, enum: [1]", "spec:narrowed-enum", "2", "1"},
 		{"type: integer, maximum: 9", "type: integer, maximum: 5", "spec:narrowed-maximum", "6", "5"},
-		{"type: integer, minimum: 0", "type: integer, minimum: 0, exclusiveMinimum: true", "spec:narrowed-minimum", "0", "1"},
+		{
+			"type: integer, minimum: 0",
+			"type: integer, minimum: 0, exclusiveMinimum: true",
+			"spec:narrowed-minimum",
+			"0",
+			"1",
+		},
 		{"type: integer, multipleOf: 2", "type: integer, multipleOf: 4", "spec:narrowed-multipleOf", "6", "8"},
 		{"type: string", "type: string, maxLength: 1", "spec:narrowed-maxLength", "ab", "a"},
 		{"type: string", "type: string, minLength: 2", "spec:narrowed-minLength", "a", "ab"},
@@ -80,21 +99,40 @@ func TestHarmfulSchemaChanges(t *testing.T) {
 		{"type: string", "type: string, format: ipv4", "spec:narrowed-format", "x", "192.0.2.1"},
 		{"type: integer, format: int64", "type: integer, format: int32", "spec:narrowed-format", "5000000000", "5"},
 		{strs, strs + ", x-kubernetes-list-type: set", "spec:narrowed-list-type", "[a, a]", "[a, b]"},
-		{pairs + ", x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a, b]", pairs + ", x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a]",
-			"spec:narrowed-list-type", "[{a: x, b: p}, {a: x, b: q}]", "[{a: x}, {a: z}]"},
+		{
+			pairs + ", x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a, b]",
+			pairs + ", x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a]",
+			"spec:narrowed-list-type",
+			"[{a: x, b: p}, {a: x, b: q}]",
+			"[{a: x}, {a: z}]",
+		},
 		{hasA, hasA + ", oneOf: [{required: [a]}]", "spec:narrowed-oneOf", "{}", "{a: x}"},
 		{hasA, hasA + ", anyOf: [{required: [a]}]", "spec:narrowed-anyOf", "{}", "{a: x}"},
 		{hasA, hasA + ", allOf: [{required: [a]}]", "spec:narrowed-allOf", "{}", "{a: x}"},
 		{hasA, hasA + ", not: {required: [a]}", "spec:narrowed-not", "{a: x}", "{}"},
-		{"type: object, " + keepsAll, "type: object, x-kubernetes-embedded-resource: true, " + keepsAll, "spec:narrowed-embedded-resource", "{}", "{apiVersion: v1, kind: Pod}"},
-		{hasA, hasA + `, x-kubernetes-validations: [{rule: "self.a.size() < 2"}, {rule: "self == oldSelf"}]`, "spec:narrowed-rules", "{a: xx}", "{a: x}"},
+		{
+			"type: object, " + keepsAll,
+			"type: object, x-kubernetes-embedded-resource: true, " + keepsAll,
+			"spec:narrowed-embedded-resource",
+			"{}",
+			"{apiVersion: v1, kind: Pod}",
+		},
+		{
+			hasA,
+			hasA + `, x-kubernetes-validations: [{rule: "self.a.size() < 2"}, {rule: "self == oldSelf"}]`,
+			"spec:narrowed-rules",
+			"{a: xx}",
+			"{a: x}",
+		},
 		// A rule that the object already fails is not the new rule's doing.
 		{`type: object, properties: {a: {type: string, x-kubernetes-validations: [{rule: "self == 'z'"}]}}`,
-			`type: object, properties: {a: {type: string, x-kubernetes-validations: [{rule: "self == 'z'"}]}}, x-kubernetes-validations: [{rule: "has(self.a)"}]`,
+			`type: object, properties: {a: {type: string, x-kubernetes-validations: [{rule: "self == 'z'"}]}}, ` +
+				`x-kubernetes-validations: [{rule: "has(self.a)"}]`,
 			"spec:narrowed-rules", "{}", "{a: x}"},
 	} {
 		t.Run(c.id, func(t *testing.T) {
-			changes := crdcheck.Compare(widgetCRD(t, withSpec(stored, "{"+c.was+"}")), widgetCRD(t, withSpec(stored, "{"+c.is+"}")))
+			changes := crdcheck.Compare(widgetCRD(t, withSpec(stored, "{"+c.was+"}")),
+				widgetCRD(t, withSpec(stored, "{"+c.is+"}")))
 			if got := ids(changes); !slices.Equal(got, []string{"/v1/" + c.id}) {
 				t.Fatalf("got %v", got)
 			}
@@ -132,11 +170,19 @@ func TestHarmlessSchemaChanges(t *testing.T) {
 		{"type: string", "x-kubernetes-int-or-string: true, anyOf: [{type: integer}, {type: string}]"},
 		{"type: string, enum: [a]", "type: string, enum: [b, a], nullable: true"},
 		{"type: string, enum: [a], pattern: a, maxLength: 1", "type: string, maxLength: 2, minLength: 0"},
-		{"type: integer, minimum: 1, multipleOf: 4", "type: integer, minimum: 0, exclusiveMinimum: true, multipleOf: 2"},
+		{
+			"type: integer, minimum: 1, multipleOf: 4",
+			"type: integer, minimum: 0, exclusiveMinimum: true, multipleOf: 2",
+		},
 		{strs + ", x-kubernetes-list-type: set", strs + ", x-kubernetes-list-type: atomic"},
-		{hasA + ", x-kubernetes-validations: [{rule: has(self.a)}]", hasA + ", x-kubernetes-validations: [{rule: has(self.a), message: new}]"},
+		{
+			hasA + ", x-kubernetes-validations: [{rule: has(self.a)}]",
+			hasA + ", x-kubernetes-validations: [{rule: has(self.a), message: new}]",
+		},
 	} {
-		if got := ids(crdcheck.Compare(widgetCRD(t, withSpec(stored, "{"+c[0]+"}")), widgetCRD(t, withSpec(stored, "{"+c[1]+"}")))); got != nil {
+		got := ids(crdcheck.Compare(widgetCRD(t, withSpec(stored, "{"+c[0]+"}")),
+			widgetCRD(t, withSpec(stored, "{"+c[1]+"}"))))
+		if got != nil {
 			t.Errorf("from {%s} to {%s}: got %v", c[0], c[1], got)
 		}
 	}

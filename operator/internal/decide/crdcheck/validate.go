@@ -22,7 +22,8 @@ import (
 func lazily(s *schema, build func(*apiextensions.JSONSchemaProps) (func(any) bool, error)) func(any) bool {
 	built := sync.OnceValues(func() (func(any) bool, error) {
 		var internal apiextensions.JSONSchemaProps
-		if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(s.DeepCopy(), &internal, nil); err != nil {
+		err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(s.DeepCopy(), &internal, nil)
+		if err != nil {
 			return nil, err
 		}
 		return build(&internal)
@@ -42,7 +43,10 @@ func violates(s schema) func(any) bool {
 
 // doesNotFit tests a value against all of a schema, which may refuse it or prune from it.
 func doesNotFit(s *schema, isRoot bool) func(any) bool {
-	invalid, failsAnyRule := violates(*s), lazily(s, func(s *apiextensions.JSONSchemaProps) (func(any) bool, error) { return ruleTest(s, isRoot) })
+	invalid := violates(*s)
+	failsAnyRule := lazily(s, func(s *apiextensions.JSONSchemaProps) (func(any) bool, error) {
+		return ruleTest(s, isRoot)
+	})
 	pruned := lazily(s, func(s *apiextensions.JSONSchemaProps) (func(any) bool, error) {
 		shape, err := structural.NewStructural(s)
 		return func(value any) bool {

@@ -15,20 +15,25 @@ import (
 
 // ControllerNamespace gives the class's, with its placeholder. stored may be nil. workloads yields the
 // tenant and the namespace of each controller that exists.
-func ControllerNamespace(class *v1alpha1.ControllerClass, stored *record.Class, workloads iter.Seq2[string, string]) string {
-	if known := cmp.Or(cmp.Or(stored, &record.Class{}).ControllerNamespace, class.Status.ControllerNamespace); known != "" {
+func ControllerNamespace(
+	class *v1alpha1.ControllerClass, stored *record.Class, workloads iter.Seq2[string, string],
+) string {
+	known := cmp.Or(cmp.Or(stored, &record.Class{}).ControllerNamespace, class.Status.ControllerNamespace)
+	if known != "" {
 		return known
 	}
 	wanted, formerDefault := policy.ControllerNamespace(class), policy.ClassNamespace(class.Name)
 	for tenant, namespace := range workloads {
 		for _, candidate := range []string{wanted, formerDefault, policy.DefaultControllerNamespace} {
-			if (render.Settings{Class: class.Name, ControllerNamespace: candidate}).ControllerNamespaceFor(tenant) == namespace {
+			settings := render.Settings{Class: class.Name, ControllerNamespace: candidate}
+			if settings.ControllerNamespaceFor(tenant) == namespace {
 				return candidate
 			}
 		}
 	}
 	// A record or a status that names no namespace was written under the former default.
-	if class.Spec.ControllerNamespace == "" && policy.Format(class) == channel.Plain && (stored != nil || class.Status.Settings != "") {
+	if class.Spec.ControllerNamespace == "" && policy.Format(class) == channel.Plain &&
+		(stored != nil || class.Status.Settings != "") {
 		return formerDefault
 	}
 	return wanted

@@ -33,7 +33,8 @@ func TestAFieldThatKeepsComingBackIsAConflict(t *testing.T) {
 		t.Errorf("three repairs that lasted are a conflict: %v", conflict)
 	}
 	conflict, until := history.Delayed(ref.Key(), start)
-	if conflict == nil || !strings.Contains(conflict.Message, `paths: ["/spec/replicas"]`) || until.Sub(start) != 10*time.Second {
+	if conflict == nil || !strings.Contains(conflict.Message, `paths: ["/spec/replicas"]`) ||
+		until.Sub(start) != 10*time.Second {
 		t.Fatalf("the fourth waits until %s for %v", until, conflict)
 	}
 	history.Note(repairOf("/spec/replicas"), until)
@@ -51,7 +52,8 @@ func TestNoManagerGetsManyRepairsInTenMinutes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var history repair.History
 		repairs, fields := 0, rapid.IntRange(0, rapid.IntRange(0, 100).Draw(t, "fields"))
-		for now := start; now.Before(start.Add(10 * time.Minute)); now = now.Add(time.Duration(rapid.IntRange(1, 20).Draw(t, "seconds")) * time.Second) {
+		for now := start; now.Before(start.Add(10 * time.Minute)); now = now.Add(time.Duration(rapid.IntRange(1, 20).
+			Draw(t, "seconds")) * time.Second) {
 			if conflict, _ := history.Delayed(ref.Key(), now); conflict == nil {
 				history.Note(repairOf(fmt.Sprint("/data/", fields.Draw(t, "field"))), now)
 				repairs++

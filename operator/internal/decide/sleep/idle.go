@@ -31,7 +31,9 @@ type Input struct {
 // Requested says which annotation keeps the controller awake and until when, if any does.
 func (in Input) Requested() (why string, until time.Time) {
 	name, until := v1alpha1.RunUntilAnnotation, in.RunUntil
-	if asked, err := time.Parse(time.RFC3339, strings.ToUpper(strings.TrimSpace(in.Context.Annotations[v1alpha1.WakeAnnotation]))); err == nil && asked.After(until) {
+	asked, err := time.Parse(time.RFC3339,
+		strings.ToUpper(strings.TrimSpace(in.Context.Annotations[v1alpha1.WakeAnnotation])))
+	if err == nil && asked.After(until) {
 		name, until = v1alpha1.WakeAnnotation, asked
 	}
 	if !until.After(in.Now) {
@@ -74,7 +76,8 @@ func compareNames(a, b *checks.Object) int {
 func (in Input) LastEdited() (name string, at time.Time) {
 	var last *checks.Object
 	for _, object := range in.Objects {
-		if !object.Edited.IsZero() && (last == nil || cmp.Or(object.Edited.Compare(last.Edited), compareNames(object, last)) > 0) {
+		if !object.Edited.IsZero() &&
+			(last == nil || cmp.Or(object.Edited.Compare(last.Edited), compareNames(object, last)) > 0) {
 			last = object
 		}
 	}
@@ -100,7 +103,8 @@ type Timer struct {
 
 // Continue gives the timer of a controller that is idle now, and whose ready pods have these restart counts.
 func (in Input) Continue(timer Timer, pods map[string]int32, last *record.WakeUp) Timer {
-	if key := inventory.Hash([]any{in.fingerprint(), in.held(), in.tokens(), in.NextResume(), pods, last}); key != timer.Key || in.changedAfter(timer.Since) {
+	key := inventory.Hash([]any{in.fingerprint(), in.held(), in.tokens(), in.NextResume(), pods, last})
+	if key != timer.Key || in.changedAfter(timer.Since) {
 		return Timer{Key: key, Since: in.Now}
 	}
 	return timer

@@ -21,11 +21,22 @@ import (
 var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 
 func input(when v1alpha1.SleepCondition, objects ...*checks.Object) sleep.Input {
-	return sleep.Input{Rule: policy.SleepRule{When: when, After: time.Minute}, Context: &v1alpha1.Context{}, Snapshot: checks.Snapshot{Objects: objects}, Now: noon}
+	return sleep.Input{
+		Rule:     policy.SleepRule{When: when, After: time.Minute},
+		Context:  &v1alpha1.Context{},
+		Snapshot: checks.Snapshot{Objects: objects},
+		Now:      noon,
+	}
 }
 
 func ready(name string, content uint64) *checks.Object {
-	return &checks.Object{Kind: "Thing", Name: name, ID: content, Content: content, Status: readiness.Status{Ready: true}}
+	return &checks.Object{
+		Kind:    "Thing",
+		Name:    name,
+		ID:      content,
+		Content: content,
+		Status:  readiness.Status{Ready: true},
+	}
 }
 
 func TestBusyNamesTheFirstObjectThatNeedsTheController(t *testing.T) {
@@ -56,8 +67,11 @@ func TestAnyDifferenceInTheObjectsWakesAndTheirOrderDoesNot(t *testing.T) {
 			t.Fatalf("seed %d: another order wakes: %+v", seed, woken)
 		}
 		other := ready("other", random.Uint64())
-		for _, changed := range [][]*checks.Object{objects[1:], append(slices.Clone(objects), other), append(slices.Clone(objects[1:]), other)} {
-			if woken := input(v1alpha1.SleepWhenSettled, changed...).Changed(asleep); woken == nil || woken.Cause != v1alpha1.WakeObjectChanged {
+		for _, changed := range [][]*checks.Object{
+			objects[1:], append(slices.Clone(objects), other), append(slices.Clone(objects[1:]), other),
+		} {
+			woken := input(v1alpha1.SleepWhenSettled, changed...).Changed(asleep)
+			if woken == nil || woken.Cause != v1alpha1.WakeObjectChanged {
 				t.Fatalf("seed %d: %d objects in place of %d give %+v", seed, len(changed), len(objects), woken)
 			}
 		}
@@ -68,7 +82,8 @@ func TestAMarkerWakesOnlyWhenItComesOff(t *testing.T) {
 	object := ready("a", 1)
 	in := input(v1alpha1.SleepWhenSettled, object)
 	asleep := in.Begin(inventory.Requests{})
-	if object.Held = true; in.Changed(asleep) != nil {
+	object.Held = true
+	if in.Changed(asleep) != nil {
 		t.Fatal("the marker wakes")
 	}
 	asleep.Held, object.Held = in.NewlyHeld(asleep), false
@@ -80,7 +95,12 @@ func TestAMarkerWakesOnlyWhenItComesOff(t *testing.T) {
 func TestTheWakeAnnotation(t *testing.T) {
 	in := input(v1alpha1.SleepWhenEmpty)
 	asleep := in.Begin(inventory.Requests{})
-	for value, keepsAwake := range map[string]bool{"now": false, "2030-01-01T11:00:00Z": false, "2030-01-01T13:00:00Z": true, " 2030-01-01t13:00:00z\r\n": true} {
+	for value, keepsAwake := range map[string]bool{
+		"now":                       false,
+		"2030-01-01T11:00:00Z":      false,
+		"2030-01-01T13:00:00Z":      true,
+		" 2030-01-01t13:00:00z\r\n": true,
+	} {
 		in.Context.Annotations = map[string]string{v1alpha1.WakeAnnotation: value}
 		if why, _ := in.Requested(); in.AskedToWake(asleep) == nil || (why != "") != keepsAwake {
 			t.Errorf("%q gives %v, and %q", value, in.AskedToWake(asleep), why)
@@ -92,7 +112,13 @@ func TestTheWakeAnnotation(t *testing.T) {
 }
 
 func TestAControllerThatKeepsWakingItselfWaitsLongerEachTime(t *testing.T) {
-	for interruptions, want := range map[int]time.Duration{0: time.Minute, 1: time.Minute, 2: 2 * time.Minute, 5: 16 * time.Minute, 1 << 30: 65536 * time.Minute} {
+	for interruptions, want := range map[int]time.Duration{
+		0:       time.Minute,
+		1:       time.Minute,
+		2:       2 * time.Minute,
+		5:       16 * time.Minute,
+		1 << 30: 65536 * time.Minute,
+	} {
 		if got := input(v1alpha1.SleepWhenEmpty).Patience(&record.WakeUp{Interruptions: interruptions}); got != want {
 			t.Errorf("after %d interruptions it waits %s, want %s", interruptions, got, want)
 		}
@@ -105,7 +131,8 @@ func TestPeriodicWakeUpsAreSpreadOverThePeriod(t *testing.T) {
 	for i := range 1000 {
 		context := &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Namespace: fmt.Sprint("team-", i), Name: "demo"}}
 		next := sleep.NextPeriodic(rule, context, &record.Sleep{Since: noon})
-		if !next.After(noon) || next.Sub(noon) > rule.WakeEvery || sleep.NextPeriodic(rule, context, &record.Sleep{Since: next}).Sub(next) != rule.WakeEvery {
+		if !next.After(noon) || next.Sub(noon) > rule.WakeEvery ||
+			sleep.NextPeriodic(rule, context, &record.Sleep{Since: next}).Sub(next) != rule.WakeEvery {
 			t.Fatalf("%s wakes at %s", context.Namespace, next)
 		}
 		byHour[(next.Sub(noon)-1)/time.Hour]++

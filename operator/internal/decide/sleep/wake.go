@@ -84,7 +84,8 @@ func (in Input) AskedToWake(asleep *record.Sleep) *record.WakeUp {
 
 // Changed gives the wake-up that the managed objects call for, or nil.
 func (in Input) Changed(asleep *record.Sleep) *record.WakeUp {
-	if (in.fingerprint() != asleep.Fingerprint && in.byGeneration() != asleep.ByGeneration) || in.changedAfter(asleep.Since) {
+	if (in.fingerprint() != asleep.Fingerprint && in.byGeneration() != asleep.ByGeneration) ||
+		in.changedAfter(asleep.Since) {
 		return in.WakeUp(v1alpha1.WakeObjectChanged, in.describeChange(asleep))
 	}
 	if object := in.firstResumedAfter(asleep.Since); object != nil && !object.SuspendedUntil.After(in.Now) {
@@ -104,7 +105,9 @@ func (in Input) Changed(asleep *record.Sleep) *record.WakeUp {
 // firstResumedAfter gives the object whose own suspension is the first to run out after a time, or nil.
 func (in Input) firstResumedAfter(t time.Time) (first *checks.Object) {
 	for _, object := range in.Objects {
-		if object.SuspendedUntil.After(t) && (first == nil || cmp.Or(object.SuspendedUntil.Compare(first.SuspendedUntil), compareNames(object, first)) < 0) {
+		if object.SuspendedUntil.After(t) &&
+			(first == nil ||
+				cmp.Or(object.SuspendedUntil.Compare(first.SuspendedUntil), compareNames(object, first)) < 0) {
 			first = object
 		}
 	}
@@ -119,7 +122,8 @@ func (in Input) NextResume() time.Time {
 // Unwatchable says why a change of a managed object could go unnoticed, if it could.
 func (in Input) Unwatchable() string {
 	if in.Problem == "" && in.Unserved != "" {
-		return "the cluster serves no namespaced kind " + in.Unserved + "; correct the list in manages, or install the CRD"
+		return "the cluster serves no namespaced kind " + in.Unserved +
+			"; correct the list in manages, or install the CRD"
 	}
 	return in.Problem
 }

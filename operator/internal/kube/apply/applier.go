@@ -109,7 +109,8 @@ func (a *Applier) apply(ctx context.Context, request Request) (Result, error) {
 			}
 		}
 		var err error
-		if live, err = a.Lookup(ctx, ref); err != nil {
+		live, err = a.Lookup(ctx, ref)
+		if err != nil {
 			return Result{}, err
 		} else if live == nil {
 			return a.create(ctx, request)
@@ -136,7 +137,8 @@ func (a *Applier) apply(ctx context.Context, request Request) (Result, error) {
 	}
 	if live.LeftOver && !request.DryRun {
 		var err error
-		if live, err = a.takeBack(ctx, live); err != nil {
+		live, err = a.takeBack(ctx, live)
+		if err != nil {
 			return Result{}, err
 		}
 	}
@@ -171,7 +173,9 @@ func staleIfMissing(err error) error {
 }
 
 // send makes the server-side apply, and reads the object as it then is into answer.
-func (a *Applier) send(ctx context.Context, manifest *unstructured.Unstructured, answer client.Object, dryRun bool) error {
+func (a *Applier) send(
+	ctx context.Context, manifest *unstructured.Unstructured, answer client.Object, dryRun bool,
+) error {
 	data, err := manifest.MarshalJSON()
 	if err != nil {
 		return err

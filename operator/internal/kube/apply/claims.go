@@ -18,7 +18,9 @@ import (
 // package and have no owner, and any later StatefulSet of the same name mounts them.
 
 // claimsOf makes no request for a StatefulSet without templates.
-func (a *Applier) claimsOf(ctx context.Context, set *unstructured.Unstructured) (claims []*metav1.PartialObjectMetadata, _ error) {
+func (a *Applier) claimsOf(
+	ctx context.Context, set *unstructured.Unstructured,
+) (claims []*metav1.PartialObjectMetadata, _ error) {
 	found, _, _ := unstructured.NestedFieldNoCopy(set.Object, "spec", "volumeClaimTemplates")
 	templates, _ := found.([]any)
 	var names []*regexp.Regexp
@@ -40,7 +42,9 @@ func (a *Applier) claimsOf(ctx context.Context, set *unstructured.Unstructured) 
 }
 
 // leaveClaims marks those of a StatefulSet that is being removed as left over.
-func (a *Applier) leaveClaims(ctx context.Context, removal Removal, live *inventory.Live) (kept []inventory.Ref, _ error) {
+func (a *Applier) leaveClaims(
+	ctx context.Context, removal Removal, live *inventory.Live,
+) (kept []inventory.Ref, _ error) {
 	if live.Key().GroupKind != inventory.StatefulSet {
 		return nil, nil
 	}

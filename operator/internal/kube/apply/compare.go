@@ -19,7 +19,8 @@ func (a *Applier) Matches(ctx context.Context, request Request) (bool, error) {
 	request.DryRun = true
 	result, err := a.updateAmongOthers(ctx, request, current)
 	// A dry run that is refused shows no match, and trying it again would not help.
-	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || uncallableWebhook(err) != "" {
+	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) ||
+		uncallableWebhook(err) != "" {
 		return false, nil
 	}
 	return result.Unchanged, err

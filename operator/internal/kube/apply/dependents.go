@@ -40,18 +40,23 @@ func propagationFor(ref inventory.Ref) metav1.DeletionPropagation {
 
 // keepDependents finds the data that the objects which are about to be deleted own, however
 // indirectly, and takes it from its owners.
-func (a *Applier) keepDependents(ctx context.Context, removal Removal, objects []*inventory.Live) (kept []inventory.Ref, _ error) {
+func (a *Applier) keepDependents(
+	ctx context.Context, removal Removal, objects []*inventory.Live,
+) (kept []inventory.Ref, _ error) {
 	owners := &ownerSearch{Applier: a, goes: map[types.UID]bool{}}
 	removed, namespaces, anyKind := sets.New[types.UID](), sets.New[string](), sets.New[string]()
 	for _, live := range objects {
-		// What asks to be kept may be of any kind. Roles and configuration, which many swaps remove, are spared that search.
+		// What asks to be kept may be of any kind. Roles and configuration, which many swaps remove,
+		// are spared that search.
 		if live.Keep || (!live.GrantsAccess() && !live.IsConfiguration()) {
 			anyKind.Insert(live.Namespace)
 		}
-		if owners.goes[live.UID] = !live.MustKeep() && !live.Terminating; !owners.goes[live.UID] {
+		owners.goes[live.UID] = !live.MustKeep() && !live.Terminating
+		if !owners.goes[live.UID] {
 			continue
 		}
-		if removed.Insert(live.UID); propagationFor(live.Ref) == metav1.DeletePropagationBackground {
+		removed.Insert(live.UID)
+		if propagationFor(live.Ref) == metav1.DeletePropagationBackground {
 			namespaces.Insert(live.Namespace)
 		}
 	}
@@ -76,7 +81,9 @@ func (a *Applier) keepDependents(ctx context.Context, removal Removal, objects [
 
 // listOwnedData gives the objects of a namespace, or of the cluster, that have an owner and must be kept.
 // Without everyKind, which takes a request for each, it looks only at DataKinds.
-func (a *Applier) listOwnedData(ctx context.Context, namespace string, everyKind bool) (found []*metav1.PartialObjectMetadata, _ error) {
+func (a *Applier) listOwnedData(
+	ctx context.Context, namespace string, everyKind bool,
+) (found []*metav1.PartialObjectMetadata, _ error) {
 	searched := slices.Clone(DataKinds)
 	if everyKind {
 		// An API that is down must not hold up every deletion, and the garbage collector cannot reach it either.
@@ -84,12 +91,15 @@ func (a *Applier) listOwnedData(ctx context.Context, namespace string, everyKind
 		if err != nil {
 			return nil, err
 		}
-		searched = append(searched, slices.DeleteFunc(served, func(kind schema.GroupVersionKind) bool { return slices.Contains(DataKinds, kind) })...)
+		searched = append(searched, slices.DeleteFunc(served, func(kind schema.GroupVersionKind) bool {
+			return slices.Contains(DataKinds, kind)
+		})...)
 	}
 	for _, kind := range searched {
 		isData := slices.Contains(DataKinds, kind)
 		err := cache.EachMetadata(ctx, a.client, kind, func(object *metav1.PartialObjectMetadata) bool {
-			if len(object.OwnerReferences) > 0 && (isData || inventory.RefOfMetadata(object).HoldsData() || inventory.AsksToBeKept(object.Annotations)) {
+			if len(object.OwnerReferences) > 0 &&
+				(isData || inventory.RefOfMetadata(object).HoldsData() || inventory.AsksToBeKept(object.Annotations)) {
 				found = append(found, object)
 			}
 			return true
@@ -128,7 +138,9 @@ func (s *ownerSearch) disown(ctx context.Context, removal Removal, object *metav
 	var staying []metav1.OwnerReference
 	live := object.DeepCopy()
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		staying = slices.DeleteFunc(slices.Clone(live.OwnerReferences), func(owner metav1.OwnerReference) bool { return s.goes[owner.UID] })
+		staying = slices.DeleteFunc(slices.Clone(live.OwnerReferences), func(owner metav1.OwnerReference) bool {
+			return s.goes[owner.UID]
+		})
 		metadata := map[string]any{}
 		if len(staying) == 0 {
 			metadata = leftOverMarks(removal)
@@ -154,10 +166,11 @@ func (s *ownerSearch) ownerGoes(ctx context.Context, namespace string, owner met
 		return false, nil
 	}
 	var object client.Object
-	err := s.inServedVersion(inventory.Ref{APIVersion: owner.APIVersion, Kind: owner.Kind}, func(ref inventory.Ref) error {
-		object, _ = cache.Metadata(ref.GVK())
-		return s.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: owner.Name}, object)
-	})
+	err := s.inServedVersion(inventory.Ref{APIVersion: owner.APIVersion, Kind: owner.Kind},
+		func(ref inventory.Ref) error {
+			object, _ = cache.Metadata(ref.GVK())
+			return s.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: owner.Name}, object)
+		})
 	if err != nil || object.GetUID() != owner.UID {
 		return false, ignoreMissing(err)
 	}
@@ -175,7 +188,11 @@ func (s *ownerSearch) retainClaims(ctx context.Context, namespace string, set me
 	if set.APIVersion != "apps/v1" {
 		return nil
 	}
-	return client.IgnoreNotFound(s.merge(ctx, named(inventory.Ref{APIVersion: set.APIVersion, Kind: set.Kind, Namespace: namespace, Name: set.Name}), map[string]any{
-		"spec": map[string]any{"persistentVolumeClaimRetentionPolicy": map[string]any{"whenDeleted": "Retain", "whenScaled": "Retain"}},
-	}))
+	return client.IgnoreNotFound(s.merge(ctx,
+		named(inventory.Ref{APIVersion: set.APIVersion, Kind: set.Kind, Namespace: namespace, Name: set.Name}),
+		map[string]any{
+			"spec": map[string]any{
+				"persistentVolumeClaimRetentionPolicy": map[string]any{"whenDeleted": "Retain", "whenScaled": "Retain"},
+			},
+		}))
 }

@@ -108,7 +108,8 @@ func othersHoldKeys(entries []metav1.ManagedFieldsEntry) bool {
 // adds the label with the name to the request that creates a namespace, so the creator holds it.
 func CreatedNamespace(namespace metav1.Object) bool {
 	return slices.ContainsFunc(namespace.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == FieldManager && fieldsOf(entry).Has(fieldpath.MakePathOrDie("metadata", "labels", corev1.LabelMetadataName))
+		return entry.Manager == FieldManager &&
+			fieldsOf(entry).Has(fieldpath.MakePathOrDie("metadata", "labels", corev1.LabelMetadataName))
 	})
 }
 

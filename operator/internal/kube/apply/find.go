@@ -22,11 +22,13 @@ func (a *Applier) FindShared(ctx context.Context, class string) (found []*invent
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 		return nil, err
 	}
-	for _, served := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch", "patch"}}, lists) {
+	for _, served := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch", "patch"}},
+		lists) {
 		for _, resource := range served.APIResources {
 			kind := schema.FromAPIVersionAndKind(served.GroupVersion, resource.Kind)
 			err := cache.EachMetadata(ctx, a.client, kind, func(object *metav1.PartialObjectMetadata) bool {
-				if live := reduce(kind, object); live.Managed && live.Package != "" && live.Owner == (inventory.Owner{Class: class}) {
+				live := reduce(kind, object)
+				if live.Managed && live.Package != "" && live.Owner == (inventory.Owner{Class: class}) {
 					found = append(found, live)
 				}
 				return true

@@ -37,7 +37,9 @@ type watchedKind struct {
 
 // NewIndex gives an Index that calls onChange with each object that changes, and with its earlier
 // state too if that had another owner.
-func NewIndex(c client.WithWatch, apis discovery.DiscoveryInterface, label string, onChange func(*inventory.Live)) *Index {
+func NewIndex(
+	c client.WithWatch, apis discovery.DiscoveryInterface, label string, onChange func(*inventory.Live),
+) *Index {
 	return &Index{client: c, apis: apis, label: label, onChange: onChange, kinds: map[schema.GroupKind]*watchedKind{}}
 }
 
@@ -97,7 +99,8 @@ func (x *Index) Watch(ctx context.Context, kind schema.GroupVersionKind) bool {
 	watched := x.kind(kind.GroupKind())
 	if watched == nil {
 		if _, err := x.client.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version); err != nil {
-			if kind.Version, err = x.servedVersion(kind.GroupKind()); err != nil || kind.Version == "" {
+			kind.Version, err = x.servedVersion(kind.GroupKind())
+			if err != nil || kind.Version == "" {
 				return false
 			}
 		}

@@ -16,7 +16,9 @@ import (
 // field that it changed or added. Call it before the repair, which erases the evidence. A
 // workload's replicas are compared with the manifest's, and are named only if nothing else differs.
 // It gives nil if the object is missing or nobody can be named.
-func (a *Applier) Interference(ctx context.Context, manifest *unstructured.Unstructured, ignored Ignored) (*inventory.Interference, error) {
+func (a *Applier) Interference(
+	ctx context.Context, manifest *unstructured.Unstructured, ignored Ignored,
+) (*inventory.Interference, error) {
 	live, err := a.Read(ctx, inventory.RefOf(manifest))
 	if err != nil {
 		return nil, client.IgnoreNotFound(err)
@@ -27,7 +29,9 @@ func (a *Applier) Interference(ctx context.Context, manifest *unstructured.Unstr
 func interferenceIn(live, manifest *unstructured.Unstructured, ignored Ignored) (scaled *inventory.Interference) {
 	workload := inventory.RefOf(manifest).IsWorkload()
 	yielded := divide(live, manifest, ignored).yielded
-	entries := slices.DeleteFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return !isForeign(entry) })
+	entries := slices.DeleteFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		return !isForeign(entry)
+	})
 	slices.SortStableFunc(entries, func(a, b metav1.ManagedFieldsEntry) int {
 		if a.Time == nil || b.Time == nil {
 			return 0
@@ -51,7 +55,10 @@ func interferenceIn(live, manifest *unstructured.Unstructured, ignored Ignored) 
 			case shipped && !sameValue(wanted, actual):
 				return &inventory.Interference{Manager: entry.Manager, Pointer: pointerTo(steps)}
 			case !shipped && workload && isAddition(path):
-				return &inventory.Interference{Manager: entry.Manager, Pointer: pointerTo(steps[:firstMissing(manifest.Object, path)])}
+				return &inventory.Interference{
+					Manager: entry.Manager,
+					Pointer: pointerTo(steps[:firstMissing(manifest.Object, path)]),
+				}
 			}
 		}
 	}

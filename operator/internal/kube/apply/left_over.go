@@ -18,7 +18,11 @@ func isMarkable(ref inventory.Ref) bool {
 func leftOverMarks(removal Removal) map[string]any {
 	metadata := map[string]any{"labels": map[string]any{v1alpha1.LeftOverLabel: removal.Owner.Class}}
 	if tenant := removal.Owner.Namespace; tenant != "" {
-		metadata["annotations"] = map[string]any{v1alpha1.LeftOverTenantAnnotation: tenant, inventory.TenantUIDAnnotation: removal.TenantUID, v1alpha1.AdoptAnnotation: nil}
+		metadata["annotations"] = map[string]any{
+			v1alpha1.LeftOverTenantAnnotation: tenant,
+			inventory.TenantUIDAnnotation:     removal.TenantUID,
+			v1alpha1.AdoptAnnotation:          nil,
+		}
 	}
 	return metadata
 }
@@ -50,9 +54,13 @@ func (a *Applier) leave(ctx context.Context, removal Removal, entry inventory.Ob
 // otherwise hold for the next tenant of the same name too.
 func withoutLeftOverMarks(live *inventory.Live) map[string]any {
 	return map[string]any{
-		"uid":         live.UID,
-		"labels":      map[string]any{v1alpha1.LeftOverLabel: nil},
-		"annotations": map[string]any{v1alpha1.LeftOverTenantAnnotation: nil, inventory.TenantUIDAnnotation: nil, v1alpha1.AdoptAnnotation: nil},
+		"uid":    live.UID,
+		"labels": map[string]any{v1alpha1.LeftOverLabel: nil},
+		"annotations": map[string]any{
+			v1alpha1.LeftOverTenantAnnotation: nil,
+			inventory.TenantUIDAnnotation:     nil,
+			v1alpha1.AdoptAnnotation:          nil,
+		},
 	}
 }
 

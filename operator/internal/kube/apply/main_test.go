@@ -40,7 +40,8 @@ func anotherFixture(t *testing.T, name string) fixture {
 	c := world.Case(t, name)
 	api, err := client.NewWithWatch(c.Config, client.Options{FieldOwner: FieldManager})
 	c.Must(err)
-	index := NewIndex(api, discovery.NewDiscoveryClientForConfigOrDie(c.Config), v1alpha1.ClassLabel, func(*inventory.Live) {})
+	index := NewIndex(api, discovery.NewDiscoveryClientForConfigOrDie(c.Config), v1alpha1.ClassLabel,
+		func(*inventory.Live) {})
 	index.Start(t.Context())
 	c.Must(api.Create(t.Context(), scenario.NamespaceNamed(name)))
 	return fixture{c, New(index)}
@@ -55,7 +56,12 @@ func (f fixture) request(text string) Request {
 	entry.Applied = true
 	live, err := f.applier.Lookup(f.T.Context(), entry.Ref)
 	f.Must(err)
-	return Request{Ownership: inventory.Ownership{Owner: inventory.Owner{Class: f.Name}, Adopt: true}, Entry: entry, Manifest: manifest, Live: live}
+	return Request{
+		Ownership: inventory.Ownership{Owner: inventory.Owner{Class: f.Name}, Adopt: true},
+		Entry:     entry,
+		Manifest:  manifest,
+		Live:      live,
+	}
 }
 
 // try makes a dry run and then the write, as the reconcilers do.
@@ -99,7 +105,8 @@ func (f fixture) expect(text, path, want string) {
 }
 
 func object(apiVersion, kind, fields string) string {
-	return fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: it, namespace: CLASS}, %s}", apiVersion, kind, fields)
+	return fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: it, namespace: CLASS}, %s}",
+		apiVersion, kind, fields)
 }
 
 func workload(kind, spec, pod, container string) string {
@@ -111,8 +118,10 @@ func webhooks(names ...string) string {
 	var entries []string
 	for _, name := range names {
 		entries = append(entries, `{name: `+name+`.example.com, admissionReviewVersions: [v1], sideEffects: None,
-  clientConfig: {service: {name: none, namespace: CLASS}}, namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: CLASS}},
+  clientConfig: {service: {name: none, namespace: CLASS}},
+  namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: CLASS}},
   rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps]}]}`)
 	}
-	return `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: CLASS}, webhooks: [` + strings.Join(entries, ", ") + `]}`
+	return `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: CLASS},
+  webhooks: [` + strings.Join(entries, ", ") + `]}`
 }

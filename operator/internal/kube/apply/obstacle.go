@@ -23,10 +23,12 @@ func asObstacle(ref inventory.Ref, err error) error {
 		return fmt.Errorf("%w: %s", ErrNamespaceEnding, ref.Namespace)
 	case isUnserved(err):
 		return &conditions.Obstacle{Reason: v1alpha1.ReasonObjectRefused, Message: fmt.Sprintf(
-			"%s cannot be applied: the cluster does not serve %s in %s; install that API, or patch the object", ref, ref.Kind, ref.APIVersion)}
+			"%s cannot be applied: the cluster does not serve %s in %s; install that API, or patch the object",
+			ref, ref.Kind, ref.APIVersion)}
 	// The API server answers a manifest that does not fit its schema with an internal error.
 	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsForbidden(err), apierrors.IsNotFound(err),
-		apierrors.IsRequestEntityTooLargeError(err), strings.Contains(err.Error(), "failed to create typed patch object"):
+		apierrors.IsRequestEntityTooLargeError(err),
+		strings.Contains(err.Error(), "failed to create typed patch object"):
 		return &conditions.Obstacle{Reason: v1alpha1.ReasonObjectRefused, Message: conditions.Shorten(
 			fmt.Sprintf("the API server refuses %s: %s", ref, describe(ref, err)), conditions.MaxMessage) +
 			"; correct the package, the values or the policy that refuses it"}
@@ -54,9 +56,18 @@ func describe(ref inventory.Ref, err error) string {
 
 // isImmutable recognises the ways in which Kubernetes words a change that needs a new object.
 func isImmutable(err error) bool {
-	return apierrors.IsInvalid(err) && !strings.Contains(err.Error(), "denied request") && !strings.Contains(err.Error(), "denied the request") &&
+	return apierrors.IsInvalid(err) && !strings.Contains(err.Error(), "denied request") &&
+		!strings.Contains(err.Error(), "denied the request") &&
 		slices.ContainsFunc(
-			[]string{"immutable", "cannot change roleRef", "updates to statefulset spec for fields other than", "may not change once set", "updates to parameters are forbidden",
-				"updates to provisioner are forbidden", "updates to reclaimPolicy are forbidden", "may not be changed in an update"},
+			[]string{
+				"immutable",
+				"cannot change roleRef",
+				"updates to statefulset spec for fields other than",
+				"may not change once set",
+				"updates to parameters are forbidden",
+				"updates to provisioner are forbidden",
+				"updates to reclaimPolicy are forbidden",
+				"may not be changed in an update",
+			},
 			func(words string) bool { return strings.Contains(err.Error(), words) })
 }

@@ -46,10 +46,12 @@ func divide(live, manifest *unstructured.Unstructured, ignored Ignored) division
 				// In a custom resource, a struct cannot be told from a map whose other keys are
 				// somebody's data. So only a manager who shared the dropped field loses its neighbours.
 				slices.ContainsFunc(dropped, func(d droppedField) bool {
-					return isUnder(path, d.root) && (!ref.IsCustom() || d.root[len(d.root)-1].FieldName == nil || fields.Has(d.leaf))
+					return isUnder(path, d.root) &&
+						(!ref.IsCustom() || d.root[len(d.root)-1].FieldName == nil || fields.Has(d.leaf))
 				}):
 				result.unwanted.Insert(path.Copy())
-			case found && (ignored.Covers(field...) || leaves.Has(path) && !isKeyField(path) && ignored.Overlaps(field...)),
+			case found &&
+				(ignored.Covers(field...) || leaves.Has(path) && !isKeyField(path) && ignored.Overlaps(field...)),
 				!own.Has(path) && !isEmpty(content) && shipsEmpty(manifest, path):
 				result.yielded.Insert(path.Copy())
 			case ref.IsWorkload() && isAddition(path) && !own.Has(path),
@@ -100,7 +102,9 @@ func isUnshippedWebhook(manifest *unstructured.Unstructured, path fieldpath.Path
 // struct or list item that goes with it, including what others have defaulted or injected there.
 type droppedField struct{ leaf, root fieldpath.Path }
 
-func droppedFields(live, manifest *unstructured.Unstructured, own *fieldpath.Set, ignored Ignored) (dropped []droppedField) {
+func droppedFields(
+	live, manifest *unstructured.Unstructured, own *fieldpath.Set, ignored Ignored,
+) (dropped []droppedField) {
 	for path := range own.Leaves().All() {
 		if _, _, kept := locate(manifest.Object, path); kept || path.Equals(replicasPath) {
 			continue
@@ -134,10 +138,15 @@ func takenOver(live *unstructured.Unstructured, taken *fieldpath.Set) ([]metav1.
 	entries := live.GetManagedFields()
 	if !slices.ContainsFunc(entries, isOwnApply) {
 		entries = append(entries, metav1.ManagedFieldsEntry{
-			Manager: FieldManager, Operation: metav1.ManagedFieldsOperationApply, APIVersion: live.GetAPIVersion(), FieldsType: "FieldsV1",
+			Manager:    FieldManager,
+			Operation:  metav1.ManagedFieldsOperationApply,
+			APIVersion: live.GetAPIVersion(),
+			FieldsType: "FieldsV1",
 		})
 	}
-	entries = slices.DeleteFunc(entries, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == exemptionManager })
+	entries = slices.DeleteFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == exemptionManager
+	})
 	for i, entry := range entries {
 		fields := fieldsOf(entry).Difference(taken)
 		if isOwnApply(entry) {

@@ -16,7 +16,9 @@ func isKeyField(path fieldpath.Path) bool {
 	if len(path) < 2 || path[len(path)-2].Key == nil || path[len(path)-1].FieldName == nil {
 		return false
 	}
-	return slices.ContainsFunc(*path[len(path)-2].Key, func(key value.Field) bool { return key.Name == *path[len(path)-1].FieldName })
+	return slices.ContainsFunc(*path[len(path)-2].Key, func(key value.Field) bool {
+		return key.Name == *path[len(path)-1].FieldName
+	})
 }
 
 // yield takes fields out of a manifest, so that an apply leaves them to their owners.
@@ -69,7 +71,8 @@ func locate(root map[string]any, path fieldpath.Path) (steps []string, node any,
 	for _, element := range path {
 		if element.FieldName != nil {
 			object, _ := node.(map[string]any)
-			if node, found = object[*element.FieldName]; !found {
+			node, found = object[*element.FieldName]
+			if !found {
 				return nil, nil, false
 			}
 			steps = append(steps, *element.FieldName)

@@ -50,7 +50,8 @@ type Pods struct {
 
 // None reports whether there is no pod, and no ReplicaSet that may still make one.
 func (p Pods) None() bool {
-	return len(p.Pods) == 0 && !slices.ContainsFunc(p.ReplicaSets, func(set *inventory.Live) bool { return !set.Scale.Idle() })
+	return len(p.Pods) == 0 &&
+		!slices.ContainsFunc(p.ReplicaSets, func(set *inventory.Live) bool { return !set.Scale.Idle() })
 }
 
 // List asks the API server for what a workload's selector matches. The ReplicaSets are read first:
@@ -61,7 +62,9 @@ func (r *PodReader) List(ctx context.Context, workload inventory.Object) (found 
 		return Pods{}, nil // the API server has refused such a workload
 	}
 	defer r.noteList(workload.Namespace, time.Now())
-	filter := []client.ListOption{client.InNamespace(workload.Namespace), client.MatchingLabelsSelector{Selector: selector}}
+	filter := []client.ListOption{
+		client.InNamespace(workload.Namespace), client.MatchingLabelsSelector{Selector: selector},
+	}
 	if workload.Key().GroupKind == inventory.Deployment {
 		var list appsv1.ReplicaSetList
 		if err := r.Client.List(ctx, &list, filter...); err != nil {
@@ -96,9 +99,12 @@ func (r *PodReader) noteList(namespace string, began time.Time) {
 // in a short while. They end with lifetime at the latest.
 func (r *PodReader) SeenWithoutPods(lifetime context.Context, workload inventory.Key, versions ...string) bool {
 	watch := r.watchOf(lifetime, workload.Namespace)
-	return wait.PollUntilContextTimeout(lifetime, catchUpPoll, watch.patience(), true, func(context.Context) (bool, error) {
-		return !slices.ContainsFunc(versions, func(version string) bool { return !watch.showsNoPods(workload, version) }), nil
-	}) == nil
+	return wait.PollUntilContextTimeout(lifetime, catchUpPoll, watch.patience(), true,
+		func(context.Context) (bool, error) {
+			return !slices.ContainsFunc(versions, func(version string) bool {
+				return !watch.showsNoPods(workload, version)
+			}), nil
+		}) == nil
 }
 
 // patience is zero for watches that do not run.
@@ -182,13 +188,15 @@ func (r *PodReader) watchOf(lifetime context.Context, namespace string) *podWatc
 func (r *PodReader) versionsAreComparable(ctx context.Context, namespace string) bool {
 	pod, last := corev1.SchemeGroupVersion.WithKind("Pod"), "1"
 	for _, kind := range []schema.GroupVersionKind{
-		pod, corev1.SchemeGroupVersion.WithKind("ConfigMap"), replicaSetKind, inventory.Deployment.WithVersion("v1"), inventory.StatefulSet.WithVersion("v1"), pod,
+		pod, corev1.SchemeGroupVersion.WithKind("ConfigMap"), replicaSetKind, inventory.Deployment.WithVersion("v1"),
+		inventory.StatefulSet.WithVersion("v1"), pod,
 	} {
 		_, list := cache.Metadata(kind)
 		if r.Client.List(ctx, list, client.InNamespace(namespace), client.Limit(1)) != nil {
 			return false
 		}
-		if order, err := resourceversion.CompareResourceVersion(last, list.GetResourceVersion()); err != nil || order > 0 {
+		order, err := resourceversion.CompareResourceVersion(last, list.GetResourceVersion())
+		if err != nil || order > 0 {
 			return false
 		}
 		last = list.GetResourceVersion()

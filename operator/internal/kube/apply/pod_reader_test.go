@@ -24,7 +24,8 @@ func TestTheWatchesAnswerOnlyOnceTheyHaveSeenThePodsEnd(t *testing.T) {
 			var found Pods
 			awaitList := func(pods int) {
 				f.Eventually(func() (err error) {
-					if found, err = reader.List(t.Context(), entry); err == nil && (len(found.Pods) != pods || found.None() != (pods == 0)) {
+					found, err = reader.List(t.Context(), entry)
+					if err == nil && (len(found.Pods) != pods || found.None() != (pods == 0)) {
 						err = fmt.Errorf("the list has %+v, want %d pods", found, pods)
 					}
 					return err
@@ -38,12 +39,15 @@ func TestTheWatchesAnswerOnlyOnceTheyHaveSeenThePodsEnd(t *testing.T) {
 			changes := 0
 			awaitWatchedPast := func(version string) {
 				f.Eventually(func() error {
-					if reader.SeenWithoutPods(t.Context(), inventory.Key{GroupKind: entry.Key().GroupKind, Namespace: name, Name: "absent"}, version) {
+					if reader.SeenWithoutPods(t.Context(),
+						inventory.Key{GroupKind: entry.Key().GroupKind, Namespace: name, Name: "absent"}, version) {
 						return nil
 					}
 					changes++
-					f.Apply(fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: other, namespace: CLASS}, spec: {replicas: %d,
-  selector: {matchLabels: {app: other}}, template: {metadata: {labels: {app: other}}, spec: {containers: [{name: main, image: played}]}}}}`, changes%2))
+					f.Apply(fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment,
+  metadata: {name: other, namespace: CLASS}, spec: {replicas: %d,
+  selector: {matchLabels: {app: other}}, template: {metadata: {labels: {app: other}},
+    spec: {containers: [{name: main, image: played}]}}}}`, changes%2))
 					return errors.New("the watches are behind")
 				})
 			}
@@ -56,14 +60,16 @@ func TestTheWatchesAnswerOnlyOnceTheyHaveSeenThePodsEnd(t *testing.T) {
 			f.Patch(pod, fmt.Sprintf(`metadata: {annotations: {%s: null}}`, standin.HoldTermination))
 			awaitList(0)
 			now := f.Apply(object("v1", "ConfigMap", "data: {}")).GetResourceVersion()
-			if awaitWatchedPast(now); !reader.SeenWithoutPods(t.Context(), entry.Key(), now) {
+			awaitWatchedPast(now)
+			if !reader.SeenWithoutPods(t.Context(), entry.Key(), now) {
 				t.Error("watches that have caught up give no answer")
 			}
 			if reader.SeenWithoutPods(t.Context(), entry.Key(), now, now+"0") {
 				t.Error("the watches answer for a time that they have not reached")
 			}
 			if patience := reader.watchOf(t.Context(), name).patience(); patience <= 0 || patience > longestCatchUp {
-				t.Errorf("after a list the watches get %s to catch up, want more than none and at most %s", patience, longestCatchUp)
+				t.Errorf("after a list the watches get %s to catch up, want more than none and at most %s",
+					patience, longestCatchUp)
 			}
 		})
 	}

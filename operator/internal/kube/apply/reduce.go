@@ -34,15 +34,30 @@ func emptyOf(kind schema.GroupVersionKind) (client.Object, client.ObjectList) {
 
 // reduce reads an object of the given kind in any form.
 func reduce(kind schema.GroupVersionKind, object client.Object) *inventory.Live {
-	ref := inventory.Ref{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Namespace: object.GetNamespace(), Name: object.GetName()}
+	ref := inventory.Ref{
+		APIVersion: kind.GroupVersion().String(),
+		Kind:       kind.Kind,
+		Namespace:  object.GetNamespace(),
+		Name:       object.GetName(),
+	}
 	labels, annotations := object.GetLabels(), object.GetAnnotations()
 	live := &inventory.Live{
-		Ref: ref, UID: object.GetUID(), ResourceVersion: object.GetResourceVersion(), CreatedAt: object.GetCreationTimestamp().Time,
-		Owner: inventory.OwnerOf(labels), Version: strings.ReplaceAll(labels[v1alpha1.VersionLabel], "_", "+"),
-		Package: annotations[inventory.PackageAnnotation], Content: annotations[inventory.ContentAnnotation], OfferedTo: annotations[v1alpha1.AdoptAnnotation],
-		Terminating: object.GetDeletionTimestamp() != nil, Finalizers: object.GetFinalizers(),
-		PausedReplicas: annotations[pausedReplicasAnnotation] != "", PausedByStagger: annotations[pausedByStaggerAnnotation] != "",
-		Keep: inventory.AsksToBeKept(annotations), LeftOver: labels[v1alpha1.LeftOverLabel] != "", LeftBy: types.UID(annotations[inventory.TenantUIDAnnotation]),
+		Ref:             ref,
+		UID:             object.GetUID(),
+		ResourceVersion: object.GetResourceVersion(),
+		CreatedAt:       object.GetCreationTimestamp().Time,
+		Owner:           inventory.OwnerOf(labels),
+		Version:         strings.ReplaceAll(labels[v1alpha1.VersionLabel], "_", "+"),
+		Package:         annotations[inventory.PackageAnnotation],
+		Content:         annotations[inventory.ContentAnnotation],
+		OfferedTo:       annotations[v1alpha1.AdoptAnnotation],
+		Terminating:     object.GetDeletionTimestamp() != nil,
+		Finalizers:      object.GetFinalizers(),
+		PausedReplicas:  annotations[pausedReplicasAnnotation] != "",
+		PausedByStagger: annotations[pausedByStaggerAnnotation] != "",
+		Keep:            inventory.AsksToBeKept(annotations),
+		LeftOver:        labels[v1alpha1.LeftOverLabel] != "",
+		LeftBy:          types.UID(annotations[inventory.TenantUIDAnnotation]),
 	}
 	if live.Terminating {
 		live.DeletedAt = object.GetDeletionTimestamp().Time
@@ -59,7 +74,8 @@ func reduce(kind schema.GroupVersionKind, object client.Object) *inventory.Live 
 	owned := readManagers(object.GetManagedFields(), ref.IsWorkload())
 	live.Fingerprint, live.Managed, live.CoManaged = owned.fingerprint, owned.managed, owned.coManaged
 	// The copy of a tenant's Secret holds nothing that the tenant does not have.
-	live.Filled = ref.IsConfiguration() && owned.coManaged && annotations[inventory.TenantSecretAnnotation] == "" && othersHoldKeys(object.GetManagedFields())
+	live.Filled = ref.IsConfiguration() && owned.coManaged && annotations[inventory.TenantSecretAnnotation] == "" &&
+		othersHoldKeys(object.GetManagedFields())
 	if live.Scale != nil {
 		live.Scale.ScaledBy = owned.scaledBy
 	}
@@ -70,9 +86,13 @@ func scaleOf(object client.Object) *inventory.Scale {
 	switch o := object.(type) {
 	case *appsv1.Deployment:
 		scale := &inventory.Scale{
-			Replicas: ptr.Deref(o.Spec.Replicas, 1), Generation: o.Generation, Observed: o.Status.ObservedGeneration >= o.Generation,
-			Total: o.Status.Replicas, Updated: o.Status.UpdatedReplicas, Available: o.Status.AvailableReplicas,
-			Selector: inventory.SelectorText(o.Spec.Selector),
+			Replicas:   ptr.Deref(o.Spec.Replicas, 1),
+			Generation: o.Generation,
+			Observed:   o.Status.ObservedGeneration >= o.Generation,
+			Total:      o.Status.Replicas,
+			Updated:    o.Status.UpdatedReplicas,
+			Available:  o.Status.AvailableReplicas,
+			Selector:   inventory.SelectorText(o.Spec.Selector),
 		}
 		for _, condition := range o.Status.Conditions {
 			if condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
@@ -82,14 +102,21 @@ func scaleOf(object client.Object) *inventory.Scale {
 		return scale
 	case *appsv1.StatefulSet:
 		return &inventory.Scale{
-			Replicas: ptr.Deref(o.Spec.Replicas, 1), Generation: o.Generation, Observed: o.Status.ObservedGeneration >= o.Generation,
-			Total: o.Status.Replicas, Updated: o.Status.UpdatedReplicas, Available: o.Status.AvailableReplicas,
-			Selector: inventory.SelectorText(o.Spec.Selector),
+			Replicas:   ptr.Deref(o.Spec.Replicas, 1),
+			Generation: o.Generation,
+			Observed:   o.Status.ObservedGeneration >= o.Generation,
+			Total:      o.Status.Replicas,
+			Updated:    o.Status.UpdatedReplicas,
+			Available:  o.Status.AvailableReplicas,
+			Selector:   inventory.SelectorText(o.Spec.Selector),
 		}
 	case *appsv1.ReplicaSet:
 		scale := &inventory.Scale{
-			Replicas: ptr.Deref(o.Spec.Replicas, 1), Generation: o.Generation, Observed: o.Status.ObservedGeneration >= o.Generation,
-			Parent: deploymentOf(o.Name, o.Labels), Orphan: true,
+			Replicas:   ptr.Deref(o.Spec.Replicas, 1),
+			Generation: o.Generation,
+			Observed:   o.Status.ObservedGeneration >= o.Generation,
+			Parent:     deploymentOf(o.Name, o.Labels),
+			Orphan:     true,
 		}
 		if owner := metav1.GetControllerOfNoCopy(o); owner != nil {
 			scale.Parent, scale.Orphan = owner.Name, false

@@ -48,8 +48,11 @@ func (a *Applier) Remove(ctx context.Context, removal Removal) (kept []inventory
 		}
 		if !live.MustKeep() {
 			err = a.delete(ctx, entries[i], live, propagationFor(live.Ref))
-		} else if err = a.leave(ctx, removal, entries[i], live); err == nil && !live.LeftOver && isMarkable(live.Ref) {
-			kept = append(kept, live.Ref)
+		} else {
+			err = a.leave(ctx, removal, entries[i], live)
+			if err == nil && !live.LeftOver && isMarkable(live.Ref) {
+				kept = append(kept, live.Ref)
+			}
 		}
 		if err != nil {
 			return kept, fmt.Errorf("deleting %s: %w", live.Ref, err)
@@ -72,12 +75,18 @@ func (a *Applier) findOwn(ctx context.Context, owner inventory.Owner, entry inve
 }
 
 // delete takes off the finalizers that Stagger may clear, and no others.
-func (a *Applier) delete(ctx context.Context, entry inventory.Object, live *inventory.Live, propagation metav1.DeletionPropagation) error {
+func (a *Applier) delete(
+	ctx context.Context, entry inventory.Object, live *inventory.Live, propagation metav1.DeletionPropagation,
+) error {
 	others := othersFinalizers(entry, live)
 	err := a.inServedVersion(live.Ref, func(ref inventory.Ref) error {
 		unchanged := client.Preconditions{UID: &live.UID}
 		if len(others) < len(live.Finalizers) {
-			if err := a.patchMetadata(ctx, named(ref), map[string]any{"resourceVersion": live.ResourceVersion, "finalizers": others}); err != nil {
+			err := a.patchMetadata(ctx, named(ref), map[string]any{
+				"resourceVersion": live.ResourceVersion,
+				"finalizers":      others,
+			})
+			if err != nil {
 				return err
 			}
 		} else if ref.IsConfiguration() && propagation != metav1.DeletePropagationOrphan {

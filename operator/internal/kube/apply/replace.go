@@ -59,7 +59,8 @@ func (a *Applier) replacementObstacle(ctx context.Context, request Request) (str
 			return fmt.Sprintf("somebody else has filled its key %q", key), nil
 		}
 	case "Service":
-		if text("spec", "type") == string(corev1.ServiceTypeLoadBalancer) || text("spec", "type") == string(corev1.ServiceTypeNodePort) {
+		if text("spec", "type") == string(corev1.ServiceTypeLoadBalancer) ||
+			text("spec", "type") == string(corev1.ServiceTypeNodePort) {
 			return "it would lose its external address or node ports", nil
 		}
 	case "StatefulSet":
@@ -88,7 +89,8 @@ func foreignKey(live, manifest *unstructured.Unstructured) string {
 func immutableObstacle(ref inventory.Ref, err error, obstacle string) *conditions.Obstacle {
 	const longestCause = conditions.MaxMessage / 2
 	return &conditions.Obstacle{Reason: v1alpha1.ReasonObjectRefused, Message: fmt.Sprintf(
-		"%s cannot be changed in place (%s), and Stagger does not replace it, because %s; keep that field as it is with a patch, or save what the object holds and delete it yourself",
+		"%s cannot be changed in place (%s), and Stagger does not replace it, because %s; "+
+			"keep that field as it is with a patch, or save what the object holds and delete it yourself",
 		ref, conditions.Shorten(describe(ref, err), longestCause), obstacle)}
 }
 
@@ -108,7 +110,8 @@ func (a *Applier) replace(ctx context.Context, request Request, live *inventory.
 	propagation := metav1.DeletePropagationOrphan
 	if group := live.GVK().Group; (group == "apps" || group == "batch") && !live.Terminating {
 		propagation = metav1.DeletePropagationBackground
-		if _, err := a.keepDependents(ctx, Removal{Owner: request.Ownership.Owner}, []*inventory.Live{live}); err != nil {
+		_, err := a.keepDependents(ctx, Removal{Owner: request.Ownership.Owner}, []*inventory.Live{live})
+		if err != nil {
 			return Result{}, err
 		}
 	}
@@ -119,7 +122,8 @@ func (a *Applier) replace(ctx context.Context, request Request, live *inventory.
 	if apierrors.IsConflict(err) && !live.Terminating && propagation == metav1.DeletePropagationOrphan {
 		// The garbage collector needs a moment, in which no pod should start with the old object.
 		const interval, patience = 50 * time.Millisecond, 3 * time.Second
-		_ = wait.PollUntilContextTimeout(ctx, interval, patience, false, func(context.Context) (bool, error) { // err says what came of it
+		// err says what came of it.
+		_ = wait.PollUntilContextTimeout(ctx, interval, patience, false, func(context.Context) (bool, error) {
 			result, err = a.create(ctx, request)
 			return !apierrors.IsConflict(err), nil
 		})

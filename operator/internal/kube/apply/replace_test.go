@@ -19,7 +19,8 @@ func thing(version, spec string) string {
 func TestOnlyWhatHoldsNoDataIsReplaced(t *testing.T) {
 	secret := func(kind string) string { return object("v1", "Secret", `type: example.com/`+kind+`, data: {crt: ""}`) }
 	claims := func(service, policy string) string {
-		return workload("StatefulSet", "serviceName: "+service+", persistentVolumeClaimRetentionPolicy: {whenDeleted: "+policy+"}", "", "image: a")
+		return workload("StatefulSet",
+			"serviceName: "+service+", persistentVolumeClaimRetentionPolicy: {whenDeleted: "+policy+"}", "", "image: a")
 	}
 	service := func(spec string) string { return object("v1", "Service", "spec: {ports: [{port: 1}], "+spec+"}") }
 	for name, test := range map[string]struct {
@@ -27,20 +28,37 @@ func TestOnlyWhatHoldsNoDataIsReplaced(t *testing.T) {
 		// refusal has words of the message. It is nil if the object is replaced.
 		obstacle []string
 	}{
-		"secret":     {before: secret("a"), after: secret("b")},
-		"filled":     {before: secret("a"), patch: "data: {crt: c2VjcmV0}", after: secret("b"), obstacle: []string{"type", `key "crt"`}},
-		"configmap":  {before: object("v1", "ConfigMap", "immutable: true, data: {a: x}"), after: object("v1", "ConfigMap", "immutable: true, data: {a: z}")},
-		"headless":   {before: service(""), after: service("clusterIP: None")},
-		"addressed":  {before: service("clusterIP: None"), after: service("")},
-		"exposed":    {before: service("type: NodePort"), after: service("clusterIP: None"), obstacle: []string{"clusterIP", "node ports"}},
+		"secret": {before: secret("a"), after: secret("b")},
+		"filled": {
+			before:   secret("a"),
+			patch:    "data: {crt: c2VjcmV0}",
+			after:    secret("b"),
+			obstacle: []string{"type", `key "crt"`},
+		},
+		"configmap": {
+			before: object("v1", "ConfigMap", "immutable: true, data: {a: x}"),
+			after:  object("v1", "ConfigMap", "immutable: true, data: {a: z}"),
+		},
+		"headless":  {before: service(""), after: service("clusterIP: None")},
+		"addressed": {before: service("clusterIP: None"), after: service("")},
+		"exposed": {
+			before:   service("type: NodePort"),
+			after:    service("clusterIP: None"),
+			obstacle: []string{"clusterIP", "node ports"},
+		},
 		"retained":   {before: claims("a", "Retain"), after: claims("b", "Retain")},
 		"unretained": {before: claims("a", "Delete"), after: claims("b", "Delete"), obstacle: []string{"claims"}},
-		"custom":     {before: thing("v1", "encoding: a"), after: thing("v1", "encoding: b"), obstacle: []string{"spec.encoding", "may hold data"}},
+		"custom": {
+			before:   thing("v1", "encoding: a"),
+			after:    thing("v1", "encoding: b"),
+			obstacle: []string{"spec.encoding", "may hold data"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, "replace-"+name)
 			if name == "custom" {
-				f.define(scenario.ThingCRD(`encoding: {type: string, x-kubernetes-validations: [{rule: self == oldSelf, message: encoding is immutable}]}`), test.before)
+				f.define(scenario.ThingCRD(`encoding: {type: string, x-kubernetes-validations: `+
+					`[{rule: self == oldSelf, message: encoding is immutable}]}`), test.before)
 			}
 			first := f.apply(test.before).Live
 			if test.patch != "" {
@@ -50,16 +68,20 @@ func TestOnlyWhatHoldsNoDataIsReplaced(t *testing.T) {
 
 			var err error
 			f.Eventually(func() error {
-				if _, err = f.try(f.request(test.after)); errors.Is(err, ErrEnding) {
+				_, err = f.try(f.request(test.after))
+				if errors.Is(err, ErrEnding) {
 					return err
 				}
 				return nil
 			})
-			if replaced := f.field(test.before, "metadata.uid") != string(first.UID); replaced != (test.obstacle == nil) || replaced != (err == nil) {
+			replaced := f.field(test.before, "metadata.uid") != string(first.UID)
+			if replaced != (test.obstacle == nil) || replaced != (err == nil) {
 				t.Fatalf("replaced: %v, with error %v", replaced, err)
 			}
 			for _, words := range test.obstacle {
-				if obstacle, _ := conditions.ObstacleIn(err); obstacle == nil || !strings.HasPrefix(err.Error(), "dry run") || !strings.Contains(obstacle.Message, words) {
+				obstacle, _ := conditions.ObstacleIn(err)
+				if obstacle == nil || !strings.HasPrefix(err.Error(), "dry run") ||
+					!strings.Contains(obstacle.Message, words) {
 					t.Errorf("got %v, want a refusal by the dry run that says %s", err, words)
 				}
 			}
@@ -74,7 +96,8 @@ func TestOnlyWhatHoldsNoDataIsReplaced(t *testing.T) {
 func (f fixture) claimOwnedBy(owner *inventory.Live) string {
 	claim := fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolumeClaim,
   metadata: {name: data, namespace: CLASS, ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %s}]},
-  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`, owner.APIVersion, owner.Kind, owner.Name, owner.UID)
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`,
+		owner.APIVersion, owner.Kind, owner.Name, owner.UID)
 	f.Apply(claim)
 	return claim
 }
@@ -83,7 +106,8 @@ func TestAnObjectIsWatchedAndRemovedAfterItsVersionIsGone(t *testing.T) {
 	f := newFixture(t, "unserved")
 	crd := func(old bool) string {
 		return scenario.ThingCRD("size: {type: integer}") + fmt.Sprintf(`
-  - {name: v1beta1, served: %v, storage: false, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}`, old)
+  - {name: v1beta1, served: %v, storage: false,
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}`, old)
 	}
 	f.define(crd(true), thing("v1beta1", ""))
 	request := f.request(thing("v1beta1", "size: 1"))
@@ -111,10 +135,14 @@ func TestAnObjectIsWatchedAndRemovedAfterItsVersionIsGone(t *testing.T) {
 		})
 	}
 	f.Eventually(func() error {
-		_, err := f.applier.Remove(t.Context(), Removal{Owner: applied.Owner, Objects: []inventory.Object{request.Entry}})
+		_, err := f.applier.Remove(t.Context(), Removal{
+			Owner:   applied.Owner,
+			Objects: []inventory.Object{request.Entry},
+		})
 		return err
 	})
-	if live, err := f.applier.Lookup(t.Context(), inventory.RefOf(f.Object(thing("v1", "")))); live != nil || err != nil {
+	live, err := f.applier.Lookup(t.Context(), inventory.RefOf(f.Object(thing("v1", ""))))
+	if live != nil || err != nil {
 		t.Errorf("after its removal: %+v, %v", live, err)
 	}
 	f.expect(claim, "metadata.ownerReferences", "<nil>")

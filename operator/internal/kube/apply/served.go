@@ -76,7 +76,8 @@ func (x *Index) inServedVersion(ref inventory.Ref, request func(inventory.Ref) e
 		return err
 	}
 	ref.APIVersion = schema.GroupVersion{Group: kind.Group, Version: version}.String()
-	if err = request(ref); isUnserved(err) {
+	err = request(ref)
+	if isUnserved(err) {
 		// Discovery lags behind. This must not read as "not found", or the object would be forgotten.
 		return errors.New("the versions in which the cluster serves " + kind.Kind + " are changing")
 	}
@@ -95,7 +96,9 @@ func (c *servedClient) List(ctx context.Context, list client.ObjectList, options
 	return c.request(list, func() error { return c.WithWatch.List(ctx, list, options...) })
 }
 
-func (c *servedClient) Watch(ctx context.Context, list client.ObjectList, options ...client.ListOption) (events watch.Interface, _ error) {
+func (c *servedClient) Watch(
+	ctx context.Context, list client.ObjectList, options ...client.ListOption,
+) (events watch.Interface, _ error) {
 	err := c.request(list, func() (err error) {
 		events, err = c.WithWatch.Watch(ctx, list, options...)
 		return err
@@ -104,8 +107,9 @@ func (c *servedClient) Watch(ctx context.Context, list client.ObjectList, option
 }
 
 func (c *servedClient) request(list client.ObjectList, send func() error) error {
-	return c.index.inServedVersion(inventory.Ref{APIVersion: c.kind.GroupVersion().String(), Kind: c.kind.Kind}, func(ref inventory.Ref) error {
-		list.GetObjectKind().SetGroupVersionKind(ref.GVK().GroupVersion().WithKind(ref.Kind + "List"))
-		return send()
-	})
+	return c.index.inServedVersion(inventory.Ref{APIVersion: c.kind.GroupVersion().String(), Kind: c.kind.Kind},
+		func(ref inventory.Ref) error {
+			list.GetObjectKind().SetGroupVersionKind(ref.GVK().GroupVersion().WithKind(ref.Kind + "List"))
+			return send()
+		})
 }

@@ -49,21 +49,26 @@ func (a *Applier) update(ctx context.Context, request Request, live *inventory.L
 		if readErr != nil {
 			return Result{}, staleIfMissing(readErr)
 		}
-		if current.GetUID() != live.UID || pinned && !live.OnlyStatusDiffers(reduce(live.GVK(), current)) && current.GetResourceVersion() != live.ResourceVersion {
-			return Result{}, apierrors.NewConflict(schema.GroupResource{Resource: live.Kind}, live.Name, errors.New("it has changed since it was seen"))
+		if current.GetUID() != live.UID ||
+			pinned && !live.OnlyStatusDiffers(reduce(live.GVK(), current)) &&
+				current.GetResourceVersion() != live.ResourceVersion {
+			return Result{}, apierrors.NewConflict(schema.GroupResource{Resource: live.Kind}, live.Name,
+				errors.New("it has changed since it was seen"))
 		}
 		if request.Previous != nil && !request.DryRun && ownFields(current).Empty() {
 			// Only applying the previous manifest again shows which fields the new one drops. If that
 			// is refused, the new one is still worth applying.
 			earlier := request
-			if earlier.Manifest, request.Previous = request.Previous(), nil; earlier.Manifest != nil {
+			earlier.Manifest, request.Previous = request.Previous(), nil
+			if earlier.Manifest != nil {
 				if applied, err := a.updateAmongOthers(ctx, earlier, current); err == nil {
 					live = applied.Live
 				}
 				continue
 			}
 		}
-		if result, err = a.updateAmongOthers(ctx, request, current); !apierrors.IsConflict(err) {
+		result, err = a.updateAmongOthers(ctx, request, current)
+		if !apierrors.IsConflict(err) {
 			break
 		}
 	}
@@ -84,7 +89,9 @@ func (a *Applier) readWithManagers(ctx context.Context, ref inventory.Ref) (*uns
 }
 
 // updateAmongOthers applies to an object that has just been read whole.
-func (a *Applier) updateAmongOthers(ctx context.Context, request Request, current *unstructured.Unstructured) (Result, error) {
+func (a *Applier) updateAmongOthers(
+	ctx context.Context, request Request, current *unstructured.Unstructured,
+) (Result, error) {
 	manifest := manifestOf(request)
 	fields := divide(current, manifest, request.Ignored)
 	resetPodDefaults(manifest)
@@ -107,7 +114,8 @@ func (a *Applier) updateAmongOthers(ctx context.Context, request Request, curren
 			if err != nil {
 				return Result{}, err
 			}
-			if err := a.patchMetadata(ctx, current, map[string]any{"resourceVersion": current.GetResourceVersion(), "managedFields": entries}); err != nil {
+			metadata := map[string]any{"resourceVersion": current.GetResourceVersion(), "managedFields": entries}
+			if err := a.patchMetadata(ctx, current, metadata); err != nil {
 				return Result{}, staleIfMissing(err)
 			}
 		}
@@ -123,7 +131,9 @@ func (a *Applier) updateAmongOthers(ctx context.Context, request Request, curren
 }
 
 // write sends an update. before is the whole object as it was, if that has been read.
-func (a *Applier) write(ctx context.Context, request Request, manifest, before *unstructured.Unstructured) (Result, error) {
+func (a *Applier) write(
+	ctx context.Context, request Request, manifest, before *unstructured.Unstructured,
+) (Result, error) {
 	ref := request.Entry.Ref
 	isService := ref.Key().GroupKind == serviceKind
 	after := whole(ref)
@@ -136,7 +146,8 @@ func (a *Applier) write(ctx context.Context, request Request, manifest, before *
 	}
 	// The API server keeps a Service headless without a word when its clusterIP is left out.
 	if isService && isHeadless(after) && !isHeadless(request.Manifest) && !request.Ignored.Covers("spec", "clusterIP") {
-		return Result{}, apierrors.NewInvalid(serviceKind, ref.Name, field.ErrorList{field.Invalid(field.NewPath("spec", "clusterIP"), "", "field is immutable")})
+		return Result{}, apierrors.NewInvalid(serviceKind, ref.Name,
+			field.ErrorList{field.Invalid(field.NewPath("spec", "clusterIP"), "", "field is immutable")})
 	}
 	result := Result{Unchanged: before != nil && sameContent(before, after)}
 	if !request.DryRun {
@@ -154,7 +165,9 @@ func isHeadless(service *unstructured.Unstructured) bool {
 func sameContent(before, after *unstructured.Unstructured) bool {
 	content := func(object *unstructured.Unstructured) map[string]any {
 		fields := maps.Clone(object.Object)
-		fields["metadata"] = []any{object.GetLabels(), object.GetAnnotations(), object.GetFinalizers(), object.GetOwnerReferences()}
+		fields["metadata"] = []any{
+			object.GetLabels(), object.GetAnnotations(), object.GetFinalizers(), object.GetOwnerReferences(),
+		}
 		delete(fields, "status")
 		return fields
 	}
@@ -189,7 +202,8 @@ func leftoversIn(err error, current, manifest *unstructured.Unstructured) *field
 	}
 	var suspects []fieldpath.Path
 	for _, cause := range causes {
-		path := pathOf(strings.FieldsFunc(cause.Field, func(r rune) bool { return strings.ContainsRune(".[]", r) }), current, held)
+		path := pathOf(strings.FieldsFunc(cause.Field, func(r rune) bool { return strings.ContainsRune(".[]", r) }),
+			current, held)
 		suspects = append(suspects, path)
 		// Of two alternatives that exclude each other, the API server may name the wanted one.
 		if strings.Contains(cause.Message, "more than 1") && len(path) > 0 {
@@ -225,7 +239,8 @@ func leftoversIn(err error, current, manifest *unstructured.Unstructured) *field
 // item by its keys, which only the paths that somebody holds can tell.
 func pathOf(steps []string, object *unstructured.Unstructured, held *fieldpath.Set) (path fieldpath.Path) {
 	for known := range held.All() {
-		if field, _, found := locate(object.Object, known); found && len(known) > len(path) && len(field) <= len(steps) && slices.Equal(field, steps[:len(field)]) {
+		field, _, found := locate(object.Object, known)
+		if found && len(known) > len(path) && len(field) <= len(steps) && slices.Equal(field, steps[:len(field)]) {
 			path = known.Copy()
 		}
 	}
@@ -237,7 +252,9 @@ func pathOf(steps []string, object *unstructured.Unstructured, held *fieldpath.S
 
 // checkWithout is the dry run for an apply that first has to take fields over, which a dry run of
 // the apply itself cannot do. It builds the resulting object, and has the API server check that.
-func (a *Applier) checkWithout(ctx context.Context, request Request, current *unstructured.Unstructured, fields division) error {
+func (a *Applier) checkWithout(
+	ctx context.Context, request Request, current *unstructured.Unstructured, fields division,
+) error {
 	manifest, result := manifestOf(request), current.DeepCopy()
 	for path := range fields.unwanted.Union(ownFields(current)).All() {
 		if _, _, shipped := locate(manifest.Object, path); !shipped {

@@ -16,21 +16,30 @@ import (
 func TestAnUpdateGivesWhatAFreshInstallWould(t *testing.T) {
 	const image = "image: a:1"
 	plain := workload("Deployment", "", "", image)
-	converting := strings.Replace(scenario.ThingCRD(""), "  versions:", `  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1],
+	converting := strings.Replace(scenario.ThingCRD(""), "  versions:",
+		`  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1],
     clientConfig: {caBundle: Cg==, service: {name: none, namespace: CLASS}}}}
   versions:`, 1)
 	for name, test := range map[string]struct{ before, after, path string }{
-		"recreate":   {plain, workload("Deployment", "strategy: {type: Recreate}", "", image), "spec"},
-		"ondelete":   {workload("StatefulSet", "", "", image), workload("StatefulSet", "updateStrategy: {type: OnDelete}", "", image), "spec"},
+		"recreate": {plain, workload("Deployment", "strategy: {type: Recreate}", "", image), "spec"},
+		"ondelete": {
+			workload("StatefulSet", "", "", image),
+			workload("StatefulSet", "updateStrategy: {type: OnDelete}", "", image),
+			"spec",
+		},
 		"account":    {workload("Deployment", "", "serviceAccountName: old", image), plain, "spec"},
 		"pullpolicy": {workload("Deployment", "", "", "image: a:latest"), plain, "spec"},
 		"probe": {workload("Deployment", "", "", image+", livenessProbe: {httpGet: {port: 80}}"),
 			workload("Deployment", "", "", image+", livenessProbe: {tcpSocket: {port: 80}}"), "spec"},
 		"volume": {workload("Deployment", "", "volumes: [{name: v}]", image),
 			workload("Deployment", "", "volumes: [{name: v, configMap: {name: c}}]", image), "spec"},
-		"key":        {object("v1", "ConfigMap", "data: {a: x, b: x}"), object("v1", "ConfigMap", "data: {a: x}"), "data"},
-		"emptied":    {object("v1", "ConfigMap", "data: {a: x}"), object("v1", "ConfigMap", `data: {a: ""}`), "data"},
-		"port":       {object("v1", "Service", "spec: {ports: [{name: a, port: 1}, {name: b, port: 2}]}"), object("v1", "Service", "spec: {ports: [{name: a, port: 1}]}"), "spec.ports"},
+		"key":     {object("v1", "ConfigMap", "data: {a: x, b: x}"), object("v1", "ConfigMap", "data: {a: x}"), "data"},
+		"emptied": {object("v1", "ConfigMap", "data: {a: x}"), object("v1", "ConfigMap", `data: {a: ""}`), "data"},
+		"port": {
+			object("v1", "Service", "spec: {ports: [{name: a, port: 1}, {name: b, port: 2}]}"),
+			object("v1", "Service", "spec: {ports: [{name: a, port: 1}]}"),
+			"spec.ports",
+		},
 		"webhook":    {webhooks("a", "b"), webhooks("a"), "webhooks"},
 		"conversion": {converting, scenario.ThingCRD(""), "spec.conversion"},
 	} {
@@ -58,7 +67,8 @@ func TestAnUpdateGivesWhatAFreshInstallWould(t *testing.T) {
 				// to delete a CRD that it has only just established.
 				fresh := anotherFixture(t, f.Name+"-fresh")
 				fresh.apply(test.after)
-				f.expect(test.after, test.path, strings.ReplaceAll(fresh.field(test.after, test.path), fresh.Name, f.Name))
+				f.expect(test.after, test.path,
+					strings.ReplaceAll(fresh.field(test.after, test.path), fresh.Name, f.Name))
 			})
 		}
 	}
@@ -68,14 +78,16 @@ func TestAnAdoptedConfigurationKeepsOnlyThePackagesWebhooks(t *testing.T) {
 	f := newFixture(t, "unshipped")
 	f.Patch(f.Apply(webhooks("a", "b")), "metadata: {annotations: {"+v1alpha1.AdoptAnnotation+": CLASS}}")
 	f.apply(webhooks("a"))
-	if got := f.field(webhooks(), "webhooks"); strings.Contains(got, "b.example.com") || !strings.Contains(got, "a.example.com") {
+	got := f.field(webhooks(), "webhooks")
+	if strings.Contains(got, "b.example.com") || !strings.Contains(got, "a.example.com") {
 		t.Errorf("got %s", got)
 	}
 }
 
 func TestWhatOthersAddOutlastsADroppedField(t *testing.T) {
 	f := newFixture(t, "neighbours")
-	before := `{apiVersion: v1, kind: ConfigMap, metadata: {name: it, namespace: CLASS, annotations: {ours: x}}, data: {ours: x}}`
+	before := `{apiVersion: v1, kind: ConfigMap, metadata: {name: it, namespace: CLASS, annotations: {ours: x}},
+  data: {ours: x}}`
 	f.apply(before)
 	f.Patch(f.Object(before), "{data: {theirs: x}, metadata: {annotations: {theirs: x}}}")
 	f.apply(object("v1", "ConfigMap", ""))
@@ -88,17 +100,57 @@ func TestWhatIsShippedEmptyBelongsToWhoeverFillsIt(t *testing.T) {
 		manifest, patch, path, want string
 		repaired                    bool
 	}{
-		"text":      {manifest: object("v1", "Secret", `data: {crt: "", mode: YQ==}`), patch: "data: {crt: Yg==}", path: "data.crt", want: "Yg=="},
-		"map":       {manifest: object("v1", "Secret", `data: {}`), patch: "data: {crt: Yg==}", path: "data.crt", want: "Yg=="},
-		"list":      {manifest: object("v1", "ServiceAccount", "imagePullSecrets: []"), patch: "imagePullSecrets: [{name: a}]", path: "imagePullSecrets", want: "[map[name:a]]"},
-		"forgotten": {manifest: object("v1", "Secret", `data: {crt: ""}`), patch: "{data: {crt: Yg==}, metadata: {managedFields: [{}]}}", path: "data.crt", want: "Yg=="},
-		"pod": {manifest: workload("Deployment", "", "nodeSelector: {}", "image: a"), patch: "spec: {template: {spec: {nodeSelector: {a: b}}}}",
-			path: "spec.template.spec.nodeSelector", want: "map[a:b]"},
-		"pod-null": {manifest: workload("Deployment", "", "nodeSelector: null", "image: a"), patch: "spec: {template: {spec: {nodeSelector: {a: b}}}}",
-			path: "spec.template.spec.nodeSelector", want: "<nil>", repaired: true},
-		"policy": {manifest: object("networking.k8s.io/v1", "NetworkPolicy", "spec: {podSelector: {}, ingress: []}"), patch: "spec: {ingress: [{}]}",
-			path: "spec.ingress", want: "<nil>", repaired: true},
-		"full": {manifest: object("v1", "Secret", `data: {crt: YQ==}`), patch: "data: {crt: Yg==}", path: "data.crt", want: "YQ==", repaired: true},
+		"text": {
+			manifest: object("v1", "Secret", `data: {crt: "", mode: YQ==}`),
+			patch:    "data: {crt: Yg==}",
+			path:     "data.crt",
+			want:     "Yg==",
+		},
+		"map": {
+			manifest: object("v1", "Secret", `data: {}`),
+			patch:    "data: {crt: Yg==}",
+			path:     "data.crt",
+			want:     "Yg==",
+		},
+		"list": {
+			manifest: object("v1", "ServiceAccount", "imagePullSecrets: []"),
+			patch:    "imagePullSecrets: [{name: a}]",
+			path:     "imagePullSecrets",
+			want:     "[map[name:a]]",
+		},
+		"forgotten": {
+			manifest: object("v1", "Secret", `data: {crt: ""}`),
+			patch:    "{data: {crt: Yg==}, metadata: {managedFields: [{}]}}",
+			path:     "data.crt",
+			want:     "Yg==",
+		},
+		"pod": {
+			manifest: workload("Deployment", "", "nodeSelector: {}", "image: a"),
+			patch:    "spec: {template: {spec: {nodeSelector: {a: b}}}}",
+			path:     "spec.template.spec.nodeSelector",
+			want:     "map[a:b]",
+		},
+		"pod-null": {
+			manifest: workload("Deployment", "", "nodeSelector: null", "image: a"),
+			patch:    "spec: {template: {spec: {nodeSelector: {a: b}}}}",
+			path:     "spec.template.spec.nodeSelector",
+			want:     "<nil>",
+			repaired: true,
+		},
+		"policy": {
+			manifest: object("networking.k8s.io/v1", "NetworkPolicy", "spec: {podSelector: {}, ingress: []}"),
+			patch:    "spec: {ingress: [{}]}",
+			path:     "spec.ingress",
+			want:     "<nil>",
+			repaired: true,
+		},
+		"full": {
+			manifest: object("v1", "Secret", `data: {crt: YQ==}`),
+			patch:    "data: {crt: Yg==}",
+			path:     "data.crt",
+			want:     "YQ==",
+			repaired: true,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, "empty-"+name)
@@ -110,7 +162,8 @@ func TestWhatIsShippedEmptyBelongsToWhoeverFillsIt(t *testing.T) {
 				request = f.request(test.manifest)
 			}
 			result, err := f.try(request)
-			if f.Must(err); result.Unchanged == test.repaired {
+			f.Must(err)
+			if result.Unchanged == test.repaired {
 				t.Errorf("Unchanged is %v", result.Unchanged)
 			}
 			f.expect(test.manifest, test.path, test.want)
@@ -120,7 +173,8 @@ func TestWhatIsShippedEmptyBelongsToWhoeverFillsIt(t *testing.T) {
 
 func TestEmptyAnnotationsDoNotTurnIntoDrift(t *testing.T) {
 	f := newFixture(t, "annotations")
-	manifest := strings.Replace(workload("Deployment", "", "", "image: a, env: null, resources: {limits: {}}"), "{name: it,", "{name: it, annotations: null,", 1)
+	manifest := strings.Replace(workload("Deployment", "", "", "image: a, env: null, resources: {limits: {}}"),
+		"{name: it,", "{name: it, annotations: null,", 1)
 	applied := f.apply(manifest).Live
 	f.Eventually(func() error {
 		if f.field(manifest, "metadata.annotations") == "<nil>" {
@@ -137,9 +191,17 @@ func TestInterferenceNamesARuleThatEndsIt(t *testing.T) {
 	deployment := workload("Deployment", "replicas: 1", "", "image: a, env: [{name: A, value: a}]")
 	for name, test := range map[string]struct{ manifest, patch, pointer string }{
 		"changed": {object("v1", "ConfigMap", "data: {a: x}"), "data: {a: other}", "/data/a"},
-		"escaped": {`{apiVersion: v1, kind: ConfigMap, metadata: {name: it, namespace: CLASS, annotations: {a/b: x}}}`, "metadata: {annotations: {a/b: other}}", "/metadata/annotations/a~1b"},
-		"added": {deployment, "spec: {template: {spec: {containers: [{name: main, image: a, env: [{name: A, value: a}, {name: B, value: b}]}]}}}",
-			"/spec/template/spec/containers/0/env/1"},
+		"escaped": {
+			`{apiVersion: v1, kind: ConfigMap, metadata: {name: it, namespace: CLASS, annotations: {a/b: x}}}`,
+			"metadata: {annotations: {a/b: other}}",
+			"/metadata/annotations/a~1b",
+		},
+		"added": {
+			deployment,
+			"spec: {template: " +
+				"{spec: {containers: [{name: main, image: a, env: [{name: A, value: a}, {name: B, value: b}]}]}}}",
+			"/spec/template/spec/containers/0/env/1",
+		},
 		"scaled": {deployment, "spec: {replicas: 0}", "/spec/replicas"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -148,11 +210,13 @@ func TestInterferenceNamesARuleThatEndsIt(t *testing.T) {
 			f.Patch(f.Object(test.manifest), test.patch)
 			request := f.request(test.manifest)
 			found, err := f.applier.Interference(t.Context(), request.Manifest, nil)
-			if f.Must(err); found == nil || *found != (inventory.Interference{Manager: "by-hand", Pointer: test.pointer}) {
+			f.Must(err)
+			if found == nil || *found != (inventory.Interference{Manager: "by-hand", Pointer: test.pointer}) {
 				t.Fatalf("got %+v", found)
 			}
 			request.Ignored = Ignored{found.Pointer}
-			if found, err = f.applier.Interference(t.Context(), request.Manifest, request.Ignored); found != nil || err != nil {
+			found, err = f.applier.Interference(t.Context(), request.Manifest, request.Ignored)
+			if found != nil || err != nil {
 				t.Errorf("under the rule: %+v, %v", found, err)
 			}
 			if result, err := f.try(request); err != nil || !result.Unchanged {
@@ -185,7 +249,8 @@ func TestOnlyThePackagesOwnBrokenWebhookIsPassed(t *testing.T) {
 	f.Must(err)
 	f.expect(mended, "data.a", "new")
 	f.Must(refusesOthers())
-	if strings.Contains(f.field(webhooks(), "webhooks"), "exemption") || f.request(webhooks()).Live.Fingerprint != configuration.Fingerprint {
+	if strings.Contains(f.field(webhooks(), "webhooks"), "exemption") ||
+		f.request(webhooks()).Live.Fingerprint != configuration.Fingerprint {
 		t.Error("the configuration is not as it was")
 	}
 
@@ -196,7 +261,8 @@ func TestOnlyThePackagesOwnBrokenWebhookIsPassed(t *testing.T) {
 	if f.request(webhooks()).Live.Fingerprint == configuration.Fingerprint {
 		t.Error("an exemption does not show as drift")
 	}
-	if f.apply(webhooks("a", "b")); strings.Contains(f.field(webhooks(), "webhooks"), "exemption") {
+	f.apply(webhooks("a", "b"))
+	if strings.Contains(f.field(webhooks(), "webhooks"), "exemption") {
 		t.Error("the repair has kept the exemption")
 	}
 }

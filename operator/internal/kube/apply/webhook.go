@@ -43,7 +43,9 @@ var exempting sync.RWMutex
 
 // pastOwnWebhooks makes a write, and makes it again with an exemption if a webhook of the given
 // configurations cannot be called.
-func (a *Applier) pastOwnWebhooks(ctx context.Context, own []inventory.Ref, object inventory.Ref, dryRun bool, write func() error) (err error) {
+func (a *Applier) pastOwnWebhooks(
+	ctx context.Context, own []inventory.Ref, object inventory.Ref, dryRun bool, write func() error,
+) (err error) {
 	cause := write()
 	webhook := uncallableWebhook(cause)
 	if webhook == "" {
@@ -82,7 +84,8 @@ func (a *Applier) pastOwnWebhooks(ctx context.Context, own []inventory.Ref, obje
 	// The API server takes a moment to learn of a changed webhook.
 	const interval, patience = 100 * time.Millisecond, 5 * time.Second
 	err = cause
-	_ = wait.PollUntilContextTimeout(ctx, interval, patience, false, func(context.Context) (bool, error) { // err says what came of it
+	// err says what came of it.
+	_ = wait.PollUntilContextTimeout(ctx, interval, patience, false, func(context.Context) (bool, error) {
 		err = write()
 		return !isOwn(uncallableWebhook(err)), nil
 	})
@@ -100,12 +103,15 @@ func failClosed(configuration *unstructured.Unstructured) (names []string) {
 }
 
 // setExemption exempts one object from a configuration's fail-closed webhooks, or with nil, none.
-func (a *Applier) setExemption(ctx context.Context, configuration *unstructured.Unstructured, object *inventory.Ref) error {
+func (a *Applier) setExemption(
+	ctx context.Context, configuration *unstructured.Unstructured, object *inventory.Ref,
+) error {
 	ref := inventory.RefOf(configuration)
 	patch := whole(ref)
 	patch.SetUID(configuration.GetUID())
 	if object != nil {
-		expression := fmt.Sprintf("!(request.kind.kind == %q && has(request.name) && request.name == %q", object.Kind, object.Name)
+		expression := fmt.Sprintf("!(request.kind.kind == %q && has(request.name) && request.name == %q",
+			object.Kind, object.Name)
 		if object.Namespace != "" {
 			expression += fmt.Sprintf(" && has(request.namespace) && request.namespace == %q", object.Namespace)
 		}
@@ -116,7 +122,9 @@ func (a *Applier) setExemption(ctx context.Context, configuration *unstructured.
 		}
 		patch.Object["webhooks"] = webhooks
 	}
-	if err := a.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(patch), client.FieldOwner(exemptionManager), client.ForceOwnership); err != nil {
+	err := a.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(patch), client.FieldOwner(exemptionManager),
+		client.ForceOwnership)
+	if err != nil {
 		return fmt.Errorf("changing the exemption in %s: %w", ref, err)
 	}
 	a.put(ref.GVK(), patch)

@@ -14,14 +14,17 @@ import (
 
 // Scale sets the replicas of a workload or ReplicaSet. Scaling up fails if the workload has changed
 // since it was seen; scaling down never does. ownWebhooks are as in a Request.
-func (a *Applier) Scale(ctx context.Context, live *inventory.Live, replicas int32, ownWebhooks []inventory.Ref) (*inventory.Live, error) {
+func (a *Applier) Scale(
+	ctx context.Context, live *inventory.Live, replicas int32, ownWebhooks []inventory.Ref,
+) (*inventory.Live, error) {
 	metadata := map[string]any{"uid": live.UID}
 	if replicas > 0 {
 		metadata["resourceVersion"] = live.ResourceVersion
 	}
 	object := named(live.Ref)
 	patch := map[string]any{"metadata": metadata, "spec": map[string]any{"replicas": replicas}}
-	if err := a.pastOwnWebhooks(ctx, ownWebhooks, live.Ref, false, func() error { return a.merge(ctx, object, patch) }); err != nil {
+	err := a.pastOwnWebhooks(ctx, ownWebhooks, live.Ref, false, func() error { return a.merge(ctx, object, patch) })
+	if err != nil {
 		return nil, err
 	}
 	return a.put(live.GVK(), object), nil
@@ -43,7 +46,8 @@ func (a *Applier) ChangesPods(ctx context.Context, manifest *unstructured.Unstru
 		own, _, _ := unstructured.NestedNullCoercingStringMap(candidate.Object, path...)
 		if len(merged) > 0 {
 			maps.Copy(merged, own)
-			_ = unstructured.SetNestedStringMap(candidate.Object, merged, path...) // a malformed template is refused below
+			// A malformed template is refused below.
+			_ = unstructured.SetNestedStringMap(candidate.Object, merged, path...)
 		}
 	}
 	copyFields(candidate.Object, live.DeepCopy().Object, divide(live, manifest, ignored).yielded)
@@ -51,9 +55,12 @@ func (a *Applier) ChangesPods(ctx context.Context, manifest *unstructured.Unstru
 	err = a.client.Update(ctx, candidate, client.DryRunAll, client.FieldOwner(FieldManager))
 	if isImmutable(err) {
 		return true, nil
-	} else if _, refused := asObstacle(inventory.RefOf(manifest), err).(*conditions.Obstacle); refused { //nolint:errorlint // asObstacle wraps nothing
+	}
+	//nolint:errorlint // asObstacle wraps nothing
+	if _, refused := asObstacle(inventory.RefOf(manifest), err).(*conditions.Obstacle); refused {
 		return false, nil // the apply reports it, with the pods still running
-	} else if err != nil {
+	}
+	if err != nil {
 		return false, err
 	}
 	before, _, _ := unstructured.NestedFieldNoCopy(live.Object, "spec", "template")

@@ -19,7 +19,9 @@ import (
 
 // Managed gives the namespaced kinds that the globs match now, and the groups that they
 // could match in but that do not answer.
-func Managed(api discovery.DiscoveryInterface, managed []v1alpha1.ManagedKind) (kinds []schema.GroupVersionKind, unreadable []string, _ error) {
+func Managed(
+	api discovery.DiscoveryInterface, managed []v1alpha1.ManagedKind,
+) (kinds []schema.GroupVersionKind, unreadable []string, _ error) {
 	inGroup := func(group string) bool {
 		return slices.ContainsFunc(managed, func(entry v1alpha1.ManagedKind) bool {
 			matches, _ := match.Globs([]string{entry.Group}, group)
@@ -33,28 +35,38 @@ func Managed(api discovery.DiscoveryInterface, managed []v1alpha1.ManagedKind) (
 }
 
 // Custom is Managed for resources as a role names them. It leaves out those that are built in.
-func Custom(api discovery.DiscoveryInterface, resources []schema.GroupResource) (kinds []schema.GroupVersionKind, unreadable []string, _ error) {
+func Custom(
+	api discovery.DiscoveryInterface, resources []schema.GroupResource,
+) (kinds []schema.GroupVersionKind, unreadable []string, _ error) {
 	covers := func(written, name string) bool { return written == "*" || written == name }
 	inGroup := func(group string) bool {
 		return inventory.IsCustomGroup(group) && group != v1alpha1.GroupVersion.Group &&
 			slices.ContainsFunc(resources, func(entry schema.GroupResource) bool { return covers(entry.Group, group) })
 	}
 	return find(api, inGroup, func(kind schema.GroupVersionKind, resource metav1.APIResource) bool {
-		return resource.Namespaced && slices.Contains(resource.Verbs, "update") && slices.ContainsFunc(resources, func(entry schema.GroupResource) bool {
-			return covers(entry.Group, kind.Group) && covers(entry.Resource, resource.Name)
-		})
+		return resource.Namespaced && slices.Contains(resource.Verbs, "update") &&
+			slices.ContainsFunc(resources, func(entry schema.GroupResource) bool {
+				return covers(entry.Group, kind.Group) && covers(entry.Resource, resource.Name)
+			})
 	})
 }
 
 // Deletable is Managed for every kind whose objects can be deleted. That leaves out mere views, such as metrics.
-func Deletable(api discovery.DiscoveryInterface, onlyNamespaced bool) (kinds []schema.GroupVersionKind, unreadable []string, _ error) {
-	return find(api, func(string) bool { return true }, func(_ schema.GroupVersionKind, resource metav1.APIResource) bool {
-		return (resource.Namespaced || !onlyNamespaced) && slices.Contains(resource.Verbs, "delete")
-	})
+func Deletable(
+	api discovery.DiscoveryInterface, onlyNamespaced bool,
+) (kinds []schema.GroupVersionKind, unreadable []string, _ error) {
+	return find(api, func(string) bool { return true },
+		func(_ schema.GroupVersionKind, resource metav1.APIResource) bool {
+			return (resource.Namespaced || !onlyNamespaced) && slices.Contains(resource.Verbs, "delete")
+		})
 }
 
 // find goes through the kinds that can be listed, in the groups that count.
-func find(api discovery.DiscoveryInterface, inGroup func(string) bool, wanted func(schema.GroupVersionKind, metav1.APIResource) bool) (kinds []schema.GroupVersionKind, unreadable []string, _ error) {
+func find(
+	api discovery.DiscoveryInterface,
+	inGroup func(string) bool,
+	wanted func(schema.GroupVersionKind, metav1.APIResource) bool,
+) (kinds []schema.GroupVersionKind, unreadable []string, _ error) {
 	lists, err := discovery.ServerPreferredResources(api)
 	if failed, partial := errors.AsType[*discovery.ErrGroupDiscoveryFailed](err); partial {
 		for version := range failed.Groups {
@@ -68,7 +80,8 @@ func find(api discovery.DiscoveryInterface, inGroup func(string) bool, wanted fu
 	for _, list := range lists {
 		for _, resource := range list.APIResources {
 			kind := schema.FromAPIVersionAndKind(list.GroupVersion, resource.Kind)
-			if inGroup(kind.Group) && slices.Contains(resource.Verbs, "list") && !strings.Contains(resource.Name, "/") && wanted(kind, resource) {
+			if inGroup(kind.Group) && slices.Contains(resource.Verbs, "list") &&
+				!strings.Contains(resource.Name, "/") && wanted(kind, resource) {
 				kinds = append(kinds, kind)
 			}
 		}
@@ -82,7 +95,8 @@ func find(api discovery.DiscoveryInterface, inGroup func(string) bool, wanted fu
 func Unserved(managed []v1alpha1.ManagedKind, served []schema.GroupVersionKind) (names []string) {
 	for _, entry := range managed {
 		kind := schema.GroupKind{Group: entry.Group, Kind: entry.Kind}
-		if !strings.ContainsAny(kind.String(), `*?[\`) && !slices.ContainsFunc(served, func(gvk schema.GroupVersionKind) bool { return gvk.GroupKind() == kind }) {
+		if !strings.ContainsAny(kind.String(), `*?[\`) &&
+			!slices.ContainsFunc(served, func(gvk schema.GroupVersionKind) bool { return gvk.GroupKind() == kind }) {
 			names = append(names, kind.String())
 		}
 	}

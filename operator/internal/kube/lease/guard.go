@@ -56,7 +56,8 @@ type leaseTransport struct {
 func (t leaseTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	sent := time.Now()
 	response, err := t.next.RoundTrip(request)
-	if err == nil && response.StatusCode < http.StatusMultipleChoices && request.Method != http.MethodGet && strings.Contains(request.URL.Path, "/leases") {
+	if err == nil && response.StatusCode < http.StatusMultipleChoices && request.Method != http.MethodGet &&
+		strings.Contains(request.URL.Path, "/leases") {
 		t.guard.renewed.Store(&sent)
 	}
 	return response, err

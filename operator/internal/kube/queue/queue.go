@@ -69,9 +69,12 @@ type Queue struct {
 // New gives an empty queue. It is made apart from its controller, because the watches fill it
 // before the controller starts.
 func New(name string, timeSource clock.WithDelayedExecution) *Queue {
-	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 30*time.Second)
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond,
+		30*time.Second)
 	q := &Queue{name: name, clock: timeSource, timers: map[types.NamespacedName]clock.Timer{}}
-	q.items.PriorityQueue = priorityqueue.New(name, func(options *priorityqueue.Opts[reconcile.Request]) { options.RateLimiter = backoff })
+	q.items.PriorityQueue = priorityqueue.New(name, func(options *priorityqueue.Opts[reconcile.Request]) {
+		options.RateLimiter = backoff
+	})
 	return q
 }
 
@@ -84,7 +87,9 @@ type Reconciler interface {
 func (q *Queue) Register(mgr manager.Manager, workers int, ready <-chan struct{}, reconciler Reconciler) error {
 	_, err := controller.New(q.name, mgr, controller.Options{
 		MaxConcurrentReconciles: workers,
-		NewQueue: func(string, workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
+		NewQueue: func(
+			string, workqueue.TypedRateLimiter[reconcile.Request],
+		) workqueue.TypedRateLimitingInterface[reconcile.Request] {
 			return &q.items
 		},
 		Reconciler: reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -132,7 +137,8 @@ func (q *Queue) push(key types.NamespacedName, priority int, delay time.Duration
 	if priority >= PriorityWakeUp {
 		q.items.urgent.Store(key, true)
 	}
-	q.items.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: delay}, reconcile.Request{NamespacedName: key})
+	q.items.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: delay},
+		reconcile.Request{NamespacedName: key})
 }
 
 // IsWanted reports whether the worker of a key's pass is needed: for another pass over that key, or for
@@ -163,7 +169,8 @@ func (q *Queue) WakeAt(key types.NamespacedName, at time.Time, priority int) {
 	}
 	q.mu.Lock()
 	earlier := q.timers[key]
-	if delete(q.timers, key); timer != nil {
+	delete(q.timers, key)
+	if timer != nil {
 		q.timers[key] = timer
 	}
 	q.mu.Unlock()

@@ -51,8 +51,11 @@ func (p place) isBefore(other place) bool {
 // NewTurns gives so many turns a second, and a second's worth at once.
 func NewTurns(perSecond float64, timeSource clock.WithDelayedExecution, onTurn func(types.NamespacedName)) *Turns {
 	return &Turns{
-		clock: timeSource, onTurn: onTurn, places: map[types.NamespacedName]*list.Element{}, lastRound: map[string]int{},
-		limiter: rate.NewLimiter(rate.Limit(perSecond), max(1, int(perSecond))),
+		clock:     timeSource,
+		onTurn:    onTurn,
+		places:    map[types.NamespacedName]*list.Element{},
+		lastRound: map[string]int{},
+		limiter:   rate.NewLimiter(rate.Limit(perSecond), max(1, int(perSecond))),
 	}
 }
 

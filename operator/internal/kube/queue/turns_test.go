@@ -32,7 +32,8 @@ func TestAKeyThatLeavesTheLineDelaysNobody(t *testing.T) {
 		askAll()
 		for i := range 1000 {
 			key, due := <-woken, time.Duration(i+1)*50*time.Millisecond
-			if late := time.Since(began) - due; key.Name != fmt.Sprint(i) || late.Abs() > 5*time.Millisecond || !turns.Ask(key, false) {
+			late := time.Since(began) - due
+			if key.Name != fmt.Sprint(i) || late.Abs() > 5*time.Millisecond || !turns.Ask(key, false) {
 				t.Fatalf("turn %d went to %s, %s late", i, key.Name, late)
 			}
 		}

@@ -20,9 +20,11 @@ type object[T any] interface {
 	client.Object
 }
 
-// Status writes the status that set fills in. It fails if the object has changed since it was seen, so that no status describes a
-// spec that is gone. It gives the object as it then is.
-func Status[T any, P object[T]](ctx context.Context, c client.Client, cached *cache.Cache[T], seen P, set func(P)) (P, error) {
+// Status writes the status that set fills in. It fails if the object has changed since it was seen, so that no status
+// describes a spec that is gone. It gives the object as it then is.
+func Status[T any, P object[T]](
+	ctx context.Context, c client.Client, cached *cache.Cache[T], seen P, set func(P),
+) (P, error) {
 	next, _ := seen.DeepCopyObject().(P)
 	set(next)
 	if err := c.Status().Update(ctx, next); err != nil {
@@ -32,15 +34,21 @@ func Status[T any, P object[T]](ctx context.Context, c client.Client, cached *ca
 }
 
 // Finalizer puts Stagger's finalizer on an object or takes it off.
-func Finalizer[T any, P object[T]](ctx context.Context, c client.Client, cached *cache.Cache[T], seen P, held bool) (P, error) {
+func Finalizer[T any, P object[T]](
+	ctx context.Context, c client.Client, cached *cache.Cache[T], seen P, held bool,
+) (P, error) {
 	if slices.Contains(seen.GetFinalizers(), v1alpha1.Finalizer) == held {
 		return seen, nil
 	}
-	finalizers := slices.DeleteFunc(slices.Clone(seen.GetFinalizers()), func(finalizer string) bool { return finalizer == v1alpha1.Finalizer })
+	finalizers := slices.DeleteFunc(slices.Clone(seen.GetFinalizers()), func(finalizer string) bool {
+		return finalizer == v1alpha1.Finalizer
+	})
 	if held {
 		finalizers = append(finalizers, v1alpha1.Finalizer)
 	}
-	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"resourceVersion": seen.GetResourceVersion(), "finalizers": finalizers}})
+	patch, err := json.Marshal(map[string]any{
+		"metadata": map[string]any{"resourceVersion": seen.GetResourceVersion(), "finalizers": finalizers},
+	})
 	if err != nil {
 		return seen, err
 	}
@@ -69,9 +77,13 @@ func trackFields(ctx context.Context, c client.Client, object client.Object) err
 	if err != nil {
 		return err
 	}
-	patch, err := json.Marshal(map[string]any{"apiVersion": kind.GroupVersion().String(), "kind": kind.Kind, "metadata": map[string]any{
-		"name": object.GetName(), "uid": object.GetUID(), "finalizers": []string{v1alpha1.Finalizer},
-	}})
+	patch, err := json.Marshal(map[string]any{
+		"apiVersion": kind.GroupVersion().String(),
+		"kind":       kind.Kind,
+		"metadata": map[string]any{
+			"name": object.GetName(), "uid": object.GetUID(), "finalizers": []string{v1alpha1.Finalizer},
+		},
+	})
 	if err != nil {
 		return err
 	}

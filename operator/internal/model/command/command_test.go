@@ -7,7 +7,8 @@ import (
 )
 
 func TestApproveCommandQuotesForTheShell(t *testing.T) {
-	if got := command.Approve("c", "it's $prod", "1.0.0"); got != `kubectl stagger approve c --wave 'it'\''s $prod' --version 1.0.0` {
+	got := command.Approve("c", "it's $prod", "1.0.0")
+	if got != `kubectl stagger approve c --wave 'it'\''s $prod' --version 1.0.0` {
 		t.Error(got)
 	}
 }

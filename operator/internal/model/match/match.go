@@ -17,7 +17,9 @@ import (
 
 // Namespace reports whether a namespace matches one of the globs and the selector. A filter
 // that is absent matches every namespace. An unreadable one is an error whatever the namespace.
-func Namespace(globs []string, selector *metav1.LabelSelector, name string, namespaceLabels map[string]string) (bool, error) {
+func Namespace(
+	globs []string, selector *metav1.LabelSelector, name string, namespaceLabels map[string]string,
+) (bool, error) {
 	byName, nameErr := Globs(globs, name)
 	byLabel, labelErr := Labels(selector, namespaceLabels)
 	if err := cmp.Or(nameErr, labelErr); err != nil {
@@ -55,7 +57,8 @@ func Selector(selector *metav1.LabelSelector) (labels.Selector, error) {
 	if err != nil {
 		// The library's message names whichever bad label its map yields first, which would
 		// change status on every pass.
-		return nil, errors.New("the label selector is malformed: use valid label keys and values, In and NotIn with values, and Exists and DoesNotExist without")
+		return nil, errors.New("the label selector is malformed: use valid label keys and values, " +
+			"In and NotIn with values, and Exists and DoesNotExist without")
 	}
 	return compiled, nil
 }
@@ -67,7 +70,8 @@ func Kind(manages []v1alpha1.ManagedKind, group, kind string) (marker *v1alpha1.
 		byGroup, _ := Globs([]string{m.Group}, group)
 		byKind, _ := Globs([]string{m.Kind}, kind)
 		if byGroup && byKind {
-			if managed = true; m.Suspend != nil {
+			managed = true
+			if m.Suspend != nil {
 				return m.Suspend, true
 			}
 		}

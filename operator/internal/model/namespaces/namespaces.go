@@ -51,12 +51,16 @@ func For(name string, class *v1alpha1.ControllerClass, tenant metav1.Object) met
 // BelongsTo reports whether Stagger created or adopted a namespace for this very tenant. Several of the
 // tenant's classes may share one, such as ${NAMESPACE}-system.
 func BelongsTo(live *metav1.ObjectMeta, tenant metav1.Object) bool {
-	return live.Annotations[CreatedForAnnotation] != "" && live.Annotations[TenantUIDAnnotation] == string(tenant.GetUID())
+	return live.Annotations[CreatedForAnnotation] != "" &&
+		live.Annotations[TenantUIDAnnotation] == string(tenant.GetUID())
 }
 
 // OwnerOf gives the Context that a namespace was created or adopted for, if it is one copy's own.
 func OwnerOf(live *metav1.ObjectMeta) (_ inventory.Owner, ofCopy bool) {
-	owner := inventory.Owner{Class: live.Annotations[CreatedForAnnotation], Namespace: live.Labels[v1alpha1.ForTenantLabel]}
+	owner := inventory.Owner{
+		Class:     live.Annotations[CreatedForAnnotation],
+		Namespace: live.Labels[v1alpha1.ForTenantLabel],
+	}
 	return owner, owner.Class != "" && owner.Namespace != "" && live.Annotations[TenantUIDAnnotation] != ""
 }
 
@@ -74,8 +78,9 @@ func (e Edit) Empty() bool { return len(e.Labels)+len(e.Annotations) == 0 }
 // tenant of the same name as well.
 func EditOf(live *metav1.ObjectMeta, wanted metav1.ObjectMeta) Edit {
 	return Edit{
-		Labels:      changes(live.Labels, wanted.Labels, strings.Split(live.Annotations[labelKeysAnnotation], ",")...),
-		Annotations: changes(live.Annotations, wanted.Annotations, labelKeysAnnotation, v1alpha1.AdoptAnnotation, TenantGoneAnnotation, KeptAnnotation),
+		Labels: changes(live.Labels, wanted.Labels, strings.Split(live.Annotations[labelKeysAnnotation], ",")...),
+		Annotations: changes(live.Annotations, wanted.Annotations, labelKeysAnnotation, v1alpha1.AdoptAnnotation,
+			TenantGoneAnnotation, KeptAnnotation),
 	}
 }
 
@@ -92,7 +97,8 @@ func EditFor(live *metav1.ObjectMeta, class *v1alpha1.ControllerClass, tenant me
 
 // NeedsLabels reports whether a namespace has, or should get, any of the class's namespaceLabels.
 func NeedsLabels(live *metav1.ObjectMeta, class *v1alpha1.ControllerClass) bool {
-	return live.Annotations[CreatedForAnnotation] == class.Name && (len(class.Spec.NamespaceLabels) > 0 || live.Annotations[labelKeysAnnotation] != "")
+	return live.Annotations[CreatedForAnnotation] == class.Name &&
+		(len(class.Spec.NamespaceLabels) > 0 || live.Annotations[labelKeysAnnotation] != "")
 }
 
 func changes(live, wanted map[string]string, removable ...string) map[string]*string {

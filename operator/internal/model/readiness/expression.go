@@ -16,7 +16,8 @@ import (
 const costLimit = 100_000
 
 var environment = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(cel.Variable("self", cel.DynType), cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings())
+	return cel.NewEnv(cel.Variable("self", cel.DynType), cel.OptionalTypes(),
+		cel.CrossTypeNumericComparisons(true), ext.Strings())
 })
 
 type compiled struct {
@@ -44,7 +45,8 @@ func compileAnew(expression string) (cel.Program, error) {
 	}
 	ast, issues := env.Compile(expression)
 	if faults := issues.Errors(); len(faults) > 0 {
-		return nil, fmt.Errorf("line %d, column %d: %s", max(1, faults[0].Location.Line()), max(0, faults[0].Location.Column())+1, faults[0].Message)
+		return nil, fmt.Errorf("line %d, column %d: %s",
+			max(1, faults[0].Location.Line()), max(0, faults[0].Location.Column())+1, faults[0].Message)
 	}
 	if output := ast.OutputType(); !output.IsExactType(cel.BoolType) && !output.IsExactType(cel.DynType) {
 		return nil, fmt.Errorf("it gives a value of type %s, and must give true or false", output)

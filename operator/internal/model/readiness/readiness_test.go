@@ -18,7 +18,8 @@ import (
 func withStatus(t *testing.T, status string) *unstructured.Unstructured {
 	t.Helper()
 	object := &unstructured.Unstructured{}
-	if err := json.Unmarshal([]byte(`{"metadata": {"generation": 2}, "status": `+status+`}`), &object.Object); err != nil {
+	err := json.Unmarshal([]byte(`{"metadata": {"generation": 2}, "status": `+status+`}`), &object.Object)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return object
@@ -29,21 +30,38 @@ func TestReadinessByConditions(t *testing.T) {
 		status          string
 		ready, observed bool
 	}{
-		"no status":                {`null`, true, true},
-		"only other conditions":    {`{"conditions": [{"type": "Healthy", "status": "False"}]}`, true, true},
-		"ready":                    {`{"observedGeneration": 2, "conditions": [{"type": "Ready", "status": "True"}]}`, true, true},
-		"unknown":                  {`{"conditions": [{"type": "Ready", "status": "Unknown"}]}`, false, true},
-		"Ready before Synced":      {`{"conditions": [{"type": "Synced", "status": "False"}, {"type": "Ready", "status": "True"}]}`, true, true},
-		"Synced before Available":  {`{"conditions": [{"type": "Available", "status": "True"}, {"type": "Synced", "status": "False"}]}`, false, true},
-		"an edit not observed":     {`{"observedGeneration": 1, "conditions": [{"type": "Ready", "status": "True"}]}`, false, false},
-		"never observed, as Flux":  {`{"observedGeneration": -1}`, false, false},
-		"the condition's is older": {`{"conditions": [{"type": "Ready", "status": "True", "observedGeneration": 1}]}`, false, false},
-		"the status's wins":        {`{"observedGeneration": 2, "conditions": [{"type": "Ready", "status": "True", "observedGeneration": 1}]}`, true, true},
-		"a generation as text":     {`{"observedGeneration": "7d9f"}`, true, true},
-		"conditions of any shape":  {`{"conditions": [null, "Ready", {"type": ["Ready"]}]}`, true, true},
-		"a status that is text":    {`"fine"`, true, true},
+		"no status":             {`null`, true, true},
+		"only other conditions": {`{"conditions": [{"type": "Healthy", "status": "False"}]}`, true, true},
+		"ready": {
+			`{"observedGeneration": 2, "conditions": [{"type": "Ready", "status": "True"}]}`, true, true,
+		},
+		"unknown": {`{"conditions": [{"type": "Ready", "status": "Unknown"}]}`, false, true},
+		"Ready before Synced": {
+			`{"conditions": [{"type": "Synced", "status": "False"}, {"type": "Ready", "status": "True"}]}`, true, true,
+		},
+		"Synced before Available": {
+			`{"conditions": [{"type": "Available", "status": "True"}, {"type": "Synced", "status": "False"}]}`,
+			false,
+			true,
+		},
+		"an edit not observed": {
+			`{"observedGeneration": 1, "conditions": [{"type": "Ready", "status": "True"}]}`, false, false,
+		},
+		"never observed, as Flux": {`{"observedGeneration": -1}`, false, false},
+		"the condition's is older": {
+			`{"conditions": [{"type": "Ready", "status": "True", "observedGeneration": 1}]}`, false, false,
+		},
+		"the status's wins": {
+			`{"observedGeneration": 2, "conditions": [{"type": "Ready", "status": "True", "observedGeneration": 1}]}`,
+			true,
+			true,
+		},
+		"a generation as text":    {`{"observedGeneration": "7d9f"}`, true, true},
+		"conditions of any shape": {`{"conditions": [null, "Ready", {"type": ["Ready"]}]}`, true, true},
+		"a status that is text":   {`"fine"`, true, true},
 	} {
-		if got := readiness.Of(withStatus(t, tc.status), ""); got.Ready != tc.ready || got.Observed != tc.observed || got.ExpressionFailed {
+		got := readiness.Of(withStatus(t, tc.status), "")
+		if got.Ready != tc.ready || got.Observed != tc.observed || got.ExpressionFailed {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
@@ -56,20 +74,26 @@ func TestReadinessByAnExpression(t *testing.T) {
 		expression, status string
 		ready, failed      bool
 	}{
-		"true":                     {healthy, `{"phase": "Healthy", "conditions": [{"type": "Ready", "status": "False"}]}`, true, false},
+		"true": {
+			healthy, `{"phase": "Healthy", "conditions": [{"type": "Ready", "status": "False"}]}`, true, false,
+		},
 		"false":                    {healthy, `{}`, false, false},
 		"a missing field":          {"self.status.phase == 'Healthy'", `{}`, false, true},
 		"a result that is text":    {"self.status.phase", `{"phase": "true"}`, false, true},
 		"an integer and a decimal": {"self.status.replicas > 0.5", `{"replicas": 1}`, true, false},
 		"functions on text":        {"self.status.phase.lowerAscii() == 'up'", `{"phase": "UP"}`, true, false},
 		"a long list":              {"self.status.list.all(a, a == 1)", list(3000), true, false},
-		"past the cost limit":      {"self.status.list.all(a, self.status.list.all(b, a == b))", list(300), false, true},
+		"past the cost limit": {
+			"self.status.list.all(a, self.status.list.all(b, a == b))", list(300), false, true,
+		},
 	} {
-		if got := readiness.Of(withStatus(t, tc.status), tc.expression); got.Ready != tc.ready || got.ExpressionFailed != tc.failed {
+		got := readiness.Of(withStatus(t, tc.status), tc.expression)
+		if got.Ready != tc.ready || got.ExpressionFailed != tc.failed {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
-	if got := readiness.Of(withStatus(t, `{"observedGeneration": 1, "phase": "Healthy"}`), healthy); !got.Ready || got.Observed {
+	got := readiness.Of(withStatus(t, `{"observedGeneration": 1, "phase": "Healthy"}`), healthy)
+	if !got.Ready || got.Observed {
 		t.Errorf("an expression hides an edit that is not observed: %+v", got)
 	}
 }
@@ -89,8 +113,17 @@ func TestAWrongExpressionIsRefused(t *testing.T) {
 }
 
 func TestAKindGetsTheFirstExpressionThatMatches(t *testing.T) {
-	manages := []v1alpha1.ManagedKind{{Group: "a.io", Kind: "*"}, {Group: "a.io", Kind: "One", Ready: "first"}, {Group: "*.io", Kind: "O*", Ready: "second"}}
-	for kind, want := range map[[2]string]string{{"a.io", "One"}: "first", {"b.io", "One"}: "second", {"a.io", "Two"}: "", {"", "One"}: ""} {
+	manages := []v1alpha1.ManagedKind{
+		{Group: "a.io", Kind: "*"},
+		{Group: "a.io", Kind: "One", Ready: "first"},
+		{Group: "*.io", Kind: "O*", Ready: "second"},
+	}
+	for kind, want := range map[[2]string]string{
+		{"a.io", "One"}: "first",
+		{"b.io", "One"}: "second",
+		{"a.io", "Two"}: "",
+		{"", "One"}:     "",
+	} {
 		if got := readiness.Expression(manages, kind[0], kind[1]); got != want {
 			t.Errorf("%v gets %q, want %q", kind, got, want)
 		}
@@ -101,7 +134,8 @@ func TestAKindGetsTheFirstExpressionThatMatches(t *testing.T) {
 func TestConditionsInAnyOrderAgreeWithTheRuleAsAnExpression(t *testing.T) {
 	rule := "true"
 	for _, name := range []string{"Available", "Synced", "Ready"} {
-		rule = fmt.Sprintf("self.status.conditions.exists(c, c.type == %[1]q) ? self.status.conditions.exists(c, c.type == %[1]q && c.status == 'True') : (%[2]s)", name, rule)
+		rule = fmt.Sprintf("self.status.conditions.exists(c, c.type == %[1]q) ? self.status.conditions.exists(c, "+
+			"c.type == %[1]q && c.status == 'True') : (%[2]s)", name, rule)
 	}
 	rule = "self.status.?observedGeneration.orValue(2) >= self.metadata.generation && (" + rule + ")"
 	random := rand.New(rand.NewPCG(1, 2))
@@ -109,9 +143,11 @@ func TestConditionsInAnyOrderAgreeWithTheRuleAsAnExpression(t *testing.T) {
 		var conditions []string
 		for _, i := range random.Perm(4)[:random.IntN(5)] {
 			conditions = append(conditions, fmt.Sprintf(`{"type": %q, "status": %q}`,
-				[]string{"Ready", "Synced", "Available", "Other"}[i], []string{"True", "False", "Unknown"}[random.IntN(3)]))
+				[]string{"Ready", "Synced", "Available", "Other"}[i],
+				[]string{"True", "False", "Unknown"}[random.IntN(3)]))
 		}
-		status := fmt.Sprintf(`{%q: %d, "conditions": [%s]}`, []string{"observedGeneration", "other"}[random.IntN(2)], random.IntN(4), strings.Join(conditions, ","))
+		status := fmt.Sprintf(`{%q: %d, "conditions": [%s]}`,
+			[]string{"observedGeneration", "other"}[random.IntN(2)], random.IntN(4), strings.Join(conditions, ","))
 		object := withStatus(t, status)
 		if byConditions, byRule := readiness.Of(object, ""), readiness.Of(object, rule); byConditions != byRule {
 			t.Fatalf("%s is %+v by its conditions, and %+v by the rule", status, byConditions, byRule)

@@ -15,8 +15,11 @@ const (
 )
 
 var (
-	errObject  = fmt.Errorf("placeholders and patches add more than %d MiB to it, which no API server takes; use shorter values, or use them less often", maxObjectBytes>>20)
-	errPackage = fmt.Errorf("placeholders and patches add more than %d MiB to the package; use shorter values, or use them less often", maxPackageBytes>>20)
+	errObject = fmt.Errorf("placeholders and patches add more than %d MiB to it, which no API server takes; "+
+		"use shorter values, or use them less often", maxObjectBytes>>20)
+	errPackage = fmt.Errorf(
+		"placeholders and patches add more than %d MiB to the package; use shorter values, or use them less often",
+		maxPackageBytes>>20)
 )
 
 // Exceeded reports whether an error is that of either limit.
@@ -31,7 +34,8 @@ func (b *Budget) NextObject() { b.object = 0 }
 // AddToObject counts bytes that go into the present object.
 func (b *Budget) AddToObject(bytes int) error {
 	err := b.AddToPackage(bytes)
-	if b.object += max(0, bytes); err == nil && b.object > maxObjectBytes {
+	b.object += max(0, bytes)
+	if err == nil && b.object > maxObjectBytes {
 		return errObject
 	}
 	return err
@@ -39,7 +43,8 @@ func (b *Budget) AddToObject(bytes int) error {
 
 // AddToPackage counts bytes that belong to no one object, such as those of a value.
 func (b *Budget) AddToPackage(bytes int) error {
-	if b.total += max(0, bytes); b.total > maxPackageBytes {
+	b.total += max(0, bytes)
+	if b.total > maxPackageBytes {
 		return errPackage
 	}
 	return nil

@@ -49,7 +49,8 @@ func Render(request render.Job) (_ *render.Output, err error) {
 	j := &job{Job: request, standIns: map[string]string{}}
 	switch {
 	case j.Format != j.Settings.Format():
-		return nil, errors.New("it was fetched for other settings, which differ in being a chart or a kustomize base; publish it as a new version")
+		return nil, errors.New("it was fetched for other settings, which differ in being a chart or a kustomize " +
+			"base; publish it as a new version")
 	case j.Format == channel.Helm:
 		j.builder, err = newHelm(j.Job)
 	default:
@@ -111,7 +112,8 @@ type input struct {
 
 func (j *job) values(in input) ([]map[string]any, error) {
 	values, err := j.Settings.HelmValues(j.Spec, j.Version, in.namespace, j.Variant, func(name string) string {
-		if j.standIns[name] = standIn(name); name == in.probed {
+		j.standIns[name] = standIn(name)
+		if name == in.probed {
 			return secondStandIn
 		}
 		return j.standIns[name]
@@ -128,8 +130,10 @@ func (j *job) buildTenant(in input) (*release, error) {
 	built, err := j.builder.build(namespace, values, in.probed == "")
 	if err != nil {
 		if len(j.standIns) > 0 {
-			err = fmt.Errorf("%w\nHelm got a stand-in for %s, as it does for a value that a tenant sets or that has no default; "+
-				"if the chart takes only certain texts there, set the value in the class or an override", err, placeholders(slices.Sorted(maps.Keys(j.standIns))))
+			err = fmt.Errorf("%w\nHelm got a stand-in for %s, as it does for a value that a tenant sets or "+
+				"that has no default; "+
+				"if the chart takes only certain texts there, set the value in the class or an override",
+				err, placeholders(slices.Sorted(maps.Keys(j.standIns))))
 		}
 		return nil, err
 	}

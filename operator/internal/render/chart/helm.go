@@ -40,10 +40,12 @@ type helm struct {
 func newHelm(job render.Job) (*helm, error) {
 	h := &helm{releaseName: job.Settings.Class, parser: parser{}, schemas: schemas{}, now: time.Unix(0, 0).UTC()}
 	var err error
-	if h.files, err = chartFiles(job.Files); err != nil {
+	h.files, err = chartFiles(job.Files)
+	if err != nil {
 		return nil, err
 	}
-	if h.capabilities, err = capabilitiesOf(job.Cluster); err != nil {
+	h.capabilities, err = capabilitiesOf(job.Cluster)
+	if err != nil {
 		return nil, err
 	}
 	chart, err := loader.LoadFiles(h.files)
@@ -73,19 +75,25 @@ func (h *helm) checkInstallable(chart *chartv2.Chart) (problems error) {
 	if chart.Metadata.Type == "library" {
 		return errors.New("it is a library chart, which installs nothing")
 	}
-	if wanted, have := chart.Metadata.KubeVersion, h.capabilities.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, have.String()) {
+	wanted, have := chart.Metadata.KubeVersion, h.capabilities.KubeVersion
+	if wanted != "" && !chartutil.IsCompatibleRange(wanted, have.String()) {
 		problems = fmt.Errorf("the chart needs Kubernetes %s (its kubeVersion), and this is %s", wanted, have.Version)
 	}
 	for _, dependency := range chart.Metadata.Dependencies {
-		if !slices.ContainsFunc(chart.Dependencies(), func(sub *chartv2.Chart) bool { return sub.Name() == dependency.Name }) {
-			problems = errors.Join(problems, fmt.Errorf("the chart depends on %s, which is not in its charts folder; run helm dependency build before publishing it", dependency.Name))
+		if !slices.ContainsFunc(chart.Dependencies(),
+			func(sub *chartv2.Chart) bool { return sub.Name() == dependency.Name }) {
+			problems = errors.Join(problems,
+				fmt.Errorf("the chart depends on %s, which is not in its charts folder; "+
+					"run helm dependency build before publishing it", dependency.Name))
 		}
 	}
 	return problems
 }
 
 // prepare loads the chart anew each time, because Helm removes the sub-charts that values turn off.
-func (h *helm) prepare(namespace string, files []map[string]any, checkSchema bool) (*chartv2.Chart, common.Values, error) {
+func (h *helm) prepare(
+	namespace string, files []map[string]any, checkSchema bool,
+) (*chartv2.Chart, common.Values, error) {
 	values := map[string]any{}
 	for _, file := range files {
 		// Going through Helm's own reader gives numbers the types that templates expect.
@@ -151,7 +159,8 @@ func (h *helm) execute(run execution, onLookup func(call string) error) (*chartv
 	// The real time could be the same in two builds, and hide that the chart's output depends on it.
 	h.now = h.now.AddDate(1, 1, 1).Add(time.Hour + time.Minute + time.Second)
 	now := func() time.Time { return h.now }
-	texts, err := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": lookup, "now": now}}.RenderWithContext(context.Background(), chart, top)
+	renderer := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": lookup, "now": now}}
+	texts, err := renderer.RenderWithContext(context.Background(), chart, top)
 	return chart, texts, oneLine(err)
 }
 
@@ -194,7 +203,8 @@ func (h *helm) build(namespace string, values []map[string]any, checkSchema bool
 			built.objects = append(built.objects, objects...)
 		}
 		written := built.objects[before:]
-		notInstalled[name] = len(written) > 0 && !slices.ContainsFunc(written, func(o object) bool { return !o.isTest() })
+		notInstalled[name] = len(written) > 0 &&
+			!slices.ContainsFunc(written, func(o object) bool { return !o.isTest() })
 	}
 	built.lookups = h.lookupsThatMatter(calls, run, notInstalled)
 	return built, nil

@@ -33,9 +33,11 @@ func chartFiles(files map[string][]byte) ([]*archive.BufferedFile, error) {
 	}
 	switch {
 	case len(charts) == 0:
-		return nil, errors.New("the version's folder holds no chart; put one .tgz in it, or a chart's files with its Chart.yaml")
+		return nil, errors.New(
+			"the version's folder holds no chart; put one .tgz in it, or a chart's files with its Chart.yaml")
 	case len(charts) > 1:
-		return nil, fmt.Errorf("the version's folder holds more than one chart (%s); keep one", strings.Join(charts, ", "))
+		return nil, fmt.Errorf("the version's folder holds more than one chart (%s); keep one",
+			strings.Join(charts, ", "))
 	case path.Base(charts[0]) == chartFile:
 		return unpackedFiles(files, path.Dir(charts[0]))
 	}

@@ -45,7 +45,11 @@ func (h *helm) locate(calls lookupCalls, run execution) (problems []problem) {
 			}
 			return nil
 		})
-		problems = append(problems, problem{cause: causeLookup, subject: call, origin: withinChart(templateInError.FindString(fmt.Sprint(err)))})
+		problems = append(problems, problem{
+			cause:   causeLookup,
+			subject: call,
+			origin:  withinChart(templateInError.FindString(fmt.Sprint(err))),
+		})
 	}
 	return problems
 }

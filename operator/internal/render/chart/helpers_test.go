@@ -57,7 +57,8 @@ func chartWith(pairs ...string) map[string]string {
 }
 
 func configMap(data string) string {
-	return "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata:\n  " + strings.ReplaceAll(data, "\n", "\n  ") + "\n"
+	return "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata:\n  " +
+		strings.ReplaceAll(data, "\n", "\n  ") + "\n"
 }
 
 // watching is a class's spec that gives the small chart its tenant, and further values.
@@ -88,11 +89,17 @@ func compile(t testing.TB, files map[string]string, settings render.Settings) (*
 	pkg, err := channel.ParsePackage(maps.Clone(files))
 	must(t, err)
 	c := &class{t: t, pkg: pkg}
-	cluster := render.Cluster{Offline: true, KubeVersion: kubeVersion, ClusterScoped: []string{"ClusterIssuer.cert-manager.io"}}
-	if c.output, err = asStored(Render(render.NewJob(pkg, "1.0.0", settings, cluster))); err != nil {
+	cluster := render.Cluster{
+		Offline:       true,
+		KubeVersion:   kubeVersion,
+		ClusterScoped: []string{"ClusterIssuer.cert-manager.io"},
+	}
+	c.output, err = asStored(Render(render.NewJob(pkg, "1.0.0", settings, cluster)))
+	if err != nil {
 		return nil, err
 	}
-	if c.template, err = render.CompileOutput(c.output, pkg.Spec, "1.0.0", settings); err != nil {
+	c.template, err = render.CompileOutput(c.output, pkg.Spec, "1.0.0", settings)
+	if err != nil {
 		return nil, err
 	}
 	return c, check.Class(nil, c.template).Err()

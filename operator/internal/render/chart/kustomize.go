@@ -29,7 +29,8 @@ transformers:
   fieldSpecs:
   - {path: metadata/namespace, create: true}
   - {group: apiregistration.k8s.io, kind: APIService, path: spec/service/namespace}
-  - {group: apiextensions.k8s.io, kind: CustomResourceDefinition, path: spec/conversion/webhook/clientConfig/service/namespace}
+  - {group: apiextensions.k8s.io, kind: CustomResourceDefinition, ` +
+		`path: spec/conversion/webhook/clientConfig/service/namespace}
 patches:
 - target: {group: "", version: v1, kind: Namespace}
   patch: '{apiVersion: v1, kind: Namespace, metadata: {name: any}, $patch: delete}'
@@ -67,14 +68,17 @@ func (k *kustomize) checkLocal(folder string, seen map[string]bool) (problems er
 	file := path.Join(folder, names[i])
 	var kustomization types.Kustomization
 	data, err := k.files.ReadFile(path.Join(baseFolder, file))
-	if err = errors.Join(err, kustomization.Unmarshal(data)); err != nil {
+	err = errors.Join(err, kustomization.Unmarshal(data))
+	if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
 	kustomization.FixKustomization()
 	for _, entry := range slices.Concat(kustomization.Resources, kustomization.Components) {
 		switch target := path.Join(folder, entry); {
 		case !fs.ValidPath(target) || !k.files.Exists(path.Join(baseFolder, target)):
-			problems = errors.Join(problems, fmt.Errorf("%s names %.200q, which is not in the version's folder; a base may read nothing else, so copy it there", file, entry))
+			problems = errors.Join(problems,
+				fmt.Errorf("%s names %.200q, which is not in the version's folder; "+
+					"a base may read nothing else, so copy it there", file, entry))
 		case k.files.IsDir(path.Join(baseFolder, target)):
 			problems = errors.Join(problems, k.checkLocal(target, seen))
 		}
@@ -84,13 +88,15 @@ func (k *kustomize) checkLocal(folder string, seen map[string]bool) (problems er
 
 func (k *kustomize) build(namespace string, _ []map[string]any, _ bool) (*release, error) {
 	text := fmt.Sprintf(overlay, path.Join("..", baseFolder, k.folder), namespace)
-	if err := k.files.WriteFile(path.Join(overlayFolder, konfig.DefaultKustomizationFileName()), []byte(text)); err != nil {
+	err := k.files.WriteFile(path.Join(overlayFolder, konfig.DefaultKustomizationFileName()), []byte(text))
+	if err != nil {
 		return nil, err
 	}
 	// The default options run no plugin and no Helm.
 	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(k.files, overlayFolder)
 	if err != nil {
-		return nil, oneLine(fmt.Errorf("kustomize cannot build it: %s", strings.ReplaceAll(err.Error(), baseFolder+"/", "")))
+		return nil, oneLine(fmt.Errorf("kustomize cannot build it: %s",
+			strings.ReplaceAll(err.Error(), baseFolder+"/", "")))
 	}
 	built := &release{}
 	for _, resource := range resources.Resources() {

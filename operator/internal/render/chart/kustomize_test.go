@@ -31,7 +31,8 @@ kind: Deployment
 metadata: {name: c, namespace: system}
 spec:
   selector: {matchLabels: {app: c}}
-  template: {metadata: {labels: {app: c}}, spec: {serviceAccountName: c, containers: [{name: c, image: c, args: ["${HOME}"]}]}}`,
+  template: {metadata: {labels: {app: c}}, spec: {serviceAccountName: c,
+    containers: [{name: c, image: c, args: ["${HOME}"]}]}}`,
 	}
 }
 
@@ -41,16 +42,20 @@ func TestBaseMovesToTheControllersNamespace(t *testing.T) {
 	c := mustCompile(t, baseWith("resources: [../base]"), confinedBase)
 	rendered := c.render(teamA)
 	want(t, c.shared().names(), "")
-	want(t, strings.ReplaceAll(rendered.names(), instanceA, "I"), "ServiceAccount stagger-I/up-c, RoleBinding team-a/up-c-I, RoleBinding stagger-I/up-c-I, Deployment stagger-I/up-c")
-	want(t, rendered.field("RoleBinding", "subjects"), "[map[kind:ServiceAccount name:up-c namespace:"+ownA+"] map[kind:Group name:admins]]")
-	want(t, rendered.field("Deployment", "spec", "template", "spec", "containers"), "[map[args:[${HOME}] image:c name:c]]")
+	want(t, strings.ReplaceAll(rendered.names(), instanceA, "I"), "ServiceAccount stagger-I/up-c, "+
+		"RoleBinding team-a/up-c-I, RoleBinding stagger-I/up-c-I, Deployment stagger-I/up-c")
+	want(t, rendered.field("RoleBinding", "subjects"),
+		"[map[kind:ServiceAccount name:up-c namespace:"+ownA+"] map[kind:Group name:admins]]")
+	want(t, rendered.field("Deployment", "spec", "template", "spec", "containers"),
+		"[map[args:[${HOME}] image:c name:c]]")
 }
 
 func TestBaseReadsNothingElse(t *testing.T) {
 	for kustomization, phrase := range map[string]string{
-		"resources: [../base, ../../other]":                                              `names "../../other", which is not in the version's folder`,
-		"resources: [../base, https://127.0.0.1:1/a.yaml]":                               "which is not in the version's folder",
-		"bases: [../missing]":                                                            `names "../missing"`,
+		"resources: [../base, ../../other]":                `names "../../other", which is not in the version's folder`,
+		"resources: [../base, https://127.0.0.1:1/a.yaml]": "which is not in the version's folder",
+		"bases: [../missing]":                              `names "../missing"`,
+
 		"configMapGenerator: [{name: a, files: [../base/all.yaml]}]":                     "is not in or below",
 		"helmCharts: [{name: a}]":                                                        "--enable-helm",
 		"generators: ['{apiVersion: a.example.com/v1, kind: Run, metadata: {name: a}}']": "external plugins disabled",

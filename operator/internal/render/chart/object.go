@@ -48,7 +48,8 @@ func (o object) hooks() []string {
 
 func (o object) isTest() bool {
 	hooks := o.hooks()
-	return len(hooks) > 0 && !slices.ContainsFunc(hooks, func(event string) bool { return !strings.HasPrefix(event, "test") })
+	return len(hooks) > 0 &&
+		!slices.ContainsFunc(hooks, func(event string) bool { return !strings.HasPrefix(event, "test") })
 }
 
 func byKey(objects []object) map[string]object {
@@ -66,7 +67,8 @@ type parser map[string][]map[string]any
 func (p parser) parse(origin, document string) (objects []object, err error) {
 	all, parsed := p[document]
 	if !parsed {
-		if all, err = decode(origin, document); err != nil {
+		all, err = decode(origin, document)
+		if err != nil {
 			return nil, err
 		}
 		p[document] = all
@@ -133,11 +135,14 @@ func (j *job) place(built *release, namespace string) error {
 	seen := map[string]object{}
 	for _, o := range slices.DeleteFunc(built.objects, object.isTest) {
 		if o.GetKind() == "" || o.GroupVersionKind().Version == "" || o.GetName() == "" {
-			problems = append(problems, fmt.Errorf("%s gives an object without apiVersion, kind or metadata.name", o.origin))
+			problems = append(problems,
+				fmt.Errorf("%s gives an object without apiVersion, kind or metadata.name", o.origin))
 			continue
 		}
-		if written, _, _ := unstructured.NestedFieldNoCopy(o.Object, "metadata", "namespace"); written != nil && written != o.GetNamespace() {
-			problems = append(problems, fmt.Errorf("%s gives %s a namespace that is not text; put the value that it comes from in quotes", o.origin, o))
+		written, _, _ := unstructured.NestedFieldNoCopy(o.Object, "metadata", "namespace")
+		if written != nil && written != o.GetNamespace() {
+			problems = append(problems, fmt.Errorf(
+				"%s gives %s a namespace that is not text; put the value that it comes from in quotes", o.origin, o))
 			continue
 		}
 		if j.isClusterScoped(o.kind(), defined) {
@@ -148,7 +153,8 @@ func (j *job) place(built *release, namespace string) error {
 		if first, repeated := seen[o.key()]; !repeated {
 			seen[o.key()], placed = o, append(placed, o)
 		} else if !first.equal(o) {
-			problems = append(problems, fmt.Errorf("%s and %s both give %s, with different content", first.origin, o.origin, o))
+			problems = append(problems,
+				fmt.Errorf("%s and %s both give %s, with different content", first.origin, o.origin, o))
 		}
 	}
 	built.objects = placed

@@ -37,7 +37,8 @@ func (j *job) output(s *sorted) (*render.Output, error) {
 		}
 		return manifests
 	}
-	if output.Shared, output.PerNamespace = manifests(s.shared), manifests(s.perNamespace); size > maxOutputBytes {
+	output.Shared, output.PerNamespace = manifests(s.shared), manifests(s.perNamespace)
+	if size > maxOutputBytes {
 		return nil, fmt.Errorf("it renders to more than %d MiB; turn parts of it off", maxOutputBytes>>20)
 	}
 	return output, nil

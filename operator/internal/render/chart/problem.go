@@ -23,12 +23,14 @@ const (
 
 // sentences each take the list of what is affected.
 var sentences = [...]string{
-	causeDiffers:       "a cluster has only one object of each name, but every tenant's copy needs its own %s",
-	causeInBoth:        "the releases of helm.values and of helm.sharedValues both hold, with different content, %s; turn it off in one of them",
+	causeDiffers: "a cluster has only one object of each name, but every tenant's copy needs its own %s",
+	causeInBoth: "the releases of helm.values and of helm.sharedValues both hold, with different content, %s; " +
+		"turn it off in one of them",
 	causeChangesShared: "this namespace's overrides or values would add or change an object that all tenants share: %s",
 	causeHook:          "Stagger runs no Helm hooks, and the chart has %s; turn each off, or delete it with a patch",
 	causeLookup:        "a template may not read from the cluster, but the chart calls %s",
-	causeRandom:        "the chart gives something else each time it is rendered, such as a random password, a certificate or the time, in %s; give it a fixed value",
+	causeRandom: "the chart gives something else each time it is rendered, such as a random password, " +
+		"a certificate or the time, in %s; give it a fixed value",
 }
 
 // problem is one object or call that cannot work.

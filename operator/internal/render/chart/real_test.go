@@ -65,9 +65,12 @@ func runTool(t *testing.T, stdin, program string, args ...string) (printed objec
 	must(t, err)
 	for decoder := utilyaml.NewYAMLToJSONDecoder(bytes.NewReader(out)); ; {
 		var raw json.RawMessage
-		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&raw)
+		if errors.Is(err, io.EOF) {
 			return printed
-		} else if must(t, err); len(raw) > 0 {
+		}
+		must(t, err)
+		if len(raw) > 0 {
 			obj := &unstructured.Unstructured{}
 			must(t, obj.UnmarshalJSON(raw))
 			printed = append(printed, obj)
@@ -89,7 +92,9 @@ func normalized(all objects, defaultNamespace, instance string) map[string]map[s
 			obj.SetNamespace(defaultNamespace)
 		}
 		for _, metadata := range [][]string{{"metadata"}, {"spec", "template", "metadata"}} {
-			for _, label := range []string{v1alpha1.ClassLabel, v1alpha1.ContextLabel, v1alpha1.NamespaceLabel, v1alpha1.VersionLabel} {
+			for _, label := range []string{
+				v1alpha1.ClassLabel, v1alpha1.ContextLabel, v1alpha1.NamespaceLabel, v1alpha1.VersionLabel,
+			} {
 				unstructured.RemoveNestedField(obj.Object, append(metadata, "labels", label)...)
 			}
 			if labels, _, _ := unstructured.NestedMap(obj.Object, append(metadata, "labels")...); len(labels) == 0 {
@@ -116,7 +121,8 @@ func (c *class) compareWith(namespace string, wanted map[string]map[string]any) 
 		got = append(got, &unstructured.Unstructured{})
 		must(c.t, got[len(got)-1].UnmarshalJSON(crd.JSON))
 	}
-	if got := normalized(got, "", render.Instance(c.template.Settings().Class, namespace)); !reflect.DeepEqual(wanted, got) || len(got) < 5 {
+	if got := normalized(got, "", render.Instance(c.template.Settings().Class, namespace)); !reflect.DeepEqual(wanted,
+		got) || len(got) < 5 {
 		c.t.Errorf("for %s (-real +ours):\n%.4000s", namespace, cmp.Diff(wanted, got))
 	}
 }
@@ -143,8 +149,10 @@ func TestRealChartsGiveWhatHelmGives(t *testing.T) {
 					t.Errorf("rendering for each tenant is %v", c.output.ForEachTenant)
 				}
 				helm := func(values *runtime.RawExtension, tenant, namespace string) map[string]map[string]any {
-					return normalized(runTool(t, strings.ReplaceAll(string(values.Raw), "${NAMESPACE}", tenant), "helm", "template", example.class, path,
-						"--namespace", namespace, "--include-crds", "--kube-version", kubeVersion, "--values", "-"), namespace, "")
+					return normalized(runTool(t, strings.ReplaceAll(string(values.Raw), "${NAMESPACE}", tenant), "helm",
+						"template", example.class, path,
+						"--namespace", namespace, "--include-crds", "--kube-version", kubeVersion, "--values", "-"),
+						namespace, "")
 				}
 				for _, tenant := range realNamespaces {
 					wanted := helm(settings.Helm.Values, tenant, settings.ControllerNamespaceFor(tenant))
@@ -157,7 +165,8 @@ func TestRealChartsGiveWhatHelmGives(t *testing.T) {
 				namesIn := func(tenant string) string {
 					names := strings.Split(c.render(render.Tenant{Namespace: tenant}).names(), ", ")
 					for i, name := range names {
-						names[i] = strings.NewReplacer(render.Instance(example.class, tenant), "I", tenant, "T").Replace(name)
+						names[i] = strings.NewReplacer(render.Instance(example.class, tenant), "I",
+							tenant, "T").Replace(name)
 					}
 					return fmt.Sprint(slices.Sorted(slices.Values(names)))
 				}
@@ -178,7 +187,8 @@ func TestRealBaseGivesWhatKustomizeGives(t *testing.T) {
 		for _, tenant := range realNamespaces {
 			dir := t.TempDir()
 			must(t, os.CopyFS(filepath.Join(dir, "base"), os.DirFS(folder)))
-			overlay := fmt.Sprintf("{resources: [base/default], namespace: %s}", settings.ControllerNamespaceFor(tenant))
+			overlay := fmt.Sprintf("{resources: [base/default], namespace: %s}",
+				settings.ControllerNamespaceFor(tenant))
 			must(t, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(overlay), 0o600))
 			wanted := normalized(runTool(t, "", "kustomize", "build", dir), "", "")
 			delete(wanted, "Namespace "+settings.ControllerNamespaceFor(tenant))
@@ -190,6 +200,7 @@ func TestRealBaseGivesWhatKustomizeGives(t *testing.T) {
 func TestRealChartsInOneNamespaceAreRefused(t *testing.T) {
 	files := archiveFiles(t, upstream(t, "charts/sealed-secrets/*.tgz")[0])
 	_, err := compile(t, files, settingsOf(t, "sealed-secrets", `controllerNamespace: sealed-secrets
-helm: {values: {fullnameOverride: "c-${INSTANCE}", additionalNamespaces: ["${NAMESPACE}"], rbac: {clusterRole: false, namespacedRoles: true, serviceProxier: {create: false}}}}`))
+helm: {values: {fullnameOverride: "c-${INSTANCE}", additionalNamespaces: ["${NAMESPACE}"],
+  rbac: {clusterRole: false, namespacedRoles: true, serviceProxier: {create: false}}}}`))
 	wantError(t, err, "all copies run in the namespace sealed-secrets", "read the Secrets of the others")
 }

@@ -15,51 +15,66 @@ var (
 )
 
 const (
-	clusterRole = `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: nodes, namespace: {{ .Release.Namespace }} },
+	clusterRole = `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole,
+  metadata: {name: nodes, namespace: {{ .Release.Namespace }} },
   rules: [{apiGroups: [""], resources: [nodes], verbs: [get, list]}]}`
 	clusterBinding = `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: c},
-  roleRef: {kind: ClusterRole, name: nodes}, subjects: [{kind: ServiceAccount, name: c, namespace: {{ .Release.Namespace }} }]}`
+  roleRef: {kind: ClusterRole, name: nodes},
+  subjects: [{kind: ServiceAccount, name: c, namespace: {{ .Release.Namespace }} }]}`
 	crd = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: things.example.com},
   spec: {group: example.com, scope: Cluster, names: {kind: Thing}, description: "${literal}"}}`
 	service = `{apiVersion: v1, kind: Service, metadata: {name: hook}, spec: {selector: {app: c}}}`
 )
 
 func webhook(name, more string) string {
-	return `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: "` + name + `"},
-  webhooks: [{name: w.example.com, clientConfig: {service: {name: hook, namespace: {{ .Release.Namespace }} }}, ` + more + `}]}`
+	return `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: "` +
+		name + `"},
+  webhooks: [{name: w.example.com, clientConfig: {service: {name: hook, namespace: {{ .Release.Namespace }} }}, ` +
+		more + `}]}`
 }
 
 func TestObjectsAreSortedByComparingTenants(t *testing.T) {
 	c := mustCompile(t, chartWith(
 		"crds/things.yaml", crd,
 		"templates/role.yaml", clusterRole+"\n---\n# only a comment\n---\n"+clusterRole,
-		"templates/list.yaml", `{apiVersion: v1, kind: List, items: [{apiVersion: example.com/v1, kind: Thing, metadata: {name: one}},
+		"templates/list.yaml",
+		`{apiVersion: v1, kind: List, items: [{apiVersion: example.com/v1, kind: Thing, metadata: {name: one}},
   {apiVersion: cert-manager.io/v1, kind: ClusterIssuer, metadata: {name: "i-{{ .Release.Namespace }}"}}]}`,
-		"templates/tests/pod.yaml", `{apiVersion: v1, kind: Pod, metadata: {name: "t-{{ randAlpha 5 }}", annotations: {helm.sh/hook: test}}}`,
+		"templates/tests/pod.yaml",
+		`{apiVersion: v1, kind: Pod, metadata: {name: "t-{{ randAlpha 5 }}", annotations: {helm.sh/hook: test}}}`,
 		"templates/NOTES.txt", `not: [YAML {{ lookup "v1" "Node" "" "" }}`,
 	), watching(""))
 	want(t, c.shared().names(), "ClusterRole nodes, Thing one")
-	want(t, c.render(teamA).names(), strings.ReplaceAll("ServiceAccount OWN/c, RoleBinding team-a/c, ClusterIssuer i-OWN, Deployment OWN/demo", "OWN", ownA))
-	if crds := c.template.CRDs(); len(crds) != 1 || !strings.Contains(string(crds[0].JSON), `"${literal}"`) || c.variants > 0 {
+	want(t, c.render(teamA).names(), strings.ReplaceAll(
+		"ServiceAccount OWN/c, RoleBinding team-a/c, ClusterIssuer i-OWN, Deployment OWN/demo", "OWN", ownA))
+	crds := c.template.CRDs()
+	if len(crds) != 1 || !strings.Contains(string(crds[0].JSON), `"${literal}"`) || c.variants > 0 {
 		t.Errorf("CRDs %s, %d further renders", crds, c.variants)
 	}
 }
 
 func TestOutputIsLiteralText(t *testing.T) {
 	const text = "${env:HOME} $${NAMESPACE} ${NAMESPACE} ${"
-	c := mustCompile(t, chartWith("templates/settings.yaml", configMap("fixed: '"+text+"'\nescaped: {{ .Values.escaped }}")), watching(`escaped: "$${HOME}"`))
+	c := mustCompile(t,
+		chartWith("templates/settings.yaml", configMap("fixed: '"+text+"'\nescaped: {{ .Values.escaped }}")),
+		watching(`escaped: "$${HOME}"`))
 	want(t, c.render(teamA).field("ConfigMap", "data"), "map[escaped:${HOME} fixed:"+text+"]")
 }
 
 func TestSharedRelease(t *testing.T) {
-	files := chartWith("templates/role.yaml", clusterRole, "templates/hook.yaml", "{{ if .Values.hook }}"+service+"\n---\n"+webhook("w", "")+"{{ end }}")
+	files := chartWith("templates/role.yaml", clusterRole,
+		"templates/hook.yaml", "{{ if .Values.hook }}"+service+"\n---\n"+webhook("w", "")+"{{ end }}")
 	c := mustCompile(t, files, `helm: {values: {watch: "${NAMESPACE}"}, sharedValues: {hook: true}}`)
 	want(t, c.shared().names(), strings.ReplaceAll(
-		"ServiceAccount NS/c, ClusterRole nodes, RoleBinding NS/c, Service NS/hook, ValidatingWebhookConfiguration w, Deployment NS/demo", "NS", "stagger-demo"))
+		"ServiceAccount NS/c, ClusterRole nodes, RoleBinding NS/c, Service NS/hook, ValidatingWebhookConfiguration "+
+			"w, Deployment NS/demo", "NS", "stagger-demo"))
 
-	files["templates/role.yaml"] = strings.Replace(clusterRole, "get", "{{ if .Values.hook }}watch{{ else }}get{{ end }}", 1)
-	_, err := compile(t, files, settingsOf(t, "demo", `helm: {values: {watch: "${NAMESPACE}"}, sharedValues: {hook: true}}`))
-	wantError(t, err, "helm.values and of helm.sharedValues both hold, with different content, ClusterRole nodes", "rules[0].verbs[0]")
+	files["templates/role.yaml"] = strings.Replace(clusterRole, "get",
+		"{{ if .Values.hook }}watch{{ else }}get{{ end }}", 1)
+	_, err := compile(t, files,
+		settingsOf(t, "demo", `helm: {values: {watch: "${NAMESPACE}"}, sharedValues: {hook: true}}`))
+	wantError(t, err, "helm.values and of helm.sharedValues both hold, with different content, ClusterRole nodes",
+		"rules[0].verbs[0]")
 }
 
 func TestClusterRights(t *testing.T) {
@@ -74,13 +89,17 @@ func TestClusterRights(t *testing.T) {
 		return strings.ReplaceAll(found.names(), instanceA, "I")
 	}
 	want(t, bindings("clusterRights: Allow"), "ClusterRoleBinding c-I, RoleBinding team-a/c")
-	want(t, bindings("clusterRights: Confine"), "RoleBinding team-a/c, RoleBinding team-a/c-I, RoleBinding stagger-I/c-I")
-	want(t, bindings("clusterRights: Confine\ncontrollerNamespace: ${NAMESPACE}"), "RoleBinding team-a/c, RoleBinding team-a/c-I")
-	want(t, bindings(`patches: [{target: {kind: ClusterRoleBinding, name: c}, patch: "$patch: delete"}]`), "RoleBinding team-a/c")
+	want(t, bindings("clusterRights: Confine"),
+		"RoleBinding team-a/c, RoleBinding team-a/c-I, RoleBinding stagger-I/c-I")
+	want(t, bindings("clusterRights: Confine\ncontrollerNamespace: ${NAMESPACE}"),
+		"RoleBinding team-a/c, RoleBinding team-a/c-I")
+	want(t, bindings(`patches: [{target: {kind: ClusterRoleBinding, name: c}, patch: "$patch: delete"}]`),
+		"RoleBinding team-a/c")
 
 	_, err := compile(t, files, settingsOf(t, "demo", watching("")))
 	wantError(t, err, "each copy would hold rights over the whole cluster", "ClusterRole nodes (get, list on nodes)")
-	_, err = compile(t, files, settingsOf(t, "demo", watching("")+"clusterRights: Allow\ncontrollerNamespace: ${NAMESPACE}"))
+	_, err = compile(t, files,
+		settingsOf(t, "demo", watching("")+"clusterRights: Allow\ncontrollerNamespace: ${NAMESPACE}"))
 	wantError(t, err, "a tenant can take over the pod", "clusterRights: Confine")
 
 	// A name of its own does not make the rights any smaller.
@@ -94,18 +113,25 @@ func TestAllProblemsAreRefusedAtOnce(t *testing.T) {
 	files := chartWith(
 		"values.yaml", "{hook: {create: true}, migrate: true, lookUp: true, external: false}",
 		"templates/hook.yaml", "{{ if .Values.hook.create }}"+webhook("w", "")+"{{ end }}",
-		"templates/job.yaml", `{{ if .Values.migrate }}{apiVersion: batch/v1, kind: Job, metadata: {name: migrate, annotations: {helm.sh/hook: "pre-upgrade,test"}}}{{ end }}`,
-		"templates/look.yaml", `{{ if .Values.lookUp }}{{ $_ := lookup "v1" "Secret" .Release.Namespace "old" }}{{ end }}`,
-		"templates/secret.yaml", `{{ if not .Values.external }}{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {password: p{{ randAlpha 20 }} }}{{ end }}`,
+		"templates/job.yaml",
+		`{{ if .Values.migrate }}{apiVersion: batch/v1, kind: Job, `+
+			`metadata: {name: migrate, annotations: {helm.sh/hook: "pre-upgrade,test"}}}{{ end }}`,
+		"templates/look.yaml",
+		`{{ if .Values.lookUp }}{{ $_ := lookup "v1" "Secret" .Release.Namespace "old" }}{{ end }}`,
+		"templates/secret.yaml",
+		`{{ if not .Values.external }}{apiVersion: v1, kind: Secret, metadata: {name: s}, `+
+			`stringData: {password: p{{ randAlpha 20 }} }}{{ end }}`,
 		"templates/agent.yaml", `{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: agent}}`,
 		"templates/role.yaml", clusterRole+"\n---\n"+clusterBinding,
 	)
 	_, err := compile(t, files, settingsOf(t, "demo", watching("")))
 	wantError(t, err,
-		"needs its own ValidatingWebhookConfiguration w (templates/hook.yaml; differs in webhooks[0].clientConfig.service.namespace; try helm.values.hook.create: false)",
+		"needs its own ValidatingWebhookConfiguration w (templates/hook.yaml; "+
+			"differs in webhooks[0].clientConfig.service.namespace; try helm.values.hook.create: false)",
 		"Job stagger-${INSTANCE}/migrate (templates/job.yaml; pre-upgrade, test; try helm.values.migrate: false)",
 		`lookup "v1" "Secret" "stagger-${INSTANCE}" "old" (templates/look.yaml; try helm.values.lookUp: false)`,
-		"Secret stagger-${INSTANCE}/s (templates/secret.yaml; differs in stringData.password; try helm.values.external: true)",
+		"Secret stagger-${INSTANCE}/s (templates/secret.yaml; differs in stringData.password; "+
+			"try helm.values.external: true)",
 		"a pause would leave a per-namespace DaemonSet running",
 		"each copy would hold rights over the whole cluster")
 
@@ -116,8 +142,10 @@ func TestAllProblemsAreRefusedAtOnce(t *testing.T) {
 
 func TestADeletedObjectMayBeRandom(t *testing.T) {
 	files := chartWith("templates/settings.yaml", configMap("note: {{ .Values.note }}"),
-		"templates/secret.yaml", `{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {password: p{{ randAlpha 20 }} }}`)
-	c := mustCompile(t, files, watching(`note: "${NOTE}"`)+`patches: [{target: {kind: Secret}, patch: "$patch: delete"}]`)
+		"templates/secret.yaml",
+		`{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {password: p{{ randAlpha 20 }} }}`)
+	c := mustCompile(t, files,
+		watching(`note: "${NOTE}"`)+`patches: [{target: {kind: Secret}, patch: "$patch: delete"}]`)
 	rendered := c.render(render.Tenant{Namespace: "team-a", Values: map[string]string{"NOTE": "hi"}})
 	want(t, rendered.field("Secret")+", "+rendered.field("ConfigMap", "data", "note"), "no Secret, hi")
 	if c.variants > 0 || render.UnmatchedPatches(c.template.Settings(), []*render.Template{c.template}) != nil {
@@ -129,8 +157,10 @@ func TestWebhookOfATenantsOwnCopy(t *testing.T) {
 	const selector = `namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: "{{ .Values.watch }}"}}`
 	for fields, allowed := range map[string]bool{
 		selector + ", rules: [{scope: Namespaced}]": true,
-		`namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: In, values: ["{{ .Values.watch }}"]}]}, rules: [{scope: Namespaced}]`:    true,
-		`namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: In, values: ["{{ .Values.watch }}", b]}]}, rules: [{scope: Namespaced}]`: false,
+		`namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: In, ` +
+			`values: ["{{ .Values.watch }}"]}]}, rules: [{scope: Namespaced}]`: true,
+		`namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: In, ` +
+			`values: ["{{ .Values.watch }}", b]}]}, rules: [{scope: Namespaced}]`: false,
 		selector + ", rules: [{scope: Namespaced}, {}]":       false,
 		"rules: [{scope: Namespaced}]":                        false,
 		"rules: [{scope: Namespaced}], failurePolicy: Ignore": false,
@@ -143,14 +173,16 @@ func TestWebhookOfATenantsOwnCopy(t *testing.T) {
 		}
 		must(t, err)
 		c.render(teamA)
-		if warnings := strings.Join(check.Class(nil, c.template).Warnings, "\n"); !strings.Contains(warnings, "it blocks that tenant's writes") {
+		warnings := strings.Join(check.Class(nil, c.template).Warnings, "\n")
+		if !strings.Contains(warnings, "it blocks that tenant's writes") {
 			t.Errorf("the warnings are %q", warnings)
 		}
 	}
 }
 
 func TestOverrides(t *testing.T) {
-	files := chartWith("values.yaml", "{a: {x: 0, z: 0}, verb: get}", "templates/settings.yaml", configMap("a: '{{ toJson .Values.a }}'"),
+	files := chartWith("values.yaml", "{a: {x: 0, z: 0}, verb: get}",
+		"templates/settings.yaml", configMap("a: '{{ toJson .Values.a }}'"),
 		"templates/role.yaml", strings.Replace(clusterRole, "get", "{{ .Values.verb }}", 1))
 	c := mustCompile(t, files, watching(`a: {x: 1, list: [1, 2], level: "${LEVEL}"}`)+`values: {LEVEL: info}
 overrides:
@@ -161,7 +193,8 @@ overrides:
 	data := func(overrides ...int) string {
 		return c.render(render.Tenant{Namespace: "team-a", Overrides: overrides}).field("ConfigMap", "data", "a")
 	}
-	if want(t, data(3), `{"level":"info","list":[1,2],"x":1,"z":0}`); c.variants > 0 {
+	want(t, data(3), `{"level":"info","list":[1,2],"x":1,"z":0}`)
+	if c.variants > 0 {
 		t.Error("an override that changes none of Helm's values caused a render")
 	}
 	want(t, data(0, 1), `{"level":"debug","list":[3],"x":1}`)

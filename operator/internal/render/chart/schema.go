@@ -65,7 +65,8 @@ func (all schemas) validateOne(chart *chartv2.Chart, values map[string]any) (err
 	}()
 	schema := all[chart.ChartFullPath()]
 	if schema == nil {
-		if schema, err = compileSchema(chart); err != nil {
+		schema, err = compileSchema(chart)
+		if err != nil {
 			return err
 		}
 		all[chart.ChartFullPath()] = schema
@@ -114,8 +115,10 @@ func (all schemas) warnings() (warnings []string) {
 		if len(parts) > maxParts {
 			named += fmt.Sprintf(" and %d more", len(parts)-maxParts)
 		}
-		warnings = append(warnings, fmt.Sprintf("%s refers to schemas outside its chart, which are not read, so these parts of it went unchecked: %s; "+
-			"check those values yourself, or ask the chart's makers to bundle the schemas", withinChart(path.Join(chart, schemaFile)), named))
+		warnings = append(warnings, fmt.Sprintf("%s refers to schemas outside its chart, which are not read, "+
+			"so these parts of it went unchecked: %s; "+
+			"check those values yourself, or ask the chart's makers to bundle the schemas",
+			withinChart(path.Join(chart, schemaFile)), named))
 	}
 	return warnings
 }

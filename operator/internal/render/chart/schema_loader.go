@@ -54,7 +54,8 @@ func (l *schemaLoader) dropOutsideFragments(document any, address *url.URL) {
 			reference, _ := schema[keyword].(string)
 			whole, _, _ := strings.Cut(reference, "#")
 			target, err := base.Parse(whole)
-			if whole != "" && err == nil && !bundled[target.String()] && l.files[target.String()] == nil && !isBuiltIn(target) {
+			if whole != "" && err == nil && !bundled[target.String()] &&
+				l.files[target.String()] == nil && !isBuiltIn(target) {
 				schema[keyword] = whole
 			}
 		}

@@ -43,7 +43,9 @@ func relaxAround(root *jsonschema.Schema, outside map[string]bool) (referrers ma
 	}
 	for s := range partial {
 		relax(s, func(candidates ...*jsonschema.Schema) bool {
-			return slices.ContainsFunc(candidates, func(candidate *jsonschema.Schema) bool { return partial[candidate] })
+			return slices.ContainsFunc(candidates, func(candidate *jsonschema.Schema) bool {
+				return partial[candidate]
+			})
 		})
 	}
 	return referrers
@@ -73,7 +75,8 @@ func relax(s *jsonschema.Schema, anyPartial func(...*jsonschema.Schema) bool) {
 
 // inPlace gives the subschemas that judge the same value as s. Some may be nil.
 func inPlace(s *jsonschema.Schema) []*jsonschema.Schema {
-	all := slices.Concat([]*jsonschema.Schema{s.Ref, s.RecursiveRef, s.Not, s.If, s.Then, s.Else}, s.AllOf, s.AnyOf, s.OneOf)
+	all := slices.Concat([]*jsonschema.Schema{s.Ref, s.RecursiveRef, s.Not, s.If, s.Then, s.Else},
+		s.AllOf, s.AnyOf, s.OneOf)
 	if s.DynamicRef != nil {
 		all = append(all, s.DynamicRef.Ref)
 	}
@@ -81,9 +84,13 @@ func inPlace(s *jsonschema.Schema) []*jsonschema.Schema {
 }
 
 func subschemas(s *jsonschema.Schema) []*jsonschema.Schema {
-	all := slices.Concat(inPlace(s), s.PrefixItems, slices.Collect(maps.Values(s.Properties)), slices.Collect(maps.Values(s.PatternProperties)),
-		[]*jsonschema.Schema{s.PropertyNames, s.UnevaluatedProperties, s.Contains, s.Items2020, s.UnevaluatedItems, s.ContentSchema})
-	for _, field := range slices.AppendSeq([]any{s.AdditionalProperties, s.Items, s.AdditionalItems}, maps.Values(s.Dependencies)) {
+	all := slices.Concat(inPlace(s), s.PrefixItems, slices.Collect(maps.Values(s.Properties)),
+		slices.Collect(maps.Values(s.PatternProperties)),
+		[]*jsonschema.Schema{
+			s.PropertyNames, s.UnevaluatedProperties, s.Contains, s.Items2020, s.UnevaluatedItems, s.ContentSchema,
+		})
+	for _, field := range slices.AppendSeq([]any{s.AdditionalProperties, s.Items, s.AdditionalItems},
+		maps.Values(s.Dependencies)) {
 		switch field := field.(type) {
 		case *jsonschema.Schema:
 			all = append(all, field)

@@ -68,7 +68,9 @@ func (j *job) sort(tried *valueSwitch) (*sorted, error) {
 
 // withoutDeleted leaves out what the class's patches delete, so that it spoils no comparison.
 func (j *job) withoutDeleted(objects []object, tenant string) []object {
-	return slices.DeleteFunc(slices.Clone(objects), func(o object) bool { return j.Settings.Deletes(o.Unstructured, j.Version, tenant) })
+	return slices.DeleteFunc(slices.Clone(objects), func(o object) bool {
+		return j.Settings.Deletes(o.Unstructured, j.Version, tenant)
+	})
 }
 
 // faultOf finds what is wrong with an object whoever it is for.
@@ -86,7 +88,8 @@ func difference(o, other object) string {
 	if other.Unstructured == nil {
 		return "metadata.name"
 	}
-	return strings.TrimPrefix(cmp.Or(firstDifference(o.Object, other.Object), firstDifference(other.Object, o.Object)), ".")
+	path := cmp.Or(firstDifference(o.Object, other.Object), firstDifference(other.Object, o.Object))
+	return strings.TrimPrefix(path, ".")
 }
 
 func differOnlyInSubjects(a, b object) bool {
@@ -102,7 +105,8 @@ func differOnlyInSubjects(a, b object) bool {
 // compareWithClass refuses a variant that wants other shared objects than the class has.
 func (j *job) compareWithClass(s *sorted) {
 	for _, o := range s.shared {
-		if j.SharedHashes[o.key()] != inventory.Hash(o.Object) && !j.Settings.Deletes(o.Unstructured, j.Version, j.tenant()) {
+		if j.SharedHashes[o.key()] != inventory.Hash(o.Object) &&
+			!j.Settings.Deletes(o.Unstructured, j.Version, j.tenant()) {
 			s.problems = append(s.problems, *problemWith(o, causeChangesShared, ""))
 		}
 	}

@@ -75,7 +75,8 @@ func (j *job) substitutionHolds(s *sorted) bool {
 		rename := strings.NewReplacer(
 			// A placeholder that follows a $ would read as escaped, so such a text must not compare equal.
 			"$"+firstSample, "",
-			render.Instance(j.Settings.Class, firstSample), render.Instance(j.Settings.Class, namespace), firstSample, namespace).Replace
+			render.Instance(j.Settings.Class, firstSample), render.Instance(j.Settings.Class, namespace),
+			firstSample, namespace).Replace
 		for _, o := range s.all {
 			if !o.isCRD() {
 				o = o.mapText(rename)
@@ -141,7 +142,8 @@ func (j *job) followValues(s *sorted) (altered []string) {
 func markChecksum(path string, a, b any) any {
 	left, _ := a.(string)
 	right, _ := b.(string)
-	if left != right && strings.Contains(path, ".metadata.annotations.") && checksum.MatchString(left) && checksum.MatchString(right) {
+	if left != right && strings.Contains(path, ".metadata.annotations.") && checksum.MatchString(left) &&
+		checksum.MatchString(right) {
 		return valuesHashStandIn
 	}
 	return a

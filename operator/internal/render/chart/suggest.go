@@ -59,7 +59,8 @@ func (j *job) suggestValues(problems []problem) {
 
 // isLike does not go by the subject of a random object, which may have a random name.
 func (p problem) isLike(other problem) bool {
-	return p.cause == other.cause && p.inShared == other.inShared && p.origin == other.origin && (p.subject == other.subject || p.cause == causeRandom)
+	return p.cause == other.cause && p.inShared == other.inShared && p.origin == other.origin &&
+		(p.subject == other.subject || p.cause == causeRandom)
 }
 
 func (j *job) switchesFor(p problem) []valueSwitch {

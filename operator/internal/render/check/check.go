@@ -44,7 +44,9 @@ func (r Report) Err() (err error) {
 
 // WithoutLeaks is for a caller that must let a class which already runs go on.
 func (r Report) WithoutLeaks() Report {
-	r.Errors = slices.DeleteFunc(slices.Clone(r.Errors), func(message string) bool { return slices.Contains(r.Leaks, message) })
+	r.Errors = slices.DeleteFunc(slices.Clone(r.Errors), func(message string) bool {
+		return slices.Contains(r.Leaks, message)
+	})
 	r.Leaks = nil
 	return r
 }
@@ -89,15 +91,21 @@ func newRendered(template *render.Template, namespace string, perNamespace []*un
 }
 
 // Tenant checks the objects that a template gave for a namespace. The class may be nil for a chart.
-func Tenant(class *v1alpha1.ControllerClass, template *render.Template, namespace string, perNamespace []*unstructured.Unstructured) Report {
+func Tenant(
+	class *v1alpha1.ControllerClass,
+	template *render.Template,
+	namespace string,
+	perNamespace []*unstructured.Unstructured,
+) Report {
 	r := newRendered(template, namespace, perNamespace)
 	// A chart's makers have not written it for copies that run side by side.
 	r.sharingChosen = !r.settings.NamespacePerTenant() && !template.IsChart() && class.Spec.ControllerNamespace != ""
 	report := Report{
-		Scopes:   r.scopes(),
-		Errors:   slices.Concat(r.misplacedServices(), r.misplacedServiceAccounts(), r.misplacedForPods()),
-		Leaks:    r.commonBindings(),
-		Warnings: slices.Concat(template.RenderWarnings(), r.sharedBetweenCopies(), r.blockingWebhooks(), r.missingProbes(), r.imagesInText()),
+		Scopes: r.scopes(),
+		Errors: slices.Concat(r.misplacedServices(), r.misplacedServiceAccounts(), r.misplacedForPods()),
+		Leaks:  r.commonBindings(),
+		Warnings: slices.Concat(template.RenderWarnings(), r.sharedBetweenCopies(), r.blockingWebhooks(),
+			r.missingProbes(), r.imagesInText()),
 	}
 	if r.asksForNoRights() {
 		report.Warnings = slices.Concat(r.noRightInTenant(), report.Warnings)
@@ -145,12 +153,17 @@ func (r *rendered) asksForNoRights() bool {
 
 func (r *rendered) noRightInTenant() []string {
 	// Rights over the whole cluster count only if they could concern a tenant's objects.
-	if len(r.heldIn(r.tenant)) > 0 || slices.ContainsFunc(r.heldIn(""), func(grant rbac.Grant) bool { return !grant.OnlyReviewsAccess() }) {
+	if len(r.heldIn(r.tenant)) > 0 ||
+		slices.ContainsFunc(r.heldIn(""), func(grant rbac.Grant) bool { return !grant.OnlyReviewsAccess() }) {
 		return nil
 	}
 	cure := "add a RoleBinding in ${NAMESPACE}"
 	if r.template.IsChart() {
-		cure = "set the value that names the namespace to watch to ${NAMESPACE}, or set controllerNamespace: ${NAMESPACE} if it can watch only its own"
+		cure = "set the value that names the namespace to watch to ${NAMESPACE}, or set controllerNamespace: " +
+			"${NAMESPACE} if it can watch only its own"
 	}
-	return []string{fmt.Sprintf("the controller has no right in the tenant's namespace %s, so it cannot manage anything there; %s", r.tenant, cure)}
+	return []string{
+		fmt.Sprintf("the controller has no right in the tenant's namespace %s, so it cannot manage anything there; %s",
+			r.tenant, cure),
+	}
 }

@@ -18,16 +18,21 @@ func (r *rendered) sharedSecrets() []string {
 	if r.settings.NamespacePerTenant() {
 		return nil
 	}
-	held := slices.Concat(r.heldIn(r.own), r.heldIn(""), slices.DeleteFunc(r.heldIn(r.tenant), func(grant rbac.Grant) bool { return !r.reachesEveryCopy(grant) }))
+	held := slices.Concat(r.heldIn(r.own), r.heldIn(""),
+		slices.DeleteFunc(r.heldIn(r.tenant), func(grant rbac.Grant) bool { return !r.reachesEveryCopy(grant) }))
 	i := slices.IndexFunc(held, rbac.Grant.ReadsSecrets)
 	if i < 0 {
 		return nil
 	}
-	cure := "create the class anew with controllerNamespace: stagger-${INSTANCE}, which gives each copy a namespace of its own"
+	cure := "create the class anew with controllerNamespace: stagger-${INSTANCE}, " +
+		"which gives each copy a namespace of its own"
 	if !r.sharingChosen && !r.template.IsChart() {
 		cure += ", or accept this by writing controllerNamespace: " + r.own + " in the class"
 	}
-	return []string{fmt.Sprintf("all copies run in the namespace %s, and %s lets each read the Secrets of the others; %s", r.own, held[i].Role, cure)}
+	return []string{
+		fmt.Sprintf("all copies run in the namespace %s, and %s lets each read the Secrets of the others; %s",
+			r.own, held[i].Role, cure),
+	}
 }
 
 // sharedBetweenCopies finds what copies that run side by side have in common, although each should have its own.
@@ -38,15 +43,19 @@ func (r *rendered) sharedBetweenCopies() (findings []string) {
 	const cure = "; put ${INSTANCE} in its %s, or give each copy a namespace of its own"
 	for _, obj := range r.perNamespace {
 		selector, _, _ := unstructured.NestedStringMap(obj.Object, "spec", "selector")
-		if obj.GetKind() == "Service" && obj.GetNamespace() == r.own && len(selector) > 0 && !slices.ContainsFunc(slices.Collect(maps.Values(selector)), r.differsByTenant) {
-			findings = append(findings, fmt.Sprintf("Service %s selects the pods of every tenant's copy"+cure, obj.GetName(), "selector"))
+		if obj.GetKind() == "Service" && obj.GetNamespace() == r.own && len(selector) > 0 &&
+			!slices.ContainsFunc(slices.Collect(maps.Values(selector)), r.differsByTenant) {
+			findings = append(findings,
+				fmt.Sprintf("Service %s selects the pods of every tenant's copy"+cure, obj.GetName(), "selector"))
 		}
 	}
 	for _, p := range r.pods {
 		for _, used := range p.template.References {
 			shipped := slices.Contains(namespacesOf(r.objects, used.Kind, used.Name), p.namespace)
 			if used.Read && shipped && p.namespace == r.own && !r.differsByTenant(used.Name) {
-				findings = append(findings, fmt.Sprintf("every copy reads the one %s %s, which comes from the newest version even for a pinned tenant"+cure, used.Kind, used.Name, "name"))
+				findings = append(findings, fmt.Sprintf(
+					"every copy reads the one %s %s, which comes from the newest version even for a pinned tenant"+cure,
+					used.Kind, used.Name, "name"))
 			}
 		}
 	}
@@ -84,7 +93,9 @@ func (r *rendered) commonBindings() (findings []string) {
 }
 
 func (r *rendered) isPerCopy(binding string) bool {
-	return slices.ContainsFunc(r.perNamespace, func(obj *unstructured.Unstructured) bool { return obj.GetKind()+" "+obj.GetName() == binding })
+	return slices.ContainsFunc(r.perNamespace, func(obj *unstructured.Unstructured) bool {
+		return obj.GetKind()+" "+obj.GetName() == binding
+	})
 }
 
 // throughGroup reports whether a grant applies to any ServiceAccount where other tenants' copies run.

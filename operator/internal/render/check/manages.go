@@ -11,7 +11,9 @@ import (
 // MayFinalize gives the custom resources that a copy may update in its tenant's namespace, and on which
 // it can therefore have put finalizers. It is for a package whose CRDs are installed apart, and gives
 // nothing for one that says what it manages.
-func MayFinalize(template *render.Template, namespace string, perNamespace []*unstructured.Unstructured) []schema.GroupResource {
+func MayFinalize(
+	template *render.Template, namespace string, perNamespace []*unstructured.Unstructured,
+) []schema.GroupResource {
 	if template.Spec().Manages != nil || len(template.Manages()) > 0 {
 		return nil
 	}

@@ -30,7 +30,11 @@ func podsOf(objects []*unstructured.Unstructured) (pods []pod) {
 		if !inventory.RefOf(obj).IsWorkload() {
 			continue
 		}
-		p := pod{workload: obj.GetKind() + " " + obj.GetName(), namespace: obj.GetNamespace(), template: inventory.PodTemplateOf(obj)}
+		p := pod{
+			workload:  obj.GetKind() + " " + obj.GetName(),
+			namespace: obj.GetNamespace(),
+			template:  inventory.PodTemplateOf(obj),
+		}
 		spec, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "spec", "template", "spec")
 		fields, _ := spec.(map[string]any)
 		if runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &p.PodSpec) != nil {
@@ -47,8 +51,10 @@ func (p pod) serviceAccount() string {
 
 func (r *rendered) missingProbes() (findings []string) {
 	for _, p := range r.pods {
-		if len(p.Containers) > 0 && !slices.ContainsFunc(p.Containers, func(c corev1.Container) bool { return c.ReadinessProbe != nil }) {
-			findings = append(findings, p.workload+" has no readiness probe, so a version that starts but does not work counts as ready; add one with a patch")
+		if len(p.Containers) > 0 &&
+			!slices.ContainsFunc(p.Containers, func(c corev1.Container) bool { return c.ReadinessProbe != nil }) {
+			findings = append(findings, p.workload+" has no readiness probe, so a version that starts but does not "+
+				"work counts as ready; add one with a patch")
 		}
 	}
 	return findings
@@ -56,7 +62,8 @@ func (r *rendered) missingProbes() (findings []string) {
 
 var (
 	// hostedImage is a reference with a registry's host, a path, and a tag or digest.
-	hostedImage = regexp.MustCompile(`(?:^|[\s=,"'])((?:[a-z0-9-]+\.)+[a-z]{2,}(?::\d+)?/[a-z0-9][-a-z0-9._/]*[:@]\w\S*)`)
+	hostedImage = regexp.MustCompile(
+		`(?:^|[\s=,"'])((?:[a-z0-9-]+\.)+[a-z]{2,}(?::\d+)?/[a-z0-9][-a-z0-9._/]*[:@]\w\S*)`)
 	// taggedImage also fits an address such as localhost:80, so it counts only where the name says image.
 	taggedImage = regexp.MustCompile(`^[a-z][-a-z0-9._/]*[:@]\w[-\w.:]*$`)
 )
@@ -79,13 +86,15 @@ func (r *rendered) imagesInText() (findings []string) {
 				if !strings.HasPrefix(flag, "-") {
 					flag = "an argument"
 				}
-				if previous = argument; r.holdsImage(flag, value) {
+				previous = argument
+				if r.holdsImage(flag, value) {
 					places = append(places, flag)
 				}
 			}
 		}
 		if len(places) > 0 {
-			findings = append(findings, fmt.Sprintf("%s names images in %s, which imageRegistry does not rewrite; to use a mirror, change them with values or a patch",
+			findings = append(findings, fmt.Sprintf("%s names images in %s, which imageRegistry does not rewrite; "+
+				"to use a mirror, change them with values or a patch",
 				p.workload, policy.Some(places)))
 		}
 	}
@@ -101,5 +110,7 @@ func (r *rendered) holdsImage(name, value string) bool {
 	if strings.Contains(strings.ToLower(name), "image") && taggedImage.MatchString(value) {
 		images = append(images, value)
 	}
-	return slices.ContainsFunc(images, func(image string) bool { return !strings.HasPrefix(image, r.settings.ImageRegistry+"/") })
+	return slices.ContainsFunc(images, func(image string) bool {
+		return !strings.HasPrefix(image, r.settings.ImageRegistry+"/")
+	})
 }

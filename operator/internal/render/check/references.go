@@ -53,8 +53,11 @@ func (r *rendered) misplaced(user, kind, namespace, name string) []string {
 	if len(found) == 0 || slices.Contains(found, namespace) {
 		return nil
 	}
-	return []string{fmt.Sprintf("%s names the %s %s in the namespace %s, but the package puts that %[2]s in %[5]s; make both use the same namespace",
-		user, kind, name, namespace, found[0])}
+	return []string{
+		fmt.Sprintf("%s names the %s %s in the namespace %s, but the package puts that %[2]s in %[5]s; "+
+			"make both use the same namespace",
+			user, kind, name, namespace, found[0]),
+	}
 }
 
 func (r *rendered) misplacedServices() (findings []string) {
@@ -73,7 +76,8 @@ func (r *rendered) misplacedServiceAccounts() (findings []string) {
 		for _, subject := range grant.Subjects {
 			// Every namespace has the default one.
 			if subject.Kind == rbacv1.ServiceAccountKind && subject.Name != defaultServiceAccount {
-				findings = append(findings, r.misplaced(grant.Binding, subject.Kind, subject.Namespace, subject.Name)...)
+				findings = append(findings,
+					r.misplaced(grant.Binding, subject.Kind, subject.Namespace, subject.Name)...)
 			}
 		}
 	}
@@ -96,8 +100,9 @@ func (r *rendered) misplacedForPods() (findings []string) {
 func (r *rendered) blockingWebhooks() (findings []string) {
 	for _, use := range serviceUses(r.perNamespace) {
 		if use.blocks && slices.Contains(namespacesOf(r.perNamespace, "Service", use.name), use.namespace) {
-			findings = append(findings, fmt.Sprintf("%s is served by the tenant's own copy and fails closed, so while that copy is paused, "+
-				"stopped or upgrading, it blocks that tenant's writes", use.user))
+			findings = append(findings,
+				fmt.Sprintf("%s is served by the tenant's own copy and fails closed, so while that copy is paused, "+
+					"stopped or upgrading, it blocks that tenant's writes", use.user))
 		}
 	}
 	return slices.Compact(findings)

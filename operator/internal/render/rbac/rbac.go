@@ -53,7 +53,8 @@ func GrantOf(obj *unstructured.Unstructured, objects []*unstructured.Unstructure
 		}
 	}
 	for _, other := range objects {
-		if is(other, ref.Kind) && other.GetName() == ref.Name && (ref.Kind == "ClusterRole" || other.GetNamespace() == binding.Namespace) {
+		if is(other, ref.Kind) && other.GetName() == ref.Name &&
+			(ref.Kind == "ClusterRole" || other.GetNamespace() == binding.Namespace) {
 			var role rbacv1.ClusterRole
 			_ = runtime.DefaultUnstructuredConverter.FromUnstructured(other.Object, &role)
 			grant.Rules, grant.Unknown = role.Rules, role.AggregationRule != nil
@@ -75,17 +76,22 @@ func (g Grant) AppliesTo(namespace, name string) bool {
 		case rbacv1.UserKind:
 			return subject.Name == "system:serviceaccount:"+namespace+":"+name
 		}
-		return slices.Contains([]string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + namespace}, subject.Name)
+		return slices.Contains([]string{
+			"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + namespace,
+		}, subject.Name)
 	})
 }
 
 // isBroadBuiltIn reports whether the role is one of Kubernetes' own that may change nearly anything.
 func (g Grant) isBroadBuiltIn() bool {
-	return g.Unknown && slices.Contains([]string{"ClusterRole cluster-admin", "ClusterRole admin", "ClusterRole edit"}, g.Role)
+	return g.Unknown &&
+		slices.Contains([]string{"ClusterRole cluster-admin", "ClusterRole admin", "ClusterRole edit"}, g.Role)
 }
 
 func covers(listed []string, wanted ...string) bool {
-	return slices.ContainsFunc(listed, func(entry string) bool { return entry == "*" || slices.Contains(wanted, entry) })
+	return slices.ContainsFunc(listed, func(entry string) bool {
+		return entry == "*" || slices.Contains(wanted, entry)
+	})
 }
 
 func readsSecrets(rule rbacv1.PolicyRule) bool {
@@ -94,13 +100,17 @@ func readsSecrets(rule rbacv1.PolicyRule) bool {
 
 // ReadsSecrets reports whether the grant lets its subjects read Secrets of any name.
 func (g Grant) ReadsSecrets() bool {
-	return g.isBroadBuiltIn() || slices.ContainsFunc(g.Rules, func(rule rbacv1.PolicyRule) bool { return readsSecrets(rule) && len(rule.ResourceNames) == 0 })
+	return g.isBroadBuiltIn() ||
+		slices.ContainsFunc(g.Rules, func(rule rbacv1.PolicyRule) bool {
+			return readsSecrets(rule) && len(rule.ResourceNames) == 0
+		})
 }
 
 // OnlyPublishes reports whether the grant does no more than read some named objects, none of them a
 // Secret, or call a named Service. Controllers offer their public certificate to everybody in that way.
 func (g Grant) OnlyPublishes() bool {
-	return !g.Unknown && !slices.ContainsFunc(g.Rules, func(rule rbacv1.PolicyRule) bool { return !onlyPublishes(rule) })
+	return !g.Unknown &&
+		!slices.ContainsFunc(g.Rules, func(rule rbacv1.PolicyRule) bool { return !onlyPublishes(rule) })
 }
 
 func onlyPublishes(rule rbacv1.PolicyRule) bool {
@@ -113,7 +123,9 @@ func onlyPublishes(rule rbacv1.PolicyRule) bool {
 		return true
 	}
 	// Reading a subresource such as pods/exec runs a command.
-	mayRunCommands := slices.ContainsFunc(rule.Resources, func(resource string) bool { return strings.ContainsAny(resource, "/*") })
+	mayRunCommands := slices.ContainsFunc(rule.Resources, func(resource string) bool {
+		return strings.ContainsAny(resource, "/*")
+	})
 	return sets.New("get", "list", "watch").HasAll(rule.Verbs...) && !readsSecrets(rule) && !mayRunCommands
 }
 
@@ -130,7 +142,8 @@ func UpdatableCustom(grants []Grant) (resources []schema.GroupResource) {
 			}
 			for _, group := range rule.APIGroups {
 				for _, resource := range rule.Resources {
-					if name, subresource, _ := strings.Cut(resource, "/"); inventory.IsCustomGroup(group) && (subresource == "" || subresource == "finalizers") {
+					name, subresource, _ := strings.Cut(resource, "/")
+					if inventory.IsCustomGroup(group) && (subresource == "" || subresource == "finalizers") {
 						resources = append(resources, schema.GroupResource{Group: group, Resource: name})
 					}
 				}
@@ -189,7 +202,8 @@ func resourcesOf(rule rbacv1.PolicyRule) []string {
 // Describe gives a phrase for each Right of a grant, such as "get, list on nodes".
 func Describe(grant Grant) (phrases []string) {
 	for _, right := range Rights(grant) {
-		phrases = append(phrases, strings.TrimPrefix(strings.Join(right.Verbs, ", ")+" on "+strings.Join(right.Resources, ", "), " on "))
+		phrases = append(phrases,
+			strings.TrimPrefix(strings.Join(right.Verbs, ", ")+" on "+strings.Join(right.Resources, ", "), " on "))
 	}
 	return phrases
 }
@@ -201,6 +215,8 @@ func (g Grant) OnlyReviewsAccess() bool {
 		return g.Role == "ClusterRole system:auth-delegator"
 	}
 	return !slices.ContainsFunc(g.Rules, func(rule rbacv1.PolicyRule) bool {
-		return slices.ContainsFunc(rule.APIGroups, func(group string) bool { return group != "authentication.k8s.io" && group != "authorization.k8s.io" })
+		return slices.ContainsFunc(rule.APIGroups, func(group string) bool {
+			return group != "authentication.k8s.io" && group != "authorization.k8s.io"
+		})
 	})
 }

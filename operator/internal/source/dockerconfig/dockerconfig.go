@@ -21,7 +21,8 @@ func Login(config string, address *url.URL) (authn.AuthConfig, error) {
 		Auths map[string]authn.AuthConfig `json:"auths"`
 	}
 	if json.Unmarshal([]byte(config), &parsed) != nil {
-		return authn.AuthConfig{}, errors.New(".dockerconfigjson in the source's Secret is malformed; make it with kubectl create secret docker-registry")
+		return authn.AuthConfig{}, errors.New(
+			".dockerconfigjson in the source's Secret is malformed; make it with kubectl create secret docker-registry")
 	}
 	repository := address.Path
 	if end := strings.IndexAny(repository, ":@"); end >= 0 {
@@ -49,7 +50,8 @@ func Login(config string, address *url.URL) (authn.AuthConfig, error) {
 		// Docker itself goes by the host alone, and with one entry there is no wrong one to take.
 		return parsed.Auths[ofHost[0]], nil
 	}
-	return authn.AuthConfig{}, fmt.Errorf(".dockerconfigjson in the source's Secret has no entry for %s%s; add one", address.Host, repository)
+	return authn.AuthConfig{}, fmt.Errorf(".dockerconfigjson in the source's Secret has no entry for %s%s; add one",
+		address.Host, repository)
 }
 
 // loginScope is what a key of a .dockerconfigjson covers. The path ends in a slash.
@@ -58,7 +60,8 @@ type loginScope struct{ host, path string }
 func parseLoginScope(server string) loginScope {
 	server = strings.ToLower(strings.TrimSpace(server))
 	host, folder, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(server, "https://"), "http://"), "/")
-	if host = strings.TrimPrefix(strings.TrimSuffix(host, ":443"), "index."); host == "registry-1.docker.io" {
+	host = strings.TrimPrefix(strings.TrimSuffix(host, ":443"), "index.")
+	if host == "registry-1.docker.io" {
 		host = "docker.io"
 	}
 	// docker login writes the version of the registry's API into the key.

@@ -21,7 +21,8 @@ func dockerConfig(t testing.TB, servers ...string) string {
 }
 
 func TestTheLongestMatchOfADockerConfigIsTaken(t *testing.T) {
-	config := dockerConfig(t, "r.test", "r.test/apps", "https://r.test/platform/", "r.test/platform/charts", "r.test:5000", "*.test", "*.cloud.*.test",
+	config := dockerConfig(t, "r.test", "r.test/apps", "https://r.test/platform/", "r.test/platform/charts",
+		"r.test:5000", "*.test", "*.cloud.*.test",
 		"https://index.docker.io/v1/", "paths.example/a", "paths.example/b", "lone.example/a")
 	for address, want := range map[string]string{
 		"r.test/apps/channels:latest":     "r.test/apps",

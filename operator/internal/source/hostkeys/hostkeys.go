@@ -36,17 +36,25 @@ func Parse(text, hostPort string) (*Keys, error) {
 		if strings.HasPrefix(fields[0], "@") {
 			wanted++
 		}
-		marker, patterns, key, _, _, err := ssh.ParseKnownHosts([]byte(strings.Join(fields[:min(wanted, len(fields))], " ")))
-		list := map[string]*[]ssh.PublicKey{"": &host.keys, "cert-authority": &host.authorities, "revoked": &host.revoked}[marker]
+		entry := strings.Join(fields[:min(wanted, len(fields))], " ")
+		marker, patterns, key, _, _, err := ssh.ParseKnownHosts([]byte(entry))
+		list := map[string]*[]ssh.PublicKey{
+			"":               &host.keys,
+			"cert-authority": &host.authorities,
+			"revoked":        &host.revoked,
+		}[marker]
 		if err != nil || list == nil {
-			return nil, fmt.Errorf("line %d of known_hosts in the source's Secret is not a host with its key; write what ssh-keyscan prints", number)
+			return nil, fmt.Errorf("line %d of known_hosts in the source's Secret is not a host with its key; "+
+				"write what ssh-keyscan prints", number)
 		}
 		if namesHost(patterns, name) {
 			*list = append(*list, key)
 		}
 	}
 	if len(host.keys)+len(host.authorities) == 0 {
-		return nil, fmt.Errorf("known_hosts in the source's Secret has no key for %s; add what ssh-keyscan prints for that host and port", name)
+		return nil, fmt.Errorf(
+			"known_hosts in the source's Secret has no key for %s; add what ssh-keyscan prints for that host and port",
+			name)
 	}
 	return host, nil
 }
@@ -55,7 +63,8 @@ func namesHost(patterns []string, name string) (named bool) {
 	for _, pattern := range patterns {
 		pattern, negated := strings.CutPrefix(pattern, "!")
 		if matchesHost(pattern, name) {
-			if named = true; negated {
+			named = true
+			if negated {
 				return false
 			}
 		}
@@ -71,7 +80,8 @@ func matchesHost(pattern, name string) bool {
 		mac.Write([]byte(name))
 		return base64.StdEncoding.EncodeToString(mac.Sum(nil)) == sum
 	}
-	expression := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(strings.ToLower(knownhosts.Normalize(pattern))))
+	quoted := regexp.QuoteMeta(strings.ToLower(knownhosts.Normalize(pattern)))
+	expression := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(quoted)
 	matches, _ := regexp.MatchString("^"+expression+"$", name)
 	return matches
 }
@@ -79,7 +89,10 @@ func matchesHost(pattern, name string) bool {
 // Algorithms makes a server that has several keys present one that is known.
 func (h *Keys) Algorithms() (algorithms []string) {
 	if len(h.authorities) > 0 {
-		algorithms = []string{ssh.CertAlgoED25519v01, ssh.CertAlgoECDSA256v01, ssh.CertAlgoECDSA384v01, ssh.CertAlgoECDSA521v01, ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01}
+		algorithms = []string{
+			ssh.CertAlgoED25519v01, ssh.CertAlgoECDSA256v01, ssh.CertAlgoECDSA384v01, ssh.CertAlgoECDSA521v01,
+			ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01,
+		}
 	}
 	for _, key := range h.keys {
 		if key.Type() == ssh.KeyAlgoRSA {
@@ -94,20 +107,24 @@ func (h *Keys) Algorithms() (algorithms []string) {
 type UnknownError string
 
 func (k UnknownError) Error() string {
-	return fmt.Sprintf("its host key %s is not in known_hosts, or is revoked there; if its owner has replaced the key, update the source's Secret", string(k))
+	return fmt.Sprintf("its host key %s is not in known_hosts, or is revoked there; "+
+		"if its owner has replaced the key, update the source's Secret", string(k))
 }
 
 // Check is an ssh.HostKeyCallback.
 func (h *Keys) Check(hostPort string, remote net.Addr, key ssh.PublicKey) error {
 	has := func(keys []ssh.PublicKey, key ssh.PublicKey) bool {
-		return slices.ContainsFunc(keys, func(other ssh.PublicKey) bool { return bytes.Equal(key.Marshal(), other.Marshal()) })
+		return slices.ContainsFunc(keys, func(other ssh.PublicKey) bool {
+			return bytes.Equal(key.Marshal(), other.Marshal())
+		})
 	}
 	trusted := has(h.keys, key)
 	if certificate, ok := key.(*ssh.Certificate); ok {
 		checker := ssh.CertChecker{IsHostAuthority: func(authority ssh.PublicKey, _ string) bool {
 			return has(h.authorities, authority) && !has(h.revoked, authority)
 		}}
-		trusted, key = checker.CheckHostKey(hostPort, remote, key) == nil || has(h.keys, certificate.Key), certificate.Key
+		trusted = checker.CheckHostKey(hostPort, remote, key) == nil || has(h.keys, certificate.Key)
+		key = certificate.Key
 	}
 	if !trusted || has(h.revoked, key) {
 		return UnknownError(ssh.FingerprintSHA256(key))

@@ -53,7 +53,8 @@ func TestKnownHosts(t *testing.T) {
 		}
 	}
 	hashed := knownhosts.HashHostname("[git.example.test]:2222") + fill(" KEY")
-	if !accepts(hashed, "git.example.test:2222", host.PublicKey()) || accepts(hashed, "git.example.test:22", host.PublicKey()) {
+	if !accepts(hashed, "git.example.test:2222", host.PublicKey()) ||
+		accepts(hashed, "git.example.test:22", host.PublicKey()) {
 		t.Error("a hashed name must match its own host and port, and no other")
 	}
 	for _, line := range []string{"KEY", "git.example.test ssh-ed25519 AAAA", "@trusted git.example.test KEY"} {
@@ -67,7 +68,12 @@ func TestKnownHosts(t *testing.T) {
 func TestHostCertificates(t *testing.T) {
 	host := newKey(t)
 	authority := newKey(t)
-	certificate := &ssh.Certificate{Key: host.PublicKey(), CertType: ssh.HostCert, ValidPrincipals: []string{"git.example.test"}, ValidBefore: ssh.CertTimeInfinity}
+	certificate := &ssh.Certificate{
+		Key:             host.PublicKey(),
+		CertType:        ssh.HostCert,
+		ValidPrincipals: []string{"git.example.test"},
+		ValidBefore:     ssh.CertTimeInfinity,
+	}
 	if err := certificate.SignCert(rand.Reader, authority); err != nil {
 		t.Fatal(err)
 	}
@@ -88,7 +94,9 @@ func TestHostCertificates(t *testing.T) {
 func FuzzKnownHosts(f *testing.F) {
 	listed := newKey(f)
 	stranger := newKey(f)
-	for _, hosts := range []string{"git.example.test", "@cert-authority *,!a", "@revoked *", knownhosts.HashHostname("git.example.test")} {
+	for _, hosts := range []string{
+		"git.example.test", "@cert-authority *,!a", "@revoked *", knownhosts.HashHostname("git.example.test"),
+	} {
 		f.Add(hosts + " " + authorizedForm(listed) + "\n")
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -53,23 +53,31 @@ func NewPolicy(verify v1alpha1.Verify, secret map[string][]byte) (*Policy, error
 		}
 		keys := parseKeys(name, text(name))
 		if len(keys) == 0 {
-			return nil, Errorf("%s in %s is not a public key; use the file cosign.pub, which starts with -----BEGIN PUBLIC KEY-----", name, where)
+			return nil, Errorf(
+				"%s in %s is not a public key; use the file cosign.pub, which starts with -----BEGIN PUBLIC KEY-----",
+				name, where)
 		}
 		p.Keys = append(p.Keys, keys...)
 	}
 	if len(p.Identities) == 0 {
 		if len(p.Keys) == 0 {
-			return nil, Errorf("%s has no key whose name ends in .pub; add cosign.pub, or for keyless signatures set source.verify.identities", where)
+			return nil, Errorf("%s has no key whose name ends in .pub; add cosign.pub, or for keyless signatures set "+
+				"source.verify.identities", where)
 		}
 		return p, nil
 	}
-	if p.TrustedRoot = text(trustedRootKey); !json.Valid(p.TrustedRoot) {
-		return nil, Errorf("source.verify.identities needs the JSON file %s in %s; make it with cosign trusted-root create", trustedRootKey, where)
+	p.TrustedRoot = text(trustedRootKey)
+	if !json.Valid(p.TrustedRoot) {
+		return nil, Errorf(
+			"source.verify.identities needs the JSON file %s in %s; make it with cosign trusted-root create",
+			trustedRootKey, where)
 	}
 	for i, identity := range p.Identities {
 		for _, field := range [][2]string{{"issuer", identity.Issuer}, {"subject", identity.Subject}} {
 			if _, err := regexp.Compile(field[1]); err != nil {
-				return nil, Errorf("source.verify.identities[%d].%s is not a regular expression (for any text write .*): %v", i, field[0], err)
+				return nil, Errorf(
+					"source.verify.identities[%d].%s is not a regular expression (for any text write .*): %v",
+					i, field[0], err)
 			}
 		}
 	}
@@ -101,9 +109,10 @@ func (p *Policy) Trusts(s Signer) bool {
 	if s.Key != "" {
 		return slices.ContainsFunc(p.Keys, func(key Key) bool { return fingerprint(key.DER) == s.Fingerprint })
 	}
-	return s.Root == fingerprint(p.TrustedRoot) && slices.ContainsFunc(p.Identities, func(identity v1alpha1.Identity) bool {
-		return matchesWhole(identity.Issuer, s.Issuer) && matchesWhole(identity.Subject, s.Subject)
-	})
+	return s.Root == fingerprint(p.TrustedRoot) &&
+		slices.ContainsFunc(p.Identities, func(identity v1alpha1.Identity) bool {
+			return matchesWhole(identity.Issuer, s.Issuer) && matchesWhole(identity.Subject, s.Subject)
+		})
 }
 
 func matchesWhole(expression, text string) bool {

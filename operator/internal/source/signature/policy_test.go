@@ -29,7 +29,8 @@ func newPublicKey(t testing.TB) string {
 }
 
 func policyOf(name, content string, identities ...v1alpha1.Identity) (*Policy, error) {
-	return NewPolicy(v1alpha1.Verify{SecretRef: v1alpha1.SecretRef{Name: "signing"}, Identities: identities}, map[string][]byte{name: []byte(content)})
+	return NewPolicy(v1alpha1.Verify{SecretRef: v1alpha1.SecretRef{Name: "signing"}, Identities: identities},
+		map[string][]byte{name: []byte(content)})
 }
 
 func mustPolicy(t *testing.T, name, content string, identities ...v1alpha1.Identity) *Policy {
@@ -45,7 +46,13 @@ func TestAKeyIsTrustedHoweverItIsSavedOrNamed(t *testing.T) {
 	key, other := newPublicKey(t), newPublicKey(t)
 	signer := mustPolicy(t, "cosign.pub", key).Keys[0].Signer()
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(key)
-	for _, content := range []string{"\ufeff" + strings.ReplaceAll(key, "\n", "\r\n"), wide, strings.TrimSpace(key), "The release key:\n" + key, other + key} {
+	for _, content := range []string{
+		"\ufeff" + strings.ReplaceAll(key, "\n", "\r\n"),
+		wide,
+		strings.TrimSpace(key),
+		"The release key:\n" + key,
+		other + key,
+	} {
 		if !mustPolicy(t, "RELEASE.PUB", content).Trusts(signer) {
 			t.Errorf("%q is taken for another key", content)
 		}
@@ -56,7 +63,10 @@ func TestAKeyIsTrustedHoweverItIsSavedOrNamed(t *testing.T) {
 }
 
 func TestIdentitiesMatchWhole(t *testing.T) {
-	identities := []v1alpha1.Identity{{Issuer: `https://a\.test`, Subject: `kim@a\.test|lee@a\.test`}, {Issuer: `https://b\.test`, Subject: `.*@b\.test`}}
+	identities := []v1alpha1.Identity{
+		{Issuer: `https://a\.test`, Subject: `kim@a\.test|lee@a\.test`},
+		{Issuer: `https://b\.test`, Subject: `.*@b\.test`},
+	}
 	p := mustPolicy(t, trustedRootKey, "{}", identities...)
 	for who, want := range map[[2]string]bool{
 		{"https://a.test", "kim@a.test"}:         true,
@@ -88,8 +98,18 @@ func TestNewPolicyRefuses(t *testing.T) {
 		{"a.pub", key[:60] + key, nil, "is not a public key"},
 		{"a.pub", key, anybody, "needs the JSON file trusted_root.json"},
 		{trustedRootKey, "{}", nil, "set source.verify.identities"},
-		{trustedRootKey, "{}", []v1alpha1.Identity{{Issuer: ".*", Subject: "*"}}, "identities[0].subject is not a regular expression"},
-		{trustedRootKey, "{}", []v1alpha1.Identity{{Issuer: "a)|(.*", Subject: "a"}}, "identities[0].issuer is not a regular expression"},
+		{
+			trustedRootKey,
+			"{}",
+			[]v1alpha1.Identity{{Issuer: ".*", Subject: "*"}},
+			"identities[0].subject is not a regular expression",
+		},
+		{
+			trustedRootKey,
+			"{}",
+			[]v1alpha1.Identity{{Issuer: "a)|(.*", Subject: "a"}},
+			"identities[0].issuer is not a regular expression",
+		},
 	} {
 		_, err := policyOf(c.name, c.content, c.identities...)
 		if obstacle, ok := errors.AsType[*Error](err); !ok || !strings.Contains(obstacle.Message, c.want) {
@@ -102,7 +122,8 @@ func FuzzPublicKeys(f *testing.F) {
 	f.Add(newPublicKey(f))
 	f.Add("\xff\xfe-\x00")
 	f.Fuzz(func(t *testing.T, content string) {
-		if p, err := policyOf("a.pub", content); err == nil && (len(p.Keys) == 0 || !p.Trusts(p.Keys[0].Signer()) || p.Trusts(Signer{})) {
+		p, err := policyOf("a.pub", content)
+		if err == nil && (len(p.Keys) == 0 || !p.Trusts(p.Keys[0].Signer()) || p.Trusts(Signer{})) {
 			t.Errorf("%q gives %+v", content, p)
 		}
 	})

@@ -106,16 +106,22 @@ func parseAnnotated(written signature.Signature, digest string) (*entity, error)
 		return nil, errMalformed
 	}
 	// Each key that is tried reads the payload anew.
-	return &entity{parsed, func(p *verify.PolicyConfig) error { return verify.WithArtifact(bytes.NewReader(written.Content))(p) }}, nil
+	return &entity{
+		parsed, func(p *verify.PolicyConfig) error { return verify.WithArtifact(bytes.NewReader(written.Content))(p) },
+	}, nil
 }
 
 func materialOf(annotations map[string]string) (*protobundle.VerificationMaterial, error) {
 	certificate, _ := pem.Decode([]byte(annotations[certificateAnnotation]))
 	if certificate == nil {
-		return &protobundle.VerificationMaterial{Content: &protobundle.VerificationMaterial_PublicKey{PublicKey: &protocommon.PublicKeyIdentifier{}}}, nil
+		return &protobundle.VerificationMaterial{
+			Content: &protobundle.VerificationMaterial_PublicKey{PublicKey: &protocommon.PublicKeyIdentifier{}},
+		}, nil
 	}
 	material := &protobundle.VerificationMaterial{Content: &protobundle.VerificationMaterial_X509CertificateChain{
-		X509CertificateChain: &protocommon.X509CertificateChain{Certificates: []*protocommon.X509Certificate{{RawBytes: certificate.Bytes}}},
+		X509CertificateChain: &protocommon.X509CertificateChain{
+			Certificates: []*protocommon.X509Certificate{{RawBytes: certificate.Bytes}},
+		},
 	}}
 	if written := annotations[timestampAnnotation]; written != "" {
 		var stamp struct{ SignedRFC3161Timestamp []byte }
@@ -154,7 +160,9 @@ func parseLogEntry(written string) (*protorekor.TransparencyLogEntry, error) {
 		return nil, err
 	}
 	return &protorekor.TransparencyLogEntry{
-		LogIndex: entry.Payload.LogIndex, LogId: &protocommon.LogId{KeyId: logID}, IntegratedTime: entry.Payload.IntegratedTime,
+		LogIndex:          entry.Payload.LogIndex,
+		LogId:             &protocommon.LogId{KeyId: logID},
+		IntegratedTime:    entry.Payload.IntegratedTime,
 		KindVersion:       &protorekor.KindVersion{Kind: body.Kind, Version: body.APIVersion},
 		InclusionPromise:  &protorekor.InclusionPromise{SignedEntryTimestamp: entry.SignedEntryTimestamp},
 		CanonicalizedBody: entry.Payload.Body,

@@ -27,8 +27,10 @@ func Verify(_ context.Context, request signature.Request) (signature.Signer, err
 	var keyless *verify.Verifier
 	if len(request.Policy.Identities) > 0 {
 		var err error
-		if keyless, err = newKeylessVerifier(request.Policy.TrustedRoot); err != nil {
-			return signature.Signer{}, signature.Errorf("trusted_root.json cannot be used (%.200v); make it with cosign trusted-root create", err)
+		keyless, err = newKeylessVerifier(request.Policy.TrustedRoot)
+		if err != nil {
+			return signature.Signer{}, signature.Errorf(
+				"trusted_root.json cannot be used (%.200v); make it with cosign trusted-root create", err)
 		}
 	}
 	var reasons []string
@@ -44,7 +46,9 @@ func Verify(_ context.Context, request signature.Request) (signature.Signer, err
 	return signature.Signer{}, signature.Errorf("%s", strings.Join(reasons[:min(len(reasons), maxReasons)], "; "))
 }
 
-func verifyOne(written signature.Signature, request signature.Request, keyless *verify.Verifier) (signature.Signer, error) {
+func verifyOne(
+	written signature.Signature, request signature.Request, keyless *verify.Verifier,
+) (signature.Signer, error) {
 	signed, err := parse(written, request.Digest)
 	if err != nil {
 		return signature.Signer{}, err
@@ -61,12 +65,15 @@ func verifyOne(written signature.Signature, request signature.Request, keyless *
 	// The identity is judged below, by the rule that also judges stored packages.
 	result, err := keyless.Verify(signed, verify.NewPolicy(signed.artifact, verify.WithoutIdentitiesUnsafe()))
 	if err != nil {
-		return signature.Signer{}, fmt.Errorf("a keyless signature does not verify against trusted_root.json (%.200q)", err.Error())
+		return signature.Signer{}, fmt.Errorf("a keyless signature does not verify against trusted_root.json (%.200q)",
+			err.Error())
 	}
 	certificate := result.Signature.Certificate
 	signer := request.Policy.Keyless(certificate.Issuer, certificate.SubjectAlternativeName)
 	if !request.Policy.Trusts(signer) {
-		return signature.Signer{}, fmt.Errorf("a signature is by %.300q with the issuer %.200q, which source.verify.identities does not list", signer.Subject, signer.Issuer)
+		return signature.Signer{}, fmt.Errorf(
+			"a signature is by %.300q with the issuer %.200q, which source.verify.identities does not list",
+			signer.Subject, signer.Issuer)
 	}
 	return signer, nil
 }
@@ -96,7 +103,8 @@ func verifyWithKeys(signed *entity, keys []signature.Key) (signature.Signer, err
 			return key.Signer(), nil
 		}
 	}
-	return signature.Signer{}, errors.New("a signature was made with a key that the Secret of source.verify does not hold")
+	return signature.Signer{}, errors.New(
+		"a signature was made with a key that the Secret of source.verify does not hold")
 }
 
 func isSignedBy(signed *entity, key signature.Key, how ...sigstoresignature.LoadOption) bool {

@@ -59,7 +59,8 @@ func TestArgoHealthWhileTheOperatorWorks(t *testing.T) {
 		`{observedGeneration: 2, conditions: [{type: Ready, status: "False", message: swapping}]}`: "swapping",
 	} {
 		object := &unstructured.Unstructured{}
-		if err := yaml.Unmarshal([]byte("{kind: Context, metadata: {generation: 2}, status: "+status+"}"), &object.Object); err != nil {
+		err := yaml.Unmarshal([]byte("{kind: Context, metadata: {generation: 2}, status: "+status+"}"), &object.Object)
+		if err != nil {
 			t.Fatal(err)
 		}
 		if health, message := argoHealth(t, object); health != "Progressing" || message != want {

@@ -81,7 +81,8 @@ func (c *Collector) Describe(out chan<- *prometheus.Desc) {
 func (c *Collector) Collect(out chan<- prometheus.Metric) {
 	s := &scrape{out: out, seen: map[series]bool{}}
 	objects := c.objects.Load()
-	if s.put(leader, oneIf(objects != nil)); objects == nil {
+	s.put(leader, oneIf(objects != nil))
+	if objects == nil {
 		return
 	}
 	contexts := objects.Contexts()

@@ -114,7 +114,8 @@ func TestQueriesUseRealMetricsAndLabels(t *testing.T) {
 				t.Errorf("there is no metric %s, in %s", match[1], query)
 				continue
 			}
-			for _, used := range append(matcher.FindAllStringSubmatch(match[2], -1), grouping.FindAllStringSubmatch(query, -1)...) {
+			for _, used := range append(matcher.FindAllStringSubmatch(match[2], -1),
+				grouping.FindAllStringSubmatch(query, -1)...) {
 				for label := range strings.SplitSeq(used[1], ", ") {
 					if !slices.Contains(families[i].labels, label) && (!isBucket || label != "le") {
 						t.Errorf("%s has no label %s, in %s", match[1], label, query)

@@ -3,8 +3,10 @@ package metrics
 import "github.com/stagger-operator/stagger/api/v1alpha1"
 
 var (
-	notifications   = define("stagger_notifications_total", "class result", "Attempts to send a notification that were sent or failed, and messages that were dropped.")
-	receiverFailing = define("stagger_notification_receiver_failing", "class secret format", "1 if the last attempt to send to a receiver failed, else 0.")
+	notifications = define("stagger_notifications_total", "class result",
+		"Attempts to send a notification that were sent or failed, and messages that were dropped.")
+	receiverFailing = define("stagger_notification_receiver_failing", "class secret format",
+		"1 if the last attempt to send to a receiver failed, else 0.")
 )
 
 type notificationCounts struct{ sent, failed, dropped int }

@@ -14,7 +14,9 @@ import (
 func TestOnlyAClassWithReceiversHasNotificationSeries(t *testing.T) {
 	class := &v1alpha1.ControllerClass{ObjectMeta: metav1.ObjectMeta{Name: "db"}}
 	class.Spec.Notifications = make([]v1alpha1.Notification, 1)
-	class.Status.Notifications = []v1alpha1.ReceiverStatus{{Secret: "chat", Format: v1alpha1.FormatSlack, Error: "down"}}
+	class.Status.Notifications = []v1alpha1.ReceiverStatus{
+		{Secret: "chat", Format: v1alpha1.FormatSlack, Error: "down"},
+	}
 	var c Collector
 	c.Lead(Objects{
 		Classes: func() []*v1alpha1.ControllerClass {
@@ -32,7 +34,8 @@ func TestOnlyAClassWithReceiversHasNotificationSeries(t *testing.T) {
 		t.Fatalf("%v\n%s", err, page)
 	}
 	for _, want := range []string{
-		`{class="db",result="sent"} 1`, `{class="db",result="failed"} 2`, `{class="db",result="dropped"} 0`, `{class="db",format="Slack",secret="chat"} 1`,
+		`{class="db",result="sent"} 1`, `{class="db",result="failed"} 2`, `{class="db",result="dropped"} 0`,
+		`{class="db",format="Slack",secret="chat"} 1`,
 	} {
 		if !strings.Contains(string(page), want) {
 			t.Errorf("%s is not in\n%s", want, page)

@@ -26,15 +26,20 @@ func (s *scrape) context(c *v1alpha1.Context) {
 	s.put(contextInfo, 1, c.Namespace, c.Name, status.CurrentVersion, string(status.Phase))
 	if stop := find(status.Conditions, v1alpha1.ConditionPaused, metav1.ConditionTrue); stop != nil {
 		// A namespace that the class does not select stays stopped when its pause or window ends.
-		expires := status.NextTransitionType == v1alpha1.TransitionStart && stop.Reason != v1alpha1.ReasonNamespaceNotSelected
+		expires := status.NextTransitionType == v1alpha1.TransitionStart &&
+			stop.Reason != v1alpha1.ReasonNamespaceNotSelected
 		s.put(contextStopped, since(stop), c.Namespace, c.Name, stop.Reason, strconv.FormatBool(expires))
 	}
 	if suspension := find(status.Conditions, v1alpha1.ConditionSuspended, metav1.ConditionTrue); suspension != nil {
 		var cause v1alpha1.Restriction
-		if i := slices.IndexFunc(status.Restrictions, func(r v1alpha1.Restriction) bool { return r.Type == v1alpha1.RestrictionSuspension }); i >= 0 {
+		i := slices.IndexFunc(status.Restrictions, func(r v1alpha1.Restriction) bool {
+			return r.Type == v1alpha1.RestrictionSuspension
+		})
+		if i >= 0 {
 			cause = status.Restrictions[i]
 		}
-		s.put(contextSuspended, since(suspension), c.Namespace, c.Name, cause.SetOn.Kind, strconv.FormatBool(cause.Until != nil))
+		s.put(contextSuspended, since(suspension), c.Namespace, c.Name, cause.SetOn.Kind,
+			strconv.FormatBool(cause.Until != nil))
 	}
 	if stall := find(status.Conditions, v1alpha1.ConditionStalled, metav1.ConditionTrue); stall != nil {
 		s.put(contextStalled, 1, c.Namespace, c.Name, stall.Reason)
@@ -43,7 +48,8 @@ func (s *scrape) context(c *v1alpha1.Context) {
 		s.put(contextBehind, 1, c.Namespace, c.Name, status.TargetVersion, behind.Reason)
 	}
 	for _, check := range status.Checks {
-		if s.put(contextCheck, 1, c.Namespace, c.Name, check.Name, string(check.State)); check.Objects != nil {
+		s.put(contextCheck, 1, c.Namespace, c.Name, check.Name, string(check.State))
+		if check.Objects != nil {
 			s.put(contextCheckedObjects, float64(*check.Objects), c.Namespace, c.Name)
 		}
 	}
@@ -58,7 +64,8 @@ func (s *scrape) class(class *v1alpha1.ControllerClass, t counters) {
 	if stall := find(status.Conditions, v1alpha1.ConditionStalled, metav1.ConditionTrue); stall != nil {
 		s.put(classStalled, 1, class.Name, stall.Reason)
 	}
-	if source := find(status.Conditions, v1alpha1.ConditionSourceReady, metav1.ConditionFalse); source != nil && source.Reason != v1alpha1.ReasonStarting {
+	source := find(status.Conditions, v1alpha1.ConditionSourceReady, metav1.ConditionFalse)
+	if source != nil && source.Reason != v1alpha1.ReasonStarting {
 		s.put(classSourceError, 1, class.Name, source.Reason)
 	}
 	for _, r := range status.Rollouts {
@@ -67,7 +74,10 @@ func (s *scrape) class(class *v1alpha1.ControllerClass, t counters) {
 			s.put(waveReached, oneIf(wave.Reached), class.Name, r.Channel, r.Version, wave.Name)
 			s.put(waveNeedsApproval, oneIf(wave.NeedsApproval), class.Name, r.Channel, r.Version, wave.Name)
 			for state, count := range map[string]int32{
-				"updated": wave.Updated, "failed": wave.Failed, "skipped": wave.Skipped - wave.Failed, "pending": wave.Total - wave.Updated - wave.Skipped,
+				"updated": wave.Updated,
+				"failed":  wave.Failed,
+				"skipped": wave.Skipped - wave.Failed,
+				"pending": wave.Total - wave.Updated - wave.Skipped,
 			} {
 				s.put(waveContexts, float64(count), class.Name, r.Channel, r.Version, wave.Name, state)
 			}

@@ -20,10 +20,12 @@ func TestOnlyTheLeaderReportsObjects(t *testing.T) {
 	var c Collector
 	stopFirst := c.Lead(Objects{})
 	stopSecond := c.Lead(Objects{})
-	if stopFirst(); c.objects.Load() == nil {
+	stopFirst()
+	if c.objects.Load() == nil {
 		t.Error("an operator that ended took the place of a later one with it")
 	}
-	if stopSecond(); testutil.ToFloat64(&c) != 0 {
+	stopSecond()
+	if testutil.ToFloat64(&c) != 0 {
 		t.Error("a collector that does not lead says that it does")
 	}
 }
@@ -94,7 +96,8 @@ func TestRealOperator(t *testing.T) {
 	s.Release("1.0.0")
 	s.SetClass(`rollout: {progressDeadline: 2m, waves: [{name: canary, namespaces: [db-a], approval: Manual}]}`)
 	a, b := s.Tenant("a", ""), s.Tenant("b", "")
-	s.await("stagger_leader 1", `stagger_swaps_total{class="db"} 0`, `stagger_class_info{class="db",released_version="1.0.0"} 1`,
+	s.await("stagger_leader 1", `stagger_swaps_total{class="db"} 0`,
+		`stagger_class_info{class="db",released_version="1.0.0"} 1`,
 		`stagger_context_info{context="db",namespace="db-a",phase="Running",version="1.0.0"} 1`,
 		`stagger_context_info{context="db",namespace="db-b",phase="Running",version="1.0.0"} 1`)
 	s.awaitArgoHealth("Context", a, "db", "Healthy")
@@ -102,19 +105,24 @@ func TestRealOperator(t *testing.T) {
 
 	t.Log("stops, and whether they end")
 	const stopped = `stagger_context_stopped_since_timestamp_seconds{context="db",`
-	s.Patch(s.ContextIn(a), `metadata: {annotations: {stagger.dev/pause: "true", stagger.dev/pause-until: "2999-01-01T00:00:00Z"}}`)
+	s.Patch(s.ContextIn(a),
+		`metadata: {annotations: {stagger.dev/pause: "true", stagger.dev/pause-until: "2999-01-01T00:00:00Z"}}`)
 	s.Patch(s.ContextIn(b), `metadata: {annotations: {stagger.dev/suspend: "true"}}`)
 	s.await(stopped+`expires="true",namespace="db-a",reason="Paused"}`,
-		`stagger_context_suspended_since_timestamp_seconds{context="db",expires="false",namespace="db-b",set_on="Context"}`)
+		`stagger_context_suspended_since_timestamp_seconds`+
+			`{context="db",expires="false",namespace="db-b",set_on="Context"}`)
 	s.awaitArgoHealth("Context", a, "db", "Suspended")
 	s.awaitArgoHealth("Context", b, "db", "Suspended")
 	freeze := s.Apply(`{apiVersion: stagger.dev/v1alpha1, kind: ClusterReconcileWindow, metadata: {name: freeze},
   spec: {appliesTo: {namespaces: [db-a]}, windows: [{kind: deny, start: "2020-01-01T00:00:00Z"}]}}`)
-	unreadable := s.Apply(`{apiVersion: stagger.dev/v1alpha1, kind: ReconcileWindow, metadata: {name: never, namespace: db-a},
+	unreadable := s.Apply(`{apiVersion: stagger.dev/v1alpha1, kind: ReconcileWindow,
+  metadata: {name: never, namespace: db-a},
   spec: {windows: [{kind: deny, schedule: "0 0 30 2 *", duration: 1h}]}}`)
 	const ofFreeze = `{kind="ClusterReconcileWindow",namespace="",window="freeze"} `
-	s.await(stopped+`expires="false",namespace="db-a",reason="WindowClosed"}`, "stagger_window_active"+ofFreeze+"1", "stagger_window_contexts"+ofFreeze+"1",
-		fmt.Sprint("stagger_window_endless_deny_since_timestamp_seconds", ofFreeze, float64(freeze.GetCreationTimestamp().Unix())),
+	s.await(stopped+`expires="false",namespace="db-a",reason="WindowClosed"}`, "stagger_window_active"+ofFreeze+"1",
+		"stagger_window_contexts"+ofFreeze+"1",
+		fmt.Sprint("stagger_window_endless_deny_since_timestamp_seconds", ofFreeze,
+			float64(freeze.GetCreationTimestamp().Unix())),
 		`stagger_window_stalled{kind="ReconcileWindow",namespace="db-a",window="never"} 1`)
 	s.awaitArgoHealth("Context", a, "db", "Healthy")
 	s.awaitArgoHealth("ClusterReconcileWindow", "", "freeze", "Healthy")
@@ -132,7 +140,8 @@ func TestRealOperator(t *testing.T) {
 	s.await(`stagger_sleeping_contexts{class="db"} 2`, `stagger_sleep_freed_cpu_cores{class="db"} 0`)
 	s.awaitArgoHealth("Context", a, "db", "Healthy")
 	s.Patch(s.Class(), `spec: {manages: null, sleep: {when: Empty}}`)
-	s.await(`stagger_wake_ups_total{cause="CannotSleep",class="db"} 2`, `stagger_wake_up_duration_seconds_count{class="db"} 2`)
+	s.await(`stagger_wake_ups_total{cause="CannotSleep",class="db"} 2`,
+		`stagger_wake_up_duration_seconds_count{class="db"} 2`)
 
 	t.Log("a rollout that fails")
 	s.Publish("1.1.0", scenario.Broken.String())
@@ -146,7 +155,8 @@ func TestRealOperator(t *testing.T) {
 	s.Patch(s.Class(), `spec: {rollout: {progressDeadline: 1s}}`)
 	s.await(`stagger_rollbacks_total{class="db"} 1`)
 	s.Patch(s.Class(), `spec: {rollout: {progressDeadline: 2m}}`)
-	s.await(`stagger_rollout_halted{channel="stable",class="db",version="1.1.0"} 1`, `stagger_class_stalled{class="db",reason="Halted"} 1`)
+	s.await(`stagger_rollout_halted{channel="stable",class="db",version="1.1.0"} 1`,
+		`stagger_class_stalled{class="db",reason="Halted"} 1`)
 	s.awaitArgoHealth("ControllerClass", "", "db", "Degraded")
 
 	t.Log("faults of a tenant and of the source")

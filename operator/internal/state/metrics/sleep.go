@@ -10,11 +10,14 @@ import (
 )
 
 var (
-	sleeping    = define("stagger_sleeping_contexts", "class", "The Contexts of a class that are asleep.")
-	freedCPU    = define("stagger_sleep_freed_cpu_cores", "class", "The CPU that the sleeping controllers of a class would request.")
-	freedMemory = define("stagger_sleep_freed_memory_bytes", "class", "The memory that the sleeping controllers of a class would request.")
+	sleeping = define("stagger_sleeping_contexts", "class", "The Contexts of a class that are asleep.")
+	freedCPU = define("stagger_sleep_freed_cpu_cores", "class",
+		"The CPU that the sleeping controllers of a class would request.")
+	freedMemory = define("stagger_sleep_freed_memory_bytes", "class",
+		"The memory that the sleeping controllers of a class would request.")
 	wakeUps     = define("stagger_wake_ups_total", "class cause", "Wake-ups begun by this process.")
-	wakeLatency = define("stagger_wake_up_duration_seconds", "class", "The time from the beginning of a wake-up until the controller is ready.")
+	wakeLatency = define("stagger_wake_up_duration_seconds", "class",
+		"The time from the beginning of a wake-up until the controller is ready.")
 )
 
 var (
@@ -60,7 +63,11 @@ func (s *scrape) sleep(contexts []*v1alpha1.Context, byClass map[string]counters
 		if status := c.Status.Sleep; status != nil {
 			total := classes[c.Name]
 			if status.Since != nil && status.FreedCPU != nil && status.FreedMemory != nil {
-				total = totals{total.asleep + 1, total.milliCPU + status.FreedCPU.MilliValue(), total.memory + status.FreedMemory.Value()}
+				total = totals{
+					total.asleep + 1,
+					total.milliCPU + status.FreedCPU.MilliValue(),
+					total.memory + status.FreedMemory.Value(),
+				}
 			}
 			classes[c.Name] = total
 		}
@@ -76,7 +83,8 @@ func (s *scrape) sleep(contexts []*v1alpha1.Context, byClass map[string]counters
 		for i, bound := range latencyBounds {
 			buckets[bound] = counts.atMost[i]
 		}
-		if metric, err := prometheus.NewConstHistogram(wakeLatency.desc, counts.measured, counts.seconds, buckets, class); err == nil {
+		metric, err := prometheus.NewConstHistogram(wakeLatency.desc, counts.measured, counts.seconds, buckets, class)
+		if err == nil {
 			s.out <- metric
 		}
 	}
