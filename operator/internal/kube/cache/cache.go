@@ -155,7 +155,8 @@ func (c *Cache[T]) Put(object client.Object) *T {
 	return item.value
 }
 
-// Forget takes out an object that the operator has deleted.
+// Forget takes out an object that the operator has deleted. A deletion has no known resource version, so
+// a list that still has the object brings it back, until the watch says otherwise.
 func (c *Cache[T]) Forget(namespace, name string, uid types.UID) {
 	key := types.NamespacedName{Namespace: namespace, Name: name}
 	c.update(func(changes *[]change[T]) {

@@ -1,6 +1,8 @@
 package cache
 
 import (
+	"reflect"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -17,22 +19,44 @@ func (r *reduced[T]) key() types.NamespacedName {
 	return types.NamespacedName{Namespace: r.Namespace, Name: r.Name}
 }
 
-func (c *Cache[T]) reduce(item any) *reduced[T] {
-	if done, ok := item.(*reduced[T]); ok {
-		return done
-	}
-	object, _ := item.(client.Object)
-	result := &reduced[T]{ObjectMeta: metav1.ObjectMeta{
-		Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(), ResourceVersion: object.GetResourceVersion(),
+// identify gives an object without a value, and what the Cache has for the same version of it, or nil.
+func (c *Cache[T]) identify(object client.Object) (_ *reduced[T], known *T) {
+	item := &reduced[T]{ObjectMeta: metav1.ObjectMeta{
+		Namespace: object.GetNamespace(), Name: object.GetName(),
+		UID: object.GetUID(), ResourceVersion: object.GetResourceVersion(),
 	}}
 	c.mu.RLock()
-	known := c.entries[result.key()]
-	c.mu.RUnlock()
-	// Each write comes twice, as its answer and from the watch.
-	if result.value = known.value; known.value == nil || known.version != result.ResourceVersion || known.uid != result.UID {
-		result.value = c.options.Reduce(object)
+	defer c.mu.RUnlock()
+	if stored := c.entries[item.key()]; stored.version == item.ResourceVersion && stored.uid == item.UID {
+		return item, stored.value
 	}
-	return result
+	return item, nil
+}
+
+// reduce spares a second Reduce, since each write comes twice: as its answer and from the watch.
+func (c *Cache[T]) reduce(event any) *reduced[T] {
+	object, _ := event.(client.Object)
+	item, known := c.identify(object)
+	item.value = known
+	if known == nil {
+		item.value = c.options.Reduce(object)
+	}
+	return item
+}
+
+// reduceListed always reads the object, because a restored etcd may give a version out a second time.
+// It keeps the known value if that is the same, so that a list reports only what has changed.
+func (c *Cache[T]) reduceListed(listed any) *reduced[T] {
+	if done, ok := listed.(*reduced[T]); ok {
+		return done
+	}
+	object, _ := listed.(client.Object)
+	item, known := c.identify(object)
+	item.value = c.options.Reduce(object)
+	if reflect.DeepEqual(item.value, known) {
+		item.value = known
+	}
+	return item
 }
 
 // feed is the side of a Cache that client-go's reflector writes to.
@@ -42,7 +66,7 @@ var _ toolscache.TransformingStore = feed[int]{}
 
 // Transformer reduces objects while the first list is still streaming in.
 func (f feed[T]) Transformer() toolscache.TransformFunc {
-	return func(item any) (any, error) { return f.reduce(item), nil }
+	return func(item any) (any, error) { return f.reduceListed(item), nil }
 }
 
 func (f feed[T]) Add(object any) error { return f.Update(object) }
@@ -75,23 +99,35 @@ func (f feed[T]) Delete(object any) error {
 	return nil
 }
 
+// Replace takes a list as the truth for every entry that was not written after it. The versions of the
+// objects say nothing here: once etcd is restored from a backup, they are older than those in the Cache.
 func (f feed[T]) Replace(objects []any, version string) error {
 	items := make(map[types.NamespacedName]*reduced[T], len(objects))
 	for _, object := range objects {
-		item := f.reduce(object)
+		item := f.reduceListed(object)
 		items[item.key()] = item
 	}
 	f.update(func(changes *[]change[T]) {
-		// Versions go back when etcd is restored from a backup. Then only the list is true.
-		restored := f.seen != "" && newer(f.seen, version)
+		// After a restore that does not bump the revision, the list's own version goes back too.
+		wentBack := f.seen != "" && newer(f.seen, version)
 		f.seen = version
-		for key, known := range f.entries {
-			if restored || (items[key] == nil && !newer(known.version, version)) {
+		writtenLater := func(key types.NamespacedName) bool {
+			known, found := f.entries[key]
+			return found && !wentBack && newer(known.version, version)
+		}
+		for key := range f.entries {
+			if items[key] == nil && !writtenLater(key) {
 				f.write(key, entry[T]{}, changes)
 			}
 		}
-		for _, item := range items {
-			f.take(item, changes)
+		for key, item := range items {
+			var listed entry[T]
+			if item.value != nil {
+				listed = entry[T]{item.UID, item.ResourceVersion, item.value}
+			}
+			if listed != f.entries[key] && !writtenLater(key) {
+				f.write(key, listed, changes)
+			}
 		}
 	})
 	select {
