@@ -71,7 +71,7 @@ func setup(mgr manager.Manager, options Options) error {
 	templates := state.NewTemplateCache(r.Watches, c.RESTMapper(), apis)
 	ready := &readiness{}
 	protector := &protection.Reconciler{Client: c, Namespace: options.Namespace, Classes: r.Classes, ClassRecords: r.ClassRecords, Live: r.Protection}
-	events := state.Events{Recorder: mgr.GetEventRecorder("stagger"), Collector: collector}
+	events := state.NewEvents(mgr.GetEventRecorder("stagger"), collector)
 
 	return errors.Join(
 		r.contextQueue.Register(mgr, options.Workers, r.leader.Ready, &contexts.Reconciler{

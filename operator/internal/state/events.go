@@ -2,21 +2,41 @@ package state
 
 import (
 	"context"
+	"sync"
+	"time"
 
 	"github.com/go-logr/logr"
+	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/state/metrics"
+)
+
+const (
+	// An object gets eventBurst Events of one reason at once, and then one in each eventInterval. Each
+	// reason counts apart, so that a flood of repairs cannot crowd out a rollback.
+	eventBurst, eventInterval = 50, time.Minute
+	// maxEventBudgets bounds the memory. The budgets that are forgotten are those that were used least lately.
+	maxEventBudgets = 4096
 )
 
 // Events publishes what happened as an Event, a line in the log and a metric.
 type Events struct {
-	Recorder  events.EventRecorder
+	recorder  events.EventRecorder
 	Collector *metrics.Collector
+	budgets   *eventBudgets
+}
+
+// NewEvents gives an Events whose copies share one set of limits.
+func NewEvents(recorder events.EventRecorder, collector *metrics.Collector) Events {
+	return Events{recorder, collector, &eventBudgets{limiters: lru.New(maxEventBudgets)}}
 }
 
 // Publish does nothing for a nil event. about is a Context or a class, and either has the class's name.
@@ -35,5 +55,37 @@ func (e Events) Publish(ctx context.Context, about client.Object, event *action.
 	case action.EventRolledBack:
 		e.Collector.CountRollback(about.GetName())
 	}
-	e.Recorder.Eventf(about, nil, kind, event.Reason, event.Reason, "%s", conditions.Shorten(event.Message, conditions.MaxMessage))
+	if !e.budgets.allow(about, event.Reason) {
+		return
+	}
+	// client-go merges Events without a look at their messages, but keeps those apart whose actions differ.
+	distinctAction := event.Reason + "-" + inventory.Hash(event.Message)
+	message := conditions.Shorten(event.Message, conditions.MaxMessage)
+	e.recorder.Eventf(about, referenceTo(event.Related), kind, event.Reason, distinctAction, "%s", message)
+}
+
+func referenceTo(ref inventory.Ref) runtime.Object {
+	if ref == (inventory.Ref{}) {
+		return nil
+	}
+	return &corev1.ObjectReference{APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
+}
+
+// eventBudgets bounds the Events of each object and reason. client-go's recorder has no such limit.
+type eventBudgets struct {
+	mu       sync.Mutex
+	limiters *lru.Cache
+}
+
+func (b *eventBudgets) allow(about client.Object, reason string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	key := [...]string{about.GetNamespace(), about.GetName(), reason}
+	known, _ := b.limiters.Get(key)
+	limiter, found := known.(*rate.Limiter)
+	if !found {
+		limiter = rate.NewLimiter(rate.Every(eventInterval), eventBurst)
+		b.limiters.Add(key, limiter)
+	}
+	return limiter.Allow()
 }

@@ -68,7 +68,8 @@ func (s *sharedPass) applyOne(ctx context.Context, write shared.Write) error {
 	if write.Repair && !result.Unchanged && !result.Borrowed {
 		made := repair.Repair{Ref: write.Entry.Ref, Cause: by}
 		s.seen.NoteRepaired(made, s.Clock.Now())
-		s.Events.Publish(ctx, s.class, &action.Event{Reason: action.EventRepaired, Message: made.Message()})
+		event := &action.Event{Reason: action.EventRepaired, Message: made.Message(), Related: made.Ref}
+		s.Events.Publish(ctx, s.class, event)
 	}
 	return nil
 }

@@ -145,7 +145,8 @@ func (p *pass) scale(ctx context.Context, scale action.Scale) error {
 func (p *pass) noteRepair(ctx context.Context, made *repair.Repair) {
 	if made != nil {
 		p.memory.repairs.Note(*made, p.Clock.Now())
-		p.Events.Publish(ctx, p.observed.Context, &action.Event{Reason: action.EventRepaired, Message: made.Message()})
+		event := &action.Event{Reason: action.EventRepaired, Message: made.Message(), Related: made.Ref}
+		p.Events.Publish(ctx, p.observed.Context, event)
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 type Event struct {
 	Warning         bool
 	Reason, Message string
+	// Related is the object that was acted on, if the Event is about a single one.
+	Related inventory.Ref
 }
 
 // Reasons of events.
