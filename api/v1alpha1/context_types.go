@@ -166,8 +166,11 @@ type ContextStatus struct {
 	// +optional
 	Windows []AppliedWindow `json:"windows,omitempty"`
 
-	// Notes report what was ignored: settings that the class does not allow, expired
-	// annotations, unreadable times.
+	// UnlistedWindows counts the windows that apply but that windows has no room for.
+	// +optional
+	UnlistedWindows int32 `json:"unlistedWindows,omitempty"`
+
+	// Notes are remarks for a person, such as on expired annotations and unreadable times.
 	// +optional
 	Notes []string `json:"notes,omitempty"`
 

@@ -155,6 +155,9 @@ type WaveStatus struct {
 	// NeedsApproval is true while only an entry in approved keeps the version out.
 	// +optional
 	NeedsApproval bool `json:"needsApproval,omitempty"`
+	// Unproved is true if it needs that approval because no Context of the wave before has proved the version.
+	// +optional
+	Unproved bool `json:"unproved,omitempty"`
 	// WaitingFor says what the wave waits for.
 	// +optional
 	WaitingFor string `json:"waitingFor,omitempty"`

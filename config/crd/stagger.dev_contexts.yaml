@@ -407,9 +407,8 @@ spec:
                   UpgradesClose.
                 type: string
               notes:
-                description: |-
-                  Notes report what was ignored: settings that the class does not allow, expired
-                  annotations, unreadable times.
+                description: Notes are remarks for a person, such as on expired annotations
+                  and unreadable times.
                 items:
                   type: string
                 type: array
@@ -531,6 +530,11 @@ spec:
                 description: TargetVersion is the version that the Context is headed
                   for, even while that has to wait.
                 type: string
+              unlistedWindows:
+                description: UnlistedWindows counts the windows that apply but that
+                  windows has no room for.
+                format: int32
+                type: integer
               wave:
                 description: Wave is the wave of the class's rollout that this namespace
                   is in.

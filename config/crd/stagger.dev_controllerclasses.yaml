@@ -1376,6 +1376,11 @@ spec:
                             description: Total counts the wave's Contexts.
                             format: int32
                             type: integer
+                          unproved:
+                            description: Unproved is true if it needs that approval
+                              because no Context of the wave before has proved the
+                              version.
+                            type: boolean
                           updated:
                             description: Updated counts those that run the version
                               and have been ready on it.

@@ -12,7 +12,7 @@ import (
 func (s Set) Warnings(now time.Time) []string {
 	var warnings []string
 	for i, w := range s {
-		for _, warning := range w.warnings(now) {
+		for _, warning := range w.Warnings(now) {
 			warnings = append(warnings, fmt.Sprintf("windows[%d]: %s", i, warning))
 		}
 	}
@@ -26,7 +26,8 @@ func (s Set) Warnings(now time.Time) []string {
 	return warnings
 }
 
-func (w *Window) warnings(now time.Time) []string {
+// Warnings lists what is legal in this one window but seldom meant.
+func (w *Window) Warnings(now time.Time) []string {
 	if w.recurrence != nil {
 		return w.scheduleWarnings(now)
 	}

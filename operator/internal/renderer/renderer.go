@@ -65,6 +65,8 @@ type response struct {
 	Signer  signature.Signer
 	Output  *render.Output
 	Refusal string
+	// Problems are the parts of Refusal.
+	Problems []string
 }
 
 // Renderer starts the child processes.
@@ -83,7 +85,7 @@ func (r Renderer) Render(ctx context.Context, job render.Job) (*render.Output, e
 		return nil, err
 	}
 	if answer.Output == nil {
-		return nil, refuse("%s", answer.Refusal)
+		return nil, answer.refusal()
 	}
 	return answer.Output, nil
 }

@@ -90,7 +90,7 @@ func InPhase(phase v1alpha1.Phase) Want {
 	return func(state State) bool { return state.Phase == phase }
 }
 
-// Noted wants words among a Context's notes.
+// Noted wants words among a Context's notes and the messages of its ignored settings.
 func Noted(words string) Want {
 	return func(state State) bool { return strings.Contains(state.Remark, words) }
 }
@@ -135,6 +135,9 @@ func (c *Case) Await(namespace string, wants ...Want) (found *v1alpha1.Context) 
 		}
 		status := found.Status
 		state := State{status.Conditions, status.Phase, status.CurrentVersion, status.TargetVersion, strings.Join(status.Notes, "\n")}
+		for _, ignored := range status.Ignored {
+			state.Remark += "\n" + ignored.Message
+		}
 		if status.ObservedGeneration != found.Generation || !state.meets(wants) {
 			return fmt.Errorf("the Context in %s (generation %d, observed %d) has %s", namespace, found.Generation, status.ObservedGeneration, state)
 		}

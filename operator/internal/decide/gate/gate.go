@@ -58,10 +58,12 @@ type Verdict struct {
 	Restrictions []v1alpha1.Restriction
 	// Ignored are the tenant's settings that have no effect, ready for status.
 	Ignored []v1alpha1.IgnoredSetting
-	// Notes repeat the messages of Ignored, and report expired annotations and unreadable times.
+	// Notes report such things as expired annotations and unreadable times.
 	Notes []string
 	// Windows are those that apply, the imposed ones first, as far as status has room.
 	Windows []v1alpha1.AppliedWindow
+	// UnlistedWindows counts the others.
+	UnlistedWindows int32
 	// NextTransition is when the Context next stops or may run; failing that, when its suspension
 	// ends; failing that, when upgrades open or close. It is zero if none is in sight.
 	NextTransition time.Time

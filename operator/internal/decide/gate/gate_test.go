@@ -71,6 +71,12 @@ func summary(v gate.Verdict) (line, texts string) {
 	if len(v.Notes) > 0 {
 		parts = append(parts, fmt.Sprint("notes:", len(v.Notes)))
 	}
+	if len(v.Ignored) > 0 {
+		parts = append(parts, fmt.Sprint("ignored:", len(v.Ignored)))
+	}
+	for _, ignored := range v.Ignored {
+		texts += "\n" + ignored.Message
+	}
 	return strings.Join(parts, " "), texts
 }
 
@@ -89,7 +95,7 @@ func TestEvaluate(t *testing.T) {
 		{"a suspension ends", `context: {metadata: {annotations: {stagger.dev/suspend: x, stagger.dev/suspend-until: "$T14:00:00Z"}}}`, "suspend:Suspended next:14:00", ""},
 		{"a tenant who may nothing", `class: {spec: {tenantMay: []}}, windows: [{metadata: {name: w}, spec: {windows: [$LUNCH], appliesTo: {}}}],
 			context: {metadata: {annotations: {stagger.dev/pause: x, stagger.dev/suspend: x, stagger.dev/run-until: "$T14:00:00Z"}}, spec: {paused: true, windows: [$BAD], windowRefs: [{name: gone}]}}`,
-			"notes:7", "tenantMay does not include Schedule"},
+			"ignored:7", "tenantMay does not include Schedule"},
 		{"a deny", `context: {spec: {windows: [$LUNCH]}}`, "stop:WindowClosed next:13:00", `deny window "0 11 * * * for 2h" of the Context until 2027-01-05T13:00:00Z`},
 		{"a coming deny", `context: {spec: {windows: [$EVENING]}}`, "next:18:00 stops", ""},
 		{"a tenant's allow does not join the admin's", `context: {spec: {windows: [$ALWAYS]}}, cluster: [{metadata: {name: c}, spec: {windows: [$NIGHTS], appliesTo: {}}}]`,
@@ -117,7 +123,7 @@ func TestEvaluate(t *testing.T) {
 		{"run-until meets a firm window", `context: {metadata: {annotations: {stagger.dev/run-until: "$T14:00:00Z"}}, spec: {windows: [$SOFT, $LUNCH]}}`, "stop:WindowClosed next:13:00 notes:1", "does not have manualSync"},
 		{"run-until meets a pause", `context: {metadata: {annotations: {stagger.dev/run-until: "$T14:00:00Z"}}, spec: {paused: true}}`, "stop:Paused notes:1", "never beats a pause"},
 		{"upgrade windows", `context: {spec: {windows: [$UPGRADES]}}, cluster: [{spec: {windows: [$UPGRADES], appliesTo: {}}}]`, "upgrades:UpgradeWindowClosed! upgrades:UpgradeWindowClosed next:20:00", ""},
-		{"a deleted namespace frees the tenant's", `namespace: {metadata: {` + ending + `}}, context: {metadata: {annotations: {stagger.dev/suspend: x}}, spec: {paused: true, windows: [$LUNCH], windowRefs: [{name: gone}]}}`, "notes:4", "being deleted"},
+		{"a deleted namespace frees the tenant's", `namespace: {metadata: {` + ending + `}}, context: {metadata: {annotations: {stagger.dev/suspend: x}}, spec: {paused: true, windows: [$LUNCH], windowRefs: [{name: gone}]}}`, "ignored:4", "being deleted"},
 		{"but not the admin's", `namespace: {metadata: {` + ending + `}}, cluster: [{spec: {windows: [$LUNCH], appliesTo: {}}}]`, "stop:WindowClosed! next:13:00", ""},
 		{"an object window stops nothing", `$MANAGES, cluster: [{spec: {windows: [$LUNCH], appliesTo: {}, $WIDGETS}}]`, "", ""},
 		{"a kind without a marker", `$MANAGES, cluster: [{spec: {windows: [$LUNCH], appliesTo: {}, objects: [{group: a.dev, kind: Gadget}]}}]`, "problem:ObjectWindowRefused!", "no suspend marker"},

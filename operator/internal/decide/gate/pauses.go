@@ -113,8 +113,7 @@ func (e *evaluation) suspensions() pauseList {
 	return suspensions
 }
 
-// annotated reads one annotation on the class, the Namespace and the Context. Released plugins parse
-// the messages that it builds, so their wording cannot change: see released_wording_test.go.
+// annotated reads one annotation on the class, the Namespace and the Context.
 func (e *evaluation) annotated(restriction v1alpha1.RestrictionType, key, participle string) pauseList {
 	var active pauseList
 	for _, object := range e.annotatedObjects() {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -175,13 +174,6 @@ func (e *evaluation) exists(ref v1alpha1.WindowRef) bool {
 	return false
 }
 
-const partlyListed = " windows apply; status lists the first "
-
-// ListsEveryWindow reports whether a Context's status had room for all the windows that apply.
-func ListsEveryWindow(status *v1alpha1.ContextStatus) bool {
-	return !slices.ContainsFunc(status.Notes, func(note string) bool { return strings.Contains(note, partlyListed) })
-}
-
 // listWindows fills the verdict's windows, and wakes at the next edge of any, listed or not.
 func (e *evaluation) listWindows(sources []*windowSource) {
 	var all window.Set
@@ -216,7 +208,8 @@ func (e *evaluation) listWindows(sources []*windowSource) {
 		}
 	}
 	if listed := len(e.verdict.Windows); total > listed {
-		e.note("%d"+partlyListed+"%d", total, listed)
+		e.verdict.UnlistedWindows = int32(total - listed)
+		e.note("%d windows apply; status lists the first %d", total, listed)
 		e.wakeAt(window.NextEdge(e.now, all))
 	}
 }

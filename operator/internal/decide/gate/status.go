@@ -39,7 +39,6 @@ func (e *evaluation) permitted(s setting, needs v1alpha1.Permission) bool {
 func (e *evaluation) ignore(s setting, why string) {
 	message := s.phrase + " is ignored: " + why
 	e.verdict.Ignored = append(e.verdict.Ignored, v1alpha1.IgnoredSetting{Setting: s.id, Message: message})
-	e.verdict.Notes = append(e.verdict.Notes, message)
 }
 
 // lastTime is the latest time that RFC 3339 can express in UTC.

@@ -71,4 +71,7 @@ func TestStatusStaysSmallWhateverTheWindowsSelect(t *testing.T) {
 	if note := fmt.Sprintf("65 windows apply; status lists the first %d", len(v.Windows)); !slices.Contains(v.Notes, note) {
 		t.Errorf("the notes are %q", v.Notes)
 	}
+	if int(v.UnlistedWindows) != 65-len(v.Windows) {
+		t.Errorf("%d windows are listed, and %d are not", len(v.Windows), v.UnlistedWindows)
+	}
 }

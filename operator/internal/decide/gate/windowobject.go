@@ -162,15 +162,35 @@ func Describe(w *WindowObject, now time.Time) Description {
 	if w.specErr != nil {
 		return description
 	}
-	description.Warnings = d.valid.Warnings(now)
-	if len(d.valid) == 0 {
-		description.Warnings = append(description.Warnings, "there are no windows, so nothing is ever held")
-	}
-	if len(d.selectors) > 0 && len(d.valid.Blocking(window.Upgrades)) > 0 {
-		description.Warnings = append(description.Warnings, upgradesOfObjects)
-	}
+	description.Warnings = append(d.valid.Warnings(now), d.warnings()...)
 	// Warnings change when a window that happens once begins or ends.
 	once := slices.DeleteFunc(slices.Clone(d.valid), func(w *window.Window) bool { return w.Spec().Schedule != "" })
 	description.Wake = timing.Earliest(description.Wake, window.NextEdge(now, once))
 	return description
+}
+
+// DescribeSingle is Describe for a window that somebody has typed into flags or a form. If the spec has
+// just that one, the messages leave out its position in a list that they never saw.
+func DescribeSingle(spec v1alpha1.ReconcileWindowSpec, now time.Time) Description {
+	object := Namespaced(&v1alpha1.ReconcileWindow{Spec: spec})
+	description, d := Describe(object, now), object.definition()
+	if len(d.entries) != 1 {
+		return description
+	}
+	description.Err = cmp.Or(d.entries[0].err, description.Err)
+	if description.Err == nil {
+		description.Warnings = append(d.entries[0].window.Warnings(now), d.warnings()...)
+	}
+	return description
+}
+
+// warnings are those about the spec as a whole.
+func (d *definition) warnings() (warnings []string) {
+	if len(d.valid) == 0 {
+		warnings = append(warnings, "there are no windows, so nothing is ever held")
+	}
+	if len(d.selectors) > 0 && len(d.valid.Blocking(window.Upgrades)) > 0 {
+		warnings = append(warnings, upgradesOfObjects)
+	}
+	return warnings
 }

@@ -24,8 +24,8 @@ type progress struct {
 // gate is what a wave waits for. It is open if that is empty.
 type gate struct {
 	waitingFor string
-	// approvable is true if an approval would open it.
-	approvable bool
+	// approvable is true if an approval would open it, and unproved if that is needed for want of proof.
+	approvable, unproved bool
 }
 
 // advance lets each release into every wave that it has earned, and describes those that matter:
@@ -125,10 +125,10 @@ func (d *decider) gateBefore(p *progress, wave int, valid bool) gate {
 		if soaking := p.counts[wave-1].soakingUnawaited; len(soaking) > 0 {
 			return gate{waitingFor: fmt.Sprintf("wave %s to prove it, by the soak of %s", d.waves[wave-1].Name, policy.Some(soaking))}
 		}
-		return gate{fmt.Sprintf("approval, because no Context of wave %s has proved it", d.waves[wave-1].Name), true}
+		return gate{fmt.Sprintf("approval, because no Context of wave %s has proved it", d.waves[wave-1].Name), true, true}
 	}
 	if d.waves[wave].Approval == v1alpha1.ApprovalManual && !policy.Approved(d.Class, d.waves[wave].Name, p.release.Subject) {
-		return gate{"approval", true}
+		return gate{"approval", true, false}
 	}
 	return gate{}
 }
@@ -146,7 +146,7 @@ func (d *decider) pairGate(p *progress, wave int, partners []string) gate {
 		slices.ContainsFunc(p.counts[wave-1].soakedWith, func(other string) bool { return slices.Contains(partners, other) }) {
 		return gate{}
 	}
-	return gate{fmt.Sprintf("approval, because no Context of wave %s has proved it together with %s", d.waves[wave-1].Name, d.next.Describe(partners[0])), true}
+	return gate{fmt.Sprintf("approval, because no Context of wave %s has proved it together with %s", d.waves[wave-1].Name, d.next.Describe(partners[0])), true, true}
 }
 
 // versionsIn lists the versions that the Contexts without a pin get in a wave. If the wave has no

@@ -16,6 +16,7 @@ func (d *decider) describe(p *progress) v1alpha1.RolloutStatus {
 	for i, wave := range d.waves {
 		entry := p.counts[i].status(wave.Name)
 		entry.WaitingFor, entry.NeedsApproval = p.gates[i].waitingFor, p.gates[i].approvable
+		entry.Unproved = p.gates[i].unproved
 		if entry.Reached = p.release.HasReached(wave.Name); entry.Reached && !halted {
 			entry.WaitingFor, entry.Namespaces = d.pending(subject, wave, p.counts[i])
 		}

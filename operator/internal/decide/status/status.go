@@ -49,7 +49,8 @@ func Of(seen *situation.Situation, found Findings) v1alpha1.ContextStatus {
 		Restrictions:         s.Gate.Restrictions,
 		Ignored:              slices.Concat(s.Choice.Ignored, s.Gate.Ignored),
 		Windows:              s.Gate.Windows,
-		Notes:                slices.Concat(policy.Notes(s.Choice.Ignored), s.Gate.Notes, found.Notes),
+		UnlistedWindows:      s.Gate.UnlistedWindows,
+		Notes:                slices.Concat(s.Gate.Notes, found.Notes),
 		LastHandledReconcile: cmp.Or(s.ReconcileToken(), s.Context.Status.LastHandledReconcile),
 	}
 	if s.Record != nil {

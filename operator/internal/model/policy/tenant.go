@@ -86,11 +86,3 @@ func Values(class *v1alpha1.ControllerClass, values map[string]string) (allowed 
 	}
 	return allowed, ignored
 }
-
-// Notes gives the messages of ignored settings. One message may speak of two settings.
-func Notes(ignored []v1alpha1.IgnoredSetting) (notes []string) {
-	for _, setting := range ignored {
-		notes = append(notes, setting.Message)
-	}
-	return slices.Compact(notes)
-}

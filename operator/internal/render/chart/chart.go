@@ -60,7 +60,11 @@ func Render(request render.Job) (_ *render.Output, err error) {
 	}
 	output, err := j.run()
 	if err != nil {
-		return nil, errors.New(j.readable(err.Error()))
+		var problems []error
+		for _, message := range render.Problems(err) {
+			problems = append(problems, errors.New(j.readable(message)))
+		}
+		return nil, errors.Join(problems...)
 	}
 	return output, nil
 }

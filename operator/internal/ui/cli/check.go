@@ -58,7 +58,7 @@ func writeFindings(out io.Writer, report preview.Findings) error {
 		writeLine(out, "")
 	}
 	for _, message := range report.Errors {
-		writeLine(out, "error: %s", message)
+		writeError(out, message)
 	}
 	for _, message := range report.Warnings {
 		writeLine(out, "warning: %s", message)

@@ -47,11 +47,13 @@ func (s *session) ask(question string) bool {
 	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
 }
 
-func (s *session) report(err error) {
-	// Joined errors and cobra's suggestions span lines.
+func (s *session) report(err error) { writeError(s.ErrOut, err.Error()) }
+
+// writeError indents all lines but the first. Joined errors and cobra's suggestions span lines.
+func writeError(w io.Writer, message string) {
 	prefix := "error: "
-	for line := range strings.Lines(err.Error()) {
-		s.tell("%s%s", prefix, strings.TrimSpace(line))
+	for line := range strings.Lines(message) {
+		writeLine(w, "%s%s", prefix, strings.TrimSpace(line))
 		prefix = "  "
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/stagger-operator/stagger/operator/internal/ui/edit"
+	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
 	"github.com/stagger-operator/stagger/operator/internal/ui/inspect"
 )
@@ -36,7 +36,7 @@ func previewWindow(_ context.Context, r request) (result answer, err error) {
 		return result, errors.New("a preview takes one window")
 	}
 	w, now := r.Spec.Windows[0], time.Now()
-	description := edit.DescribeWindow(r.Spec, now)
+	description := gate.DescribeSingle(r.Spec, now)
 	if description.Err != nil {
 		return result, description.Err
 	}

@@ -47,10 +47,8 @@ func previewApproval(class *v1alpha1.ControllerClass, members []*v1alpha1.Contex
 				p.warn("It failed in %s of wave %s.", explain.Count(earlier.Failed, "namespace"), earlier.Name)
 			}
 		}
-		// The operator says after the word why a wave needs an approval that it does not always need.
-		if why, waitsForThis := strings.CutPrefix(wave.WaitingFor, "approval"); waitsForThis {
-			unproved = unproved || why != ""
-		} else if wave.WaitingFor != "" {
+		unproved = unproved || wave.Unproved
+		if wave.WaitingFor != "" && !wave.NeedsApproval {
 			p.warn("Wave %s waits for %s.", a.Wave, wave.WaitingFor)
 		}
 		if rollout.State == v1alpha1.RolloutRefused || rollout.State == v1alpha1.RolloutFailed {

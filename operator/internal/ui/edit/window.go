@@ -3,9 +3,7 @@ package edit
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,7 +18,7 @@ import (
 // AddWindow creates a ReconcileWindow, or with an empty namespace a ClusterReconcileWindow. An object
 // of its own outlasts a re-apply of the Context's manifest. An unreadable spec is refused.
 func (e Editor) AddWindow(ctx context.Context, key client.ObjectKey, spec v1alpha1.ReconcileWindowSpec, now time.Time) (client.Object, gate.Description, error) {
-	description := DescribeWindow(spec, now)
+	description := gate.DescribeSingle(spec, now)
 	if err := cmp.Or(checkWindowKey(key), description.Err); err != nil {
 		return nil, description, err
 	}
@@ -39,20 +37,6 @@ func (e Editor) AddWindow(ctx context.Context, key client.ObjectKey, spec v1alph
 		}
 		return w.Create(ctx, object)
 	})
-}
-
-// DescribeWindow is gate.Describe for a window that somebody has typed into flags or a form. Its
-// messages leave out the window's position in a list that they never saw.
-func DescribeWindow(spec v1alpha1.ReconcileWindowSpec, now time.Time) gate.Description {
-	const position = "windows[0]: "
-	description := gate.Describe(gate.Namespaced(&v1alpha1.ReconcileWindow{Spec: spec}), now)
-	if description.Err != nil {
-		description.Err = errors.New(strings.TrimPrefix(description.Err.Error(), position))
-	}
-	for i, warning := range description.Warnings {
-		description.Warnings[i] = strings.TrimPrefix(warning, position)
-	}
-	return description
 }
 
 // checkWindowKey says in words what the API server would say with a regular expression.

@@ -32,6 +32,8 @@ type Rollout struct {
 	State   string `json:"state"`
 	Health  Health `json:"health"`
 	Message string `json:"message"`
+	// SaidByWave is true where Message only repeats what one of the waves waits for.
+	SaidByWave bool `json:"saidByWave"`
 	// Retriable is true where a retry of the class would try it again.
 	Retriable bool `json:"retriable"`
 	// Superseded is true for a halt whose rollout is over, and so has no channel and no waves.
@@ -63,6 +65,8 @@ func Rollouts(class *v1alpha1.ControllerClass, maxNames int) (all []Rollout) {
 			worded.Health = Good
 		case r.State == v1alpha1.RolloutProgressing:
 			worded.Health = Pending
+			// A hold has a message of its own. Otherwise a rollout is under way only because a wave waits.
+			worded.SaidByWave = !policy.Rollout(class).Hold
 		}
 		worded.Retriable = worded.Health == Flawed || r.State == v1alpha1.RolloutHalted || r.State == v1alpha1.RolloutFailed
 		all = append(all, worded)

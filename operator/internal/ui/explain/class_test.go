@@ -32,7 +32,7 @@ func TestSigners(t *testing.T) {
 }
 
 func TestWhyNotPin(t *testing.T) {
-	const running = `currentVersion: 1.1.0, controllerNamespace: a, `
+	const running = `currentVersion: 1.1.0, `
 	for _, c := range []struct {
 		status, class, wanted string
 		refused               bool
@@ -50,6 +50,18 @@ func TestWhyNotPin(t *testing.T) {
 		why := explain.WhyNotPin(decode[v1alpha1.Context](t, "status: {"+c.status+"}"), decode[v1alpha1.ControllerClass](t, c.class), wanted)
 		if err != nil || (why != "") != c.refused {
 			t.Errorf("%+v: got %q, %v", c, why, err)
+		}
+	}
+}
+
+func TestARolloutsMessageIsLeftToItsWaveUnlessItSaysMore(t *testing.T) {
+	for class, want := range map[string]bool{
+		`status: {rollouts: [{state: Progressing}]}`:                                true,
+		`status: {rollouts: [{state: Progressing}]}, spec: {rollout: {hold: true}}`: false,
+		`status: {rollouts: [{state: Refused}]}`:                                    false,
+	} {
+		if got := explain.Rollouts(decode[v1alpha1.ControllerClass](t, class), 1)[0].SaidByWave; got != want {
+			t.Errorf("%s: got %t", class, got)
 		}
 	}
 }

@@ -33,7 +33,8 @@ type Explanation struct {
 	Next string `json:"next,omitempty"`
 	// Actions are the commands that change it.
 	Actions []Action `json:"actions,omitempty"`
-	Notes   []string `json:"notes,omitempty"`
+	// Notes name the ignored settings first.
+	Notes []string `json:"notes,omitempty"`
 	// History is what happened lately, the oldest first. Context leaves it to the caller, who can read Events.
 	History []Event `json:"history,omitempty"`
 }
@@ -56,7 +57,8 @@ type Action struct {
 func Context(c *v1alpha1.Context, now time.Time) Explanation {
 	e := Explanation{
 		Namespace: c.Namespace, Name: c.Name,
-		State: state(c), Version: version(c), Sleep: sleep(c), Next: next(c, now), Notes: slices.Clone(c.Status.Notes),
+		State: state(c), Version: version(c), Sleep: sleep(c), Next: next(c, now),
+		Notes: slices.Concat(Ignored(c.Status.Ignored), c.Status.Notes),
 	}
 	if c.Status.Phase == v1alpha1.PhaseStopping {
 		// While pods are still stopping, the conditions report that progress and not why they stop.
@@ -205,8 +207,7 @@ func next(c *v1alpha1.Context, now time.Time) string {
 	case transition == v1alpha1.TransitionUpgradesOpen:
 		return "the upgrade window opens " + when
 	}
-	// An older operator does not say what happens.
-	return "a window or an expiry changes its state " + when
+	return ""
 }
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

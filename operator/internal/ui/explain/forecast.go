@@ -6,7 +6,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 	"github.com/stagger-operator/stagger/pkg/window"
 )
 
@@ -55,7 +54,7 @@ func BasisOf(c *v1alpha1.Context) Basis {
 		b.Stuck = true
 	case c.Status.Phase == "":
 		b.KnownUntil = &time.Time{}
-	case !gate.ListsEveryWindow(&c.Status):
+	case c.Status.UnlistedWindows > 0:
 		// The operator has all the windows, so its word holds up to its next transition.
 		b.KnownUntil = &time.Time{}
 		if next := c.Status.NextTransition; next != nil {
@@ -126,7 +125,7 @@ func WhyWindowsAreMissing(c *v1alpha1.Context) string {
 	switch {
 	case stall != nil && (stall.Reason == v1alpha1.ReasonWindowNotFound || stall.Reason == v1alpha1.ReasonTooManyWindows):
 		return textOf(stall)
-	case !gate.ListsEveryWindow(&c.Status):
+	case c.Status.UnlistedWindows > 0:
 		return "more windows apply than its status has room for"
 	}
 	return ""

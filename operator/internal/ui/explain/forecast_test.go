@@ -66,7 +66,8 @@ func TestWindowsThatStatusHasNoRoomForAreNotKnown(t *testing.T) {
 	}
 	in.Windows[2].Spec.Windows[29] = v1alpha1.Window{Kind: "deny", End: "2027-01-05T14:00:00Z"}
 	v := gate.Evaluate(in, now)
-	c.Status.Windows, c.Status.Notes, c.Status.NextTransition = v.Windows, v.Notes, &metav1.Time{Time: v.NextTransition}
+	c.Status.Windows, c.Status.UnlistedWindows = v.Windows, v.UnlistedWindows
+	c.Status.NextTransition = &metav1.Time{Time: v.NextTransition}
 	c.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionPaused, Status: metav1.ConditionTrue, Reason: v.Stop.Reason}}
 	if f := explain.BasisOf(c).Forecast(twoDays, now); !covers(now.Add(time.Hour), f.Stopped, f.Closed) || !covers(now.Add(3*time.Hour), f.Unknown) {
 		t.Errorf("got %+v", f)

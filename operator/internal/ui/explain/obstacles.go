@@ -40,11 +40,8 @@ func Obstacles(c *v1alpha1.Context, class *v1alpha1.ControllerClass, namespace m
 		}
 	}
 	for _, cause := range causes(c) {
-		// The first two cases matter only with an older operator, which lists no restrictions.
-		switch {
-		case cause.Reason == v1alpha1.ReasonClassPaused && class == nil,
-			cause.Reason == v1alpha1.ReasonNamespacePaused && namespace == nil,
-			cause.Reason == v1alpha1.ReasonInvalidWindow, cause.Reason == v1alpha1.ReasonWindowNotFound, cause.Reason == v1alpha1.ReasonTooManyWindows:
+		switch cause.Reason {
+		case v1alpha1.ReasonInvalidWindow, v1alpha1.ReasonWindowNotFound, v1alpha1.ReasonTooManyWindows:
 			add(&conditions.Obstacle{Message: textOf(cause)})
 		}
 	}

@@ -18,9 +18,8 @@ func WhyNotPin(c *v1alpha1.Context, class *v1alpha1.ControllerClass, wanted chan
 	switch {
 	case class != nil && !policy.TenantMay(class, v1alpha1.PermissionPin):
 		return "the class's tenantMay does not include Pin"
-	case len(available) == 0 && (c.Status.CurrentVersion == "" && c.Status.Phase != v1alpha1.PhaseSleeping || c.Status.ControllerNamespace == ""):
-		// The class is not ready, or the operator is an older one that lists no versions.
-		return ""
+	case len(available) == 0 && c.Status.CurrentVersion == "" && c.Status.Phase != v1alpha1.PhaseSleeping:
+		return "" // The class may not be ready yet.
 	case len(available) == 0:
 		return "the class offers this namespace no choice of version; its tenantMay may lack Pin, or one of its overrides sets the version"
 	case isExact && exact == c.Status.TargetVersion && exact != c.Status.CurrentVersion && HasFailed(c) && HaltedSubject(c) == "":

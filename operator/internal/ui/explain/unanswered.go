@@ -52,10 +52,6 @@ func echoes(echo, token string) bool {
 // MissesPauseOf reports whether a Context's status disagrees with the pauses and suspensions that are
 // set on an object: on the Context itself, its class or its Namespace.
 func MissesPauseOf(c *v1alpha1.Context, object metav1.Object, now time.Time) bool {
-	held := condition(c, v1alpha1.ConditionSuspended, metav1.ConditionTrue) != nil || stopCause(c) != nil
-	if held && len(c.Status.Restrictions) == 0 {
-		return false // An older operator lists no restrictions.
-	}
 	set := slices.DeleteFunc(PausesOn(object, now), func(p Pause) bool { return p.Ignored != "" })
 	name := NameOf(object)
 	shown := slices.DeleteFunc(PausesInStatus(c), func(p Pause) bool { return Name(p.Kind, p.Namespace, p.Name) != name })

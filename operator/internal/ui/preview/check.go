@@ -2,9 +2,9 @@ package preview
 
 import (
 	"context"
-	"strings"
 
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/render"
 	"github.com/stagger-operator/stagger/operator/internal/render/check"
 )
 
@@ -34,8 +34,6 @@ func (j *Job) Check(ctx context.Context, asked string) (Findings, error) {
 		err = j.checkPatches(ctx, version)
 	}
 	found.Warnings = append(found.Warnings, policy.UncheckedSoaks(j.class)...)
-	if err != nil {
-		found.Errors = append(found.Errors, strings.Split(err.Error(), "\n")...)
-	}
+	found.Errors = append(found.Errors, render.Problems(err)...)
 	return found, nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/render/check"
 	"github.com/stagger-operator/stagger/operator/internal/source"
 	"github.com/stagger-operator/stagger/operator/internal/source/signature"
+	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -96,7 +97,7 @@ func (j *Job) admitTenant() error {
 	}
 	var ignored []v1alpha1.IgnoredSetting
 	j.values, ignored = policy.Values(j.class, j.context.Spec.Values)
-	for _, note := range policy.Notes(ignored) {
+	for _, note := range explain.Ignored(ignored) {
 		j.warn("%s", note)
 	}
 	return nil

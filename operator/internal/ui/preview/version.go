@@ -9,6 +9,7 @@ import (
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/version"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -16,7 +17,7 @@ import (
 // empty, takes the place of its version, and may be one that no channel lists yet.
 func (j *Job) resolve(asked string) (string, error) {
 	request, ignored := policy.Request(j.class, j.context.Spec, j.tenant)
-	for _, note := range policy.Notes(ignored) {
+	for _, note := range explain.Ignored(ignored) {
 		j.warn("%s", note)
 	}
 	listed, offered := j.listing.Channels[request.Channel]

@@ -66,8 +66,7 @@ function rolloutBlock(target, rollout, contexts) {
       h("span.muted", {}, channel),
       h(`span.pill.${health}`, {}, rollout.state),
       rollout.retriable && button("Retry", `${version} of ${target.name}`, () => retry(target, version), "end")),
-    // A wave repeats what a rollout waits for, unless the rollout waits for something else.
-    !rollout.waves?.some((wave) => wave.waitingFor && rollout.message.endsWith(wave.waitingFor)) && rollout.message &&
+    !rollout.saidByWave && rollout.message &&
       h(health === "bad" ? "p.error" : "p.muted", {}, localTimes(rollout.message)),
     health !== "good" && rollout.waves && h("ol.waves", {}, rollout.waves.map((wave) =>
       waveBlock(target.name, version, wave, tried.filter((c) => wave.reached && (c.wave || wave.name) === wave.name)))));

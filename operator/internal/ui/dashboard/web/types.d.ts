@@ -16,11 +16,11 @@ interface ContextEntry {
 
 interface Wave {
   name: string; reached: boolean; total: number; updated: number; skipped?: number; failed?: number;
-  needsApproval?: boolean; waitingFor?: string; summary: string;
+  needsApproval?: boolean; summary: string;
 }
 interface Rollout {
   version: string; channel: string; state: string; health: "good" | "pending" | "flawed" | "bad"; message: string;
-  retriable: boolean; superseded: boolean; waves?: Wave[];
+  saidByWave: boolean; retriable: boolean; superseded: boolean; waves?: Wave[];
 }
 interface ClassEntry { name: string; released: string; origin: string; signers?: string[]; rollouts?: Rollout[]; problems?: string[]; findings?: string[] }
 
