@@ -3,23 +3,16 @@ package classes
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/shared"
+	"github.com/stagger-operator/stagger/operator/internal/decide/version"
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
-	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/render"
-	"github.com/stagger-operator/stagger/pkg/channel"
 )
-
-// maxProbes bounds how many versions are fetched to find one in which a patch matches.
-const maxProbes = 20
 
 // judgeSettings gives the id of the class's values and patches once they are known to be valid
 // and stored. Otherwise it notes in the record what is wrong, if that is known yet.
@@ -35,7 +28,7 @@ func (p *pass) judgeSettings(ctx context.Context) (string, error) {
 	p.Templates.TrySettings(settings)
 
 	p.next.Invalid = ""
-	if err := errors.Join(policy.Validate(p.class), settings.Validate(), validateIgnore(p.class)); err != nil {
+	if err := render.ValidateClass(p.class); err != nil {
 		p.next.Invalid = strings.ReplaceAll(err.Error(), "\n", "; ")
 		return "", nil
 	}
@@ -50,18 +43,6 @@ func (p *pass) judgeSettings(ctx context.Context) (string, error) {
 		}
 	}
 	return id, p.Templates.KeepSettings(ctx, p.class.Name, id)
-}
-
-func validateIgnore(class *v1alpha1.ControllerClass) error {
-	for i, rule := range class.Spec.Ignore {
-		if rule.Target == nil {
-			continue
-		}
-		if err := render.ValidateTarget(*rule.Target); err != nil {
-			return fmt.Errorf("spec.ignore[%d].target: %w", i, err)
-		}
-	}
-	return nil
 }
 
 func hasPatches(settings render.Settings) bool {
@@ -90,12 +71,7 @@ func (p *pass) unmatchedPatches(ctx context.Context, settings render.Settings) (
 	if unmatched = render.UnmatchedPatches(settings, templates); len(unmatched) == 0 {
 		return nil, true, nil
 	}
-	versions := shared.NewestFirst(slices.Concat(append(slices.Collect(maps.Values(catalog.Channels)), catalog.Versions)...))
-	if allowed, err := channel.ParseAllowed(p.class.Spec.AllowedVersions); err == nil && p.class.Spec.Source.Chart != "" {
-		// A chart repository also lists years of versions that the class will never run.
-		versions = slices.DeleteFunc(versions, func(version string) bool { return !allowed.Contains(version) })
-	}
-	p.probes = versions[:min(len(versions), maxProbes)]
+	p.probes = version.PatchProbes(p.class, catalog)
 	return unmatched, !slices.ContainsFunc(p.probes, func(version string) bool {
 		_, fetched := catalog.Packages[version]
 		return !fetched

@@ -69,9 +69,9 @@ func (j *Job) versionToCompareWith(from string) (string, error) {
 }
 
 func (j *Job) warnOfRefusedSwap(from, to string, old, next channel.PackageSpec) {
-	catalog := record.Catalog{
-		Channels: j.listing.Channels, Versions: j.listing.Versions,
-		Packages: map[string]record.Package{from: {DowngradeTo: old.DowngradeTo}, to: {UpgradeFrom: next.UpgradeFrom}},
+	catalog := j.catalog()
+	catalog.Packages = map[string]record.Package{
+		from: {DowngradeTo: old.DowngradeTo}, to: {UpgradeFrom: next.UpgradeFrom},
 	}
 	if obstacle := version.PathObstacle(catalog, from, to); obstacle != nil {
 		j.warn("the swap would be refused: %s", obstacle.Message)

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/version"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 	"github.com/stagger-operator/stagger/operator/internal/render/check"
@@ -20,9 +21,6 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
-
-// maxPatchProbes is how many versions of a chart are tried for a patch that has matched nothing.
-const maxPatchProbes = 20
 
 // Job renders versions of one class for one namespace.
 type Job struct {
@@ -66,15 +64,7 @@ func newJob(ctx context.Context, input *inputs, channels string, warn func(strin
 
 // validateClass makes the operator's checks. The schema has made the others.
 func (j *Job) validateClass() (err error) {
-	for i, rule := range j.class.Spec.Ignore {
-		if rule.Target == nil {
-			continue
-		}
-		if err := render.ValidateTarget(*rule.Target); err != nil {
-			return fmt.Errorf("spec.ignore[%d]: %w", i, err)
-		}
-	}
-	if err := errors.Join(policy.Validate(j.class), j.settings.Validate()); err != nil {
+	if err := render.ValidateClass(j.class); err != nil {
 		return err
 	}
 	j.allowed, err = channel.ParseAllowed(j.class.Spec.AllowedVersions)
@@ -197,24 +187,19 @@ func (j *Job) renderUnchecked(ctx context.Context, version string) (*render.Temp
 
 // checkPatches reads other versions only for as long as some patch has matched nothing.
 func (j *Job) checkPatches(ctx context.Context, rendered string) error {
-	unmatched := render.UnmatchedPatches(j.settings, []*render.Template{j.templates[rendered]})
-	versions := j.knownVersions()
-	if j.class.Spec.Source.Chart != "" {
-		// A repository has years of versions, and each would have to be downloaded and rendered.
-		versions = j.onlyAllowed(versions)
-		versions = versions[max(0, len(versions)-maxPatchProbes):]
-	}
-	for _, version := range slices.Backward(versions) {
+	templates := []*render.Template{j.templates[rendered]}
+	unmatched := render.UnmatchedPatches(j.settings, templates)
+	for _, probe := range version.PatchProbes(j.class, j.catalog()) {
 		if len(unmatched) == 0 {
 			break
 		}
-		template, err := j.template(ctx, version)
+		template, err := j.template(ctx, probe)
 		if err != nil {
-			j.warn("cannot try the patches on %s: %v", version, err)
+			j.warn("cannot try the patches on %s: %v", probe, err)
 			continue
 		}
-		alsoHere := render.UnmatchedPatches(j.settings, []*render.Template{template})
-		unmatched = slices.DeleteFunc(unmatched, func(patch string) bool { return !slices.Contains(alsoHere, patch) })
+		templates = append(templates, template)
+		unmatched = render.UnmatchedPatches(j.settings, templates)
 	}
 	if len(unmatched) > 0 {
 		return fmt.Errorf("nothing in any version matches %s; correct the target, or remove the patch", strings.Join(unmatched, ", or "))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/version"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
@@ -30,7 +31,7 @@ func (j *Job) resolve(asked string) (string, error) {
 		return "", err
 	}
 	if exact, pinned := wanted.Exact(); pinned {
-		return exact, j.checkPin(exact, asked != "")
+		return exact, j.checkPin(exact, request.Channel, asked != "")
 	}
 	running := ""
 	if asked == "" {
@@ -46,33 +47,34 @@ func (j *Job) resolve(asked string) (string, error) {
 	return "", fmt.Errorf("no version in channel %s matches %q; available: %s", request.Channel, written, versionList(j.onlyAllowed(listed)))
 }
 
-func (j *Job) checkPin(version string, preview bool) error {
-	newest := j.newestReleased()
-	switch {
-	case j.listing.Enumerable && !slices.Contains(j.listing.Versions, version):
-		return fmt.Errorf("version %s not found; available: %s", version, versionList(j.onlyAllowed(j.listing.Versions)))
-	case !j.allowed.Contains(version):
-		return fmt.Errorf("version %s is outside the class's allowedVersions %q; available: %s",
-			version, j.class.Spec.AllowedVersions, versionList(j.onlyAllowed(j.knownVersions())))
-	case channel.Compare(version, newest) <= 0:
-	case preview:
-		j.warn("version %s is newer than any in the class's channels, so no Context can pin it yet", version)
-	default:
-		return fmt.Errorf("version %s is newer than any in the class's channels; list it in one, or preview it with --version", version)
+// checkPin lets a preview have a version whose only fault is that no channel lists it yet.
+func (j *Job) checkPin(pin, channelName string, preview bool) error {
+	obstacle := version.WhyNoPin(j.class, j.catalog(), pin)
+	if obstacle == nil {
+		return nil
 	}
+	released := j.catalog()
+	released.Channels[channelName] = append(slices.Clone(released.Channels[channelName]), pin)
+	if version.WhyNoPin(j.class, released, pin) != nil {
+		return obstacle
+	}
+	if !preview {
+		return fmt.Errorf("%w; list it in a channel, or preview it with --version", obstacle)
+	}
+	j.warn("version %s is newer than any in the class's channels, so no Context can pin it yet", pin)
 	return nil
+}
+
+// catalog gives the source's listing as the operator would record it.
+func (j *Job) catalog() record.Catalog {
+	return record.Catalog{
+		Channels: maps.Clone(j.listing.Channels), Versions: j.listing.Versions, Enumerable: j.listing.Enumerable,
+	}
 }
 
 func (j *Job) newestReleased() string {
 	newest, _ := j.allowed.Highest(slices.Concat(slices.Collect(maps.Values(j.listing.Channels))...))
 	return newest
-}
-
-// knownVersions are those of the source and its channels, ascending.
-func (j *Job) knownVersions() []string {
-	versions := slices.Concat(append(slices.Collect(maps.Values(j.listing.Channels)), j.listing.Versions)...)
-	slices.SortFunc(versions, channel.Compare)
-	return slices.Compact(versions)
 }
 
 func (j *Job) onlyAllowed(versions []string) []string {
