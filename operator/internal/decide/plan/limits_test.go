@@ -47,7 +47,8 @@ func TestAnExcludedPinGivesWayToTheNearestAllowedVersion(t *testing.T) {
 		w.settle()
 		w.wantPod(prod, c.want)
 		status := prod.context.Status
-		if status.Phase != v1alpha1.PhaseRunning || !slices.ContainsFunc(status.Ignored, func(i v1alpha1.IgnoredSetting) bool { return strings.Contains(i.Message, "is not in force") }) {
+		saysWhy := func(i v1alpha1.IgnoredSetting) bool { return strings.Contains(i.Message, "is not in force") }
+		if status.Phase != v1alpha1.PhaseRunning || !slices.ContainsFunc(status.Ignored, saysWhy) {
 			w.fail("the status does not say why the pin is not in force: %+v", status)
 		}
 		// It is still a pin, so it follows no release, and it holds again once it may.
