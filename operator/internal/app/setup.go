@@ -98,7 +98,7 @@ func setup(mgr manager.Manager, options Options) error {
 			Classes: r.Classes, Contexts: r.Contexts, Namespaces: r.Namespaces, ContextRecords: r.ContextRecords,
 		}),
 		r.markerQueue.Register(mgr, options.Workers, r.leader.Ready, &markers.Reconciler{
-			Client: c, Discovery: apis, Clock: now, Queue: r.markerQueue, Leader: r.leader,
+			Client: c, Discovery: apis, Clock: now, Queue: r.markerQueue, Leader: r.leader, Managed: r.managed,
 			Contexts: r.Contexts, Classes: r.Classes, Namespaces: r.Namespaces, Windows: r.Windows,
 			ContextRecords: r.ContextRecords, MarkerRecords: r.MarkerRecords,
 		}),

@@ -27,6 +27,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 	"github.com/stagger-operator/stagger/operator/internal/state"
+	"github.com/stagger-operator/stagger/operator/internal/state/managed"
 )
 
 // markerSlice is how long a pass works on one kind before other namespaces get their turn.
@@ -42,6 +43,7 @@ type Reconciler struct {
 	Clock     clock.PassiveClock
 	Queue     *queue.Queue
 	Leader    *state.Leader
+	Managed   *managed.Watches
 
 	Contexts       state.Contexts
 	Classes        *cache.Cache[v1alpha1.ControllerClass]

@@ -64,6 +64,8 @@ func (r *Reconciler) watchManaged(namespace string, kind schema.GroupVersionKind
 			}
 			return err
 		},
+		// Where checks or sleep watch the whole kind, the views are fed from that watch.
+		Watch: r.Managed.Watch,
 	})
 	for i, query := range append([]marker.Query{{Labels: marker.Label}}, marker.Queries(goal.Selectors)...) {
 		selector, err := labels.Parse(query.Labels)

@@ -42,6 +42,7 @@ type kindWatch struct {
 	objectChanged func(namespace string)
 	stateChanged  func()
 	stop          context.CancelFunc
+	lender        lender
 
 	// mu guards what follows. Only run's goroutine writes, so it reads without the lock.
 	mu sync.Mutex
@@ -79,6 +80,7 @@ func (f failure) lasting(since time.Time) string {
 }
 
 func (w *kindWatch) run(ctx context.Context) {
+	defer w.lender.recall()
 	version, delay := "", retryDelay
 	for ctx.Err() == nil {
 		var err error
@@ -87,6 +89,9 @@ func (w *kindWatch) run(ctx context.Context) {
 		}
 		if err == nil {
 			version, err = w.follow(ctx, version)
+		}
+		if version == "" {
+			w.lender.recall()
 		}
 		w.mu.Lock()
 		maps.DeleteFunc(w.deleted, func(_ string, at time.Time) bool { return w.clock.Since(at) > deletionMemory })
@@ -151,6 +156,7 @@ func (w *kindWatch) follow(ctx context.Context, version string) (string, error) 
 		return "", err
 	}
 	defer events.Stop()
+	w.lender.resume(version)
 	// For a connection that is cut, client-go gives no error but a watch that is over at once.
 	working, cutShort := time.After(retryDelay), errCutShort
 	for {
@@ -172,6 +178,7 @@ func (w *kindWatch) follow(ctx context.Context, version string) (string, error) 
 			}
 			version = whole.GetResourceVersion()
 			w.take(event.Type, whole)
+			w.lender.pass(event.Type, whole)
 		}
 	}
 }

@@ -1,5 +1,6 @@
 // Package managed watches the objects that controllers reconcile. There is one cluster-wide watch
 // for each kind, which runs only while a Context needs it and keeps a few numbers for each object.
+// While it runs, it also serves those who follow some objects of the kind in one namespace.
 package managed
 
 import (
