@@ -10,6 +10,8 @@ import (
 	"regexp"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/stagger-operator/stagger/internal/textfile"
 )
 
 // parser gives a stream's documents as nodes, within the limits on size.
@@ -19,7 +21,7 @@ type parser struct {
 }
 
 func (r *Reader) newParser(stream io.Reader) parser {
-	m := &meter{stream: withYAMLEscapes(stream), reader: r}
+	m := &meter{stream: withYAMLEscapes(textfile.NewReader(stream)), reader: r}
 	return parser{m, yaml.NewDecoder(m)}
 }
 
@@ -43,17 +45,17 @@ var jsonEscape = regexp.MustCompile(`\\(?:[\\/]|u[dD][89abAB][[:xdigit:]]{2}\\u[
 // withYAMLEscapes rewrites the escapes of JSON that the YAML parser refuses: surrogate pairs and \/.
 // It leaves alone a stream that is not JSON, where the same characters may be plain text.
 func withYAMLEscapes(stream io.Reader) io.Reader {
-	const byteOrderMark = "\ufeff"
 	buffered := bufio.NewReader(stream)
 	head, _ := buffered.Peek(buffered.Size()) // a shorter stream gives what it has
-	if head = bytes.TrimLeft(head, byteOrderMark+" \t\r\n"); len(head) == 0 || (head[0] != '{' && head[0] != '[') {
+	head = bytes.TrimLeft(head, " \t\r\n")
+	if len(head) == 0 || (head[0] != '{' && head[0] != '[') {
 		return buffered
 	}
 	text, err := io.ReadAll(io.LimitReader(buffered, maxDocumentBytes+1))
 	if err != nil {
 		return failingReader{err}
 	}
-	if json.Valid(bytes.TrimPrefix(text, []byte(byteOrderMark))) {
+	if json.Valid(text) {
 		text = jsonEscape.ReplaceAllFunc(text, asYAMLEscape)
 	}
 	return io.MultiReader(bytes.NewReader(text), buffered)

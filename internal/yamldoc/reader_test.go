@@ -44,6 +44,7 @@ func TestReadsWhatTheAuthorMeant(t *testing.T) {
 		"a large integer keeps digits": {"other: 9007199254740993", `{"other":9007199254740993}`},
 		"CRLF in a block":              {"version: |\r\n  a\r\n  b\r\n", `{"version":"a\nb\n"}`},
 		"a byte order mark":            {"\ufeffcount: 1", `{"count":1}`},
+		"a JSON escape in UTF-16":      {"\xfe\xff\x00{\x00\"\x00\\\x00/\x00\"\x00:\x001\x00}", `{"/":1}`},
 		"UTF-16":                       {"\xff\xfea\x00:\x00 \x001\x00", `{"a":1}`},
 		"empty documents":              {"---\n# note\n---\na: 1\n---\n~\n---\n", `{"a":1}`},
 		"JSON with tabs":               {"{\n\t\"count\": 1\n}", `{"count":1}`},

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+
+	"github.com/stagger-operator/stagger/internal/textfile"
 )
 
 // Format says what a version is made of.
@@ -43,5 +45,5 @@ func parseUnrendered(format Format, files map[string]string) (*Package, error) {
 
 // mentionsStagger tells a Package document from an upstream file that happens to have its name.
 func mentionsStagger(content string) bool {
-	return strings.Contains(strings.ToLower(content), packageKind.Group+"/")
+	return strings.Contains(strings.ToLower(textfile.Decode(content)), packageKind.Group+"/")
 }

@@ -279,7 +279,7 @@ func TestChartsAndBasesInChannels(t *testing.T) {
 		"packages/example/1.0.0/a/b/c.yaml":         "\ufefftext",
 		"packages/example/1.0.0/..data/second.yaml": "a ConfigMap's second copy",
 	}
-	all := map[string]string{"example-1.0.0.tgz": binary, "a/b/.env": "hidden", "a/b/c.yaml": "text", channel.FormatFile: "helm"}
+	all := map[string]string{"example-1.0.0.tgz": binary, "a/b/.env": "hidden", "a/b/c.yaml": "\ufefftext", channel.FormatFile: "helm"}
 	web := startServer(t, serveFiles(inFolder("", files)))
 	artifact, address, _ := startFluxArtifact(t, files)
 	for _, c := range []struct {

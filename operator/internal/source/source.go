@@ -14,10 +14,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"sigs.k8s.io/kubebuilder-declarative-pattern/pkg/patterns/addon/pkg/loaders"
 
+	"github.com/stagger-operator/stagger/internal/textfile"
 	"github.com/stagger-operator/stagger/operator/internal/source/signature"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
@@ -255,18 +254,14 @@ func (s *source) Fetch(ctx context.Context, packageName, version string, pattern
 	if err != nil {
 		return nil, err
 	}
-	// Callers store these strings as JSON, which UTF-16 would not survive.
-	for name, content := range files {
-		// A chart or a base may hold files that are not text, and only its manifests are read as such.
-		if s.format != channel.Plain && !slices.Contains([]string{".yaml", ".yml", ".json", ".tpl", ".txt"}, strings.ToLower(path.Ext(name))) {
-			continue
-		}
-		if files[name], _, err = transform.String(unicode.BOMOverride(transform.Nop), content); err != nil {
-			return nil, invalidf("%s is not text; save it as UTF-8", name)
-		}
-	}
 	if s.format != channel.Plain {
+		// Only Helm or kustomize can tell which of these files are text.
 		files[channel.FormatFile] = string(s.format)
+		return files, nil
+	}
+	// A plain package is all manifests, and its digest is that of their text.
+	for name, content := range files {
+		files[name] = textfile.Decode(content)
 	}
 	return files, nil
 }

@@ -19,6 +19,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/stagger-operator/stagger/internal/plainhttp"
+	"github.com/stagger-operator/stagger/internal/textfile"
 	"github.com/stagger-operator/stagger/operator/internal/decide/notify"
 )
 
@@ -35,7 +36,7 @@ type endpoint struct {
 
 func readEndpoint(secret map[string][]byte) (endpoint, error) {
 	// A Secret that was made from a file may begin with a byte order mark, and usually ends in a newline.
-	text := func(key string) string { return strings.TrimSpace(strings.TrimPrefix(string(secret[key]), "\ufeff")) }
+	text := func(key string) string { return strings.TrimSpace(string(textfile.Decode(secret[key]))) }
 	e := endpoint{url: text("url"), token: text("token")}
 	parsed, err := url.Parse(e.url)
 	switch {

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
 	"k8s.io/utils/clock"
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/notify"
@@ -34,6 +35,21 @@ func wantError(t *testing.T, err error, words string) {
 	t.Helper()
 	if err == nil || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "very-secret") || strings.Contains(err.Error(), "127.0.0.1") {
 		t.Errorf("got %v, want %q and nothing from the Secret", err, words)
+	}
+}
+
+func TestASecretInUTF16Works(t *testing.T) {
+	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
+		r, secret := started(t)
+		for key, value := range secret {
+			secret[key], _ = unicode.UTF16(order, unicode.UseBOM).NewEncoder().Bytes([]byte(string(value) + "\r\n"))
+		}
+		if _, err := post(t.Context(), secret); err != nil {
+			t.Fatal(err)
+		}
+		if got := r.Requests()[0].Header.Get("Authorization"); got != "Bearer "+receiver.Token {
+			t.Error(got)
+		}
 	}
 }
 

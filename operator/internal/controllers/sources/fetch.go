@@ -44,8 +44,17 @@ func (p *pass) fetch(ctx context.Context, version string, known record.Package, 
 	}
 	p.memory.fetchedAt[version] = p.memory.revision
 	digest, signer := store.Digest(files), record.Signer(p.memory.source.Signer())
+	unchanged := false
+	if stored && err == nil {
+		var readErr error
+		unchanged, readErr = p.isStoredAs(ctx, files, known.Digest)
+		if readErr != nil {
+			delete(p.memory.fetchedAt, version)
+			return known, readErr
+		}
+	}
 	switch {
-	case stored && err == nil && digest == known.Digest:
+	case unchanged:
 		known.Changed, known.FormerPackage, known.Signer = false, "", signer
 		return known, nil
 	case stored && inUse != "":

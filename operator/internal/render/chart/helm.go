@@ -24,6 +24,7 @@ import (
 	"helm.sh/helm/v4/pkg/engine"
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 
+	"github.com/stagger-operator/stagger/internal/textfile"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 )
 
@@ -43,6 +44,7 @@ func newHelm(job render.Job) (*helm, error) {
 	if h.files, err = chartFiles(job.Files); err != nil {
 		return nil, err
 	}
+	decodeChart(h.files)
 	if h.capabilities, err = capabilitiesOf(job.Cluster); err != nil {
 		return nil, err
 	}
@@ -175,7 +177,7 @@ func (h *helm) build(namespace string, values []map[string]any, checkSchema bool
 	}
 	built, notInstalled := &release{}, map[string]bool{}
 	for _, crd := range chart.CRDObjects() {
-		texts[crd.Filename] = string(crd.File.Data)
+		texts[crd.Filename] = string(textfile.Decode(crd.File.Data))
 	}
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
 		if strings.HasSuffix(name, "NOTES.txt") {

@@ -13,6 +13,8 @@ import (
 
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	"helm.sh/helm/v4/pkg/ignore"
+
+	"github.com/stagger-operator/stagger/internal/textfile"
 )
 
 const chartFile = "Chart.yaml"
@@ -48,7 +50,7 @@ func chartFiles(files map[string][]byte) ([]*archive.BufferedFile, error) {
 
 // unpackedFiles leaves out what .helmignore names, as Helm does when it reads a folder.
 func unpackedFiles(files map[string][]byte, folder string) (kept []*archive.BufferedFile, _ error) {
-	rules, err := ignore.Parse(bytes.NewReader(files[path.Join(folder, ignore.HelmIgnore)]))
+	rules, err := ignore.Parse(bytes.NewReader(textfile.Decode(files[path.Join(folder, ignore.HelmIgnore)])))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", ignore.HelmIgnore, err)
 	}
@@ -72,5 +74,8 @@ func unpackedFiles(files map[string][]byte, folder string) (kept []*archive.Buff
 		}
 		return err
 	})
-	return kept, err
+	if err != nil {
+		return nil, err
+	}
+	return asHelmReads(kept)
 }

@@ -45,7 +45,7 @@ type kustomize struct {
 
 func newKustomize(files map[string][]byte, folder string) (*kustomize, error) {
 	k := &kustomize{files: filesys.MakeFsInMemory(), folder: folder, parser: parser{}}
-	for name, content := range files {
+	for name, content := range decodeBase(files, folder) {
 		if err := k.files.WriteFile(path.Join(baseFolder, name), content); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
+
+	"github.com/stagger-operator/stagger/internal/textfile"
 )
 
 // schemaLoader is the only way in which the schema library gets a document, but for the drafts of
@@ -32,7 +34,7 @@ func (l *schemaLoader) Load(address string) (any, error) {
 		l.outside[address] = true
 		return true, nil
 	}
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(textfile.Decode(data)))
 	if err != nil {
 		return nil, err
 	}

@@ -6,18 +6,17 @@ import (
 	"fmt"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"sigs.k8s.io/yaml"
 
+	"github.com/stagger-operator/stagger/internal/textfile"
 	"github.com/stagger-operator/stagger/internal/yamldoc"
 )
 
 // asTyped gives a file in a form in which YAML changes no character of a value, or says where it would.
 func asTyped(data []byte) ([]byte, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil || json.Valid(data) {
-		return yamldoc.EscapeJSON(data), err
+	data = textfile.Decode(data)
+	if json.Valid(data) {
+		return yamldoc.EscapeJSON(data), nil
 	}
 	i := bytes.IndexFunc(data, yamldoc.CannotHold)
 	if i < 0 {
