@@ -71,7 +71,7 @@ func setup(mgr manager.Manager, options Options) error {
 	templates := state.NewTemplateCache(r.Watches, c.RESTMapper(), apis, r.WakeClass)
 	ready := &readiness{}
 	protector := &protection.Reconciler{Client: c, Namespace: options.Namespace, Classes: r.Classes, ClassRecords: r.ClassRecords, Live: r.Protection}
-	events := state.Events{Recorder: mgr.GetEventRecorder("stagger"), Collector: collector}
+	events := state.NewEvents(mgr.GetEventRecorder("stagger"), collector)
 
 	return errors.Join(
 		r.contextQueue.Register(mgr, options.Workers, r.leader.Ready, &contexts.Reconciler{
@@ -98,7 +98,7 @@ func setup(mgr manager.Manager, options Options) error {
 			Classes: r.Classes, Contexts: r.Contexts, Namespaces: r.Namespaces, ContextRecords: r.ContextRecords,
 		}),
 		r.markerQueue.Register(mgr, options.Workers, r.leader.Ready, &markers.Reconciler{
-			Client: c, Discovery: apis, Clock: now, Queue: r.markerQueue, Leader: r.leader,
+			Client: c, Discovery: apis, Clock: now, Queue: r.markerQueue, Leader: r.leader, Managed: r.managed,
 			Contexts: r.Contexts, Classes: r.Classes, Namespaces: r.Namespaces, Windows: r.Windows,
 			ContextRecords: r.ContextRecords, MarkerRecords: r.MarkerRecords,
 		}),

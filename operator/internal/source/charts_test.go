@@ -316,7 +316,7 @@ func TestChartsAndBasesInChannels(t *testing.T) {
 	all := map[string]string{
 		"example-1.0.0.tgz": binary,
 		"a/b/.env":          "hidden",
-		"a/b/c.yaml":        "text",
+		"a/b/c.yaml":        "\ufefftext",
 		channel.FormatFile:  "helm",
 	}
 	web := startServer(t, serveFiles(inFolder("", files)))

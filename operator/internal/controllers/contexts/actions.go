@@ -137,6 +137,8 @@ func (p *pass) scale(ctx context.Context, scale action.Scale) error {
 		return fmt.Errorf("scaling %s to %d: %w", scale.Workload.Ref, scale.Replicas, err)
 	}
 	p.observed.Facts.Found[live.Key()] = live
+	// After a restore of etcd, this write can reach a generation that once had no pod.
+	delete(p.memory.podless, live.UID)
 	if scale.Replicas == 0 {
 		p.observed.Facts.Pods = nil
 	}
@@ -157,7 +159,8 @@ func (p *pass) scale(ctx context.Context, scale action.Scale) error {
 func (p *pass) noteRepair(ctx context.Context, made *repair.Repair) {
 	if made != nil {
 		p.memory.repairs.Note(*made, p.Clock.Now())
-		p.Events.Publish(ctx, p.observed.Context, &action.Event{Reason: action.EventRepaired, Message: made.Message()})
+		event := &action.Event{Reason: action.EventRepaired, Message: made.Message(), Related: made.Ref}
+		p.Events.Publish(ctx, p.observed.Context, event)
 	}
 }
 

@@ -27,9 +27,12 @@ func forWave(what string) *conditions.Obstacle {
 	return conditions.Waiting(v1alpha1.ReasonWaitingForWave, what)
 }
 
-// forApproval is the same for what an approval would remove.
-func forApproval(what string) *conditions.Obstacle {
-	return conditions.Waiting(v1alpha1.ReasonWaitingForApproval, what)
+// reasonUnproved marks an approval that is needed only because earlier waves gave no proof.
+const reasonUnproved = "Unproved"
+
+// forProof gives an obstacle that an approval would remove in place of the proof that is missing.
+func forProof(why string) *conditions.Obstacle {
+	return conditions.Waiting(reasonUnproved, "approval, because "+why)
 }
 
 // before gives the wave that must prove the release for the one at a position, or -1. A scoped change
@@ -151,17 +154,17 @@ func (d *decider) obstacleBefore(p *progress, wave int, valid bool) *conditions.
 		if soaking := p.counts[before].soakingUnawaited; len(soaking) > 0 {
 			return forWave(fmt.Sprintf("wave %s to prove it, by the soak of %s", name, policy.Some(soaking)))
 		}
-		return forApproval(fmt.Sprintf("approval, because no Context of wave %s has proved it", name))
+		return forProof(fmt.Sprintf("no Context of wave %s has proved it", name))
 	}
 	for _, earlier := range p.counts[:wave] {
 		if len(earlier.unsettled) > 0 {
-			return forApproval(fmt.Sprintf(
-				"approval, because a check failed in %s, and no rollback has shown whether the change is to blame",
+			return forProof(fmt.Sprintf(
+				"a check failed in %s, and no rollback has shown whether the change is to blame",
 				policy.Some(earlier.unsettled)))
 		}
 	}
 	if policy.AsksApproval(d.waves[wave], *p.release) {
-		return forApproval("approval")
+		return conditions.Waiting(v1alpha1.ReasonWaitingForApproval, "approval")
 	}
 	return nil
 }
@@ -181,7 +184,7 @@ func (d *decider) obstacleOfPair(p *progress, wave int, partners []string) *cond
 	if !d.needsProof(p, wave) || len(partners) == 0 || slices.ContainsFunc(p.counts[wave-1].soakedWith, isPartner) {
 		return nil
 	}
-	return forApproval(fmt.Sprintf("approval, because no Context of wave %s has proved it together with %s",
+	return forProof(fmt.Sprintf("no Context of wave %s has proved it together with %s",
 		d.waves[wave-1].Name, d.next.Describe(partners[0])))
 }
 

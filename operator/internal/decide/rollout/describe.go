@@ -16,7 +16,9 @@ func (d *decider) describe(p *progress) v1alpha1.RolloutStatus {
 	for i, wave := range d.waves {
 		entry := p.counts[i].status(wave.Name)
 		if waits := p.waits[i]; waits != nil {
-			entry.WaitingFor, entry.NeedsApproval = waits.Message, waits.Reason == v1alpha1.ReasonWaitingForApproval
+			entry.WaitingFor = waits.Message
+			entry.Unproved = waits.Reason == reasonUnproved
+			entry.NeedsApproval = entry.Unproved || waits.Reason == v1alpha1.ReasonWaitingForApproval
 		}
 		entry.Reached = p.release.HasReached(wave.Name)
 		if entry.Reached && !halted {
