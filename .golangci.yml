@@ -12,6 +12,8 @@ linters:
   - durationcheck
   - errorlint
   - forbidigo
+  - gocritic
+  - lll
   - misspell
   - nolintlint
   - unconvert
@@ -179,6 +181,17 @@ linters:
       - pattern: ^v1\.(Now|NowMicro)$
         pkg: ^k8s\.io/apimachinery/pkg/apis/meta/v1$
         msg: this package reads no clock; take the time as an argument
+    # An if or a switch may begin with a := declaration, and with no other statement.
+    gocritic:
+      disable-all: true
+      enabled-checks: [initClause, ruleguard]
+      settings:
+        ruleguard:
+          rules: ${base-path}/scripts/lintrules/rules.go
+          failOn: all
+    lll:
+      line-length: 120
+      tab-width: 4
     staticcheck:
       dot-import-whitelist: [github.com/stagger-operator/stagger/tests/harness/scenario]
     nolintlint:
@@ -193,6 +206,12 @@ linters:
       path-except: ^operator/internal/(model|render|decide|ui/explain)/
     - linters: [forbidigo]
       path: _test\.go$
+    # controller-gen reads a marker from one line.
+    - linters: [lll]
+      source: '^\s*// \+kubebuilder:'
+    # A URL cannot be wrapped, so it may have a comment line to itself.
+    - linters: [lll]
+      source: '^\s*// https?://\S+$'
 
 formatters:
   enable: [gofmt]

@@ -200,7 +200,8 @@ type AppliesTo struct {
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 
-	// Clusters are globs on the operator's --cluster-name. Without that name, the windows apply. On the cluster kind only.
+	// Clusters are globs on the operator's --cluster-name. Without that name, the windows apply.
+	// On the cluster kind only.
 	// +kubebuilder:validation:MaxItems=64
 	// +optional
 	Clusters []string `json:"clusters,omitempty"`

@@ -63,8 +63,9 @@ spec:
                   to this object. Empty: all.'
                 properties:
                   clusters:
-                    description: Clusters are globs on the operator's --cluster-name.
-                      Without that name, the windows apply. On the cluster kind only.
+                    description: |-
+                      Clusters are globs on the operator's --cluster-name. Without that name, the windows apply.
+                      On the cluster kind only.
                     items:
                       maxLength: 317
                       type: string
@@ -375,9 +376,9 @@ spec:
                       refer to this object. Empty: all.'
                     properties:
                       clusters:
-                        description: Clusters are globs on the operator's --cluster-name.
-                          Without that name, the windows apply. On the cluster kind
-                          only.
+                        description: |-
+                          Clusters are globs on the operator's --cluster-name. Without that name, the windows apply.
+                          On the cluster kind only.
                         items:
                           type: string
                         maxItems: 64

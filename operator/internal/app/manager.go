@@ -26,13 +26,16 @@ func NewManager(config *rest.Config, base manager.Options, options Options) (man
 	config.QPS, config.UserAgent = -1, apply.FieldManager
 
 	scheme := runtime.NewScheme()
-	err := errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), eventsv1.AddToScheme(scheme), admissionv1.AddToScheme(scheme),
+	err := errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), eventsv1.AddToScheme(scheme),
+		admissionv1.AddToScheme(scheme),
 		apiextensionsv1.AddToScheme(scheme), metav1.AddMetaToScheme(scheme), v1alpha1.AddToScheme(scheme))
 	if err != nil {
 		return nil, err
 	}
 	base.Scheme = scheme
-	base.LeaderElectionID, base.LeaderElectionNamespace, base.LeaderElectionReleaseOnCancel = "stagger-operator", options.Namespace, true
+	base.LeaderElectionID = "stagger-operator"
+	base.LeaderElectionNamespace = options.Namespace
+	base.LeaderElectionReleaseOnCancel = true
 	if base.Metrics.SecureServing {
 		base.Metrics.FilterProvider = authorizeMetrics
 	}
@@ -43,5 +46,6 @@ func NewManager(config *rest.Config, base manager.Options, options Options) (man
 	if err != nil {
 		return nil, err
 	}
-	return mgr, errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping), setup(mgr, options))
+	return mgr, errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("ping", healthz.Ping), setup(mgr, options))
 }

@@ -15,5 +15,10 @@ func init() { served.Registry.MustRegister(collector) }
 
 // exportMetrics is called once the watches are full, so that no scrape sees half a cluster.
 func exportMetrics(w *state.Watches) (stop func()) {
-	return collector.Lead(metrics.Objects{Contexts: w.Contexts.All, Classes: w.Classes.All, Windows: w.Windows.Namespaced.All, ClusterWindows: w.Windows.Cluster.All})
+	return collector.Lead(metrics.Objects{
+		Contexts:       w.Contexts.All,
+		Classes:        w.Classes.All,
+		Windows:        w.Windows.Namespaced.All,
+		ClusterWindows: w.Windows.Cluster.All,
+	})
 }

@@ -59,12 +59,14 @@ type reviewer struct {
 
 func (r reviewer) judge(request *http.Request) (status int, _ error) {
 	scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
-	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
+	token = strings.TrimSpace(token)
+	if !strings.EqualFold(scheme, "Bearer") || token == "" {
 		return http.StatusUnauthorized, nil
 	}
 	ctx, cancel := context.WithTimeout(request.Context(), reviewTimeout)
 	defer cancel()
-	who, err := r.tokens.Create(ctx, &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}, metav1.CreateOptions{})
+	who, err := r.tokens.Create(ctx,
+		&authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}, metav1.CreateOptions{})
 	if err != nil {
 		return http.StatusServiceUnavailable, err
 	}
@@ -74,7 +76,10 @@ func (r reviewer) judge(request *http.Request) (status int, _ error) {
 	user := who.Status.User
 	asked := authorizationv1.SubjectAccessReviewSpec{
 		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
-		NonResourceAttributes: &authorizationv1.NonResourceAttributes{Verb: strings.ToLower(request.Method), Path: request.URL.Path},
+		NonResourceAttributes: &authorizationv1.NonResourceAttributes{
+			Verb: strings.ToLower(request.Method),
+			Path: request.URL.Path,
+		},
 	}
 	for key, value := range user.Extra {
 		asked.Extra[key] = authorizationv1.ExtraValue(value)

@@ -33,5 +33,6 @@ func (r *readiness) check(*http.Request) error {
 		return nil
 	}
 	slices.Sort(waiting)
-	return fmt.Errorf("the operator has not been able to list %s yet; check its CRDs and its RBAC, and see its log", strings.Join(waiting, ", "))
+	return fmt.Errorf("the operator has not been able to list %s yet; check its CRDs and its RBAC, and see its log",
+		strings.Join(waiting, ", "))
 }

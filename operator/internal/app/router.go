@@ -36,14 +36,25 @@ type router struct {
 	notificationQueue, protectionQueue, leftoverQueue *queue.Queue
 }
 
-func newRouter(c client.WithWatch, apis discovery.DiscoveryInterface, options Options, now clock.WithDelayedExecution) *router {
+func newRouter(
+	c client.WithWatch, apis discovery.DiscoveryInterface, options Options, now clock.WithDelayedExecution,
+) *router {
 	r := &router{
-		leader: &state.Leader{Ready: make(chan struct{})}, rollouts: &state.RolloutState{}, orphans: &state.Orphans{},
-		contextQueue: queue.New("context", now), classQueue: queue.New("class", now), sourceQueue: queue.New("source", now),
-		autoCreateQueue: queue.New("autocreate", now), markerQueue: queue.New("marker", now), windowQueue: queue.New("window", now),
-		notificationQueue: queue.New("notification", now), protectionQueue: queue.New("protection", now), leftoverQueue: queue.New("leftover", now),
+		leader:            &state.Leader{Ready: make(chan struct{})},
+		rollouts:          &state.RolloutState{},
+		orphans:           &state.Orphans{},
+		contextQueue:      queue.New("context", now),
+		classQueue:        queue.New("class", now),
+		sourceQueue:       queue.New("source", now),
+		autoCreateQueue:   queue.New("autocreate", now),
+		markerQueue:       queue.New("marker", now),
+		windowQueue:       queue.New("window", now),
+		notificationQueue: queue.New("notification", now),
+		protectionQueue:   queue.New("protection", now),
+		leftoverQueue:     queue.New("leftover", now),
 	}
-	r.Watches, r.contextQueue.GoesLast = state.NewWatches(c, apis, options.Namespace, options.ClusterName, r), r.hasNoController
+	r.Watches = state.NewWatches(c, apis, options.Namespace, options.ClusterName, r)
+	r.contextQueue.GoesLast = r.hasNoController
 	r.managed = &managed.Watches{Client: c, Discovery: apis, Clock: now, Wake: r.managedObjectChanged}
 	return r
 }
@@ -58,8 +69,10 @@ func (r *router) wakeEverything() {
 
 // edited reports whether a person, rather than a status write, changed an object.
 func edited(before, after *metav1.ObjectMeta) bool {
-	return before.UID != after.UID || before.Generation != after.Generation || !before.DeletionTimestamp.Equal(after.DeletionTimestamp) ||
-		!maps.Equal(before.Labels, after.Labels) || !maps.Equal(state.OwnAnnotations(before.Annotations), state.OwnAnnotations(after.Annotations))
+	return before.UID != after.UID || before.Generation != after.Generation ||
+		!before.DeletionTimestamp.Equal(after.DeletionTimestamp) ||
+		!maps.Equal(before.Labels, after.Labels) ||
+		!maps.Equal(state.OwnAnnotations(before.Annotations), state.OwnAnnotations(after.Annotations))
 }
 
 func ownStopIf(mayStop bool) int {
@@ -73,7 +86,8 @@ func ownStopIf(mayStop bool) int {
 func pauseEdited(before, after *metav1.ObjectMeta) bool {
 	was, is := before.Annotations, after.Annotations
 	return is[v1alpha1.PauseAnnotation] != "" &&
-		(is[v1alpha1.PauseAnnotation] != was[v1alpha1.PauseAnnotation] || is[v1alpha1.PauseUntilAnnotation] != was[v1alpha1.PauseUntilAnnotation])
+		(is[v1alpha1.PauseAnnotation] != was[v1alpha1.PauseAnnotation] ||
+			is[v1alpha1.PauseUntilAnnotation] != was[v1alpha1.PauseUntilAnnotation])
 }
 
 func (r *router) enqueueContexts(contexts []*v1alpha1.Context, priority int) {
@@ -85,12 +99,14 @@ func (r *router) enqueueContexts(contexts []*v1alpha1.Context, priority int) {
 // hasNoController is true for a Context that names no class and never had one. A tenant can make
 // any number of those, so they wait for everybody else.
 func (r *router) hasNoController(key types.NamespacedName) bool {
-	return r.leader.IsReady() && r.Classes.Get("", key.Name) == nil && r.ContextRecords.Load(state.OwnerOf(key)).Value == nil
+	return r.leader.IsReady() && r.Classes.Get("", key.Name) == nil &&
+		r.ContextRecords.Load(state.OwnerOf(key)).Value == nil
 }
 
 // WakeContext is for a change of something that carries a Context's labels.
 func (r *router) WakeContext(owner inventory.Owner) {
-	if !r.orphans.Has(owner) && r.Contexts.Get(owner.Namespace, owner.Class) == nil && r.ContextRecords.Load(owner).Value == nil {
+	if !r.orphans.Has(owner) && r.Contexts.Get(owner.Namespace, owner.Class) == nil &&
+		r.ContextRecords.Load(owner).Value == nil {
 		return
 	}
 	priority := queue.PriorityNormal
@@ -122,7 +138,8 @@ func (r *router) ContextChanged(before, after *v1alpha1.Context) {
 	mayStop := after != nil && (after.Spec.Paused || after.Annotations[v1alpha1.PauseAnnotation] != "")
 	if before != nil && after != nil {
 		mayStop = (after.Spec.Paused && !before.Spec.Paused) || pauseEdited(&before.ObjectMeta, &after.ObjectMeta) ||
-			!reflect.DeepEqual(before.Spec.Windows, after.Spec.Windows) || !reflect.DeepEqual(before.Spec.WindowRefs, after.Spec.WindowRefs)
+			!reflect.DeepEqual(before.Spec.Windows, after.Spec.Windows) ||
+			!reflect.DeepEqual(before.Spec.WindowRefs, after.Spec.WindowRefs)
 	}
 	r.contextQueue.Add(queue.KeyOf(context), ownStopIf(mayStop))
 	if after == nil {
@@ -152,7 +169,8 @@ func (r *router) ClassChanged(before, after *v1alpha1.ControllerClass) {
 		r.wakeLeftoversOfClass(class.Name)
 	}
 	mayStop := before != nil && after != nil && ((after.Spec.Paused && !before.Spec.Paused) ||
-		pauseEdited(&before.ObjectMeta, &after.ObjectMeta) || !reflect.DeepEqual(before.Spec.NamespaceSelector, after.Spec.NamespaceSelector))
+		pauseEdited(&before.ObjectMeta, &after.ObjectMeta) ||
+		!reflect.DeepEqual(before.Spec.NamespaceSelector, after.Spec.NamespaceSelector))
 	r.enqueueContexts(r.Contexts.OfClass(class.Name), queue.StopIf(mayStop))
 	r.WakeSource(class.Name)
 	r.enqueueWindows()
@@ -161,7 +179,8 @@ func (r *router) ClassChanged(before, after *v1alpha1.ControllerClass) {
 		r.enqueueClasses()
 	} else if after.Spec.AutoCreate {
 		for _, namespace := range r.Namespaces.All() {
-			r.autoCreateQueue.Add(types.NamespacedName{Namespace: namespace.Name, Name: class.Name}, queue.PriorityNormal)
+			r.autoCreateQueue.Add(types.NamespacedName{Namespace: namespace.Name, Name: class.Name},
+				queue.PriorityNormal)
 		}
 	}
 }
@@ -182,7 +201,11 @@ func (r *router) NamespaceChanged(before, after *metav1.ObjectMeta) {
 	}
 	if before != nil && before.Labels[v1alpha1.ForClassLabel] != "" {
 		// Stagger created it, and keeps its labels.
-		if owner := (inventory.Owner{Class: before.Labels[v1alpha1.ForClassLabel], Namespace: before.Labels[v1alpha1.ForTenantLabel]}); owner.Namespace != "" {
+		owner := (inventory.Owner{
+			Class:     before.Labels[v1alpha1.ForClassLabel],
+			Namespace: before.Labels[v1alpha1.ForTenantLabel],
+		})
+		if owner.Namespace != "" {
 			r.WakeContext(owner)
 		} else {
 			r.WakeClass(owner.Class)
@@ -219,7 +242,8 @@ func (r *router) PodChanged(before, after *inventory.Pod) {
 func (r *router) WindowChanged(before, after *v1alpha1.ReconcileWindow) {
 	window := cmp.Or(after, before)
 	r.windowQueue.Add(queue.KeyOf(window), queue.PriorityNormal)
-	if before == nil || after == nil || edited(&before.ObjectMeta, &after.ObjectMeta) || !reflect.DeepEqual(before.Status.LastValid, after.Status.LastValid) {
+	if before == nil || after == nil || edited(&before.ObjectMeta, &after.ObjectMeta) ||
+		!reflect.DeepEqual(before.Status.LastValid, after.Status.LastValid) {
 		r.enqueueContexts(r.Contexts.InNamespace(window.Namespace), queue.PriorityOwnStop)
 		r.windowQueue.AddAfter(windows.LimitKey(window.Namespace), recountDelay)
 	}
@@ -229,7 +253,8 @@ func (r *router) ClusterWindowChanged(before, after *v1alpha1.ClusterReconcileWi
 	r.windowQueue.Add(queue.KeyOf(cmp.Or(after, before)), queue.PriorityStop) // ahead of any number of tenants' windows
 	// The last valid form counts only while it differs from the spec.
 	if before == nil || after == nil || edited(&before.ObjectMeta, &after.ObjectMeta) ||
-		(!reflect.DeepEqual(before.Status.LastValid, after.Status.LastValid) && !reflect.DeepEqual(after.Status.LastValid, &after.Spec)) {
+		(!reflect.DeepEqual(before.Status.LastValid, after.Status.LastValid) &&
+			!reflect.DeepEqual(after.Status.LastValid, &after.Spec)) {
 		r.enqueueContexts(r.Contexts.All(), queue.PriorityStop)
 		r.orphans.Each(r.WakeContext)
 	}

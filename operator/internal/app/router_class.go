@@ -125,7 +125,11 @@ func changedVersions(before, after *record.Class) []string {
 
 func concerningAll(class record.Class) record.Class {
 	class = class.WithoutSlots()
-	class.Catalog.Packages, class.Shared.Covers, class.Shared.Objects, class.Shared.OtherCRDs, class.Shared.Inputs = nil, nil, nil, nil, ""
+	class.Catalog.Packages = nil
+	class.Shared.Covers = nil
+	class.Shared.Objects = nil
+	class.Shared.OtherCRDs = nil
+	class.Shared.Inputs = ""
 	class.Shared.Provisional = false
 	return class
 }

@@ -41,7 +41,8 @@ func (r *router) noticeHalts(class string, before, after *record.Class) {
 }
 
 func (r *router) noticeStall(before, after *v1alpha1.Context) {
-	if was, is := notify.StallOf(before), notify.StallOf(after); (was == nil) != (is == nil) || (was != nil && was.Reason != is.Reason) {
+	was, is := notify.StallOf(before), notify.StallOf(after)
+	if (was == nil) != (is == nil) || (was != nil && was.Reason != is.Reason) {
 		r.wakeNotifications(cmp.Or(after, before).Name)
 	}
 }

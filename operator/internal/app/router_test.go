@@ -18,7 +18,10 @@ import (
 // withoutWorkers gives a router with one class, in whose queues a test can see what a change calls for.
 func withoutWorkers(t *testing.T) *router {
 	r := newRouter(nil, nil, Options{}, clock.RealClock{})
-	for _, q := range []*queue.Queue{r.contextQueue, r.classQueue, r.sourceQueue, r.autoCreateQueue, r.markerQueue, r.windowQueue, r.notificationQueue, r.protectionQueue, r.leftoverQueue} {
+	for _, q := range []*queue.Queue{
+		r.contextQueue, r.classQueue, r.sourceQueue, r.autoCreateQueue, r.markerQueue, r.windowQueue,
+		r.notificationQueue, r.protectionQueue, r.leftoverQueue,
+	} {
 		t.Cleanup(q.Items().ShutDown)
 	}
 	close(r.leader.Ready)
@@ -45,7 +48,10 @@ func TestContextsWithoutAClassWaitForEverybodyElse(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := withoutWorkers(t)
 		for i := range 100 {
-			r.Contexts.Put(&v1alpha1.Context{ObjectMeta: named("noisy", fmt.Sprint("none-", i)), Spec: v1alpha1.ContextSpec{Paused: true}})
+			r.Contexts.Put(&v1alpha1.Context{
+				ObjectMeta: named("noisy", fmt.Sprint("none-", i)),
+				Spec:       v1alpha1.ContextSpec{Paused: true},
+			})
 		}
 		r.Windows.Namespaced.Put(&v1alpha1.ReconcileWindow{ObjectMeta: named("noisy", "edited")})
 		r.Contexts.Put(&v1alpha1.Context{ObjectMeta: named("quiet", "example")})
@@ -64,7 +70,10 @@ func TestAPauseGoesAheadOfAWindowOnEverybody(t *testing.T) {
 		}
 		takeAll(r.contextQueue)
 		r.Windows.Cluster.Put(&v1alpha1.ClusterReconcileWindow{ObjectMeta: named("", "freeze")})
-		r.Contexts.Put(&v1alpha1.Context{ObjectMeta: named("on-call", "example"), Spec: v1alpha1.ContextSpec{Paused: true}})
+		r.Contexts.Put(&v1alpha1.Context{
+			ObjectMeta: named("on-call", "example"),
+			Spec:       v1alpha1.ContextSpec{Paused: true},
+		})
 		if keys := takeAll(r.contextQueue); len(keys) != 101 || keys[0].Namespace != "on-call" {
 			t.Errorf("the passes are %v", keys)
 		}
@@ -75,11 +84,15 @@ func TestAPauseGoesAheadOfAWindowOnEverybody(t *testing.T) {
 func TestALookAlikeOfASharedObjectWakesNoClass(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := withoutWorkers(t)
-		r.SharedObjectChanged(&inventory.Live{Ref: inventory.Ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "tenant", Name: "webhook"}})
+		r.SharedObjectChanged(&inventory.Live{
+			Ref: inventory.Ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "tenant", Name: "webhook"},
+		})
 		if keys := takeAll(r.classQueue); len(keys) > 0 {
 			t.Errorf("a tenant's object calls for %v", keys)
 		}
-		r.SharedObjectChanged(&inventory.Live{Ref: inventory.Ref{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "ClusterRole", Name: "manager"}})
+		r.SharedObjectChanged(&inventory.Live{
+			Ref: inventory.Ref{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "ClusterRole", Name: "manager"},
+		})
 		if keys := takeAll(r.classQueue); len(keys) != 1 {
 			t.Errorf("an admin's object calls for %v", keys)
 		}

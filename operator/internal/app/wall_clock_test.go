@@ -27,11 +27,16 @@ func TestAJumpCountsOnceSomebodyHasReadTheClock(t *testing.T) {
 			{"an hour passes", func() { <-time.After(time.Hour) }, false},
 			{"it is set back", func() { wall.offset -= time.Hour }, true},
 			{"it stays so", func() {}, false},
-			{"it is set forward, read and put right", func() { wall.offset += time.Hour; watched.Now(); wall.offset -= time.Hour }, true},
+			{
+				"it is set forward, read and put right",
+				func() { wall.offset += time.Hour; watched.Now(); wall.offset -= time.Hour },
+				true,
+			},
 			{"it is corrected by a second", func() { wall.offset += time.Second }, false},
 			{"small corrections add up", func() { wall.offset += 2 * time.Second }, true},
 		} {
-			if step.do(); watched.hasJumped() != step.want {
+			step.do()
+			if watched.hasJumped() != step.want {
 				t.Errorf("%s: want a jump to be %t", step.what, step.want)
 			}
 		}

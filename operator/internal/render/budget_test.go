@@ -22,24 +22,43 @@ func TestWhatFillingAndPatchingAddIsBounded(t *testing.T) {
 	copies := "{op: add, path: /data/a, value: " + almost2MiB + "}"
 	var copying []string
 	for i := range 60 {
-		copying = append(copying, fmt.Sprintf("{target: {name: c0-.*}, patch: '[{op: copy, from: /data/a, path: /data/b%d}]'}", i))
+		copying = append(copying,
+			fmt.Sprintf("{target: {name: c0-.*}, patch: '[{op: copy, from: /data/a, path: /data/b%d}]'}", i))
 	}
 	for name, c := range map[string]struct {
 		spec string
 		more []string
 		want string
 	}{
-		"one object":       {value, []string{object("v1", "ConfigMap", ownName, "data:\n"+oneObject.String())}, "more than 3 MiB to it"},
-		"a shared object":  {value, []string{object("v1", "ConfigMap", "name: x", "data:\n"+oneObject.String())}, "more than 3 MiB to it"},
-		"many objects":     {value, manyObjects, "more than 16 MiB to the package"},
-		"a patch of many":  {value + "patches: [{target: {name: c.*, kind: ConfigMap}, patch: '[" + copies + "]'}]", emptyObjects, "more than 16 MiB to the package"},
-		"a literal patch":  {"patches: [{target: {name: c.*, kind: ConfigMap}, patch: 'data: {a: " + strings.Repeat("a", 60<<10) + "}'}]", emptyObjects, "more than 16 MiB to the package"},
-		"copies of a text": {value + "patches: [" + strings.Join(copying, ", ") + "]", manyObjects[:1], "more than 3 MiB to it"},
+		"one object": {
+			value, []string{object("v1", "ConfigMap", ownName, "data:\n"+oneObject.String())}, "more than 3 MiB to it",
+		},
+		"a shared object": {
+			value,
+			[]string{object("v1", "ConfigMap", "name: x", "data:\n"+oneObject.String())},
+			"more than 3 MiB to it",
+		},
+		"many objects": {value, manyObjects, "more than 16 MiB to the package"},
+		"a patch of many": {
+			value + "patches: [{target: {name: c.*, kind: ConfigMap}, patch: '[" + copies + "]'}]",
+			emptyObjects,
+			"more than 16 MiB to the package",
+		},
+		"a literal patch": {
+			"patches: [{target: {name: c.*, kind: ConfigMap}, patch: 'data: {a: " +
+				strings.Repeat("a", 60<<10) + "}'}]",
+			emptyObjects,
+			"more than 16 MiB to the package",
+		},
+		"copies of a text": {
+			value + "patches: [" + strings.Join(copying, ", ") + "]", manyObjects[:1], "more than 3 MiB to it",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var err error
 			allocated := allocation.MiB(func() { _, err = compileWith(t, c.spec, c.more...) })
-			if wantError(t, err, c.want); (allocated > 400 && !allocation.Inflated()) || len(fmt.Sprint(err)) > 1000 {
+			wantError(t, err, c.want)
+			if (allocated > 400 && !allocation.Inflated()) || len(fmt.Sprint(err)) > 1000 {
 				t.Errorf("it took %d MiB to say %.2000s", allocated, err)
 			}
 		})

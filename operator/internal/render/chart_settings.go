@@ -58,11 +58,14 @@ func canonical(values *runtime.RawExtension) *runtime.RawExtension {
 }
 
 func (s Settings) validateChart() error {
-	if !slices.Contains([]v1alpha1.ClusterRights{"", v1alpha1.ClusterRightsRefuse, v1alpha1.ClusterRightsConfine, v1alpha1.ClusterRightsAllow}, s.ClusterRights) {
+	if !slices.Contains([]v1alpha1.ClusterRights{
+		"", v1alpha1.ClusterRightsRefuse, v1alpha1.ClusterRightsConfine, v1alpha1.ClusterRightsAllow,
+	}, s.ClusterRights) {
 		return fmt.Errorf("clusterRights %q must be Refuse, Confine or Allow", s.ClusterRights)
 	}
 	if s.Kustomize != nil && !fs.ValidPath(s.Kustomize.Path) {
-		return fmt.Errorf("kustomize.path %q must be a folder within the version's folder, such as config/default", s.Kustomize.Path)
+		return fmt.Errorf("kustomize.path %q must be a folder within the version's folder, such as config/default",
+			s.Kustomize.Path)
 	}
 	if s.Helm == nil {
 		return nil
@@ -73,7 +76,8 @@ func (s Settings) validateChart() error {
 	shared := s.sharedScope(nil, "0.0.0")
 	shared.sample = true // The package may declare a default.
 	if _, err := shared.fillValues(s.Helm.SharedValues); errors.Is(err, errPerTenant) {
-		return errors.New("helm.sharedValues uses ${NAMESPACE} or ${INSTANCE}, but that release runs once for all tenants; remove the placeholder")
+		return errors.New("helm.sharedValues uses ${NAMESPACE} or ${INSTANCE}, but that release runs once for all " +
+			"tenants; remove the placeholder")
 	} else if err != nil {
 		return fmt.Errorf("helm.sharedValues: %w", err)
 	}
@@ -106,7 +110,8 @@ func checkHelmCanWrite(value any) error {
 	case string:
 		for _, char := range value {
 			if yamldoc.CannotHold(char) {
-				return fmt.Errorf("the character %U cannot pass through Helm; remove it, or set the field with a patch", char)
+				return fmt.Errorf("the character %U cannot pass through Helm; remove it, or set the field with a patch",
+					char)
 			}
 		}
 	case []any:
@@ -128,7 +133,9 @@ func checkHelmCanWrite(value any) error {
 // HelmValues returns the values of one tenant's release, as values files of which later ones win.
 // standIn gives the text for each value that the tenant sets or that nobody has set, so that no
 // tenant's text reaches Helm.
-func (s Settings) HelmValues(spec channel.PackageSpec, version, namespace string, variant Variant, standIn func(name string) string) ([]map[string]any, error) {
+func (s Settings) HelmValues(
+	spec channel.PackageSpec, version, namespace string, variant Variant, standIn func(name string) string,
+) ([]map[string]any, error) {
 	if s.Helm == nil {
 		return nil, nil
 	}
@@ -154,7 +161,8 @@ func (s Settings) HelmValues(spec channel.PackageSpec, version, namespace string
 	}
 	files := make([]map[string]any, len(written))
 	for i, values := range written {
-		if files[i], err = scope.fillValues(values); err != nil {
+		files[i], err = scope.fillValues(values)
+		if err != nil {
 			return nil, fmt.Errorf("helm.values: %w", err)
 		}
 	}

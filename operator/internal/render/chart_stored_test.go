@@ -22,7 +22,8 @@ func TestStoredRender(t *testing.T) {
 	if err := json.Unmarshal(data, &output); err != nil {
 		t.Fatal(err)
 	}
-	settings := settingsFrom(t, `{helm: {values: {watch: "${NAMESPACE}", note: "${NOTE}"}}, values: {NOTE: none}, clusterRights: Confine}`)
+	settings := settingsFrom(t,
+		`{helm: {values: {watch: "${NAMESPACE}", note: "${NOTE}"}}, values: {NOTE: none}, clusterRights: Confine}`)
 	template, err := CompileOutput(&output, channel.PackageSpec{}, "1.0.0", settings)
 	if err != nil {
 		t.Fatal(err)

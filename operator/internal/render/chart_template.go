@@ -44,7 +44,12 @@ func CompileOutput(output *Output, spec channel.PackageSpec, version string, s S
 		if err := kjson.Unmarshal(manifest.Object, &head); err != nil {
 			return nil, fmt.Errorf("%s: %w", manifest.Origin, err)
 		}
-		shared[i] = channel.Object{Origin: manifest.Origin, GroupVersionKind: head.GroupVersionKind(), Name: head.Name, JSON: manifest.Object}
+		shared[i] = channel.Object{
+			Origin:           manifest.Origin,
+			GroupVersionKind: head.GroupVersionKind(),
+			Name:             head.Name,
+			JSON:             manifest.Object,
+		}
 	}
 	return c.compile(shared, func(object channel.Object) error {
 		src, err := chartSource(object.Origin, object.JSON)
@@ -56,7 +61,11 @@ func CompileOutput(output *Output, spec channel.PackageSpec, version string, s S
 func chartSource(origin string, data []byte) (source, error) {
 	obj := &unstructured.Unstructured{}
 	err := kjson.Unmarshal(data, &obj.Object)
-	description := describeObject(channel.Object{Origin: origin, GroupVersionKind: obj.GroupVersionKind(), Name: obj.GetName()})
+	description := describeObject(channel.Object{
+		Origin:           origin,
+		GroupVersionKind: obj.GroupVersionKind(),
+		Name:             obj.GetName(),
+	})
 	return source{description: description, object: obj, sorted: true}, err
 }
 
@@ -127,7 +136,9 @@ func (t *Template) variantsFor(tenant Tenant) (byValues, byName Variant, differs
 }
 
 func (t *Template) hashOfValues(variant Variant) (string, error) {
-	values, err := t.settings.HelmValues(t.spec, t.version, sampleNamespace, variant, func(name string) string { return "${" + name + "}" })
+	values, err := t.settings.HelmValues(t.spec, t.version, sampleNamespace, variant, func(name string) string {
+		return "${" + name + "}"
+	})
 	return inventory.Hash(values), err
 }
 
@@ -157,7 +168,8 @@ func (t *Template) admitToChart(tenant Tenant, s *scope) error {
 	var problems []error
 	for _, name := range t.chart.altered {
 		if _, set := tenant.NamespaceValues[name]; set {
-			problems = append(problems, fmt.Errorf("the chart changes or drops the value of %s, and a value from %s must come out of it unchanged; "+
+			problems = append(problems, fmt.Errorf("the chart changes or drops the value of %s, "+
+				"and a value from %s must come out of it unchanged; "+
 				"ask the admin to set it in an override", name, s.namespaceKey(name)))
 			continue
 		}
@@ -165,7 +177,8 @@ func (t *Template) admitToChart(tenant Tenant, s *scope) error {
 			problems = append(problems, fmt.Errorf("${%[1]s} has no value; set values.%[1]s in the class", name))
 			continue
 		}
-		problems = append(problems, fmt.Errorf("the chart changes or drops the value of %[1]s, and a tenant's value must come out of it unchanged; "+
+		problems = append(problems, fmt.Errorf("the chart changes or drops the value of %[1]s, "+
+			"and a tenant's value must come out of it unchanged; "+
 			"remove %[1]s from the Context, and ask the admin to set it in an override", name))
 	}
 	return errors.Join(problems...)

@@ -24,7 +24,9 @@ import (
 // refuseUnstoppable refuses pods that Stagger cannot scale.
 func refuseUnstoppable(o *manifest.Object) error {
 	if kind := o.GroupKind(); runsPods(kind) && !inventory.IsWorkload(kind) {
-		return sharedNamespaceError{fmt.Errorf("a pause would leave a per-namespace %s running; use a Deployment or a StatefulSet", kind.Kind)}
+		return sharedNamespaceError{
+			fmt.Errorf("a pause would leave a per-namespace %s running; use a Deployment or a StatefulSet", kind.Kind),
+		}
 	}
 	return nil
 }
@@ -37,7 +39,8 @@ func (t *Template) refuseClusterAccessInTenant(o *manifest.Object) error {
 		return nil // refuseClusterRights says more.
 	}
 	return errors.New("with controllerNamespace ${NAMESPACE} a tenant can take over the pod, and a per-namespace " +
-		"ClusterRoleBinding would give it the cluster; set clusterRights: Confine, or run the controller in another namespace")
+		"ClusterRoleBinding would give it the cluster; set clusterRights: " +
+		"Confine, or run the controller in another namespace")
 }
 
 func refuseClaimDeletion(o *manifest.Object) error {
@@ -45,9 +48,11 @@ func refuseClaimDeletion(o *manifest.Object) error {
 		return nil
 	}
 	for _, when := range []string{"whenDeleted", "whenScaled"} {
-		policy, _, _ := unstructured.NestedString(o.UnstructuredObject().Object, "spec", "persistentVolumeClaimRetentionPolicy", when)
+		policy, _, _ := unstructured.NestedString(o.UnstructuredObject().Object, "spec",
+			"persistentVolumeClaimRetentionPolicy", when)
 		if policy == "Delete" {
-			return fmt.Errorf("spec.persistentVolumeClaimRetentionPolicy.%s is Delete, so scaling or replacing it would lose its volumes; set it to Retain", when)
+			return fmt.Errorf("spec.persistentVolumeClaimRetentionPolicy.%s is Delete, so scaling or replacing it "+
+				"would lose its volumes; set it to Retain", when)
 		}
 	}
 	return nil
@@ -69,7 +74,8 @@ func checkSelector(o *manifest.Object) error {
 		return fmt.Errorf("spec.selector: %w", err)
 	}
 	if !selector.Matches(podLabels(obj)) {
-		return errors.New("spec.selector does not match the labels of its pods; make them agree, and leave the values of stagger.dev/ labels to Stagger")
+		return errors.New("spec.selector does not match the labels of its pods; make them agree, " +
+			"and leave the values of stagger.dev/ labels to Stagger")
 	}
 	return nil
 }
@@ -89,14 +95,21 @@ func checkFieldTypes(o *manifest.Object) error {
 	// Other errors depend on values, which a tenant may change; the API server finds those.
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(data, typed)); ok {
 		found, _, _ := strings.Cut(mismatch.Value, " ")
-		return fmt.Errorf("%s must be of type %s, not %s; put text in quotes, and set numbers with a patch, since placeholders only make text",
+		return fmt.Errorf("%s must be of type %s, not %s; put text in quotes, and set numbers with a patch, "+
+			"since placeholders only make text",
 			mismatch.Field, mismatch.Type.Kind(), found)
 	}
 	return nil
 }
 
 // nameLimits are lower than 253 where the name goes into a label or a host name.
-var nameLimits = map[schema.GroupKind]int{inventory.StatefulSet: 52, cronJobKind: 52, jobKind: 63, serviceKind: 63, inventory.Namespace: 63}
+var nameLimits = map[schema.GroupKind]int{
+	inventory.StatefulSet: 52,
+	cronJobKind:           52,
+	jobKind:               63,
+	serviceKind:           63,
+	inventory.Namespace:   63,
+}
 
 func checkName(o *manifest.Object) error {
 	kind, name, namespace := o.GroupKind(), o.GetName(), o.GetNamespace()
@@ -105,7 +118,8 @@ func checkName(o *manifest.Object) error {
 		limit = validation.DNS1123SubdomainMaxLength
 	}
 	if len(name) > limit {
-		return fmt.Errorf("the name %s has %d characters, and a %s's may have %d; use a shorter namespace, or ${INSTANCE} in the package's name for it",
+		return fmt.Errorf("the name %s has %d characters, and a %s's may have %d; use a shorter namespace, "+
+			"or ${INSTANCE} in the package's name for it",
 			name, len(name), kind.Kind, limit)
 	}
 	rule := validation.IsDNS1123Subdomain
@@ -119,7 +133,8 @@ func checkName(o *manifest.Object) error {
 		return fmt.Errorf("the name %q is invalid: %s", name, problems[0])
 	}
 	if problems := validation.IsDNS1123Label(namespace); namespace != "" && len(problems) > 0 {
-		return fmt.Errorf("its namespace %q is invalid (%s); use a shorter namespace, or another controllerNamespace", namespace, problems[0])
+		return fmt.Errorf("its namespace %q is invalid (%s); use a shorter namespace, or another controllerNamespace",
+			namespace, problems[0])
 	}
 	return nil
 }
@@ -142,7 +157,8 @@ func checkLabelsAt(fields map[string]any, path ...string) error {
 			return fmt.Errorf("the label key %q is invalid: %s", key, problems[0])
 		}
 		if problems := validation.IsValidLabelValue(found[key]); len(problems) > 0 {
-			return fmt.Errorf("the label %s comes out as %.80q, which is invalid (%s); change the value, or use ${INSTANCE} for a short one", key, found[key], problems[0])
+			return fmt.Errorf("the label %s comes out as %.80q, which is invalid (%s); change the value, "+
+				"or use ${INSTANCE} for a short one", key, found[key], problems[0])
 		}
 	}
 	return nil

@@ -70,6 +70,8 @@ func (t *Template) refuseClusterRights(perNamespace []*unstructured.Unstructured
 	if len(rights) == 0 {
 		return nil
 	}
-	return fmt.Errorf("each copy would hold rights over the whole cluster; set clusterRights: Confine to grant them only in "+
-		"the tenant's and the controller's namespace, or Allow to keep them: %s", strings.Join(slices.Compact(rights), ", "))
+	return fmt.Errorf("each copy would hold rights over the whole cluster; set clusterRights: "+
+		"Confine to grant them only in "+
+		"the tenant's and the controller's namespace, or Allow to keep them: %s",
+		strings.Join(slices.Compact(rights), ", "))
 }

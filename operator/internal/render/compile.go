@@ -20,9 +20,12 @@ import (
 // Compile sorts a package's objects into shared and per-namespace ones, and makes every check that
 // needs no tenant. clusterScoped is asked about kinds that are neither built in nor defined by the
 // package; where it is nil, those are namespaced.
-func Compile(pkg *channel.Package, version string, s Settings, clusterScoped func(schema.GroupKind) bool) (*Template, error) {
+func Compile(
+	pkg *channel.Package, version string, s Settings, clusterScoped func(schema.GroupKind) bool,
+) (*Template, error) {
 	if pkg.Format != channel.Plain {
-		return nil, errors.New("it is a chart or a kustomize base, and the class's settings do not say so; set helm or kustomize in the class")
+		return nil, errors.New("it is a chart or a kustomize base, and the class's settings do not say so; " +
+			"set helm or kustomize in the class")
 	}
 	compile := func(s Settings, splits bool) (*Template, error) {
 		c, err := newCompiler(pkg.Spec, version, s.clone(), clusterScoped)
@@ -85,7 +88,9 @@ type compiler struct {
 	splitsUnplaced bool
 }
 
-func newCompiler(spec channel.PackageSpec, version string, s Settings, askScope func(schema.GroupKind) bool) (*compiler, error) {
+func newCompiler(
+	spec channel.PackageSpec, version string, s Settings, askScope func(schema.GroupKind) bool,
+) (*compiler, error) {
 	if err := s.Validate(); err != nil {
 		return nil, err
 	}
@@ -94,10 +99,12 @@ func newCompiler(spec channel.PackageSpec, version string, s Settings, askScope 
 	}
 	t := &Template{version: version, settings: s, spec: cloneSpec(spec)}
 	var err error
-	if t.declared, err = declare(t.spec.Values); err != nil {
+	t.declared, err = declare(t.spec.Values)
+	if err != nil {
 		return nil, err
 	}
-	if t.patches, err = parsePatches(s); err != nil {
+	t.patches, err = parsePatches(s)
+	if err != nil {
 		return nil, err
 	}
 	c := &compiler{
@@ -142,7 +149,12 @@ func (c *compiler) addObject(object channel.Object) error {
 	if err != nil {
 		return under("metadata.namespace", err)
 	}
-	next := source{description: describeObject(object), object: &obj, perNamespace: (name.origin | namespace.origin).has(perTenant), unplaced: unplaced}
+	next := source{
+		description:  describeObject(object),
+		object:       &obj,
+		perNamespace: (name.origin | namespace.origin).has(perTenant),
+		unplaced:     unplaced,
+	}
 	if next.perNamespace {
 		c.perNamespace = append(c.perNamespace, c.applyClusterRights(next, false)...)
 	} else {
@@ -162,7 +174,10 @@ func (c *compiler) isClusterScoped(kind schema.GroupKind) bool {
 }
 
 func (c *compiler) renderShared() error {
-	labels := map[string]string{v1alpha1.ClassLabel: c.settings.Class, v1alpha1.VersionLabel: VersionLabelValue(c.version)}
+	labels := map[string]string{
+		v1alpha1.ClassLabel:   c.settings.Class,
+		v1alpha1.VersionLabel: VersionLabelValue(c.version),
+	}
 	shared, problems := renderAll(c.sharedSources, c.sharedPatcher, nil,
 		checkFieldTypes, dropServerSetFields, foldStringData, useRegistry(c.settings.ImageRegistry), addLabels(labels),
 		checkName, checkLabels, refuseClaimDeletion)
@@ -192,5 +207,6 @@ func (e sampleError) Unwrap() error { return e.error }
 
 // withoutSample puts placeholders back where a message shows the sample tenant.
 func withoutSample(class, message string) string {
-	return strings.NewReplacer(Instance(class, sampleNamespace), "${INSTANCE}", sampleNamespace, tenantPlaceholder, sampleValue, "${...}").Replace(message)
+	return strings.NewReplacer(Instance(class, sampleNamespace), "${INSTANCE}", sampleNamespace, tenantPlaceholder,
+		sampleValue, "${...}").Replace(message)
 }

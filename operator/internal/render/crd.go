@@ -51,7 +51,8 @@ func readCRDHeader(data []byte) (*crdHeader, error) {
 	if err := kjson.Unmarshal(data, &header); err != nil {
 		return nil, err
 	}
-	if spec := header.Spec; spec.Group == "" || spec.Names.Kind == "" || (spec.Scope != "Namespaced" && spec.Scope != "Cluster") {
+	spec := header.Spec
+	if spec.Group == "" || spec.Names.Kind == "" || (spec.Scope != "Namespaced" && spec.Scope != "Cluster") {
 		return nil, errors.New("it needs spec.group, spec.names.kind, and a spec.scope of Namespaced or Cluster")
 	}
 	return &header, nil
@@ -59,7 +60,9 @@ func readCRDHeader(data []byte) (*crdHeader, error) {
 
 // identity is as much of the CRD as a target looks at.
 func (h *crdHeader) identity() *unstructured.Unstructured {
-	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": h.APIVersion, "kind": h.Kind, "metadata": h.Metadata}}
+	return &unstructured.Unstructured{
+		Object: map[string]any{"apiVersion": h.APIVersion, "kind": h.Kind, "metadata": h.Metadata},
+	}
 }
 
 func (c *compiler) addCRD(object channel.Object) error {
@@ -78,18 +81,24 @@ func (c *compiler) addCRD(object channel.Object) error {
 		return err
 	}
 	c.sharedIdentities = append(c.sharedIdentities, header.identity())
-	c.definedScopes[schema.GroupKind{Group: header.Spec.Group, Kind: header.Spec.Names.Kind}] = header.Spec.Scope == "Cluster"
+	c.definedScopes[schema.GroupKind{
+		Group: header.Spec.Group,
+		Kind:  header.Spec.Names.Kind,
+	}] = header.Spec.Scope == "Cluster"
 	if c.sharedPatcher.targets(header.identity()) {
-		if data, err = c.patchCRD(data); err != nil || data == nil {
+		data, err = c.patchCRD(data)
+		if err != nil || data == nil {
 			return err
 		}
-		if header, err = readCRDHeader(data); err != nil {
+		header, err = readCRDHeader(data)
+		if err != nil {
 			return err
 		}
 	}
 	c.crds = append(c.crds, CRD{Name: object.Name, JSON: data})
 	if header.Spec.Scope == "Namespaced" {
-		c.namespacedCRDs = append(c.namespacedCRDs, v1alpha1.ManagedKind{Group: header.Spec.Group, Kind: header.Spec.Names.Kind})
+		c.namespacedCRDs = append(c.namespacedCRDs,
+			v1alpha1.ManagedKind{Group: header.Spec.Group, Kind: header.Spec.Names.Kind})
 	}
 	return c.addConversionWebhook(object.Name, header)
 }
@@ -110,7 +119,8 @@ func (h *crdHeader) tidy(data []byte) ([]byte, error) {
 		return nil, err
 	}
 	delete(fields, "status")
-	if fields["metadata"], err = json.Marshal(h.Metadata); err != nil {
+	fields["metadata"], err = json.Marshal(h.Metadata)
+	if err != nil {
 		return nil, err
 	}
 	return json.Marshal(fields)
@@ -135,7 +145,8 @@ func (c *compiler) addConversionWebhook(name string, header *crdHeader) error {
 	}
 	service := header.Spec.Conversion.Webhook.ClientConfig.Service
 	if strings.Contains(service.Namespace+service.Name, "${") {
-		return errors.New("its conversion webhook is named with a placeholder, and a CRD's are not filled; name the Service of a shared workload, or set it with a patch")
+		return errors.New("its conversion webhook is named with a placeholder, and a CRD's are not filled; " +
+			"name the Service of a shared workload, or set it with a patch")
 	}
 	c.sharedWebhooks = append(c.sharedWebhooks, webhook{
 		description: fmt.Sprintf("the conversion webhook of %s", name),

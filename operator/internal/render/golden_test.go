@@ -16,16 +16,19 @@ func TestGolden(t *testing.T) {
 		spec   string
 		tenant Tenant
 	}{
-		"defaults":         {"{}", Tenant{Namespace: "123"}},
-		"own-namespace":    {`controllerNamespace: ${NAMESPACE}`, Tenant{Namespace: "true"}},
-		"shared-namespace": {"controllerNamespace: ${NAMESPACE}-system\nsharedNamespace: common", Tenant{Namespace: "team-a"}},
+		"defaults":      {"{}", Tenant{Namespace: "123"}},
+		"own-namespace": {`controllerNamespace: ${NAMESPACE}`, Tenant{Namespace: "true"}},
+		"shared-namespace": {
+			"controllerNamespace: ${NAMESPACE}-system\nsharedNamespace: common", Tenant{Namespace: "team-a"},
+		},
 		"patched": {`
 imageRegistry: mirror.example.com/
 values: {GREETING: "${LOG_LEVEL} in ${NAMESPACE}"}
 patches:
 - target: {kind: Deploy.*}
   patch: |
-    spec: {template: {spec: {containers: [{name: manager, env: [{name: API, value: 1.10}, {name: OWNER, value: "${NAMESPACE}"}]}]}}}
+    spec: {template: {spec: {containers: [{name: manager, ` +
+			`env: [{name: API, value: 1.10}, {name: OWNER, value: "${NAMESPACE}"}]}]}}}
 - target: {kind: CustomResourceDefinition}
   patch: '[{op: add, path: /spec/names/shortNames, value: [wd]}]'
 - patch: '{apiVersion: v1, kind: Secret, metadata: {name: "controller-${INSTANCE}"}, $patch: delete}'
@@ -46,7 +49,8 @@ overrides:
 			if err != nil {
 				t.Fatal(err)
 			}
-			got := fmt.Sprintf("# %s\n%s\n# Shared\n%s# Per namespace\n%s", template.settings.ID(), template.CRDs()[0].JSON,
+			got := fmt.Sprintf("# %s\n%s\n# Shared\n%s# Per namespace\n%s",
+				template.settings.ID(), template.CRDs()[0].JSON,
 				asYAML(t, shared...), asYAML(t, mustRender(t, template, c.tenant)...))
 			compareWithGolden(t, name, got)
 		})

@@ -27,7 +27,9 @@ func sideBySide(t testing.TB, spec string) Settings {
 	t.Helper()
 	settings := settingsFrom(t, spec)
 	if !strings.Contains(spec, "controllerNamespace") {
-		settings.ControllerNamespace, settings.SharedNamespace, settings.NamespaceByDefault = "stagger-example", "stagger-example", false
+		settings.ControllerNamespace = "stagger-example"
+		settings.SharedNamespace = "stagger-example"
+		settings.NamespaceByDefault = false
 	}
 	return settings
 }
@@ -44,7 +46,10 @@ func testPackage(t testing.TB, more ...string) *channel.Package {
 	if err != nil {
 		t.Fatal(err)
 	}
-	pkg, err := channel.ParsePackage(map[string]string{"base.yaml": string(base), "more.yaml": strings.Join(more, "\n---\n")})
+	pkg, err := channel.ParsePackage(map[string]string{
+		"base.yaml": string(base),
+		"more.yaml": strings.Join(more, "\n---\n"),
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -96,5 +101,6 @@ func object(apiVersion, kind, metadata, rest string) string {
 
 const (
 	ownName  = `name: "x-${INSTANCE}"`
-	podsSpec = `selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i}]}}`
+	podsSpec = `selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, ` +
+		`spec: {containers: [{name: c, image: i}]}}`
 )

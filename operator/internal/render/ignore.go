@@ -9,7 +9,9 @@ import (
 )
 
 // IgnoredPaths gives the fields of an object that ignore rules leave to others.
-func IgnoredPaths(rules []v1alpha1.IgnoreRule, template *Template, tenant Tenant, object *unstructured.Unstructured) (ignored []string) {
+func IgnoredPaths(
+	rules []v1alpha1.IgnoreRule, template *Template, tenant Tenant, object *unstructured.Unstructured,
+) (ignored []string) {
 	if object == nil {
 		return nil
 	}

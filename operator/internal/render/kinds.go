@@ -51,14 +51,17 @@ var clusterScopedKinds = map[string][]string{
 	"resource.k8s.io":              {"DeviceClass", "DeviceTaintRule", "ResourceSlice", "ResourcePoolStatusRequest"},
 	"scheduling.k8s.io":            {"PriorityClass"},
 	"stagger.dev":                  {"ControllerClass", "ClusterReconcileWindow"},
-	"storage.k8s.io":               {"CSIDriver", "CSINode", "StorageClass", "VolumeAttachment", "VolumeAttributesClass"},
-	"storagemigration.k8s.io":      {"*"},
+	"storage.k8s.io": {
+		"CSIDriver", "CSINode", "StorageClass", "VolumeAttachment", "VolumeAttributesClass",
+	},
+	"storagemigration.k8s.io": {"*"},
 }
 
 // BuiltInScope reports whether a kind is cluster-scoped, if it is built in.
 func BuiltInScope(kind schema.GroupKind) (clusterScoped, builtIn bool) {
 	kinds, listed := clusterScopedKinds[kind.Group]
-	return slices.Contains(kinds, "*") || slices.Contains(kinds, kind.Kind), listed || scheme.Scheme.IsGroupRegistered(kind.Group)
+	return slices.Contains(kinds, "*") || slices.Contains(kinds, kind.Kind), listed ||
+		scheme.Scheme.IsGroupRegistered(kind.Group)
 }
 
 // typedObject returns an empty object of a kind's Go type, or of one that has only metadata.
@@ -77,7 +80,8 @@ func kindOf(obj *unstructured.Unstructured) schema.GroupKind {
 // runsPods reports whether a kind is a pod or makes some.
 func runsPods(kind schema.GroupKind) bool {
 	switch kind {
-	case inventory.Deployment, inventory.StatefulSet, daemonSetKind, inventory.ReplicaSet, replicationControllerKind, jobKind, cronJobKind, podKind:
+	case inventory.Deployment, inventory.StatefulSet, daemonSetKind, inventory.ReplicaSet, replicationControllerKind,
+		jobKind, cronJobKind, podKind:
 		return true
 	}
 	return false

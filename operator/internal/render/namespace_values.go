@@ -56,7 +56,8 @@ func (s *scope) setNamespaceValues(values map[string]string) error {
 
 // namespaceKey says where on the Namespace a value is read, or gives "".
 func (s *scope) namespaceKey(name string) string {
-	switch i := slices.IndexFunc(s.fromNamespace, func(from v1alpha1.NamespaceValue) bool { return from.Name == name }); {
+	switch i := slices.IndexFunc(s.fromNamespace,
+		func(from v1alpha1.NamespaceValue) bool { return from.Name == name }); {
 	case i < 0:
 		return ""
 	case s.fromNamespace[i].Annotation != "":

@@ -70,7 +70,8 @@ func parseDocuments(reader *yamldoc.Reader, written v1alpha1.Patch) (patches []*
 	case len(documents) == 0:
 		return nil, errNoPatch
 	case len(documents) > 1 && written.Target != nil:
-		return nil, errors.New("a patch of several documents cannot have a target; write kind and metadata.name in each, or make a patch of each")
+		return nil, errors.New("a patch of several documents cannot have a target; " +
+			"write kind and metadata.name in each, or make a patch of each")
 	}
 	for i, document := range documents {
 		p, err := parsePatch(reader, document, written.Target)

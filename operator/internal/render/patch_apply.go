@@ -47,15 +47,19 @@ func (r *patcher) apply(obj *unstructured.Unstructured) (kept bool, err error) {
 			continue
 		}
 		before := keyOf(obj)
-		switch obj.Object, err = r.applyOne(p, obj); {
+		obj.Object, err = r.applyOne(p, obj)
+		switch {
 		case errors.Is(err, errPerTenant):
-			return false, fmt.Errorf("%s uses a placeholder that differs by tenant, but this object is shared by all; narrow the patch's target", p.description)
+			return false, fmt.Errorf("%s uses a placeholder that differs by tenant, but this object is shared by "+
+				"all; narrow the patch's target", p.description)
 		case err != nil:
 			return false, fmt.Errorf("%s: %w", p.description, err)
 		case obj.Object == nil:
 			return false, nil
 		case keyOf(obj) != before:
-			return false, fmt.Errorf("%s changes its kind, name or namespace, which a patch may not; change the package instead", p.description)
+			return false, fmt.Errorf(
+				"%s changes its kind, name or namespace, which a patch may not; change the package instead",
+				p.description)
 		}
 	}
 	return true, nil

@@ -27,9 +27,11 @@ var patchable = []string{
       tolerations: [{key: a}]
       volumes: [{name: tmp, emptyDir: {}}]
       containers:
-      - {name: a, image: i, args: [one, two], env: [{name: A, value: a}, {name: B, value: b}], ports: [{containerPort: 53, protocol: TCP, name: tcp}]}
+      - {name: a, image: i, args: [one, two], env: [{name: A, value: a}, {name: B, value: b}],
+          ports: [{containerPort: 53, protocol: TCP, name: tcp}]}
       - {name: b, image: j, securityContext: {privileged: true}}`),
-	object("v1", "Service", "name: s", "spec: {ports: [{port: 53, protocol: TCP, name: tcp}, {port: 80, protocol: TCP, name: web}]}"),
+	object("v1", "Service", "name: s",
+		"spec: {ports: [{port: 53, protocol: TCP, name: tcp}, {port: 80, protocol: TCP, name: web}]}"),
 	object("example.test/v1", "Widget", "name: w", "spec: {size: {a: 1, b: 2}, parts: [{name: a}, {name: b}]}"),
 }
 
@@ -132,14 +134,16 @@ func compareWithKustomize(t *testing.T, patches ...v1alpha1.Patch) {
 }
 
 var kustomizePatches = map[string]v1alpha1.Patch{
-	"replace an absent map":  ofPod("securityContext: {$patch: replace, runAsNonRoot: true}"),
-	"replace within an item": ofPod("containers: [{name: a, securityContext: {$patch: replace, runAsUser: 1}}, {name: b, securityContext: {$patch: replace, runAsUser: 1}}]"),
-	"replace a map":          ofPod("nodeSelector: {$patch: replace, e: f}"),
-	"delete a map":           ofPod("nodeSelector: {$patch: delete}"),
-	"delete an absent map":   ofPod("affinity: {$patch: delete}"),
-	"delete keys":            ofPod("nodeSelector: {a: null, absent: null}"),
-	"a null in a new map":    ofPod("securityContext: {runAsUser: 1, runAsGroup: null}"),
-	"merge items":            ofPod("containers: [{name: c, image: k}, {name: a, args: [three], env: [{name: B, value: c}, {name: C, value: d}]}]"),
+	"replace an absent map": ofPod("securityContext: {$patch: replace, runAsNonRoot: true}"),
+	"replace within an item": ofPod("containers: [{name: a, securityContext: {$patch: replace, runAsUser: 1}}, " +
+		"{name: b, securityContext: {$patch: replace, runAsUser: 1}}]"),
+	"replace a map":        ofPod("nodeSelector: {$patch: replace, e: f}"),
+	"delete a map":         ofPod("nodeSelector: {$patch: delete}"),
+	"delete an absent map": ofPod("affinity: {$patch: delete}"),
+	"delete keys":          ofPod("nodeSelector: {a: null, absent: null}"),
+	"a null in a new map":  ofPod("securityContext: {runAsUser: 1, runAsGroup: null}"),
+	"merge items": ofPod(
+		"containers: [{name: c, image: k}, {name: a, args: [three], env: [{name: B, value: c}, {name: C, value: d}]}]"),
 	"delete an item":         ofPod("containers: [{name: b, $patch: delete}]"),
 	"delete an absent item":  ofPod("containers: [{name: z, $patch: delete}]"),
 	"replace a list":         ofPod("containers: [{$patch: replace}, {name: c, image: k}]"),
@@ -154,11 +158,16 @@ var kustomizePatches = map[string]v1alpha1.Patch{
 	"a custom resource":      ofWidget("{size: {a: null, c: 3}, parts: [{name: c}]}"),
 	"directives in a custom": ofWidget("{size: {$patch: replace, c: 3}, colour: {$patch: replace, red: 1}}"),
 	"delete an object":       {Patch: object("v1", "Service", "name: s", "$patch: delete")},
-	"several documents":      {Patch: "---\n" + ofService("{type: NodePort}").Patch + "\n---\n" + ofWidget("{a: b}").Patch + "\n---\n"},
-	"replace an absent key":  ofKind("Deployment", "[{op: replace, path: /spec/replicas, value: 2}]"),
-	"replace an index":       ofKind("Deployment", "[{op: replace, path: /spec/template/spec/containers/0/args/0, value: new}]"),
+	"several documents": {
+		Patch: "---\n" + ofService("{type: NodePort}").Patch + "\n---\n" + ofWidget("{a: b}").Patch + "\n---\n",
+	},
+	"replace an absent key": ofKind("Deployment", "[{op: replace, path: /spec/replicas, value: 2}]"),
+	"replace an index": ofKind("Deployment",
+		"[{op: replace, path: /spec/template/spec/containers/0/args/0, value: new}]"),
 	"replace a numbered key": ofKind("Widget", "[{op: replace, path: /spec/size/9000, value: 2}]"),
-	"the other operations":   ofKind("Widget", "[{op: test, path: /spec/size/a, value: 1}, {op: copy, from: /spec/size, path: /spec/old}, {op: move, from: /spec/size/a, path: /spec/a}, {op: remove, path: /spec/parts/0}, {op: add, path: /spec/parts/-, value: {name: c}}]"),
+	"the other operations": ofKind("Widget", "[{op: test, path: /spec/size/a, value: 1}, "+
+		"{op: copy, from: /spec/size, path: /spec/old}, {op: move, from: /spec/size/a, path: /spec/a}, "+
+		"{op: remove, path: /spec/parts/0}, {op: add, path: /spec/parts/-, value: {name: c}}]"),
 }
 
 func TestPatchesApplyAsInKustomize(t *testing.T) {
@@ -182,14 +191,18 @@ func TestRandomPatchesApplyAsInKustomize(t *testing.T) {
 	container := func(name string) string {
 		return "{" + strings.TrimSuffix("name: "+name+", "+some("image: new", "args: [x]|args: null",
 			"securityContext: {$patch: replace, runAsUser: 1}|securityContext: {runAsGroup: 2}|securityContext: null",
-			"env: [{name: A, value: x}]|env: [{name: C, value: z}, {name: B, value: x}]|env: [{$patch: replace}, {name: D}]",
-			"ports: [{containerPort: 53, protocol: UDP}]|ports: [{containerPort: 53, protocol: TCP, hostPort: 1}]"), ", ") + "}"
+			"env: [{name: A, value: x}]|env: [{name: C, value: z}, {name: B, value: x}]|env: "+
+				"[{$patch: replace}, {name: D}]",
+			"ports: [{containerPort: 53, protocol: UDP}]|ports: [{containerPort: 53, protocol: TCP, hostPort: 1}]"),
+			", ") + "}"
 	}
 	for range 60 {
 		var patches []v1alpha1.Patch
 		for range 1 + random.IntN(3) {
-			patches = append(patches, ofPod(some("containers: ["+container("a")+", "+container("c")+"]|containers: ["+container("b")+"]",
-				"nodeSelector: {a: x}|nodeSelector: {$patch: replace, e: f}|nodeSelector: null", "volumes: [{name: other, emptyDir: {}}]")))
+			patches = append(patches,
+				ofPod(some("containers: ["+container("a")+", "+container("c")+"]|containers: ["+container("b")+"]",
+					"nodeSelector: {a: x}|nodeSelector: {$patch: replace, e: f}|nodeSelector: null",
+					"volumes: [{name: other, emptyDir: {}}]")))
 		}
 		compareWithKustomize(t, patches...)
 	}

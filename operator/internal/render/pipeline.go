@@ -25,7 +25,9 @@ type source struct {
 
 // renderAll returns sources rendered and in the order to apply them. None may come out with the
 // name of another, or of a shared object. A source that has a problem is left out.
-func renderAll(sources []source, patcher *patcher, shared []*unstructured.Unstructured, transforms ...transform) (_ []*unstructured.Unstructured, problems []error) {
+func renderAll(
+	sources []source, patcher *patcher, shared []*unstructured.Unstructured, transforms ...transform,
+) (_ []*unstructured.Unstructured, problems []error) {
 	owners := make(map[objectKey]string, len(sources)+len(shared))
 	for _, obj := range shared {
 		owners[keyOf(obj)] = "a shared object"
@@ -44,7 +46,8 @@ func renderAll(sources []source, patcher *patcher, shared []*unstructured.Unstru
 		}
 		key := keyOf(o.UnstructuredObject())
 		if owner, taken := owners[key]; taken {
-			problems = append(problems, fmt.Errorf("%s: it comes out as %s, and so does %s; rename one in the package", src.description, key.name, owner))
+			problems = append(problems, fmt.Errorf("%s: it comes out as %s, and so does %s; rename one in the package",
+				src.description, key.name, owner))
 			continue
 		}
 		owners[key] = src.description
@@ -98,7 +101,8 @@ func (src source) fill(s *scope) (*unstructured.Unstructured, error) {
 		return nil, errors.New("its name or namespace comes out empty; set the value that it uses")
 	}
 	if src.perNamespace && !src.sorted && !(name.origin | namespace.origin).has(perTenant) {
-		return nil, errors.New("an override's value gives it a name that other tenants could have too; use ${INSTANCE} or ${NAMESPACE} in that value")
+		return nil, errors.New("an override's value gives it a name that other tenants could have too; " +
+			"use ${INSTANCE} or ${NAMESPACE} in that value")
 	}
 	fields, err := s.fillMap(src.object.Object)
 	if err != nil {

@@ -20,7 +20,8 @@ const (
 // These quote nothing, because the text may be a Secret's.
 var (
 	errMalformedPlaceholder = errors.New("a placeholder must look like ${NAME}; write $${ for a literal ${")
-	errTextTooLong          = fmt.Errorf("the text grows past %d MiB when its placeholders are filled; use shorter values", maxTextBytes>>20)
+	errTextTooLong          = fmt.Errorf(
+		"the text grows past %d MiB when its placeholders are filled; use shorter values", maxTextBytes>>20)
 )
 
 // text is a string together with what went into it.
@@ -81,7 +82,8 @@ func expand(s string, lookup func(name string) (text, error)) (text, error) {
 
 func isValueName(name string) bool {
 	for i, c := range name {
-		if letter := c == '_' || 'A' <= c && c <= 'Z' || 'a' <= c && c <= 'z'; !letter && (i == 0 || c < '0' || c > '9') {
+		letter := c == '_' || 'A' <= c && c <= 'Z' || 'a' <= c && c <= 'z'
+		if !letter && (i == 0 || c < '0' || c > '9') {
 			return false
 		}
 	}
@@ -120,7 +122,8 @@ func (s *scope) fill(value any) (any, error) {
 		items := make([]any, len(value))
 		for i, item := range value {
 			var err error
-			if items[i], err = s.fill(item); err != nil {
+			items[i], err = s.fill(item)
+			if err != nil {
 				return nil, under("["+strconv.Itoa(i)+"]", err)
 			}
 		}
@@ -136,7 +139,8 @@ func (s *scope) fillMap(fields map[string]any) (map[string]any, error) {
 	var firstKey string
 	var firstErr error
 	fail := func(key string, err error) {
-		if firstErr == nil || budget.Exceeded(err) || key < firstKey || (key == firstKey && err.Error() < firstErr.Error()) {
+		if firstErr == nil || budget.Exceeded(err) || key < firstKey ||
+			(key == firstKey && err.Error() < firstErr.Error()) {
 			firstKey, firstErr = key, err
 		}
 	}
@@ -152,7 +156,8 @@ func (s *scope) fillMap(fields map[string]any) (map[string]any, error) {
 		if _, taken := filled[name.string]; taken {
 			fail(name.string, errors.New("two keys come out the same; change a value or a key"))
 		}
-		if filled[name.string], err = s.fill(item); err != nil {
+		filled[name.string], err = s.fill(item)
+		if err != nil {
 			fail(key, err)
 		}
 	}

@@ -9,8 +9,16 @@ func inBrackets(name string) (text, error) { return text{string: "<" + name + ">
 
 func TestExpand(t *testing.T) {
 	for written, want := range map[string]string{
-		"a${B}c${d_1?}": "a<B>c<d_1>", "$${A} ${A}": "${A} <A>", "$A $$ $(A) {A} $": "$A $$ $(A) {A} $", "$${${A}}": "${<A>}",
-		"${": "", "${}": "", "${1}": "", "${A B}": "", "${A??}": "", "${A${B}}": "",
+		"a${B}c${d_1?}":    "a<B>c<d_1>",
+		"$${A} ${A}":       "${A} <A>",
+		"$A $$ $(A) {A} $": "$A $$ $(A) {A} $",
+		"$${${A}}":         "${<A>}",
+		"${":               "",
+		"${}":              "",
+		"${1}":             "",
+		"${A B}":           "",
+		"${A??}":           "",
+		"${A${B}}":         "",
 	} {
 		if got, err := expand(written, inBrackets); got.string != want || (err == nil) != (want != "") {
 			t.Errorf("%q: got %q, %v; want %q", written, got.string, err, want)
@@ -30,14 +38,16 @@ func FuzzExpand(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, written string) {
-		if got, err := expand(strings.ReplaceAll(written, "${", "$${"), inBrackets); err != nil || got.string != written {
+		got, err := expand(strings.ReplaceAll(written, "${", "$${"), inBrackets)
+		if err != nil || got.string != written {
 			t.Errorf("escaped, %q became %q: %v", written, got.string, err)
 		}
 		asValue := func(string) (text, error) { return text{string: written}, nil }
 		if got, err := expand("${A}{B}", asValue); err == nil && got.string != written+"{B}" {
 			t.Errorf("as a value, %q became %q", written, got.string)
 		}
-		if got, err := expand(written, inBrackets); err == nil && !strings.Contains(written, "$${") && strings.Contains(got.string, "${") {
+		if got, err := expand(written, inBrackets); err == nil && !strings.Contains(written, "$${") &&
+			strings.Contains(got.string, "${") {
 			t.Errorf("%q kept a placeholder: %q", written, got.string)
 		}
 	})

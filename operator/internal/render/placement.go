@@ -26,7 +26,9 @@ func (e sharedNamespaceError) Unwrap() error { return e.error }
 // tenant. Its author means it to run once, unless the class has asked for a namespace for each copy.
 func (c *compiler) refuseSharedWorkloadInCopies() error {
 	hasPods := func(unplaced bool) bool {
-		return slices.ContainsFunc(c.perNamespace, func(src source) bool { return src.unplaced == unplaced && runsPods(kindOf(src.object)) })
+		return slices.ContainsFunc(c.perNamespace, func(src source) bool {
+			return src.unplaced == unplaced && runsPods(kindOf(src.object))
+		})
 	}
 	if c.settings.NamespaceByDefault && hasPods(true) && hasPods(false) {
 		return sharedNamespaceError{errors.New("a workload with a fixed name needs a shared namespace")}
@@ -52,7 +54,8 @@ func (c *compiler) giveCopiesTheirOwn() {
 		ofCopies := copies.use(obj) || errors.Is(err, errPerTenant)
 		// A custom resource beside a shared server is that server's, such as its Certificate.
 		ofShared := shared.use(obj) || (!ofCopies && inventory.RefOf(obj).IsCustom() && len(shared.workloads) > 0)
-		// Either side may need an object that no pod names, such as a NetworkPolicy, or a Secret that is read through the API.
+		// Either side may need an object that no pod names, such as a NetworkPolicy,
+		// or a Secret that is read through the API.
 		if ofCopies || !ofShared {
 			src.perNamespace, src.object = true, obj.DeepCopy()
 			src.object.SetNamespace(controllerPlaceholder)
@@ -134,13 +137,16 @@ func (u users) use(obj *unstructured.Unstructured) bool {
 		})
 	default:
 		return slices.ContainsFunc(u.pods, func(pod inventory.PodTemplate) bool {
-			return slices.ContainsFunc(pod.References, func(used inventory.Reference) bool { return used.GroupKind == kind && used.Name == obj.GetName() })
+			return slices.ContainsFunc(pod.References, func(used inventory.Reference) bool {
+				return used.GroupKind == kind && used.Name == obj.GetName()
+			})
 		})
 	}
 }
 
 func (u users) runAs(subject rbacv1.Subject) bool {
-	return subject.Kind == rbacv1.ServiceAccountKind && slices.ContainsFunc(u.pods, func(pod inventory.PodTemplate) bool {
-		return cmp.Or(pod.ServiceAccount, "default") == subject.Name
-	})
+	return subject.Kind == rbacv1.ServiceAccountKind &&
+		slices.ContainsFunc(u.pods, func(pod inventory.PodTemplate) bool {
+			return cmp.Or(pod.ServiceAccount, "default") == subject.Name
+		})
 }

@@ -40,7 +40,8 @@ func compileReal(t testing.TB, files map[string]string, version string) *Templat
 	if err != nil {
 		t.Fatal(err)
 	}
-	template, err := Compile(pkg, version, settingsFrom(t, "{controllerNamespace: cnrm-system, values: {PROJECT_ID: my-project}}"), nil)
+	template, err := Compile(pkg, version,
+		settingsFrom(t, "{controllerNamespace: cnrm-system, values: {PROJECT_ID: my-project}}"), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,7 +58,8 @@ func TestConfigConnector(t *testing.T) {
 			objects := mustRender(t, template, Tenant{Namespace: namespace})
 			last := objects[len(objects)-1]
 			if len(objects) != 7 || last.GetName() != "cnrm-controller-manager-"+namespace ||
-				podLabels(last)["cnrm.cloud.google.com/scoped-namespace"] != namespace || strings.Contains(asYAML(t, objects...), "${") {
+				podLabels(last)["cnrm.cloud.google.com/scoped-namespace"] != namespace ||
+				strings.Contains(asYAML(t, objects...), "${") {
 				t.Errorf("%s in %s:\n%s", version, namespace, asYAML(t, objects...))
 			}
 		}
@@ -79,7 +81,8 @@ func largePackage(t testing.TB) map[string]string {
 }
 
 func TestLargePackage(t *testing.T) {
-	if template := compileReal(t, largePackage(t), "1.155.0"); len(template.CRDs()) != 600 || len(template.Manages()) != 600 {
+	template := compileReal(t, largePackage(t), "1.155.0")
+	if len(template.CRDs()) != 600 || len(template.Manages()) != 600 {
 		t.Errorf("%d CRDs, %d managed kinds", len(template.CRDs()), len(template.Manages()))
 	}
 }

@@ -37,7 +37,8 @@ func declare(values []channel.Value) (declarations, error) {
 		next := declaration{Value: value}
 		if value.Pattern != "" {
 			var err error
-			if next.whole, err = regexp.Compile(anchored(value.Pattern)); err != nil {
+			next.whole, err = regexp.Compile(anchored(value.Pattern))
+			if err != nil {
 				return nil, fmt.Errorf("the pattern of %s: %w", value.Name, err)
 			}
 		}
@@ -148,12 +149,14 @@ func (s *scope) resolve(name string) (text, error) {
 		return s.missing(name)
 	}
 	if start := slices.Index(s.resolving, name); start >= 0 {
-		return text{}, fmt.Errorf("values refer to each other in a circle (%s -> %s); break it", strings.Join(s.resolving[start:], " -> "), name)
+		return text{}, fmt.Errorf("values refer to each other in a circle (%s -> %s); break it",
+			strings.Join(s.resolving[start:], " -> "), name)
 	}
 	s.resolving = append(s.resolving, name)
 	value, err := expand(written, s.lookup)
 	s.resolving = s.resolving[:len(s.resolving)-1]
-	if err == errMalformedPlaceholder || err == errTextTooLong { //nolint:errorlint // Only the innermost value is named.
+	//nolint:errorlint // Only the innermost value is named.
+	if err == errMalformedPlaceholder || err == errTextTooLong {
 		err = fmt.Errorf("the value of %s: %w", name, err)
 	}
 	if standIn := s.sample && value.has(perTenant|unset); err == nil && !standIn {
@@ -181,17 +184,24 @@ func (s *scope) written(name string) (string, bool) {
 func (s *scope) missing(name string) (text, error) {
 	switch {
 	case name == "NAMESPACE" || name == "INSTANCE":
-		return text{}, fmt.Errorf("${%s} %w, but the object is shared by all; put ${INSTANCE} in its name, or do without the placeholder", name, errPerTenant)
+		return text{}, fmt.Errorf(
+			"${%s} %w, but the object is shared by all; put ${INSTANCE} in its name, or do without the placeholder",
+			name, errPerTenant)
 	case name == "CONTROLLER_NAMESPACE":
-		return text{}, sharedNamespaceError{fmt.Errorf("${%s} %w, but the object is shared by all; set the class's sharedNamespace", name, errPerTenant)}
+		return text{}, sharedNamespaceError{
+			fmt.Errorf("${%s} %w, but the object is shared by all; set the class's sharedNamespace",
+				name, errPerTenant),
+		}
 	case s.standIn != nil:
 		return text{s.standIn(name), unset}, nil
 	case s.sample:
 		return text{sampleValue, unset}, nil
 	case s.namespaceKey(name) != "":
-		return text{}, fmt.Errorf("${%[1]s} has no value; ask an admin to set %[2]s, or values.%[1]s in the class", name, s.namespaceKey(name))
+		return text{}, fmt.Errorf("${%[1]s} has no value; ask an admin to set %[2]s, or values.%[1]s in the class",
+			name, s.namespaceKey(name))
 	}
-	return text{}, fmt.Errorf("${%[1]s} has no value; set values.%[1]s in the class, or write $${%[1]s} for the text itself", name)
+	return text{}, fmt.Errorf(
+		"${%[1]s} has no value; set values.%[1]s in the class, or write $${%[1]s} for the text itself", name)
 }
 
 // lookupAdminSet is lookup for text that decides which object or field is written.
@@ -199,9 +209,11 @@ func (s *scope) lookupAdminSet(name string) (text, error) {
 	value, err := s.lookup(name)
 	if err == nil && value.has(fromTenant) {
 		if key := s.namespaceKey(name); key != "" {
-			return text{}, fmt.Errorf("${%s} comes from %s, which may not choose a name, a namespace or what a patch applies to; set it in an override", name, key)
+			return text{}, fmt.Errorf("${%s} comes from %s, which may not choose a name, a namespace or what a patch "+
+				"applies to; set it in an override", name, key)
 		}
-		return text{}, fmt.Errorf("${%s} comes from the Context's values, which may not choose a name, a namespace or what a patch applies to; remove it there", name)
+		return text{}, fmt.Errorf("${%s} comes from the Context's values, which may not choose a name, "+
+			"a namespace or what a patch applies to; remove it there", name)
 	}
 	return value, err
 }

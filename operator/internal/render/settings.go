@@ -94,7 +94,10 @@ func (s Settings) MatchingOverrides(namespace string, labels map[string]string) 
 
 // ControllerNamespace returns where a tenant's controller runs.
 func ControllerNamespace(class *v1alpha1.ControllerClass, namespace string) string {
-	return Settings{Class: class.Name, ControllerNamespace: policy.ControllerNamespace(class)}.ControllerNamespaceFor(namespace)
+	return Settings{
+		Class:               class.Name,
+		ControllerNamespace: policy.ControllerNamespace(class),
+	}.ControllerNamespaceFor(namespace)
 }
 
 // SharesControllerNamespace reports whether all tenants' controllers run in one namespace.
@@ -112,7 +115,8 @@ func (s Settings) ControllerNamespaceFor(namespace string) string {
 
 // NamespacePerTenant reports whether each copy of the controller runs in a namespace of its own.
 func (s Settings) NamespacePerTenant() bool {
-	return strings.Contains(s.ControllerNamespace, tenantPlaceholder) || strings.Contains(s.ControllerNamespace, instancePlaceholder)
+	return strings.Contains(s.ControllerNamespace, tenantPlaceholder) ||
+		strings.Contains(s.ControllerNamespace, instancePlaceholder)
 }
 
 func (s Settings) clone() Settings {

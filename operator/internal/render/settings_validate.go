@@ -16,7 +16,8 @@ import (
 // Validate reports the first mistake that shows without a package.
 func (s Settings) Validate() error {
 	if len(validation.IsDNS1123Label(s.ControllerNamespaceFor("a"))) > 0 {
-		return fmt.Errorf("controllerNamespace %q must be the name of a namespace, with no placeholder but ${NAMESPACE} or ${INSTANCE}", s.ControllerNamespace)
+		return fmt.Errorf("controllerNamespace %q must be the name of a namespace, "+
+			"with no placeholder but ${NAMESPACE} or ${INSTANCE}", s.ControllerNamespace)
 	}
 	if s.SharedNamespace != "" && len(validation.IsDNS1123Label(s.SharedNamespace)) > 0 {
 		return fmt.Errorf("sharedNamespace %q must be the name of a namespace, without placeholders", s.SharedNamespace)
@@ -32,7 +33,8 @@ func (s Settings) Validate() error {
 			return fmt.Errorf("valuesFromNamespace: %w", err)
 		}
 		if key := from.Label + from.Annotation; len(validation.IsQualifiedName(strings.ToLower(key))) > 0 {
-			return fmt.Errorf("valuesFromNamespace: %q is not the key of a label or an annotation, such as example.com/account", key)
+			return fmt.Errorf(
+				"valuesFromNamespace: %q is not the key of a label or an annotation, such as example.com/account", key)
 		}
 	}
 	for i, override := range s.Overrides {
@@ -84,7 +86,8 @@ func (s Settings) validateValues(values map[string]string, overrides []int) erro
 // describeOverride goes by the filters, because Settings does not keep the class's numbering.
 func describeOverride(override v1alpha1.Override) string {
 	filters := slices.Clone(override.Namespaces)
-	if selector := override.NamespaceSelector; selector != nil && len(selector.MatchLabels)+len(selector.MatchExpressions) > 0 {
+	selector := override.NamespaceSelector
+	if selector != nil && len(selector.MatchLabels)+len(selector.MatchExpressions) > 0 {
 		filters = append(filters, metav1.FormatLabelSelector(selector))
 	}
 	switch {

@@ -31,7 +31,8 @@ func TestMatches(t *testing.T) {
 func TestUnmatchedPatches(t *testing.T) {
 	templates := []*Template{
 		mustCompile(t, ""),
-		mustCompile(t, "", object("v1", "Service", `name: "metrics-${NAMESPACE}", labels: {tenant: "${NAMESPACE}", tier: web}`, "")),
+		mustCompile(t, "",
+			object("v1", "Service", `name: "metrics-${NAMESPACE}", labels: {tenant: "${NAMESPACE}", tier: web}`, "")),
 	}
 	for target, matches := range map[string]bool{
 		"{kind: Service}": true,
@@ -49,14 +50,18 @@ func TestUnmatchedPatches(t *testing.T) {
 		"{kind: deployment}":                           false,
 		"{kind: Deployment, namespace: team-a}":        false,
 	} {
-		if got := UnmatchedPatches(settingsFrom(t, "patches: [{patch: '{}', target: "+target+"}]"), templates); (len(got) == 0) != matches {
+		got := UnmatchedPatches(settingsFrom(t, "patches: [{patch: '{}', target: "+target+"}]"), templates)
+		if (len(got) == 0) != matches {
 			t.Errorf("%s: unmatched are %q", target, got)
 		}
 	}
-	if got := UnmatchedPatches(settingsFrom(t, "{helm: {}, overrides: [{helm: {values: {job: true}}, patches: [{patch: '{}', target: {kind: Job}}]}]}"), templates); got != nil {
+	if got := UnmatchedPatches(settingsFrom(t,
+		"{helm: {}, overrides: [{helm: {values: {job: true}}, patches: [{patch: '{}', target: {kind: Job}}]}]}"),
+		templates); got != nil {
 		t.Errorf("an override's values may add objects, but unmatched are %q", got)
 	}
-	got := UnmatchedPatches(settingsFrom(t, "overrides: [{namespaces: [a], patches: [{patch: '{}', target: {kind: ClusterRole}}]}]"), templates)
+	got := UnmatchedPatches(settingsFrom(t,
+		"overrides: [{namespaces: [a], patches: [{patch: '{}', target: {kind: ClusterRole}}]}]"), templates)
 	if !slices.Equal(got, []string{"patches[0] of the override for a (kind ClusterRole)"}) {
 		t.Errorf("an override reaches no shared object, but unmatched are %q", got)
 	}

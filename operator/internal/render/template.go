@@ -114,7 +114,8 @@ func (t *Template) renderTenant(tenant Tenant, s *scope, checks ...transform) ([
 		dropServerSetFields, foldStringData, useRegistry(t.settings.ImageRegistry),
 		addLabels(labels), addPodLabels(labels), addDrainFinalizer, defaultReplicas,
 	}, checks, []transform{checkSelector})
-	objects, problems := renderAll(slices.Concat(t.perNamespace, t.settings.tenantAccess()), patcher, t.shared, transforms...)
+	objects, problems := renderAll(slices.Concat(t.perNamespace, t.settings.tenantAccess()), patcher,
+		t.shared, transforms...)
 	if len(problems) == 0 {
 		problems = append(problems, t.requireWorkload(objects))
 	}
@@ -130,9 +131,11 @@ func (t *Template) requireWorkload(objects []*unstructured.Unstructured) error {
 	case len(objects) > 0 && inventory.IsWorkload(kindOf(objects[len(objects)-1])):
 		return nil
 	case t.chart != nil:
-		return errors.New("no Deployment or StatefulSet has a name or namespace that differs by tenant, so there is no controller to run for each; check the class's values and controllerNamespace")
+		return errors.New("no Deployment or StatefulSet has a name or namespace that differs by tenant, " +
+			"so there is no controller to run for each; check the class's values and controllerNamespace")
 	}
-	return errors.New("the package has no per-namespace Deployment or StatefulSet; put ${INSTANCE} or ${NAMESPACE} in the name of the controller's")
+	return errors.New("the package has no per-namespace Deployment or StatefulSet; " +
+		"put ${INSTANCE} or ${NAMESPACE} in the name of the controller's")
 }
 
 // report gives the first problem of a plain package, whose author fixes them one by one, and all of

@@ -22,11 +22,17 @@ func (s Settings) tenantAccess() (sources []source) {
 		object.SetKind(kind)
 		object.SetName(name)
 		object.SetNamespace(controllerPlaceholder)
-		sources = append(sources, source{description: "the " + kind + " for the class's " + field, object: object, perNamespace: true, unpatched: true})
+		sources = append(sources, source{
+			description:  "the " + kind + " for the class's " + field,
+			object:       object,
+			perNamespace: true,
+			unpatched:    true,
+		})
 		return object
 	}
 	for _, name := range s.TenantSecrets {
-		add("tenantSecrets", "v1", secretKind.Kind, name, map[string]any{}).SetAnnotations(map[string]string{inventory.TenantSecretAnnotation: "true"})
+		add("tenantSecrets", "v1", secretKind.Kind, name, map[string]any{}).
+			SetAnnotations(map[string]string{inventory.TenantSecretAnnotation: "true"})
 	}
 	if len(s.LogReaders) == 0 {
 		return sources
@@ -45,7 +51,12 @@ func (s Settings) tenantAccess() (sources []source) {
 	add("logReaders", rbacVersion, roleKind.Kind, LogReadersName, map[string]any{"rules": []any{
 		map[string]any{"apiGroups": core, "resources": []any{"pods"}, "verbs": []any{"get", "list"}},
 		map[string]any{"apiGroups": core, "resources": []any{"pods/log"}, "verbs": []any{"get"}},
-		map[string]any{"apiGroups": core, "resources": []any{"secrets"}, "resourceNames": []any{v1alpha1.FailedLogSecret}, "verbs": []any{"get"}},
+		map[string]any{
+			"apiGroups":     core,
+			"resources":     []any{"secrets"},
+			"resourceNames": []any{v1alpha1.FailedLogSecret},
+			"verbs":         []any{"get"},
+		},
 	}})
 	add("logReaders", rbacVersion, roleBindingKind.Kind, LogReadersName, map[string]any{
 		"roleRef":  map[string]any{"apiGroup": rbacGroup, "kind": roleKind.Kind, "name": LogReadersName},

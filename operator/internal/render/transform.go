@@ -23,7 +23,9 @@ func VersionLabelValue(version string) string {
 }
 
 // serverSetMetadata is what a manifest that was exported from a cluster has too much.
-var serverSetMetadata = []string{"creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid"}
+var serverSetMetadata = []string{
+	"creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid",
+}
 
 func dropServerSetFields(o *manifest.Object) error {
 	fields := o.UnstructuredObject().Object
@@ -83,7 +85,8 @@ func useRegistry(registry string) transform {
 			// MutateContainers looks only in templates.
 			asTemplate := map[string]any{"spec": map[string]any{"template": o.UnstructuredObject().Object}}
 			var err error
-			if o, err = manifest.NewObject(&unstructured.Unstructured{Object: asTemplate}); err != nil {
+			o, err = manifest.NewObject(&unstructured.Unstructured{Object: asTemplate})
+			if err != nil {
 				return err
 			}
 		}

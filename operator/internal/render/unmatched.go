@@ -21,7 +21,8 @@ func UnmatchedPatches(s Settings, templates []*Template) []string {
 		if p.override != noOverride && s.Overrides[p.override].Helm != nil {
 			continue // The override's values may add the object, which no template shows.
 		}
-		if !slices.ContainsFunc(templates, func(t *Template) bool { return t.matchesShared(s, p) || t.matchesSomeTenant(s, p) }) {
+		if !slices.ContainsFunc(templates,
+			func(t *Template) bool { return t.matchesShared(s, p) || t.matchesSomeTenant(s, p) }) {
 			unmatched = append(unmatched, p.description)
 		}
 	}
@@ -40,13 +41,15 @@ func (t *Template) matchesSomeTenant(s Settings, p *parsedPatch) bool {
 		return false
 	}
 	name, namespace := m.Names()
-	open := strings.NewReplacer(Instance(s.Class, sampleNamespace), anyName, sampleNamespace, anyName, sampleValue, anyName).Replace
+	open := strings.NewReplacer(Instance(s.Class, sampleNamespace), anyName, sampleNamespace, anyName,
+		sampleValue, anyName).Replace
 	// The patched objects count too, since a patch may go by a label that an earlier one adds.
-	return slices.ContainsFunc(slices.Concat(unpatched(t.perNamespace, sample), t.sample), func(obj *unstructured.Unstructured) bool {
-		return m.MatchesKind(obj) &&
-			couldMatch(name, open(obj.GetName())) && couldMatch(namespace, open(obj.GetNamespace())) &&
-			couldSelect(m.Labels, obj.GetLabels(), open) && couldSelect(m.Annotations, obj.GetAnnotations(), open)
-	})
+	return slices.ContainsFunc(slices.Concat(unpatched(t.perNamespace, sample), t.sample),
+		func(obj *unstructured.Unstructured) bool {
+			return m.MatchesKind(obj) &&
+				couldMatch(name, open(obj.GetName())) && couldMatch(namespace, open(obj.GetNamespace())) &&
+				couldSelect(m.Labels, obj.GetLabels(), open) && couldSelect(m.Annotations, obj.GetAnnotations(), open)
+		})
 }
 
 func unpatched(sources []source, s *scope) []*unstructured.Unstructured {

@@ -65,7 +65,8 @@ func onlyNamespace(fields map[string]any) string {
 		}
 	}
 	for _, required := range hook.NamespaceSelector.MatchExpressions {
-		if required.Key == corev1.LabelMetadataName && required.Operator == metav1.LabelSelectorOpIn && len(required.Values) == 1 {
+		if required.Key == corev1.LabelMetadataName && required.Operator == metav1.LabelSelectorOpIn &&
+			len(required.Values) == 1 {
 			return required.Values[0]
 		}
 	}
@@ -81,7 +82,8 @@ func (t *Template) checkWebhooks(perNamespace []*unstructured.Unstructured, tena
 		}
 		consequence := "so a pause would block requests; " + hook.cure
 		if t.chart != nil {
-			consequence = "but is not limited to that tenant; serve it from helm.sharedValues, or give all its rules scope: Namespaced " +
+			consequence = "but is not limited to that tenant; serve it from helm.sharedValues, " +
+				"or give all its rules scope: Namespaced " +
 				"and select only ${NAMESPACE} by kubernetes.io/metadata.name"
 		}
 		problems = append(problems, fmt.Errorf("%s is served by the per-namespace %s %s, %s",
@@ -94,7 +96,8 @@ func (t *Template) checkWebhooks(perNamespace []*unstructured.Unstructured, tena
 func (t *Template) serverOf(hook webhook, perNamespace []*unstructured.Unstructured) int {
 	selector := serviceSelector(hook, slices.Concat(t.shared, perNamespace))
 	return slices.IndexFunc(perNamespace, func(obj *unstructured.Unstructured) bool {
-		return len(selector) > 0 && inventory.IsWorkload(kindOf(obj)) && obj.GetNamespace() == hook.namespace && labels.SelectorFromValidatedSet(selector).Matches(podLabels(obj))
+		return len(selector) > 0 && inventory.IsWorkload(kindOf(obj)) && obj.GetNamespace() == hook.namespace &&
+			labels.SelectorFromValidatedSet(selector).Matches(podLabels(obj))
 	})
 }
 

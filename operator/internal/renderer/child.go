@@ -73,13 +73,18 @@ func enforce(limits Limits) {
 	debug.SetMemoryLimit(int64(limits.Memory / 2)) //nolint:gosec // Half of it fits.
 	limitAllocations(limits.Memory)
 	go func() {
-		samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+		samples := []metrics.Sample{
+			{Name: "/memory/classes/total:bytes"},
+			{Name: "/memory/classes/heap/released:bytes"},
+		}
 		for range time.Tick(watchInterval) {
-			if metrics.Read(samples); samples[0].Value.Uint64()-samples[1].Value.Uint64() > limits.Memory {
+			metrics.Read(samples)
+			if samples[0].Value.Uint64()-samples[1].Value.Uint64() > limits.Memory {
 				os.Exit(exitTooLarge)
 			}
 			var usage syscall.Rusage
-			if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) == nil && time.Duration(usage.Utime.Nano()+usage.Stime.Nano()) > limits.CPU {
+			if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) == nil &&
+				time.Duration(usage.Utime.Nano()+usage.Stime.Nano()) > limits.CPU {
 				os.Exit(exitTooSlow)
 			}
 		}

@@ -32,12 +32,14 @@ func Discover(client discovery.DiscoveryInterface) (render.Cluster, error) {
 		for _, resource := range list.APIResources {
 			cluster.APIVersions = append(cluster.APIVersions, list.GroupVersion+"/"+resource.Kind)
 			if !resource.Namespaced && !strings.Contains(resource.Name, "/") {
-				cluster.ClusterScoped = append(cluster.ClusterScoped, schema.FromAPIVersionAndKind(list.GroupVersion, resource.Kind).GroupKind().String())
+				cluster.ClusterScoped = append(cluster.ClusterScoped,
+					schema.FromAPIVersionAndKind(list.GroupVersion, resource.Kind).GroupKind().String())
 			}
 		}
 	}
 	slices.Sort(cluster.APIVersions)
 	slices.Sort(cluster.ClusterScoped)
-	cluster.APIVersions, cluster.ClusterScoped = slices.Compact(cluster.APIVersions), slices.Compact(cluster.ClusterScoped)
+	cluster.APIVersions, cluster.ClusterScoped = slices.Compact(cluster.APIVersions),
+		slices.Compact(cluster.ClusterScoped)
 	return cluster, nil
 }

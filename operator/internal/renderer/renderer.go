@@ -107,7 +107,8 @@ func (r Renderer) run(ctx context.Context, asked request) (*response, error) {
 	var stderr firstBytes
 	child := exec.CommandContext(limited, program) //nolint:gosec // It is our own program.
 	// The child gets none of our variables. Without PATH, kustomize cannot run git.
-	child.Env, child.Stdin, child.Stdout, child.Stderr = []string{childVariable + "=1"}, bytes.NewReader(input), &stdout, &stderr
+	child.Env, child.Stdin, child.Stdout, child.Stderr = []string{childVariable + "=1"},
+		bytes.NewReader(input), &stdout, &stderr
 	err = child.Run()
 
 	switch code := child.ProcessState.ExitCode(); {
@@ -117,7 +118,9 @@ func (r Renderer) run(ctx context.Context, asked request) (*response, error) {
 		return nil, conditions.Stall(v1alpha1.ReasonRenderTimedOut, fmt.Sprintf(
 			"rendering did not end within %s of processor time; look for a template that loops", limits.CPU))
 	case code == exitTooLarge || stderr.saysOutOfMemory():
-		return nil, refuse("rendering needs more than %d MiB of memory; look for a template or a value that grows without end", limits.Memory>>20)
+		return nil, refuse(
+			"rendering needs more than %d MiB of memory; look for a template or a value that grows without end",
+			limits.Memory>>20)
 	case bytes.Contains(stderr, []byte("\ngoroutine ")):
 		first, _, _ := bytes.Cut(stderr, []byte("\n"))
 		return nil, refuse("rendering crashed: %.200s", first)
@@ -141,7 +144,8 @@ func (r Renderer) program() (string, error) {
 	}
 	program := filepath.Join(filepath.Dir(own), ProgramName)
 	if _, err := os.Stat(program); errors.Is(err, os.ErrNotExist) {
-		return "", fmt.Errorf("charts are rendered and signatures are checked by the program %s, which is missing; install it in the same folder as the operator", ProgramName)
+		return "", fmt.Errorf("charts are rendered and signatures are checked by the program %s, which is missing; "+
+			"install it in the same folder as the operator", ProgramName)
 	}
 	return program, nil
 }
@@ -167,5 +171,6 @@ func (b *firstBytes) Write(data []byte) (int, error) {
 
 // saysOutOfMemory recognizes the Go runtime's last words when the system refuses it memory.
 func (b firstBytes) saysOutOfMemory() bool {
-	return bytes.Contains(b, []byte("out of memory")) || bytes.Contains(b, []byte("cannot allocate memory")) || bytes.Contains(b, []byte("stack overflow"))
+	return bytes.Contains(b, []byte("out of memory")) || bytes.Contains(b, []byte("cannot allocate memory")) ||
+		bytes.Contains(b, []byte("stack overflow"))
 }

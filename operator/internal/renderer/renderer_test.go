@@ -27,7 +27,8 @@ func jobOf(spec v1alpha1.ControllerClassSpec, files map[string]string) render.Jo
 	class := &v1alpha1.ControllerClass{Spec: spec}
 	class.Name = "demo"
 	settings := render.SettingsOf(class)
-	return render.NewJob(&channel.Package{Format: settings.Format(), Files: files}, "1.0.0", settings, render.Cluster{Offline: true})
+	return render.NewJob(&channel.Package{Format: settings.Format(), Files: files}, "1.0.0", settings,
+		render.Cluster{Offline: true})
 }
 
 func chartOf(template string) render.Job {
@@ -38,15 +39,18 @@ func chartOf(template string) render.Job {
 func wantObstacle(t *testing.T, limits Limits, job render.Job, want string) {
 	t.Helper()
 	_, err := Renderer{Program: os.Args[0], Limits: limits}.Render(t.Context(), job)
-	if refusal, _ := conditions.ObstacleIn(err); refusal == nil || !strings.Contains(refusal.Message, want) || len(refusal.Message) > maxMessageBytes+3 {
+	refusal, _ := conditions.ObstacleIn(err)
+	if refusal == nil || !strings.Contains(refusal.Message, want) || len(refusal.Message) > maxMessageBytes+3 {
 		t.Errorf("got %.300v, want a refusal with %q", err, want)
 	}
 }
 
-const endless = `{{ $n := until 1000 }}{{ range $n }}{{ range $n }}{{ range $n }}{{ range $n }}{{ end }}{{ end }}{{ end }}{{ end }}`
+const endless = `{{ $n := until 1000 }}{{ range $n }}{{ range $n }}{{ range $n }}{{ range $n }}{{ end }}{{ end ` +
+	`}}{{ end }}{{ end }}`
 
 func TestTemplatesWithoutEndAreRefused(t *testing.T) {
-	wantObstacle(t, Limits{CPU: time.Second, Memory: DefaultLimits.Memory}, chartOf(endless), "within 1s of processor time")
+	wantObstacle(t, Limits{CPU: time.Second, Memory: DefaultLimits.Memory}, chartOf(endless),
+		"within 1s of processor time")
 	small := Limits{CPU: DefaultLimits.CPU, Memory: 128 << 20}
 	for _, template := range []string{
 		`{{ $s := "x" }}{{ range until 100 }}{{ $s = print $s $s }}{{ end }}`,
@@ -55,24 +59,29 @@ func TestTemplatesWithoutEndAreRefused(t *testing.T) {
 	} {
 		wantObstacle(t, small, chartOf(template), "more than 128 MiB of memory")
 	}
-	wantObstacle(t, DefaultLimits, chartOf(`{{ define "a" }}{{ include "a" . }}{{ end }}{{ include "a" . }}`), "nested reference")
+	wantObstacle(t, DefaultLimits, chartOf(`{{ define "a" }}{{ include "a" . }}{{ end }}{{ include "a" . }}`),
+		"nested reference")
 	wantObstacle(t, DefaultLimits, chartOf(`{{ fail (repeat 100000 "é") }}`), "é ... é")
 }
 
 func TestWhatIsNotTheChartsFaultIsNoRefusal(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
-	if _, err := (Renderer{Program: os.Args[0]}).Render(ctx, chartOf(endless)); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := (Renderer{Program: os.Args[0]}).Render(ctx, chartOf(endless)); !errors.Is(err,
+		context.DeadlineExceeded) {
 		t.Errorf("a caller that gives up got %v", err)
 	}
 	_, err := Renderer{}.Render(t.Context(), chartOf(""))
-	if _, other := conditions.ObstacleIn(err); other == nil || !strings.Contains(other.Error(), "stagger-renderer, which is missing") {
+	_, other := conditions.ObstacleIn(err)
+	if other == nil || !strings.Contains(other.Error(), "stagger-renderer, which is missing") {
 		t.Errorf("without the program, got %v", err)
 	}
 }
 
 func TestABaseDownloadsNothing(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("the base asked for %s", r.URL) }))
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("the base asked for %s", r.URL)
+	}))
 	defer server.Close()
 	job := jobOf(v1alpha1.ControllerClassSpec{Kustomize: &v1alpha1.Kustomize{}},
 		map[string]string{"kustomization.yaml": "patches: [{path: '" + server.URL + "/patch.yaml'}]"})

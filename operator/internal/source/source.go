@@ -71,7 +71,8 @@ type Listing struct {
 // New checks a Spec and returns its Source, without reading anything yet.
 func New(spec Spec) (Source, error) {
 	if spec.Policy != nil && !strings.HasPrefix(spec.URL, "oci://") {
-		return nil, invalidf("source.verify needs a source.url that starts with oci://, because only OCI artifacts and charts are signed")
+		return nil, invalidf("source.verify needs a source.url that starts with oci://, because only OCI artifacts " +
+			"and charts are signed")
 	}
 	if spec.Chart != "" {
 		return newCharts(spec)
@@ -108,11 +109,13 @@ func parseURL(written string) (*url.URL, error) {
 	address, err := url.Parse(written)
 	switch {
 	case (err != nil || address.Host == "") && strings.HasPrefix(written, "git+ssh://"):
-		return nil, invalidf("source.url is not a URL; write a slash and not a colon after the host, as in git+ssh://git@example.com/team/channels.git")
+		return nil, invalidf("source.url is not a URL; write a slash and not a colon after the host, " +
+			"as in git+ssh://git@example.com/team/channels.git")
 	case err != nil || address.Host == "":
 		return nil, invalidf("source.url is not a URL; write it like https://example.com/channels")
 	case holdsCredentials(address):
-		return nil, invalidf("source.url holds credentials, which anyone who can read the class would see; move them to source.secretRef")
+		return nil, invalidf("source.url holds credentials, which anyone who can read the class would see; " +
+			"move them to source.secretRef")
 	}
 	return address, nil
 }
@@ -170,7 +173,8 @@ func (s *source) List(ctx context.Context, packageName string, channels []string
 	defer repo.close()
 
 	listing := Listing{Channels: map[string][]string{}, ChannelErrors: map[string]string{}}
-	if listing.Versions, listing.Enumerable, err = repo.versions(); err != nil {
+	listing.Versions, listing.Enumerable, err = repo.versions()
+	if err != nil {
 		return Listing{}, err
 	}
 	missing := 0
@@ -181,10 +185,12 @@ func (s *source) List(ctx context.Context, packageName string, channels []string
 			listing.Channels[name] = versions
 		case errors.Is(err, errForbidden):
 			forbidden = err
-			listing.ChannelErrors[name] = fmt.Sprintf("the source answers 403 for the channel %q, as S3 does for a missing file; add a file of that name, or correct the class's channels", name)
+			listing.ChannelErrors[name] = fmt.Sprintf("the source answers 403 for the channel %q, "+
+				"as S3 does for a missing file; add a file of that name, or correct the class's channels", name)
 		case errors.Is(err, ErrNotFound):
 			missing++
-			listing.ChannelErrors[name] = fmt.Sprintf("the source has no channel %q; add a file of that name, or correct the class's channels", name)
+			listing.ChannelErrors[name] = fmt.Sprintf(
+				"the source has no channel %q; add a file of that name, or correct the class's channels", name)
 		case errors.Is(err, ErrInvalid):
 			listing.ChannelErrors[name] = fmt.Sprintf("channel %s: %v", name, err)
 		default:
@@ -196,7 +202,8 @@ func (s *source) List(ctx context.Context, packageName string, channels []string
 		return Listing{}, forbidden
 	}
 	if missing > 0 && missing == len(channels) && len(listing.Versions) == 0 {
-		return Listing{}, fmt.Errorf("found no channel %s and no package %s in the source; check source.url and source.path, or the --channels folder, or set source.chart if it is a chart repository",
+		return Listing{}, fmt.Errorf("found no channel %s and no package %s in the source; check source.url and "+
+			"source.path, or the --channels folder, or set source.chart if it is a chart repository",
 			strings.Join(channels, " or "), packageName)
 	}
 	sum := sha256.Sum256(fmt.Append(nil, repo.revision(), listing.Channels, listing.ChannelErrors))
@@ -239,8 +246,11 @@ func (s *source) Fetch(ctx context.Context, packageName, version string, pattern
 	}
 	if len(patterns) == 0 && s.format != channel.Plain {
 		patterns = nil
-	} else if patterns, err = cleanPatterns(patterns); err != nil {
-		return nil, err
+	} else {
+		patterns, err = cleanPatterns(patterns)
+		if err != nil {
+			return nil, err
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
@@ -285,10 +295,13 @@ func cleanPatterns(patterns []string) ([]string, error) {
 	for i, pattern := range patterns {
 		cleaned[i] = path.Clean(pattern)
 		if _, err := path.Match(pattern, ""); err != nil || !fs.ValidPath(cleaned[i]) {
-			return nil, invalidf("source.files: %q must be a glob within the version's folder, such as rbac/*.yaml", pattern)
+			return nil, invalidf("source.files: %q must be a glob within the version's folder, such as rbac/*.yaml",
+				pattern)
 		}
 		if strings.Contains(pattern, "**") {
-			return nil, invalidf(`source.files: %q uses **, which is not supported; list each level, as in ["*.yaml", "*/*.yaml"]`, pattern)
+			return nil, invalidf(
+				`source.files: %q uses **, which is not supported; list each level, as in ["*.yaml", "*/*.yaml"]`,
+				pattern)
 		}
 	}
 	return cleaned, nil

@@ -16,7 +16,9 @@ func (c *TemplateCache) collect(ctx context.Context, blobs *store.Blobs, class s
 		return nil // the usual case, which spares a look at every record
 	}
 	for _, revision := range c.contextRecords.RevisionsInUse(class) {
-		unused = slices.DeleteFunc(unused, func(id string) bool { return id == revision.Digest || id == revision.Settings })
+		unused = slices.DeleteFunc(unused, func(id string) bool {
+			return id == revision.Digest || id == revision.Settings
+		})
 	}
 	for _, id := range unused {
 		if err := c.renders.collect(ctx, class, madeFrom(id)); err != nil {

@@ -76,7 +76,8 @@ func (c *TemplateCache) CollectRenders(ctx context.Context, class string, catalo
 	unused := sets.New(stored...)
 	for version, pkg := range catalog.Packages {
 		for _, settings := range c.settings.IDs(class) {
-			unused.Delete(keyOfRender(entryKey{class: class, digest: pkg.Digest, settings: settings, version: version}, "").id)
+			unused.Delete(keyOfRender(entryKey{class: class, digest: pkg.Digest, settings: settings, version: version},
+				"").id)
 		}
 	}
 	for _, owned := range c.contextRecords.Group(class) {
@@ -87,7 +88,9 @@ func (c *TemplateCache) CollectRenders(ctx context.Context, class string, catalo
 			ids, err := c.variantsOf(ctx, owned.Owner, revision)
 			if err != nil {
 				// Nobody can tell which of this package's renders are in use.
-				ids = slices.DeleteFunc(slices.Clone(stored), func(id string) bool { return !madeFrom(revision.Digest)(id) })
+				ids = slices.DeleteFunc(slices.Clone(stored), func(id string) bool {
+					return !madeFrom(revision.Digest)(id)
+				})
 			}
 			unused.Delete(ids...).Delete(keyOfRender(keyOfTemplate(class, revision), "").id)
 		}
@@ -100,7 +103,9 @@ func (c *TemplateCache) CollectRenders(ctx context.Context, class string, catalo
 }
 
 // variantsOf gives the ids of the renders that a tenant's revision needs besides the class's own.
-func (c *TemplateCache) variantsOf(ctx context.Context, owner inventory.Owner, revision record.Revision) ([]string, error) {
+func (c *TemplateCache) variantsOf(
+	ctx context.Context, owner inventory.Owner, revision record.Revision,
+) ([]string, error) {
 	template, err := c.storedTemplate(ctx, owner.Class, revision)
 	if err != nil {
 		return nil, err

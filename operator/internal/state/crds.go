@@ -16,11 +16,16 @@ type CRD struct {
 
 func newCRDs(onChange func(before, after *CRD)) *cache.Cache[CRD] {
 	object, list := cache.Metadata(inventory.CRD.WithVersion("v1"))
-	return cache.New(cache.Options[CRD]{Object: object, List: list, OnChange: onChange, Reduce: func(object client.Object) *CRD {
-		annotations := object.GetAnnotations()
-		if name := annotations["meta.helm.sh/release-name"]; name != "" {
-			return &CRD{HelmRelease: annotations["meta.helm.sh/release-namespace"] + "/" + name}
-		}
-		return &CRD{}
-	}})
+	return cache.New(cache.Options[CRD]{
+		Object:   object,
+		List:     list,
+		OnChange: onChange,
+		Reduce: func(object client.Object) *CRD {
+			annotations := object.GetAnnotations()
+			if name := annotations["meta.helm.sh/release-name"]; name != "" {
+				return &CRD{HelmRelease: annotations["meta.helm.sh/release-namespace"] + "/" + name}
+			}
+			return &CRD{}
+		},
+	})
 }

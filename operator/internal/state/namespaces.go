@@ -27,12 +27,21 @@ type Namespaces struct {
 
 func newNamespaces(c client.Client, onChange func(before, after *metav1.ObjectMeta)) Namespaces {
 	object, list := cache.Metadata(corev1.SchemeGroupVersion.WithKind("Namespace"))
-	return Namespaces{cache.New(cache.Options[metav1.ObjectMeta]{Object: object, List: list, Reduce: reduceNamespace, OnChange: onChange, Groups: func(live *metav1.ObjectMeta) []string {
-		if owner, ofCopy := namespaces.OwnerOf(live); ofCopy {
-			return []string{owner.Namespace}
-		}
-		return nil
-	}}), c}
+	return Namespaces{
+		cache.New(cache.Options[metav1.ObjectMeta]{
+			Object:   object,
+			List:     list,
+			Reduce:   reduceNamespace,
+			OnChange: onChange,
+			Groups: func(live *metav1.ObjectMeta) []string {
+				if owner, ofCopy := namespaces.OwnerOf(live); ofCopy {
+					return []string{owner.Namespace}
+				}
+				return nil
+			},
+		}),
+		c,
+	}
 }
 
 // OfCopies gives the namespaces of the copies of every tenant that has had a name.
@@ -78,7 +87,8 @@ func (n Namespaces) Ensure(ctx context.Context, name string, class *v1alpha1.Con
 func (n Namespaces) Create(ctx context.Context, wanted metav1.ObjectMeta) (created bool, _ error) {
 	namespace := &corev1.Namespace{ObjectMeta: wanted}
 	err := n.client.Create(ctx, namespace)
-	if created = err == nil; apierrors.IsAlreadyExists(err) {
+	created = err == nil
+	if apierrors.IsAlreadyExists(err) {
 		namespace = &corev1.Namespace{}
 		err = n.client.Get(ctx, client.ObjectKey{Name: wanted.Name}, namespace)
 	}

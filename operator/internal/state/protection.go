@@ -18,8 +18,11 @@ type Protection struct {
 
 func newProtection(onChange func()) Protection {
 	return Protection{
-		Policy:  watchProtection[admissionv1.ValidatingAdmissionPolicy](&admissionv1.ValidatingAdmissionPolicy{}, &admissionv1.ValidatingAdmissionPolicyList{}, onChange),
-		Binding: watchProtection[admissionv1.ValidatingAdmissionPolicyBinding](&admissionv1.ValidatingAdmissionPolicyBinding{}, &admissionv1.ValidatingAdmissionPolicyBindingList{}, onChange),
+		Policy: watchProtection[admissionv1.ValidatingAdmissionPolicy](&admissionv1.ValidatingAdmissionPolicy{},
+			&admissionv1.ValidatingAdmissionPolicyList{}, onChange),
+		Binding: watchProtection[admissionv1.ValidatingAdmissionPolicyBinding](
+			&admissionv1.ValidatingAdmissionPolicyBinding{},
+			&admissionv1.ValidatingAdmissionPolicyBindingList{}, onChange),
 	}
 }
 

@@ -35,7 +35,8 @@ var renderRetries = timing.Backoff{First: 10 * time.Second, Longest: 5 * time.Mi
 // ErrRendering says that a chart is being rendered in the background.
 var ErrRendering = errors.New("the chart is being rendered")
 
-// Want says how somebody asks for a render. Nobody waits for one, since every worker may be needed for a stop or a halt.
+// Want says how somebody asks for a render. Nobody waits for one,
+// since every worker may be needed for a stop or a halt.
 type Want struct {
 	// Later is true for a revision that may come. It lets those go first that are needed now.
 	Later bool
@@ -67,8 +68,13 @@ type classTurns struct{ later, now sync.Mutex }
 // NewRenders uses the program stagger-renderer beside the operator's own.
 func NewRenders(blobs *store.Blobs, apis discovery.DiscoveryInterface) *Renders {
 	return &Renders{
-		blobs: blobs, discovery: apis, run: renderer.Renderer{}.Render, now: time.Now, slots: make(chan struct{}, maxRenderers),
-		running: map[renderKey]map[inventory.Owner]func(){}, failures: map[renderKey]renderFailure{},
+		blobs:     blobs,
+		discovery: apis,
+		run:       renderer.Renderer{}.Render,
+		now:       time.Now,
+		slots:     make(chan struct{}, maxRenderers),
+		running:   map[renderKey]map[inventory.Owner]func(){},
+		failures:  map[renderKey]renderFailure{},
 	}
 }
 
@@ -76,7 +82,10 @@ func NewRenders(blobs *store.Blobs, apis discovery.DiscoveryInterface) *Renders 
 type renderKey struct{ class, id string }
 
 func keyOfRender(template entryKey, variantID string) renderKey {
-	return renderKey{template.class, template.digest + "-" + template.settings + "-" + inventory.Hash([]string{template.version, variantID})}
+	return renderKey{
+		template.class,
+		template.digest + "-" + template.settings + "-" + inventory.Hash([]string{template.version, variantID}),
+	}
 }
 
 type renderFailure struct {
@@ -89,7 +98,8 @@ type renderFailure struct {
 // isLasting is true for what is wrong with the chart itself, which another try would only repeat.
 func (f renderFailure) isLasting() bool {
 	obstacle, _ := conditions.ObstacleIn(f.err)
-	return obstacle != nil && obstacle.Reason != v1alpha1.ReasonRenderTimedOut && obstacle.Reason != v1alpha1.ReasonStorageRefused
+	return obstacle != nil && obstacle.Reason != v1alpha1.ReasonRenderTimedOut &&
+		obstacle.Reason != v1alpha1.ReasonStorageRefused
 }
 
 // missingRender is the error for a render that is not stored. It says how to make it.
@@ -187,7 +197,8 @@ func (r *Renders) attempt(ctx context.Context, missing *missingRender, last rend
 	}
 	if err == nil {
 		data, _ := json.Marshal(output) // It has just been decoded.
-		err = storageObstacle("the render", r.blobs.Save(ctx, key.class, key.id, map[string]string{renderFile: string(data)}))
+		err = storageObstacle("the render",
+			r.blobs.Save(ctx, key.class, key.id, map[string]string{renderFile: string(data)}))
 	}
 	result.err = onOneLine(err)
 	return result
@@ -199,7 +210,8 @@ func storageObstacle(what string, err error) error {
 		return err
 	}
 	return &conditions.Obstacle{Reason: v1alpha1.ReasonStorageRefused, ByAdmin: true, Message: fmt.Sprintf(
-		"%s cannot be stored in the operator's namespace; an admin must make room for more Secrets there: %v", what, err)}
+		"%s cannot be stored in the operator's namespace; an admin must make room for more Secrets there: %v",
+		what, err)}
 }
 
 // onOneLine prepares an obstacle that has a line for each problem to be a condition's message.
@@ -217,7 +229,9 @@ func onOneLine(err error) error {
 func (r *Renders) forgetFailures(class string, matches func(id string) bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	maps.DeleteFunc(r.failures, func(key renderKey, _ renderFailure) bool { return key.class == class && matches(key.id) })
+	maps.DeleteFunc(r.failures, func(key renderKey, _ renderFailure) bool {
+		return key.class == class && matches(key.id)
+	})
 }
 
 // collect deletes those of a class's renders whose id matches.

@@ -125,7 +125,9 @@ func TestARenderThatIsNeededNowWaitsForOnlyOneThatIsForLater(t *testing.T) {
 
 func TestAFailureThatMayPassIsTriedAgainByItself(t *testing.T) {
 	f := newRenders(t, "passing-render")
-	for i, failure := range []error{conditions.Stall(v1alpha1.ReasonRenderTimedOut, "too slow"), errors.New("no memory")} {
+	for i, failure := range []error{
+		conditions.Stall(v1alpha1.ReasonRenderTimedOut, "too slow"), errors.New("no memory"),
+	} {
 		id := fmt.Sprint(i)
 		_ = f.ask(id, "a", Want{})
 		f.answer(failure)

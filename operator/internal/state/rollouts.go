@@ -70,9 +70,10 @@ func (s *RolloutState) SetReport(owner inventory.Owner, next ContextReport) (cha
 	s.write(owner.Class, func(entry *classState) {
 		last, known := entry.reports[owner.Namespace]
 		changed = !known || last.ClassGeneration != next.ClassGeneration || !reflect.DeepEqual(last.Member, next.Member)
-		urgent = changed && (!reflect.DeepEqual(last.Member.Outcomes, next.Member.Outcomes) || slices.ContainsFunc(next.Member.Needs, func(version string) bool {
-			return entry.wanted == nil || !slices.Contains(entry.wanted.Versions, version)
-		}))
+		urgent = changed && (!reflect.DeepEqual(last.Member.Outcomes, next.Member.Outcomes) ||
+			slices.ContainsFunc(next.Member.Needs, func(version string) bool {
+				return entry.wanted == nil || !slices.Contains(entry.wanted.Versions, version)
+			}))
 		entry.reports[owner.Namespace] = next
 	})
 	return changed, urgent
@@ -119,7 +120,9 @@ func (s *RolloutState) Catalog(class string) (catalog *record.Catalog) {
 
 // SetCatalog reports whether the catalog differs from the last.
 func (s *RolloutState) SetCatalog(class string, catalog *record.Catalog) (changed bool) {
-	s.write(class, func(entry *classState) { changed, entry.catalog = !reflect.DeepEqual(entry.catalog, catalog), catalog })
+	s.write(class, func(entry *classState) {
+		changed, entry.catalog = !reflect.DeepEqual(entry.catalog, catalog), catalog
+	})
 	return changed
 }
 

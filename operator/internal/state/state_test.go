@@ -30,7 +30,10 @@ func TestOnlyAKubeletsEvictionsAreRemembered(t *testing.T) {
 	note("drained", corev1.PodStatus{Conditions: disrupted("EvictionByEvictionAPI")})
 	note("preempted", corev1.PodStatus{Conditions: disrupted(corev1.PodReasonPreemptionByScheduler)})
 	note("tainted", corev1.PodStatus{Conditions: disrupted("DeletionByTaintManager")})
-	note("shut down", corev1.PodStatus{Reason: "Terminated", Conditions: disrupted(corev1.PodReasonTerminationByKubelet)})
+	note("shut down", corev1.PodStatus{
+		Reason:     "Terminated",
+		Conditions: disrupted(corev1.PodReasonTerminationByKubelet),
+	})
 	note("pressure", corev1.PodStatus{Conditions: disrupted(corev1.PodReasonTerminationByKubelet)})
 	note("over its limit", corev1.PodStatus{Reason: "Evicted"})
 	note("over its limit", corev1.PodStatus{Reason: "Evicted"})

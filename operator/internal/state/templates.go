@@ -50,7 +50,9 @@ func keyOfTemplate(class string, revision record.Revision) entryKey {
 }
 
 // NewTemplateCache gives an empty cache of what the watches show to be stored.
-func NewTemplateCache(w *Watches, mapper meta.RESTMapper, apis discovery.DiscoveryInterface, wakeClass func(string)) *TemplateCache {
+func NewTemplateCache(
+	w *Watches, mapper meta.RESTMapper, apis discovery.DiscoveryInterface, wakeClass func(string),
+) *TemplateCache {
 	return &TemplateCache{
 		packages: w.Packages, settings: w.Settings, contextRecords: w.ContextRecords, classRecords: w.ClassRecords,
 		wakeClass: wakeClass, mapper: mapper, renders: NewRenders(w.Renders, apis), entries: map[entryKey]any{},
@@ -91,11 +93,15 @@ func (c *TemplateCache) put(key entryKey, value any) {
 func (c *TemplateCache) Drop(class, id string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	maps.DeleteFunc(c.entries, func(key entryKey, _ any) bool { return key.class == class && (key.digest == id || key.settings == id) })
+	maps.DeleteFunc(c.entries, func(key entryKey, _ any) bool {
+		return key.class == class && (key.digest == id || key.settings == id)
+	})
 }
 
 // AddPackage stores a package that was fetched.
-func (c *TemplateCache) AddPackage(ctx context.Context, class, digest string, files map[string]string, pkg *channel.Package) error {
+func (c *TemplateCache) AddPackage(
+	ctx context.Context, class, digest string, files map[string]string, pkg *channel.Package,
+) error {
 	c.put(entryKey{class: class, digest: digest}, pkg)
 	return c.packages.Save(ctx, class, digest, files)
 }
@@ -129,7 +135,8 @@ func (c *TemplateCache) KeepSettings(ctx context.Context, class, id string) erro
 	if err != nil {
 		return err
 	}
-	return storageObstacle("the class's settings", c.settings.Save(ctx, class, id, map[string]string{settingsFile: string(data)}))
+	return storageObstacle("the class's settings",
+		c.settings.Save(ctx, class, id, map[string]string{settingsFile: string(data)}))
 }
 
 // Settings gives store.ErrGone for settings that are neither in memory nor stored.
@@ -144,7 +151,9 @@ func (c *TemplateCache) Settings(ctx context.Context, class, id string) (render.
 }
 
 // storedTemplate is Template, but gives a *missingRender for a chart that has yet to be rendered.
-func (c *TemplateCache) storedTemplate(ctx context.Context, class string, revision record.Revision) (*render.Template, error) {
+func (c *TemplateCache) storedTemplate(
+	ctx context.Context, class string, revision record.Revision,
+) (*render.Template, error) {
 	key := keyOfTemplate(class, revision)
 	result, err := c.compile(ctx, key, revision)
 	// A kind that the cluster did not know was taken to be namespaced. Its CRD may have arrived since.

@@ -20,7 +20,9 @@ import (
 // Template gives store.ErrGone for a part that is not stored, and a *conditions.Obstacle for a package
 // that is invalid under the settings. For a chart that has yet to be rendered it gives ErrRendering, and
 // wakes the class afterwards.
-func (c *TemplateCache) Template(ctx context.Context, class string, revision record.Revision) (*render.Template, error) {
+func (c *TemplateCache) Template(
+	ctx context.Context, class string, revision record.Revision,
+) (*render.Template, error) {
 	template, err := c.storedTemplate(ctx, class, revision)
 	if missing, ok := errors.AsType[*missingRender](err); ok {
 		return nil, c.renders.start(ctx, missing, inventory.Owner{Class: class}, Want{Done: func() {
@@ -40,7 +42,10 @@ func (c *TemplateCache) RetryRenders(class string) { c.renders.forgetFailures(cl
 // TenantOf gives what a revision has that differs between namespaces.
 func TenantOf(namespace string, revision record.Revision) render.Tenant {
 	return render.Tenant{
-		Namespace: namespace, Overrides: revision.Overrides, Values: revision.Values, NamespaceValues: revision.NamespaceValues,
+		Namespace:       namespace,
+		Overrides:       revision.Overrides,
+		Values:          revision.Values,
+		NamespaceValues: revision.NamespaceValues,
 	}
 }
 
@@ -74,13 +79,18 @@ func (c *TemplateCache) TenantObjects(
 		err = report.Err()
 	}
 	if err != nil {
-		return nil, nil, onOneLine(&conditions.Obstacle{Reason: v1alpha1.ReasonRenderFailed, Message: renderer.InvalidPackage(err).Message})
+		return nil, nil, onOneLine(&conditions.Obstacle{
+			Reason:  v1alpha1.ReasonRenderFailed,
+			Message: renderer.InvalidPackage(err).Message,
+		})
 	}
 	return template, objects, nil
 }
 
 // compileChart gives a *missingRender for a chart or a base whose render is not stored.
-func (c *TemplateCache) compileChart(ctx context.Context, key entryKey, pkg *channel.Package, settings render.Settings) (compiled, error) {
+func (c *TemplateCache) compileChart(
+	ctx context.Context, key entryKey, pkg *channel.Package, settings render.Settings,
+) (compiled, error) {
 	output, err := c.renders.load(ctx, keyOfRender(key, ""))
 	if errors.Is(err, store.ErrGone) {
 		err = &missingRender{
@@ -109,7 +119,9 @@ func (c *TemplateCache) compileChart(ctx context.Context, key entryKey, pkg *cha
 	return compiled{template: template}, nil
 }
 
-func (c *TemplateCache) variant(ctx context.Context, key entryKey, template *render.Template, variant render.Variant) (*render.Output, error) {
+func (c *TemplateCache) variant(
+	ctx context.Context, key entryKey, template *render.Template, variant render.Variant,
+) (*render.Output, error) {
 	stored := keyOfRender(key, variant.ID)
 	key.render = stored.id
 	return getOrLoad(c, key, func() (*render.Output, error) {

@@ -64,7 +64,9 @@ type Handler interface {
 }
 
 // NewWatches gives empty watches. namespace is the operator's own.
-func NewWatches(c client.WithWatch, apis discovery.DiscoveryInterface, namespace, clusterName string, h Handler) *Watches {
+func NewWatches(
+	c client.WithWatch, apis discovery.DiscoveryInterface, namespace, clusterName string, h Handler,
+) *Watches {
 	evictions := &Evictions{}
 	reducePod := func(pod client.Object) *inventory.Pod {
 		evictions.Note(pod.(*corev1.Pod))
@@ -82,21 +84,29 @@ func NewWatches(c client.WithWatch, apis discovery.DiscoveryInterface, namespace
 		CRDs:       newCRDs(h.CRDChanged),
 		Protection: newProtection(h.ProtectionChanged),
 		Pods: cache.New(cache.Options[inventory.Pod]{
-			Object: &corev1.Pod{}, List: &corev1.PodList{}, Filter: []client.ListOption{client.HasLabels{v1alpha1.ContextLabel}},
-			Reduce: reducePod, OnChange: h.PodChanged,
-			Groups: func(pod *inventory.Pod) []string { return []string{apply.Group(pod.Owner)} },
+			Object:   &corev1.Pod{},
+			List:     &corev1.PodList{},
+			Filter:   []client.ListOption{client.HasLabels{v1alpha1.ContextLabel}},
+			Reduce:   reducePod,
+			OnChange: h.PodChanged,
+			Groups:   func(pod *inventory.Pod) []string { return []string{apply.Group(pod.Owner)} },
 		}),
-		PerNamespace:   apply.New(apply.NewIndex(c, apis, v1alpha1.ContextLabel, h.PerNamespaceObjectChanged)),
-		Shared:         apply.New(apply.NewIndex(c, apis, v1alpha1.ClassLabel, h.SharedObjectChanged)),
-		ContextRecords: ContextRecords{store.NewRecords(c, namespace, "context", record.ContextFromV1, h.ContextRecordChanged)},
-		ClassRecords:   store.NewRecords(c, namespace, "class", record.ClassFromV1, h.ClassRecordChanged),
-		MarkerRecords:  MarkerRecords{store.NewRecords(c, namespace, "markers", record.Unchanged[record.Markers], h.MarkerRecordChanged)},
-		Packages:       store.NewBlobs(c, namespace, "package", h.PackageLost),
-		Settings:       store.NewBlobs(c, namespace, "settings", h.SettingsLost),
+		PerNamespace: apply.New(apply.NewIndex(c, apis, v1alpha1.ContextLabel, h.PerNamespaceObjectChanged)),
+		Shared:       apply.New(apply.NewIndex(c, apis, v1alpha1.ClassLabel, h.SharedObjectChanged)),
+		ContextRecords: ContextRecords{
+			store.NewRecords(c, namespace, "context", record.ContextFromV1, h.ContextRecordChanged),
+		},
+		ClassRecords: store.NewRecords(c, namespace, "class", record.ClassFromV1, h.ClassRecordChanged),
+		MarkerRecords: MarkerRecords{
+			store.NewRecords(c, namespace, "markers", record.Unchanged[record.Markers], h.MarkerRecordChanged),
+		},
+		Packages: store.NewBlobs(c, namespace, "package", h.PackageLost),
+		Settings: store.NewBlobs(c, namespace, "settings", h.SettingsLost),
 		// A render that is lost is made again when it is next needed.
 		Renders: store.NewBlobs(c, namespace, "render", func(string) {}),
 
-		NotificationRecords: store.NewRecords(c, namespace, "notifications", record.Unchanged[record.Notifications], h.NotificationRecordChanged),
+		NotificationRecords: store.NewRecords(c, namespace, "notifications", record.Unchanged[record.Notifications],
+			h.NotificationRecordChanged),
 	}
 }
 
@@ -110,10 +120,22 @@ func (w *Watches) Start(ctx context.Context, c client.WithWatch) map[string]<-ch
 		Run(context.Context, client.WithWatch)
 		Synced() <-chan struct{}
 	}{
-		"Contexts": w.Contexts, "ControllerClasses": w.Classes, "ReconcileWindows": w.Windows.Namespaced, "ClusterReconcileWindows": w.Windows.Cluster,
-		"Namespaces": w.Namespaces, "CRDs": w.CRDs, "Pods": w.Pods, "Context records": w.ContextRecords, "class records": w.ClassRecords,
-		"marker records": w.MarkerRecords, "stored packages": w.Packages, "stored settings": w.Settings, "stored renders": w.Renders,
-		"notification records": w.NotificationRecords, "ValidatingAdmissionPolicies": w.Protection.Policy, "ValidatingAdmissionPolicyBindings": w.Protection.Binding,
+		"Contexts":                          w.Contexts,
+		"ControllerClasses":                 w.Classes,
+		"ReconcileWindows":                  w.Windows.Namespaced,
+		"ClusterReconcileWindows":           w.Windows.Cluster,
+		"Namespaces":                        w.Namespaces,
+		"CRDs":                              w.CRDs,
+		"Pods":                              w.Pods,
+		"Context records":                   w.ContextRecords,
+		"class records":                     w.ClassRecords,
+		"marker records":                    w.MarkerRecords,
+		"stored packages":                   w.Packages,
+		"stored settings":                   w.Settings,
+		"stored renders":                    w.Renders,
+		"notification records":              w.NotificationRecords,
+		"ValidatingAdmissionPolicies":       w.Protection.Policy,
+		"ValidatingAdmissionPolicyBindings": w.Protection.Binding,
 	} {
 		go watch.Run(ctx, c)
 		synced[name] = watch.Synced()

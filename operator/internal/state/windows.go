@@ -39,11 +39,18 @@ func (w Windows) WithinLimit(namespace string) []*v1alpha1.ReconcileWindow {
 }
 
 // GateInput gathers what decides whether a Context may run.
-func (w Windows) GateInput(context *v1alpha1.Context, namespace metav1.Object, class *v1alpha1.ControllerClass, stored *record.Context) gate.Input {
+func (w Windows) GateInput(
+	context *v1alpha1.Context, namespace metav1.Object, class *v1alpha1.ControllerClass, stored *record.Context,
+) gate.Input {
 	// The gate gets one window more than it obeys, so that it can tell that there are too many.
 	windows := gate.Oldest(w.Namespaced.Group(context.Namespace), context.Namespace, gate.MaxWindowObjects+1)
 	return gate.Input{
-		Context: context, Namespace: namespace, Class: class, ClusterName: w.ClusterName, Manages: situation.Manages(class, stored),
-		Windows: cache.Values(windows), ClusterWindows: cache.Values(w.Cluster.All()),
+		Context:        context,
+		Namespace:      namespace,
+		Class:          class,
+		ClusterName:    w.ClusterName,
+		Manages:        situation.Manages(class, stored),
+		Windows:        cache.Values(windows),
+		ClusterWindows: cache.Values(w.Cluster.All()),
 	}
 }

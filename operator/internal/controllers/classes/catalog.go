@@ -25,7 +25,8 @@ func (p *pass) takeCatalog() {
 	kept := &p.next.Catalog
 	kept.Origin, kept.ReconcileToken, kept.Packages = catalog.Origin, catalog.ReconcileToken, catalog.Packages
 	kept.Package, kept.Unverified = catalog.Package, false
-	kept.Error = "the source lists more versions than the class's record can hold; take old versions out of its channels"
+	kept.Error = "the source lists more versions than the class's record can hold; " +
+		"take old versions out of its channels"
 }
 
 // withReleases gives the record that a catalog leads to, which has an entry for each listed version.
@@ -33,7 +34,12 @@ func withReleases(catalog *record.Catalog) *record.Class {
 	class := &record.Class{Catalog: *catalog}
 	for name, versions := range catalog.Channels {
 		for _, version := range versions {
-			class.Versions = append(class.Versions, record.Release{Change: record.Change{Kind: record.ChangeVersion, ID: version}, Channel: name, Offered: true, Complete: true})
+			class.Versions = append(class.Versions, record.Release{
+				Change:   record.Change{Kind: record.ChangeVersion, ID: version},
+				Channel:  name,
+				Offered:  true,
+				Complete: true,
+			})
 		}
 	}
 	return class

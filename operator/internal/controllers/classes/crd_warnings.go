@@ -24,7 +24,8 @@ func isUsedCRD(object inventory.Object) bool {
 // noticeVanishedCRDs looks for CRDs of others that are gone, and has them created like new ones.
 // Stagger's own are noticed when they are repaired.
 func (p *pass) noticeVanishedCRDs(ctx context.Context) error {
-	if lost := p.next.VanishedCRDs; lost != nil && lost.ReconcileToken != p.class.Annotations[v1alpha1.ReconcileAnnotation] {
+	lost := p.next.VanishedCRDs
+	if lost != nil && lost.ReconcileToken != p.class.Annotations[v1alpha1.ReconcileAnnotation] {
 		p.next.VanishedCRDs = nil
 	}
 	for _, object := range p.next.Shared.Objects {
@@ -37,7 +38,8 @@ func (p *pass) noticeVanishedCRDs(ctx context.Context) error {
 		} else if live == nil {
 			p.noteVanished(ctx, object.Name)
 			p.next.Shared.Inputs = ""
-			p.next.Shared.Objects = slices.DeleteFunc(slices.Clone(p.next.Shared.Objects), func(other inventory.Object) bool { return other.Ref == object.Ref })
+			p.next.Shared.Objects = slices.DeleteFunc(slices.Clone(p.next.Shared.Objects),
+				func(other inventory.Object) bool { return other.Ref == object.Ref })
 		}
 	}
 	return nil
@@ -51,21 +53,28 @@ func (s *sharedPass) noteRecreated(ctx context.Context, key inventory.Key) {
 }
 
 func (p *pass) noteVanished(ctx context.Context, name string) {
-	lost := record.VanishedCRDs{Names: []string{name}, At: p.Clock.Now().UTC(), ReconcileToken: p.class.Annotations[v1alpha1.ReconcileAnnotation]}
+	lost := record.VanishedCRDs{
+		Names:          []string{name},
+		At:             p.Clock.Now().UTC(),
+		ReconcileToken: p.class.Annotations[v1alpha1.ReconcileAnnotation],
+	}
 	if earlier := p.next.VanishedCRDs; earlier != nil {
 		lost.Names = slices.Compact(slices.Sorted(slices.Values(append(lost.Names, earlier.Names...))))
 	}
 	p.next.VanishedCRDs = &lost
 	p.Events.Publish(ctx, p.class, &action.Event{Warning: true, Reason: eventCRDVanished, Message: fmt.Sprintf(
-		"CRD %s was deleted, and with it every object of its kind. Stagger creates the CRD again; restore the objects from a backup", name)})
+		"CRD %s was deleted, and with it every object of its kind. Stagger creates the CRD again; "+
+			"restore the objects from a backup", name)})
 }
 
 // crdWarnings tells of CRDs that have vanished, and of those that Helm could delete.
 func (p *pass) crdWarnings(stored *record.Class) (warnings []string) {
 	if lost := stored.VanishedCRDs; lost != nil {
-		warnings = append(warnings, fmt.Sprintf("CRD %s vanished at %s, and with it every object of its kind; restore the objects from a backup, "+
+		warnings = append(warnings, fmt.Sprintf("CRD %s vanished at %s, and with it every object of its kind; "+
+			"restore the objects from a backup, "+
 			"and then clear this note with: kubectl annotate --overwrite controllerclass %s %s=restored-%d",
-			policy.Some(lost.Names), lost.At.Format(time.RFC3339), p.class.Name, v1alpha1.ReconcileAnnotation, lost.At.Unix()))
+			policy.Some(lost.Names), lost.At.Format(time.RFC3339), p.class.Name,
+			v1alpha1.ReconcileAnnotation, lost.At.Unix()))
 	}
 	byRelease := map[string][]string{}
 	for _, object := range stored.Shared.Objects {
@@ -74,8 +83,10 @@ func (p *pass) crdWarnings(stored *record.Class) (warnings []string) {
 		}
 	}
 	for _, release := range slices.Sorted(maps.Keys(byRelease)) {
-		warnings = append(warnings, fmt.Sprintf("the Helm release %s still owns CRD %s, and helm uninstall would try to delete it with every tenant's objects; "+
-			"Stagger refuses that only while this class exists, so follow docs/migration.md to remove the release safely",
+		warnings = append(warnings, fmt.Sprintf("the Helm release %s still owns CRD %s, and helm uninstall would try "+
+			"to delete it with every tenant's objects; "+
+			"Stagger refuses that only while this class exists, so follow docs/migration.md to remove "+
+			"the release safely",
 			release, policy.Some(byRelease[release])))
 	}
 	return warnings

@@ -62,7 +62,9 @@ func (s *sharedPass) compareCRDs(ctx context.Context, compare shared.CompareCRDs
 }
 
 // harmedObjects names, by the id of each change, the first objects that it would harm.
-func (s *sharedPass) harmedObjects(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition, changes []crdcheck.Change) (map[string][]string, error) {
+func (s *sharedPass) harmedObjects(
+	ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition, changes []crdcheck.Change,
+) (map[string][]string, error) {
 	byVersion := map[string][]crdcheck.Change{}
 	for _, change := range changes {
 		if change.ListVersion != "" {
@@ -73,19 +75,25 @@ func (s *sharedPass) harmedObjects(ctx context.Context, crd *apiextensionsv1.Cus
 	for version, open := range byVersion {
 		for next := ""; len(open) > 0; {
 			list := &unstructured.UnstructuredList{}
-			list.SetGroupVersionKind(schema.GroupVersionKind{Group: crd.Spec.Group, Version: version, Kind: crd.Spec.Names.Kind + "List"})
+			list.SetGroupVersionKind(schema.GroupVersionKind{
+				Group:   crd.Spec.Group,
+				Version: version,
+				Kind:    crd.Spec.Names.Kind + "List",
+			})
 			if err := s.Client.List(ctx, list, client.Limit(cache.PageSize), client.Continue(next)); err != nil {
 				return nil, fmt.Errorf("listing the objects of CRD %s: %w", crd.Name, err)
 			}
 			for _, object := range list.Items {
 				open = slices.DeleteFunc(open, func(change crdcheck.Change) bool {
 					if change.Breaks(object.Object) {
-						names[change.ID] = append(names[change.ID], strings.TrimPrefix(object.GetNamespace()+"/"+object.GetName(), "/"))
+						names[change.ID] = append(names[change.ID],
+							strings.TrimPrefix(object.GetNamespace()+"/"+object.GetName(), "/"))
 					}
 					return len(names[change.ID]) > policy.MaxNames
 				})
 			}
-			if next = list.GetContinue(); next == "" {
+			next = list.GetContinue()
+			if next == "" {
 				break
 			}
 		}
@@ -117,7 +125,12 @@ func (s *sharedPass) listControllers(ctx context.Context) ([]shared.Controller, 
 					crds[revision.Digest] = shared.CRDsOf(revision.Version, template.CRDs())
 				}
 			}
-			controller := shared.Controller{Owner: stored.Owner, Revision: revision, Request: stored.Value.Request, CRDs: crds[revision.Digest]}
+			controller := shared.Controller{
+				Owner:    stored.Owner,
+				Revision: revision,
+				Request:  stored.Value.Request,
+				CRDs:     crds[revision.Digest],
+			}
 			if last, reported := s.Rollouts.Report(stored.Owner); reported {
 				controller.Request = last.Member.Request
 			}
@@ -135,7 +148,8 @@ func (s *sharedPass) awaitCRDs(ctx context.Context, names []string) error {
 		crd := &apiextensionsv1.CustomResourceDefinition{}
 		err := wait.PollUntilContextTimeout(ctx, interval, patience, true, func(context.Context) (bool, error) {
 			err := s.Client.Get(ctx, types.NamespacedName{Name: name}, crd)
-			return apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) || apihelpers.IsCRDConditionFalse(crd, apiextensionsv1.NamesAccepted), err
+			return apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) ||
+				apihelpers.IsCRDConditionFalse(crd, apiextensionsv1.NamesAccepted), err
 		})
 		switch {
 		case wait.Interrupted(err) && ctx.Err() == nil:
@@ -143,8 +157,12 @@ func (s *sharedPass) awaitCRDs(ctx context.Context, names []string) error {
 		case err != nil:
 			return fmt.Errorf("waiting for CRD %s: %w", name, err)
 		case apihelpers.IsCRDConditionFalse(crd, apiextensionsv1.NamesAccepted):
-			s.seen.Facts.Unestablished[name] = &conditions.Obstacle{Reason: v1alpha1.ReasonConflict, Message: fmt.Sprintf(
-				"CRD %s: %s; rename one of the two", name, apihelpers.FindCRDCondition(crd, apiextensionsv1.NamesAccepted).Message)}
+			s.seen.Facts.Unestablished[name] = &conditions.Obstacle{
+				Reason: v1alpha1.ReasonConflict,
+				Message: fmt.Sprintf(
+					"CRD %s: %s; rename one of the two",
+					name, apihelpers.FindCRDCondition(crd, apiextensionsv1.NamesAccepted).Message),
+			}
 		default:
 			s.seen.NoteEstablished(name)
 		}

@@ -136,7 +136,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 	if !p.isPassingRace(report.Err) {
 		report.Record = cmp.Or(p.stored.Value, p.next)
 		report.SourcePending = report.Record.Catalog.Origin != policy.SourceHash(class) ||
-			report.Record.Catalog.ReconcileToken != cmp.Or(class.Annotations[v1alpha1.ReconcileAnnotation], report.Record.Catalog.ReconcileToken)
+			report.Record.Catalog.ReconcileToken !=
+				cmp.Or(class.Annotations[v1alpha1.ReconcileAnnotation], report.Record.Catalog.ReconcileToken)
 		err = p.setStatus(ctx, report)
 	}
 	r.Queue.WakeAt(key, p.wake, queue.PriorityNormal)
@@ -194,7 +195,8 @@ func (p *pass) advance(ctx context.Context) (_ []v1alpha1.RolloutStatus, err err
 	}
 	p.takeCatalog()
 	annotations := p.class.Annotations
-	if retries := annotations[v1alpha1.RetryAnnotation] + "/" + annotations[v1alpha1.ReconcileAnnotation]; retries != p.memory.retries {
+	retries := annotations[v1alpha1.RetryAnnotation] + "/" + annotations[v1alpha1.ReconcileAnnotation]
+	if retries != p.memory.retries {
 		p.memory.retries = retries
 		p.Templates.RetryRenders(p.class.Name)
 	}
@@ -206,12 +208,19 @@ func (p *pass) advance(ctx context.Context) (_ []v1alpha1.RolloutStatus, err err
 	}
 	var orphanVersions []string
 	for _, namespace := range p.orphansOf(p.class.Name) {
-		if orphan := p.ContextRecords.Load(inventory.Owner{Class: p.class.Name, Namespace: namespace}).Value; orphan != nil {
+		orphan := p.ContextRecords.Load(inventory.Owner{Class: p.class.Name, Namespace: namespace}).Value
+		if orphan != nil {
 			orphanVersions = append(orphanVersions, orphan.ReadyVersion)
 		}
 	}
 	decide := func() rollout.Decision {
-		decision := rollout.Decide(rollout.Input{Class: p.class, Record: p.next, Settings: settings, Members: p.members, OrphanVersions: orphanVersions}, p.Clock.Now())
+		decision := rollout.Decide(rollout.Input{
+			Class:          p.class,
+			Record:         p.next,
+			Settings:       settings,
+			Members:        p.members,
+			OrphanVersions: orphanVersions,
+		}, p.Clock.Now())
 		p.next = decision.Record
 		return decision
 	}
@@ -244,13 +253,18 @@ func (p *pass) save(ctx context.Context) (err error) {
 	if inventory.Hash(before) == inventory.Hash(&compared) {
 		return nil
 	}
-	if p.stored, err = p.ClassRecords.Save(ctx, p.stored, p.next); err != nil {
+	p.stored, err = p.ClassRecords.Save(ctx, p.stored, p.next)
+	if err != nil {
 		return err
 	}
 	for _, id := range p.next.HaltedIDs() {
 		if !before.Halted(id) {
 			message := "Halted " + p.next.Describe(id) + ": " + p.next.Halts[id].Message
-			p.Events.Publish(ctx, p.class, &action.Event{Warning: true, Reason: v1alpha1.ReasonHalted, Message: message})
+			p.Events.Publish(ctx, p.class, &action.Event{
+				Warning: true,
+				Reason:  v1alpha1.ReasonHalted,
+				Message: message,
+			})
 		}
 	}
 	if head := p.next.Shared.Head; channel.Compare(head, before.Shared.Head) > 0 {
@@ -286,14 +300,17 @@ func (p *pass) needed() []string {
 func (p *pass) askForPackages() {
 	inPlace := p.next.Shared
 	asked := &state.WantedVersions{InUse: map[string]string{}}
-	versions := slices.Concat(p.needed(), rollout.ChannelHeads(p.next), p.probes, []string{inPlace.Head, inPlace.From.Version, inPlace.Good.Version})
+	versions := slices.Concat(p.needed(), rollout.ChannelHeads(p.next), p.probes, []string{
+		inPlace.Head, inPlace.From.Version, inPlace.Good.Version,
+	})
 	if !rollout.AllReported(p.members) {
 		versions = slices.AppendSeq(versions, maps.Keys(p.next.Catalog.Packages))
 	}
 	asked.Versions = shared.NewestFirst(versions)
 	for _, revision := range p.inUse {
 		// Of two contents under one version, the catalog's own is kept.
-		if known := p.next.Catalog.Packages[revision.Version].Digest; asked.InUse[revision.Version] != known || known == "" {
+		known := p.next.Catalog.Packages[revision.Version].Digest
+		if asked.InUse[revision.Version] != known || known == "" {
 			asked.InUse[revision.Version] = max(asked.InUse[revision.Version], revision.Digest)
 			if revision.Digest == known {
 				asked.InUse[revision.Version] = known
@@ -316,7 +333,8 @@ func (p *pass) setStatus(ctx context.Context, report rollout.Report) (err error)
 		memory.unsettledSince = cmp.Or(memory.unsettledSince, now)
 	}
 	// The pass's own copy of the class has the controller namespace before that is written.
-	if written := p.Classes.Get("", p.class.Name); written == nil || equality.Semantic.DeepEqual(status, written.Status) {
+	written := p.Classes.Get("", p.class.Name)
+	if written == nil || equality.Semantic.DeepEqual(status, written.Status) {
 		return nil
 	}
 	due := memory.statusWritten.Add(statusInterval)
@@ -332,7 +350,10 @@ func (p *pass) setStatus(ctx context.Context, report rollout.Report) (err error)
 		p.Queue.AddAfter(queue.NameKey(p.class.Name), due.Sub(now))
 		return nil
 	}
-	if p.class, err = update.Status(ctx, p.Client, p.Classes, p.class, func(c *v1alpha1.ControllerClass) { c.Status = *status.DeepCopy() }); err == nil && (settled || !first) {
+	p.class, err = update.Status(ctx, p.Client, p.Classes, p.class, func(c *v1alpha1.ControllerClass) {
+		c.Status = *status.DeepCopy()
+	})
+	if err == nil && (settled || !first) {
 		memory.statusWritten = time.Now()
 	}
 	return err

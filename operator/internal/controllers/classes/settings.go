@@ -49,11 +49,14 @@ func (p *pass) judgeSettings(ctx context.Context) (string, error) {
 }
 
 func hasPatches(settings render.Settings) bool {
-	return len(settings.Patches) > 0 || slices.ContainsFunc(settings.Overrides, func(o v1alpha1.Override) bool { return len(o.Patches) > 0 })
+	return len(settings.Patches) > 0 ||
+		slices.ContainsFunc(settings.Overrides, func(o v1alpha1.Override) bool { return len(o.Patches) > 0 })
 }
 
 // unmatchedPatches tries the versions at hand, and asks for the others only if it must.
-func (p *pass) unmatchedPatches(ctx context.Context, settings render.Settings) (unmatched []string, known bool, _ error) {
+func (p *pass) unmatchedPatches(
+	ctx context.Context, settings render.Settings,
+) (unmatched []string, known bool, _ error) {
 	catalog := p.next.Catalog
 	if len(catalog.Packages) == 0 {
 		return nil, false, nil
@@ -64,7 +67,11 @@ func (p *pass) unmatchedPatches(ctx context.Context, settings render.Settings) (
 			continue
 		}
 		// A version that does not compile is refused by itself.
-		template, err := p.Templates.Template(ctx, p.class.Name, record.Revision{Version: version, Digest: pkg.Digest, Settings: settings.ID()})
+		template, err := p.Templates.Template(ctx, p.class.Name, record.Revision{
+			Version:  version,
+			Digest:   pkg.Digest,
+			Settings: settings.ID(),
+		})
 		if errors.Is(err, state.ErrRendering) {
 			return nil, false, nil
 		}
@@ -74,7 +81,8 @@ func (p *pass) unmatchedPatches(ctx context.Context, settings render.Settings) (
 			templates = append(templates, template)
 		}
 	}
-	if unmatched = render.UnmatchedPatches(settings, templates); len(unmatched) == 0 {
+	unmatched = render.UnmatchedPatches(settings, templates)
+	if len(unmatched) == 0 {
 		return nil, true, nil
 	}
 	p.probes = version.PatchProbes(p.class, catalog)
@@ -90,7 +98,8 @@ func (p *pass) keepSettings(ctx context.Context) error {
 	keep := []string{p.memory.tried}
 	for _, release := range p.next.Settings {
 		keep = append(keep, release.ID)
-		if err := p.Templates.KeepSettings(ctx, p.class.Name, release.ID); err != nil && !errors.Is(err, store.ErrGone) {
+		err := p.Templates.KeepSettings(ctx, p.class.Name, release.ID)
+		if err != nil && !errors.Is(err, store.ErrGone) {
 			return err
 		}
 	}

@@ -60,15 +60,30 @@ func (p *pass) syncShared(ctx context.Context, deleting bool) error {
 
 func (p *pass) observeShared(ctx context.Context, deleting bool) *shared.Observed {
 	seen := &shared.Observed{
-		Class: p.class, Record: p.next, State: p.next.Shared, Deleting: deleting,
-		Heads: rollout.ChannelHeads(p.next), Released: p.next.ReleasedVersions(), Settings: p.next.ReleasedSettings(),
-		InUse: p.inUse, Needed: p.needed(), AllReported: rollout.AllReported(p.members), OtherClasses: map[string]shared.OtherClass{},
-		RendersEnded: p.Templates.RendersEnded(), Live: map[inventory.Key]*inventory.Live{}, Unwatched: map[inventory.Key]bool{}, Memory: p.memory.shared, Facts: shared.NewFacts(),
+		Class:        p.class,
+		Record:       p.next,
+		State:        p.next.Shared,
+		Deleting:     deleting,
+		Heads:        rollout.ChannelHeads(p.next),
+		Released:     p.next.ReleasedVersions(),
+		Settings:     p.next.ReleasedSettings(),
+		InUse:        p.inUse,
+		Needed:       p.needed(),
+		AllReported:  rollout.AllReported(p.members),
+		OtherClasses: map[string]shared.OtherClass{},
+		RendersEnded: p.Templates.RendersEnded(),
+		Live:         map[inventory.Key]*inventory.Live{},
+		Unwatched:    map[inventory.Key]bool{},
+		Memory:       p.memory.shared,
+		Facts:        shared.NewFacts(),
 	}
 	for _, class := range p.Classes.All() {
 		if class.Name != p.class.Name {
 			stored := p.ClassRecords.Load(inventory.Owner{Class: class.Name}).Value
-			seen.OtherClasses[class.Name] = shared.OtherClass{Package: policy.Package(class), Record: cmp.Or(stored, &record.Class{})}
+			seen.OtherClasses[class.Name] = shared.OtherClass{
+				Package: policy.Package(class),
+				Record:  cmp.Or(stored, &record.Class{}),
+			}
 		}
 	}
 	for _, object := range seen.State.Objects {
@@ -89,7 +104,8 @@ func (s *sharedPass) carryOut(ctx context.Context, action shared.Action) (err er
 	case shared.Lookup:
 		err = s.lookUp(ctx, a.Refs)
 	case shared.Read:
-		if facts.Whole[a.Ref.Key()], err = s.Objects.Read(ctx, a.Ref); err != nil {
+		facts.Whole[a.Ref.Key()], err = s.Objects.Read(ctx, a.Ref)
+		if err != nil {
 			facts.Whole[a.Ref.Key()], err = nil, client.IgnoreNotFound(err)
 		}
 	case shared.Search:
@@ -113,7 +129,8 @@ func (s *sharedPass) carryOut(ctx context.Context, action shared.Action) (err er
 	case shared.Delete:
 		err = s.delete(ctx, a.Object)
 	case shared.DeleteStuckPods:
-		if err = s.Objects.DeleteStuckPods(ctx, a.StatefulSet); err == nil {
+		err = s.Objects.DeleteStuckPods(ctx, a.StatefulSet)
+		if err == nil {
 			s.seen.NoteUnblocked(a.StatefulSet)
 		}
 	case shared.Restart:
@@ -143,10 +160,14 @@ func (s *sharedPass) render(ctx context.Context, request shared.Render) (shared.
 	}
 	objects, err := template.Shared()
 	if err != nil {
-		return shared.Rendering{Obstacle: &conditions.Obstacle{Reason: v1alpha1.ReasonInvalidPackage, Message: err.Error()}}, nil //nolint:nilerr // the rendering carries it
+		invalid := &conditions.Obstacle{Reason: v1alpha1.ReasonInvalidPackage, Message: err.Error()}
+		return shared.Rendering{Obstacle: invalid}, nil //nolint:nilerr // the rendering carries it
 	}
 	version := shared.Version{
-		Version: request.Version, Objects: objects, Namespace: template.Settings().SharedNamespace, Complete: template.IsChart(),
+		Version:   request.Version,
+		Objects:   objects,
+		Namespace: template.Settings().SharedNamespace,
+		Complete:  template.IsChart(),
 		Ignored: func(object *unstructured.Unstructured) inventory.Ignored {
 			return render.IgnoredPaths(s.seen.State.Ignore, template, render.Tenant{}, object)
 		},

@@ -53,7 +53,8 @@ func (s *sharedPass) applyOne(ctx context.Context, write shared.Write) error {
 	}
 	var by *inventory.Interference
 	if write.Repair && write.Live != nil {
-		if by, err = s.Objects.Interference(ctx, request.Manifest, request.Ignored); err != nil {
+		by, err = s.Objects.Interference(ctx, request.Manifest, request.Ignored)
+		if err != nil {
 			return err
 		}
 	}
@@ -89,7 +90,8 @@ func (s *sharedPass) noteFailure(write shared.Write, err error) (refused bool, _
 // a conversion webhook, which one of the other objects serves.
 func (s *sharedPass) postpone(ref inventory.Ref, err error) bool {
 	lasting := errors.Is(err, apply.ErrEnding) || errors.Is(err, apply.ErrNamespaceEnding) ||
-		(ref.IsCustom() && (apierrors.IsInternalError(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err)))
+		(ref.IsCustom() &&
+			(apierrors.IsInternalError(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err)))
 	if lasting {
 		s.seen.Facts.Postponed[ref.Key()] = conditions.Shorten(err.Error(), conditions.MaxMessage/2)
 	}
@@ -98,11 +100,16 @@ func (s *sharedPass) postpone(ref inventory.Ref, err error) bool {
 
 func (s *sharedPass) request(ctx context.Context, write shared.Write) (_ apply.Request, err error) {
 	request := apply.Request{
-		Ownership: inventory.Ownership{Owner: write.Owner, Adopt: write.Adopt}, Entry: write.Entry, Manifest: write.Manifest, Live: write.Live, Replicas: write.Replicas,
-		Previous: func() *unstructured.Unstructured { return s.previous(ctx, write) },
+		Ownership: inventory.Ownership{Owner: write.Owner, Adopt: write.Adopt},
+		Entry:     write.Entry,
+		Manifest:  write.Manifest,
+		Live:      write.Live,
+		Replicas:  write.Replicas,
+		Previous:  func() *unstructured.Unstructured { return s.previous(ctx, write) },
 	}
 	if write.CRD != nil {
-		if request.Manifest, err = write.CRD.Manifest(s.class.Name, policy.Package(s.class)); err != nil {
+		request.Manifest, err = write.CRD.Manifest(s.class.Name, policy.Package(s.class))
+		if err != nil {
 			return request, err
 		}
 	}
@@ -122,7 +129,10 @@ func (s *sharedPass) previous(ctx context.Context, write shared.Write) *unstruct
 		return nil
 	}
 	rendering, _ := s.render(ctx, shared.Render{ // an error leaves no objects
-		Class: s.class.Name, Version: from.Version, Digest: s.next.Catalog.Packages[from.Version].Digest, Settings: from.Settings,
+		Class:    s.class.Name,
+		Version:  from.Version,
+		Digest:   s.next.Catalog.Packages[from.Version].Digest,
+		Settings: from.Settings,
 	})
 	for _, object := range rendering.Version.Objects {
 		// A role also holds the rules of other versions, and an apply replaces all of its rules anyway.

@@ -60,7 +60,8 @@ func (p *pass) carryOut(ctx context.Context, act action.Action) (err error) {
 	case action.RemoveFinalizer:
 		err = p.removeFinalizer(ctx)
 	case action.Save:
-		if err = p.save(ctx, a.Record, a.Event); err == nil {
+		err = p.save(ctx, a.Record, a.Event)
+		if err == nil {
 			p.noteRepair(ctx, a.Repair)
 		}
 	case action.PauseAutoscaler:
@@ -93,7 +94,8 @@ func note[K comparable, V any](facts map[K]V, key K) func(V, error) error {
 
 func (p *pass) save(ctx context.Context, next *record.Context, event *action.Event) (err error) {
 	before := p.stored.Value
-	if p.stored, err = p.ContextRecords.Save(ctx, p.stored, next); err != nil {
+	p.stored, err = p.ContextRecords.Save(ctx, p.stored, next)
+	if err != nil {
 		return err
 	}
 	p.noteSleep(ctx, before, next)
@@ -180,7 +182,11 @@ func (p *pass) pauseAutoscaler(ctx context.Context, act action.PauseAutoscaler) 
 }
 
 func (p *pass) remove(ctx context.Context, objects []inventory.Object) error {
-	kept, err := p.Objects.Remove(ctx, apply.Removal{Owner: p.owner, TenantUID: p.observed.Namespace.GetUID(), Objects: objects})
+	kept, err := p.Objects.Remove(ctx, apply.Removal{
+		Owner:     p.owner,
+		TenantUID: p.observed.Namespace.GetUID(),
+		Objects:   objects,
+	})
 	p.Events.Publish(ctx, p.observed.Context, action.Kept(kept))
 	if err != nil {
 		return err

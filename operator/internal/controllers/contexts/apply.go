@@ -21,7 +21,8 @@ import (
 // check dry-runs a revision, and gives its first refusal as the error.
 func (p *pass) check(ctx context.Context, check action.Check) error {
 	for _, object := range check.Objects {
-		if p.Namespaces.Get("", object.Namespace) == nil && object.Namespace != "" && p.willCreateNamespace(check.Objects, object.Namespace) {
+		if p.Namespaces.Get("", object.Namespace) == nil && object.Namespace != "" &&
+			p.willCreateNamespace(check.Objects, object.Namespace) {
 			continue
 		}
 		p.Objects.Watch(ctx, object.GVK())
@@ -141,7 +142,8 @@ func (p *pass) applyItem(ctx context.Context, item action.Item) (apply.Result, e
 	if item.Live != nil && item.Live.Terminating && item.Live.Namespace == p.owner.Namespace {
 		// If its namespace is going, the object could not be made anew, and a drain may need it.
 		var namespace corev1.Namespace
-		if err := p.Client.Get(ctx, queue.NameKey(p.owner.Namespace), &namespace); err != nil || namespace.DeletionTimestamp != nil {
+		err := p.Client.Get(ctx, queue.NameKey(p.owner.Namespace), &namespace)
+		if err != nil || namespace.DeletionTimestamp != nil {
 			return apply.Result{}, cmp.Or(err, apply.ErrEnding)
 		}
 	}

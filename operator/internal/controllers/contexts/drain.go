@@ -44,7 +44,9 @@ func (p *pass) readFinalizing(ctx context.Context, read action.ReadFinalizing) (
 	return found, nil
 }
 
-func (p *pass) kindsToDrain(read action.ReadFinalizing) (served []schema.GroupVersionKind, unreadable []string, _ error) {
+func (p *pass) kindsToDrain(
+	read action.ReadFinalizing,
+) (served []schema.GroupVersionKind, unreadable []string, _ error) {
 	if len(read.Resources) > 0 {
 		return kinds.Custom(p.Discovery, read.Resources)
 	}
@@ -64,11 +66,14 @@ func (p *pass) addFinalizing(ctx context.Context, kind schema.GroupVersionKind, 
 	return cache.EachMetadata(ctx, p.Client, kind, func(object *metav1.PartialObjectMetadata) bool {
 		// Stagger's own finalizers go only after the drain, and what it has kept does not go at all.
 		ofPackage := inventory.OwnerOf(object.Labels) == p.owner
-		if len(object.Finalizers) == 0 || object.Labels[v1alpha1.ContextLabel] != "" && slices.Contains(object.Finalizers, v1alpha1.DrainFinalizer) ||
-			ofPackage && (p.isRecorded(kind, object.Name) || object.Labels[v1alpha1.LeftOverLabel] != "" && object.DeletionTimestamp == nil) {
+		if len(object.Finalizers) == 0 ||
+			object.Labels[v1alpha1.ContextLabel] != "" && slices.Contains(object.Finalizers, v1alpha1.DrainFinalizer) ||
+			ofPackage && (p.isRecorded(kind, object.Name) ||
+				object.Labels[v1alpha1.LeftOverLabel] != "" && object.DeletionTimestamp == nil) {
 			return true
 		}
-		if found.More = len(found.Objects) == policy.MaxNames; !found.More {
+		found.More = len(found.Objects) == policy.MaxNames
+		if !found.More {
 			found.Objects = append(found.Objects, inventory.RefOfMetadata(object))
 		}
 		return !found.More

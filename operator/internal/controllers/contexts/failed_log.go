@@ -36,7 +36,8 @@ func (p *pass) keepFailedLog(ctx context.Context, keep action.KeepFailedLog) (ke
 	}
 	if len(secret.Data) > 0 {
 		secret.Annotations = map[string]string{v1alpha1.FailedLogAnnotation: fmt.Sprintf(
-			"pod %s of version %s, which failed at %s", keep.Pod.Name, keep.Version, p.Clock.Now().UTC().Format(time.RFC3339))}
+			"pod %s of version %s, which failed at %s",
+			keep.Pod.Name, keep.Version, p.Clock.Now().UTC().Format(time.RFC3339))}
 		err = p.Client.Create(ctx, secret)
 	}
 	if err != nil {
@@ -46,7 +47,9 @@ func (p *pass) keepFailedLog(ctx context.Context, keep action.KeepFailedLog) (ke
 }
 
 func (p *pass) failedLog() *corev1.Secret {
-	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: p.observed.ControllerNamespace, Name: v1alpha1.FailedLogSecret}}
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: p.observed.ControllerNamespace, Name: v1alpha1.FailedLogSecret},
+	}
 }
 
 func (p *pass) dropFailedLog(ctx context.Context) error {

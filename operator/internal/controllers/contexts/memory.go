@@ -70,7 +70,9 @@ const (
 // shouldRetry reports whether refused objects get another try in this pass, and whether somebody has
 // asked for that. An edit also gives delayed repairs a fresh start, since it may be the ignore rule
 // that status asked for.
-func (m *contextMemory) shouldRetry(context *v1alpha1.Context, class *v1alpha1.ControllerClass, now time.Time) (retry, byHand bool) {
+func (m *contextMemory) shouldRetry(
+	context *v1alpha1.Context, class *v1alpha1.ControllerClass, now time.Time,
+) (retry, byHand bool) {
 	current := asked{generation: context.Generation, token: context.Annotations[v1alpha1.ReconcileAnnotation]}
 	if class != nil {
 		current.classGeneration = class.Generation
@@ -106,7 +108,8 @@ func (m *contextMemory) noteScaleUp(now time.Time) {
 	if now.Sub(m.lastScaleUp) > conflictForgottenAfter {
 		m.scaleUps, m.scaleDown = 0, timing.Retry{}
 	}
-	if m.scaleUps, m.lastScaleUp = m.scaleUps+1, now; m.scaleUps >= scaleUpsTolerated {
+	m.scaleUps, m.lastScaleUp = m.scaleUps+1, now
+	if m.scaleUps >= scaleUpsTolerated {
 		m.scaleDown.Next(now, timing.Backoff{First: firstConflictBackoff, Longest: longestConflictBackoff})
 	}
 }

@@ -23,16 +23,20 @@ func (w *singleObjectWatch) watch(lifetime context.Context, c client.WithWatch, 
 	if ref != nil && *ref == w.ref {
 		return
 	}
-	if w.stop(); ref == nil {
+	w.stop()
+	if ref == nil {
 		return
 	}
 	object, list := cache.Metadata(ref.GVK())
 	watched := cache.New(cache.Options[string]{
 		Object: object, List: list,
-		Filter: []client.ListOption{client.InNamespace(ref.Namespace), client.MatchingFields{"metadata.name": ref.Name}},
+		Filter: []client.ListOption{
+			client.InNamespace(ref.Namespace), client.MatchingFields{"metadata.name": ref.Name},
+		},
 		Reduce: func(object client.Object) *string {
 			return new(inventory.Hash([]any{
-				inventory.OwnerOf(object.GetLabels()), object.GetAnnotations()[v1alpha1.AdoptAnnotation], object.GetFinalizers(),
+				inventory.OwnerOf(object.GetLabels()), object.GetAnnotations()[v1alpha1.AdoptAnnotation],
+				object.GetFinalizers(),
 			}))
 		},
 		OnChange: func(before, after *string) {

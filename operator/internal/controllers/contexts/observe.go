@@ -24,7 +24,9 @@ func (p *pass) observeIntent(ctx context.Context) {
 	seen.Retry, p.retriedByHand = p.memory.shouldRetry(seen.Context, seen.Class, now)
 	seen.Failing = p.isFailing()
 	p.patient, p.memory.patient = p.memory.patient, false
-	seen.Repairs, seen.NextScaleDown, seen.QueuedToStart = &p.memory.repairs, p.memory.scaleDown.Due, p.memory.queuedToStart
+	seen.Repairs = &p.memory.repairs
+	seen.NextScaleDown = p.memory.scaleDown.Due
+	seen.QueuedToStart = p.memory.queuedToStart
 	seen.Idle = p.memory.idle
 	if seen.Class == nil {
 		return
@@ -47,7 +49,8 @@ func (p *pass) observeIntent(ctx context.Context) {
 		// The planner does without settings that cannot be read, so that a stop needs none.
 		if settings, err := p.Templates.Settings(ctx, p.owner.Class, id); err == nil {
 			seen.Overrides[id] = settings.MatchingOverrides(p.owner.Namespace, seen.Namespace.GetLabels())
-			seen.NamespaceValues[id] = settings.NamespaceValues(seen.Namespace.GetLabels(), seen.Namespace.GetAnnotations())
+			seen.NamespaceValues[id] = settings.NamespaceValues(seen.Namespace.GetLabels(),
+				seen.Namespace.GetAnnotations())
 		} else if p.Templates.HasSettings(p.owner.Class, id) {
 			p.Queue.AddAfter(p.key(), queue.FirstRetry)
 		}
@@ -98,7 +101,8 @@ func (p *pass) freeReplicas(ctx context.Context) (free []inventory.Key) {
 func (p *pass) observeMarkers() {
 	seen := &p.observed
 	var problem string
-	if seen.Marked, problem = p.MarkerRecords.InNamespace(p.owner.Namespace).Value.Of(p.owner.Class); problem != "" {
+	seen.Marked, problem = p.MarkerRecords.InNamespace(p.owner.Namespace).Value.Of(p.owner.Class)
+	if problem != "" {
 		seen.MarkerProblem = &conditions.Obstacle{Reason: v1alpha1.ReasonObjectWindowRefused, Message: problem}
 	}
 	hasWindows := len(seen.Gate.Objects) > 0

@@ -52,7 +52,8 @@ func (p *pass) readPods(ctx context.Context, workloads []inventory.Workload) (*a
 func (p *pass) podsOf(ctx context.Context, w inventory.Workload) (apply.Pods, error) {
 	// The watches must have passed the record, which every stop and start saves first, and the moment
 	// at which Kubernetes reported the workload at zero. For a deleted workload, no such moment is known.
-	shared := p.observed.Class != nil && render.SharesControllerNamespace(p.observed.Class) && w.Namespace == p.observed.ControllerNamespace
+	shared := p.observed.Class != nil && render.SharesControllerNamespace(p.observed.Class) &&
+		w.Namespace == p.observed.ControllerNamespace
 	if shared && (w.Live != nil || !w.Applied) {
 		versions := []string{p.stored.ResourceVersion()}
 		if w.Live != nil {

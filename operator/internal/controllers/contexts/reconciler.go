@@ -148,7 +148,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 }
 
 func (p *pass) run(ctx context.Context) error {
-	if p.observeIntent(ctx); p.requeueUnlessStopping(ctx) {
+	p.observeIntent(ctx)
+	if p.requeueUnlessStopping(ctx) {
 		return nil
 	}
 	for count := 0; ; count++ {
@@ -159,7 +160,8 @@ func (p *pass) run(ctx context.Context) error {
 		}
 		if count >= baseActions+actionsPerObject*len(cmp.Or(p.observed.Record, &record.Context{}).Objects) {
 			return p.reportError(ctx, next.Action, fmt.Errorf(
-				"no end after %d actions, of which the last is %T; look for an admission webhook that undoes what Stagger writes", count, next.Action))
+				"no end after %d actions, of which the last is %T; look for an admission webhook that undoes "+
+					"what Stagger writes", count, next.Action))
 		}
 		var err error
 		if next.Deferrable != "" {
@@ -182,7 +184,8 @@ func (p *pass) requeueUnlessStopping(ctx context.Context) bool {
 	if !p.Queue.AheadOfOthers(p.key()) {
 		return false
 	}
-	if p.observeObjects(ctx); plan.MustScaleDown(p.observed, p.Clock.Now()) {
+	p.observeObjects(ctx)
+	if plan.MustScaleDown(p.observed, p.Clock.Now()) {
 		return false
 	}
 	p.leaveUnfinished()
@@ -219,7 +222,8 @@ func (p *pass) finish(ctx context.Context, next plan.Plan) error {
 	p.timeWakeUp(next)
 	// A pass that did not ask has no start ahead of it, so its turn or its place in the line is free.
 	mayStart := p.observed.Facts.MayStart
-	if p.memory.queuedToStart = mayStart != nil && !*mayStart; mayStart == nil {
+	p.memory.queuedToStart = mayStart != nil && !*mayStart
+	if mayStart == nil {
 		p.Starts.Leave(p.key())
 	}
 	p.releaseChecks(p.owner, p.observed.Facts)

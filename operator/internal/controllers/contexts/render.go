@@ -52,13 +52,18 @@ func (p *pass) render(ctx context.Context, revision record.Revision) *manifests 
 		rendered.objects[inventory.RefOf(object).Key()] = object
 	}
 	p.manifests[id] = rendered
-	rendering := action.Rendering{Objects: inventory.Describe(objects), Manages: template.Manages(), ServedWebhook: template.ServedWebhook(objects)}
+	rendering := action.Rendering{
+		Objects:       inventory.Describe(objects),
+		Manages:       template.Manages(),
+		ServedWebhook: template.ServedWebhook(objects),
+	}
 	template.NoteSharedConfiguration(rendering.Objects)
 	if p.observed.Context.DeletionTimestamp != nil || p.observed.Namespace.GetDeletionTimestamp() != nil {
 		rendering.MayFinalize = check.MayFinalize(template, p.owner.Namespace, objects)
 	}
 	// Only sleep needs the requests, which cost a conversion of each pod template.
-	if policy.Sleep(p.observed.Class, policy.Tenant{Namespace: p.owner.Namespace, Labels: p.observed.Namespace.GetLabels()}).Enabled() {
+	if policy.Sleep(p.observed.Class,
+		policy.Tenant{Namespace: p.owner.Namespace, Labels: p.observed.Namespace.GetLabels()}).Enabled() {
 		rendering.Requests = inventory.RequestsOf(objects, rendering.Objects)
 	}
 	p.observed.Facts.Rendered[id] = rendering
@@ -77,11 +82,13 @@ func (p *pass) renderObstacle(version string, err error) *conditions.Obstacle {
 		worded.Message = fmt.Sprintf("version %s: %s", version, obstacle.Message)
 		return &worded
 	}
-	return conditions.Waiting(v1alpha1.ReasonRetrying, fmt.Sprintf("version %s cannot be rendered now: %v", version, err))
+	return conditions.Waiting(v1alpha1.ReasonRetrying,
+		fmt.Sprintf("version %s cannot be rendered now: %v", version, err))
 }
 
 func (p *pass) ignored(revision record.Revision, rendered *manifests, key inventory.Key) apply.Ignored {
-	return render.IgnoredPaths(revision.Ignore.With(p.observed.Class), rendered.template, rendered.tenant, rendered.objects[key])
+	return render.IgnoredPaths(revision.Ignore.With(p.observed.Class), rendered.template, rendered.tenant,
+		rendered.objects[key])
 }
 
 // request gives what applies one object of a revision that has been rendered in this pass.
@@ -90,14 +97,21 @@ func (p *pass) request(revision record.Revision, entry inventory.Object, live *i
 	manifest := rendered.objects[entry.Key()]
 	if manifest == nil {
 		return apply.Request{}, &conditions.Obstacle{Reason: v1alpha1.ReasonRenderFailed, Message: fmt.Sprintf(
-			"version %s no longer renders %s, because the scope of its kind has changed; change the version or the values", revision.Version, entry.Ref)}
+			"version %s no longer renders %s, because the scope of its kind has changed; "+
+				"change the version or the values", revision.Version, entry.Ref)}
 	}
 	ownership := inventory.Ownership{Owner: p.owner, Adopt: p.observed.Class != nil && p.observed.Class.Spec.Adopt}
 	request := apply.Request{
-		Ownership: ownership, Entry: entry, Manifest: manifest, Live: live, Ignored: p.ignored(revision, rendered, entry.Key()), OwnWebhooks: p.ownWebhooks(),
+		Ownership:   ownership,
+		Entry:       entry,
+		Manifest:    manifest,
+		Live:        live,
+		Ignored:     p.ignored(revision, rendered, entry.Key()),
+		OwnWebhooks: p.ownWebhooks(),
 	}
 	// The tenant's namespace goes with the tenant, and a copy's own is adopted as a whole.
-	inOwn := entry.Namespace == p.observed.ControllerNamespace && p.observed.Class != nil && policy.NamespacePerCopy(p.observed.Class)
+	inOwn := entry.Namespace == p.observed.ControllerNamespace && p.observed.Class != nil &&
+		policy.NamespacePerCopy(p.observed.Class)
 	if entry.Namespace != p.owner.Namespace && !inOwn {
 		request.Tenant.UID = p.observed.Namespace.GetUID()
 		if !entry.Applied {

@@ -27,7 +27,8 @@ func (p *pass) report(next state.ContextReport) {
 	}
 	// When the class's record changes, the Contexts to wake are picked by their reports. If it changed
 	// during this pass, that choice rested on the previous report, so this Context may have been missed.
-	if p.observed.Class != nil && p.ClassRecords.Load(inventory.Owner{Class: p.owner.Class}).Value != p.observed.ClassRecord {
+	if p.observed.Class != nil &&
+		p.ClassRecords.Load(inventory.Owner{Class: p.owner.Class}).Value != p.observed.ClassRecord {
 		p.Queue.Add(p.key(), queue.PriorityNormal)
 	}
 }

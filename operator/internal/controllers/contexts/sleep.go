@@ -55,5 +55,6 @@ func onlySleepProgress(written, next v1alpha1.ContextStatus) bool {
 		}
 		return status
 	}
-	return next.Phase == v1alpha1.PhaseRunning && written.Sleep != nil && !equality.Semantic.DeepEqual(written, next) && equality.Semantic.DeepEqual(bare(written), bare(next))
+	return next.Phase == v1alpha1.PhaseRunning && written.Sleep != nil && !equality.Semantic.DeepEqual(written, next) &&
+		equality.Semantic.DeepEqual(bare(written), bare(next))
 }

@@ -45,8 +45,10 @@ func onlyProgress(written, next v1alpha1.ContextStatus) bool {
 	working := func(status v1alpha1.ContextStatus) bool {
 		return meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReconciling)
 	}
-	return working(next) && (len(written.Conditions) == 0 || working(written)) && !equality.Semantic.DeepEqual(written, next) &&
-		meta.IsStatusConditionTrue(written.Conditions, v1alpha1.ConditionPaused) == meta.IsStatusConditionTrue(next.Conditions, v1alpha1.ConditionPaused)
+	return working(next) && (len(written.Conditions) == 0 || working(written)) &&
+		!equality.Semantic.DeepEqual(written, next) &&
+		meta.IsStatusConditionTrue(written.Conditions, v1alpha1.ConditionPaused) ==
+			meta.IsStatusConditionTrue(next.Conditions, v1alpha1.ConditionPaused)
 }
 
 func (p *pass) setStatus(ctx context.Context, status v1alpha1.ContextStatus) (err error) {
@@ -55,7 +57,8 @@ func (p *pass) setStatus(ctx context.Context, status v1alpha1.ContextStatus) (er
 		return nil
 	}
 	if !equality.Semantic.DeepEqual(status, p.observed.Context.Status) {
-		p.observed.Context, err = update.Status(ctx, p.Client, p.Contexts.Cache, p.observed.Context, func(c *v1alpha1.Context) { c.Status = *status.DeepCopy() })
+		p.observed.Context, err = update.Status(ctx, p.Client, p.Contexts.Cache, p.observed.Context,
+			func(c *v1alpha1.Context) { c.Status = *status.DeepCopy() })
 	}
 	return err
 }

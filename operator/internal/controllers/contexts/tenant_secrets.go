@@ -27,7 +27,9 @@ type comparedSecret struct {
 func (p *pass) compareSecret(ctx context.Context, ref inventory.Ref) error {
 	sourceVersion, watched := p.secretWatches.version(p.Reconciler, p.owner, ref.Name)
 	last, known := p.memory.secrets[ref.Name]
-	if live := p.Objects.Get(ref.Key()); watched && known && live != nil && last.sourceVersion == sourceVersion && last.copyVersion == live.ResourceVersion {
+	live := p.Objects.Get(ref.Key())
+	if watched && known && live != nil && last.sourceVersion == sourceVersion &&
+		last.copyVersion == live.ResourceVersion {
 		p.observed.Facts.Secrets[ref.Name] = last.state
 		return nil
 	}
@@ -57,7 +59,8 @@ func (p *pass) copySecret(ctx context.Context, ref inventory.Ref) error {
 func (p *pass) readSecrets(ctx context.Context, ref inventory.Ref) (source, copied *corev1.Secret, _ error) {
 	source, copied = &corev1.Secret{}, &corev1.Secret{}
 	for namespace, secret := range map[string]*corev1.Secret{p.owner.Namespace: source, ref.Namespace: copied} {
-		if err := p.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, secret); err != nil && !apierrors.IsNotFound(err) {
+		err := p.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, secret)
+		if err != nil && !apierrors.IsNotFound(err) {
 			return nil, nil, fmt.Errorf("reading Secret %s/%s: %w", namespace, ref.Name, err)
 		}
 	}
@@ -72,5 +75,6 @@ func (p *pass) noteSecrets(name string, source, copied *corev1.Secret) {
 	if p.memory.secrets == nil {
 		p.memory.secrets = map[string]comparedSecret{}
 	}
-	p.observed.Facts.Secrets[name], p.memory.secrets[name] = state, comparedSecret{source.ResourceVersion, copied.ResourceVersion, state}
+	p.observed.Facts.Secrets[name], p.memory.secrets[name] = state,
+		comparedSecret{source.ResourceVersion, copied.ResourceVersion, state}
 }

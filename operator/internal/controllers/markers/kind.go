@@ -57,7 +57,8 @@ const patchBurst, patchInterval = 20, 5 * time.Second
 const faultsTolerated = 4
 
 func mayPass(err error) bool {
-	return !apierrors.IsInvalid(err) && !apierrors.IsForbidden(err) && !apierrors.IsBadRequest(err) && !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err)
+	return !apierrors.IsInvalid(err) && !apierrors.IsForbidden(err) && !apierrors.IsBadRequest(err) &&
+		!apierrors.IsNotFound(err) && !meta.IsNoMatchError(err)
 }
 
 type markFailure struct {
@@ -66,8 +67,10 @@ type markFailure struct {
 }
 
 var (
-	errKindNotServed  = errors.New("the cluster serves no such namespaced kind: install its CRD, or correct the window's group and kind")
-	errMarkerUndone   = errors.New("the API server took the patch but did not keep it: check the marker in the class's manages, and the kind's webhooks")
+	errKindNotServed = errors.New(
+		"the cluster serves no such namespaced kind: install its CRD, or correct the window's group and kind")
+	errMarkerUndone = errors.New("the API server took the patch but did not keep it: " +
+		"check the marker in the class's manages, and the kind's webhooks")
 	errMarkerConflict = errors.New("something keeps resetting the marker: make that leave it alone")
 )
 
@@ -89,7 +92,8 @@ func (k *markedKind) advance(ctx context.Context, now time.Time) (restored bool)
 	case !failing && k.settled && !now.Before(k.calmAt):
 		k.retry = timing.Retry{}
 	}
-	if slices.ContainsFunc(slices.Collect(maps.Values(k.failures)), func(f markFailure) bool { return errors.Is(f.err, errMarkerConflict) }) {
+	if slices.ContainsFunc(slices.Collect(maps.Values(k.failures)),
+		func(f markFailure) bool { return errors.Is(f.err, errMarkerConflict) }) {
 		k.conflict, k.calmAt = k.trouble(), k.retry.Due.Add(queue.FirstRetry)
 	} else if !now.Before(k.calmAt) {
 		k.conflict, k.calmAt = "", time.Time{}
@@ -133,7 +137,8 @@ func (k *markedKind) work(ctx context.Context, now time.Time) (restored bool, _ 
 			k.settled = true
 			return false, err
 		}
-		if k.watch, err = k.watchManaged(k.namespace, kind, k.goal, k.passAgain); err != nil {
+		k.watch, err = k.watchManaged(k.namespace, kind, k.goal, k.passAgain)
+		if err != nil {
 			return false, err
 		}
 	}
@@ -146,7 +151,10 @@ func (k *markedKind) work(ctx context.Context, now time.Time) (restored bool, _ 
 			k.mend(ctx, name, now)
 			continue
 		}
-		if k.settled = true; len(k.goal.Stale) == 0 || slices.ContainsFunc(slices.Collect(maps.Values(k.failures)), func(f markFailure) bool { return f.restoring }) {
+		k.settled = true
+		if len(k.goal.Stale) == 0 ||
+			slices.ContainsFunc(slices.Collect(maps.Values(k.failures)),
+				func(f markFailure) bool { return f.restoring }) {
 			return false, nil
 		}
 		restored, err := k.confirmRestored(ctx)
@@ -161,8 +169,10 @@ func (k *markedKind) servedVersion() (schema.GroupVersionKind, error) {
 	if kind, found := cached.(schema.GroupVersionKind); found {
 		return kind, nil
 	}
-	served, unreadable, err := kinds.Managed(k.Discovery, []v1alpha1.ManagedKind{{Group: k.goal.Kind.Group, Kind: k.goal.Kind.Kind}})
-	if i := slices.IndexFunc(served, func(kind schema.GroupVersionKind) bool { return kind.GroupKind() == k.goal.Kind }); i >= 0 {
+	served, unreadable, err := kinds.Managed(k.Discovery,
+		[]v1alpha1.ManagedKind{{Group: k.goal.Kind.Group, Kind: k.goal.Kind.Kind}})
+	i := slices.IndexFunc(served, func(kind schema.GroupVersionKind) bool { return kind.GroupKind() == k.goal.Kind })
+	if i >= 0 {
 		k.served.Store(k.goal.Kind, served[i])
 		return served[i], nil
 	}
@@ -203,7 +213,8 @@ func (k *markedKind) mend(ctx context.Context, name string, now time.Time) {
 	if patch != nil && failed {
 		return // it waits for the next try, however often it changes
 	}
-	if delete(k.failures, name); patch != nil {
+	delete(k.failures, name)
+	if patch != nil {
 		err = k.send(ctx, name, patch, now)
 	}
 	if err != nil {
@@ -220,7 +231,8 @@ func (k *markedKind) send(ctx context.Context, name string, patch *marker.Patch,
 	object.SetNamespace(k.namespace)
 	object.SetName(name)
 	// Without strict validation, a field that the schema lacks would be dropped in silence.
-	err := k.Client.Patch(ctx, object, client.RawPatch(types.MergePatchType, patch.Body), client.FieldValidation(metav1.FieldValidationStrict))
+	err := k.Client.Patch(ctx, object, client.RawPatch(types.MergePatchType, patch.Body),
+		client.FieldValidation(metav1.FieldValidationStrict))
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return nil // the watch brings what has become of it
 	} else if err != nil && mayPass(err) && k.faults[name] < faultsTolerated {
@@ -250,7 +262,8 @@ func (k *markedKind) confirmRestored(ctx context.Context) (bool, error) {
 	restored := true
 	for next := ""; ; {
 		_, list := k.watch.empty()
-		err := k.Client.List(ctx, list, client.InNamespace(k.namespace), client.HasLabels{marker.Label}, client.Limit(cache.PageSize), client.Continue(next))
+		err := k.Client.List(ctx, list, client.InNamespace(k.namespace), client.HasLabels{marker.Label},
+			client.Limit(cache.PageSize), client.Continue(next))
 		if err != nil {
 			return false, err
 		}
@@ -265,7 +278,8 @@ func (k *markedKind) confirmRestored(ctx context.Context) (bool, error) {
 			}
 			return nil
 		})
-		if next = list.GetContinue(); err != nil || next == "" || !restored {
+		next = list.GetContinue()
+		if err != nil || next == "" || !restored {
 			return restored, err
 		}
 	}

@@ -80,7 +80,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 	var wake time.Time
 	for _, kind := range kinds {
 		goal := kind.goal
-		if after.Marks = append(after.Marks, goal.Wanted...); !kind.advance(ctx, now) {
+		after.Marks = append(after.Marks, goal.Wanted...)
+		if !kind.advance(ctx, now) {
 			after.Marks = append(after.Marks, goal.Stale...)
 		}
 		after.Problems = append(after.Problems, kind.problems(before.Problems)...)
@@ -104,7 +105,8 @@ func (r *Reconciler) requests(name string, now time.Time) (requests []marker.Req
 			continue
 		}
 		class := r.Classes.Get("", request.Class)
-		in := r.Windows.GateInput(tenantContext, namespace, class, r.ContextRecords.Load(state.OwnerOf(queue.KeyOf(tenantContext))).Value)
+		in := r.Windows.GateInput(tenantContext, namespace, class,
+			r.ContextRecords.Load(state.OwnerOf(queue.KeyOf(tenantContext))).Value)
 		verdict := gate.Evaluate(in, now)
 		// A held object would never lose its finalizer, and so never let the drain end.
 		ending := tenantContext.DeletionTimestamp != nil || namespace.DeletionTimestamp != nil
@@ -112,7 +114,8 @@ func (r *Reconciler) requests(name string, now time.Time) (requests []marker.Req
 			continue
 		}
 		if class != nil {
-			if selected, err := policy.Selects(class, policy.Tenant{Namespace: name, Labels: namespace.Labels}); err == nil && !selected {
+			selected, err := policy.Selects(class, policy.Tenant{Namespace: name, Labels: namespace.Labels})
+			if err == nil && !selected {
 				continue
 			}
 		}
@@ -120,7 +123,8 @@ func (r *Reconciler) requests(name string, now time.Time) (requests []marker.Req
 		// A window that is referred to but missing has been deleted, and that ends its hold.
 		unreadable := verdict.BrokenWindow != nil && verdict.BrokenWindow.Reason == v1alpha1.ReasonInvalidWindow
 		request.KeepMarkers = verdict.Suspend != nil || unreadable || in.Manages == nil
-		request.RetryToken = fmt.Sprint(tenantContext.Annotations[v1alpha1.ReconcileAnnotation], "/", tenantContext.Status.CurrentVersion)
+		request.RetryToken = fmt.Sprint(tenantContext.Annotations[v1alpha1.ReconcileAnnotation], "/",
+			tenantContext.Status.CurrentVersion)
 		requests = append(requests, request)
 	}
 	slices.SortFunc(requests, func(a, b marker.Request) int { return cmp.Compare(a.Class, b.Class) })
@@ -140,13 +144,18 @@ func (r *Reconciler) remember(key types.NamespacedName, goals map[schema.GroupKi
 			kind.stopWatching()
 		}
 	}
-	if *memory = next; len(next) == 0 {
+	*memory = next
+	if len(next) == 0 {
 		r.memories.Forget(key)
 	}
-	return slices.SortedFunc(maps.Values(next), func(a, b *markedKind) int { return cmp.Compare(a.goal.Kind.String(), b.goal.Kind.String()) })
+	return slices.SortedFunc(maps.Values(next), func(a, b *markedKind) int {
+		return cmp.Compare(a.goal.Kind.String(), b.goal.Kind.String())
+	})
 }
 
-func (r *Reconciler) saveMarkers(ctx context.Context, stored store.Stored[record.Markers], next record.Markers) (store.Stored[record.Markers], error) {
+func (r *Reconciler) saveMarkers(
+	ctx context.Context, stored store.Stored[record.Markers], next record.Markers,
+) (store.Stored[record.Markers], error) {
 	switch was := stored.Value; {
 	case len(next.Marks) == 0 && len(next.Problems) == 0:
 		return store.Stored[record.Markers]{Owner: stored.Owner}, r.MarkerRecords.Delete(ctx, stored)

@@ -49,12 +49,23 @@ func managedWatchID(goal *marker.Goal) string {
 }
 
 // watchManaged calls changed for each change, each first list, and each list that fails.
-func (r *Reconciler) watchManaged(namespace string, kind schema.GroupVersionKind, goal *marker.Goal, changed func()) (*managedWatch, error) {
+func (r *Reconciler) watchManaged(
+	namespace string, kind schema.GroupVersionKind, goal *marker.Goal, changed func(),
+) (*managedWatch, error) {
 	ctx, cancel := context.WithCancel(r.Leader.Lifetime)
-	w := &managedWatch{id: managedWatchID(goal), namespace: namespace, kind: kind, known: goal.Known, stop: cancel, unseen: sets.New[string]()}
+	w := &managedWatch{
+		id:        managedWatchID(goal),
+		namespace: namespace,
+		kind:      kind,
+		known:     goal.Known,
+		stop:      cancel,
+		unseen:    sets.New[string](),
+	}
 	// A reflector keeps its errors to itself, and tries again for ever.
 	reporting := interceptor.NewClient(r.Client, interceptor.Funcs{
-		List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
+		List: func(
+			ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption,
+		) error {
 			err := c.List(ctx, list, options...)
 			if err == nil {
 				w.listFaults.Store(0)
@@ -83,7 +94,8 @@ func (r *Reconciler) watchManaged(namespace string, kind schema.GroupVersionKind
 			Reduce: func(object client.Object) *marker.Object {
 				subject := goal.Subject(object.GetName(), object.GetLabels())
 				if !selector.Matches(labels.Set(subject.Labels)) ||
-					i > 0 && !slices.ContainsFunc(goal.Selectors, func(s gate.Selector) bool { return s.Matches(subject) }) {
+					i > 0 &&
+						!slices.ContainsFunc(goal.Selectors, func(s gate.Selector) bool { return s.Matches(subject) }) {
 					return nil
 				}
 				return marker.Read(object, w.known)
@@ -152,7 +164,8 @@ func (w *managedWatch) lookAtAll() {
 // next gives an object that needs a look.
 func (w *managedWatch) next() (name string, found bool) {
 	w.locked(func() {
-		if name, found = w.unseen.PopAny(); !found {
+		name, found = w.unseen.PopAny()
+		if !found {
 			w.unseen = sets.New[string]() // a map never gives back its room
 		}
 	})
@@ -168,7 +181,10 @@ func (w *managedWatch) get(name string) (newest *marker.Object) {
 		}
 		if newest == nil {
 			newest = object
-		} else if order, _ := resourceversion.CompareResourceVersion(object.ResourceVersion, newest.ResourceVersion); order > 0 {
+			continue
+		}
+		order, _ := resourceversion.CompareResourceVersion(object.ResourceVersion, newest.ResourceVersion)
+		if order > 0 {
 			newest = object
 		}
 	}

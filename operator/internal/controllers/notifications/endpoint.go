@@ -43,7 +43,8 @@ func readEndpoint(secret map[string][]byte) (endpoint, error) {
 	case e.url == "":
 		return endpoint{}, errors.New("its Secret has no key url; add the webhook's address under that key")
 	case err != nil || parsed.Host == "" || (parsed.Scheme != "https" && parsed.Scheme != "http"):
-		return endpoint{}, errors.New("the key url of its Secret must hold one address that begins with https:// or http://")
+		return endpoint{}, errors.New(
+			"the key url of its Secret must hold one address that begins with https:// or http://")
 	case strings.ContainsFunc(e.token, unicode.IsControl):
 		return endpoint{}, errors.New("the key token of its Secret must hold a single line")
 	}
@@ -51,18 +52,22 @@ func readEndpoint(secret map[string][]byte) (endpoint, error) {
 		return endpoint{}, fmt.Errorf("%w; use an https:// address in its Secret", err)
 	}
 	if bundle := text("ca.crt"); bundle != "" {
-		if e.roots, err = x509.SystemCertPool(); err != nil {
+		e.roots, err = x509.SystemCertPool()
+		if err != nil {
 			e.roots = x509.NewCertPool()
 		}
 		if !e.roots.AppendCertsFromPEM([]byte(bundle)) {
-			return endpoint{}, errors.New("ca.crt in its Secret holds no certificate; it must be PEM, starting with -----BEGIN CERTIFICATE-----")
+			return endpoint{}, errors.New(
+				"ca.crt in its Secret holds no certificate; it must be PEM, starting with -----BEGIN CERTIFICATE-----")
 		}
 	}
 	return e, nil
 }
 
 // post sends one request. With an error, it also gives how long the receiver asked to be left alone.
-func (e endpoint) post(ctx context.Context, message notify.Request, now clock.PassiveClock) (retryAfter time.Duration, err error) {
+func (e endpoint) post(
+	ctx context.Context, message notify.Request, now clock.PassiveClock,
+) (retryAfter time.Duration, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url, bytes.NewReader(message.Body))
 	if err != nil {
 		return 0, explainFailure(err)
@@ -117,22 +122,26 @@ func explainStatus(code int) error {
 	case code/100 == 4:
 		cure = "check that the format in spec.notifications suits the receiver"
 	}
-	return fmt.Errorf("the receiver answers %s; %s", strings.TrimSpace(fmt.Sprint(code, " ", http.StatusText(code))), cure)
+	return fmt.Errorf("the receiver answers %s; %s",
+		strings.TrimSpace(fmt.Sprint(code, " ", http.StatusText(code))), cure)
 }
 
 // explainFailure words an error of net/http anew, because those quote the URL or its host.
 func explainFailure(err error) error {
 	if _, is := errors.AsType[*tls.CertificateVerificationError](err); is {
-		return errors.New("the receiver's certificate is expired, is for another name, or is not trusted; renew it, or put its CA under ca.crt in the Secret")
+		return errors.New("the receiver's certificate is expired, is for another name, or is not trusted; " +
+			"renew it, or put its CA under ca.crt in the Secret")
 	}
 	if _, is := errors.AsType[*net.DNSError](err); is {
 		return errors.New("the receiver's host name does not resolve; check the url in its Secret")
 	}
 	if network, is := errors.AsType[net.Error](err); is && network.Timeout() {
-		return fmt.Errorf("the receiver did not answer within %s; check it, and that the operator may reach it", sendTimeout)
+		return fmt.Errorf("the receiver did not answer within %s; check it, and that the operator may reach it",
+			sendTimeout)
 	}
 	if errno, is := errors.AsType[syscall.Errno](err); is {
 		return fmt.Errorf("the receiver cannot be reached (%w); check the url in its Secret, and the network", errno)
 	}
-	return errors.New("the connection broke off, or the answer was not HTTP; check the scheme and the port of the url in its Secret")
+	return errors.New(
+		"the connection broke off, or the answer was not HTTP; check the scheme and the port of the url in its Secret")
 }

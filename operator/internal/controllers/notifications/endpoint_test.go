@@ -33,7 +33,8 @@ func post(ctx context.Context, secret map[string][]byte) (time.Duration, error) 
 
 func wantError(t *testing.T, err error, words string) {
 	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "very-secret") || strings.Contains(err.Error(), "127.0.0.1") {
+	if err == nil || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "very-secret") ||
+		strings.Contains(err.Error(), "127.0.0.1") {
 		t.Errorf("got %v, want %q and nothing from the Secret", err, words)
 	}
 }
@@ -62,7 +63,8 @@ func TestASecretMadeFromFilesWorks(t *testing.T) {
 	if _, err := post(t.Context(), secret); err != nil {
 		t.Fatal(err)
 	}
-	if header := r.Requests()[0].Header; header.Get("Authorization") != "Bearer "+receiver.Token || header.Get("Content-Type") != "application/json" {
+	header := r.Requests()[0].Header
+	if header.Get("Authorization") != "Bearer "+receiver.Token || header.Get("Content-Type") != "application/json" {
 		t.Error(header)
 	}
 }
@@ -99,7 +101,8 @@ func TestFailuresShowNothingOfTheRequest(t *testing.T) {
 		http.Error(w, request.URL.String(), http.StatusTooManyRequests)
 	})
 	wait, err := post(t.Context(), secret)
-	if wantError(t, err, "429 Too Many Requests"); wait != 30*time.Second {
+	wantError(t, err, "429 Too Many Requests")
+	if wait != 30*time.Second {
 		t.Errorf("it waits %s", wait)
 	}
 
@@ -141,8 +144,13 @@ func TestNoRedirectIsFollowed(t *testing.T) {
 func TestRetryAfterIsSecondsOrADate(t *testing.T) {
 	now := time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
 	for value, want := range map[string]time.Duration{
-		"7": 7 * time.Second, "Fri, 01 Jan 2027 00:02:00 GMT": 2 * time.Minute, "99999999999999999999": math.MaxUint32 * time.Second,
-		"": 0, "-1": 0, "soon": 0, "Thu, 31 Dec 2026 00:00:00 GMT": 0,
+		"7":                             7 * time.Second,
+		"Fri, 01 Jan 2027 00:02:00 GMT": 2 * time.Minute,
+		"99999999999999999999":          math.MaxUint32 * time.Second,
+		"":                              0,
+		"-1":                            0,
+		"soon":                          0,
+		"Thu, 31 Dec 2026 00:00:00 GMT": 0,
 	} {
 		if got := parseRetryAfter(value, now); got != want {
 			t.Errorf("%q gives %s, want %s", value, got, want)

@@ -71,7 +71,12 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 	if *sending == nil {
 		*sending = map[record.ReceiverID]*delivery{}
 	}
-	in := notify.Input{Class: class, ClassRecord: r.ClassRecords.Load(owner).Value, Tenants: r.tenants(key.Name), Record: stored.Value}
+	in := notify.Input{
+		Class:       class,
+		ClassRecord: r.ClassRecords.Load(owner).Value,
+		Tenants:     r.tenants(key.Name),
+		Record:      stored.Value,
+	}
 	for _, underWay := range *sending {
 		if result := underWay.result.Load(); result != nil {
 			in.Results = append(in.Results, *result)
@@ -119,7 +124,8 @@ func (r *Reconciler) start(key types.NamespacedName, attempt notify.Attempt) *de
 		defer cancel()
 		result := notify.Result{Attempt: attempt}
 		var err error
-		if result.RetryAfter, err = r.send(ctx, attempt); err != nil {
+		result.RetryAfter, err = r.send(ctx, attempt)
+		if err != nil {
 			result.Error = conditions.Shorten(err.Error(), conditions.MaxMessage)
 		}
 		// An attempt that the operator's own end cut off says nothing about the receiver.
@@ -137,9 +143,12 @@ func (r *Reconciler) send(ctx context.Context, attempt notify.Attempt) (retryAft
 		return 0, err
 	}
 	var secret corev1.Secret
-	if err := r.Client.Get(ctx, client.ObjectKey{Namespace: r.Namespace, Name: attempt.To.Secret}, &secret); apierrors.IsNotFound(err) {
-		return 0, fmt.Errorf("there is no Secret %s in the namespace %s; create it with the key url", attempt.To.Secret, r.Namespace)
-	} else if err != nil {
+	err = r.Client.Get(ctx, client.ObjectKey{Namespace: r.Namespace, Name: attempt.To.Secret}, &secret)
+	if apierrors.IsNotFound(err) {
+		return 0, fmt.Errorf("there is no Secret %s in the namespace %s; create it with the key url",
+			attempt.To.Secret, r.Namespace)
+	}
+	if err != nil {
 		return 0, fmt.Errorf("its Secret cannot be read: %w", err)
 	}
 	target, err := readEndpoint(secret.Data)
@@ -152,7 +161,11 @@ func (r *Reconciler) send(ctx context.Context, attempt notify.Attempt) (retryAft
 // report counts every result. A failure is an Event only when its cause is new for the receiver.
 func (r *Reconciler) report(ctx context.Context, in notify.Input, dropped []notify.Attempt) {
 	publish := func(reason, format string, args ...any) {
-		r.Events.Publish(ctx, in.Class, &action.Event{Warning: reason != eventSent, Reason: reason, Message: fmt.Sprintf(format, args...)})
+		r.Events.Publish(ctx, in.Class, &action.Event{
+			Warning: reason != eventSent,
+			Reason:  reason,
+			Message: fmt.Sprintf(format, args...),
+		})
 	}
 	for _, result := range in.Results {
 		if result.Error == "" {
@@ -161,7 +174,8 @@ func (r *Reconciler) report(ctx context.Context, in notify.Input, dropped []noti
 			continue
 		}
 		r.Events.Collector.CountNotificationFailed(in.Class.Name)
-		if in.Record == nil || !slices.ContainsFunc(in.Record.Receivers, func(was record.Receiver) bool { return was.ID == result.To && was.Error == result.Error }) {
+		if in.Record == nil || !slices.ContainsFunc(in.Record.Receivers,
+			func(was record.Receiver) bool { return was.ID == result.To && was.Error == result.Error }) {
 			publish(eventFailed, "Could not send %q to %s: %s", result.Message.Title, result.To, result.Error)
 		}
 	}

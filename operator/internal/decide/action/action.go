@@ -218,7 +218,8 @@ func WithApplied(objects []inventory.Object, results map[inventory.Key]Result) [
 		if !tried {
 			continue
 		}
-		if object.Refused = result.Obstacle; object.Refused != nil {
+		object.Refused = result.Obstacle
+		if object.Refused != nil {
 			continue
 		}
 		object.Fingerprint, object.Borrowed, object.Applied = result.Fingerprint, result.Borrowed, !result.Borrowed

@@ -40,5 +40,9 @@ func Kept(objects []inventory.Ref) *Event {
 	for i, object := range objects {
 		names[i] = object.String()
 	}
-	return &Event{Reason: EventKept, Message: "Kept " + policy.Some(names) + ", which may hold data; kubectl stagger status --leftovers lists what is left over"}
+	return &Event{
+		Reason: EventKept,
+		Message: "Kept " + policy.Some(names) + ", which may hold data; kubectl stagger status --leftovers lists " +
+			"what is left over",
+	}
 }

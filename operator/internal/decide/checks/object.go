@@ -97,8 +97,15 @@ func (k Kind) Reduce(whole *unstructured.Unstructured, previous *Object, atFirst
 	hash := fnv.New64a()
 	hash.Write([]byte(whole.GetUID()))
 	object := &Object{
-		Kind: k.Kind, Namespace: whole.GetNamespace(), Name: whole.GetName(), ID: hash.Sum64(), Status: readiness.Of(whole, k.Ready),
-		LeftOut: whole.GetDeletionTimestamp() != nil || k.isSuspended(whole, now), Since: now, AtFirstList: atFirstList, Generation: whole.GetGeneration(),
+		Kind:        k.Kind,
+		Namespace:   whole.GetNamespace(),
+		Name:        whole.GetName(),
+		ID:          hash.Sum64(),
+		Status:      readiness.Of(whole, k.Ready),
+		LeftOut:     whole.GetDeletionTimestamp() != nil || k.isSuspended(whole, now),
+		Since:       now,
+		AtFirstList: atFirstList,
+		Generation:  whole.GetGeneration(),
 	}
 	_ = json.NewEncoder(hash).Encode(content) // it was decoded from JSON
 	object.Fingerprint = hash.Sum64()
@@ -106,18 +113,21 @@ func (k Kind) Reduce(whole *unstructured.Unstructured, previous *Object, atFirst
 	object.Deleting = whole.GetDeletionTimestamp() != nil
 	hash.Reset()
 	_ = json.NewEncoder(hash).Encode([]any{object.ID, object.Deleting, content})
-	if object.Content = hash.Sum64(); whole.GetGeneration() > 0 {
+	object.Content = hash.Sum64()
+	if whole.GetGeneration() > 0 {
 		hash.Reset()
 		_ = json.NewEncoder(hash).Encode([]any{object.ID, object.Deleting, content["metadata"], whole.GetGeneration()})
 		object.ByGeneration = hash.Sum64()
 	}
 	object.SuspendedUntil = suspend.Read(whole.GetAnnotations(), v1alpha1.SuspendAnnotation, now).Until
-	if previous != nil && (previous.Content == object.Content || (object.ByGeneration != 0 && previous.ByGeneration == object.ByGeneration)) {
+	if previous != nil && (previous.Content == object.Content ||
+		(object.ByGeneration != 0 && previous.ByGeneration == object.ByGeneration)) {
 		object.Edited = previous.Edited
 	} else if !atFirstList {
 		object.Edited = now
 	}
-	if previous != nil && previous.ID == object.ID && previous.Status == object.Status && previous.LeftOut == object.LeftOut {
+	if previous != nil && previous.ID == object.ID && previous.Status == object.Status &&
+		previous.LeftOut == object.LeftOut {
 		object.Since, object.AtFirstList = previous.Since, previous.AtFirstList
 	}
 	return object

@@ -28,7 +28,9 @@ const (
 // its rollback has had no time to cure, count as healthy.
 func TakeBaseline(snapshot Snapshot, uncured record.ObjectStates) *record.Baseline {
 	baseline := &record.Baseline{Problem: snapshot.Problem}
-	objects := slices.SortedFunc(slices.Values(snapshot.Objects), func(a, b *Object) int { return cmp.Compare(a.ID, b.ID) })
+	objects := slices.SortedFunc(slices.Values(snapshot.Objects), func(a, b *Object) int {
+		return cmp.Compare(a.ID, b.ID)
+	})
 	if len(objects) > maxObjects {
 		objects, baseline.SampleUpTo = objects[:maxObjects], objects[maxObjects-1].ID
 	}
@@ -60,12 +62,15 @@ type objectCounts struct {
 	wake     time.Time
 }
 
-func countObjects(objects []*Object, baseline record.Baseline, grace time.Duration, soak Soak, now time.Time) (counts objectCounts) {
+func countObjects(
+	objects []*Object, baseline record.Baseline, grace time.Duration, soak Soak, now time.Time,
+) (counts objectCounts) {
 	for _, object := range objects {
 		if object.LeftOut || (baseline.SampleUpTo != 0 && object.ID > baseline.SampleUpTo) {
 			continue
 		}
-		if counts.considered++; object.ExpressionFailed {
+		counts.considered++
+		if object.ExpressionFailed {
 			counts.expressionFailed++
 		}
 		regressed := !object.Ready && object.isAmong(baseline.Ready)
@@ -85,15 +90,20 @@ func countObjects(objects []*Object, baseline record.Baseline, grace time.Durati
 			counts.inGrace, counts.wake = append(counts.inGrace, name), timing.Earliest(counts.wake, end)
 		case now.Before(end):
 		case regressed:
-			counts.broken, counts.culprits.Ready = append(counts.broken, name+" (no longer ready)"), append(counts.culprits.Ready, object.fingerprints()...)
+			counts.broken, counts.culprits.Ready = append(counts.broken, name+" (no longer ready)"),
+				append(counts.culprits.Ready, object.fingerprints()...)
 		default:
-			counts.broken, counts.culprits.Unobserved = append(counts.broken, name+" (edit not observed)"), append(counts.culprits.Unobserved, object.ID)
+			counts.broken, counts.culprits.Unobserved = append(counts.broken, name+" (edit not observed)"),
+				append(counts.culprits.Unobserved, object.ID)
 		}
 	}
 	slices.Sort(counts.broken)
 	slices.Sort(counts.inGrace)
 	slices.Sort(counts.unready)
-	counts.culprits = record.ObjectStates{Ready: lowest(counts.culprits.Ready), Unobserved: lowest(counts.culprits.Unobserved)}
+	counts.culprits = record.ObjectStates{
+		Ready:      lowest(counts.culprits.Ready),
+		Unobserved: lowest(counts.culprits.Unobserved),
+	}
 	return counts
 }
 
@@ -104,7 +114,9 @@ func lowest(hashes []uint64) []uint64 {
 
 // Objects judges a namespace's objects during a soak. Without a baseline, as at a first start, only
 // an edit that is not observed can break an object, and one that is not ready leaves the result open.
-func Objects(check v1alpha1.ObjectsCheck, baseline *record.Baseline, snapshot Snapshot, soak Soak, now time.Time) Result {
+func Objects(
+	check v1alpha1.ObjectsCheck, baseline *record.Baseline, snapshot Snapshot, soak Soak, now time.Time,
+) Result {
 	before := *cmp.Or(baseline, &record.Baseline{})
 	if snapshot.Loading {
 		loading := result(ObjectsName, v1alpha1.CheckWaiting, "the managed objects are still being listed")
@@ -114,9 +126,11 @@ func Objects(check v1alpha1.ObjectsCheck, baseline *record.Baseline, snapshot Sn
 	grace := policy.DurationOr(check.Grace, defaultGrace)
 	counts := countObjects(snapshot.Objects, before, grace, soak, now)
 	// The schema refuses what cannot be scaled.
-	tolerated, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(check.MaxBroken, intstr.FromInt32(0)), counts.considered, false)
+	tolerated, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(check.MaxBroken, intstr.FromInt32(0)),
+		counts.considered, false)
 
-	r := result(ObjectsName, v1alpha1.CheckPassing, fmt.Sprintf("%d of %d objects are broken", len(counts.broken), counts.considered))
+	r := result(ObjectsName, v1alpha1.CheckPassing,
+		fmt.Sprintf("%d of %d objects are broken", len(counts.broken), counts.considered))
 	if len(counts.broken) == 1 {
 		r.Message = fmt.Sprintf("1 of %d objects is broken", counts.considered)
 	}
@@ -133,13 +147,17 @@ func Objects(check v1alpha1.ObjectsCheck, baseline *record.Baseline, snapshot Sn
 		r.State = v1alpha1.CheckWaiting
 		r.Message += fmt.Sprintf("; these have a grace of %s to become healthy: %s", grace, policy.Some(counts.inGrace))
 	case before.Problem != "":
-		r.State, r.Message = v1alpha1.CheckInconclusive, "the managed objects could not be read before the swap: "+before.Problem
+		r.State = v1alpha1.CheckInconclusive
+		r.Message = "the managed objects could not be read before the swap: " + before.Problem
 	case baseline == nil && len(counts.broken)+len(counts.unready) > tolerated:
-		r.State, r.Message = v1alpha1.CheckInconclusive, "these are not ready, and it is not known whether they were before this revision: "+policy.Some(counts.unready)
+		r.State, r.Message = v1alpha1.CheckInconclusive,
+			"these are not ready, and it is not known whether they were before this revision: "+
+				policy.Some(counts.unready)
 	case len(snapshot.Objects) == 0:
 		r.Message = "the namespace has 0 managed objects, so there was nothing to break"
 	case counts.expressionFailed > 0:
-		r.Message += fmt.Sprintf("; the ready expression gives an error for %d, which count as not ready", counts.expressionFailed)
+		r.Message += fmt.Sprintf("; the ready expression gives an error for %d, which count as not ready",
+			counts.expressionFailed)
 	}
 	return r
 }
@@ -149,7 +167,8 @@ func Objects(check v1alpha1.ObjectsCheck, baseline *record.Baseline, snapshot Sn
 func ObjectsCured(cure record.Cure, snapshot Snapshot) bool {
 	cured := 0
 	for _, object := range snapshot.Objects {
-		if !object.LeftOut && ((object.Ready && object.isAmong(cure.Broken.Ready)) || (object.Observed && contains(cure.Broken.Unobserved, object.ID))) {
+		if !object.LeftOut && ((object.Ready && object.isAmong(cure.Broken.Ready)) ||
+			(object.Observed && contains(cure.Broken.Unobserved, object.ID))) {
 			cured++
 		}
 	}

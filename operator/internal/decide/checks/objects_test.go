@@ -82,23 +82,40 @@ func TestWhenAnObjectIsBroken(t *testing.T) {
 		"a grace before the soak ends": {thing{}, thing{failing: true}, 9, 10, waiting, "a grace"},
 		"a grace after the soak ends":  {thing{}, thing{failing: true}, 10, 11, passing, "0 of 1"},
 		"failing before too":           {thing{failing: true}, thing{failing: true}, 0, 5, passing, "0 of 1"},
-		"failing on a new spec":        {thing{}, thing{failing: true, edits: 1, observedEdits: 1}, 0, 5, passing, "0 of 1"},
-		"created again":                {thing{}, thing{failing: true, uid: "new"}, 0, 5, passing, "0 of 1"},
-		"an edit that is ignored":      {thing{failing: true}, thing{edits: 1}, 0, 5, failed, "(edit not observed)"},
-		"ignored before too":           {thing{edits: 1}, thing{edits: 2}, 0, 5, passing, "0 of 1"},
-		"edited while suspended":       {thing{edits: 1, suspended: true}, thing{edits: 1}, 0, 5, failed, "(edit not observed)"},
-		"suspended":                    {thing{}, thing{failing: true, suspended: true}, 0, 5, passing, "0 of 0"},
-		"being deleted":                {thing{}, thing{failing: true, terminating: true}, 0, 5, passing, "0 of 0"},
+		"failing on a new spec": {
+			thing{},
+			thing{failing: true, edits: 1, observedEdits: 1},
+			0,
+			5,
+			passing,
+			"0 of 1",
+		},
+		"created again":           {thing{}, thing{failing: true, uid: "new"}, 0, 5, passing, "0 of 1"},
+		"an edit that is ignored": {thing{failing: true}, thing{edits: 1}, 0, 5, failed, "(edit not observed)"},
+		"ignored before too":      {thing{edits: 1}, thing{edits: 2}, 0, 5, passing, "0 of 1"},
+		"edited while suspended": {
+			thing{edits: 1, suspended: true},
+			thing{edits: 1},
+			0,
+			5,
+			failed,
+			"(edit not observed)",
+		},
+		"suspended":     {thing{}, thing{failing: true, suspended: true}, 0, 5, passing, "0 of 0"},
+		"being deleted": {thing{}, thing{failing: true, terminating: true}, 0, 5, passing, "0 of 0"},
 	} {
-		expect(t, name, Objects(v1alpha1.ObjectsCheck{}, baselineOf(seen(-10, tc.before)), seen(tc.since, tc.after), tenMinutes, minute(tc.now)), tc.state, tc.words)
+		expect(t, name, Objects(v1alpha1.ObjectsCheck{}, baselineOf(seen(-10, tc.before)), seen(tc.since, tc.after),
+			tenMinutes, minute(tc.now)), tc.state, tc.words)
 	}
 }
 
 func TestARestartAfterTheSoaksEndHidesNoBrokenObject(t *testing.T) {
 	listed := Snapshot{Objects: []*Object{thingKind.Reduce(thing{failing: true}.whole(), nil, true, minute(20))}}
 	baseline := baselineOf(seen(-10, thing{}))
-	expect(t, "at once", Objects(v1alpha1.ObjectsCheck{}, baseline, listed, tenMinutes, minute(20)), v1alpha1.CheckWaiting, "a grace")
-	expect(t, "after a grace", Objects(v1alpha1.ObjectsCheck{}, baseline, listed, tenMinutes, minute(22)), v1alpha1.CheckFailed, "no longer ready")
+	expect(t, "at once", Objects(v1alpha1.ObjectsCheck{}, baseline, listed, tenMinutes, minute(20)),
+		v1alpha1.CheckWaiting, "a grace")
+	expect(t, "after a grace", Objects(v1alpha1.ObjectsCheck{}, baseline, listed, tenMinutes, minute(22)),
+		v1alpha1.CheckFailed, "no longer ready")
 }
 
 func TestWhatTheObjectsCheckCannotSeeIsNoPass(t *testing.T) {
@@ -111,10 +128,16 @@ func TestWhatTheObjectsCheckCannotSeeIsNoPass(t *testing.T) {
 		"loading":           {healthy, Snapshot{Loading: true}, v1alpha1.CheckWaiting, "still being listed"},
 		"unreadable":        {healthy, denied, v1alpha1.CheckInconclusive, "cannot be read: denied"},
 		"unreadable before": {denied, healthy, v1alpha1.CheckInconclusive, "before the swap: denied"},
-		"partly readable":   {healthy, Snapshot{Objects: seen(0, thing{failing: true}).Objects, Problem: "denied"}, v1alpha1.CheckFailed, "no longer ready"},
-		"simply empty":      {Snapshot{}, Snapshot{}, v1alpha1.CheckPassing, "0 managed objects"},
+		"partly readable": {
+			healthy,
+			Snapshot{Objects: seen(0, thing{failing: true}).Objects, Problem: "denied"},
+			v1alpha1.CheckFailed,
+			"no longer ready",
+		},
+		"simply empty": {Snapshot{}, Snapshot{}, v1alpha1.CheckPassing, "0 managed objects"},
 	} {
-		expect(t, name, Objects(v1alpha1.ObjectsCheck{}, baselineOf(tc.before), tc.after, tenMinutes, minute(5)), tc.state, tc.words)
+		expect(t, name, Objects(v1alpha1.ObjectsCheck{}, baselineOf(tc.before), tc.after, tenMinutes, minute(5)),
+			tc.state, tc.words)
 	}
 }
 
@@ -130,9 +153,11 @@ func TestMaxBrokenAndTheCure(t *testing.T) {
 	baseline := baselineOf(seen(-10, things(19, 0)...))
 	for maxBroken, tolerated := range map[string]int{"0": 0, "3": 3, "5%": 0, "10%": 1, "50%": 9} {
 		check := v1alpha1.ObjectsCheck{MaxBroken: new(intstr.Parse(maxBroken))}
-		expect(t, maxBroken, Objects(check, baseline, seen(0, things(19, tolerated)...), tenMinutes, minute(5)), v1alpha1.CheckPassing, fmt.Sprint(tolerated, " of 19"))
+		expect(t, maxBroken, Objects(check, baseline, seen(0, things(19, tolerated)...), tenMinutes, minute(5)),
+			v1alpha1.CheckPassing, fmt.Sprint(tolerated, " of 19"))
 		got := Objects(check, baseline, seen(0, things(19, tolerated+1)...), tenMinutes, minute(5))
-		if expect(t, maxBroken, got, v1alpha1.CheckFailed, "Thing thing-0"); got.Cure == nil {
+		expect(t, maxBroken, got, v1alpha1.CheckFailed, "Thing thing-0")
+		if got.Cure == nil {
 			continue
 		}
 		// With one of them still broken, the version may have broken no more than is tolerated.
@@ -143,8 +168,15 @@ func TestMaxBrokenAndTheCure(t *testing.T) {
 }
 
 func TestWhatATenantMendsItselfIsNoCure(t *testing.T) {
-	cure := Objects(v1alpha1.ObjectsCheck{}, baselineOf(seen(-10, thing{})), seen(0, thing{failing: true}), tenMinutes, minute(5)).Cure
-	for _, mended := range []thing{{edits: 1, observedEdits: 1}, {uid: "new"}, {suspended: true}, {terminating: true}, {name: "other"}} {
+	cure := Objects(v1alpha1.ObjectsCheck{}, baselineOf(seen(-10, thing{})), seen(0, thing{failing: true}),
+		tenMinutes, minute(5)).Cure
+	for _, mended := range []thing{
+		{edits: 1, observedEdits: 1},
+		{uid: "new"},
+		{suspended: true},
+		{terminating: true},
+		{name: "other"},
+	} {
 		if ObjectsCured(*cure, seen(6, mended)) {
 			t.Errorf("%+v counts as cured by the rollback", mended)
 		}
@@ -156,14 +188,21 @@ func TestOfVeryManyObjectsOneSampleIsCompared(t *testing.T) {
 	baseline := baselineOf(seen(-10, things(count, 0)...))
 	got := Objects(v1alpha1.ObjectsCheck{}, baseline, seen(0, things(count, count)...), tenMinutes, minute(5))
 	expect(t, "all fail", got, v1alpha1.CheckFailed, "5000 of 5000 objects")
-	if len(baseline.Ready) != 2*maxObjects || *got.Objects != count || len(got.Message) > 1000 || !ObjectsCured(*got.Cure, seen(6, things(count, 0)...)) {
-		t.Errorf("the baseline has %d of %d objects, and the message is %s", len(baseline.Ready), *got.Objects, got.Message)
+	if len(baseline.Ready) != 2*maxObjects || *got.Objects != count || len(got.Message) > 1000 ||
+		!ObjectsCured(*got.Cure, seen(6, things(count, 0)...)) {
+		t.Errorf("the baseline has %d of %d objects, and the message is %s",
+			len(baseline.Ready), *got.Objects, got.Message)
 	}
 }
 
 func TestAGraceRunsOnUntilTheStateChanges(t *testing.T) {
 	first := thingKind.Reduce(thing{edits: 1}.whole(), nil, false, minute(1))
-	for next, since := range map[thing]int{{edits: 2}: 1, {edits: 2, observedEdits: 1}: 2, {edits: 1, uid: "new"}: 2, {edits: 1, suspended: true}: 2} {
+	for next, since := range map[thing]int{
+		{edits: 2}:                   1,
+		{edits: 2, observedEdits: 1}: 2,
+		{edits: 1, uid: "new"}:       2,
+		{edits: 1, suspended: true}:  2,
+	} {
 		if got := thingKind.Reduce(next.whole(), first, false, minute(2)).Since; !got.Equal(minute(since)) {
 			t.Errorf("%+v is in its state since %s, want minute %d", next, got, since)
 		}
@@ -175,7 +214,10 @@ func TestAKindsOwnSuspendMarkerLeavesAnObjectOut(t *testing.T) {
 	marked.SetAnnotations(map[string]string{"a.io/mode": "off"})
 	marked.Object["spec"] = map[string]any{"suspend": true}
 	for marker, want := range map[v1alpha1.SuspendMarker]bool{
-		{Field: "spec.suspend"}: true, {Annotation: "a.io/mode", Value: "off"}: true, {Annotation: "a.io/mode"}: false, {Field: "spec.paused"}: false,
+		{Field: "spec.suspend"}:                 true,
+		{Annotation: "a.io/mode", Value: "off"}: true,
+		{Annotation: "a.io/mode"}:               false,
+		{Field: "spec.paused"}:                  false,
 	} {
 		kind := KindOf([]v1alpha1.ManagedKind{{Kind: "*", Suspend: &marker}}, thingKind.GroupVersionKind)
 		if got := kind.Reduce(marked, nil, false, minute(0)).LeftOut; got != want {
@@ -189,7 +231,8 @@ func TestRandomNamespacesAgreeWithTheRule(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		change := func(th thing) thing {
 			th.edits += random.Int64N(3) / 2
-			if th.failing, th.suspended = random.IntN(3) == 0, random.IntN(6) == 0; random.IntN(3) > 0 {
+			th.failing, th.suspended = random.IntN(3) == 0, random.IntN(6) == 0
+			if random.IntN(3) > 0 {
 				th.observedEdits = th.edits
 			}
 			return th
@@ -199,7 +242,8 @@ func TestRandomNamespacesAgreeWithTheRule(t *testing.T) {
 		for _, th := range things(random.IntN(8), 0) {
 			was, since := change(th), random.IntN(now+3)-2
 			is := change(was)
-			before.Objects, after.Objects = append(before.Objects, seen(-10, was).Objects...), append(after.Objects, seen(since, is).Objects...)
+			before.Objects, after.Objects = append(before.Objects, seen(-10, was).Objects...),
+				append(after.Objects, seen(since, is).Objects...)
 			regressed := !was.failing && was.edits == was.observedEdits && is.edits == was.edits && is.failing
 			ignored := is.edits != is.observedEdits && (was.edits == was.observedEdits || was.suspended)
 			if (regressed || ignored) && !is.suspended && now >= max(0, since)+2 {
@@ -210,10 +254,13 @@ func TestRandomNamespacesAgreeWithTheRule(t *testing.T) {
 			return Objects(v1alpha1.ObjectsCheck{}, baselineOf(before), snapshot, tenMinutes, at)
 		}
 		got := judge(after, minute(now))
-		if (got.State == v1alpha1.CheckFailed) != (broken > 0) || (broken > 0 && !strings.HasPrefix(got.Message, fmt.Sprint(broken, " of "))) {
+		if (got.State == v1alpha1.CheckFailed) != (broken > 0) ||
+			(broken > 0 && !strings.HasPrefix(got.Message, fmt.Sprint(broken, " of "))) {
 			t.Fatalf("seed %d: %d are broken, but the result is %+v", seed, broken, got)
 		}
-		if got.State == v1alpha1.CheckWaiting && (judge(after, got.Wake.Add(-1)).State != got.State || judge(after, got.Wake).State != v1alpha1.CheckFailed) {
+		if got.State == v1alpha1.CheckWaiting &&
+			(judge(after, got.Wake.Add(-1)).State != got.State ||
+				judge(after, got.Wake).State != v1alpha1.CheckFailed) {
 			t.Fatalf("seed %d: the result does not change at its wake time: %+v", seed, got)
 		}
 		if got.Cure != nil && ObjectsCured(*got.Cure, after) {
@@ -224,7 +271,8 @@ func TestRandomNamespacesAgreeWithTheRule(t *testing.T) {
 		}
 		// A message that depended on the order would rewrite the status on every pass.
 		slices.Reverse(before.Objects)
-		if slices.Reverse(after.Objects); !reflect.DeepEqual(judge(after, minute(now)), got) {
+		slices.Reverse(after.Objects)
+		if !reflect.DeepEqual(judge(after, minute(now)), got) {
 			t.Fatalf("seed %d: the result depends on the objects' order", seed)
 		}
 	}
@@ -233,20 +281,26 @@ func TestRandomNamespacesAgreeWithTheRule(t *testing.T) {
 func TestASoakThatResumesAtItsEndStillWaitsForWhatBrokeBefore(t *testing.T) {
 	resumed := Soak{Since: minute(11), End: minute(11)}
 	baseline, broken := baselineOf(seen(-10, thing{})), seen(9, thing{failing: true})
-	expect(t, "at once", Objects(v1alpha1.ObjectsCheck{}, baseline, broken, resumed, minute(11)), v1alpha1.CheckWaiting, "a grace")
-	expect(t, "after a grace", Objects(v1alpha1.ObjectsCheck{}, baseline, broken, resumed, minute(13)), v1alpha1.CheckFailed, "no longer ready")
+	expect(t, "at once", Objects(v1alpha1.ObjectsCheck{}, baseline, broken, resumed, minute(11)),
+		v1alpha1.CheckWaiting, "a grace")
+	expect(t, "after a grace", Objects(v1alpha1.ObjectsCheck{}, baseline, broken, resumed, minute(13)),
+		v1alpha1.CheckFailed, "no longer ready")
 }
 
 func TestWithoutABaselineOnlyReadyObjectsProveAnything(t *testing.T) {
-	expect(t, "ready", Objects(v1alpha1.ObjectsCheck{}, nil, seen(0, thing{}), tenMinutes, minute(10)), v1alpha1.CheckPassing, "0 of 1")
-	expect(t, "not ready", Objects(v1alpha1.ObjectsCheck{}, nil, seen(0, thing{name: "db", failing: true}), tenMinutes, minute(10)), v1alpha1.CheckInconclusive, "Thing db")
+	expect(t, "ready", Objects(v1alpha1.ObjectsCheck{}, nil, seen(0, thing{}), tenMinutes, minute(10)),
+		v1alpha1.CheckPassing, "0 of 1")
+	expect(t, "not ready",
+		Objects(v1alpha1.ObjectsCheck{}, nil, seen(0, thing{name: "db", failing: true}), tenMinutes, minute(10)),
+		v1alpha1.CheckInconclusive, "Thing db")
 }
 
 func TestARetryBeforeTheCureFindsTheSameObjectsBroken(t *testing.T) {
 	for _, th := range []thing{{failing: true}, {edits: 1}} {
 		first := Objects(v1alpha1.ObjectsCheck{}, baselineOf(seen(-10, thing{})), seen(0, th), tenMinutes, minute(5))
 		again := TakeBaseline(seen(0, th), first.Cure.Broken)
-		expect(t, fmt.Sprintf("%+v", th), Objects(v1alpha1.ObjectsCheck{}, again, seen(0, th), tenMinutes, minute(5)), v1alpha1.CheckFailed, "1 of 1")
+		expect(t, fmt.Sprintf("%+v", th), Objects(v1alpha1.ObjectsCheck{}, again, seen(0, th), tenMinutes, minute(5)),
+			v1alpha1.CheckFailed, "1 of 1")
 	}
 }
 
@@ -255,12 +309,16 @@ func TestAnObjectIsKnownAgainWhateverElseThanAnEditHasChangedIt(t *testing.T) {
 		"a new default": func(o *unstructured.Unstructured) {
 			o.Object["spec"] = map[string]any{"size": int64(0), "mode": "standard"}
 		},
-		"another API version":        func(o *unstructured.Unstructured) { o.SetAPIVersion("example.com/v2"); o.SetGeneration(0) },
+		"another API version": func(o *unstructured.Unstructured) {
+			o.SetAPIVersion("example.com/v2")
+			o.SetGeneration(0)
+		},
 		"a status of no subresource": func(o *unstructured.Unstructured) { o.SetGeneration(7) },
 	} {
 		whole := thing{failing: true}.whole()
 		change(whole)
 		now := Snapshot{Objects: []*Object{thingKind.Reduce(whole, nil, false, minute(0))}}
-		expect(t, name, Objects(v1alpha1.ObjectsCheck{}, baselineOf(seen(-10, thing{})), now, tenMinutes, minute(5)), v1alpha1.CheckFailed, "no longer ready")
+		expect(t, name, Objects(v1alpha1.ObjectsCheck{}, baselineOf(seen(-10, thing{})), now, tenMinutes, minute(5)),
+			v1alpha1.CheckFailed, "no longer ready")
 	}
 }

@@ -48,7 +48,8 @@ func interval(check v1alpha1.PrometheusCheck) time.Duration {
 
 // Equal reports whether the results of one job hold for the other.
 func (j Job) Equal(other Job) bool {
-	return j.Endpoint == other.Endpoint && j.Interval == other.Interval && j.Since.Equal(other.Since) && slices.Equal(j.Queries, other.Queries)
+	return j.Endpoint == other.Endpoint && j.Interval == other.Interval && j.Since.Equal(other.Since) &&
+		slices.Equal(j.Queries, other.Queries)
 }
 
 // Sample is one answer to a query: a value, or why there is none.
@@ -89,11 +90,13 @@ func judgeSamples(query v1alpha1.Query, samples []Sample) (within, outside int, 
 // for at the soak's end or later, so that no part of the soak goes unseen.
 func Queries(check v1alpha1.PrometheusCheck, answers Answers, soak Soak, now time.Time) (results Results) {
 	for i, query := range check.Queries {
-		r, samples := result("query/"+query.Name, v1alpha1.CheckWaiting, "it has no result yet"), answers.Samples[answers.Job.Queries[i]]
+		r := result("query/"+query.Name, v1alpha1.CheckWaiting, "it has no result yet")
+		samples := answers.Samples[answers.Job.Queries[i]]
 		if len(samples) > 0 {
 			_, breaches, _ := judgeSamples(query, samples)
 			within, outside, message := judgeSamples(query, samples[len(samples)-1:])
-			switch r.Message = message; {
+			r.Message = message
+			switch {
 			case breaches >= InARow:
 				r.State, r.Cure = v1alpha1.CheckFailed, &record.Cure{Query: query.Name}
 			case outside > 0:

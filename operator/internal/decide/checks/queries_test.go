@@ -29,7 +29,10 @@ func answered(last int, values ...float64) Answers {
 			samples[i].Problem = "no data"
 		}
 	}
-	return Answers{Job: JobFor(oneToTwo, policy.QueryScope{Namespace: "a"}, minute(0)), Samples: map[string][]Sample{"load{a}": samples}}
+	return Answers{
+		Job:     JobFor(oneToTwo, policy.QueryScope{Namespace: "a"}, minute(0)),
+		Samples: map[string][]Sample{"load{a}": samples},
+	}
 }
 
 func TestHowAQueryStands(t *testing.T) {
@@ -39,14 +42,20 @@ func TestHowAQueryStands(t *testing.T) {
 		state   v1alpha1.CheckState
 		words   string
 	}{
-		"no result":                  {answered(0), 0, v1alpha1.CheckWaiting, "no result yet"},
-		"on each bound":              {answered(5, 1, 2), 5, v1alpha1.CheckPassing, "its value is 2"},
-		"once outside":               {answered(5, 1, 3), 5, v1alpha1.CheckWaiting, "3, above the maximum of 2; one more"},
-		"back inside":                {answered(5, 3, 1), 5, v1alpha1.CheckPassing, "its value is 1"},
-		"twice outside":              {answered(5, math.Inf(1), 0.5), 5, v1alpha1.CheckFailed, "0.5, below the minimum of 1"},
-		"outside after no data":      {answered(5, noData, 3), 5, v1alpha1.CheckWaiting, "one more"},
-		"no data":                    {answered(5, 1, noData), 5, v1alpha1.CheckInconclusive, "no data"},
-		"a result before the end":    {answered(9, 1, 1), 10, v1alpha1.CheckWaiting, "the soak ends with its next result"},
+		"no result":     {answered(0), 0, v1alpha1.CheckWaiting, "no result yet"},
+		"on each bound": {answered(5, 1, 2), 5, v1alpha1.CheckPassing, "its value is 2"},
+		"once outside": {
+			answered(5, 1, 3), 5, v1alpha1.CheckWaiting, "3, above the maximum of 2; one more",
+		},
+		"back inside": {answered(5, 3, 1), 5, v1alpha1.CheckPassing, "its value is 1"},
+		"twice outside": {
+			answered(5, math.Inf(1), 0.5), 5, v1alpha1.CheckFailed, "0.5, below the minimum of 1",
+		},
+		"outside after no data": {answered(5, noData, 3), 5, v1alpha1.CheckWaiting, "one more"},
+		"no data":               {answered(5, 1, noData), 5, v1alpha1.CheckInconclusive, "no data"},
+		"a result before the end": {
+			answered(9, 1, 1), 10, v1alpha1.CheckWaiting, "the soak ends with its next result",
+		},
 		"a result at the soak's end": {answered(10, 1, 1), 10, v1alpha1.CheckPassing, "its value is 1"},
 	} {
 		expect(t, name, Queries(oneToTwo, tc.answers, tenMinutes, minute(tc.now))[0], tc.state, tc.words)
@@ -62,7 +71,8 @@ func TestRandomSamplesFailAndCureOnlyTwiceInARow(t *testing.T) {
 		first, second, at := value(), value(), random.IntN(15)
 		answers := answered(at, first, second)
 		got := Queries(oneToTwo, answers, tenMinutes, minute(at))[0]
-		if fails := outside(first) && outside(second); (got.State == v1alpha1.CheckFailed) != fails || (got.Cure != nil) != fails ||
+		fails := outside(first) && outside(second)
+		if (got.State == v1alpha1.CheckFailed) != fails || (got.Cure != nil) != fails ||
 			(got.State == v1alpha1.CheckPassing) != within(second) {
 			t.Fatalf("%g and %g give %+v", first, second, got)
 		}
@@ -77,7 +87,8 @@ func TestAQueryThatRunsSeldomHasTimeToShowACure(t *testing.T) {
 	class := &v1alpha1.ControllerClass{Spec: v1alpha1.ControllerClassSpec{Rollout: &v1alpha1.Rollout{
 		ProgressDeadline: "10m", Checks: &v1alpha1.Checks{Prometheus: &v1alpha1.PrometheusCheck{Interval: "15m"}},
 	}}}
-	if query, objects := TimeToCure(record.Cure{Query: "load"}, class), TimeToCure(record.Cure{}, class); query != 40*time.Minute || objects != 10*time.Minute {
+	query, objects := TimeToCure(record.Cure{Query: "load"}, class), TimeToCure(record.Cure{}, class)
+	if query != 40*time.Minute || objects != 10*time.Minute {
 		t.Errorf("a query gets %s, and objects get %s", query, objects)
 	}
 }

@@ -12,7 +12,8 @@ import (
 // Nobody can tell whether they are meant, so whatever is closed with or without one of them is closed.
 
 // MissingClusterName says what follows for such an object, and what to do. It goes after the object's name.
-const MissingClusterName = "names clusters, but the operator has no --cluster-name, so it closes here what it would close in those clusters, " +
+const MissingClusterName = "names clusters, but the operator has no --cluster-name, so it closes here what it would " +
+	"close in those clusters, " +
 	"and opens nothing; an admin ends that by setting the flag, or the chart's value clusterName"
 
 // needsClusterName is false for a glob such as *, which matches whatever the name is.

@@ -22,14 +22,38 @@ func TestWithoutAClusterName(t *testing.T) {
 	for _, c := range []struct{ name, scenario, want string }{
 		{"a deny applies", cluster("windows: [$LUNCH], " + eu), "stop:WindowClosed! next:13:00 notes:1"},
 		{"an allow applies", cluster("windows: [$NIGHTS], " + eu), "stop:WindowClosed! next:22:00 notes:1"},
-		{"a window on upgrades applies", cluster("windows: [$UPGRADES], " + eu), "upgrades:UpgradeWindowClosed! next:20:00 notes:1"},
-		{"an allow does not widen a certain one", cluster("windows: [$ALWAYS], "+eu, "windows: [$NIGHTS], "+all), "stop:WindowClosed! next:22:00 notes:1"},
+		{
+			"a window on upgrades applies",
+			cluster("windows: [$UPGRADES], " + eu),
+			"upgrades:UpgradeWindowClosed! next:20:00 notes:1",
+		},
+		{
+			"an allow does not widen a certain one",
+			cluster("windows: [$ALWAYS], "+eu, "windows: [$NIGHTS], "+all),
+			"stop:WindowClosed! next:22:00 notes:1",
+		},
 		{"nor does it narrow a certain one", cluster("windows: [$NIGHTS], "+eu, "windows: [$ALWAYS], "+all), "notes:1"},
-		{"nor does it widen another cluster's", cluster("windows: [$ALWAYS], "+eu, "windows: [$NIGHTS], "+us), "stop:WindowClosed! next:22:00 notes:1"},
-		{"an unreadable allow opens nothing", cluster("windows: [$BAD], "+eu, "windows: [$NIGHTS], "+all), "stop:WindowClosed! broken:InvalidWindow! next:22:00 notes:1"},
+		{
+			"nor does it widen another cluster's",
+			cluster("windows: [$ALWAYS], "+eu, "windows: [$NIGHTS], "+us),
+			"stop:WindowClosed! next:22:00 notes:1",
+		},
+		{
+			"an unreadable allow opens nothing",
+			cluster("windows: [$BAD], "+eu, "windows: [$NIGHTS], "+all),
+			"stop:WindowClosed! broken:InvalidWindow! next:22:00 notes:1",
+		},
 		{"a hotfix gets past manualSync", hotfix + cluster("windows: [$SOFT], "+eu), "next:13:00 stops notes:1"},
-		{"other filters still count", cluster("windows: [$LUNCH], appliesTo: {clusters: [eu-*], contexts: [other]}"), ""},
-		{"a star needs no name", cluster(`windows: [$LUNCH], appliesTo: {clusters: ["*"]}`), "stop:WindowClosed! next:13:00"},
+		{
+			"other filters still count",
+			cluster("windows: [$LUNCH], appliesTo: {clusters: [eu-*], contexts: [other]}"),
+			"",
+		},
+		{
+			"a star needs no name",
+			cluster(`windows: [$LUNCH], appliesTo: {clusters: ["*"]}`),
+			"stop:WindowClosed! next:13:00",
+		},
 	} {
 		in := input(t, c.scenario)
 		in.ClusterName = ""
@@ -57,18 +81,21 @@ func TestWithoutAClusterNameExactlyWhatAnyNameClosesIsClosed(t *testing.T) {
 		var cluster, refs []string
 		for _, name := range []string{"a", "b", "c"} {
 			named := `appliesTo: {clusters: ["*` + name + `*"]}`
-			cluster = append(cluster, fmt.Sprintf("{metadata: {name: %s}, spec: {%s%s, %s}}", name, objects, windows(), pick("appliesTo: {}", named, named)))
+			cluster = append(cluster, fmt.Sprintf("{metadata: {name: %s}, spec: {%s%s, %s}}",
+				name, objects, windows(), pick("appliesTo: {}", named, named)))
 			if random.IntN(4) == 0 {
 				refs = append(refs, "{kind: ClusterReconcileWindow, name: "+name+"}")
 			}
 		}
 		scenario := fmt.Sprintf(`cluster: [%s], context: {metadata: {annotations: {%s}}, spec: {windowRefs: [%s], %s}}`,
-			strings.Join(cluster, ", "), pick("", `stagger.dev/run-until: "2028-01-01T00:00:00Z"`), strings.Join(refs, ", "), pick("windows: []", windows()))
+			strings.Join(cluster, ", "), pick("", `stagger.dev/run-until: "2028-01-01T00:00:00Z"`),
+			strings.Join(refs, ", "), pick("windows: []", windows()))
 		in, at := input(t, scenario), now.Add(time.Duration(random.IntN(24))*time.Hour)
 		closed := func(name string) (stopped, held bool) {
 			in.ClusterName = name
 			v := gate.Evaluate(in, at)
-			return v.Stop != nil, gate.Held(v.Objects, gate.Object{Group: "example.dev", Kind: "Widget", Name: "db"}, at)
+			return v.Stop != nil, gate.Held(v.Objects, gate.Object{Group: "example.dev", Kind: "Widget", Name: "db"},
+				at)
 		}
 		var wantStopped, wantHeld bool
 		for _, name := range []string{"x", "a", "b", "c", "ab", "ac", "bc", "abc"} {
@@ -76,7 +103,8 @@ func TestWithoutAClusterNameExactlyWhatAnyNameClosesIsClosed(t *testing.T) {
 			wantStopped, wantHeld = wantStopped || stopped, wantHeld || held
 		}
 		if stopped, held := closed(""); stopped != wantStopped || held != wantHeld {
-			t.Fatalf("at %s, stopped is %t and held is %t, want %t and %t: %s", at, stopped, held, wantStopped, wantHeld, scenario)
+			t.Fatalf("at %s, stopped is %t and held is %t, want %t and %t: %s",
+				at, stopped, held, wantStopped, wantHeld, scenario)
 		}
 	}
 }

@@ -101,7 +101,8 @@ func Evaluate(in Input, now time.Time) Verdict {
 
 	imposed, own := e.windowSet(sources, true, window.Running), e.windowSet(sources, false, window.Running)
 	v.Stop = e.stop(pauses, imposed, own)
-	imposedUpgrades, ownUpgrades := e.windowSet(sources, true, window.Upgrades), e.windowSet(sources, false, window.Upgrades)
+	imposedUpgrades := e.windowSet(sources, true, window.Upgrades)
+	ownUpgrades := e.windowSet(sources, false, window.Upgrades)
 	v.ImposedUpgradesClosed, v.OwnUpgradesClosed = imposedUpgrades.closed, ownUpgrades.closed
 
 	e.noteIneffectiveRunUntil(pauses)

@@ -15,7 +15,8 @@ import (
 	"github.com/stagger-operator/stagger/pkg/window"
 )
 
-const upgradesOfObjects = "a window that blocks Upgrades cannot hold single objects: remove blocks, or move it to a window object without objects"
+const upgradesOfObjects = "a window that blocks Upgrades cannot hold single objects: remove blocks, " +
+	"or move it to a window object without objects"
 
 // ObjectWindows are the windows of one window object that holds single objects. Their parts are
 // shared with the input, so do not change them.
@@ -62,7 +63,8 @@ func Held(all []ObjectWindows, o Object, now time.Time) bool {
 			continue
 		}
 		p := part{origin: w.Origin, windows: w.Windows, clusterUnknown: w.ClusterUnknown}
-		if runUntil = w.RunUntil; w.Imposed {
+		runUntil = w.RunUntil
+		if w.Imposed {
 			imposed = append(imposed, p)
 		} else {
 			own = append(own, p)
@@ -95,10 +97,17 @@ func (e *evaluation) checkObjectWindows(sources []*windowSource) {
 			continue
 		}
 		if s.origin.Kind == v1alpha1.KindReconcileWindow && e.Class != nil && !e.Class.Spec.ObjectWindows {
-			e.refuse(s, "the class does not let tenants' windows select objects: remove it, or ask an admin to set objectWindows")
+			e.refuse(s, "the class does not let tenants' windows select objects: remove it, "+
+				"or ask an admin to set objectWindows")
 			continue
 		}
-		held := ObjectWindows{Origin: s.origin, Imposed: s.imposed, Windows: s.valid.Blocking(window.Running), ClusterUnknown: s.clusterUnknown, RunUntil: e.runUntil}
+		held := ObjectWindows{
+			Origin:         s.origin,
+			Imposed:        s.imposed,
+			Windows:        s.valid.Blocking(window.Running),
+			ClusterUnknown: s.clusterUnknown,
+			RunUntil:       e.runUntil,
+		}
 		if len(held.Windows) < len(s.valid) {
 			e.refuse(s, upgradesOfObjects)
 		}
@@ -108,9 +117,11 @@ func (e *evaluation) checkObjectWindows(sources []*windowSource) {
 			case e.Manages == nil || marker != nil:
 				held.Selectors = append(held.Selectors, selector)
 			case managed:
-				e.refuse(s, fmt.Sprintf("the kind %s has no suspend marker: remove it from objects, or ask an admin to give it one in the class's manages", kind))
+				e.refuse(s, fmt.Sprintf("the kind %s has no suspend marker: remove it from objects, "+
+					"or ask an admin to give it one in the class's manages", kind))
 			default:
-				e.refuse(s, fmt.Sprintf("the controller does not manage the kind %s: correct its group and kind, or narrow appliesTo.contexts", kind))
+				e.refuse(s, fmt.Sprintf("the controller does not manage the kind %s: correct its group and kind, "+
+					"or narrow appliesTo.contexts", kind))
 			}
 		}
 		if len(held.Selectors) > 0 {

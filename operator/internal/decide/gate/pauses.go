@@ -72,14 +72,20 @@ func (e *evaluation) annotatedObjects() []annotatedObject {
 	objects := make([]annotatedObject, 0, 3)
 	add := func(kind, name string, annotations map[string]string, pauseReason, resumeArgs string) {
 		if len(annotations) > 0 {
-			objects = append(objects, annotatedObject{v1alpha1.RestrictionOrigin{Kind: kind, Name: name}, annotations, pauseReason, resumeArgs})
+			objects = append(objects, annotatedObject{
+				v1alpha1.RestrictionOrigin{Kind: kind, Name: name},
+				annotations,
+				pauseReason,
+				resumeArgs,
+			})
 		}
 	}
 	if e.Class != nil {
 		add(v1alpha1.KindControllerClass, name, e.Class.Annotations, v1alpha1.ReasonClassPaused, "--class "+name)
 	}
 	if e.Namespace != nil {
-		add(v1alpha1.KindNamespace, namespace, e.Namespace.GetAnnotations(), v1alpha1.ReasonNamespacePaused, "--whole-namespace -n "+namespace)
+		add(v1alpha1.KindNamespace, namespace, e.Namespace.GetAnnotations(), v1alpha1.ReasonNamespacePaused,
+			"--whole-namespace -n "+namespace)
 	}
 	add(v1alpha1.KindContext, name, e.Context.Annotations, v1alpha1.ReasonPaused, name+" -n "+namespace)
 	return objects
@@ -95,7 +101,8 @@ func (e *evaluation) pauses() pauseList {
 	var pauses pauseList
 	if e.Class != nil && e.Class.Spec.Paused {
 		pauses = append(pauses, inSpec(v1alpha1.KindControllerClass, v1alpha1.ReasonClassPaused,
-			fmt.Sprintf("paused by spec.paused on ControllerClass %s; an admin ends it by setting that to false", e.Context.Name)))
+			fmt.Sprintf("paused by spec.paused on ControllerClass %s; an admin ends it by setting that to false",
+				e.Context.Name)))
 	}
 	pauses = append(pauses, e.annotated(v1alpha1.RestrictionPause, v1alpha1.PauseAnnotation, "paused")...)
 	if e.Context.Spec.Paused && e.takesEffect(field("spec.paused"), v1alpha1.PermissionPause) {
@@ -145,10 +152,14 @@ func (e *evaluation) annotated(restriction v1alpha1.RestrictionType, key, partic
 		} else {
 			message += "; end it with: kubectl stagger resume " + object.resumeArgs
 		}
-		active = append(active, pause{conditionReason: object.pauseReason, exactEnd: state.Until, Restriction: v1alpha1.Restriction{
-			Type: restriction, SetOn: object.origin, Reason: shorten(state.Reason), Until: statusTime(state.Until),
-			ByAdmin: object.byAdmin(), Message: message,
-		}})
+		active = append(active, pause{
+			conditionReason: object.pauseReason,
+			exactEnd:        state.Until,
+			Restriction: v1alpha1.Restriction{
+				Type: restriction, SetOn: object.origin, Reason: shorten(state.Reason), Until: statusTime(state.Until),
+				ByAdmin: object.byAdmin(), Message: message,
+			},
+		})
 	}
 	return active
 }

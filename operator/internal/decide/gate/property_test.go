@@ -32,33 +32,42 @@ func randomScenario(r *rand.Rand) string {
 				return "$BAD"
 			}
 			return fmt.Sprintf(`{kind: %s, schedule: "0 %d * * *", duration: %dh, manualSync: %s, blocks: %s}`,
-				pick("allow", "deny", "deny"), r.IntN(24), 1+r.IntN(20), pick("true", "false"), pick("Running", "Running", "Upgrades"))
+				pick("allow", "deny", "deny"), r.IntN(24), 1+r.IntN(20), pick("true", "false"),
+				pick("Running", "Running", "Upgrades"))
 		})
 	}
 	annotations := func(odds int, keys ...string) string {
 		var set []string
 		for _, key := range keys {
 			if r.IntN(odds) == 0 || key == "run" && r.IntN(2) == 0 {
-				set = append(set, fmt.Sprintf(`stagger.dev/%s: x, stagger.dev/%[1]s-until: "$T%d:30:00Z"`, key, 10+r.IntN(14)))
+				set = append(set,
+					fmt.Sprintf(`stagger.dev/%s: x, stagger.dev/%[1]s-until: "$T%d:30:00Z"`, key, 10+r.IntN(14)))
 			}
 		}
 		return "metadata: {annotations: {" + strings.Join(set, ",") + "}}"
 	}
 	object := func(i int) string {
 		return fmt.Sprintf("{metadata: {name: w%d}, spec: {windows: %s%s%s}}", i, windows(),
-			pick("", ", appliesTo: {}", ", appliesTo: {}", ", appliesTo: {contexts: [other]}"), pick("", "", "", ", $WIDGETS"))
+			pick("", ", appliesTo: {}", ", appliesTo: {}", ", appliesTo: {contexts: [other]}"),
+			pick("", "", "", ", $WIDGETS"))
 	}
-	refs := some(1, func(int) string { return "{name: w0, kind: " + pick("ReconcileWindow", "ClusterReconcileWindow") + "}" })
-	return fmt.Sprintf("$MANAGES, context: {%s, spec: {windows: %s, windowRefs: %s}}, namespace: {%s}, class: {%s, spec: {%s}}, windows: %s, cluster: %s",
-		annotations(4, "pause", "suspend", "run"), windows(), refs, annotations(10, "pause", "suspend"), annotations(10, "pause", "suspend"),
-		pick("", "objectWindows: true", "tenantMay: [Pause]", "tenantMay: [Schedule]"), some(2, object), some(2, object))
+	refs := some(1, func(int) string {
+		return "{name: w0, kind: " + pick("ReconcileWindow", "ClusterReconcileWindow") + "}"
+	})
+	return fmt.Sprintf("$MANAGES, context: {%s, spec: {windows: %s, windowRefs: %s}}, namespace: {%s}, "+
+		"class: {%s, spec: {%s}}, windows: %s, cluster: %s",
+		annotations(4, "pause", "suspend", "run"), windows(), refs, annotations(10, "pause", "suspend"),
+		annotations(10, "pause", "suspend"),
+		pick("", "objectWindows: true", "tenantMay: [Pause]", "tenantMay: [Schedule]"),
+		some(2, object), some(2, object))
 }
 
 func forRandomInputs(t *testing.T, check func(t *testing.T, fresh func() gate.Input)) {
 	t.Helper()
 	for seed := range uint64(600) {
 		scenario := randomScenario(rand.New(rand.NewPCG(seed, 0)))
-		if check(t, func() gate.Input { return input(t, scenario) }); t.Failed() {
+		check(t, func() gate.Input { return input(t, scenario) })
+		if t.Failed() {
 			t.Fatalf("seed %d: %s", seed, scenario)
 		}
 	}
@@ -75,7 +84,8 @@ func TestNothingChangesBeforeWake(t *testing.T) {
 			}
 			// Where a search gave up, the time to look again moves along with the clock.
 			same := v
-			if same.Wake = last.Wake; !last.Wake.Equal(at) && !reflect.DeepEqual(same, last) {
+			same.Wake = last.Wake
+			if !last.Wake.Equal(at) && !reflect.DeepEqual(same, last) {
 				t.Errorf("changed at %v, not at %v:\n%+v\n%+v", at, last.Wake, last, v)
 			}
 			flipped := (v.Stop == nil) != (last.Stop == nil)
@@ -104,7 +114,12 @@ func TestTenantsCannotGetPastTheAdmin(t *testing.T) {
 		delete(adminOnly.Context.Annotations, v1alpha1.PauseAnnotation)
 		delete(adminOnly.Context.Annotations, v1alpha1.SuspendAnnotation)
 		got, want := gate.Evaluate(in, now), gate.Evaluate(adminOnly, now)
-		for _, pair := range [][2]*conditions.Obstacle{{got.Stop, want.Stop}, {got.Suspend, want.Suspend}, {got.BrokenWindow, want.BrokenWindow}, {got.ImposedUpgradesClosed, want.ImposedUpgradesClosed}} {
+		for _, pair := range [][2]*conditions.Obstacle{
+			{got.Stop, want.Stop},
+			{got.Suspend, want.Suspend},
+			{got.BrokenWindow, want.BrokenWindow},
+			{got.ImposedUpgradesClosed, want.ImposedUpgradesClosed},
+		} {
 			if pair[1] != nil && !reflect.DeepEqual(pair[0], pair[1]) {
 				t.Errorf("the tenant turned %+v into %+v", pair[1], pair[0])
 			}
@@ -142,10 +157,12 @@ func TestReachesAgreesWithEvaluate(t *testing.T) {
 			}
 		}
 		for _, w := range in.Windows {
-			check(gate.Namespaced(&w), v1alpha1.WindowOrigin{Kind: v1alpha1.KindReconcileWindow, Name: w.Name}, len(w.Spec.Windows))
+			check(gate.Namespaced(&w), v1alpha1.WindowOrigin{Kind: v1alpha1.KindReconcileWindow, Name: w.Name},
+				len(w.Spec.Windows))
 		}
 		for _, w := range in.ClusterWindows {
-			check(gate.ClusterScoped(&w), v1alpha1.WindowOrigin{Kind: v1alpha1.KindClusterReconcileWindow, Name: w.Name}, len(w.Spec.Windows))
+			check(gate.ClusterScoped(&w),
+				v1alpha1.WindowOrigin{Kind: v1alpha1.KindClusterReconcileWindow, Name: w.Name}, len(w.Spec.Windows))
 		}
 	})
 }

@@ -46,7 +46,8 @@ func (e *evaluation) readSources() []*windowSource {
 	sources := e.gather()
 	e.verdict.BrokenWindow, e.verdict.Problem = e.brokenWindow(sources), overLimit
 	// The window that seems to be missing may be one of those that are not read.
-	if broken := e.verdict.BrokenWindow; broken != nil && broken.Reason == v1alpha1.ReasonWindowNotFound && overLimit != nil {
+	broken := e.verdict.BrokenWindow
+	if broken != nil && broken.Reason == v1alpha1.ReasonWindowNotFound && overLimit != nil {
 		e.verdict.BrokenWindow = overLimit
 	}
 	return sources
@@ -61,7 +62,11 @@ func (e *evaluation) gather() []*windowSource {
 		if !r.applies {
 			return
 		}
-		s := &windowSource{definition: w.definition(), reach: r, origin: v1alpha1.WindowOrigin{Kind: w.kind, Name: w.meta.Name}}
+		s := &windowSource{
+			definition: w.definition(),
+			reach:      r,
+			origin:     v1alpha1.WindowOrigin{Kind: w.kind, Name: w.meta.Name},
+		}
 		if s.err == nil {
 			s.replacedErr = w.specErr
 		}
@@ -72,7 +77,11 @@ func (e *evaluation) gather() []*windowSource {
 		imposed = append(imposed, s)
 		// In a cluster that it does not name, the reference would put it into the tenant's set.
 		if r.clusterUnknown && e.refersTo(w) {
-			own = append(own, &windowSource{definition: s.definition, reach: reach{applies: true, clusterUnknown: true}, origin: s.origin})
+			own = append(own, &windowSource{
+				definition: s.definition,
+				reach:      reach{applies: true, clusterUnknown: true},
+				origin:     s.origin,
+			})
 		}
 	}
 	for i := range e.ClusterWindows {
@@ -89,13 +98,15 @@ func (e *evaluation) gather() []*windowSource {
 	e.noteMissingClusterName(imposed)
 
 	sources := imposed
-	if spec := &e.Context.Spec; len(spec.Windows) > 0 && e.takesEffect(field("spec.windows"), v1alpha1.PermissionSchedule) {
+	spec := &e.Context.Spec
+	if len(spec.Windows) > 0 && e.takesEffect(field("spec.windows"), v1alpha1.PermissionSchedule) {
 		sources = append(sources, &windowSource{
 			definition: define(&v1alpha1.ReconcileWindowSpec{Windows: spec.Windows}),
 			origin:     v1alpha1.WindowOrigin{Kind: v1alpha1.KindContext, Name: e.Context.Name},
 		})
 	}
-	if len(own) > 0 && e.takesEffect(setting{v1alpha1.KindReconcileWindow, own[0].String() + andMore(len(own)-1)}, v1alpha1.PermissionSchedule) {
+	if len(own) > 0 && e.takesEffect(setting{v1alpha1.KindReconcileWindow, own[0].String() + andMore(len(own)-1)},
+		v1alpha1.PermissionSchedule) {
 		sources = append(sources, own...)
 	}
 	e.noteReplacedSpecs(sources)
@@ -144,14 +155,16 @@ func (e *evaluation) brokenReference() *conditions.Obstacle {
 	for i, ref := range refs {
 		if _, err := match.Selector(ref.Selector); err != nil {
 			return &conditions.Obstacle{
-				Reason:  v1alpha1.ReasonInvalidWindow,
-				Message: fmt.Sprintf("the controller stays as it is until spec.windowRefs[%d] is corrected: %v", i, err),
+				Reason: v1alpha1.ReasonInvalidWindow,
+				Message: fmt.Sprintf("the controller stays as it is until spec.windowRefs[%d] is corrected: %v",
+					i, err),
 			}
 		}
 		if ref.Selector == nil && !e.exists(ref) {
 			return &conditions.Obstacle{
 				Reason: v1alpha1.ReasonWindowNotFound,
-				Message: fmt.Sprintf("%s %s does not exist, so the controller stays as it is: create it, or remove spec.windowRefs[%d]",
+				Message: fmt.Sprintf(
+					"%s %s does not exist, so the controller stays as it is: create it, or remove spec.windowRefs[%d]",
 					cmp.Or(ref.Kind, v1alpha1.KindReconcileWindow), quote(ref.Name), i),
 			}
 		}
@@ -187,10 +200,16 @@ func (e *evaluation) listWindows(sources []*windowSource) {
 			size = len(objects)
 		}
 		for i, parsed := range s.entries[:min(len(s.entries), maxListedWindows-len(e.verdict.Windows))] {
-			if room -= size; room < 0 {
+			room -= size
+			if room < 0 {
 				break
 			}
-			listed := v1alpha1.AppliedWindow{Window: s.spec.Windows[i], Origin: s.origin, Imposed: s.imposed, ClusterUnknown: s.clusterUnknown}
+			listed := v1alpha1.AppliedWindow{
+				Window:         s.spec.Windows[i],
+				Origin:         s.origin,
+				Imposed:        s.imposed,
+				ClusterUnknown: s.clusterUnknown,
+			}
 			for _, objects := range s.spec.Objects {
 				listed.Objects = append(listed.Objects, *objects.DeepCopy())
 			}

@@ -14,11 +14,15 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 )
 
-const everyRestriction = `class: {spec: {paused: true}, metadata: {annotations: {stagger.dev/suspend: "true", stagger.dev/suspend-reason: audit}}},
+const everyRestriction = `class: {spec: {paused: true},
+  metadata: {annotations: {stagger.dev/suspend: "true", stagger.dev/suspend-reason: audit}}},
 	namespace: {metadata: {annotations: {stagger.dev/pause: "true", stagger.dev/pause-until: "$T14:00:00.5Z"}}},
-	context: {metadata: {annotations: {stagger.dev/pause: "true", stagger.dev/pause-reason: migration}}, spec: {paused: true, windows: [$UPGRADES, $EVENING]}},
-	cluster: [{metadata: {name: freeze}, spec: {appliesTo: {}, windows: [{kind: deny, start: "$T00:00:00Z", description: launch}]}}],
-	windows: [{metadata: {name: a}, spec: {appliesTo: {}, windows: [$LUNCH]}}, {metadata: {name: b}, spec: {appliesTo: {}, windows: [$LUNCH]}}]`
+	context: {metadata: {annotations: {stagger.dev/pause: "true", stagger.dev/pause-reason: migration}},
+	  spec: {paused: true, windows: [$UPGRADES, $EVENING]}},
+	cluster: [{metadata: {name: freeze}, spec: {appliesTo: {},
+	  windows: [{kind: deny, start: "$T00:00:00Z", description: launch}]}}],
+	windows: [{metadata: {name: a}, spec: {appliesTo: {}, windows: [$LUNCH]}},
+	  {metadata: {name: b}, spec: {appliesTo: {}, windows: [$LUNCH]}}]`
 
 func TestRestrictionsListEverythingInForce(t *testing.T) {
 	var got []string
@@ -27,7 +31,8 @@ func TestRestrictionsListEverythingInForce(t *testing.T) {
 		if r.Until != nil {
 			until = r.Until.Format(time.TimeOnly)
 		}
-		got = append(got, fmt.Sprintf("%s %s/%s %q %s admin=%t spec=%t", r.Type, r.SetOn.Kind, r.SetOn.Name, r.Reason, until, r.ByAdmin, r.InSpec))
+		got = append(got, fmt.Sprintf("%s %s/%s %q %s admin=%t spec=%t",
+			r.Type, r.SetOn.Kind, r.SetOn.Name, r.Reason, until, r.ByAdmin, r.InSpec))
 	}
 	want := []string{
 		`Pause ControllerClass/example "" never admin=true spec=true`,
@@ -46,13 +51,19 @@ func TestRestrictionsListEverythingInForce(t *testing.T) {
 }
 
 func TestIgnoredNamesEachSetting(t *testing.T) {
-	v := gate.Evaluate(input(t, `class: {spec: {tenantMay: []}}, windows: [{metadata: {name: w}, spec: {windows: [$LUNCH], appliesTo: {}}}],
-		context: {metadata: {annotations: {stagger.dev/pause: x, stagger.dev/suspend: x, stagger.dev/run-until: "$T14:00:00Z"}}, spec: {paused: true, windows: [$LUNCH], windowRefs: [{name: gone}]}}`), now)
+	v := gate.Evaluate(input(t,
+		`class: {spec: {tenantMay: []}}, windows: [{metadata: {name: w}, spec: {windows: [$LUNCH], appliesTo: {}}}],
+		context: {metadata: {annotations: {stagger.dev/pause: x, stagger.dev/suspend: x,
+		  stagger.dev/run-until: "$T14:00:00Z"}}, spec: {paused: true, windows: [$LUNCH],
+		  windowRefs: [{name: gone}]}}`), now)
 	var got []string
 	for _, ignored := range v.Ignored {
 		got = append(got, ignored.Setting)
 	}
-	want := []string{"stagger.dev/pause", "spec.paused", "stagger.dev/suspend", "stagger.dev/run-until", "spec.windows", "ReconcileWindow", "spec.windowRefs"}
+	want := []string{
+		"stagger.dev/pause", "spec.paused", "stagger.dev/suspend", "stagger.dev/run-until", "spec.windows",
+		"ReconcileWindow", "spec.windowRefs",
+	}
 	if !slices.Equal(got, want) || len(v.Restrictions) > 0 {
 		t.Errorf("got %q, and the restrictions %v", got, v.Restrictions)
 	}
@@ -63,10 +74,13 @@ func TestStatusFieldsAreStableAndBounded(t *testing.T) {
 	long := strings.Repeat("é", 5000)
 	closed := "{spec: {appliesTo: {}, windows: [" + strings.Repeat(`$LUNCH, $UPGRADES,`, 16) + "]}},"
 	for name, scenario := range map[string]string{
-		"one of each":             everyRestriction,
-		"a long reason":           `context: {metadata: {annotations: {stagger.dev/pause: x, stagger.dev/pause-reason: ` + long + `}}}`,
-		"an end past 9999 in UTC": `context: {metadata: {annotations: {stagger.dev/pause: x, stagger.dev/pause-until: "9999-12-31T23:59:59-10:00"}}}`,
-		"many closed windows":     "cluster: [" + strings.Repeat(closed, 10) + "], windows: [" + strings.Repeat(closed, 64) + "]",
+		"one of each": everyRestriction,
+		"a long reason": `context: ` +
+			`{metadata: {annotations: {stagger.dev/pause: x, stagger.dev/pause-reason: ` + long + `}}}`,
+		"an end past 9999 in UTC": `context: ` +
+			`{metadata: {annotations: {stagger.dev/pause: x, stagger.dev/pause-until: "9999-12-31T23:59:59-10:00"}}}`,
+		"many closed windows": "cluster: [" + strings.Repeat(closed, 10) + "], windows: [" +
+			strings.Repeat(closed, 64) + "]",
 	} {
 		in := input(t, scenario)
 		first := gate.Evaluate(in, now)
@@ -78,7 +92,8 @@ func TestStatusFieldsAreStableAndBounded(t *testing.T) {
 		if err := json.Unmarshal(data, &stored); err != nil || first.NextTransition.Year() > 9999 {
 			t.Fatalf("%s: the next transition is %v: %v", name, first.NextTransition, err)
 		}
-		if later := gate.Evaluate(in, now.Add(61*time.Second+time.Millisecond)).Restrictions; !equality.Semantic.DeepEqual(later, stored) {
+		later := gate.Evaluate(in, now.Add(61*time.Second+time.Millisecond)).Restrictions
+		if !equality.Semantic.DeepEqual(later, stored) {
 			t.Errorf("%s: stored %v, and later %v", name, stored, later)
 		}
 	}

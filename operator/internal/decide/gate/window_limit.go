@@ -32,7 +32,9 @@ func Oldest(windows []*v1alpha1.ReconcileWindow, namespace string, count int) (o
 
 // NotRead explains a window that is not among the oldest.
 func NotRead(name string) string {
-	return fmt.Sprintf("ReconcileWindow %s has no effect, because only the oldest %d of a namespace are read; delete or merge some", name, MaxWindowObjects)
+	return fmt.Sprintf(
+		"ReconcileWindow %s has no effect, because only the oldest %d of a namespace are read; delete or merge some",
+		name, MaxWindowObjects)
 }
 
 // applyWindowLimit keeps only the windows that are read. If there were more, it returns the problem.

@@ -106,7 +106,8 @@ func (e *evaluation) open(t time.Time, sets ...windowSet) bool {
 // If it finds nothing, nextChange returns zero and schedules a wake-up to search further.
 func (e *evaluation) nextChange(from time.Time, sets ...windowSet) time.Time {
 	state := window.Evaluate(from, e.setsAt(from, sets)...)
-	if known := timing.Earliest(state.Next, state.Recheck); from.Before(e.runUntil) && (known.IsZero() || !known.Before(e.runUntil)) {
+	known := timing.Earliest(state.Next, state.Recheck)
+	if from.Before(e.runUntil) && (known.IsZero() || !known.Before(e.runUntil)) {
 		if e.open(e.runUntil, sets...) != state.Open {
 			return e.runUntil
 		}
@@ -121,14 +122,18 @@ func (e *evaluation) whyClosed(s windowSet) (*conditions.Obstacle, []v1alpha1.Re
 	inForce := e.setsAt(e.now, []windowSet{s})
 	closing := inForce[0].Closing(e.now)
 	for _, set := range inForce[1:] {
-		closing = append(closing, slices.DeleteFunc(set.Closing(e.now), func(w *window.Window) bool { return slices.Contains(closing, w) })...)
+		closing = append(closing, slices.DeleteFunc(set.Closing(e.now), func(w *window.Window) bool {
+			return slices.Contains(closing, w)
+		})...)
 	}
 	if len(closing) == 0 {
 		return nil, nil
 	}
 	restriction, reason, effect := v1alpha1.RestrictionWindow, v1alpha1.ReasonWindowClosed, "stopped"
 	if s.blocks == window.Upgrades {
-		restriction, reason, effect = v1alpha1.RestrictionUpgradeWindow, v1alpha1.ReasonUpgradeWindowClosed, "upgrades are held"
+		restriction = v1alpha1.RestrictionUpgradeWindow
+		reason = v1alpha1.ReasonUpgradeWindowClosed
+		effect = "upgrades are held"
 	}
 	opens, end := e.nextChange(e.now, s), ", with no opening in sight"
 	if !opens.IsZero() {
@@ -152,7 +157,11 @@ func (e *evaluation) whyClosed(s windowSet) (*conditions.Obstacle, []v1alpha1.Re
 				start = fmt.Sprintf("%s by the deny window %s of %s", effect, label(w.Spec()), src)
 			}
 			if cause == nil {
-				cause = &conditions.Obstacle{Reason: reason, Message: start + andMore(len(closing)-1) + end, ByAdmin: s.imposed}
+				cause = &conditions.Obstacle{
+					Reason:  reason,
+					Message: start + andMore(len(closing)-1) + end,
+					ByAdmin: s.imposed,
+				}
 			}
 			restrictions = append(restrictions, v1alpha1.Restriction{
 				Type: restriction, SetOn: v1alpha1.RestrictionOrigin(src.origin), Reason: shorten(w.Spec().Description),
@@ -167,7 +176,8 @@ func (e *evaluation) howToOpen(closed []window.Set, imposed bool) string {
 	resistsHotfix := func(set window.Set) bool { return !set.Overridden().Open(e.now) }
 	switch {
 	case !slices.ContainsFunc(closed, resistsHotfix) && e.tenantMay(v1alpha1.PermissionSchedule):
-		return fmt.Sprintf("; for a hotfix: kubectl stagger resume %s -n %s --for 1h", e.Context.Name, e.Context.Namespace)
+		return fmt.Sprintf("; for a hotfix: kubectl stagger resume %s -n %s --for 1h",
+			e.Context.Name, e.Context.Namespace)
 	case imposed:
 		return "; only an admin can change or remove that window"
 	}

@@ -27,19 +27,30 @@ type WindowObject struct {
 
 // Namespaced wraps a ReconcileWindow.
 func Namespaced(w *v1alpha1.ReconcileWindow) *WindowObject {
-	return &WindowObject{kind: v1alpha1.KindReconcileWindow, meta: &w.ObjectMeta, spec: &w.Spec, lastValid: w.Status.LastValid}
+	return &WindowObject{
+		kind:      v1alpha1.KindReconcileWindow,
+		meta:      &w.ObjectMeta,
+		spec:      &w.Spec,
+		lastValid: w.Status.LastValid,
+	}
 }
 
 // ClusterScoped wraps a ClusterReconcileWindow.
 func ClusterScoped(w *v1alpha1.ClusterReconcileWindow) *WindowObject {
-	return &WindowObject{kind: v1alpha1.KindClusterReconcileWindow, meta: &w.ObjectMeta, spec: &w.Spec, lastValid: w.Status.LastValid}
+	return &WindowObject{
+		kind:      v1alpha1.KindClusterReconcileWindow,
+		meta:      &w.ObjectMeta,
+		spec:      &w.Spec,
+		lastValid: w.Status.LastValid,
+	}
 }
 
 // definition returns the spec, or the last valid one in place of an unreadable spec.
 func (w *WindowObject) definition() definition {
 	if w.inForce.spec == nil {
 		w.inForce = define(w.spec)
-		if w.specErr = w.inForce.err; w.specErr != nil && w.lastValid != nil {
+		w.specErr = w.inForce.err
+		if w.specErr != nil && w.lastValid != nil {
 			if last := define(w.lastValid); last.err == nil {
 				w.inForce = last
 			}
@@ -51,7 +62,8 @@ func (w *WindowObject) definition() definition {
 // visibleTo reports whether a Context of the namespace can get the object. One that is being
 // deleted counts as gone.
 func (w *WindowObject) visibleTo(namespace string) bool {
-	return w.meta.DeletionTimestamp == nil && (w.kind == v1alpha1.KindClusterReconcileWindow || w.meta.Namespace == namespace)
+	return w.meta.DeletionTimestamp == nil &&
+		(w.kind == v1alpha1.KindClusterReconcileWindow || w.meta.Namespace == namespace)
 }
 
 // Reaches reports whether the object's windows apply to a Context, even if they are unreadable.
@@ -84,7 +96,9 @@ func (in *Input) reach(w *WindowObject) reach {
 		}
 		matched, err := appliesTo(spec.AppliesTo, s)
 		return reach{
-			applies: matched, imposed: matched && w.kind == v1alpha1.KindClusterReconcileWindow, uncertain: matched && err != nil,
+			applies:        matched,
+			imposed:        matched && w.kind == v1alpha1.KindClusterReconcileWindow,
+			uncertain:      matched && err != nil,
 			clusterUnknown: matched && s.cluster == "" && needsClusterName(spec.AppliesTo),
 		}
 	}
@@ -101,7 +115,9 @@ func (in *Input) reach(w *WindowObject) reach {
 }
 
 func (in *Input) refersTo(w *WindowObject) bool {
-	return slices.ContainsFunc(in.Context.Spec.WindowRefs, func(ref v1alpha1.WindowRef) bool { return in.isReferencedBy(w, ref) })
+	return slices.ContainsFunc(in.Context.Spec.WindowRefs, func(ref v1alpha1.WindowRef) bool {
+		return in.isReferencedBy(w, ref)
+	})
 }
 
 // isReferencedBy reports whether an entry of spec.windowRefs names or selects the object.
@@ -115,7 +131,8 @@ func (in *Input) isReferencedBy(w *WindowObject, ref v1alpha1.WindowRef) bool {
 	selector := in.selectors[ref.Selector]
 	if selector == nil {
 		var err error
-		if selector, err = match.Selector(ref.Selector); err != nil {
+		selector, err = match.Selector(ref.Selector)
+		if err != nil {
 			selector = labels.Nothing()
 		}
 		if in.selectors == nil {

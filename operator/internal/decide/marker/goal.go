@@ -72,7 +72,9 @@ func Goals(requests []Request, recorded []record.Mark, now time.Time) map[schema
 		}
 	}
 	for _, mark := range recorded {
-		keepMarkers := slices.ContainsFunc(requests, func(c Request) bool { return c.Class == mark.Class && c.KeepMarkers })
+		keepMarkers := slices.ContainsFunc(requests, func(c Request) bool {
+			return c.Class == mark.Class && c.KeepMarkers
+		})
 		goalOf(mark.GroupKind(), mark.Class).addRecorded(mark, keepMarkers)
 	}
 	for _, goal := range goals {
@@ -162,7 +164,8 @@ func (g *Goal) Clash() string {
 	for i, a := range g.active {
 		for _, b := range g.active[:i] {
 			if x, y := a.settings[0], b.settings[0]; x.Slot == y.Slot && x.Value != y.Value {
-				return fmt.Sprintf("the classes %s and %s give the marker of %s different values: ask an admin to make their manages agree", b.class, a.class, g.Kind)
+				return fmt.Sprintf("the classes %s and %s give the marker of %s different values: "+
+					"ask an admin to make their manages agree", b.class, a.class, g.Kind)
 			}
 		}
 	}

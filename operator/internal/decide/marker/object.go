@@ -95,7 +95,8 @@ func Read(object metav1.Object, known []Setting) *Object {
 			continue
 		}
 		value, _, err := unstructured.NestedFieldNoCopy(whole.Object, slot.path()...)
-		if o.values[slot] = value; err != nil || !slot.takes(value) {
+		o.values[slot] = value
+		if err != nil || !slot.takes(value) {
 			o.values[slot] = wrongType{}
 		}
 	}

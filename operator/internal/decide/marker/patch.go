@@ -42,7 +42,8 @@ func Decide(o *Object, desired Desired) (*Patch, error) {
 	for _, setting := range desired.Set {
 		slot, current := setting.Slot, o.values[setting.Slot]
 		first := !held[slot]
-		if held[slot] = true; !first || current == setting.Value {
+		held[slot] = true
+		if !first || current == setting.Value {
 			continue // a marker that the user set gets no note, and so stays
 		}
 		if !slot.takes(current) {
@@ -95,7 +96,8 @@ func (o *Object) earlier(known []Setting) map[Slot]any {
 		switch value, found := noted[setting.Slot]; {
 		case readable && found && setting.Slot.takes(value):
 			earlier[setting.Slot] = value
-		case readable && found, !readable && o.IsLabelled() && setting.Value != nil && o.values[setting.Slot] == setting.Value:
+		case readable && found,
+			!readable && o.IsLabelled() && setting.Value != nil && o.values[setting.Slot] == setting.Value:
 			// The earlier value is lost. Removing the marker is better than leaving the object suspended for ever.
 			earlier[setting.Slot] = nil
 		}

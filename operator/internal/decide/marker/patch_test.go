@@ -41,7 +41,8 @@ func must(t *testing.T, err error) {
 }
 
 func set(t *testing.T, object *unstructured.Unstructured, value any, path ...string) {
-	if unstructured.RemoveNestedField(object.Object, path...); value != nil {
+	unstructured.RemoveNestedField(object.Object, path...)
+	if value != nil {
 		must(t, unstructured.SetNestedField(object.Object, value, path...))
 	}
 }
@@ -62,11 +63,13 @@ func settle(t *testing.T, object *unstructured.Unstructured, desired marker.Desi
 	t.Helper()
 	desired.Known = known
 	patch, err := marker.Decide(marker.Read(object, known), desired)
-	if must(t, err); patch == nil {
+	must(t, err)
+	if patch == nil {
 		return
 	}
 	var body unstructured.Unstructured
-	if must(t, json.Unmarshal(patch.Body, &body.Object)); body.GetResourceVersion() != object.GetResourceVersion() {
+	must(t, json.Unmarshal(patch.Body, &body.Object))
+	if body.GetResourceVersion() != object.GetResourceVersion() {
 		t.Fatalf("%s has no precondition", patch.Body)
 	}
 	before, err := object.MarshalJSON()
@@ -108,14 +111,18 @@ func TestAnySequenceOfHoldsEndsInWhatWasThere(t *testing.T) {
 				}
 			}
 		}
-		if settle(t, object, marker.Desired{}); !reflect.DeepEqual(object, original) {
+		settle(t, object, marker.Desired{})
+		if !reflect.DeepEqual(object, original) {
 			t.Fatalf("seed %d: got %v, want %v", seed, object, original)
 		}
 	}
 }
 
 func TestNoNoteReachesBeyondTheMarkers(t *testing.T) {
-	slots := []string{"field:spec.size", "field:spec", "field:spec.suspend.x", "field:metadata.name", "annotation:team", "", "annotation:example.com/mode", "field:spec.suspend"}
+	slots := []string{
+		"field:spec.size", "field:spec", "field:spec.suspend.x", "field:metadata.name", "annotation:team", "",
+		"annotation:example.com/mode", "field:spec.suspend",
+	}
 	values := []any{nil, true, "x", 7, map[string]any{"size": 2}, []any{true}}
 	for seed := range uint64(500) {
 		r := rand.New(rand.NewPCG(seed, 1))
@@ -151,9 +158,20 @@ func TestRestoring(t *testing.T) {
 		desired marker.Desired
 		want    any
 	}{
-		"leaves a newer value":              {edit: func(o *unstructured.Unstructured) { set(t, o, "newer", mode...) }, want: "newer"},
-		"waits for a kept slot":             {edit: func(*unstructured.Unstructured) {}, desired: marker.Desired{Keep: []marker.Slot{known[0].Slot}}, want: "Paused"},
-		"without a note removes the marker": {edit: func(o *unstructured.Unstructured) { set(t, o, nil, "metadata", "annotations", marker.NoteAnnotation) }},
+		"leaves a newer value": {
+			edit: func(o *unstructured.Unstructured) { set(t, o, "newer", mode...) },
+			want: "newer",
+		},
+		"waits for a kept slot": {
+			edit:    func(*unstructured.Unstructured) {},
+			desired: marker.Desired{Keep: []marker.Slot{known[0].Slot}},
+			want:    "Paused",
+		},
+		"without a note removes the marker": {
+			edit: func(o *unstructured.Unstructured) {
+				set(t, o, nil, "metadata", "annotations", marker.NoteAnnotation)
+			},
+		},
 	} {
 		object := randomObject(t, rand.New(rand.NewPCG(0, 0)))
 		set(t, object, "earlier", mode...)
@@ -169,7 +187,8 @@ func TestRestoring(t *testing.T) {
 func TestFieldOfAnotherTypeIsNotOverwritten(t *testing.T) {
 	for _, spec := range []any{"text", map[string]any{"suspend": "yes"}, map[string]any{"suspend": map[string]any{}}} {
 		object := &unstructured.Unstructured{Object: map[string]any{"spec": spec}}
-		if patch, err := marker.Decide(marker.Read(object, known), marker.Desired{Known: known, Set: markers[2]}); patch != nil || err == nil {
+		patch, err := marker.Decide(marker.Read(object, known), marker.Desired{Known: known, Set: markers[2]})
+		if patch != nil || err == nil {
 			t.Errorf("spec %v: got %v, %v", spec, patch, err)
 		}
 	}

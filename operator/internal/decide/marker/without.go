@@ -24,8 +24,10 @@ func Without(whole *unstructured.Unstructured, known []Setting) (content map[str
 			if !slices.Contains(known, Setting{slot, o.values[slot]}) {
 				continue
 			}
-			if unstructured.RemoveNestedField(content, slot.path()...); value != nil {
-				_ = unstructured.SetNestedField(content, value, slot.path()...) // it fails only under a field that is no object
+			unstructured.RemoveNestedField(content, slot.path()...)
+			if value != nil {
+				// It fails only under a field that is no object.
+				_ = unstructured.SetNestedField(content, value, slot.path()...)
 			}
 		}
 		unstructured.RemoveNestedField(content, "metadata", "labels", Label)
@@ -51,7 +53,8 @@ func dropEmpty(fields map[string]any, path ...string) map[string]any {
 		return fields
 	}
 	fields = maps.Clone(fields)
-	if child = dropEmpty(child, path[1:]...); len(child) == 0 {
+	child = dropEmpty(child, path[1:]...)
+	if len(child) == 0 {
 		delete(fields, path[0])
 	} else {
 		fields[path[0]] = child

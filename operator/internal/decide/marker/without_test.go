@@ -23,13 +23,18 @@ func TestWithoutHidesTheMarkersAndNothingElse(t *testing.T) {
 		for _, desired := range []marker.Desired{{Set: markers[r.IntN(len(markers))]}, {Set: known}, {}} {
 			settle(t, object, desired)
 			stored := object.DeepCopy()
-			if got, held := marker.Without(object, known); !reflect.DeepEqual(got, before) || held != (object.GetLabels()[marker.Label] != "") {
+			got, held := marker.Without(object, known)
+			if !reflect.DeepEqual(got, before) || held != (object.GetLabels()[marker.Label] != "") {
 				t.Fatalf("seed %d: %v gives %v and held=%t, want %v", seed, object, got, held, before)
 			}
 			if !reflect.DeepEqual(object, stored) {
 				t.Fatalf("seed %d: the object was changed", seed)
 			}
-			set(t, stored, "edited", [][]string{{"spec", "size"}, {"metadata", "labels", "tier"}, {"metadata", "annotations", "team"}}[r.IntN(3)]...)
+			set(t, stored, "edited", [][]string{
+				{"spec", "size"},
+				{"metadata", "labels", "tier"},
+				{"metadata", "annotations", "team"},
+			}[r.IntN(3)]...)
 			if got, _ := marker.Without(stored, known); reflect.DeepEqual(got, before) {
 				t.Fatalf("seed %d: the edit in %v is hidden", seed, stored)
 			}

@@ -42,15 +42,20 @@ func (d *decider) collect(event v1alpha1.NotificationEvent, namespace, group, wh
 			burst.Namespaces = append(burst.Namespaces, namespace)
 		}
 	}
-	if len(burst.Causes) < maxCauses && !slices.ContainsFunc(burst.Causes, func(c record.BurstCause) bool { return c.Group == group }) {
-		burst.Causes = append(burst.Causes, record.BurstCause{Group: group, Text: conditions.Shorten("in "+namespace+", "+why, maxCauseBytes)})
+	if len(burst.Causes) < maxCauses &&
+		!slices.ContainsFunc(burst.Causes, func(c record.BurstCause) bool { return c.Group == group }) {
+		burst.Causes = append(burst.Causes, record.BurstCause{
+			Group: group,
+			Text:  conditions.Shorten("in "+namespace+", "+why, maxCauseBytes),
+		})
 	}
 }
 
 // closeBursts makes a message of each burst that is due.
 func (d *decider) closeBursts() {
 	for i, burst := range d.next.Bursts {
-		if len(burst.Members) == 0 || !d.reached(burst.Since.Add(collectFor)) || !d.reached(burst.LastMessage.Add(burst.Gap)) {
+		if len(burst.Members) == 0 || !d.reached(burst.Since.Add(collectFor)) ||
+			!d.reached(burst.LastMessage.Add(burst.Gap)) {
 			continue
 		}
 		d.post(d.burstMessage(burst))

@@ -42,7 +42,8 @@ type Tenant struct {
 // Decision is what follows from an Input. Its Record must be saved before anything is sent.
 type Decision struct {
 	Record *record.Notifications
-	// Attempts has at most one entry for each receiver. An attempt is repeated in every decision until its Result is given.
+	// Attempts has at most one entry for each receiver. An attempt is repeated in every decision until its Result is
+	// given.
 	Attempts []Attempt
 	// Dropped lists the messages that have just been given up.
 	Dropped []Attempt
@@ -104,9 +105,12 @@ func (d *decider) subscribers(event v1alpha1.NotificationEvent) []record.Receive
 	})
 }
 
-func receiversWhere(class *v1alpha1.ControllerClass, matches func(v1alpha1.Notification) bool) (ids []record.ReceiverID) {
+func receiversWhere(
+	class *v1alpha1.ControllerClass, matches func(v1alpha1.Notification) bool,
+) (ids []record.ReceiverID) {
 	for _, entry := range class.Spec.Notifications {
-		if id := (record.ReceiverID{Secret: entry.SecretRef.Name, Format: entry.Format}); matches(entry) && !slices.Contains(ids, id) {
+		id := (record.ReceiverID{Secret: entry.SecretRef.Name, Format: entry.Format})
+		if matches(entry) && !slices.Contains(ids, id) {
 			ids = append(ids, id)
 		}
 	}

@@ -20,7 +20,10 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
-var chat, sink = record.ReceiverID{Secret: "chat", Format: api.FormatSlack}, record.ReceiverID{Secret: "sink", Format: api.FormatCloudEvents}
+var chat, sink = record.ReceiverID{Secret: "chat", Format: api.FormatSlack}, record.ReceiverID{
+	Secret: "sink",
+	Format: api.FormatCloudEvents,
+}
 
 // world plays the reconciler and the receivers. Its record goes through JSON at every pass, as in a restart.
 type world struct {
@@ -41,7 +44,8 @@ type timed struct {
 
 func newWorld(t *testing.T, receivers ...record.ReceiverID) *world {
 	w := &world{t: t, now: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)}
-	w.Class, w.ClassRecord = &api.ControllerClass{ObjectMeta: metav1.ObjectMeta{Name: "db", Generation: 2}}, &record.Class{}
+	w.Class, w.ClassRecord = &api.ControllerClass{ObjectMeta: metav1.ObjectMeta{Name: "db", Generation: 2}},
+		&record.Class{}
 	for _, id := range receivers {
 		w.add(id)
 	}
@@ -49,7 +53,11 @@ func newWorld(t *testing.T, receivers ...record.ReceiverID) *world {
 }
 
 func (w *world) add(id record.ReceiverID, events ...api.NotificationEvent) {
-	w.Class.Spec.Notifications = append(w.Class.Spec.Notifications, api.Notification{SecretRef: api.SecretRef{Name: id.Secret}, Format: id.Format, Events: events})
+	w.Class.Spec.Notifications = append(w.Class.Spec.Notifications, api.Notification{
+		SecretRef: api.SecretRef{Name: id.Secret},
+		Format:    id.Format,
+		Events:    events,
+	})
 }
 
 func (w *world) pass() Decision {
@@ -63,7 +71,8 @@ func (w *world) pass() Decision {
 	}
 	data, err := json.Marshal(decision.Record)
 	w.Record, w.Results, w.dropped = nil, nil, append(w.dropped, decision.Dropped...)
-	if err = errors.Join(err, json.Unmarshal(data, &w.Record)); err != nil {
+	err = errors.Join(err, json.Unmarshal(data, &w.Record))
+	if err != nil {
 		w.t.Fatal(err)
 	}
 	return decision
@@ -118,9 +127,16 @@ func (w *world) halt(version string) {
 }
 
 func (w *world) rollout(version string, state api.RolloutState, needsApproval bool) {
-	w.Class.Status.Contexts, w.Class.Status.Rollouts = 3, []api.RolloutStatus{{Version: version, Channel: "stable", State: state, Waves: []api.WaveStatus{
-		{Name: "dev", Total: 1, Updated: 1}, {Name: "it's prod", Total: 2, NeedsApproval: needsApproval, WaitingFor: "approval"},
-	}}}
+	w.Class.Status.Contexts = 3
+	w.Class.Status.Rollouts = []api.RolloutStatus{{
+		Version: version,
+		Channel: "stable",
+		State:   state,
+		Waves: []api.WaveStatus{
+			{Name: "dev", Total: 1, Updated: 1},
+			{Name: "it's prod", Total: 2, NeedsApproval: needsApproval, WaitingFor: "approval"},
+		},
+	}}
 }
 
 func (w *world) classIs(state conditions.State) {
@@ -132,7 +148,13 @@ func (w *world) classIs(state conditions.State) {
 func rolledBack(namespace, why string) Tenant {
 	return Tenant{
 		Namespace: namespace, Stall: &metav1.Condition{Reason: api.ReasonRolledBack},
-		Record: &record.Context{Outcomes: record.Outcomes{{Change: record.Change{Kind: record.ChangeVersion, ID: "1.1.0"}, Reason: api.ReasonRolledBack, Message: why}}},
+		Record: &record.Context{
+			Outcomes: record.Outcomes{{
+				Change:  record.Change{Kind: record.ChangeVersion, ID: "1.1.0"},
+				Reason:  api.ReasonRolledBack,
+				Message: why,
+			}},
+		},
 	}
 }
 
@@ -141,8 +163,9 @@ func stalled(namespace, reason, why string) Tenant {
 }
 
 const (
-	halted, needsApproval = "The rollout of db version 1.1.0 has halted", "The rollout of db version 1.1.0 needs approval"
-	classStalled          = "The class db is stalled"
+	halted, needsApproval = "The rollout of db version 1.1.0 has halted", "The rollout of db version " +
+		"1.1.0 needs approval"
+	classStalled = "The class db is stalled"
 )
 
 func TestTurningNotificationsOnReplaysNothing(t *testing.T) {
@@ -154,13 +177,15 @@ func TestTurningNotificationsOnReplaysNothing(t *testing.T) {
 	w.Class.Annotations = map[string]string{api.TestNotificationAnnotation: "long ago"}
 	w.Tenants = []Tenant{rolledBack("a", "it crashed"), stalled("b", api.ReasonConflict, "taken")}
 	w.expect()
-	if w.expect(); w.saves != 1 {
+	w.expect()
+	if w.saves != 1 {
 		t.Errorf("%d saves, want only the first", w.saves)
 	}
 	w.halt("1.1.0")
 	w.expect(halted)
 	w.add(sink)
-	if w.expect(); len(w.attempts) > 0 {
+	w.expect()
+	if len(w.attempts) > 0 {
 		t.Errorf("a further receiver got %+v", w.attempts)
 	}
 }
@@ -177,7 +202,8 @@ func TestARolloutIsToldOnceAtEachStep(t *testing.T) {
 	w := newWorld(t, chat, chat)
 	w.expect()
 	w.rollout("1.1.0", api.RolloutProgressing, true)
-	if got := w.expect(needsApproval)[0].Command; got != `kubectl stagger approve db --wave 'it'\''s prod' --version 1.1.0` {
+	got := w.expect(needsApproval)[0].Command
+	if got != `kubectl stagger approve db --wave 'it'\''s prod' --version 1.1.0` {
 		t.Error(got)
 	}
 	// After a restart the wave first waits for every Context to be looked at.
@@ -189,7 +215,8 @@ func TestARolloutIsToldOnceAtEachStep(t *testing.T) {
 	w.classIs(conditions.Stalled(api.ReasonHalted, "halted"))
 	first := w.expect(halted)[0]
 	w.halt("1.1.0") // retried and halted again between two passes
-	if second := w.expect(halted)[0]; second.ID == first.ID || second.Command != "kubectl stagger retry --class db --version 1.1.0" {
+	second := w.expect(halted)[0]
+	if second.ID == first.ID || second.Command != "kubectl stagger retry --class db --version 1.1.0" {
 		t.Errorf("%+v follows %+v", second, first)
 	}
 	w.ClassRecord.Halts = nil
@@ -210,7 +237,8 @@ func TestAVersionIsCompleteOnlyOnceSomebodyRunsIt(t *testing.T) {
 	w.Class.Status.Rollouts[0].Waves = []api.WaveStatus{{Name: "rest", Total: 3, Skipped: 3}}
 	w.expect()
 	w.Class.Status.Rollouts[0].Waves = []api.WaveStatus{{Name: "rest", Total: 3, Updated: 1, Skipped: 2}}
-	if got := w.expect("The rollout of db version 1.1.0 is complete")[0].Why[0]; !strings.HasSuffix(got, "1 of 3 namespaces updated, 0 failed and 2 skipped") {
+	got := w.expect("The rollout of db version 1.1.0 is complete")[0].Why[0]
+	if !strings.HasSuffix(got, "1 of 3 namespaces updated, 0 failed and 2 skipped") {
 		t.Error(got)
 	}
 }
@@ -218,7 +246,11 @@ func TestAVersionIsCompleteOnlyOnceSomebodyRunsIt(t *testing.T) {
 func TestAChangeOfSettingsIsCompleteOnceStatusDropsIt(t *testing.T) {
 	w := newWorld(t, chat)
 	w.rollout("1.0.0", api.RolloutComplete, false)
-	w.Class.Status.Settings, w.ClassRecord.Settings = "old", []record.Release{{Change: record.Change{Kind: record.ChangeSettings, ID: "old"}}, {Change: record.Change{Kind: record.ChangeSettings, ID: "new"}}}
+	w.Class.Status.Settings, w.ClassRecord.Settings = "old",
+		[]record.Release{
+			{Change: record.Change{Kind: record.ChangeSettings, ID: "old"}},
+			{Change: record.Change{Kind: record.ChangeSettings, ID: "new"}},
+		}
 	w.expect()
 	versions := w.Class.Status.Rollouts
 	w.Class.Status.Settings = "new"
@@ -254,7 +286,8 @@ func TestARollbackIsToldOnceForEachTry(t *testing.T) {
 	w := newWorld(t, chat)
 	w.expect()
 	w.Tenants = []Tenant{rolledBack("a", "it crashed")}
-	if got := w.expect(title)[0]; got.Where != "a" || got.Why[0] != "in a, it crashed" || got.Command != "kubectl stagger explain db -n a" {
+	got := w.expect(title)[0]
+	if got.Where != "a" || got.Why[0] != "in a, it crashed" || got.Command != "kubectl stagger explain db -n a" {
 		t.Errorf("%+v", got)
 	}
 	w.Tenants[0].Stall = nil // paused
@@ -284,10 +317,12 @@ func TestAThousandRollbacksMakeAHandfulOfMessages(t *testing.T) {
 		for _, message := range messages {
 			sum += message.Count
 		}
-		if t.Logf("%+v: %d messages", spread, len(messages)); len(messages) > spread.most || sum != 1000 {
+		t.Logf("%+v: %d messages", spread, len(messages))
+		if len(messages) > spread.most || sum != 1000 {
 			t.Errorf("%+v: %d messages about %d namespaces", spread, len(messages), sum)
 		}
-		if first := messages[0]; spread.steps == 1 && (!strings.HasSuffix(first.Where, "team-009 and 990 more") || len(first.Why) != 1) {
+		first := messages[0]
+		if spread.steps == 1 && (!strings.HasSuffix(first.Where, "team-009 and 990 more") || len(first.Why) != 1) {
 			t.Errorf("%+v", first)
 		}
 	}
@@ -298,9 +333,14 @@ func TestAReceiverGetsOnlyItsEvents(t *testing.T) {
 	w.add(sink, api.NotifyStalled)
 	w.expect()
 	w.halt("1.1.0")
-	w.Tenants = []Tenant{stalled("a", api.ReasonConflict, "taken"), stalled("b", api.ReasonConflict, "taken"), stalled("c", api.ReasonInvalidWindow, "no")}
+	w.Tenants = []Tenant{
+		stalled("a", api.ReasonConflict, "taken"),
+		stalled("b", api.ReasonConflict, "taken"),
+		stalled("c", api.ReasonInvalidWindow, "no"),
+	}
 	w.expect(halted, "The controller db is stalled in 3 namespaces")
-	if got := w.delivered(sink); len(got) != 1 || !slices.Equal(got[0].Why, []string{"in a, Conflict: taken", "in c, InvalidWindow: no"}) {
+	got := w.delivered(sink)
+	if len(got) != 1 || !slices.Equal(got[0].Why, []string{"in a, Conflict: taken", "in c, InvalidWindow: no"}) {
 		t.Errorf("%+v", got)
 	}
 }
@@ -312,20 +352,25 @@ func TestAFailingReceiverIsTriedLessAndLessAndThenGivenUp(t *testing.T) {
 	w.answer = func(Attempt) Result { return Result{Error: "down"} }
 	w.run(GiveUpAfter - time.Second)
 	for i, want := range []time.Duration{2, 4, 8, 16, 32, 64, 128, 256, 300, 300} {
-		if a, b := w.attempts[i], w.attempts[i+1]; b.at.Sub(a.at).Seconds() != float64(want) || a.Message.ID != b.Message.ID {
+		a, b := w.attempts[i], w.attempts[i+1]
+		if b.at.Sub(a.at).Seconds() != float64(want) || a.Message.ID != b.Message.ID {
 			t.Errorf("attempt %d is %+v, and the next %+v", i, a, b)
 		}
 	}
-	if status := Status(w.Record)[0]; status.Error != "down" || status.Waiting != 1 || status.Note != "" || !status.FailingSince.Time.Equal(w.attempts[0].at) {
+	status := Status(w.Record)[0]
+	if status.Error != "down" || status.Waiting != 1 || status.Note != "" ||
+		!status.FailingSince.Time.Equal(w.attempts[0].at) {
 		t.Errorf("%+v", status)
 	}
 	w.run(time.Second)
-	if status := Status(w.Record)[0]; status.Waiting != 0 || !strings.Contains(status.Note, "gave up on 1 message") || len(w.dropped) != 1 {
+	if status := Status(w.Record)[0]; status.Waiting != 0 || !strings.Contains(status.Note, "gave up on 1 message") ||
+		len(w.dropped) != 1 {
 		t.Errorf("%+v", status)
 	}
 	w.answer, w.Class.Annotations = nil, map[string]string{api.TestNotificationAnnotation: "1"}
 	w.expect("This is a test of the notifications of db")
-	if status := Status(w.Record)[0]; status != (api.ReceiverStatus{Secret: "chat", Format: api.FormatSlack, LastHandledTest: "1"}) {
+	if status := Status(w.Record)[0]; status !=
+		(api.ReceiverStatus{Secret: "chat", Format: api.FormatSlack, LastHandledTest: "1"}) {
 		t.Errorf("%+v", status)
 	}
 }
@@ -338,7 +383,8 @@ func TestRetryAfterHoldsBackEvenATest(t *testing.T) {
 	w.run(time.Minute)
 	w.answer, w.Class.Annotations = nil, map[string]string{api.TestNotificationAnnotation: "1"}
 	w.run(time.Hour)
-	if len(w.attempts) != 2 || w.attempts[1].at.Sub(w.attempts[0].at) != 20*time.Minute || !strings.Contains(Status(w.Record)[0].TestError, "no request before") {
+	if len(w.attempts) != 2 || w.attempts[1].at.Sub(w.attempts[0].at) != 20*time.Minute ||
+		!strings.Contains(Status(w.Record)[0].TestError, "no request before") {
 		t.Errorf("%+v\n%+v", w.attempts, Status(w.Record))
 	}
 }
@@ -365,13 +411,17 @@ func TestTheRecordIsBounded(t *testing.T) {
 		w.Tenants = append(w.Tenants, stalled(fmt.Sprint("team-", i), api.ReasonConflict, "taken"))
 	}
 	w.pass()
-	if r := w.Record; len(r.Outbox) != maxOutbox || len(r.Milestones) != maxMilestones || len(r.Standing) != maxStanding || len(w.dropped) != maxMilestones+20-maxOutbox {
-		t.Errorf("%d messages, %d milestones, %d standing, %d dropped", len(r.Outbox), len(r.Milestones), len(r.Standing), len(w.dropped))
+	r := w.Record
+	if len(r.Outbox) != maxOutbox || len(r.Milestones) != maxMilestones || len(r.Standing) != maxStanding ||
+		len(w.dropped) != maxMilestones+20-maxOutbox {
+		t.Errorf("%d messages, %d milestones, %d standing, %d dropped",
+			len(r.Outbox), len(r.Milestones), len(r.Standing), len(w.dropped))
 	}
 	// The store compresses a record that would not fit otherwise.
 	var stored bytes.Buffer
 	compressor := gzip.NewWriter(&stored)
-	if err := errors.Join(json.NewEncoder(compressor).Encode(w.Record), compressor.Close()); err != nil || stored.Len() > 900<<10 {
+	err := errors.Join(json.NewEncoder(compressor).Encode(w.Record), compressor.Close())
+	if err != nil || stored.Len() > 900<<10 {
 		t.Errorf("its %d bytes do not fit a ConfigMap: %v", stored.Len(), err)
 	}
 }
@@ -403,7 +453,8 @@ func TestEverythingArrivesUnderRandomFaults(t *testing.T) {
 		w.run(2 * time.Hour)
 		for _, to := range []record.ReceiverID{chat, sink} {
 			counts := map[api.NotificationEvent]int{}
-			for _, message := range slices.CompactFunc(w.delivered(to), func(a, b record.Message) bool { return inventory.Hash(a) == inventory.Hash(b) }) {
+			for _, message := range slices.CompactFunc(w.delivered(to),
+				func(a, b record.Message) bool { return inventory.Hash(a) == inventory.Hash(b) }) {
 				counts[message.Event] += max(1, message.Count)
 			}
 			if counts[api.NotifyHalted] != halts || counts[api.NotifyRolledBack] != len(w.Tenants) {
@@ -411,7 +462,8 @@ func TestEverythingArrivesUnderRandomFaults(t *testing.T) {
 			}
 		}
 		saves := w.saves
-		if w.expect(); w.saves != saves || !w.pass().Wake.IsZero() {
+		w.expect()
+		if w.saves != saves || !w.pass().Wake.IsZero() {
 			t.Fatalf("seed %d: it does not come to rest", seed)
 		}
 	}

@@ -31,7 +31,8 @@ func Format(format v1alpha1.NotificationFormat, message record.Message, cluster 
 	case v1alpha1.FormatCloudEvents:
 		request.ContentType, body = "application/cloudevents+json; charset=utf-8", cloudEvent(message, cluster)
 	default:
-		return Request{}, fmt.Errorf("this operator does not know the format %q; use Slack, Teams or CloudEvents", format)
+		return Request{}, fmt.Errorf("this operator does not know the format %q; use Slack, Teams or CloudEvents",
+			format)
 	}
 	var err error
 	request.Body, err = json.Marshal(body)
@@ -59,14 +60,26 @@ var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 func slack(title string, lines []string) object {
 	const maxHeader, maxSection = 150, 3000
 	block := func(kind, text string, limit int) object {
-		return object{"type": kind, "text": object{"type": "plain_text", "emoji": false, "text": conditions.Shorten(slackEscaper.Replace(text), limit)}}
+		return object{
+			"type": kind,
+			"text": object{
+				"type":  "plain_text",
+				"emoji": false,
+				"text":  conditions.Shorten(slackEscaper.Replace(text), limit),
+			},
+		}
 	}
 	blocks := []object{block("header", title, maxHeader)}
 	for _, line := range lines {
 		blocks = append(blocks, block("section", line, maxSection))
 	}
 	fenced := "```\n" + strings.ReplaceAll(strings.Join(lines, "\n"), "```", "'''") + "\n```"
-	return object{"text": slackEscaper.Replace(title + "\n" + fenced), "blocks": blocks, "unfurl_links": false, "unfurl_media": false}
+	return object{
+		"text":         slackEscaper.Replace(title + "\n" + fenced),
+		"blocks":       blocks,
+		"unfurl_links": false,
+		"unfurl_media": false,
+	}
 }
 
 // teams gives an Adaptive Card, which is what a workflow posts. Its text is in TextRuns, because
@@ -80,8 +93,18 @@ func teams(title string, lines []string) object {
 	for _, line := range lines {
 		body = append(body, paragraph(line, "Default"))
 	}
-	card := object{"$schema": "http://adaptivecards.io/schemas/adaptive-card.json", "type": "AdaptiveCard", "version": "1.2", "body": body}
-	return object{"type": "message", "attachments": []object{{"contentType": "application/vnd.microsoft.card.adaptive", "contentUrl": nil, "content": card}}}
+	card := object{
+		"$schema": "http://adaptivecards.io/schemas/adaptive-card.json",
+		"type":    "AdaptiveCard",
+		"version": "1.2",
+		"body":    body,
+	}
+	return object{
+		"type": "message",
+		"attachments": []object{
+			{"contentType": "application/vnd.microsoft.card.adaptive", "contentUrl": nil, "content": card},
+		},
+	}
 }
 
 // cloudEvent gives an event of CloudEvents 1.0 for the structured mode of its HTTP binding.
@@ -91,8 +114,13 @@ func cloudEvent(message record.Message, cluster string) object {
 		source = "/clusters/" + url.PathEscape(cluster) + source
 	}
 	return object{
-		"specversion": "1.0", "id": message.ID, "source": source, "type": "dev.stagger." + strings.ToLower(string(message.Event)),
-		"subject": message.Class, "time": message.Time, "datacontenttype": "application/json",
+		"specversion":     "1.0",
+		"id":              message.ID,
+		"source":          source,
+		"type":            "dev.stagger." + strings.ToLower(string(message.Event)),
+		"subject":         message.Class,
+		"time":            message.Time,
+		"datacontenttype": "application/json",
 		"data": struct {
 			record.Message
 			Cluster string `json:"cluster,omitempty"`

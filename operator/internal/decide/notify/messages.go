@@ -48,14 +48,22 @@ func (d *decider) inClass() string { return "class " + d.Class.Name }
 
 func (d *decider) haltedMessage(subject string) record.Message {
 	return record.Message{
-		Event: v1alpha1.NotifyHalted, Version: subject, Title: d.rolloutTitle(subject, "has halted"),
-		Where: d.inClass(), Why: because(d.ClassRecord.Halts[subject].Message), Command: command.Retry(d.Class.Name, subject),
+		Event:   v1alpha1.NotifyHalted,
+		Version: subject,
+		Title:   d.rolloutTitle(subject, "has halted"),
+		Where:   d.inClass(),
+		Why:     because(d.ClassRecord.Halts[subject].Message),
+		Command: command.Retry(d.Class.Name, subject),
 	}
 }
 
 func (d *decider) approvalMessage(rollout v1alpha1.RolloutStatus, wave v1alpha1.WaveStatus) record.Message {
 	return record.Message{
-		Event: v1alpha1.NotifyNeedsApproval, Version: rollout.Version, Channel: rollout.Channel, Wave: wave.Name, Count: int(wave.Total),
+		Event:   v1alpha1.NotifyNeedsApproval,
+		Version: rollout.Version,
+		Channel: rollout.Channel,
+		Wave:    wave.Name,
+		Count:   int(wave.Total),
 		Title:   d.rolloutTitle(rollout.Version, "needs approval"),
 		Where:   oneLine(fmt.Sprintf("%s, wave %s with %s", d.inClass(), wave.Name, count(wave.Total, "namespace"))),
 		Why:     because("the wave waits for " + wave.WaitingFor),
@@ -78,8 +86,12 @@ func (d *decider) completeMessage(rollout v1alpha1.RolloutStatus) record.Message
 
 func (d *decider) settingsMessage(settings string) record.Message {
 	return record.Message{
-		Event: v1alpha1.NotifyComplete, Version: settings, Title: d.rolloutTitle(settings, "is complete"),
-		Where: d.inClass(), Why: because("the change of values or patches has been through every wave"), Command: command.Status(d.Class.Name),
+		Event:   v1alpha1.NotifyComplete,
+		Version: settings,
+		Title:   d.rolloutTitle(settings, "is complete"),
+		Where:   d.inClass(),
+		Why:     because("the change of values or patches has been through every wave"),
+		Command: command.Status(d.Class.Name),
 	}
 }
 
@@ -104,7 +116,8 @@ func (d *decider) burstMessage(burst record.Burst) record.Message {
 	for _, cause := range burst.Causes {
 		message.Why = append(message.Why, because(cause.Text)...)
 	}
-	if message.Command = command.Status(d.Class.Name) + " -A -o wide"; message.Count == 1 {
+	message.Command = command.Status(d.Class.Name) + " -A -o wide"
+	if message.Count == 1 {
 		message.Command = command.Explain(d.Class.Name, burst.Namespaces[0])
 	}
 	return message
@@ -112,8 +125,13 @@ func (d *decider) burstMessage(burst record.Burst) record.Message {
 
 func (d *decider) testMessage(token string) record.Message {
 	return record.Message{
-		ID: d.next.Epoch + "-test-" + shortHash(token), Time: d.now, Event: eventTest, Class: d.Class.Name,
-		Title: "This is a test of the notifications of " + d.Class.Name,
-		Where: d.inClass(), Why: because("somebody ran " + command.NotifyTest(d.Class.Name)), Command: command.Status(d.Class.Name),
+		ID:      d.next.Epoch + "-test-" + shortHash(token),
+		Time:    d.now,
+		Event:   eventTest,
+		Class:   d.Class.Name,
+		Title:   "This is a test of the notifications of " + d.Class.Name,
+		Where:   d.inClass(),
+		Why:     because("somebody ran " + command.NotifyTest(d.Class.Name)),
+		Command: command.Status(d.Class.Name),
 	}
 }

@@ -47,12 +47,14 @@ func (d *decider) noticeStanding() {
 		if tenant.Record != nil {
 			for _, f := range tenant.Record.Outcomes {
 				// The tokens tell a failure after a retry from the one before it.
-				if f.Reason == v1alpha1.ReasonRolledBack && !f.Retried && isNew(tenant.Namespace, f.ID, f.With, f.Spec, f.RetryToken, tenant.Record.ReconcileToken) {
+				if f.Reason == v1alpha1.ReasonRolledBack && !f.Retried &&
+					isNew(tenant.Namespace, f.ID, f.With, f.Spec, f.RetryToken, tenant.Record.ReconcileToken) {
 					d.collect(v1alpha1.NotifyRolledBack, tenant.Namespace, f.ID, f.Message)
 				}
 			}
 		}
-		if stall := tenant.Stall; stall != nil && stall.Reason != v1alpha1.ReasonRolledBack && isNew(tenant.Namespace, stall.Reason) {
+		stall := tenant.Stall
+		if stall != nil && stall.Reason != v1alpha1.ReasonRolledBack && isNew(tenant.Namespace, stall.Reason) {
 			d.collect(v1alpha1.NotifyStalled, tenant.Namespace, stall.Reason, stall.Reason+": "+stall.Message)
 		}
 	}
@@ -86,10 +88,13 @@ func (d *decider) noticeClassStall() {
 // noticeMilestones reports each wait for approval and each complete version once. After a halt
 // they count anew.
 func (d *decider) noticeMilestones() {
-	known := slices.DeleteFunc(d.next.Milestones, func(m record.Milestone) bool { return d.ClassRecord.Halted(m.Subject) })
+	known := slices.DeleteFunc(d.next.Milestones, func(m record.Milestone) bool {
+		return d.ClassRecord.Halted(m.Subject)
+	})
 	var shown []record.Milestone
 	isNew := func(milestone record.Milestone) bool {
-		if shown = append(shown, milestone); slices.Contains(known, milestone) {
+		shown = append(shown, milestone)
+		if slices.Contains(known, milestone) {
 			return false
 		}
 		known = append(known, milestone)
@@ -106,7 +111,8 @@ func (d *decider) noticeMilestones() {
 			d.post(d.completeMessage(rollout))
 		}
 		for _, wave := range rollout.Waves {
-			if wave.NeedsApproval && rollout.State == v1alpha1.RolloutProgressing && isNew(record.Milestone{Subject: rollout.Version, Wave: wave.Name}) {
+			if wave.NeedsApproval && rollout.State == v1alpha1.RolloutProgressing &&
+				isNew(record.Milestone{Subject: rollout.Version, Wave: wave.Name}) {
 				d.post(d.approvalMessage(rollout, wave))
 			}
 		}
@@ -125,7 +131,9 @@ func (d *decider) noticeMilestones() {
 // longer listing its rollout. A status without any rollout comes from a pass that broke off.
 func (d *decider) noticeSettings() {
 	status := &d.Class.Status
-	listed := slices.ContainsFunc(status.Rollouts, func(r v1alpha1.RolloutStatus) bool { return r.Version == status.Settings })
+	listed := slices.ContainsFunc(status.Rollouts, func(r v1alpha1.RolloutStatus) bool {
+		return r.Version == status.Settings
+	})
 	switch {
 	case len(status.Rollouts) == 0 || status.Settings == "" || status.Settings == d.next.Settings:
 	case listed:
@@ -141,7 +149,10 @@ func (d *decider) noticeSettings() {
 
 func sumOfWaves(rollout v1alpha1.RolloutStatus) (sum v1alpha1.WaveStatus) {
 	for _, wave := range rollout.Waves {
-		sum.Total, sum.Updated, sum.Skipped, sum.Failed = sum.Total+wave.Total, sum.Updated+wave.Updated, sum.Skipped+wave.Skipped, sum.Failed+wave.Failed
+		sum.Total = sum.Total + wave.Total
+		sum.Updated = sum.Updated + wave.Updated
+		sum.Skipped = sum.Skipped + wave.Skipped
+		sum.Failed = sum.Failed + wave.Failed
 	}
 	return sum
 }

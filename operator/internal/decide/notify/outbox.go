@@ -69,9 +69,13 @@ func (d *decider) testToken() string {
 
 func (d *decider) removeFromOutbox(remove func(record.Message, record.ReceiverID) bool) {
 	for i, outgoing := range d.next.Outbox {
-		d.next.Outbox[i].To = slices.DeleteFunc(outgoing.To, func(to record.ReceiverID) bool { return remove(outgoing.Message, to) })
+		d.next.Outbox[i].To = slices.DeleteFunc(outgoing.To, func(to record.ReceiverID) bool {
+			return remove(outgoing.Message, to)
+		})
 	}
-	d.next.Outbox = slices.DeleteFunc(d.next.Outbox, func(outgoing record.Outgoing) bool { return len(outgoing.To) == 0 })
+	d.next.Outbox = slices.DeleteFunc(d.next.Outbox, func(outgoing record.Outgoing) bool {
+		return len(outgoing.To) == 0
+	})
 }
 
 // post gives a message its id, and puts it in the outbox of those who asked for its event.
@@ -94,8 +98,10 @@ func (d *decider) takeResults() {
 		if result.Test != "" {
 			r.Test, r.TestError = result.Test, result.Error
 		}
-		if r.Error = result.Error; r.Error != "" {
-			r.FailingSince, r.Backoff = cmp.Or(r.FailingSince, d.now), timing.Backoff{First: firstBackoff, Longest: slowestBackoff}.After(r.Backoff)
+		r.Error = result.Error
+		if r.Error != "" {
+			r.FailingSince, r.Backoff = cmp.Or(r.FailingSince, d.now),
+				timing.Backoff{First: firstBackoff, Longest: slowestBackoff}.After(r.Backoff)
 			r.NextAttempt, r.RetryAfter = d.now.Add(r.Backoff), time.Time{}
 			if result.RetryAfter > 0 {
 				r.RetryAfter = d.now.Add(min(result.RetryAfter, GiveUpAfter))
@@ -145,7 +151,8 @@ func (d *decider) attempts() (attempts []Attempt) {
 				attempts = append(attempts, Attempt{To: r.ID, Message: d.testMessage(token), Test: token})
 				continue
 			}
-			r.Test, r.TestError = token, "the receiver has asked to get no request before "+r.RetryAfter.Format(time.RFC3339)+"; try again then"
+			r.Test, r.TestError = token,
+				"the receiver has asked to get no request before "+r.RetryAfter.Format(time.RFC3339)+"; try again then"
 		}
 		oldest := slices.IndexFunc(d.next.Outbox, func(o record.Outgoing) bool { return slices.Contains(o.To, r.ID) })
 		if oldest >= 0 && d.reached(r.RetryAfter) && d.reached(r.NextAttempt) {

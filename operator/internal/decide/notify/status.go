@@ -17,7 +17,13 @@ func Status(stored *record.Notifications) (all []v1alpha1.ReceiverStatus) {
 		return nil
 	}
 	for _, r := range stored.Receivers {
-		status := v1alpha1.ReceiverStatus{Secret: r.ID.Secret, Format: r.ID.Format, Error: r.Error, LastHandledTest: r.Test, TestError: r.TestError}
+		status := v1alpha1.ReceiverStatus{
+			Secret:          r.ID.Secret,
+			Format:          r.ID.Format,
+			Error:           r.Error,
+			LastHandledTest: r.Test,
+			TestError:       r.TestError,
+		}
 		// A healthy receiver shows no count, or every message would cost two writes of the status.
 		if r.Error != "" {
 			status.FailingSince = &metav1.Time{Time: r.FailingSince.Truncate(time.Second)}

@@ -153,7 +153,8 @@ func (p *planner) awaitSharedWorkloads(situation.Option) findings {
 	if p.ClassRecord.Shared.NotReady == "" {
 		return findings{}
 	}
-	return waitFor(v1alpha1.ReasonWaitingForShared, "waiting for the shared workloads of class "+p.Class.Name+" to become ready")
+	return waitFor(v1alpha1.ReasonWaitingForShared,
+		"waiting for the shared workloads of class "+p.Class.Name+" to become ready")
 }
 
 func (p *planner) awaitLeavingPods(situation.Option) findings { return p.keepWorkingPods() }
@@ -165,6 +166,7 @@ func (p *planner) awaitSlot(o situation.Option) findings {
 	case p.slot() != 0:
 		return findings{}
 	}
-	wait := waitFor(v1alpha1.ReasonWaitingForSlot, o.Change.String()+" waits for its turn under the class's maxConcurrent")
+	wait := waitFor(v1alpha1.ReasonWaitingForSlot,
+		o.Change.String()+" waits for its turn under the class's maxConcurrent")
 	return wait.and(findings{wantsSlot: true, nearlyThere: !p.ClassRecord.SlotsFull})
 }

@@ -25,7 +25,11 @@ func (p *planner) followAttempt(earlier findings) findings {
 		return p.interruptAttempt(earlier)
 	}
 	if pod, crashed := p.crashedPod(); crashed {
-		return p.fail(failure{reason: v1alpha1.ReasonSoakFailed, placed: true, why: podName(pod) + " crashed during its soak"})
+		return p.fail(failure{
+			reason: v1alpha1.ReasonSoakFailed,
+			placed: true,
+			why:    podName(pod) + " crashed during its soak",
+		})
 	}
 	if lost := p.restartSoakIfPodsLost(); lost.acts() {
 		return lost

@@ -57,7 +57,11 @@ func (p *planner) settleBlame(earlier findings) findings {
 		finding = "the rollback cured that, so the failure counts against the class's change"
 	}
 	settled.Message += "; " + finding
-	event := &action.Event{Warning: true, Reason: action.EventBlameSettled, Message: "A check had failed, and " + finding}
+	event := &action.Event{
+		Warning: true,
+		Reason:  action.EventBlameSettled,
+		Message: "A check had failed, and " + finding,
+	}
 	return p.save(event, func(next *record.Context) {
 		next.Outcomes[slices.IndexFunc(next.Outcomes, record.Outcome.AwaitsCheck)] = settled
 	})

@@ -115,7 +115,9 @@ func (p *planner) changesObjects(revision record.Revision, rendering action.Rend
 		}
 		// Until a swap has applied the workload, its pods would change under any rules.
 		if w.AwaitsApply() && w.Workload.Restart {
-			return false, findings{pending: conditions.Waiting(p.SwapReason(), "the change waits for the swap that is under way")}
+			return false, findings{
+				pending: conditions.Waiting(p.SwapReason(), "the change waits for the swap that is under way"),
+			}
 		}
 		inspect := action.Inspect{Revision: revision, Object: w.Object}
 		changesPods, inspected := p.Facts.Inspected[inspect.ID()]
@@ -217,7 +219,9 @@ func (p *planner) isAcceptedAlready(object inventory.Object) bool {
 }
 
 // recheckObstacle keeps a refused revision from being tried on every pass, and from asking for a slot.
-func (p *planner) recheckObstacle(revision record.Revision, objects []inventory.Object, known *conditions.Obstacle) findings {
+func (p *planner) recheckObstacle(
+	revision record.Revision, objects []inventory.Object, known *conditions.Obstacle,
+) findings {
 	found, checked := p.Facts.Checked[revision.ID()]
 	switch {
 	case !checked && p.Retry:
@@ -231,7 +235,9 @@ func (p *planner) recheckObstacle(revision record.Revision, objects []inventory.
 func (p *planner) saveObstacle(id string, obstacle *conditions.Obstacle) findings {
 	return p.save(nil, func(next *record.Context) {
 		maps.DeleteFunc(next.Refusals, func(known string, _ *conditions.Obstacle) bool {
-			return known == id || !slices.ContainsFunc(p.Choice.Options, func(o situation.Option) bool { return o.Revision.ID() == known })
+			return known == id || !slices.ContainsFunc(p.Choice.Options, func(o situation.Option) bool {
+				return o.Revision.ID() == known
+			})
 		})
 		if obstacle == nil {
 			return

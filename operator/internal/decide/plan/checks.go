@@ -23,8 +23,12 @@ func (p *planner) takeBaseline() (*record.Baseline, findings) {
 	case p.Facts.Managed == nil:
 		return nil, p.readManaged()
 	case p.Facts.Managed.Loading:
-		return nil, findings{wake: p.Now.Add(checks.LoadingRecheck), wantsSlot: p.slot() != 0, pending: conditions.Waiting(
-			v1alpha1.ReasonWaitingForChecks, "the objects check lists the managed objects before the swap")}
+		return nil, findings{
+			wake:      p.Now.Add(checks.LoadingRecheck),
+			wantsSlot: p.slot() != 0,
+			pending: conditions.Waiting(
+				v1alpha1.ReasonWaitingForChecks, "the objects check lists the managed objects before the swap"),
+		}
 	}
 	return checks.TakeBaseline(*p.Facts.Managed, p.uncured()), findings{}
 }

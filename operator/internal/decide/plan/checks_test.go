@@ -34,7 +34,8 @@ func TestAVersionThatBreaksObjectsHaltsAtTheCanary(t *testing.T) {
 	w.runUntilQuiet(time.Minute)
 	w.settle()
 	w.expectVersions("1.0.0", "1.0.0", "1.0.0")
-	if why := w.record().Halts[bad].Message; !strings.Contains(why, "Thing one (no longer ready)") || !strings.Contains(why, "the rollback cured that") {
+	why := w.record().Halts[bad].Message
+	if !strings.Contains(why, "Thing one (no longer ready)") || !strings.Contains(why, "the rollback cured that") {
 		w.fail("the halt says %q", why)
 	}
 }
@@ -85,12 +86,14 @@ func TestASoakWaitsOnlyForAGraceThatBeganBeforeItsEnd(t *testing.T) {
 	w.step(4 * time.Minute)
 	w.sabotage(canary, true)
 	w.step(90 * time.Second)
-	if w.catchUp(); canary.record.Attempt == nil {
+	w.catchUp()
+	if canary.record.Attempt == nil {
 		w.fail("the soak ended during a grace")
 	}
 	w.sabotage(canary, false)
 	w.sabotage(canary, true)
-	if w.catchUp(); canary.record.Soaked.Version != "1.1.0" {
+	w.catchUp()
+	if canary.record.Soaked.Version != "1.1.0" {
 		w.fail("the soak waits for a grace that began after its end: %+v", canary.context.Status.Checks)
 	}
 }
@@ -103,11 +106,13 @@ func TestAFailedStartupCheckLeavesStatusOnceThePodIsReady(t *testing.T) {
 	w.createContext(late)
 	w.catchUp()
 	late.pod.Restarts = 3
-	if w.catchUp(); len(late.context.Status.Checks) != 1 || late.context.Status.Checks[0].State != v1alpha1.CheckFailed {
+	w.catchUp()
+	if len(late.context.Status.Checks) != 1 || late.context.Status.Checks[0].State != v1alpha1.CheckFailed {
 		w.fail("after three restarts the checks are %+v", late.context.Status.Checks)
 	}
 	w.flaws["1.0.0"] = sound
-	if w.catchUp(); len(late.context.Status.Checks) > 0 {
+	w.catchUp()
+	if len(late.context.Status.Checks) > 0 {
 		w.fail("the pod is ready, and the checks are %+v", late.context.Status.Checks)
 	}
 }

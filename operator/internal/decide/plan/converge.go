@@ -19,14 +19,18 @@ const resumePatience = 5 * time.Second
 // converge makes the cluster match the record: it swaps, applies, repairs, prunes and starts.
 func (p *planner) converge(earlier findings) findings {
 	if earlier.mayStartAsleep {
-		return findings{activity: conditions.Waiting(v1alpha1.ReasonStarting, "listing the managed objects, to see whether the controller has anything to do")}
+		return findings{
+			activity: conditions.Waiting(v1alpha1.ReasonStarting,
+				"listing the managed objects, to see whether the controller has anything to do"),
+		}
 	}
 	if wait, waits := p.awaitPendingVersion(earlier); waits {
 		return wait
 	}
 
 	items, found := p.itemsToApply()
-	if found = p.recentConflict().and(found); found.acts() {
+	found = p.recentConflict().and(found)
+	if found.acts() {
 		return found
 	}
 	if p.RestartPending() {

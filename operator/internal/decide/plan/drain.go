@@ -19,7 +19,8 @@ const drainRecheck = 30 * time.Second
 // drains is false too where no controller was ever started, since no finalizer can be its own.
 func (p *planner) drains() bool {
 	return p.Context.Spec.DeletionPolicy != v1alpha1.DeletionPolicyAbandon &&
-		(p.Record.ReadyVersion != "" || slices.ContainsFunc(p.Workloads, func(w inventory.Workload) bool { return w.Applied }))
+		(p.Record.ReadyVersion != "" ||
+			slices.ContainsFunc(p.Workloads, func(w inventory.Workload) bool { return w.Applied }))
 }
 
 func (p *planner) controllerEndsWithNamespace() bool {
@@ -49,8 +50,12 @@ func (p *planner) drain(findings) findings {
 	if !p.drains() {
 		return beginRemoval(nil)
 	}
-	if p.Record.Rebuilding() && !p.Record.SettingsUnknown && situation.Manages(p.Class, p.Record) == nil && p.classIsUsable() && !p.NamespaceEnding() {
-		return findings{draining: "waiting for the class to say which kinds the controller manages, because the record was lost; to go without, set spec.deletionPolicy to Abandon"}
+	if p.Record.Rebuilding() && !p.Record.SettingsUnknown && situation.Manages(p.Class, p.Record) == nil &&
+		p.classIsUsable() && !p.NamespaceEnding() {
+		return findings{
+			draining: "waiting for the class to say which kinds the controller manages, because the record was lost; " +
+				"to go without, set spec.deletionPolicy to Abandon",
+		}
 	}
 
 	read, wait := p.kindsToDrain()
@@ -60,7 +65,8 @@ func (p *planner) drain(findings) findings {
 	left := p.Facts.Finalizing
 	if p.tenantDrained() {
 		var remove findings
-		if left, remove = p.removeFinalized(); remove.acts() {
+		left, remove = p.removeFinalized()
+		if remove.acts() {
 			return remove
 		}
 	}
@@ -71,7 +77,8 @@ func (p *planner) drain(findings) findings {
 		return beginRemoval(nil)
 	case p.controllerEndsWithNamespace():
 		return beginRemoval(&action.Event{Warning: true, Reason: action.EventAbandoned, Message: fmt.Sprintf(
-			"The controller of namespace %s ran inside it and is gone. Its deletion waits for somebody to clear %s", p.Context.Namespace, left.Describe())})
+			"The controller of namespace %s ran inside it and is gone. Its deletion waits for somebody to clear %s",
+			p.Context.Namespace, left.Describe())})
 	}
 	if p.Mode == situation.Asleep {
 		return p.wake(p.sleepInput().WakeUp(v1alpha1.WakeDeletion, "the deletion waits for "+left.Describe()))
@@ -113,7 +120,8 @@ func (p *planner) tenantDrained() bool {
 // goesBeforeController picks the package's objects that are deleted while the controller still runs,
 // because it may be what finalizes them. What the controller needs in order to do so stays.
 func (p *planner) goesBeforeController(object inventory.Object) bool {
-	return !staysWithController(object) && (p.awaitsFinalizer(object) || (object.IsCustom() && !object.IsScaledObject()))
+	return !staysWithController(object) &&
+		(p.awaitsFinalizer(object) || (object.IsCustom() && !object.IsScaledObject()))
 }
 
 func staysWithController(object inventory.Object) bool {
@@ -153,24 +161,31 @@ func (p *planner) awaitMarkers() findings {
 	}
 	found := findings{draining: "restoring the markers that object windows have set"}
 	if problem := p.MarkerProblem; problem != nil {
-		found.stall = conditions.Stall(problem.Reason, problem.Message+"; the deletion waits for that, unless spec.deletionPolicy is Abandon")
+		found.stall = conditions.Stall(problem.Reason,
+			problem.Message+"; the deletion waits for that, unless spec.deletionPolicy is Abandon")
 	}
 	return found
 }
 
 func (p *planner) awaitDrain(left *action.Finalizing) findings {
-	found := findings{draining: "waiting for the controller to clear " + left.Describe(), wake: p.Now.Add(unavailableRetry)}
+	found := findings{
+		draining: "waiting for the controller to clear " + left.Describe(),
+		wake:     p.Now.Add(unavailableRetry),
+	}
 	if len(left.Objects) > 0 {
 		found.await, found.wake = &left.Objects[0], p.Now.Add(drainRecheck)
 	}
 	switch {
 	case left.Forbidden != "":
 		found.stall = conditions.Stall(v1alpha1.ReasonDrainBlocked, fmt.Sprintf(
-			"the deletion cannot see whether objects still need the controller, because the operator is forbidden to list %s in namespace %s; "+
-				"grant its ServiceAccount the verb list on that, or set spec.deletionPolicy to Abandon", left.Forbidden, p.Context.Namespace))
+			"the deletion cannot see whether objects still need the controller, because the operator is forbidden to "+
+				"list %s in namespace %s; "+
+				"grant its ServiceAccount the verb list on that, or set spec.deletionPolicy to Abandon",
+			left.Forbidden, p.Context.Namespace))
 	case p.Stop != nil:
 		found.stall = conditions.Stall(v1alpha1.ReasonDrainBlocked, fmt.Sprintf(
-			"the deletion waits for %s, but the controller is stopped (%s); resume it, or set spec.deletionPolicy to Abandon",
+			"the deletion waits for %s, but the controller is stopped (%s); resume it, "+
+				"or set spec.deletionPolicy to Abandon",
 			left.Describe(), p.Stop.Message))
 	}
 	return found

@@ -110,7 +110,8 @@ const (
 
 func (p *planner) needOf(object inventory.Object, live *inventory.Live) need {
 	switch {
-	case object.Prune || object.Borrowed || p.Facts.Applied[object.Key()] || (p.tenantDrained() && p.goesBeforeController(object)):
+	case object.Prune || object.Borrowed || p.Facts.Applied[object.Key()] ||
+		(p.tenantDrained() && p.goesBeforeController(object)):
 		return needsNothing
 	case object.Namespace == p.Context.Namespace && p.NamespaceEnding():
 		return needsNothing // nothing can be created there, and what is being deleted must stay

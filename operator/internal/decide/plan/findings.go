@@ -78,12 +78,14 @@ func (f findings) and(later findings) findings {
 	}
 	f.publishFirst, f.podsGone = f.publishFirst || later.publishFirst, f.podsGone || later.podsGone
 	f.activity, f.stall = cmp.Or(later.activity, f.activity), cmp.Or(later.stall, f.stall)
-	f.pending, f.overdue, f.draining = cmp.Or(f.pending, later.pending), cmp.Or(later.overdue, f.overdue), cmp.Or(later.draining, f.draining)
+	f.pending, f.overdue, f.draining = cmp.Or(f.pending, later.pending), cmp.Or(later.overdue, f.overdue),
+		cmp.Or(later.draining, f.draining)
 	f.wantsSlot, f.nearlyThere = f.wantsSlot || later.wantsSlot, f.nearlyThere || later.nearlyThere
 	f.wants, f.examines = slices.Concat(f.wants, later.wants), slices.Concat(f.examines, later.examines)
 	f.lastChanged = cmp.Or(later.lastChanged, f.lastChanged)
 	f.skip, f.stays = cmp.Or(later.skip, f.skip), cmp.Or(later.stays, f.stays)
-	f.awake, f.idle, f.mayStartAsleep = cmp.Or(later.awake, f.awake), cmp.Or(later.idle, f.idle), f.mayStartAsleep || later.mayStartAsleep
+	f.awake, f.idle, f.mayStartAsleep = cmp.Or(later.awake, f.awake), cmp.Or(later.idle, f.idle),
+		f.mayStartAsleep || later.mayStartAsleep
 	f.needs, f.checks = slices.Concat(f.needs, later.needs), slices.Concat(f.checks, later.checks)
 	if len(later.blocked) > 0 {
 		blocked := maps.Clone(later.blocked)

@@ -47,5 +47,8 @@ func (p *planner) checkOverdue(earlier findings) findings {
 	if deadline := p.UnreadySince().Add(limit); p.Now.Before(deadline) {
 		return wakeAt(deadline)
 	}
-	return findings{overdue: conditions.Stall(v1alpha1.ReasonProgressDeadlineExceeded, fmt.Sprintf("the controller has not been ready for %s: %s", limit, h.Trouble))}
+	return findings{
+		overdue: conditions.Stall(v1alpha1.ReasonProgressDeadlineExceeded,
+			fmt.Sprintf("the controller has not been ready for %s: %s", limit, h.Trouble)),
+	}
 }

@@ -20,15 +20,25 @@ func TestEventsAreReadOnlyOnceKubernetesHasTriedToMakeThePod(t *testing.T) {
 		ref := inventory.Ref{APIVersion: "apps/v1", Kind: "StatefulSet", Namespace: "controllers", Name: "a"}
 		observed := situation.Observed{
 			Context: &v1alpha1.Context{
-				ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "example", Finalizers: []string{v1alpha1.Finalizer}},
+				ObjectMeta: metav1.ObjectMeta{
+					Namespace:  "a",
+					Name:       "example",
+					Finalizers: []string{v1alpha1.Finalizer},
+				},
 				Status: v1alpha1.ContextStatus{Conditions: []metav1.Condition{
-					{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, LastTransitionTime: metav1.NewTime(began)},
+					{
+						Type:               v1alpha1.ConditionReady,
+						Status:             metav1.ConditionFalse,
+						LastTransitionTime: metav1.NewTime(began),
+					},
 				}},
 			},
 			Namespace: &metav1.ObjectMeta{Name: "a"},
 			Record: &record.Context{
 				Revision: record.Revision{Version: "1.0.0", Digest: "d"}, ReadyVersion: "1.0.0",
-				Objects: []inventory.Object{{Ref: ref, Applied: true, Fingerprint: "f", Workload: &inventory.WorkloadSpec{Replicas: 1}}},
+				Objects: []inventory.Object{
+					{Ref: ref, Applied: true, Fingerprint: "f", Workload: &inventory.WorkloadSpec{Replicas: 1}},
+				},
 			},
 			Live: map[inventory.Key]*inventory.Live{ref.Key(): {
 				Ref: ref, Owner: inventory.Owner{Class: "example", Namespace: "a"}, Managed: true, Fingerprint: "f",

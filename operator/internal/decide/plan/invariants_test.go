@@ -36,8 +36,12 @@ type history struct {
 
 func newHistory() history {
 	return history{
-		ran: map[int]map[record.Subjects]time.Duration{}, populated: map[string]map[int]bool{}, reached: map[string]int{},
-		troubled: map[string]bool{}, suspects: map[string]bool{}, haltedUnder: map[string]int{},
+		ran:         map[int]map[record.Subjects]time.Duration{},
+		populated:   map[string]map[int]bool{},
+		reached:     map[string]int{},
+		troubled:    map[string]bool{},
+		suspects:    map[string]bool{},
+		haltedUnder: map[string]int{},
 	}
 }
 
@@ -67,7 +71,8 @@ func (w *world) checkDecision(before, after *record.Class) {
 			continue
 		}
 		// Rule 5: only what really failed is halted. It takes two tenants' own troubles to halt anything else.
-		if w.haltedUnder[subject] = len(w.stored); !w.suspects[subject] && len(w.troubled) < 2 {
+		w.haltedUnder[subject] = len(w.stored)
+		if !w.suspects[subject] && len(w.troubled) < 2 {
 			w.fail("rule 5: %s never failed, yet was halted: %s", subject, after.Halts[subject].Message)
 		}
 	}
@@ -99,7 +104,8 @@ func (w *world) checkEarned(release record.Release, position int, first bool) {
 	furthest, hadReached := w.reached[subject]
 	w.reached[subject] = max(furthest, position)
 	// With nothing running there is nothing to protect. After a loss, what Contexts run is taken to have reached them.
-	if !slices.ContainsFunc(w.tenants, func(t *tenant) bool { return t.context != nil && t.context.Status.CurrentVersion != "" }) ||
+	if !slices.ContainsFunc(w.tenants,
+		func(t *tenant) bool { return t.context != nil && t.context.Status.CurrentVersion != "" }) ||
 		(w.lostRecords && (first || hadReached) && w.someoneRunsAtLeast(release)) || (first && !w.lostRecords) {
 		return
 	}
@@ -118,7 +124,8 @@ func (w *world) checkEarned(release record.Release, position int, first bool) {
 	}
 	// A wave without a soak asks no proof of its sleepers.
 	if soak > 0 || (w.flaws[subject] >= neverReady && w.class.Spec.Sleep == nil) {
-		w.fail("rule 4: %s reached %s, but no pod of the wave before has run it for %s", subject, waves[position].Name, soak)
+		w.fail("rule 4: %s reached %s, but no pod of the wave before has run it for %s", subject,
+			waves[position].Name, soak)
 	}
 }
 
@@ -144,10 +151,12 @@ func (w *world) checkAwaited() {
 	for _, status := range w.rollouts {
 		for _, wave := range status.Waves {
 			for _, t := range w.withContext() {
-				woken := slices.ContainsFunc(slices.Concat(w.record().Versions, w.record().Settings), func(release record.Release) bool {
-					return release.ID == status.Version && slices.Contains(release.Woken, t.name)
-				})
-				if t.firstStart && !woken && !w.lostRecords && w.reports[t.name].Running.Has(status.Version) && slices.Contains(wave.Namespaces, t.name) {
+				woken := slices.ContainsFunc(slices.Concat(w.record().Versions, w.record().Settings),
+					func(release record.Release) bool {
+						return release.ID == status.Version && slices.Contains(release.Woken, t.name)
+					})
+				if t.firstStart && !woken && !w.lostRecords && w.reports[t.name].Running.Has(status.Version) &&
+					slices.Contains(wave.Namespaces, t.name) {
 					w.fail("rule 6: %s waits for %s, which is new", status.Version, t.name)
 				}
 			}
@@ -157,7 +166,8 @@ func (w *world) checkAwaited() {
 
 // checkPass is rule 6 for slots: only a Context that tries a revision holds one.
 func (w *world) checkPass(t *tenant) {
-	if t.record != nil && t.record.Attempt != nil && t.record.Attempt.Slot != 0 && (t.record.Removing || t.context.Spec.Paused) {
+	if t.record != nil && t.record.Attempt != nil && t.record.Attempt.Slot != 0 &&
+		(t.record.Removing || t.context.Spec.Paused) {
 		w.fail("rule 6: %s holds a slot while it is paused or being removed", t.name)
 	}
 }
@@ -195,25 +205,32 @@ func (w *world) checkSave(t *tenant, next *record.Context, seen *record.Class) {
 	t.firstStart = false
 
 	// Rule 4: the target of a rollback is only ever replaced by a revision that has lasted its soak.
-	if t.record != nil && t.record.LastKnownGood != nil && t.record.LastKnownGood.Digest != "" && next.LastKnownGood.ID() != t.record.LastKnownGood.ID() {
-		w.fail("rule 4: %s forgets its good revision %v for %v, which has not soaked", t.name, t.record.LastKnownGood, next.LastKnownGood)
+	if t.record != nil && t.record.LastKnownGood != nil && t.record.LastKnownGood.Digest != "" &&
+		next.LastKnownGood.ID() != t.record.LastKnownGood.ID() {
+		w.fail("rule 4: %s forgets its good revision %v for %v, which has not soaked", t.name,
+			t.record.LastKnownGood, next.LastKnownGood)
 	}
 	if next.LastKnownGood != nil && next.Revision.Equal(*next.LastKnownGood) && w.mayGoBack(t, next) {
 		// What it ran after the good revision is open again.
-		if t.takes[next.Revision.ID()]++; t.takes[next.Revision.ID()] > len(w.versions)*len(w.stored)+2 {
+		t.takes[next.Revision.ID()]++
+		if t.takes[next.Revision.ID()] > len(w.versions)*len(w.stored)+2 {
 			w.fail("%s flaps: it keeps going back to %v", t.name, next.Revision)
 		}
 		return
 	}
 	// A revision that was left in its soak for one that failed is taken once more.
-	if t.takes[next.Revision.ID()]++; t.takes[next.Revision.ID()] > 2 || (t.takes[next.Revision.ID()] > 1 && w.flawOf(next.Revision) >= neverReady && failedBefore(t, next.Revision)) {
+	t.takes[next.Revision.ID()]++
+	if t.takes[next.Revision.ID()] > 2 ||
+		(t.takes[next.Revision.ID()] > 1 && w.flawOf(next.Revision) >= neverReady && failedBefore(t, next.Revision)) {
 		w.fail("%s flaps: it takes %v again without anybody asking", t.name, next.Revision)
 	}
 	w.checkChange(t, previous, next, seen)
 }
 
 func failedBefore(t *tenant, revision record.Revision) bool {
-	return slices.ContainsFunc(t.record.Outcomes, func(outcome record.Outcome) bool { return outcome.Blocks(revision.Version, revision.Settings) })
+	return slices.ContainsFunc(t.record.Outcomes, func(outcome record.Outcome) bool {
+		return outcome.Blocks(revision.Version, revision.Settings)
+	})
 }
 
 // mayGoBack reports whether a move to the last known good revision is exempt from the rollout's
@@ -254,7 +271,8 @@ func (w *world) checkChange(t *tenant, previous record.Revision, next *record.Co
 	// A sleeper gives its slot back with the same write, since it starts no pod. Leaving an excluded
 	// version while nothing runs is no swap that anything could hold back.
 	idle := !w.allows(from.Version) && (t.record.Stop != nil || t.asleep())
-	if !idle && ((next.Attempt.Slot == 0 && next.SlotReleased == t.record.SlotReleased) || policy.Rollout(w.class).Hold) {
+	if !idle &&
+		((next.Attempt.Slot == 0 && next.SlotReleased == t.record.SlotReleased) || policy.Rollout(w.class).Hold) {
 		w.fail("rule 5: %s swaps for the class without a slot, or on hold", t.name)
 	}
 	position := w.waveOf(t)
@@ -269,11 +287,13 @@ func (w *world) checkChange(t *tenant, previous record.Revision, next *record.Co
 	if !w.allows(to.Version) && to.Version != from.Version {
 		w.fail("%s takes %s, which is excluded", t.name, to.Version)
 	}
-	if to.Version != from.Version && to.Version != ready && !pinned && !reached(to.Version) || to.Settings != from.Settings && !reached(to.Settings) {
+	if to.Version != from.Version && to.Version != ready && !pinned && !reached(to.Version) ||
+		to.Settings != from.Settings && !reached(to.Settings) {
 		w.fail("rule 5: %s takes %v, which has not reached its wave", t.name, to)
 	}
 	if w.flawOfPair(to) >= neverReady && w.isProtected(t, to, seen) {
-		w.fail("rule 5: %s takes %v, which cannot work together, though the wave before could have shown that", t.name, to)
+		w.fail("rule 5: %s takes %v, which cannot work together, though the wave before could have shown that",
+			t.name, to)
 	}
 }
 
@@ -281,8 +301,10 @@ func (w *world) checkChange(t *tenant, previous record.Revision, next *record.Co
 // channel, the wave before has always had a Context, and no approval, failure or loss has a part.
 func (w *world) isProtected(t *tenant, pair record.Subjects, seen *record.Class) bool {
 	position := w.waveOf(t)
-	return position > 0 && (w.class.Spec.Sleep == nil || w.waves()[position-1].Soak != "") && w.populated[pair.Version][position-1] && w.populated[pair.Settings][position-1] && !w.lostRecords &&
-		t.context.Generation == 1 && len(w.class.Spec.Rollout.Approved) == 0 && len(w.haltedUnder) == 0 && len(t.record.Outcomes) == 0 &&
+	return position > 0 && (w.class.Spec.Sleep == nil || w.waves()[position-1].Soak != "") &&
+		w.populated[pair.Version][position-1] && w.populated[pair.Settings][position-1] && !w.lostRecords &&
+		t.context.Generation == 1 && len(w.class.Spec.Rollout.Approved) == 0 && len(w.haltedUnder) == 0 &&
+		len(t.record.Outcomes) == 0 &&
 		len(seen.Halts) == 0 && !slices.ContainsFunc(w.tenants, func(other *tenant) bool { return other.everAbsent })
 }
 
@@ -300,7 +322,8 @@ func (w *world) checkStart(t *tenant, seen *record.Class) {
 		w.fail("%s starts while it is paused or says so", t.name)
 	case t.record.Stop != nil && t.context.DeletionTimestamp == nil && !w.allows(version):
 		w.fail("%s starts %s again, which is excluded", t.name, version)
-	case seen != nil && seen.Halted(version) && good != nil && w.allows(good.Version) && good.Version != w.missing && version != t.record.ReadyVersion && version != good.Version && t.record.Revision.Digest != "":
+	case seen != nil && seen.Halted(version) && good != nil && w.allows(good.Version) && good.Version != w.missing &&
+		version != t.record.ReadyVersion && version != good.Version && t.record.Revision.Digest != "":
 		w.fail("%s starts %s, which is halted and new to it", t.name, version)
 	}
 }
@@ -316,8 +339,8 @@ func (w *world) checkStatus(t *tenant) {
 		w.fail("%s says Sleeping=True beside a pod or a pause", t.name)
 	}
 	// After an eviction, the Deployment's own status is behind for a moment.
-	if meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady) && !paused && !t.asleep() && (t.pod == nil || !t.pod.Ready) &&
-		(t.workload == nil || t.workload.Scale.Available == 0 || t.pod != nil) {
+	if meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady) && !paused && !t.asleep() &&
+		(t.pod == nil || !t.pod.Ready) && (t.workload == nil || t.workload.Scale.Available == 0 || t.pod != nil) {
 		w.fail("%s says Ready=True without a ready pod", t.name)
 	}
 }
@@ -330,7 +353,8 @@ func (w *world) checkSettled() {
 	}
 	// Rule 5: a version is not blamed for settings that it was never tried with.
 	for _, subject := range class.HaltedIDs() {
-		if slices.Contains(w.versions, subject) && slices.Index(w.stored, w.settings) >= w.haltedUnder[subject] && !class.Halted(w.settings) {
+		if slices.Contains(w.versions, subject) && slices.Index(w.stored, w.settings) >= w.haltedUnder[subject] &&
+			!class.Halted(w.settings) {
 			w.fail("rule 5: %s stays halted under %s, which it was never tried with", subject, w.settings)
 		}
 	}
@@ -350,11 +374,14 @@ func (w *world) checkSettled() {
 		switch {
 		case t.context.DeletionTimestamp != nil:
 			w.fail("%s is being deleted for ever: %+v", t.name, status)
-		case meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReconciling) && (t.record != nil || current.Reason == v1alpha1.ReasonWaitingForClass):
+		case meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReconciling) &&
+			(t.record != nil || current.Reason == v1alpha1.ReasonWaitingForClass):
 			w.fail("%s is on its way for ever: %+v", t.name, status)
-		case current.Status == metav1.ConditionTrue && cmp.Or(t.sleepsOn(), status.CurrentVersion) != status.TargetVersion:
+		case current.Status == metav1.ConditionTrue &&
+			cmp.Or(t.sleepsOn(), status.CurrentVersion) != status.TargetVersion:
 			w.fail("%s says that it is up to date: %+v", t.name, status)
-		case current.Message == "" || current.Reason == v1alpha1.ReasonWaitingForSlot || current.Reason == v1alpha1.ReasonWaitingForClass:
+		case current.Message == "" || current.Reason == v1alpha1.ReasonWaitingForSlot ||
+			current.Reason == v1alpha1.ReasonWaitingForClass:
 			w.fail("%s does not say what it really waits for: %+v", t.name, status)
 		}
 	}

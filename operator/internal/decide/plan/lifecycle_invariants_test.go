@@ -113,7 +113,8 @@ func (w *world) checkGate(t *tenant, next *record.Context, observed *situation.O
 func (w *world) checkNothingLingers(t *tenant) {
 	current := meta.FindStatusCondition(t.context.Status.Conditions, v1alpha1.ConditionUpToDate)
 	waits := current.Reason == v1alpha1.ReasonWaitingForWave || current.Reason == v1alpha1.ReasonWaitingForApproval
-	if waits && !slices.ContainsFunc(w.rollouts, func(r v1alpha1.RolloutStatus) bool { return r.State != v1alpha1.RolloutComplete }) {
+	if waits && !slices.ContainsFunc(w.rollouts,
+		func(r v1alpha1.RolloutStatus) bool { return r.State != v1alpha1.RolloutComplete }) {
 		w.fail("one gate: %s waits, and the class shows no rollout: %s", t.name, current.Message)
 	}
 	if t.record == nil || t.pod == nil || t.pod.Ready || len(t.context.Spec.WindowRefs) > 0 {

@@ -126,7 +126,8 @@ func TestASleeperWakesBesideItsOwnPodOnADeadNode(t *testing.T) {
 }
 
 func TestARotatedSecretMakesNobodyForgetAFailure(t *testing.T) {
-	w := newWorldOf(t, 1, packageShape{secret: true}, checkedWorld(t).class.Spec.Rollout, "canary-1", "canary-2", "rest")
+	w := newWorldOf(t, 1, packageShape{secret: true}, checkedWorld(t).class.Spec.Rollout,
+		"canary-1", "canary-2", "rest")
 	broken := w.tenants[0]
 	w.editObject(w.tenants[1], false)
 	w.release(breaksObjects)
@@ -174,7 +175,8 @@ func TestOldPodsThatDoNotEndHaltNothing(t *testing.T) {
 		w.wait(deadline)
 	}
 	w.expectRuns(w.tenants[2], "1.1.0", "cfg-0")
-	w.expectCondition(w.tenants[0], v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonProgressDeadlineExceeded, "node may be lost")
+	w.expectCondition(w.tenants[0], v1alpha1.ConditionStalled, metav1.ConditionTrue,
+		v1alpha1.ReasonProgressDeadlineExceeded, "node may be lost")
 	w.settle()
 	w.expectHalts()
 	w.expectVersions("1.1.0", "1.1.0", "1.1.0")
@@ -193,7 +195,10 @@ func TestTheDeadlineBeginsWhenTheOldPodHasEnded(t *testing.T) {
 }
 
 func TestDrainsAndRebootsOnlyMakeASoakBeginAnew(t *testing.T) {
-	for name, disrupt := range map[string]func(*world, *tenant){"drain": (*world).evict, "reboot": (*world).rebootNode} {
+	for name, disrupt := range map[string]func(*world, *tenant){
+		"drain":  (*world).evict,
+		"reboot": (*world).rebootNode,
+	} {
 		t.Run(name, func(t *testing.T) {
 			w, canary, prod := canaryAndProd(t)
 			w.release(sound)
@@ -309,7 +314,8 @@ func TestANamespacesInvalidValueHoldsUpNoOtherChange(t *testing.T) {
 func TestTheSameChangeOfTwoNamespacesIsOneRollout(t *testing.T) {
 	for _, size := range []string{"big", "poison"} {
 		w, canary, prod := canaryAndProd(t)
-		w.class.Spec.Rollout.Waves = append(w.class.Spec.Rollout.Waves, v1alpha1.Wave{Name: "rest", Approval: v1alpha1.ApprovalManual})
+		w.class.Spec.Rollout.Waves = append(w.class.Spec.Rollout.Waves,
+			v1alpha1.Wave{Name: "rest", Approval: v1alpha1.ApprovalManual})
 		before := prod.pod
 		w.setSize(canary, size)
 		w.setSize(prod, size)
@@ -324,7 +330,8 @@ func TestTheSameChangeOfTwoNamespacesIsOneRollout(t *testing.T) {
 			continue
 		}
 		w.expectClass(v1alpha1.ConditionUpToDate, v1alpha1.ReasonRollingOut)
-		w.expectCondition(prod, v1alpha1.ConditionUpToDate, metav1.ConditionFalse, v1alpha1.ReasonWaitingForApproval, id)
+		w.expectCondition(prod, v1alpha1.ConditionUpToDate, metav1.ConditionFalse,
+			v1alpha1.ReasonWaitingForApproval, id)
 		w.approve("rest", id)
 		w.settle()
 		if prod.pod.revision.NamespaceValues["SIZE"] != size || len(w.rollouts) != 1 {
@@ -355,7 +362,8 @@ func TestARollbackWaitsForAPackageThatIsMissing(t *testing.T) {
 	w.missing = ""
 	w.catchUp()
 	w.expectRuns(prod, "1.0.0", "cfg-0")
-	w.expectCondition(prod, v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonRolledBack, "rolled back to 1.0.0")
+	w.expectCondition(prod, v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonRolledBack,
+		"rolled back to 1.0.0")
 }
 
 func TestStatusSaysThatAVersionStaysOnlyWhileItDoes(t *testing.T) {
@@ -366,7 +374,8 @@ func TestStatusSaysThatAVersionStaysOnlyWhileItDoes(t *testing.T) {
 	w.catchUp()
 	a.pod.Restarts = 3
 	w.catchUp()
-	w.expectCondition(a, v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonCheckFailed, "it stays, because the class no longer allows version 1.0.0")
+	w.expectCondition(a, v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonCheckFailed,
+		"it stays, because the class no longer allows version 1.0.0")
 	w.allow("")
 	w.settle()
 	w.expectRuns(a, "1.0.0", "cfg-0")

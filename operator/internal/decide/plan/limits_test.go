@@ -12,7 +12,9 @@ import (
 
 // pinnedTo gives a world with the versions 1.0.0 to 1.3.0, in which prod runs its pin.
 func pinnedTo(t *testing.T, pin string) (*world, *tenant) {
-	w := newWorld(t, 1, &v1alpha1.Rollout{Waves: []v1alpha1.Wave{{Name: "canary", Namespaces: []string{"canary"}, Soak: "5m"}}}, "canary", "prod")
+	w := newWorld(t, 1,
+		&v1alpha1.Rollout{Waves: []v1alpha1.Wave{{Name: "canary", Namespaces: []string{"canary"}, Soak: "5m"}}},
+		"canary", "prod")
 	for range 3 {
 		w.release(sound)
 		w.settle()
@@ -95,7 +97,8 @@ func TestAnExcludedPinWaitsForItsWaveAndWindowButDoesNotStartAgain(t *testing.T)
 	w.allow("<1.3.0")
 	w.settle()
 	w.wantPod(prod, "1.4.0")
-	if waits := meta.FindStatusCondition(prod.context.Status.Conditions, v1alpha1.ConditionUpToDate); waits.Reason != v1alpha1.ReasonUpgradeWindowClosed {
+	waits := meta.FindStatusCondition(prod.context.Status.Conditions, v1alpha1.ConditionUpToDate)
+	if waits.Reason != v1alpha1.ReasonUpgradeWindowClosed {
 		w.fail("it waits for %+v", waits)
 	}
 	w.editSpec(prod, func(spec *v1alpha1.ContextSpec) { spec.Windows = nil })
@@ -108,7 +111,8 @@ func TestANewPinToAnExcludedVersionMovesNothing(t *testing.T) {
 	w.allow("!=1.1.0")
 	w.editSpec(prod, func(spec *v1alpha1.ContextSpec) { spec.Version = "1.1.0" })
 	w.settle()
-	if w.wantPod(prod, "1.3.0"); prod.context.Status.Phase != v1alpha1.PhaseStalled {
+	w.wantPod(prod, "1.3.0")
+	if prod.context.Status.Phase != v1alpha1.PhaseStalled {
 		w.fail("the mistake is not reported: %+v", prod.context.Status)
 	}
 }

@@ -12,7 +12,8 @@ import (
 // member is the Context's report to its class.
 func (p *planner) member(found findings) rollout.Member {
 	member := rollout.MemberOf(p.Context.Namespace, p.Record)
-	member.Wave, member.Request, member.Needs = p.Choice.Wave.Name, p.Choice.Request, slices.Concat(p.Choice.Needs, found.needs)
+	member.Wave, member.Request, member.Needs = p.Choice.Wave.Name, p.Choice.Request,
+		slices.Concat(p.Choice.Needs, found.needs)
 	member.SkipReason, member.Blocked, member.WantsSlot = p.skipReason(found), found.blocked, found.wantsSlot
 	member.Wants, member.Examines = found.wants, found.examines
 	if p.Choice.Resolver != nil {

@@ -117,7 +117,8 @@ func TestAHaltOutlastsTheMigrationUntilItIsRetried(t *testing.T) {
 	w.settle()
 	w.upgradeFromV1("halted")
 	w.expectHalts("1.1.0")
-	w.expectCondition(canary, v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonRolledBack, "halted for the whole class")
+	w.expectCondition(canary, v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonRolledBack,
+		"halted for the whole class")
 	w.flaws["1.1.0"] = sound
 	w.retry("")
 	w.settle()

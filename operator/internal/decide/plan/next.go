@@ -70,8 +70,17 @@ func newPlanner(observed situation.Observed, now time.Time) *planner {
 
 func (p *planner) status(found findings) v1alpha1.ContextStatus {
 	return status.Of(p.Situation, status.Findings{
-		Activity: found.activity, Stall: found.stall, Pending: found.pending, Overdue: found.overdue, Draining: found.draining, Stays: found.stays,
-		Checks: found.checks, PodsGone: found.podsGone, Awake: found.awake, LastChanged: found.lastChanged, Notes: p.objectNotes(),
+		Activity:    found.activity,
+		Stall:       found.stall,
+		Pending:     found.pending,
+		Overdue:     found.overdue,
+		Draining:    found.draining,
+		Stays:       found.stays,
+		Checks:      found.checks,
+		PodsGone:    found.podsGone,
+		Awake:       found.awake,
+		LastChanged: found.lastChanged,
+		Notes:       p.objectNotes(),
 	})
 }
 

@@ -112,7 +112,8 @@ func addOutcome(next *record.Context, outcome record.Outcome) {
 	}
 	outcomes := slices.DeleteFunc(next.Outcomes, func(known record.Outcome) bool {
 		// A change that fails by itself clears a tenant's that has failed together with it.
-		cleared := len(outcome.Together) == 0 && known.By() == record.Tenant && slices.Contains(known.Together, outcome.ID)
+		cleared := len(outcome.Together) == 0 && known.By() == record.Tenant &&
+			slices.Contains(known.Together, outcome.ID)
 		return known.IsOf(outcome.ID, outcome.With) || (cleared && outcome.Blame != record.BlameCluster)
 	})
 	next.Outcomes = append(outcomes[max(0, len(outcomes)-maxOutcomes+1):], outcome)
@@ -165,7 +166,10 @@ func (p *planner) forgetOutcomes(findings) findings {
 			next.ReconcileToken = token
 		}
 		if attempt := next.Attempt; attempt.HasFailed() && (own == nil || void(*own)) {
-			attempt.State, attempt.Pods, attempt.Evictions, attempt.PullFailingSince = record.Starting, nil, 0, time.Time{}
+			attempt.State = record.Starting
+			attempt.Pods = nil
+			attempt.Evictions = 0
+			attempt.PullFailingSince = time.Time{}
 			next.Checks = nil
 		}
 	})

@@ -27,7 +27,10 @@ func (p *planner) adoptNamespace(findings) findings {
 	case p.Unadopted.Waits:
 		return findings{activity: p.Unadopted}
 	}
-	return findings{stall: p.Unadopted, await: &inventory.Ref{APIVersion: "v1", Kind: inventory.Namespace.Kind, Name: live.Name}}
+	return findings{
+		stall: p.Unadopted,
+		await: &inventory.Ref{APIVersion: "v1", Kind: inventory.Namespace.Kind, Name: live.Name},
+	}
 }
 
 // markNamespace keeps the labels of the copy's namespace as the class has them.

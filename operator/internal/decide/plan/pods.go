@@ -20,7 +20,9 @@ const pollInterval = time.Second
 func (p *planner) awaitNoPods(workloads []inventory.Workload, reason string) (_ findings, gone bool) {
 	for _, w := range workloads {
 		if w.Live != nil && !w.Live.Scale.Observed {
-			found := findings{activity: conditions.Waiting(reason, fmt.Sprintf("waiting for Kubernetes to scale %s to zero", w.Ref))}
+			found := findings{
+				activity: conditions.Waiting(reason, fmt.Sprintf("waiting for Kubernetes to scale %s to zero", w.Ref)),
+			}
 			if p.Live[w.Key()] == nil {
 				found.wake = p.Now.Add(pollInterval)
 			}
@@ -40,9 +42,13 @@ func (p *planner) awaitNoPods(workloads []inventory.Workload, reason string) (_ 
 }
 
 // clearPods deals with what one view shows of the workloads' pods.
-func (p *planner) clearPods(view action.PodList, workloads []inventory.Workload, reason string) (_ findings, gone bool) {
+func (p *planner) clearPods(
+	view action.PodList, workloads []inventory.Workload, reason string,
+) (_ findings, gone bool) {
 	pods := situation.PodsOf(view.Pods, workloads)
-	sets := slices.DeleteFunc(situation.ReplicaSetsOf(view.ReplicaSets, workloads), func(set *inventory.Live) bool { return set.Scale.Idle() })
+	sets := slices.DeleteFunc(situation.ReplicaSetsOf(view.ReplicaSets, workloads), func(set *inventory.Live) bool {
+		return set.Scale.Idle()
+	})
 	if len(pods) == 0 && len(sets) == 0 {
 		return findings{}, true
 	}
@@ -61,7 +67,10 @@ func (p *planner) clearPods(view action.PodList, workloads []inventory.Workload,
 		return do(action.DeletePods{Pods: left}), false
 	}
 	if len(pods) == 0 {
-		return findings{activity: conditions.Waiting(reason, fmt.Sprintf("waiting for Kubernetes to scale %s to zero", sets[0].Ref))}, false
+		return findings{
+			activity: conditions.Waiting(reason,
+				fmt.Sprintf("waiting for Kubernetes to scale %s to zero", sets[0].Ref)),
+		}, false
 	}
 	message, changesAt := p.DescribeEnding(pods)
 	return findings{activity: conditions.Waiting(reason, message), wake: changesAt}, false

@@ -11,7 +11,9 @@ import (
 
 // prune deletes the objects that the revision no longer has.
 func (p *planner) prune() findings {
-	due := slices.DeleteFunc(slices.Clone(p.Record.Objects), func(object inventory.Object) bool { return !p.mayPrune(object) })
+	due := slices.DeleteFunc(slices.Clone(p.Record.Objects), func(object inventory.Object) bool {
+		return !p.mayPrune(object)
+	})
 	if slices.ContainsFunc(due, func(object inventory.Object) bool { return !p.Facts.Removed[object.Key()] }) {
 		return do(action.Remove{Objects: due})
 	}
@@ -78,10 +80,12 @@ func (p *planner) objectNotes() (notes []string) {
 		}
 	}
 	if len(unwatched) > 0 {
-		notes = append(notes, "changes to "+policy.Some(unwatched)+" are not repaired, because the operator cannot watch the kind; check that the cluster serves it, and that the operator may list and watch it")
+		notes = append(notes, "changes to "+policy.Some(unwatched)+" are not repaired, because the operator cannot "+
+			"watch the kind; check that the cluster serves it, and that the operator may list and watch it")
 	}
 	if len(lingering) > 0 {
-		notes = append(notes, "the version no longer has "+policy.Some(lingering)+", whose deletion waits for a finalizer; if no controller is left to clear that, remove it by hand")
+		notes = append(notes, "the version no longer has "+policy.Some(lingering)+", whose deletion waits for a "+
+			"finalizer; if no controller is left to clear that, remove it by hand")
 	}
 	return notes
 }

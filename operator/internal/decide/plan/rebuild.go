@@ -28,8 +28,12 @@ func (p *planner) rebuildRecord(findings) findings {
 	}
 	applied := p.Workloads[i].Live.Version
 	next := &record.Context{
-		Revision: record.Revision{Version: applied}, ReadyVersion: cmp.Or(status.CurrentVersion, applied), Objects: p.Unrecorded,
-		Request: p.Choice.Request, Spec: p.Choice.Spec, ReconcileToken: p.ReconcileToken(),
+		Revision:       record.Revision{Version: applied},
+		ReadyVersion:   cmp.Or(status.CurrentVersion, applied),
+		Objects:        p.Unrecorded,
+		Request:        p.Choice.Request,
+		Spec:           p.Choice.Spec,
+		ReconcileToken: p.ReconcileToken(),
 	}
 	if good := status.LastKnownGood; good != nil {
 		next.LastKnownGood = &record.Revision{Version: good.Version, Settings: good.Settings}
@@ -80,7 +84,8 @@ func (p *planner) identifyRevision(findings) findings {
 	}
 	var likeliest *action.Rendering
 	for _, settings := range p.candidateSettings() {
-		revision, whole := p.RevisionOf(record.Subjects{Version: p.Record.Revision.Version, Settings: settings}, p.Choice.Values)
+		revision, whole := p.RevisionOf(record.Subjects{Version: p.Record.Revision.Version, Settings: settings},
+			p.Choice.Values)
 		if !whole {
 			continue
 		}
@@ -100,7 +105,8 @@ func (p *planner) identifyRevision(findings) findings {
 		}
 	}
 	return p.save(nil, func(next *record.Context) {
-		if next.SettingsUnknown = true; likeliest != nil {
+		next.SettingsUnknown = true
+		if likeliest != nil {
 			addRendered(next, *likeliest)
 		}
 	})
@@ -113,7 +119,11 @@ func addRendered(next *record.Context, rendering action.Rendering) {
 	next.Manages = rendering.Manages
 	for _, object := range rendering.Objects {
 		if object.Workload == nil && !object.HoldsData() && inventory.Index(next.Objects, object.Key()) < 0 {
-			next.Objects = append(next.Objects, inventory.Object{Ref: object.Ref, Applied: true, Finalizers: object.Finalizers})
+			next.Objects = append(next.Objects, inventory.Object{
+				Ref:        object.Ref,
+				Applied:    true,
+				Finalizers: object.Finalizers,
+			})
 		}
 	}
 }
@@ -153,7 +163,9 @@ func (p *planner) candidateSettings() (ids []string) {
 }
 
 func (p *planner) hasWorkloadOutside(rendering action.Rendering) bool {
-	return slices.ContainsFunc(p.Workloads, func(w inventory.Workload) bool { return inventory.Index(rendering.Objects, w.Key()) < 0 })
+	return slices.ContainsFunc(p.Workloads, func(w inventory.Workload) bool {
+		return inventory.Index(rendering.Objects, w.Key()) < 0
+	})
 }
 
 // recoverLastKnownGood completes the revision that status named, or gives nil if that cannot be done.

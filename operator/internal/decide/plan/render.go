@@ -35,7 +35,8 @@ func (p *planner) renderCurrent(purpose string) (_ findings, ready bool) {
 	case obstacle.Stalls():
 		found.stall = obstacle
 	case obstacle != nil:
-		found.activity = conditions.Waiting(obstacle.Reason, fmt.Sprintf("%s waits, because %s", purpose, obstacle.Message))
+		found.activity = conditions.Waiting(obstacle.Reason,
+			fmt.Sprintf("%s waits, because %s", purpose, obstacle.Message))
 	}
 	return found, !found.acts() && rendering.Obstacle == nil
 }

@@ -39,7 +39,10 @@ func (p *planner) fail(f failure) findings {
 			note(next)
 			releaseSlot(next)
 			attempt := next.Attempt
-			attempt.Change, attempt.State, attempt.Timer, attempt.SoakedBefore = outcome.Change, record.Failed, record.Stopwatch{}, 0
+			attempt.Change = outcome.Change
+			attempt.State = record.Failed
+			attempt.Timer = record.Stopwatch{}
+			attempt.SoakedBefore = 0
 			if p.Attempt().InSoak() {
 				attempt.State = record.Crashed
 			}
@@ -48,7 +51,8 @@ func (p *planner) fail(f failure) findings {
 	outcome.Reason = v1alpha1.ReasonRolledBack
 	switch {
 	case revision.Version != good.Version:
-		outcome.Message = fmt.Sprintf("version %s was rolled back to %s because %s", revision.Version, good.Version, why)
+		outcome.Message = fmt.Sprintf("version %s was rolled back to %s because %s",
+			revision.Version, good.Version, why)
 	case outcome.Kind.IsScoped():
 		outcome.Message = fmt.Sprintf("%s was rolled back because %s", outcome.Change, why)
 	default:
@@ -80,7 +84,8 @@ func (p *planner) abandonAttempt(findings) findings {
 	good := p.Record.LastKnownGood.Version
 	message := fmt.Sprintf("Going back to version %s, which is possible now", good)
 	if halted != "" {
-		message = fmt.Sprintf("Going back to version %s, because the class has halted %s", good, p.ClassRecord.Describe(halted))
+		message = fmt.Sprintf("Going back to version %s, because the class has halted %s",
+			good, p.ClassRecord.Describe(halted))
 	}
 	return p.goBack(rendering, message, func(next *record.Context) {
 		if failed != nil {
@@ -102,7 +107,9 @@ func (p *planner) haltedChange() string {
 		return revision.Settings
 	}
 	changes := p.Attempt().Changes()
-	i := slices.IndexFunc(changes, func(change record.Change) bool { return change.Kind.IsScoped() && p.ClassRecord.Halted(change.ID) })
+	i := slices.IndexFunc(changes, func(change record.Change) bool {
+		return change.Kind.IsScoped() && p.ClassRecord.Halted(change.ID)
+	})
 	if i < 0 {
 		return ""
 	}
@@ -119,7 +126,8 @@ func (p *planner) wayBack() (action.Rendering, findings) {
 		return stay("there is no earlier revision to go back to")
 	}
 	if p.Class != nil && good.Version != revision.Version {
-		if allowed, err := channel.ParseAllowed(p.Class.Spec.AllowedVersions); err == nil && !allowed.Contains(good.Version) {
+		allowed, err := channel.ParseAllowed(p.Class.Spec.AllowedVersions)
+		if err == nil && !allowed.Contains(good.Version) {
 			return stay("it stays, because the class no longer allows version " + good.Version)
 		}
 	}
@@ -132,7 +140,8 @@ func (p *planner) wayBack() (action.Rendering, findings) {
 	}
 	rendering, found := p.render(*good)
 	if rendering.Obstacle != nil {
-		found.stays = fmt.Sprintf("it stays until version %s can be used again: %s", good.Version, rendering.Obstacle.Message)
+		found.stays = fmt.Sprintf("it stays until version %s can be used again: %s",
+			good.Version, rendering.Obstacle.Message)
 	}
 	return rendering, found
 }
@@ -142,13 +151,14 @@ func (p *planner) goBack(rendering action.Rendering, message string, note func(*
 	good, asked := *p.Record.LastKnownGood, p.Attempt().GoodAsked
 	o := situation.Option{Change: record.Change{Kind: record.ChangeRollback, ID: good.ID()}, Revision: good}
 	admitted, _ := p.admit(o)
-	return p.save(&action.Event{Warning: true, Reason: action.EventRolledBack, Message: message}, func(next *record.Context) {
-		note(next)
-		p.begin(next, admitted)
-		p.setRevision(next, o, rendering)
-		next.Request, next.Spec = asked.Request, asked.Spec
-		if next.ReadyVersion != "" {
-			next.ReadyVersion = good.Version
-		}
-	})
+	return p.save(&action.Event{Warning: true, Reason: action.EventRolledBack, Message: message},
+		func(next *record.Context) {
+			note(next)
+			p.begin(next, admitted)
+			p.setRevision(next, o, rendering)
+			next.Request, next.Spec = asked.Request, asked.Spec
+			if next.ReadyVersion != "" {
+				next.ReadyVersion = good.Version
+			}
+		})
 }

@@ -29,7 +29,8 @@ func (w *world) tenant(name string) *tenant {
 
 func (w *world) expectRuns(t *tenant, version, settings string) {
 	w.t.Helper()
-	if want := (record.Subjects{Version: version, Settings: settings}); t.pod == nil || !t.pod.Ready || t.pod.revision.Subjects() != want {
+	want := (record.Subjects{Version: version, Settings: settings})
+	if t.pod == nil || !t.pod.Ready || t.pod.revision.Subjects() != want {
 		w.fail("%s has the pod %+v, want a ready one of %v", t.name, t.pod, want)
 	}
 }
@@ -80,7 +81,8 @@ func TestARequestThatCannotBeMetChangesNothing(t *testing.T) {
 	w.editSpec(prod, func(spec *v1alpha1.ContextSpec) { spec.Version = "9.9.9" })
 	w.settle()
 	w.expectRuns(prod, "1.0.0", "cfg-0")
-	w.expectCondition(prod, v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonVersionNotFound, "available: 1.0.0")
+	w.expectCondition(prod, v1alpha1.ConditionStalled, metav1.ConditionTrue,
+		v1alpha1.ReasonVersionNotFound, "available: 1.0.0")
 }
 
 func TestAVersionReachesTheNextWaveAfterItsSoak(t *testing.T) {
@@ -309,7 +311,8 @@ func TestAManagerThatKeepsScalingToZeroIsNamed(t *testing.T) {
 		}
 		w.step(time.Second)
 	}
-	w.expectCondition(prod, v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonFieldConflict, `"downscaler" keeps changing /spec/replicas`)
+	w.expectCondition(prod, v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonFieldConflict,
+		`"downscaler" keeps changing /spec/replicas`)
 	if starts > 6 {
 		t.Errorf("%d starts in a minute", starts)
 	}

@@ -25,7 +25,8 @@ func TestRandomHistories(t *testing.T) {
 	var ran, halts, rollbacks, wakeUps atomic.Int64
 	t.Cleanup(func() {
 		if ran.Load() >= 100 && (halts.Load() == 0 || rollbacks.Load() == 0 || wakeUps.Load() == 0) {
-			t.Errorf("%d halts, %d rollbacks and %d wake-ups: the histories are too tame to show anything", halts.Load(), rollbacks.Load(), wakeUps.Load())
+			t.Errorf("%d halts, %d rollbacks and %d wake-ups: the histories are too tame to show anything",
+				halts.Load(), rollbacks.Load(), wakeUps.Load())
 		}
 	})
 	for seed := *firstSeed; seed < *firstSeed+*histories; seed++ {
@@ -51,7 +52,9 @@ func TestRandomHistories(t *testing.T) {
 			w.settle()
 			w.mendEverything()
 			for _, tenant := range w.withContext() {
-				if (tenant.pod == nil) != tenant.asleep() || tenant.template.Subjects() != (record.Subjects{Version: w.versions[len(w.versions)-1], Settings: w.settings}) {
+				if (tenant.pod == nil) != tenant.asleep() ||
+					tenant.template.Subjects() !=
+						(record.Subjects{Version: w.versions[len(w.versions)-1], Settings: w.settings}) {
 					w.fail("%s never got the last release: %+v", tenant.name, tenant.context.Status)
 				}
 			}
@@ -64,8 +67,10 @@ func randomWorld(t *testing.T, seed uint64) *world {
 	spec := &v1alpha1.Rollout{MaxConcurrent: new(intstr.FromInt(1 + random.IntN(2))), MaxFailures: random.Int32N(3) / 2}
 	for i := range random.IntN(3) {
 		spec.Waves = append(spec.Waves, v1alpha1.Wave{
-			Name: fmt.Sprint("wave", i), Namespaces: []string{fmt.Sprintf("w%d-*", i)}, Soak: pick[v1alpha1.Duration](random, "", "5m", "5m"),
-			Approval: pick(random, v1alpha1.ApprovalAutomatic, v1alpha1.ApprovalAutomatic, v1alpha1.ApprovalManual),
+			Name:       fmt.Sprint("wave", i),
+			Namespaces: []string{fmt.Sprintf("w%d-*", i)},
+			Soak:       pick[v1alpha1.Duration](random, "", "5m", "5m"),
+			Approval:   pick(random, v1alpha1.ApprovalAutomatic, v1alpha1.ApprovalAutomatic, v1alpha1.ApprovalManual),
 		})
 	}
 	if seed&8 > 0 {
@@ -77,7 +82,11 @@ func randomWorld(t *testing.T, seed uint64) *world {
 	for i := range 2 + random.IntN(3) {
 		names = append(names, fmt.Sprintf("w%d-%d", random.IntN(3), i))
 	}
-	shape := packageShape{statefulSet: random.IntN(4) == 0, autoscaler: random.IntN(4) == 0, secret: random.IntN(2) == 0}
+	shape := packageShape{
+		statefulSet: random.IntN(4) == 0,
+		autoscaler:  random.IntN(4) == 0,
+		secret:      random.IntN(2) == 0,
+	}
 	w := newWorldOf(t, seed, shape, spec, names...)
 	if seed&16 > 0 {
 		w.letSleep(pick(random, v1alpha1.SleepWhenEmpty, v1alpha1.SleepWhenSettled), "")
@@ -90,7 +99,8 @@ func randomWorld(t *testing.T, seed uint64) *world {
 
 func noErrors() *v1alpha1.PrometheusCheck {
 	return &v1alpha1.PrometheusCheck{
-		URL: "http://prometheus.test", Queries: []v1alpha1.Query{{Name: "errors", Query: "errors", Max: new(intstr.FromInt32(0))}},
+		URL:     "http://prometheus.test",
+		Queries: []v1alpha1.Query{{Name: "errors", Query: "errors", Max: new(intstr.FromInt32(0))}},
 	}
 }
 
@@ -129,7 +139,8 @@ func (w *world) randomStep(events eventKinds) {
 	case n < 84:
 		w.restart(pick(w.random, 0, 0, 3*deadline))
 	case n < 86 && events.exclusions:
-		w.allow(pick(w.random, "", "!="+pick(w.random, w.versions...), "!="+pick(w.random, w.versions...), ">="+pick(w.random, w.versions...)))
+		w.allow(pick(w.random, "", "!="+pick(w.random, w.versions...), "!="+pick(w.random, w.versions...),
+			">="+pick(w.random, w.versions...)))
 	case n < 91:
 		w.adminEdits(events.approvals)
 	case n < 97 && events.tenants:
@@ -142,7 +153,8 @@ func (w *world) randomStep(events eventKinds) {
 func (w *world) adminEdits(approves bool) {
 	switch newest := w.versions[len(w.versions)-1]; w.random.IntN(11) {
 	case 0, 1, 2:
-		w.release(pick(w.random, sound, sound, sound, needsPatch, needsPatch, neverReady, crashes, isEvicted, breaksObjects, failsQuery))
+		w.release(pick(w.random, sound, sound, sound, needsPatch, needsPatch, neverReady, crashes, isEvicted,
+			breaksObjects, failsQuery))
 	case 3, 4:
 		w.changeSettings(pick(w.random, sound, sound, sound, sound, neverReady, unschedulable), w.random.IntN(3) > 0)
 	case 5, 6:
@@ -231,7 +243,8 @@ func (w *world) tenantEdits(t *tenant) {
 		w.sabotage(t, !t.object.sabotaged)
 	case 0:
 		w.editSpec(t, func(spec *v1alpha1.ContextSpec) {
-			spec.Version = pick(w.random, "", "", "9.9.9", "~1.0", pick(w.random, w.versions...), pick(w.random, w.versions...))
+			spec.Version = pick(w.random, "", "", "9.9.9", "~1.0", pick(w.random, w.versions...),
+				pick(w.random, w.versions...))
 		})
 	case 1, 2:
 		w.editSpec(t, func(spec *v1alpha1.ContextSpec) { spec.Paused = !spec.Paused })
@@ -239,12 +252,14 @@ func (w *world) tenantEdits(t *tenant) {
 		// Two tenants whose values fail on one version are evidence against it, so only one has any.
 		w.editSpec(w.withContext()[0], func(spec *v1alpha1.ContextSpec) {
 			if w.withContext()[0] == w.tenants[0] {
-				spec.Values = pick(w.random, nil, map[string]string{"MODE": "poison"}, map[string]string{"MODE": "fine"})
+				spec.Values = pick(w.random, nil, map[string]string{"MODE": "poison"},
+					map[string]string{"MODE": "fine"})
 			}
 		})
 	case 4:
 		w.editSpec(t, func(spec *v1alpha1.ContextSpec) {
-			spec.Windows = pick(w.random, nil, []v1alpha1.Window{{Kind: "deny", Blocks: "Upgrades", Start: "2020-01-01T00:00:00Z"}})
+			spec.Windows = pick(w.random, nil,
+				[]v1alpha1.Window{{Kind: "deny", Blocks: "Upgrades", Start: "2020-01-01T00:00:00Z"}})
 		})
 	case 5:
 		t.overQuota, w.troubled[t.name] = !t.overQuota, true

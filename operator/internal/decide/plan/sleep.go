@@ -45,7 +45,11 @@ func (p *planner) fallAsleep(findings) findings {
 		return p.readManaged()
 	case managed.Loading:
 		published := cmp.Or(p.Context.Status.Sleep, &v1alpha1.SleepStatus{})
-		return findings{wake: p.Now.Add(checks.LoadingRecheck), mayStartAsleep: isNew, lastChanged: published.LastChanged}
+		return findings{
+			wake:           p.Now.Add(checks.LoadingRecheck),
+			mayStartAsleep: isNew,
+			lastChanged:    published.LastChanged,
+		}
 	case in.Unwatchable() != "":
 		return staysAwake(v1alpha1.ReasonCannotWatch, "a change could go unnoticed, because "+in.Unwatchable())
 	}
@@ -76,7 +80,8 @@ func (p *planner) sleepObstacle() *conditions.Obstacle {
 	case p.Record.ServedWebhook != "":
 		return conditions.Stall(v1alpha1.ReasonSleepRefused, policy.WebhookForbidsSleep(p.Record.ServedWebhook))
 	case len(manages) == 0:
-		return conditions.Waiting(v1alpha1.ReasonCannotWatch, "nothing could wake it, because neither the class nor the package lists the kinds that it manages; set spec.manages")
+		return conditions.Waiting(v1alpha1.ReasonCannotWatch, "nothing could wake it, because neither the class nor "+
+			"the package lists the kinds that it manages; set spec.manages")
 	}
 	return nil
 }

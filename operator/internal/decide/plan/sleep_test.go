@@ -23,7 +23,8 @@ func sleepingWorld(t *testing.T, namespaces ...string) (w *world, canary, prod *
 func (w *world) expectAsleep(t *tenant, version string) {
 	w.t.Helper()
 	if t.pod != nil || t.template.Version != version || t.context.Status.Phase != v1alpha1.PhaseSleeping {
-		w.fail("%s has the pod %v and the template %v, want it asleep on %s: %+v", t.name, t.pod, t.template, version, t.context.Status)
+		w.fail("%s has the pod %v and the template %v, want it asleep on %s: %+v", t.name, t.pod, t.template,
+			version, t.context.Status)
 	}
 }
 
@@ -41,7 +42,8 @@ func TestAControllerGetsTheWholeIdleTimeAfterEachChange(t *testing.T) {
 	w.expectWoken(prod, v1alpha1.WakeObjectChanged)
 	w.editObject(prod, true)
 	w.wait(2 * time.Minute)
-	w.expectCondition(prod, v1alpha1.ConditionSleeping, metav1.ConditionFalse, v1alpha1.ReasonIdle, "the last to change was Thing one")
+	w.expectCondition(prod, v1alpha1.ConditionSleeping, metav1.ConditionFalse, v1alpha1.ReasonIdle,
+		"the last to change was Thing one")
 	w.wait(time.Minute)
 	w.expectAsleep(prod, "1.0.0")
 }
@@ -62,7 +64,8 @@ func TestAnObjectThatNeverSettlesKeepsItsControllerAwake(t *testing.T) {
 	w.editObject(prod, true)
 	w.settle()
 	w.expectRuns(prod, "1.0.0", "cfg-0")
-	w.expectCondition(prod, v1alpha1.ConditionSleeping, metav1.ConditionFalse, v1alpha1.ReasonAwake, "Thing one is not ready")
+	w.expectCondition(prod, v1alpha1.ConditionSleeping, metav1.ConditionFalse, v1alpha1.ReasonAwake,
+		"Thing one is not ready")
 }
 
 func TestANewContextInAnEmptyNamespaceStartsAsleep(t *testing.T) {
@@ -126,7 +129,8 @@ func TestAKindThatCannotBeWatchedKeepsTheControllerRunning(t *testing.T) {
 	prod.watch.problem = "the operator may not list Things"
 	w.settle()
 	w.expectWoken(prod, v1alpha1.WakeCannotSleep)
-	w.expectCondition(prod, v1alpha1.ConditionSleeping, metav1.ConditionFalse, v1alpha1.ReasonCannotWatch, "may not list Things")
+	w.expectCondition(prod, v1alpha1.ConditionSleeping, metav1.ConditionFalse, v1alpha1.ReasonCannotWatch,
+		"may not list Things")
 }
 
 func TestWakeEveryWakesOnceInEachPeriod(t *testing.T) {
@@ -207,7 +211,8 @@ func TestAPinIsTakenAsleepAndTriedAtTheNextWakeUp(t *testing.T) {
 		w.fail("the deadline did not begin with the wake-up")
 	}
 	w.wait(time.Minute)
-	w.expectCondition(prod, v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonRolledBack, "not ready within")
+	w.expectCondition(prod, v1alpha1.ConditionStalled, metav1.ConditionTrue,
+		v1alpha1.ReasonRolledBack, "not ready within")
 	if !prod.pod.Ready {
 		w.fail("the rollback does not run")
 	}
@@ -246,7 +251,8 @@ func TestASoakInTheLastWaveWakesSleepersToo(t *testing.T) {
 			w.expectHalts("1.1.0")
 			w.expectAsleep(w.tenant("d"), "1.0.0")
 		}
-		if first, last := w.tenant("a").record.LastWakeUp, w.tenant("d").record.LastWakeUp; first == nil || first.Cause != v1alpha1.WakeRollout || last != nil {
+		first, last := w.tenant("a").record.LastWakeUp, w.tenant("d").record.LastWakeUp
+		if first == nil || first.Cause != v1alpha1.WakeRollout || last != nil {
 			w.fail("the first was woken by %+v, and the last by %+v", first, last)
 		}
 	}

@@ -42,13 +42,19 @@ func (p *planner) soak() findings {
 	}
 	var event *action.Event
 	if attempt.NotYetReady() {
-		event = &action.Event{Reason: action.EventReady, Message: fmt.Sprintf("Version %s is ready", p.Record.Revision.Version)}
+		event = &action.Event{
+			Reason:  action.EventReady,
+			Message: fmt.Sprintf("Version %s is ready", p.Record.Revision.Version),
+		}
 	}
 	return p.save(event, func(next *record.Context) {
 		releaseSlot(next)
 		next.ReadyVersion = next.Revision.Version
 		noteReady(next)
-		next.Attempt.State, next.Attempt.Pods, next.Attempt.SoakedBefore, next.Attempt.PullFailingSince = record.Soaking, pods, 0, time.Time{}
+		next.Attempt.State = record.Soaking
+		next.Attempt.Pods = pods
+		next.Attempt.SoakedBefore = 0
+		next.Attempt.PullFailingSince = time.Time{}
 		next.Attempt.Timer = record.Stopwatch{Banked: min(length, attempt.SoakTime(p.Now))}.Started(p.Now)
 		if attempt.State == record.Failed {
 			next.Checks = nil // the startup check's failure is over too
@@ -79,9 +85,16 @@ func (p *planner) continueSoak(soak checks.Soak) findings {
 	}
 	var event *action.Event
 	if version := p.Record.Revision.Version; inconclusive != nil {
-		event = &action.Event{Warning: true, Reason: action.EventChecksInconclusive, Message: fmt.Sprintf("The soak of version %s proves nothing, because %s", version, inconclusive.Explain())}
+		event = &action.Event{
+			Warning: true,
+			Reason:  action.EventChecksInconclusive,
+			Message: fmt.Sprintf("The soak of version %s proves nothing, because %s", version, inconclusive.Explain()),
+		}
 	} else if len(results) > 0 {
-		event = &action.Event{Reason: action.EventChecksPassed, Message: fmt.Sprintf("Version %s has passed its checks", version)}
+		event = &action.Event{
+			Reason:  action.EventChecksPassed,
+			Message: fmt.Sprintf("Version %s has passed its checks", version),
+		}
 	}
 	return p.save(event, func(next *record.Context) {
 		next.Checks = results.Statuses()

@@ -23,7 +23,8 @@ func (p *planner) start() findings {
 	var found findings
 	var idle []inventory.Workload
 	for _, w := range p.Workloads {
-		if w.Live == nil || w.Prune || w.Live.Terminating || (w.Fingerprint == "" && p.Attempt().NotYetReady() && !p.Record.Rebuilding()) || p.LeftAtZero(w) {
+		if w.Live == nil || w.Prune || w.Live.Terminating ||
+			(w.Fingerprint == "" && p.Attempt().NotYetReady() && !p.Record.Rebuilding()) || p.LeftAtZero(w) {
 			continue
 		}
 		replicas := w.Live.Scale.Replicas
@@ -47,7 +48,11 @@ func (p *planner) start() findings {
 		return resume
 	}
 	if len(idle) > 0 {
-		scale := action.Scale{Workload: idle[0].Live, Replicas: idle[0].Workload.Replicas, Repair: p.replicasRepair(idle[0])}
+		scale := action.Scale{
+			Workload: idle[0].Live,
+			Replicas: idle[0].Workload.Replicas,
+			Repair:   p.replicasRepair(idle[0]),
+		}
 		// The time that the old pods took to end is not part of the time that the new ones have.
 		if scale.Repair == nil && !p.WasStopped() && p.hasSpentItsDeadline() {
 			return p.restartDeadline()
@@ -67,7 +72,8 @@ func (p *planner) start() findings {
 func (p *planner) hasSpentItsDeadline() bool {
 	const share = 10
 	attempt := p.Attempt()
-	return attempt != nil && attempt.State == record.Starting && attempt.Timer.Elapsed(p.Now) > max(time.Second, policy.Deadline(p.Class)/share)
+	return attempt != nil && attempt.State == record.Starting &&
+		attempt.Timer.Elapsed(p.Now) > max(time.Second, policy.Deadline(p.Class)/share)
 }
 
 // replicasRepair is for a workload with the wrong replicas. It gives nil where Stagger itself had
@@ -79,7 +85,10 @@ func (p *planner) replicasRepair(w inventory.Workload) *repair.Repair {
 	case scale.ScaledBy == "":
 		return &repair.Repair{Ref: w.Ref}
 	default:
-		return &repair.Repair{Ref: w.Ref, Cause: &inventory.Interference{Manager: scale.ScaledBy, Pointer: "/spec/replicas"}}
+		return &repair.Repair{
+			Ref:   w.Ref,
+			Cause: &inventory.Interference{Manager: scale.ScaledBy, Pointer: "/spec/replicas"},
+		}
 	}
 }
 
@@ -92,14 +101,19 @@ func (p *planner) mayNotStartAgain() bool {
 func (p *planner) clearToStart(workloads []inventory.Workload) (_ findings, cleared bool) {
 	if p.mayNotStartAgain() {
 		return findings{stall: conditions.Stall(v1alpha1.ReasonVersionNotAllowed, fmt.Sprintf(
-			"version %s does not start again, because the class's allowedVersions excludes it; the controller starts once an allowed version has reached its wave", p.Record.Revision.Version))}, false
+			"version %s does not start again, because the class's allowedVersions excludes it; "+
+				"the controller starts once an allowed version has reached its wave",
+			p.Record.Revision.Version))}, false
 	}
 	if p.WasStopped() || p.PublishedPaused() || p.Record.ReadyVersion == "" || p.Record.LastWakeUp != nil {
 		if p.Facts.MayStart == nil {
 			return do(action.AskToStart{}), false
 		}
 		if !*p.Facts.MayStart {
-			return findings{activity: conditions.Waiting(v1alpha1.ReasonWaitingForStart, "waiting for its turn under the operator's --start-rate")}, false
+			return findings{
+				activity: conditions.Waiting(v1alpha1.ReasonWaitingForStart,
+					"waiting for its turn under the operator's --start-rate"),
+			}, false
 		}
 	}
 	// A swap or a pause during the sleep has waited for the old pods itself. What is left is the same

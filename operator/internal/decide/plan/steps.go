@@ -43,7 +43,9 @@ var (
 func only(modes ...situation.Mode) []situation.Mode { return modes }
 
 func except(modes ...situation.Mode) []situation.Mode {
-	return slices.DeleteFunc(slices.Clone(always), func(mode situation.Mode) bool { return slices.Contains(modes, mode) })
+	return slices.DeleteFunc(slices.Clone(always), func(mode situation.Mode) bool {
+		return slices.Contains(modes, mode)
+	})
 }
 
 // steps are asked in order, and the first action wins. Scaling down comes first and needs no more than
@@ -76,7 +78,12 @@ var steps = []step{
 	{"copyTenantSecrets", (*planner).copyTenantSecrets, applying, recorded},
 	{"converge", (*planner).converge, applying, recorded},
 	{"syncRecord", (*planner).syncRecord, always, recorded},
-	{"explainMissingPods", (*planner).explainMissingPods, only(running, rebuilding, draining, suspended), recorded | deferrable},
+	{
+		"explainMissingPods",
+		(*planner).explainMissingPods,
+		only(running, rebuilding, draining, suspended),
+		recorded | deferrable,
+	},
 	{"checkOverdue", (*planner).checkOverdue, only(running, rebuilding), recorded},
 }
 

@@ -44,7 +44,8 @@ func (p *planner) scaleDown(event *action.Event) findings {
 	conflict := p.WasStopped() || (!p.Mode.IsStopped() && live.Scale.ScaledBy != "")
 	if conflict && p.Now.Before(p.NextScaleDown) {
 		return findings{wake: p.NextScaleDown, stall: conditions.Stall(v1alpha1.ReasonScaledUpByOther, fmt.Sprintf(
-			"field manager %q keeps scaling %s up, so Stagger scales it down less and less often; make that stop setting its replicas",
+			"field manager %q keeps scaling %s up, so Stagger scales it down less and less often; "+
+				"make that stop setting its replicas",
 			live.Scale.ScaledBy, live.Ref))}
 	}
 	return do(action.Scale{Workload: live, Conflict: conflict, Event: event})
@@ -83,7 +84,8 @@ func (p *planner) keepWorkingPods() findings {
 		return findings{}
 	}
 	message, changesAt := p.DescribeEnding(leaving)
-	found := waitFor(v1alpha1.ReasonWaitingForPod, "the controller keeps running, because the next one could not start yet: "+message)
+	found := waitFor(v1alpha1.ReasonWaitingForPod,
+		"the controller keeps running, because the next one could not start yet: "+message)
 	found.wake = changesAt
 	if slices.ContainsFunc(leaving, p.IsOverdue) {
 		found.skip = "held by a pod that does not end"

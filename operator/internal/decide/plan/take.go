@@ -21,7 +21,10 @@ func (p *planner) take(admitted *admission, rendering action.Rendering) findings
 	if o.Kind == record.ChangeFirstStart {
 		return do(action.Save{Record: next})
 	}
-	return do(action.Save{Record: next, Event: &action.Event{Reason: action.EventSwapping, Message: describeChange(previous, o)}})
+	return do(action.Save{
+		Record: next,
+		Event:  &action.Event{Reason: action.EventSwapping, Message: describeChange(previous, o)},
+	})
 }
 
 // takeUnchanged is for a revision that restarts nothing, and so inherits whatever the previous one has earned.
@@ -80,8 +83,13 @@ func (p *planner) setRevision(next *record.Context, o situation.Option, renderin
 func (p *planner) begin(next *record.Context, admitted *admission) {
 	o, earlier := admitted.option, next.Attempt
 	attempt := &record.Attempt{
-		Change: o.Change, State: record.Starting, Timer: record.Stopwatch{}.Started(p.Now), Forced: o.Forced,
-		Slot: admitted.slot, Baseline: admitted.baseline, GoodAsked: record.Asked{Request: next.Request, Spec: next.Spec},
+		Change:    o.Change,
+		State:     record.Starting,
+		Timer:     record.Stopwatch{}.Started(p.Now),
+		Forced:    o.Forced,
+		Slot:      admitted.slot,
+		Baseline:  admitted.baseline,
+		GoodAsked: record.Asked{Request: next.Request, Spec: next.Spec},
 	}
 	if policy.Checks(p.Class).Startup != nil {
 		attempt.Pods = p.restartCounts()

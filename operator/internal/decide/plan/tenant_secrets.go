@@ -49,7 +49,8 @@ func (p *planner) copyTenantSecrets(findings) (found findings) {
 	if prepare.acts() {
 		return prepare
 	}
-	if items = slices.DeleteFunc(items, func(item action.Item) bool { return !isTenantSecret(item.Object) }); len(items) > 0 {
+	items = slices.DeleteFunc(items, func(item action.Item) bool { return !isTenantSecret(item.Object) })
+	if len(items) > 0 {
 		return do(action.Apply{Items: items})
 	}
 	var missing []string
@@ -63,7 +64,8 @@ func (p *planner) copyTenantSecrets(findings) (found findings) {
 		case state.Missing && !p.Deleting:
 			missing = append(missing, object.Name)
 		case state.Differs:
-			if found = found.and(p.updateCopy(object.Ref, state)); found.acts() {
+			found = found.and(p.updateCopy(object.Ref, state))
+			if found.acts() {
 				return found
 			}
 		}
@@ -94,7 +96,10 @@ func (p *planner) updateCopy(ref inventory.Ref, state action.SecretState) findin
 	default:
 		return do(action.CopySecret{Copy: ref})
 	}
-	return p.save(&action.Event{Reason: action.EventSwapping, Message: "Restarting the controller with the present content of Secret " + ref.Name}, func(next *record.Context) {
+	return p.save(&action.Event{
+		Reason:  action.EventSwapping,
+		Message: "Restarting the controller with the present content of Secret " + ref.Name,
+	}, func(next *record.Context) {
 		if admitted != nil {
 			p.begin(next, admitted)
 		}

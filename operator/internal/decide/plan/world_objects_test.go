@@ -89,7 +89,8 @@ func (w *world) sabotage(t *tenant, broken bool) {
 // checkObjects holds that no soak with the objects check passes a revision that broke a working
 // object, and that only a wave with a soak ever rolls back for its objects.
 func (w *world) checkObjects(t *tenant, next *record.Context) {
-	if t.record == nil || policy.Checks(w.class).Objects == nil || t.watch.content == 0 || t.watch.loading || t.watch.problem != "" {
+	if t.record == nil || policy.Checks(w.class).Objects == nil || t.watch.content == 0 || t.watch.loading ||
+		t.watch.problem != "" {
 		t.object.workedBefore = false
 		return
 	}

@@ -24,7 +24,8 @@ import (
 // stored gives a record as it comes back from the cluster.
 func stored[T any](w *world, value *T) (read *T) {
 	data, err := json.Marshal(value)
-	if err = errors.Join(err, json.Unmarshal(data, &read)); err != nil {
+	err = errors.Join(err, json.Unmarshal(data, &read))
+	if err != nil {
 		w.fail("a record cannot be stored: %v", err)
 	}
 	return read
@@ -51,7 +52,8 @@ func (w *world) observe(t *tenant) situation.Observed {
 	if w.classGone {
 		observed.Class, observed.ClassRecord, observed.ControllerNamespace = nil, nil, ""
 	}
-	observed.Gate = gate.Evaluate(gate.Input{Context: t.context, Namespace: t.namespace(), Class: observed.Class}, w.now)
+	observed.Gate = gate.Evaluate(gate.Input{Context: t.context, Namespace: t.namespace(), Class: observed.Class},
+		w.now)
 	return observed
 }
 

@@ -59,7 +59,8 @@ func (w *world) allow(versions string) {
 }
 
 func (w *world) approve(wave, subject string) {
-	w.class.Spec.Rollout.Approved = append(w.class.Spec.Rollout.Approved, v1alpha1.Approval{Wave: wave, Version: subject})
+	w.class.Spec.Rollout.Approved = append(w.class.Spec.Rollout.Approved,
+		v1alpha1.Approval{Wave: wave, Version: subject})
 	w.asked("admin approves %s for %s", subject, wave)
 }
 

@@ -59,7 +59,8 @@ func (w *world) decide() {
 	next, w.rollouts = decision.Record, decision.Rollouts
 	if inventory.Hash(before) != inventory.Hash(next) {
 		w.note("class: versions %v, settings %v, halts %v, slots %v, shared %v, refused %v",
-			describeReleases(next.Versions), describeReleases(slices.Concat(next.Settings, next.Scoped)), next.HaltedIDs(), next.Slots, next.Shared.From, next.Shared.Refused)
+			describeReleases(next.Versions), describeReleases(slices.Concat(next.Settings, next.Scoped)),
+			next.HaltedIDs(), next.Slots, next.Shared.From, next.Shared.Refused)
 		w.records = append(w.records, stored(w, next))
 		w.writes++
 	}
@@ -218,7 +219,8 @@ func (w *world) applyShared(write shared.Write, seen *shared.Observed) {
 func (w *world) restartServer(version string, seen *shared.Observed) {
 	was, next := w.shared.server.Subjects, record.Subjects{Version: version, Settings: w.shared.configured}
 	w.note("class: the shared server restarts as %v", next)
-	goingBack := seen.Record.Halted(was.Version) || seen.Record.Halted(was.Settings) || (next == seen.State.Good && next != was)
+	goingBack := seen.Record.Halted(was.Version) || seen.Record.Halted(was.Settings) ||
+		(next == seen.State.Good && next != was)
 	if policy.Rollout(w.class).Hold && was.Version != "" && !goingBack && !w.lostRecords {
 		w.fail("one gate: the shared server restarts despite the hold")
 	}

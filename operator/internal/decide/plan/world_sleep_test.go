@@ -34,7 +34,8 @@ func (w *world) editObject(t *tenant, exists bool) {
 	}
 	w.note("%s: the object is edited, and exists: %t", t.name, exists)
 	w.now = w.now.Add(time.Millisecond)
-	if t.object.content = uint64(len(w.log)); !exists {
+	t.object.content = uint64(len(w.log))
+	if !exists {
 		t.object.content, t.object.workedBefore = 0, false
 	}
 	t.watch.behind = append(t.watch.behind, t.object.content)
@@ -42,12 +43,14 @@ func (w *world) editObject(t *tenant, exists bool) {
 }
 
 func (w *world) setWatchLate(t *tenant, late bool) {
-	if t.watch.late = late; late {
+	t.watch.late = late
+	if late {
 		return
 	}
 	for _, content := range t.watch.behind {
 		w.now = w.now.Add(time.Millisecond)
-		if t.watch.content, t.watch.edited = content, w.now; content == 0 {
+		t.watch.content, t.watch.edited = content, w.now
+		if content == 0 {
 			t.watch.deleted = w.now
 		}
 	}
@@ -90,7 +93,8 @@ func (w *world) sleepEvent(t *tenant) {
 		w.editObject(t, w.random.IntN(2) == 0)
 		w.restart(pick(w.random, 0, deadline))
 	default:
-		w.letSleep(pick(w.random, v1alpha1.SleepWhenEmpty, v1alpha1.SleepWhenSettled, v1alpha1.SleepWhenSettled, v1alpha1.SleepNever), "")
+		w.letSleep(pick(w.random, v1alpha1.SleepWhenEmpty, v1alpha1.SleepWhenSettled, v1alpha1.SleepWhenSettled,
+			v1alpha1.SleepNever), "")
 	}
 }
 

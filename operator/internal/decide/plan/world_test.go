@@ -148,11 +148,23 @@ func newWorld(t *testing.T, seed uint64, spec *v1alpha1.Rollout, namespaces ...s
 
 func newWorldOf(t *testing.T, seed uint64, shape packageShape, spec *v1alpha1.Rollout, namespaces ...string) *world {
 	w := &world{
-		shape: shape, shared: sharedObjects{live: map[inventory.Key]*inventory.Live{}, rendered: map[record.Subjects]bool{}},
-		t: t, random: rand.New(rand.NewPCG(seed, 0)), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
-		class:    &v1alpha1.ControllerClass{ObjectMeta: metav1.ObjectMeta{Name: "class"}, Spec: v1alpha1.ControllerClassSpec{Rollout: spec, TenantValues: []string{"MODE"}}},
-		versions: []string{"1.0.0"}, settings: "cfg-0", stored: []string{"cfg-0"}, flaws: map[string]flaw{}, patched: map[string]bool{},
-		records: []*record.Class{{}}, reports: map[string]rollout.Member{}, history: newHistory(),
+		shape:  shape,
+		shared: sharedObjects{live: map[inventory.Key]*inventory.Live{}, rendered: map[record.Subjects]bool{}},
+		t:      t,
+		random: rand.New(rand.NewPCG(seed, 0)),
+		now:    time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
+		class: &v1alpha1.ControllerClass{
+			ObjectMeta: metav1.ObjectMeta{Name: "class"},
+			Spec:       v1alpha1.ControllerClassSpec{Rollout: spec, TenantValues: []string{"MODE"}},
+		},
+		versions: []string{"1.0.0"},
+		settings: "cfg-0",
+		stored:   []string{"cfg-0"},
+		flaws:    map[string]flaw{},
+		patched:  map[string]bool{},
+		records:  []*record.Class{{}},
+		reports:  map[string]rollout.Member{},
+		history:  newHistory(),
 	}
 	for _, name := range slices.Sorted(slices.Values(namespaces)) {
 		w.tenants = append(w.tenants, &tenant{
@@ -184,7 +196,8 @@ func (w *world) note(format string, args ...any) {
 
 func (w *world) fail(format string, args ...any) {
 	w.t.Helper()
-	w.t.Fatalf("%s\nrollout: %+v\nafter:\n%s", fmt.Sprintf(format, args...), w.class.Spec.Rollout, strings.Join(w.log[max(0, len(w.log)-60):], "\n"))
+	w.t.Fatalf("%s\nrollout: %+v\nafter:\n%s",
+		fmt.Sprintf(format, args...), w.class.Spec.Rollout, strings.Join(w.log[max(0, len(w.log)-60):], "\n"))
 }
 
 func (w *world) record() *record.Class { return w.records[len(w.records)-1] }
@@ -197,7 +210,8 @@ func (w *world) withContext() []*tenant {
 func (w *world) flawOfPair(pair record.Subjects) flaw {
 	version := w.flaws[pair.Version]
 	if version == needsPatch {
-		if version = neverReady; w.patched[pair.Settings] {
+		version = neverReady
+		if w.patched[pair.Settings] {
 			version = sound
 		}
 	}
@@ -283,7 +297,8 @@ func (w *world) runUntilQuiet(duration time.Duration) {
 			w.fail("it never settles")
 		}
 		writes := w.writes
-		if w.step(duration); w.writes == writes {
+		w.step(duration)
+		if w.writes == writes {
 			quiet++
 		} else {
 			quiet = 0

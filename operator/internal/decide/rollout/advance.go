@@ -59,7 +59,8 @@ func (d *decider) advance(valid bool) (rollouts []v1alpha1.RolloutStatus) {
 		}
 		status := d.describe(p)
 		awaited := status.State == v1alpha1.RolloutProgressing && slices.ContainsFunc(p.counts, waveCounts.waiting)
-		if awaited || (p.newest && (p.release.Kind == record.ChangeVersion || status.State != v1alpha1.RolloutComplete)) {
+		if awaited ||
+			(p.newest && (p.release.Kind == record.ChangeVersion || status.State != v1alpha1.RolloutComplete)) {
 			rollouts = append(rollouts, status)
 		}
 	}
@@ -70,9 +71,15 @@ func (d *decider) advance(valid bool) (rollouts []v1alpha1.RolloutStatus) {
 func (d *decider) releasesUnderWay() (all []*progress) {
 	targets := d.targetsAmong(func(release record.Release) bool { return !d.next.Halted(release.ID) })
 	add := func(release *record.Release, newest bool) {
-		p := &progress{release: release, newest: newest, counts: d.count(*release, targets), waits: make([]*conditions.Obstacle, len(d.waves))}
+		p := &progress{
+			release: release,
+			newest:  newest,
+			counts:  d.count(*release, targets),
+			waits:   make([]*conditions.Obstacle, len(d.waves)),
+		}
 		for i, wave := range d.waves {
-			if p.counts[i].total > p.counts[i].examining && !release.Complete && !slices.Contains(release.Populated, wave.Name) {
+			if p.counts[i].total > p.counts[i].examining && !release.Complete &&
+				!slices.Contains(release.Populated, wave.Name) {
 				release.Populated = append(slices.Clip(release.Populated), wave.Name)
 			}
 			d.proveAmongSleepers(release, wave, &p.counts[i])
@@ -192,7 +199,9 @@ func (d *decider) obstacleOfPair(p *progress, wave int, partners []string) *cond
 // such Context, those of the next wave that has one stand in.
 func (d *decider) versionsIn(wave int) (versions []string) {
 	name := d.waves[wave].Name
-	targets := d.targetsAmong(func(release record.Release) bool { return release.HasReached(name) && d.next.Usable(release.ID) })
+	targets := d.targetsAmong(func(release record.Release) bool {
+		return release.HasReached(name) && d.next.Usable(release.ID)
+	})
 	for _, later := range d.waves[wave:] {
 		for _, member := range d.Members {
 			if member.Wave != later.Name || member.Request.Version != "" {

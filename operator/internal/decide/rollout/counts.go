@@ -174,14 +174,16 @@ func (t *targets) of(member Member) string {
 		return target
 	}
 	if wanted, err := channel.ParseRange(member.Request.Version); err == nil {
-		target = version.Follow(wanted, t.allowed, member.ReadyVersion).Target(version.Offered(t.state, func(release record.Release) bool {
-			return release.Channel == member.Request.Channel && t.filter(release)
-		}))
+		target = version.Follow(wanted, t.allowed, member.ReadyVersion).
+			Target(version.Offered(t.state, func(release record.Release) bool {
+				return release.Channel == member.Request.Channel && t.filter(release)
+			}))
 	}
 	t.known[key] = target
 	return target
 }
 
 func (t *targets) isHeadedFor(member Member, release record.Release) bool {
-	return release.Kind == record.ChangeSettings || (member.Request.Channel == release.Channel && t.of(member) == release.ID)
+	return release.Kind == record.ChangeSettings ||
+		(member.Request.Channel == release.Channel && t.of(member) == release.ID)
 }

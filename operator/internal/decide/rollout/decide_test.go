@@ -17,9 +17,17 @@ type class struct {
 }
 
 func newClass(channels map[string][]string, members ...Member) *class {
-	c := &class{Input{Settings: "cfg-0", Members: members, Record: &record.Class{}, Class: &v1alpha1.ControllerClass{Spec: v1alpha1.ControllerClassSpec{
-		Channels: []string{"stable", "beta"}, Rollout: &v1alpha1.Rollout{Waves: []v1alpha1.Wave{{Name: "canary", Namespaces: []string{"canary*"}}}},
-	}}}}
+	c := &class{
+		Input{
+			Settings: "cfg-0",
+			Members:  members,
+			Record:   &record.Class{},
+			Class: &v1alpha1.ControllerClass{Spec: v1alpha1.ControllerClassSpec{
+				Channels: []string{"stable", "beta"},
+				Rollout:  &v1alpha1.Rollout{Waves: []v1alpha1.Wave{{Name: "canary", Namespaces: []string{"canary*"}}}},
+			}},
+		},
+	}
 	c.list(channels)
 	return c
 }
@@ -37,14 +45,22 @@ func (c *class) reached(channel, version, wave string) bool {
 
 func follower(namespace, version string) Member {
 	running := record.Subjects{Version: version, Settings: "cfg-0"}
-	return Member{Namespace: namespace, Wave: "canary", Request: record.Request{Channel: "stable"}, Running: running, Soaked: running, ReadyVersion: version}
+	return Member{
+		Namespace:    namespace,
+		Wave:         "canary",
+		Request:      record.Request{Channel: "stable"},
+		Running:      running,
+		Soaked:       running,
+		ReadyVersion: version,
+	}
 }
 
 func TestAPromotedVersionGoesThroughTheWaves(t *testing.T) {
 	c := newClass(map[string][]string{"stable": {"1.0.0"}, "beta": {"1.1.0"}})
 	c.Members = []Member{follower("canary", "1.0.0")}
 	c.list(map[string][]string{"stable": {"1.0.0", "1.1.0"}, "beta": {"1.1.0"}})
-	if !c.reached("beta", "1.1.0", "rest") || !c.reached("stable", "1.1.0", "canary") || c.reached("stable", "1.1.0", "rest") {
+	if !c.reached("beta", "1.1.0", "rest") || !c.reached("stable", "1.1.0", "canary") ||
+		c.reached("stable", "1.1.0", "rest") {
 		t.Errorf("got %+v", c.Record.Versions)
 	}
 }
@@ -88,22 +104,43 @@ func TestWhatHalts(t *testing.T) {
 		rollout *v1alpha1.Rollout
 		halts   bool
 	}{
-		"one failure":             {[]Member{failed("a", counts)}, &v1alpha1.Rollout{}, true},
-		"without a rollout":       {[]Member{failed("a", counts)}, nil, false},
-		"the tenant's own fault":  {[]Member{failed("a", record.Outcome{Blame: record.BlameNamespace})}, &v1alpha1.Rollout{}, false},
-		"two namespaces' faults":  {both(record.Outcome{Blame: record.BlameNamespace}), &v1alpha1.Rollout{}, false},
-		"the cluster's fault":     {both(record.Outcome{Blame: record.BlameCluster}), &v1alpha1.Rollout{}, false},
-		"two without a cure yet":  {both(record.Outcome{Blame: record.BlamePending, Cure: &record.Cure{}}), &v1alpha1.Rollout{}, false},
-		"two with other changes":  {both(record.Outcome{Blame: record.BlamePending, Together: []string{"ns-1"}}), &v1alpha1.Rollout{}, false},
-		"one tolerated":           {[]Member{failed("a", counts)}, &v1alpha1.Rollout{MaxFailures: 1}, false},
-		"one more than tolerated": {[]Member{failed("a", counts), failed("b", counts)}, &v1alpha1.Rollout{MaxFailures: 1}, true},
+		"one failure":       {[]Member{failed("a", counts)}, &v1alpha1.Rollout{}, true},
+		"without a rollout": {[]Member{failed("a", counts)}, nil, false},
+		"the tenant's own fault": {
+			[]Member{failed("a", record.Outcome{Blame: record.BlameNamespace})},
+			&v1alpha1.Rollout{},
+			false,
+		},
+		"two namespaces' faults": {both(record.Outcome{Blame: record.BlameNamespace}), &v1alpha1.Rollout{}, false},
+		"the cluster's fault":    {both(record.Outcome{Blame: record.BlameCluster}), &v1alpha1.Rollout{}, false},
+		"two without a cure yet": {
+			both(record.Outcome{Blame: record.BlamePending, Cure: &record.Cure{}}), &v1alpha1.Rollout{}, false,
+		},
+		"two with other changes": {
+			both(record.Outcome{Blame: record.BlamePending, Together: []string{"ns-1"}}), &v1alpha1.Rollout{}, false,
+		},
+		"one tolerated": {[]Member{failed("a", counts)}, &v1alpha1.Rollout{MaxFailures: 1}, false},
+		"one more than tolerated": {
+			[]Member{failed("a", counts), failed("b", counts)},
+			&v1alpha1.Rollout{MaxFailures: 1},
+			true,
+		},
 		"one with its own values": {[]Member{failed("a", withValues)}, &v1alpha1.Rollout{}, false},
-		"two with their own":      {[]Member{failed("a", withValues), failed("b", withValues)}, &v1alpha1.Rollout{}, true},
-		"one from before a retry": {[]Member{failed("a", record.Outcome{Blame: record.BlameChange, RetryToken: "old"})}, &v1alpha1.Rollout{}, false},
+		"two with their own": {
+			[]Member{failed("a", withValues), failed("b", withValues)},
+			&v1alpha1.Rollout{},
+			true,
+		},
+		"one from before a retry": {
+			[]Member{failed("a", record.Outcome{Blame: record.BlameChange, RetryToken: "old"})},
+			&v1alpha1.Rollout{},
+			false,
+		},
 	} {
 		c := newClass(map[string][]string{"stable": {"1.0.0"}})
 		c.Members, c.Class.Spec.Rollout = test.members, test.rollout
-		if c.list(map[string][]string{"stable": {"1.0.0", "1.1.0"}}); c.Record.Halted("1.1.0") != test.halts {
+		c.list(map[string][]string{"stable": {"1.0.0", "1.1.0"}})
+		if c.Record.Halted("1.1.0") != test.halts {
 			t.Errorf("%s: halts %v", name, c.Record.Halts)
 		}
 	}

@@ -11,7 +11,12 @@ import (
 // describe gives the status of one release.
 func (d *decider) describe(p *progress) v1alpha1.RolloutStatus {
 	subject := p.release.ID
-	status := v1alpha1.RolloutStatus{Version: subject, Kind: string(p.release.Kind), Channel: p.release.Channel, State: v1alpha1.RolloutComplete}
+	status := v1alpha1.RolloutStatus{
+		Version: subject,
+		Kind:    string(p.release.Kind),
+		Channel: p.release.Channel,
+		State:   v1alpha1.RolloutComplete,
+	}
 	halted := d.next.Halted(subject)
 	for i, wave := range d.waves {
 		entry := p.counts[i].status(wave.Name)
@@ -60,7 +65,9 @@ func failedEverywhere(counts []waveCounts) string {
 }
 
 // pending says what a wave that has been reached still waits for.
-func (d *decider) pending(subject string, wave v1alpha1.Wave, counts waveCounts) (waitingFor string, namespaces []string) {
+func (d *decider) pending(
+	subject string, wave v1alpha1.Wave, counts waveCounts,
+) (waitingFor string, namespaces []string) {
 	switch {
 	case !counts.waiting():
 		return "", nil

@@ -21,7 +21,9 @@ type evidence struct {
 // so that no one tenant can halt a version for others.
 func (e evidence) convincing() bool {
 	return len(e.namespaces) > 1 ||
-		slices.ContainsFunc(e.outcomes, func(outcome record.Outcome) bool { return outcome.Blame == record.BlameChange })
+		slices.ContainsFunc(e.outcomes, func(outcome record.Outcome) bool {
+			return outcome.Blame == record.BlameChange
+		})
 }
 
 func (d *decider) haltOnFailures() {

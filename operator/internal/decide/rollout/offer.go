@@ -40,7 +40,12 @@ func (d *decider) offerVersions() {
 				// Where Contexts run already, the class has lost its record, and what is newer
 				// than the oldest of them must prove itself again.
 				complete := first && (oldest == "" || channel.Compare(version, oldest) <= 0)
-				release := record.Release{Change: record.Change{Kind: record.ChangeVersion, ID: version}, Channel: name, Offered: true, Complete: complete}
+				release := record.Release{
+					Change:   record.Change{Kind: record.ChangeVersion, ID: version},
+					Channel:  name,
+					Offered:  true,
+					Complete: complete,
+				}
 				if first && !complete {
 					release.Populated = d.waveNames()
 				}
@@ -118,7 +123,8 @@ func ChannelHeads(class *record.Class) (versions []string) {
 	}
 	seen := map[head]bool{}
 	for _, release := range slices.Backward(class.Versions) {
-		if !release.Offered || !release.Started() || class.Halted(release.ID) || seen[head{release.Channel, release.Complete}] {
+		if !release.Offered || !release.Started() || class.Halted(release.ID) ||
+			seen[head{release.Channel, release.Complete}] {
 			continue
 		}
 		versions = append(versions, release.ID)

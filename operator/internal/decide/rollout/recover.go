@@ -16,7 +16,8 @@ func (d *decider) recoverHalts() {
 	// The versions were halted for the newest settings that are not halted themselves.
 	settings := []string{status.Settings}
 	for _, member := range d.Members {
-		if slices.ContainsFunc(status.Halts, func(halt v1alpha1.HaltStatus) bool { return halt.Version == status.Settings }) {
+		if slices.ContainsFunc(status.Halts,
+			func(halt v1alpha1.HaltStatus) bool { return halt.Version == status.Settings }) {
 			settings = append(settings, member.Running.Settings)
 		}
 	}

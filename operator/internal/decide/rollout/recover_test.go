@@ -19,13 +19,19 @@ func TestALostRecordGetsItsHaltsFromStatus(t *testing.T) {
 	c.Record = &record.Class{}
 	c.Class.Annotations = map[string]string{v1alpha1.RetryAnnotation: "handled"}
 	// Status from before the kinds were named has none.
-	c.Class.Status = v1alpha1.ControllerClassStatus{Settings: "cfg-0", LastHandledRetry: "handled", Halts: []v1alpha1.HaltStatus{
-		{Version: "1.1.0", Kind: "Version", Message: "the later one"}, {Version: "1.2.0", Message: "the earlier one"},
-	}}
+	c.Class.Status = v1alpha1.ControllerClassStatus{
+		Settings:         "cfg-0",
+		LastHandledRetry: "handled",
+		Halts: []v1alpha1.HaltStatus{
+			{Version: "1.1.0", Kind: "Version", Message: "the later one"},
+			{Version: "1.2.0", Message: "the earlier one"},
+		},
+	}
 	c.list(channels)
 	status, _ := Status(Report{Class: c.Class, Record: c.Record}, time.Unix(0, 0))
 	c.Class.Status.Halts[1].Kind = "Version"
-	if !slices.Equal(status.Halts, c.Class.Status.Halts) || !slices.Equal(c.Record.ReleasedVersions(), []string{"1.0.0"}) {
+	if !slices.Equal(status.Halts, c.Class.Status.Halts) ||
+		!slices.Equal(c.Record.ReleasedVersions(), []string{"1.0.0"}) {
 		t.Errorf("halted are %+v, and released %v", status.Halts, c.Record.ReleasedVersions())
 	}
 	c.Class.Annotations[v1alpha1.RetryAnnotation] = "new"

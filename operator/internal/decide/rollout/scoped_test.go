@@ -40,7 +40,8 @@ func TestAScopedChangePassesOverWavesThatItDoesNotConcern(t *testing.T) {
 	c := threeWaves()
 	canary, rest := &c.Members[0], &c.Members[2]
 	canary.Wants, rest.Wants = []record.Change{label}, []record.Change{label}
-	if reached, others := c.decide(label.ID); !slices.Equal(reached, []string{"canary"}) || others[0].Kind != "Namespace" {
+	reached, others := c.decide(label.ID)
+	if !slices.Equal(reached, []string{"canary"}) || others[0].Kind != "Namespace" {
 		t.Errorf("at first it has reached %v: %+v", reached, others)
 	}
 	canary.Wants, canary.Tries, canary.Awaited, canary.Trying = nil, []record.Change{label}, true, true
@@ -84,8 +85,10 @@ func TestACanaryThatProvesNothingKeepsAScopedChangeBack(t *testing.T) {
 
 func TestAHaltOfAScopedChangeEndsWithARetryOrWithTheEdit(t *testing.T) {
 	for name, end := range map[string]func(*class){
-		"retry": func(c *class) { c.Class.Annotations = map[string]string{v1alpha1.RetryAnnotation: "now@" + label.ID} },
-		"undo":  func(c *class) { c.Members[0].Wants = nil },
+		"retry": func(c *class) {
+			c.Class.Annotations = map[string]string{v1alpha1.RetryAnnotation: "now@" + label.ID}
+		},
+		"undo": func(c *class) { c.Members[0].Wants = nil },
 	} {
 		c := threeWaves()
 		c.Members[0].Wants = []record.Change{label}

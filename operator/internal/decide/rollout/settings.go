@@ -18,7 +18,11 @@ func (d *decider) offerSettings() {
 	d.next.Recovering = d.next.Recovering || (running && len(d.next.Settings) == 0)
 
 	// While nothing has run, there is nothing to protect.
-	release := record.Release{Change: record.Change{Kind: record.ChangeSettings, ID: d.Settings}, Offered: true, Complete: !running}
+	release := record.Release{
+		Change:   record.Change{Kind: record.ChangeSettings, ID: d.Settings},
+		Offered:  true,
+		Complete: !running,
+	}
 	if i := d.next.SettingsIndex(d.Settings); i >= 0 {
 		release = d.withoutWavesThatLeft(d.next.Settings[i], d.next.Settings[i+1:])
 		d.next.Settings = slices.Delete(d.next.Settings, i, i+1)
@@ -48,7 +52,9 @@ func (d *decider) withoutWavesThatLeft(release record.Release, later []record.Re
 		release.Complete, release.Reached = true, nil
 		return release
 	}
-	release.Reached = slices.DeleteFunc(names, func(wave string) bool { return left(wave) || !release.HasReached(wave) })
+	release.Reached = slices.DeleteFunc(names, func(wave string) bool {
+		return left(wave) || !release.HasReached(wave)
+	})
 	release.Complete = false
 	return release
 }
@@ -60,7 +66,8 @@ func (d *decider) recoverSettings() {
 	lastWave, allOnPresent := 0, true
 	for _, member := range d.Members {
 		if member.ReadyVersion != "" {
-			lastWave, allOnPresent = max(lastWave, slices.Index(names, member.Wave)), allOnPresent && member.Running.Settings == d.Settings
+			lastWave = max(lastWave, slices.Index(names, member.Wave))
+			allOnPresent = allOnPresent && member.Running.Settings == d.Settings
 		}
 	}
 	for _, member := range d.Members {
@@ -69,7 +76,10 @@ func (d *decider) recoverSettings() {
 			continue
 		}
 		if d.next.SettingsIndex(id) < 0 {
-			d.next.Settings = slices.Insert(d.next.Settings, 0, record.Release{Change: record.Change{Kind: record.ChangeSettings, ID: id}, Offered: true})
+			d.next.Settings = slices.Insert(d.next.Settings, 0, record.Release{
+				Change:  record.Change{Kind: record.ChangeSettings, ID: id},
+				Offered: true,
+			})
 		}
 		switch release := &d.next.Settings[d.next.SettingsIndex(id)]; {
 		case release.Complete:
@@ -80,13 +90,19 @@ func (d *decider) recoverSettings() {
 			release.Reached = append(slices.Clip(release.Reached), member.Wave)
 		}
 	}
-	d.next.Recovering = slices.ContainsFunc(d.Members, func(member Member) bool { return member.Unreported || member.Rebuilding })
+	d.next.Recovering = slices.ContainsFunc(d.Members, func(member Member) bool {
+		return member.Unreported || member.Rebuilding
+	})
 }
 
 // forgetOldSettings keeps the newest few, those that the shared objects use, and those that a new
 // Context in some wave would get.
 func (d *decider) forgetOldSettings() {
-	needed := []string{d.next.Shared.From.Settings, d.next.Shared.Good.Settings, d.settingsWhere(func(release record.Release) bool { return release.Complete })}
+	needed := []string{
+		d.next.Shared.From.Settings,
+		d.next.Shared.Good.Settings,
+		d.settingsWhere(func(release record.Release) bool { return release.Complete }),
+	}
 	for _, wave := range d.waves {
 		needed = append(needed, d.settingsIn(wave.Name))
 	}

@@ -15,7 +15,8 @@ const maxWoken = 3
 // proveAmongSleepers is for a wave in which nobody who is awake has proved the release or is about
 // to. A wave without a soak asks for no proof of sleepers, unless the release has failed in it.
 func (d *decider) proveAmongSleepers(release *record.Release, wave v1alpha1.Wave, counts *waveCounts) {
-	if release.Complete || !release.HasReached(wave.Name) || d.next.Halted(release.ID) || counts.waiting() || len(counts.soakedWith) > 0 || !AllReported(d.Members) {
+	if release.Complete || !release.HasReached(wave.Name) || d.next.Halted(release.ID) || counts.waiting() ||
+		len(counts.soakedWith) > 0 || !AllReported(d.Members) {
 		return
 	}
 	if policy.Duration(wave.Soak) == 0 && len(counts.unable) == 0 {

@@ -32,9 +32,16 @@ type Report struct {
 // Status gives a class's status, and false if that is about to change by itself.
 func Status(r Report, now time.Time) (_ v1alpha1.ControllerClassStatus, settled bool) {
 	status := v1alpha1.ControllerClassStatus{
-		ObservedGeneration: r.Class.Generation, Contexts: int32(len(r.Members)), Versions: countVersions(r.Members), Rollouts: r.Rollouts,
-		SharedVersion: r.Record.Shared.From.Version, LastHandledReconcile: r.Record.Catalog.ReconcileToken, LastHandledRetry: r.Record.RetryToken,
-		ControllerNamespace: policy.ControllerNamespace(r.Class), Halts: listHalts(r.Record), Warnings: r.Record.Shared.Warnings,
+		ObservedGeneration:   r.Class.Generation,
+		Contexts:             int32(len(r.Members)),
+		Versions:             countVersions(r.Members),
+		Rollouts:             r.Rollouts,
+		SharedVersion:        r.Record.Shared.From.Version,
+		LastHandledReconcile: r.Record.Catalog.ReconcileToken,
+		LastHandledRetry:     r.Record.RetryToken,
+		ControllerNamespace:  policy.ControllerNamespace(r.Class),
+		Halts:                listHalts(r.Record),
+		Warnings:             r.Record.Shared.Warnings,
 	}
 	// A version counts as released only once its shared objects have been accepted.
 	for _, version := range r.Record.ReleasedVersions() {
@@ -53,8 +60,12 @@ func Status(r Report, now time.Time) (_ v1alpha1.ControllerClassStatus, settled 
 	set := conditions.New(r.Class.Status.Conditions, r.Class.Generation, now)
 	set.State(state)
 	set.Put(v1alpha1.ConditionSourceReady, source.Holds == v1alpha1.ConditionReady, source.Reason, source.Message)
-	if i := slices.IndexFunc(r.Rollouts, func(rollout v1alpha1.RolloutStatus) bool { return rollout.State == v1alpha1.RolloutProgressing }); i >= 0 {
-		set.Put(v1alpha1.ConditionUpToDate, false, v1alpha1.ReasonRollingOut, r.Record.Describe(r.Rollouts[i].Version)+": "+r.Rollouts[i].Message)
+	i := slices.IndexFunc(r.Rollouts, func(rollout v1alpha1.RolloutStatus) bool {
+		return rollout.State == v1alpha1.RolloutProgressing
+	})
+	if i >= 0 {
+		set.Put(v1alpha1.ConditionUpToDate, false, v1alpha1.ReasonRollingOut,
+			r.Record.Describe(r.Rollouts[i].Version)+": "+r.Rollouts[i].Message)
 	} else if state.Holds != v1alpha1.ConditionReady {
 		set.Put(v1alpha1.ConditionUpToDate, false, state.Reason, "")
 	} else {
@@ -62,7 +73,8 @@ func Status(r Report, now time.Time) (_ v1alpha1.ControllerClassStatus, settled 
 	}
 	set.Suspended(r.suspension())
 	status.Conditions = set.List()
-	return status, state.Reason != v1alpha1.ReasonStarting && state.Reason != v1alpha1.ReasonWaitingForShared && AllReported(r.Members)
+	return status, state.Reason != v1alpha1.ReasonStarting && state.Reason != v1alpha1.ReasonWaitingForShared &&
+		AllReported(r.Members)
 }
 
 func countVersions(members []Member) (counts []v1alpha1.VersionCount) {
@@ -131,7 +143,8 @@ func (r Report) state(source conditions.State, now time.Time) conditions.State {
 		for i, member := range r.Members {
 			namespaces[i] = member.Namespace
 		}
-		return conditions.Working(v1alpha1.ReasonDeleting, "waiting for its Contexts to be deleted, in "+policy.Some(append(namespaces, slices.Sorted(slices.Values(r.Orphans))...)))
+		return conditions.Working(v1alpha1.ReasonDeleting, "waiting for its Contexts to be deleted, in "+
+			policy.Some(append(namespaces, slices.Sorted(slices.Values(r.Orphans))...)))
 	}
 	if r.Record.Invalid != "" {
 		return conditions.Stalled(v1alpha1.ReasonInvalidClass, r.Record.Invalid)
@@ -143,7 +156,8 @@ func (r Report) state(source conditions.State, now time.Time) conditions.State {
 		return conditions.Working(v1alpha1.ReasonRetrying, r.Err.Error())
 	}
 	if shared.Leak != "" {
-		return conditions.Stalled(v1alpha1.ReasonCopiesNotIsolated, "the class takes no new version or tenant, because "+shared.Leak)
+		return conditions.Stalled(v1alpha1.ReasonCopiesNotIsolated,
+			"the class takes no new version or tenant, because "+shared.Leak)
 	}
 	if stall, stalled := r.rolloutStall(); stalled && !r.SourcePending {
 		return stall
@@ -155,15 +169,18 @@ func (r Report) state(source conditions.State, now time.Time) conditions.State {
 	switch {
 	case shared.NotReady != "" && shared.From != shared.Good && !now.Before(shared.Since.Add(policy.Deadline(r.Class))):
 		return conditions.Stalled(v1alpha1.ReasonProgressDeadlineExceeded, fmt.Sprintf(
-			"the shared workloads of version %s were not ready within %s, and no Context swaps until they are: %s", shared.From.Version, policy.Deadline(r.Class), shared.NotReady))
+			"the shared workloads of version %s were not ready within %s, and no Context swaps until they are: %s",
+			shared.From.Version, policy.Deadline(r.Class), shared.NotReady))
 	case shared.NotReady != "":
 		return conditions.Working(v1alpha1.ReasonWaitingForShared, shared.NotReady)
 	case len(r.Record.Settings) == 0 && !AllReported(r.Members):
 		return conditions.Working(v1alpha1.ReasonStarting, "waiting for every Context to be looked at")
 	case len(released) == 0 && len(r.Rollouts) == 0:
 		return conditions.Stalled(v1alpha1.ReasonVersionNotFound, fmt.Sprintf(
-			"no channel lists a version of package %s that allowedVersions permits; add one, or check spec.package", policy.Package(r.Class)))
-	case len(released) > 0 && !shared.Refused[released[0]].IsHold() && (channel.Compare(shared.Head, released[0]) < 0 || r.Record.Shared.From.Settings == ""):
+			"no channel lists a version of package %s that allowedVersions permits; add one, or check spec.package",
+			policy.Package(r.Class)))
+	case len(released) > 0 && !shared.Refused[released[0]].IsHold() &&
+		(channel.Compare(shared.Head, released[0]) < 0 || r.Record.Shared.From.Settings == ""):
 		return conditions.Working(v1alpha1.ReasonStarting, "preparing version "+released[0])
 	}
 	return conditions.Ready(v1alpha1.ReasonReady, r.readyMessage())
@@ -175,7 +192,8 @@ func (r Report) readyMessage() string {
 		message = "spec.paused stops every Context of this class"
 	}
 	if len(r.Orphans) > 0 {
-		message += fmt.Sprintf("; the controllers of %s have no Context, which was deleted without its finalizer: create it again, to keep them or to delete them properly",
+		message += fmt.Sprintf("; the controllers of %s have no Context, which was deleted without its finalizer: "+
+			"create it again, to keep them or to delete them properly",
 			policy.Some(slices.Sorted(slices.Values(r.Orphans))))
 	}
 	return message
@@ -193,8 +211,9 @@ func (r Report) rolloutStall() (conditions.State, bool) {
 		if record.ChangeKind(r.Rollouts[i].Kind).IsScoped() {
 			instead = "Undo it"
 		}
-		return conditions.Stalled(reason, fmt.Sprintf(format+". "+instead+", or run kubectl stagger retry --class %s --version %s",
-			r.Record.Describe(subject), r.Rollouts[i].Message, r.Class.Name, subject)), true
+		return conditions.Stalled(reason,
+			fmt.Sprintf(format+". "+instead+", or run kubectl stagger retry --class %s --version %s",
+				r.Record.Describe(subject), r.Rollouts[i].Message, r.Class.Name, subject)), true
 	}
 	if stall, halted := stallOn(v1alpha1.RolloutHalted, v1alpha1.ReasonHalted, "%s is halted, because %s"); halted {
 		return stall, true
@@ -206,12 +225,14 @@ func (r Report) rolloutStall() (conditions.State, bool) {
 		}
 	}
 	if shared.Trouble != nil {
-		return conditions.Stalled(shared.Trouble.Reason, "the shared objects cannot be repaired: "+shared.Trouble.Message), true
+		return conditions.Stalled(shared.Trouble.Reason,
+			"the shared objects cannot be repaired: "+shared.Trouble.Message), true
 	}
 	for _, member := range r.Members {
 		for _, id := range slices.Sorted(maps.Keys(member.Blocked)) {
 			if obstacle := member.Blocked[id]; obstacle.ByAdmin {
-				message := fmt.Sprintf("namespace %s cannot take %s: %s", member.Namespace, r.Record.Describe(id), obstacle.Message)
+				message := fmt.Sprintf("namespace %s cannot take %s: %s",
+					member.Namespace, r.Record.Describe(id), obstacle.Message)
 				return conditions.Stalled(obstacle.Reason, message), true
 			}
 		}

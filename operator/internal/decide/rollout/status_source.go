@@ -22,19 +22,24 @@ func (r Report) sourceState() conditions.State {
 	case catalog.Error != "":
 		return conditions.Working(v1alpha1.ReasonSourceUnavailable, catalog.Error)
 	case len(catalog.ChannelErrors) > 0:
-		return conditions.Stalled(v1alpha1.ReasonChannelNotFound, catalog.ChannelErrors[slices.Min(slices.Collect(maps.Keys(catalog.ChannelErrors)))])
+		return conditions.Stalled(v1alpha1.ReasonChannelNotFound,
+			catalog.ChannelErrors[slices.Min(slices.Collect(maps.Keys(catalog.ChannelErrors)))])
 	}
 	if versions, former := r.formerVersions(); len(versions) > 0 {
 		return conditions.Stalled(v1alpha1.ReasonPackageChanged, fmt.Sprintf(
-			"the class now names the package %[1]s, but Contexts keep running version %[2]s of %[3]s, because a version in use never changes its content; "+
-				"release a version of %[1]s above %[4]s, or set spec.package back to %[3]s", policy.Package(r.Class), policy.Some(versions), former, r.Record.Shared.Head))
+			"the class now names the package %[1]s, but Contexts keep running version %[2]s of %[3]s, "+
+				"because a version in use never changes its content; "+
+				"release a version of %[1]s above %[4]s, or set spec.package back to %[3]s",
+			policy.Package(r.Class), policy.Some(versions), former, r.Record.Shared.Head))
 	}
-	changed := slices.DeleteFunc(slices.SortedFunc(maps.Keys(catalog.Packages), channel.Compare), func(version string) bool {
-		return !catalog.Packages[version].Changed
-	})
+	changed := slices.DeleteFunc(slices.SortedFunc(maps.Keys(catalog.Packages), channel.Compare),
+		func(version string) bool {
+			return !catalog.Packages[version].Changed
+		})
 	if len(changed) > 0 {
 		return conditions.Stalled(v1alpha1.ReasonContentChanged, fmt.Sprintf(
-			"the content of version %s has changed in the source while it is in use, and is not rolled out; restore it, and publish the change as a new version", policy.Some(changed)))
+			"the content of version %s has changed in the source while it is in use, and is not rolled out; "+
+				"restore it, and publish the change as a new version", policy.Some(changed)))
 	}
 	return conditions.Ready(v1alpha1.ReasonReady, "the source has been read")
 }
@@ -43,7 +48,8 @@ func (r Report) sourceState() conditions.State {
 // class has accepted a version of the new one, to which the rollout then leads.
 func (r Report) formerVersions() (versions []string, former string) {
 	packages := r.Record.Catalog.Packages
-	if former = packages[r.Record.Shared.Head].FormerPackage; former == "" {
+	former = packages[r.Record.Shared.Head].FormerPackage
+	if former == "" {
 		return nil, ""
 	}
 	for _, version := range slices.SortedFunc(maps.Keys(packages), channel.Compare) {

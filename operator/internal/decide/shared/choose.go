@@ -118,11 +118,14 @@ func (p *planner) candidateSettings() []string {
 func (p *planner) candidateVersions() []string {
 	versions, state := slices.Clone(p.Heads), p.State
 	// With nothing released, what is in place is still repaired, or goes back if it was halted.
-	if last := cmp.Or(p.unlessHalted(state.Head), p.unlessHalted(state.Good.Version)); len(versions) == 0 || slices.Contains(p.Released, last) {
+	last := cmp.Or(p.unlessHalted(state.Head), p.unlessHalted(state.Good.Version))
+	if len(versions) == 0 || slices.Contains(p.Released, last) {
 		versions = append(versions, last)
 	}
 	floor := p.floor()
-	versions = slices.DeleteFunc(append(versions, floor), func(version string) bool { return channel.Compare(version, floor) < 0 })
+	versions = slices.DeleteFunc(append(versions, floor), func(version string) bool {
+		return channel.Compare(version, floor) < 0
+	})
 
 	// The package's downgradeTo holds for the shared objects as it does for controllers, after a halt too.
 	if limit := p.Record.Catalog.Packages[state.From.Version].DowngradeTo; limit != "" {
@@ -130,9 +133,11 @@ func (p *planner) candidateVersions() []string {
 		forbidden := func(version string) bool {
 			return channel.Compare(version, state.From.Version) < 0 && !permitted.Contains(version)
 		}
-		if versions = NewestFirst(versions); len(versions) == 0 || slices.ContainsFunc(versions, forbidden) {
+		versions = NewestFirst(versions)
+		if len(versions) == 0 || slices.ContainsFunc(versions, forbidden) {
 			versions = slices.DeleteFunc(versions, forbidden)
-			if !slices.ContainsFunc(versions, func(version string) bool { return channel.Compare(version, state.Head) <= 0 }) {
+			if !slices.ContainsFunc(versions,
+				func(version string) bool { return channel.Compare(version, state.Head) <= 0 }) {
 				versions = append(versions, state.Head)
 			}
 		}
@@ -147,7 +152,8 @@ func (p *planner) floor() (floor string) {
 		return head
 	}
 	for _, revision := range p.InUse {
-		if version := p.unlessHalted(revision.Version); channel.Compare(version, p.State.Head) <= 0 && channel.Compare(version, floor) > 0 {
+		version := p.unlessHalted(revision.Version)
+		if channel.Compare(version, p.State.Head) <= 0 && channel.Compare(version, floor) > 0 {
 			floor = version
 		}
 	}
@@ -185,8 +191,10 @@ func (p *planner) try(head, settings string) (state record.Shared, _ interruptio
 	warnings := warningsOf(from)
 	// A version without shared objects leaves them to the last that had some.
 	prunes := !from.Empty()
-	if last := cmp.Or(p.unlessHalted(p.State.From.Version), p.unlessHalted(p.State.Good.Version)); from.Empty() && last != "" {
-		if from, stop = p.render(last, settings); stop.exists() {
+	last := cmp.Or(p.unlessHalted(p.State.From.Version), p.unlessHalted(p.State.Good.Version))
+	if from.Empty() && last != "" {
+		from, stop = p.render(last, settings)
+		if stop.exists() {
 			return state, stop
 		}
 	}
@@ -195,7 +203,12 @@ func (p *planner) try(head, settings string) (state record.Shared, _ interruptio
 		return state, stop
 	}
 	next := record.Subjects{Version: from.Version, Settings: settings}
-	goal := goal{from: from, others: slices.Concat(others.running, others.asked), prunes: prunes && !others.unknown, held: p.isHeld(next)}
+	goal := goal{
+		from:   from,
+		others: slices.Concat(others.running, others.asked),
+		prunes: prunes && !others.unknown,
+		held:   p.isHeld(next),
+	}
 	plan, stop := p.prepare(goal)
 	if stop.obstacle != nil && len(others.asked) > 0 {
 		plan, stop = p.prepareEachAsked(goal, others)
@@ -203,7 +216,8 @@ func (p *planner) try(head, settings string) (state record.Shared, _ interruptio
 	if stop.exists() {
 		return state, stop
 	}
-	if state, stop = p.carryOut(plan); stop.exists() {
+	state, stop = p.carryOut(plan)
+	if stop.exists() {
 		return state, stop
 	}
 
@@ -243,7 +257,8 @@ func (p *planner) prepareEachAsked(goal goal, others otherVersions) (plan, inter
 // back from what is halted or was never ready is not held.
 func (p *planner) isHeld(next record.Subjects) bool {
 	state := p.State
-	goingBack := next == state.Good || slices.ContainsFunc([]string{state.Head, state.From.Version, state.From.Settings}, p.Record.Halted)
+	goingBack := next == state.Good ||
+		slices.ContainsFunc([]string{state.Head, state.From.Version, state.From.Settings}, p.Record.Halted)
 	return policy.Rollout(p.Class).Hold && state.Head != "" && next != state.From && !goingBack
 }
 
@@ -259,7 +274,9 @@ func (p *planner) render(version, settings string) (Version, interruption) {
 		return Version{}, interruption{obstacle: &conditions.Obstacle{Reason: v1alpha1.ReasonVersionNotFound,
 			Message: "a channel lists it, but the source has no such package; add the package or take the line out"}}
 	case pkg.Invalid != "":
-		return Version{}, interruption{obstacle: &conditions.Obstacle{Reason: v1alpha1.ReasonInvalidPackage, Message: pkg.Invalid}}
+		return Version{}, interruption{
+			obstacle: &conditions.Obstacle{Reason: v1alpha1.ReasonInvalidPackage, Message: pkg.Invalid},
+		}
 	case policy.LacksSignature(p.Class, p.Record.Catalog, version) && !p.isInPlace(version):
 		return Version{}, interruption{unavailable: true}
 	default:
@@ -272,7 +289,8 @@ func (p *planner) render(version, settings string) (Version, interruption) {
 func (p *planner) isInPlace(version string) bool {
 	state := p.State
 	inUse := slices.ContainsFunc(p.InUse, func(revision record.Revision) bool { return revision.Version == version })
-	return channel.Compare(version, state.Head) <= 0 && (inUse || slices.Contains([]string{state.Head, state.From.Version, state.Good.Version}, version))
+	return channel.Compare(version, state.Head) <= 0 &&
+		(inUse || slices.Contains([]string{state.Head, state.From.Version, state.Good.Version}, version))
 }
 
 func (p *planner) rendered(request Render) (Version, interruption) {

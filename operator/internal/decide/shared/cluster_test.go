@@ -107,7 +107,9 @@ func (c *cluster) carryOut(action Action) (writes []string) {
 	case Read:
 		c.Facts.Whole[a.Ref.Key()] = c.whole[a.Ref.Key()]
 	case Search:
-		c.Facts.Found = new(slices.SortedFunc(maps.Values(c.objects), func(a, b *inventory.Live) int { return strings.Compare(a.Name, b.Name) }))
+		c.Facts.Found = new(slices.SortedFunc(maps.Values(c.objects), func(a, b *inventory.Live) int {
+			return strings.Compare(a.Name, b.Name)
+		}))
 	case CompareCRDs:
 		for _, crd := range a.CRDs {
 			c.Facts.Compared[crd.Hash] = c.compare(crd, a.Dependents)
@@ -123,7 +125,10 @@ func (c *cluster) carryOut(action Action) (writes []string) {
 			c.Facts.Checked[write.ID()] = true
 			ownership := inventory.Ownership{Owner: write.Owner, Adopt: write.Adopt}
 			if write.Entry.Name == c.refuses {
-				c.Facts.Refused[write.ID()] = &conditions.Obstacle{Reason: v1alpha1.ReasonObjectRefused, Message: "refused"}
+				c.Facts.Refused[write.ID()] = &conditions.Obstacle{
+					Reason:  v1alpha1.ReasonObjectRefused,
+					Message: "refused",
+				}
 			} else if write.Live != nil && !ownership.Covers(write.Entry, write.Live) {
 				c.Facts.Refused[write.ID()] = ownership.Conflict(write.Live)
 			}
@@ -207,8 +212,13 @@ func (c *cluster) apply(write Write) string {
 		manifest, _ = write.CRD.Manifest("ours", "ours")
 	}
 	live := &inventory.Live{
-		Ref: write.Entry.Ref, Owner: inventory.OwnerOf(manifest.GetLabels()), Version: manifest.GetLabels()[v1alpha1.VersionLabel],
-		Package: "ours", Content: contentOf(manifest), Managed: true, Fingerprint: "as applied",
+		Ref:         write.Entry.Ref,
+		Owner:       inventory.OwnerOf(manifest.GetLabels()),
+		Version:     manifest.GetLabels()[v1alpha1.VersionLabel],
+		Package:     "ours",
+		Content:     contentOf(manifest),
+		Managed:     true,
+		Fingerprint: "as applied",
 	}
 	if live.IsWorkload() {
 		live.Scale = &inventory.Scale{Replicas: 1, Observed: true, Generation: 1}
@@ -220,7 +230,10 @@ func (c *cluster) apply(write Write) string {
 	c.NoteWritten(write, live, false)
 	words := live.Name + " " + live.Version
 	if write.Repair {
-		c.NoteRepaired(repair.Repair{Ref: live.Ref, Cause: &inventory.Interference{Manager: "rival", Pointer: "/data/a"}}, c.now)
+		c.NoteRepaired(repair.Repair{
+			Ref:   live.Ref,
+			Cause: &inventory.Interference{Manager: "rival", Pointer: "/data/a"},
+		}, c.now)
 		words += " repaired"
 	}
 	if strings.Contains(fmt.Sprint(manifest.Object), "failurePolicy:Ignore") {
@@ -234,26 +247,32 @@ func configMap(name string) string {
 }
 
 func role(verb string) string {
-	return "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: role}, rules: [{verbs: [" + verb + "]}]}"
+	return "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: role}, rules: [{verbs: [" +
+		verb + "]}]}"
 }
 
 func server(image string) string {
-	return "{apiVersion: apps/v1, kind: Deployment, metadata: {name: server}, spec: {template: {spec: {containers: [{image: " + image + "}]}}}}"
+	return "{apiVersion: apps/v1, kind: Deployment, metadata: {name: server}, " +
+		"spec: {template: {spec: {containers: [{image: " + image + "}]}}}}"
 }
 
 func job(image string) string {
-	return "{apiVersion: batch/v1, kind: Job, metadata: {name: job}, spec: {template: {spec: {containers: [{image: " + image + "}]}}}}"
+	return "{apiVersion: batch/v1, kind: Job, metadata: {name: job}, spec: {template: {spec: {containers: [{image: " +
+		image + "}]}}}}"
 }
 
 const custom = "{apiVersion: example.com/v1, kind: Thing, metadata: {name: custom}}"
 
-const hook = "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: hook}, webhooks: [{name: a}]}"
+const hook = "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, " +
+	"metadata: {name: hook}, webhooks: [{name: a}]}"
 
 func crd(fields ...string) string {
 	var properties []string
 	for _, field := range fields {
 		properties = append(properties, field+": {type: string}")
 	}
-	return `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: crd}, spec: {names: {kind: Thing},
-  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {` + strings.Join(properties, ", ") + `}}}}]}}`
+	return `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: crd},
+  spec: {names: {kind: Thing},
+  versions: [{name: v1, served: true, storage: true,
+    schema: {openAPIV3Schema: {type: object, properties: {` + strings.Join(properties, ", ") + `}}}}]}}`
 }

@@ -54,7 +54,11 @@ func (c Comparison) WithDependents(changes []crdcheck.Change, objects, contexts 
 	c.HasDependents = true
 	for _, change := range changes {
 		c.Changes = append(c.Changes, Change{
-			Loss{change.CRD, change.ID, change.Message}, change.Cure, change.Impossible(), objects[change.ID], contexts[change.ID],
+			Loss{change.CRD, change.ID, change.Message},
+			change.Cure,
+			change.Impossible(),
+			objects[change.ID],
+			contexts[change.ID],
 		})
 	}
 	return c
@@ -117,7 +121,8 @@ func (o *Observed) HarmedContexts(controllers []Controller, next *definition, ve
 			}
 		}
 		found := byPackage[key]
-		if len(found.losses) > 0 && (found.noVersion || controller.Owner.Class != o.Class.Name || o.staysBehind(controller.Request, version)) {
+		if len(found.losses) > 0 &&
+			(found.noVersion || controller.Owner.Class != o.Class.Name || o.staysBehind(controller.Request, version)) {
 			for _, loss := range found.losses {
 				names[loss.ID] = append(names[loss.ID], controller.Owner.Namespace+"/"+controller.Owner.Class)
 			}
@@ -131,9 +136,10 @@ func (o *Observed) HarmedContexts(controllers []Controller, next *definition, ve
 
 func shareServedVersion(a, b *definition) bool {
 	return slices.ContainsFunc(a.Spec.Versions, func(one apiextensionsv1.CustomResourceDefinitionVersion) bool {
-		return one.Served && slices.ContainsFunc(b.Spec.Versions, func(other apiextensionsv1.CustomResourceDefinitionVersion) bool {
-			return other.Served && other.Name == one.Name
-		})
+		return one.Served &&
+			slices.ContainsFunc(b.Spec.Versions, func(other apiextensionsv1.CustomResourceDefinitionVersion) bool {
+				return other.Served && other.Name == one.Name
+			})
 	})
 }
 

@@ -62,7 +62,8 @@ func Compose(from Version, others []Version, existing []inventory.Object) []*uns
 			switch i, have := position[key]; {
 			case have && IsRole(key.GroupKind):
 				addRules(composed[i], object)
-			case !have && !other.RulesOnly && (other.Released || IsRole(key.GroupKind) || inventory.Index(existing, key) >= 0):
+			case !have && !other.RulesOnly &&
+				(other.Released || IsRole(key.GroupKind) || inventory.Index(existing, key) >= 0):
 				position[key], composed = len(composed), append(composed, object.DeepCopy())
 			}
 		}
@@ -94,7 +95,8 @@ func Mark(object *unstructured.Unstructured, packageName string) {
 }
 
 func mark(object *unstructured.Unstructured, packageName, content string) {
-	object.SetAnnotations(with(object.GetAnnotations(), inventory.PackageAnnotation, packageName, inventory.ContentAnnotation, content))
+	object.SetAnnotations(with(object.GetAnnotations(), inventory.PackageAnnotation, packageName,
+		inventory.ContentAnnotation, content))
 }
 
 func with(entries map[string]string, pairs ...string) map[string]string {
@@ -142,14 +144,21 @@ func composeCRDs(from Version, others []Version) (crds []CRD) {
 
 // Ref names the CRD.
 func (c CRD) Ref() inventory.Ref {
-	return inventory.Ref{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: inventory.CRD.Kind, Name: c.Name}
+	return inventory.Ref{
+		APIVersion: apiextensionsv1.SchemeGroupVersion.String(),
+		Kind:       inventory.CRD.Kind,
+		Name:       c.Name,
+	}
 }
 
 // Decode gives an *conditions.Obstacle for what is not a CRD.
 func (c CRD) Decode() (*apiextensionsv1.CustomResourceDefinition, error) {
 	decoded := &apiextensionsv1.CustomResourceDefinition{}
 	if err := json.Unmarshal(c.JSON, decoded); err != nil {
-		return nil, &conditions.Obstacle{Reason: v1alpha1.ReasonInvalidPackage, Message: fmt.Sprintf("CRD %s: %v", c.Name, err)}
+		return nil, &conditions.Obstacle{
+			Reason:  v1alpha1.ReasonInvalidPackage,
+			Message: fmt.Sprintf("CRD %s: %v", c.Name, err),
+		}
 	}
 	return decoded, nil
 }
@@ -161,7 +170,8 @@ func (c CRD) Manifest(class, packageName string) (*unstructured.Unstructured, er
 		return nil, err
 	}
 	delete(manifest.Object, "status")
-	manifest.SetLabels(with(manifest.GetLabels(), v1alpha1.ClassLabel, class, v1alpha1.VersionLabel, render.VersionLabelValue(c.Version)))
+	manifest.SetLabels(with(manifest.GetLabels(), v1alpha1.ClassLabel, class, v1alpha1.VersionLabel,
+		render.VersionLabelValue(c.Version)))
 	mark(manifest, packageName, c.Hash)
 	return manifest, nil
 }

@@ -14,7 +14,12 @@ import (
 func randomVersion(random *rand.Rand, name string) Version {
 	version := Version{Version: name, Released: random.IntN(2) == 0}
 	for _, i := range random.Perm(4)[:random.IntN(5)] {
-		object := map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "metadata": map[string]any{"name": fmt.Sprint(i)}, "from": name}
+		object := map[string]any{
+			"apiVersion": "v1",
+			"kind":       "ConfigMap",
+			"metadata":   map[string]any{"name": fmt.Sprint(i)},
+			"from":       name,
+		}
 		if i < 2 {
 			object["apiVersion"], object["kind"] = "rbac.authorization.k8s.io/v1", "ClusterRole"
 			object["rules"] = []any{map[string]any{"verbs": []any{fmt.Sprint(random.IntN(3))}}}
@@ -50,7 +55,9 @@ func TestComposeServesEveryVersionAndLetsNoTenantAddMore(t *testing.T) {
 				switch {
 				case version.Version == "head" && got["from"] != "head":
 					t.Fatalf("seed %d: %s does not come from the head", seed, object.GetName())
-				case len(rules) > 0 && !slices.ContainsFunc(gotRules, func(rule any) bool { return fmt.Sprint(rule) == fmt.Sprint(rules[0]) }):
+				case len(rules) > 0 && !slices.ContainsFunc(gotRules, func(rule any) bool {
+					return fmt.Sprint(rule) == fmt.Sprint(rules[0])
+				}):
 					t.Fatalf("seed %d: role %s lacks the rule of %s", seed, object.GetName(), version.Version)
 				case object.GetName() == "2" && got == nil:
 					t.Fatalf("seed %d: an object that %s has would be pruned", seed, version.Version)
@@ -66,11 +73,16 @@ func TestComposeServesEveryVersionAndLetsNoTenantAddMore(t *testing.T) {
 
 func TestWebhooksAreRemovedFirst(t *testing.T) {
 	var objects []inventory.Object
-	for _, kind := range [][2]string{{"v1", "ServiceAccount"}, {"admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration"}, {"apps/v1", "Deployment"}} {
+	for _, kind := range [][2]string{
+		{"v1", "ServiceAccount"},
+		{"admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration"},
+		{"apps/v1", "Deployment"},
+	} {
 		objects = append(objects, inventory.Object{Ref: inventory.Ref{APIVersion: kind[0], Kind: kind[1]}})
 	}
 	ordered := InRemovalOrder(objects)
-	if got := fmt.Sprint(ordered[0].Kind, " ", ordered[1].Kind, " ", ordered[2].Kind); got != "MutatingWebhookConfiguration Deployment ServiceAccount" {
+	got := fmt.Sprint(ordered[0].Kind, " ", ordered[1].Kind, " ", ordered[2].Kind)
+	if got != "MutatingWebhookConfiguration Deployment ServiceAccount" {
 		t.Error(got)
 	}
 }

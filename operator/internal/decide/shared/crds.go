@@ -38,7 +38,8 @@ func (p *planner) caseOf(write Write) crdCase {
 	live := write.Live
 	order := channel.Compare(live.Version, write.CRD.Version)
 	switch {
-	case !p.isOfPackage(live) && !(inventory.Ownership{Owner: write.Owner, Adopt: write.Adopt}).Covers(write.Entry, live):
+	case !p.isOfPackage(live) &&
+		!(inventory.Ownership{Owner: write.Owner, Adopt: write.Adopt}).Covers(write.Entry, live):
 		return crdForeign
 	case live.Package != policy.Package(p.Class):
 		return crdOwn
@@ -55,7 +56,8 @@ func (p *planner) planCRDs(plan *plan) interruption {
 	var open []Write
 	for i, crd := range plan.crds {
 		write := p.newWrite(inventory.Object{Ref: crd.Ref(), Hash: crd.Hash}, plan.from)
-		switch write.CRD = &plan.crds[i]; {
+		write.CRD = &plan.crds[i]
+		switch {
 		case p.inPlace(write) || p.Facts.Postponed[write.Entry.Key()] != "":
 		case write.Live == nil:
 			plan.writes = append(plan.writes, write)
@@ -79,12 +81,18 @@ func (p *planner) planCRDs(plan *plan) interruption {
 		if obstacle != nil {
 			return interruption{obstacle: obstacle}
 		}
-		if harms = append(harms, found...); len(harms) >= maxHarms {
+		harms = append(harms, found...)
+		if len(harms) >= maxHarms {
 			break
 		}
 	}
 	if len(harms) > 0 {
-		return interruption{obstacle: &conditions.Obstacle{Reason: v1alpha1.ReasonCRDChangeRefused, Message: strings.Join(harms[:min(len(harms), maxHarms)], " ")}}
+		return interruption{
+			obstacle: &conditions.Obstacle{
+				Reason:  v1alpha1.ReasonCRDChangeRefused,
+				Message: strings.Join(harms[:min(len(harms), maxHarms)], " "),
+			},
+		}
 	}
 	return interruption{}
 }
@@ -103,12 +111,16 @@ func (p *planner) compareNext(writes []Write, dependents bool) Action {
 func (p *planner) mayWrite(write Write) bool {
 	relation := p.caseOf(write)
 	// A higher version that is still released is tried again, and would put its own CRD back each time.
-	return relation == crdOwn || (relation == crdHigher && !slices.Contains(p.Heads, write.Live.Version) && !p.anybodyUsesAbove(write.CRD.Version))
+	return relation == crdOwn ||
+		(relation == crdHigher && !slices.Contains(p.Heads, write.Live.Version) &&
+			!p.anybodyUsesAbove(write.CRD.Version))
 }
 
 // anybodyUsesAbove reports whether a Context or another class of the package is on a higher version.
 func (p *planner) anybodyUsesAbove(version string) bool {
-	return slices.ContainsFunc(p.InUse, func(revision record.Revision) bool { return channel.Compare(revision.Version, version) > 0 }) ||
+	return slices.ContainsFunc(p.InUse, func(revision record.Revision) bool {
+		return channel.Compare(revision.Version, version) > 0
+	}) ||
 		slices.ContainsFunc(p.siblings(), func(name string) bool {
 			return channel.Compare(p.OtherClasses[name].Record.Shared.Head, version) > 0
 		})
@@ -143,7 +155,8 @@ func (p *planner) planCRD(plan *plan, write Write, comparison Comparison) (harms
 			return nil, lackingObstacle(loss, live.Version)
 		}
 	default:
-		if harms = p.harmsOf(comparison); len(harms) == 0 {
+		harms = p.harmsOf(comparison)
+		if len(harms) == 0 {
 			plan.writes = append(plan.writes, write)
 		}
 		return harms, nil
@@ -162,11 +175,14 @@ func (p *planner) firstUnaccepted(losses []Loss) (_ Loss, found bool) {
 }
 
 func (p *planner) foreignObstacle(live *inventory.Live, loss Loss) *conditions.Obstacle {
-	message := fmt.Sprintf("%s exists, is somebody else's, and lacks what the package's has (%s); upgrade it, or set adopt: true on the class and annotate it %s=%s",
+	message := fmt.Sprintf("%s exists, is somebody else's, and lacks what the package's has (%s); upgrade it, "+
+		"or set adopt: true on the class and annotate it %s=%s",
 		live.Ref, loss.ID, v1alpha1.AdoptAnnotation, p.Class.Name)
 	if _, exists := p.OtherClasses[live.Owner.Class]; exists && p.belongsToOtherClass(live) {
-		message = fmt.Sprintf("%s belongs to %s, whose package %s lacks what this one's has (%s); upgrade that class to a version that has it, "+
-			"or delete that class and then adopt the CRD, or add the id to this class's acceptCRDChanges", live.Ref, live.Owner, live.Package, loss.ID)
+		message = fmt.Sprintf("%s belongs to %s, whose package %s lacks what this one's has (%s); "+
+			"upgrade that class to a version that has it, "+
+			"or delete that class and then adopt the CRD, or add the id to this class's acceptCRDChanges",
+			live.Ref, live.Owner, live.Package, loss.ID)
 	}
 	return &conditions.Obstacle{Reason: v1alpha1.ReasonConflict, Message: message, Object: conditions.Object(live.Ref)}
 }

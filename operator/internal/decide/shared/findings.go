@@ -24,16 +24,28 @@ func (p *planner) judge(version Version, settings string) interruption {
 		if stop.action != nil {
 			return stop
 		}
-		errors = slices.DeleteFunc(slices.Clone(errors), func(message string) bool { return slices.Contains(before.Findings.Errors, message) })
+		errors = slices.DeleteFunc(slices.Clone(errors), func(message string) bool {
+			return slices.Contains(before.Findings.Errors, message)
+		})
 	} else if leak, action := p.leakInPlace(settings); action != nil {
 		return interruption{action: action}
 	} else if leak != "" {
-		return interruption{obstacle: &conditions.Obstacle{Reason: v1alpha1.ReasonCopiesNotIsolated, Message: "the class takes no new version, because " + leak}}
+		return interruption{
+			obstacle: &conditions.Obstacle{
+				Reason:  v1alpha1.ReasonCopiesNotIsolated,
+				Message: "the class takes no new version, because " + leak,
+			},
+		}
 	}
 	if len(errors) == 0 {
 		return interruption{}
 	}
-	return interruption{obstacle: &conditions.Obstacle{Reason: v1alpha1.ReasonInvalidPackage, Message: strings.Join(errors, ". Also, ")}}
+	return interruption{
+		obstacle: &conditions.Obstacle{
+			Reason:  v1alpha1.ReasonInvalidPackage,
+			Message: strings.Join(errors, ". Also, "),
+		},
+	}
 }
 
 // leakInPlace says how the copies of the accepted version, or of one in use, can reach each other's data.

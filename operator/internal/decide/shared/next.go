@@ -69,16 +69,19 @@ func (p *planner) isDue() bool {
 	case p.Memory.Blocked:
 		return false
 	}
-	return ((p.State.FailsOpen || p.State.PrunesLater) && p.serversReady(p.State.Objects)) || slices.ContainsFunc(p.State.Objects, func(object inventory.Object) bool {
-		// Once the class is stalled for it, a delayed repair needs no look until it is due.
-		return !p.Unwatched[object.Key()] && p.drifted(object, p.Live[object.Key()]) && (!isConflict(p.State.Trouble) || p.repairDelay(object.Key()) == nil)
-	})
+	return ((p.State.FailsOpen || p.State.PrunesLater) && p.serversReady(p.State.Objects)) ||
+		slices.ContainsFunc(p.State.Objects, func(object inventory.Object) bool {
+			// Once the class is stalled for it, a delayed repair needs no look until it is due.
+			return !p.Unwatched[object.Key()] && p.drifted(object, p.Live[object.Key()]) &&
+				(!isConflict(p.State.Trouble) || p.repairDelay(object.Key()) == nil)
+		})
 }
 
 // inputs changes with everything that a decision depends on, apart from drift.
 func (p *planner) inputs() string {
 	var classes []string
-	if slices.ContainsFunc(p.State.Objects, func(object inventory.Object) bool { return object.Borrowed && object.Fingerprint != "" }) {
+	if slices.ContainsFunc(p.State.Objects,
+		func(object inventory.Object) bool { return object.Borrowed && object.Fingerprint != "" }) {
 		classes = append(slices.Collect(maps.Keys(p.OtherClasses)), p.Class.Name)
 		slices.Sort(classes)
 	}
@@ -99,7 +102,9 @@ func (p *planner) inputs() string {
 		inputs = append(inputs, state.From, state.Covers)
 	}
 	for _, object := range p.State.Objects {
-		if live := p.Live[object.Key()]; live != nil && object.Workload != nil && !object.Workload.Autoscaled && live.Scale.Replicas != object.Workload.Replicas {
+		live := p.Live[object.Key()]
+		if live != nil && object.Workload != nil && !object.Workload.Autoscaled &&
+			live.Scale.Replicas != object.Workload.Replicas {
 			inputs = append(inputs, object.Ref, live.Scale.Replicas)
 		}
 	}
@@ -125,9 +130,10 @@ func (p *planner) decided(state record.Shared, accepted bool) Action {
 		state.Trouble, _ = p.repairs().Conflict(p.now)
 	}
 	state.OtherCRDs = p.otherCRDs(state.Objects)
-	state.Provisional = slices.ContainsFunc(slices.Collect(maps.Values(p.Facts.Rendered)), func(rendering Rendering) bool {
-		return rendering.Provisional || (rendering.Unavailable && p.Record.Catalog.Error == "")
-	})
+	state.Provisional = slices.ContainsFunc(slices.Collect(maps.Values(p.Facts.Rendered)),
+		func(rendering Rendering) bool {
+			return rendering.Provisional || (rendering.Unavailable && p.Record.Catalog.Error == "")
+		})
 	if worthRetrying(state) {
 		memory.RetryDelay = timing.Backoff{First: firstRetry, Longest: slowestRetry}.After(memory.RetryDelay)
 		memory.LookAt = p.now.Add(memory.RetryDelay)

@@ -43,7 +43,8 @@ func (p *planner) newWrite(entry inventory.Object, from Version) Write {
 	case p.belongsToOtherClass(live):
 		write.Entry.Applied = false
 		// What a deleted class has left goes to a class of the same package, or to one that adopts it.
-		if _, exists := p.OtherClasses[live.Owner.Class]; !exists && (p.isOfPackage(live) || (write.Adopt && live.OfferedTo == p.Class.Name)) {
+		_, exists := p.OtherClasses[live.Owner.Class]
+		if !exists && (p.isOfPackage(live) || (write.Adopt && live.OfferedTo == p.Class.Name)) {
 			write.Owner = live.Owner
 		}
 	}
@@ -51,7 +52,8 @@ func (p *planner) newWrite(entry inventory.Object, from Version) Write {
 }
 
 func (p *planner) belongsToOtherClass(live *inventory.Live) bool {
-	return live != nil && live.Managed && live.Owner.Class != "" && live.Owner.Namespace == "" && live.Owner != p.owner()
+	return live != nil && live.Managed && live.Owner.Class != "" && live.Owner.Namespace == "" &&
+		live.Owner != p.owner()
 }
 
 func (p *planner) isOfPackage(live *inventory.Live) bool {
@@ -65,7 +67,8 @@ func (p *planner) inPlace(write Write) bool {
 		return false
 	}
 	// One write in a pass is enough, however quickly somebody undoes it.
-	return p.Facts.Written[known.Key()] == known.Hash || !p.drifted(known, write.Live) && (write.Owner == p.owner() || write.CRD != nil)
+	return p.Facts.Written[known.Key()] == known.Hash ||
+		!p.drifted(known, write.Live) && (write.Owner == p.owner() || write.CRD != nil)
 }
 
 func (p *planner) planObject(plan *plan, write Write) Action {
@@ -90,7 +93,8 @@ func (p *planner) planObject(plan *plan, write Write) Action {
 			if !read {
 				return Read{entry.Ref}
 			}
-			// The manifest has the other class's rules too, so that class loses nothing if this one takes the role over.
+			// The manifest has the other class's rules too, so that class loses nothing if this one takes the role
+			// over.
 			usable, write.Owner = whole != nil && !addRules(whole.DeepCopy(), write.Manifest), live.Owner
 		}
 		if usable {
@@ -130,7 +134,8 @@ func (p *planner) hasRun(write Write, version string) bool {
 		return true
 	case write.Live != nil && p.isOfPackage(write.Live) && write.Live.Content == content:
 		return true
-	case p.State.Lost && write.Live == nil && channel.Compare(version, p.State.Head) <= 0 && len(p.InUse)+len(*p.Facts.Found) > 0:
+	case p.State.Lost && write.Live == nil && channel.Compare(version, p.State.Head) <= 0 &&
+		len(p.InUse)+len(*p.Facts.Found) > 0:
 		return true // the version was in place in this cluster before the record was lost
 	}
 	return slices.ContainsFunc(p.siblings(), func(name string) bool {

@@ -98,9 +98,16 @@ type Facts struct {
 // NewFacts gives the facts at the start of a pass.
 func NewFacts() Facts {
 	return Facts{
-		Rendered: map[Render]Rendering{}, Whole: map[inventory.Key]*unstructured.Unstructured{}, Compared: map[string]Comparison{},
-		Lacking: map[[2]string][]Loss{}, Checked: map[WriteID]bool{}, Refused: map[WriteID]*conditions.Obstacle{}, Written: map[inventory.Key]string{},
-		Postponed: map[inventory.Key]string{}, Unestablished: map[string]*conditions.Obstacle{}, Namespaces: map[string]bool{},
+		Rendered:      map[Render]Rendering{},
+		Whole:         map[inventory.Key]*unstructured.Unstructured{},
+		Compared:      map[string]Comparison{},
+		Lacking:       map[[2]string][]Loss{},
+		Checked:       map[WriteID]bool{},
+		Refused:       map[WriteID]*conditions.Obstacle{},
+		Written:       map[inventory.Key]string{},
+		Postponed:     map[inventory.Key]string{},
+		Unestablished: map[string]*conditions.Obstacle{},
+		Namespaces:    map[string]bool{},
 	}
 }
 
@@ -138,14 +145,20 @@ func (o *Observed) NoteWritten(write Write, live *inventory.Live, borrowed bool)
 
 // NoteEstablished records that the API server serves a new CRD.
 func (o *Observed) NoteEstablished(name string) {
-	o.State.Unestablished = slices.DeleteFunc(slices.Clone(o.State.Unestablished), func(other string) bool { return other == name })
+	o.State.Unestablished = slices.DeleteFunc(slices.Clone(o.State.Unestablished), func(other string) bool {
+		return other == name
+	})
 }
 
 // NoteRemoved forgets an object.
 func (o *Observed) NoteRemoved(key inventory.Key) {
-	o.State.Objects = slices.DeleteFunc(slices.Clone(o.State.Objects), func(object inventory.Object) bool { return object.Key() == key })
+	o.State.Objects = slices.DeleteFunc(slices.Clone(o.State.Objects), func(object inventory.Object) bool {
+		return object.Key() == key
+	})
 	if o.Facts.Found != nil {
-		o.Facts.Found = new(slices.DeleteFunc(slices.Clone(*o.Facts.Found), func(live *inventory.Live) bool { return live.Key() == key }))
+		o.Facts.Found = new(slices.DeleteFunc(slices.Clone(*o.Facts.Found), func(live *inventory.Live) bool {
+			return live.Key() == key
+		}))
 	}
 }
 

@@ -92,8 +92,10 @@ func (p *planner) checkCRDsServe(older, newer Version) interruption {
 
 func lackingObstacle(loss Loss, liveVersion string) *conditions.Obstacle {
 	return &conditions.Obstacle{Reason: v1alpha1.ReasonCRDChangeRefused, Message: fmt.Sprintf(
-		"CRD %s stays at version %s, which is still released or in use and lacks what this version needs (%s); release this change in a version above %[2]s, "+
-			"or take %[2]s out of every channel and move its Contexts off it, or add %[4]q to the class's acceptCRDChanges",
+		"CRD %s stays at version %s, which is still released or in use and lacks what this version needs (%s); "+
+			"release this change in a version above %[2]s, "+
+			"or take %[2]s out of every channel and move its Contexts off it, "+
+			"or add %[4]q to the class's acceptCRDChanges",
 		loss.CRD, liveVersion, loss.Message, loss.ID)}
 }
 
@@ -104,7 +106,9 @@ func (p *planner) siblingVersions() (versions []Version, known bool, _ Action) {
 	for _, name := range p.siblings() {
 		sibling := p.OtherClasses[name].Record
 		for _, number := range NewestFirst(append(slices.Clone(sibling.Shared.Covers), sibling.Shared.From.Version)) {
-			version, stop := p.rendered(Render{name, number, sibling.Catalog.Packages[number].Digest, sibling.Shared.From.Settings})
+			version, stop := p.rendered(Render{
+				name, number, sibling.Catalog.Packages[number].Digest, sibling.Shared.From.Settings,
+			})
 			if stop.action != nil {
 				return nil, false, stop.action
 			}

@@ -24,7 +24,10 @@ func (p *planner) noticeLoss() Action {
 		return nil
 	}
 	state := p.State
-	state.Lost, state.Head, state.From, state.Good = true, version, record.Subjects{Version: version}, record.Subjects{Version: version}
+	state.Lost = true
+	state.Head = version
+	state.From = record.Subjects{Version: version}
+	state.Good = record.Subjects{Version: version}
 	return SetState{state}
 }
 

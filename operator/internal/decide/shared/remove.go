@@ -44,7 +44,8 @@ func (p *planner) takeDown() Action {
 	}
 	done := Done{State: p.State}
 	var action Action
-	if done.State.Finalizing, action = p.remove(slices.DeleteFunc(slices.Clone(objects), isCRD)); action != nil {
+	done.State.Finalizing, action = p.remove(slices.DeleteFunc(slices.Clone(objects), isCRD))
+	if action != nil {
 		return action
 	}
 	if done.State.Finalizing != "" {
@@ -92,8 +93,9 @@ func (p *planner) finalizeFirst(objects []inventory.Object) (finalizing string, 
 		case !live.Terminating:
 			return "", Delete{object}
 		case p.now.Before(live.DeletedAt.Add(policy.Deadline(p.Class))):
-			finalizing = cmp.Or(finalizing, fmt.Sprintf("waiting for the finalizers of %s (%s) before the shared workloads are removed",
-				object.Ref, strings.Join(live.Finalizers, ", ")))
+			finalizing = cmp.Or(finalizing,
+				fmt.Sprintf("waiting for the finalizers of %s (%s) before the shared workloads are removed",
+					object.Ref, strings.Join(live.Finalizers, ", ")))
 		}
 	}
 	return finalizing, nil

@@ -60,10 +60,13 @@ func isConflict(obstacle *conditions.Obstacle) bool {
 func (p *planner) unblockStatefulSets() Action {
 	for _, object := range p.State.Objects {
 		live := p.Live[object.Key()]
-		if object.Key().GroupKind != inventory.StatefulSet || object.Borrowed || live == nil || live.Owner != p.owner() {
+		if object.Key().GroupKind != inventory.StatefulSet || object.Borrowed || live == nil ||
+			live.Owner != p.owner() {
 			continue
 		}
-		if scale := live.Scale; scale.Observed && scale.Updated < scale.Total && scale.Available < scale.Total && p.Memory.Unblocked[live.UID] != scale.Generation {
+		scale := live.Scale
+		if scale.Observed && scale.Updated < scale.Total && scale.Available < scale.Total &&
+			p.Memory.Unblocked[live.UID] != scale.Generation {
 			return DeleteStuckPods{live}
 		}
 	}

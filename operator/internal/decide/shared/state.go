@@ -28,7 +28,8 @@ func (p *planner) drifted(object inventory.Object, live *inventory.Live) bool {
 		return object.Fingerprint != "" && (live == nil || live.Content != object.Fingerprint)
 	}
 	// Deleting a CRD or a Namespace takes time that no repair can shorten.
-	return live == nil || (live.Terminating && !object.HoldsData()) || live.LeftOver || live.Fingerprint != object.Fingerprint || live.Owner != p.owner()
+	return live == nil || (live.Terminating && !object.HoldsData()) || live.LeftOver ||
+		live.Fingerprint != object.Fingerprint || live.Owner != p.owner()
 }
 
 // notReady names the first shared workload that is not ready, leaving out those that are only kept
@@ -59,7 +60,8 @@ func notReady(state record.Shared, live map[inventory.Key]*inventory.Live) strin
 func worthRetrying(state record.Shared) bool {
 	curable := func(obstacle *conditions.Obstacle) bool {
 		return obstacle != nil && !slices.Contains([]string{
-			v1alpha1.ReasonInvalidPackage, v1alpha1.ReasonVersionNotFound, v1alpha1.ReasonRolloutHeld, v1alpha1.ReasonFieldConflict, v1alpha1.ReasonCopiesNotIsolated,
+			v1alpha1.ReasonInvalidPackage, v1alpha1.ReasonVersionNotFound, v1alpha1.ReasonRolloutHeld,
+			v1alpha1.ReasonFieldConflict, v1alpha1.ReasonCopiesNotIsolated,
 		}, obstacle.Reason)
 	}
 	for _, obstacle := range state.Refused {

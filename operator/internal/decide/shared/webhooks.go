@@ -33,7 +33,8 @@ func (p *planner) openNewWebhooks(plan *plan) Action {
 		if write.Live != nil && !read {
 			return Read{write.Entry.Ref}
 		}
-		if open.Manifest = withNewWebhooksOpen(write.Manifest, live); open.Manifest != nil {
+		open.Manifest = withNewWebhooksOpen(write.Manifest, live)
+		if open.Manifest != nil {
 			known, _ := p.recorded(write.Entry.Ref)
 			open.Repair = write.Repair || known.Hash == open.Entry.Hash
 			write, plan.failsOpen = open, true

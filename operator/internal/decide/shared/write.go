@@ -66,7 +66,9 @@ func (p *planner) prepare(goal goal) (plan, interruption) {
 		}
 		return p.postponed(write.Entry.Ref) != ""
 	})
-	slices.SortStableFunc(plan.writes, func(a, b Write) int { return cmp.Or(stageOf(a)-stageOf(b), callersLast(a.Entry.Ref, b.Entry.Ref)) })
+	slices.SortStableFunc(plan.writes, func(a, b Write) int {
+		return cmp.Or(stageOf(a)-stageOf(b), callersLast(a.Entry.Ref, b.Entry.Ref))
+	})
 	return plan, p.check(plan)
 }
 
@@ -123,7 +125,8 @@ func (p *planner) postponed(ref inventory.Ref) string {
 		return fmt.Sprintf("%s cannot be applied yet: %s", ref, why)
 	}
 	for _, name := range p.State.Unestablished {
-		if _, waited := p.Facts.Unestablished[name]; waited && (ref.Kind == inventory.CRD.Kind && ref.Name == name || isGroupOf(name, ref)) {
+		_, waited := p.Facts.Unestablished[name]
+		if waited && (ref.Kind == inventory.CRD.Kind && ref.Name == name || isGroupOf(name, ref)) {
 			return fmt.Sprintf("the API server has not established CRD %s; see its status", name)
 		}
 	}
@@ -149,14 +152,17 @@ func (p *planner) check(plan plan) interruption {
 		// A custom resource cannot be checked before its CRD is what the same version brings.
 		awaitsCRD := write.CRD == nil && (slices.ContainsFunc(plan.writes, func(other Write) bool {
 			return other.CRD != nil && isGroupOf(other.Entry.Name, write.Entry.Ref)
-		}) || slices.ContainsFunc(p.State.Unestablished, func(name string) bool { return isGroupOf(name, write.Entry.Ref) }))
+		}) || slices.ContainsFunc(p.State.Unestablished, func(name string) bool {
+			return isGroupOf(name, write.Entry.Ref)
+		}))
 		if !p.Facts.Checked[write.ID()] && stageOf(write) != stageNewCRDs && !awaitsCRD {
 			unchecked = append(unchecked, write)
 		}
 	}
 	for _, version := range append([]Version{plan.from}, plan.others...) {
 		name := version.Namespace
-		if name != "" && !p.Facts.Namespaces[name] && inventory.Index(plan.wanted, inventory.Key{GroupKind: inventory.Namespace, Name: name}) < 0 {
+		if name != "" && !p.Facts.Namespaces[name] &&
+			inventory.Index(plan.wanted, inventory.Key{GroupKind: inventory.Namespace, Name: name}) < 0 {
 			return interruption{action: EnsureNamespace{name}}
 		}
 	}
@@ -180,7 +186,9 @@ func (p *planner) carryOut(plan plan) (state record.Shared, _ interruption) {
 	}
 	if len(plan.writes) > 0 {
 		stage := stageOf(plan.writes[0])
-		return state, interruption{action: Apply{slices.DeleteFunc(plan.writes, func(write Write) bool { return stageOf(write) != stage })}}
+		return state, interruption{
+			action: Apply{slices.DeleteFunc(plan.writes, func(write Write) bool { return stageOf(write) != stage })},
+		}
 	}
 
 	if stale := p.staleWorkloads(plan); len(stale) > 0 {
@@ -198,7 +206,8 @@ func (p *planner) carryOut(plan plan) (state record.Shared, _ interruption) {
 	}
 	if state.Postponed == "" {
 		var action Action
-		if state, action = p.prune(state, plan); action != nil {
+		state, action = p.prune(state, plan)
+		if action != nil {
 			return state, interruption{action: action}
 		}
 	}
@@ -207,9 +216,12 @@ func (p *planner) carryOut(plan plan) (state record.Shared, _ interruption) {
 	state.Objects = slices.DeleteFunc(withEntries(state.Objects, plan.entries...), func(object inventory.Object) bool {
 		return object.Kind == inventory.CRD.Kind && !hasCRD(object.Name)
 	})
-	state.Unestablished = slices.DeleteFunc(slices.Clone(state.Unestablished), func(name string) bool { return !hasCRD(name) })
+	state.Unestablished = slices.DeleteFunc(slices.Clone(state.Unestablished), func(name string) bool {
+		return !hasCRD(name)
+	})
 	for i, object := range state.Objects {
-		state.Objects[i].Prune = object.Kind != inventory.CRD.Kind && inventory.Index(plan.wanted[:len(plan.from.Objects)], object.Key()) < 0
+		state.Objects[i].Prune = object.Kind != inventory.CRD.Kind &&
+			inventory.Index(plan.wanted[:len(plan.from.Objects)], object.Key()) < 0
 	}
 	for _, content := range plan.jobs {
 		state.Jobs = withJob(state.Jobs, content)

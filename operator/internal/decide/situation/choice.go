@@ -65,7 +65,8 @@ func (s *Situation) choose() Choice {
 	}
 	if s.Class == nil {
 		c.Obstacle = conditions.Stall(v1alpha1.ReasonClassNotFound, fmt.Sprintf(
-			"ControllerClass %s not found; a Context is named after its class, so rename it or ask an admin to create the class", s.Context.Name))
+			"ControllerClass %s not found; a Context is named after its class, so rename it or ask an admin "+
+				"to create the class", s.Context.Name))
 		return c
 	}
 
@@ -74,7 +75,8 @@ func (s *Situation) choose() Choice {
 	c.Values, c.Ignored = values, append(c.Ignored, ignoredValues...)
 	waves := policy.Waves(s.Class)
 	c.Wave = waves[policy.WaveOf(waves, s.Tenant())]
-	if c.Obstacle = s.classObstacle(); c.Obstacle != nil {
+	c.Obstacle = s.classObstacle()
+	if c.Obstacle != nil {
 		return c
 	}
 
@@ -112,7 +114,9 @@ func (s *Situation) classObstacle() *conditions.Obstacle {
 		return version.InvalidClass(s.Class.Name, err.Error(), s.Record != nil)
 	}
 	if s.Class.DeletionTimestamp != nil && s.Record == nil {
-		return conditions.Stall(v1alpha1.ReasonClassNotFound, fmt.Sprintf("ControllerClass %s is being deleted and waits for its Contexts; delete this one", s.Class.Name))
+		return conditions.Stall(v1alpha1.ReasonClassNotFound,
+			fmt.Sprintf("ControllerClass %s is being deleted and waits for its Contexts; delete this one",
+				s.Class.Name))
 	}
 	if s.ClassRecord == nil {
 		return version.ClassNotReady(s.Class.Name)
@@ -122,7 +126,8 @@ func (s *Situation) classObstacle() *conditions.Obstacle {
 		return version.ClassNotReady(s.Class.Name)
 	case isNew && s.ClassRecord.Shared.Leak != "" && !s.comesBack():
 		return conditions.Stall(v1alpha1.ReasonCopiesNotIsolated, fmt.Sprintf(
-			"class %s takes no new tenant, because its copies can reach each other's data; its status tells an admin what to do", s.Class.Name))
+			"class %s takes no new tenant, because its copies can reach each other's data; "+
+				"its status tells an admin what to do", s.Class.Name))
 	}
 	return nil
 }

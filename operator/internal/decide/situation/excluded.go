@@ -21,7 +21,9 @@ func (s *Situation) OnExcludedVersion() bool {
 func (c *Choice) leaveExcluded(s *Situation, resolved version.Resolution) (to string, replacesPin bool) {
 	earlier := c.Resolver.Resolve(s.Record.Request)
 	c.Needs = append(c.Needs, earlier.Needs...)
-	leadsNowhere := func(r version.Resolution) bool { return r.Version == "" && r.Obstacle != nil && r.Obstacle.Stalls() }
+	leadsNowhere := func(r version.Resolution) bool {
+		return r.Version == "" && r.Obstacle != nil && r.Obstacle.Stalls()
+	}
 	if !leadsNowhere(earlier) || !leadsNowhere(resolved) {
 		return earlier.Version, false
 	}
@@ -39,7 +41,8 @@ func (c *Choice) leaveExcluded(s *Situation, resolved version.Resolution) (to st
 // explainVoidPin is for a pin that was in force once. The tenant has made no mistake, so it stalls
 // the Context only if there is no version to move to.
 func (c *Choice) explainVoidPin(s *Situation, excluded bool) {
-	message := fmt.Sprintf("version %q is not in force, because the class's allowedVersions (%s) excludes it; the nearest allowed version takes its place",
+	message := fmt.Sprintf("version %q is not in force, because the class's allowedVersions (%s) excludes it; "+
+		"the nearest allowed version takes its place",
 		c.Request.Version, s.Class.Spec.AllowedVersions)
 	if !c.Request.ByOverride {
 		message = "spec." + message
@@ -48,6 +51,7 @@ func (c *Choice) explainVoidPin(s *Situation, excluded bool) {
 	}
 	c.Ignored = append(c.Ignored, v1alpha1.IgnoredSetting{Setting: "spec.version", Message: message})
 	if !excluded {
-		c.Target, c.Obstacle = s.Record.Revision.Version, cmp.Or(c.Resolver.SettingsObstacle, conditions.Waiting(v1alpha1.ReasonVersionNotAllowed, message))
+		c.Target, c.Obstacle = s.Record.Revision.Version,
+			cmp.Or(c.Resolver.SettingsObstacle, conditions.Waiting(v1alpha1.ReasonVersionNotAllowed, message))
 	}
 }

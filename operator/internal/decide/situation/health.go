@@ -44,7 +44,8 @@ func (s *Situation) Health() Health {
 		}
 		pods := PodsOf(s.Pods, []inventory.Workload{w})
 		if w.Live == nil || w.Workload.Restart || (w.AtZero() && w.Workload.Replicas > 0) {
-			h.Ready, h.Started, h.Placed, h.Trouble = false, false, false, cmp.Or(h.Trouble, w.String()+" has not started yet")
+			h.Ready, h.Started, h.Placed, h.Trouble = false, false, false,
+				cmp.Or(h.Trouble, w.String()+" has not started yet")
 			continue
 		}
 		scale := w.Live.Scale
@@ -52,7 +53,8 @@ func (s *Situation) Health() Health {
 			continue
 		}
 		h.Ready = false
-		if len(pods) == 0 || scale.Failure != "" || slices.ContainsFunc(pods, func(pod inventory.Pod) bool { return pod.Node == "" }) {
+		if len(pods) == 0 || scale.Failure != "" ||
+			slices.ContainsFunc(pods, func(pod inventory.Pod) bool { return pod.Node == "" }) {
 			h.Placed = false
 		}
 		if w.Key().GroupKind == inventory.StatefulSet && len(pods) < int(scale.Replicas) &&
@@ -90,8 +92,10 @@ func (s *Situation) UnreadySince() time.Time {
 		return s.Now
 	}
 	// Ready may have been false for another reason before the workload was even started.
-	if working := meta.FindStatusCondition(s.Context.Status.Conditions, v1alpha1.ConditionReconciling); working != nil &&
-		ready.Reason != v1alpha1.ReasonProgressDeadlineExceeded && working.LastTransitionTime.After(ready.LastTransitionTime.Time) {
+	working := meta.FindStatusCondition(s.Context.Status.Conditions, v1alpha1.ConditionReconciling)
+	if working != nil &&
+		ready.Reason != v1alpha1.ReasonProgressDeadlineExceeded &&
+		working.LastTransitionTime.After(ready.LastTransitionTime.Time) {
 		return working.LastTransitionTime.Time
 	}
 	return ready.LastTransitionTime.Time

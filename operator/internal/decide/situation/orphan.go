@@ -13,8 +13,16 @@ import (
 
 // StandIn gives the Context to plan with for a record that has lost its own. It is being deleted
 // if the lost one was, or if the class is.
-func StandIn(owner inventory.Owner, stored *record.Context, class *v1alpha1.ControllerClass, now time.Time) *v1alpha1.Context {
-	standIn := &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Namespace: owner.Namespace, Name: owner.Class, Finalizers: []string{v1alpha1.Finalizer}}}
+func StandIn(
+	owner inventory.Owner, stored *record.Context, class *v1alpha1.ControllerClass, now time.Time,
+) *v1alpha1.Context {
+	standIn := &v1alpha1.Context{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:  owner.Namespace,
+			Name:       owner.Class,
+			Finalizers: []string{v1alpha1.Finalizer},
+		},
+	}
 	if (stored != nil && stored.Removing) || (class != nil && class.DeletionTimestamp != nil) {
 		standIn.DeletionTimestamp, standIn.Spec.DeletionPolicy = &metav1.Time{Time: now}, v1alpha1.DeletionPolicyAbandon
 	}

@@ -29,13 +29,15 @@ func (s *Situation) whyUnadopted() *conditions.Obstacle {
 	case owner.Namespace != s.Context.Namespace || !ofCopy:
 	case s.OwnNamespace.DeletionTimestamp != nil || s.OwnNamespace.Annotations[namespaces.KeptAnnotation] == "":
 		return conditions.Waiting(v1alpha1.ReasonStarting, fmt.Sprintf(
-			"waiting for the controller's namespace %s to be deleted, because it is that of an earlier namespace called %s", name, s.Context.Namespace))
+			"waiting for the controller's namespace %s to be deleted, because it is that of an earlier "+
+				"namespace called %s", name, s.Context.Namespace))
 	default:
 		why = "it was that of an earlier namespace called " + s.Context.Namespace
 	}
 	return conditions.Stall(v1alpha1.ReasonNamespaceNotAdopted, fmt.Sprintf(
 		"the controller's namespace %[1]s may hold somebody else's keys, because %[2]s; an admin can delete it, "+
-			"or hand it to this tenant by setting adopt: true on the class and running: kubectl annotate namespace %[1]s %[3]s=%[4]s",
+			"or hand it to this tenant by setting adopt: true on the class and running: "+
+			"kubectl annotate namespace %[1]s %[3]s=%[4]s",
 		name, why, v1alpha1.AdoptAnnotation, s.Class.Name))
 }
 

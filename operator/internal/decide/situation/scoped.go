@@ -84,5 +84,8 @@ func ignoreRulesChange(s *Situation, _ *Choice) (Option, bool) {
 	if revision.Ignore.Equal(s.Record.Revision.Ignore) || s.Record.Renderer < render.Generation {
 		return Option{}, false
 	}
-	return Option{Change: record.ScopedChange(record.ChangeIgnoreRules, "ignore", revision.Ignore), Revision: revision}, true
+	return Option{
+		Change:   record.ScopedChange(record.ChangeIgnoreRules, "ignore", revision.Ignore),
+		Revision: revision,
+	}, true
 }

@@ -21,11 +21,13 @@ func (s *Situation) whyStopped() *conditions.Obstacle {
 		if err != nil && notRunning {
 			// Until the selector can be read, nobody knows that this namespace may start.
 			return &conditions.Obstacle{Reason: v1alpha1.ReasonInvalidClass, ByAdmin: true,
-				Message: "the namespaceSelector of class " + s.Class.Name + " cannot be read, and nothing starts until an admin corrects it"}
+				Message: "the namespaceSelector of class " + s.Class.Name +
+					" cannot be read, and nothing starts until an admin corrects it"}
 		}
 		if err == nil && !selected {
 			return &conditions.Obstacle{Reason: v1alpha1.ReasonNamespaceNotSelected, ByAdmin: true,
-				Message: "the namespaceSelector of class " + s.Class.Name + " does not select this namespace; ask an admin to label the namespace, or delete the Context"}
+				Message: "the namespaceSelector of class " + s.Class.Name +
+					" does not select this namespace; ask an admin to label the namespace, or delete the Context"}
 		}
 	}
 	switch {
@@ -36,7 +38,8 @@ func (s *Situation) whyStopped() *conditions.Obstacle {
 	case s.Class == nil && s.stoppedByStagger() && (!s.WasStopped() || !s.Record.Stop.ResumesWithoutClass):
 		// The class may have taken a pause with it.
 		return &conditions.Obstacle{Reason: v1alpha1.ReasonClassNotFound, ByAdmin: true,
-			Message: "ControllerClass " + s.Context.Name + " is gone, and a stopped controller does not start without it; ask an admin to create the class again"}
+			Message: "ControllerClass " + s.Context.Name + " is gone, and a stopped controller does not start " +
+				"without it; ask an admin to create the class again"}
 	case notRunning:
 		return s.Gate.BrokenWindow
 	}

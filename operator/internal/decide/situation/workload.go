@@ -31,7 +31,9 @@ func (s *Situation) findWorkloads() (workloads []inventory.Workload) {
 
 // WantsPods is false for a revision that asks for no replicas at all, and so can prove nothing.
 func (s *Situation) WantsPods() bool {
-	return slices.ContainsFunc(s.Workloads, func(w inventory.Workload) bool { return !w.Prune && w.Workload.Replicas > 0 })
+	return slices.ContainsFunc(s.Workloads, func(w inventory.Workload) bool {
+		return !w.Prune && w.Workload.Replicas > 0
+	})
 }
 
 // RestartPending reports whether the pods must end before a workload is applied.
@@ -45,7 +47,8 @@ func (s *Situation) RestartPending() bool {
 func (s *Situation) findUnrecorded() (objects []inventory.Object) {
 	for key, live := range s.Live {
 		// A record may let go of other objects that stay in the cluster, but never of a workload.
-		if !live.Managed || live.LeftOver || key.GroupKind == inventory.ReplicaSet || live.HoldsData() || (s.Record != nil && (live.Scale == nil || inventory.Index(s.Record.Objects, key) >= 0)) {
+		if !live.Managed || live.LeftOver || key.GroupKind == inventory.ReplicaSet || live.HoldsData() ||
+			(s.Record != nil && (live.Scale == nil || inventory.Index(s.Record.Objects, key) >= 0)) {
 			continue
 		}
 		own := live.Namespace == s.ControllerNamespace || live.Namespace == s.Context.Namespace || live.Namespace == ""
@@ -54,7 +57,10 @@ func (s *Situation) findUnrecorded() (objects []inventory.Object) {
 		}
 		object := inventory.Object{Ref: live.Ref, Applied: true, Finalizers: []string{v1alpha1.DrainFinalizer}}
 		if live.IsWorkload() {
-			object.Workload = &inventory.WorkloadSpec{Replicas: max(1, live.Scale.Replicas), Selector: live.Scale.Selector}
+			object.Workload = &inventory.WorkloadSpec{
+				Replicas: max(1, live.Scale.Replicas),
+				Selector: live.Scale.Selector,
+			}
 		}
 		objects = append(objects, object)
 	}
@@ -76,7 +82,8 @@ func PodsOf(pods []inventory.Pod, workloads []inventory.Workload) (own []invento
 // LeftAtZero reports whether somebody who may set a workload's replicas has scaled it to zero. A
 // start after a stop, and a revision that has never been ready, get their pods all the same.
 func (s *Situation) LeftAtZero(w inventory.Workload) bool {
-	return w.Live != nil && w.AtZero() && w.Live.Scale.ScaledBy != "" && (w.Workload.ScalesToZero || s.ReplicasIgnored(w)) &&
+	return w.Live != nil && w.AtZero() && w.Live.Scale.ScaledBy != "" &&
+		(w.Workload.ScalesToZero || s.ReplicasIgnored(w)) &&
 		!w.Workload.Restart && !s.WasStopped() && !s.Attempt().NotYetReady()
 }
 

@@ -25,9 +25,11 @@ func (s writer) sleeps(found Findings) bool { return s.asleep() && found.PodsGon
 // sleepingState is ready either way, because a change would be acted on.
 func (s writer) sleepingState(found Findings) (v1alpha1.Phase, conditions.State) {
 	if !found.PodsGone {
-		return v1alpha1.PhaseRunning, conditions.Ready(v1alpha1.ReasonFallingAsleep, "the controller is idle, and its pod is ending")
+		return v1alpha1.PhaseRunning, conditions.Ready(v1alpha1.ReasonFallingAsleep,
+			"the controller is idle, and its pod is ending")
 	}
-	return v1alpha1.PhaseSleeping, conditions.Ready(v1alpha1.ReasonSleeping, fmt.Sprintf("version %s is asleep, and wakes when a managed object changes", s.Record.Revision.Version))
+	return v1alpha1.PhaseSleeping, conditions.Ready(v1alpha1.ReasonSleeping,
+		fmt.Sprintf("version %s is asleep, and wakes when a managed object changes", s.Record.Revision.Version))
 }
 
 func (s writer) setSleeping(set *conditions.Set, found Findings) {
@@ -54,7 +56,9 @@ func (s writer) setSleeping(set *conditions.Set, found Findings) {
 		put(v1alpha1.ReasonAwake, "the Context is being deleted")
 	case found.Awake != nil:
 		put(found.Awake.Reason, found.Awake.Message)
-	case published != nil && slices.Contains([]string{v1alpha1.ReasonAwake, v1alpha1.ReasonIdle, v1alpha1.ReasonCannotWatch}, published.Reason):
+	case published != nil && slices.Contains([]string{
+		v1alpha1.ReasonAwake, v1alpha1.ReasonIdle, v1alpha1.ReasonCannotWatch,
+	}, published.Reason):
 		// The managed objects are being listed, as after a restart of the operator.
 		put(published.Reason, published.Message)
 	default:
@@ -71,7 +75,8 @@ func (s writer) sleepStatus(found Findings) *v1alpha1.SleepStatus {
 		status.LastWakeUp = &v1alpha1.WakeUp{Time: *inSeconds(last.At), Cause: last.Cause, Message: last.Message}
 	}
 	if asleep := s.Record.Sleep; s.sleeps(found) {
-		status.Since, status.NextWakeUp = inSeconds(asleep.Since), inSeconds(sleep.NextPeriodic(s.SleepRule, s.Context, asleep))
+		status.Since, status.NextWakeUp = inSeconds(asleep.Since),
+			inSeconds(sleep.NextPeriodic(s.SleepRule, s.Context, asleep))
 		status.FreedCPU = resource.NewMilliQuantity(asleep.Freed.MilliCPU, resource.DecimalSI)
 		status.FreedMemory = resource.NewQuantity(asleep.Freed.MemoryBytes, resource.BinarySI)
 	}

@@ -98,7 +98,10 @@ func Of(seen *situation.Situation, found Findings) v1alpha1.ContextStatus {
 func (s writer) failedChange(obstacles ...*conditions.Obstacle) *v1alpha1.FailedChange {
 	for _, obstacle := range obstacles {
 		if obstacle != nil && obstacle.Change != "" {
-			return &v1alpha1.FailedChange{ID: obstacle.Change, Halted: s.ClassRecord != nil && s.ClassRecord.Halted(obstacle.Change)}
+			return &v1alpha1.FailedChange{
+				ID:     obstacle.Change,
+				Halted: s.ClassRecord != nil && s.ClassRecord.Halted(obstacle.Change),
+			}
 		}
 	}
 	return nil
@@ -108,15 +111,18 @@ func (s writer) failedChange(obstacles ...*conditions.Obstacle) *v1alpha1.Failed
 func (s writer) state(found Findings) (v1alpha1.Phase, conditions.State) {
 	switch suspend := s.Gate.Suspend; {
 	case s.Deleting && suspend != nil:
-		return v1alpha1.PhaseSuspended, conditions.Idle(suspend.Reason, "the deletion waits for the suspension to end: "+suspend.Message)
+		return v1alpha1.PhaseSuspended, conditions.Idle(suspend.Reason,
+			"the deletion waits for the suspension to end: "+suspend.Message)
 	case found.Draining != "":
 		return v1alpha1.PhaseDraining, conditions.Working(v1alpha1.ReasonDraining, found.Draining)
 	case s.Deleting:
-		return v1alpha1.PhaseDraining, conditions.Working(v1alpha1.ReasonDeleting, found.activityOr("removing the controller"))
+		return v1alpha1.PhaseDraining, conditions.Working(v1alpha1.ReasonDeleting,
+			found.activityOr("removing the controller"))
 	case s.Mode.IsStopped() && found.PodsGone:
 		return v1alpha1.PhasePaused, conditions.Ready(s.Stop.Reason, s.Stop.Message)
 	case s.Mode.IsStopped():
-		return v1alpha1.PhaseStopping, conditions.Working(v1alpha1.ReasonStopping, found.activityOr("scaling the controller to zero"))
+		return v1alpha1.PhaseStopping, conditions.Working(v1alpha1.ReasonStopping,
+			found.activityOr("scaling the controller to zero"))
 	case s.Mode.IsSuspended() && (s.asleep() || s.Health().Ready):
 		return v1alpha1.PhaseSuspended, conditions.Ready(suspend.Reason, suspend.Message)
 	case s.Mode.IsSuspended():
@@ -133,7 +139,8 @@ func (s writer) state(found Findings) (v1alpha1.Phase, conditions.State) {
 func (s writer) runningState(found Findings) (v1alpha1.Phase, conditions.State) {
 	h := s.Health()
 	behind := cmp.Or(found.Pending, s.Choice.Obstacle)
-	editWaits := s.Choice.EditPending && behind != nil && (behind.Reason == v1alpha1.ReasonWaitingForClass || behind.Reason == v1alpha1.ReasonRetrying)
+	editWaits := s.Choice.EditPending && behind != nil &&
+		(behind.Reason == v1alpha1.ReasonWaitingForClass || behind.Reason == v1alpha1.ReasonRetrying)
 	switch {
 	case s.asleep() && !editWaits:
 		return s.sleepingState(found)
@@ -149,7 +156,8 @@ func (s writer) runningState(found Findings) (v1alpha1.Phase, conditions.State) 
 	}
 	message := fmt.Sprintf("version %s is running", s.Record.Revision.Version)
 	if i := slices.IndexFunc(s.Workloads, s.LeftAtZero); i >= 0 {
-		message = fmt.Sprintf("version %s is applied, and field manager %q, which may set its replicas, has scaled %s to zero",
+		message = fmt.Sprintf(
+			"version %s is applied, and field manager %q, which may set its replicas, has scaled %s to zero",
 			s.Record.Revision.Version, s.Workloads[i].Live.Scale.ScaledBy, s.Workloads[i].Ref)
 	}
 	return v1alpha1.PhaseRunning, conditions.Ready(v1alpha1.ReasonRunning, message)
@@ -157,10 +165,16 @@ func (s writer) runningState(found Findings) (v1alpha1.Phase, conditions.State) 
 
 // wasStarting reports whether the Context comes from a stop or a start, rather than from running.
 func (s writer) wasStarting() bool {
-	return s.PublishedPaused() || s.PublishedSleeping() || slices.ContainsFunc(s.Context.Status.Conditions, func(condition metav1.Condition) bool {
-		return condition.Type == v1alpha1.ConditionReady && slices.Contains(
-			[]string{v1alpha1.ReasonStarting, v1alpha1.ReasonStopping, v1alpha1.ReasonFallingAsleep, v1alpha1.ReasonWaitingForStart}, condition.Reason)
-	})
+	return s.PublishedPaused() || s.PublishedSleeping() ||
+		slices.ContainsFunc(s.Context.Status.Conditions, func(condition metav1.Condition) bool {
+			return condition.Type == v1alpha1.ConditionReady && slices.Contains(
+				[]string{
+					v1alpha1.ReasonStarting,
+					v1alpha1.ReasonStopping,
+					v1alpha1.ReasonFallingAsleep,
+					v1alpha1.ReasonWaitingForStart,
+				}, condition.Reason)
+		})
 }
 
 // whyStalled gives the first thing that a person must mend. What is wrong with a version does not
@@ -172,7 +186,9 @@ func (s writer) whyStalled(found Findings) *conditions.Obstacle {
 	if s.Deleting {
 		return nil
 	}
-	if s.Mode.IsStopped() && slices.Contains([]string{v1alpha1.ReasonNamespaceNotSelected, v1alpha1.ReasonInvalidClass, v1alpha1.ReasonClassNotFound}, s.Stop.Reason) {
+	if s.Mode.IsStopped() && slices.Contains([]string{
+		v1alpha1.ReasonNamespaceNotSelected, v1alpha1.ReasonInvalidClass, v1alpha1.ReasonClassNotFound,
+	}, s.Stop.Reason) {
 		return conditions.Stall(s.Stop.Reason, s.Stop.Message)
 	}
 	if cause := cmp.Or(s.Gate.BrokenWindow, s.Gate.Problem, s.MarkerProblem); cause != nil {
@@ -209,7 +225,8 @@ func (s writer) setPaused(set *conditions.Set, state conditions.State, found Fin
 	case s.Mode.IsStopped() || s.Deleting:
 		set.Put(v1alpha1.ConditionPaused, false, state.Reason, state.Message)
 	case s.Mode.IsSuspended():
-		set.Put(v1alpha1.ConditionPaused, false, v1alpha1.ReasonSuspended, "nothing asks for a stop, and Stagger starts nothing while suspended")
+		set.Put(v1alpha1.ConditionPaused, false, v1alpha1.ReasonSuspended,
+			"nothing asks for a stop, and Stagger starts nothing while suspended")
 	default:
 		set.Put(v1alpha1.ConditionPaused, false, v1alpha1.ReasonRunning, "nothing asks for a stop")
 	}
@@ -223,11 +240,14 @@ func (s writer) setUpToDate(set *conditions.Set, found Findings) {
 	case s.Record == nil:
 		set.Put(v1alpha1.ConditionUpToDate, false, v1alpha1.ReasonStarting, "nothing is applied yet")
 	case s.Untried():
-		set.Put(v1alpha1.ConditionUpToDate, true, v1alpha1.ReasonUpToDate, fmt.Sprintf("version %s is applied, and starts at the next wake-up", s.Record.Revision.Version))
+		set.Put(v1alpha1.ConditionUpToDate, true, v1alpha1.ReasonUpToDate,
+			fmt.Sprintf("version %s is applied, and starts at the next wake-up", s.Record.Revision.Version))
 	case s.Attempt().NotYetReady():
-		set.Put(v1alpha1.ConditionUpToDate, false, s.SwapReason(), fmt.Sprintf("version %s has not become ready yet", s.Record.Revision.Version))
+		set.Put(v1alpha1.ConditionUpToDate, false, s.SwapReason(),
+			fmt.Sprintf("version %s has not become ready yet", s.Record.Revision.Version))
 	default:
-		set.Put(v1alpha1.ConditionUpToDate, true, v1alpha1.ReasonUpToDate, fmt.Sprintf("version %s is the one to run", s.Record.Revision.Version))
+		set.Put(v1alpha1.ConditionUpToDate, true, v1alpha1.ReasonUpToDate,
+			fmt.Sprintf("version %s is the one to run", s.Record.Revision.Version))
 	}
 }
 

@@ -28,7 +28,8 @@ func ObstacleOf(outcome record.Outcome, class string, state *record.Class) *cond
 	cure := ". Once the cause is mended, run kubectl stagger retry"
 	switch {
 	case state != nil && state.Halted(outcome.ID):
-		cure = ". It is halted for the whole class; once the cause is mended, an admin runs " + command.Retry(class, outcome.ID)
+		cure = ". It is halted for the whole class; once the cause is mended, an admin runs " +
+			command.Retry(class, outcome.ID)
 	case outcome.Blame == record.BlameCluster:
 		cure = ". Stagger tries it again once that has passed"
 	}

@@ -14,7 +14,10 @@ import (
 func (r Resolver) Nearest(channelName string) (result Resolution) {
 	// A version that has just become allowed may be the nearest.
 	if slices.ContainsFunc(r.state.Catalog.Channels[channelName], func(version string) bool {
-		return r.allowed.Contains(version) && !slices.ContainsFunc(r.state.Versions, func(release record.Release) bool { return release.Offered && release.ID == version })
+		return r.allowed.Contains(version) &&
+			!slices.ContainsFunc(r.state.Versions, func(release record.Release) bool {
+				return release.Offered && release.ID == version
+			})
 	}) {
 		return Resolution{Target: r.applied, Obstacle: r.classNotReady()}
 	}
@@ -47,7 +50,8 @@ func (r Resolver) Nearest(channelName string) (result Resolution) {
 				return Resolution{Target: version, Obstacle: obstacle, Needs: result.Needs}
 			}
 		}
-		if unreached.Needs = result.Needs; unreached.Target != "" {
+		unreached.Needs = result.Needs
+		if unreached.Target != "" {
 			return unreached
 		}
 	}
@@ -64,7 +68,8 @@ func (r Resolver) Excludes(request record.Request) bool {
 	if version, exact := wanted.Exact(); exact {
 		return !r.allowed.Contains(version)
 	}
-	matching := slices.DeleteFunc(append(slices.Clone(r.state.Catalog.Channels[request.Channel]), cmp.Or(r.ready, r.applied)), func(version string) bool {
+	matching := slices.DeleteFunc(append(slices.Clone(r.state.Catalog.Channels[request.Channel]),
+		cmp.Or(r.ready, r.applied)), func(version string) bool {
 		return !wanted.Contains(version)
 	})
 	return len(matching) > 0 && !slices.ContainsFunc(matching, r.allowed.Contains)

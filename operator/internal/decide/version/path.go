@@ -16,9 +16,13 @@ func PathObstacle(catalog record.Catalog, from, to string) *conditions.Obstacle 
 		return nil
 	}
 	up := channel.Compare(to, from) > 0
-	limit, bound, words := catalog.Packages[from].DowngradeTo, to, "version %[1]s can go back only to %[3]s, not to %[2]s"
+	limit := catalog.Packages[from].DowngradeTo
+	bound := to
+	words := "version %[1]s can go back only to %[3]s, not to %[2]s"
 	if up {
-		limit, bound, words = catalog.Packages[to].UpgradeFrom, from, "version %[2]s can be reached only from %[3]s, not from %[1]s"
+		limit = catalog.Packages[to].UpgradeFrom
+		bound = from
+		words = "version %[2]s can be reached only from %[3]s, not from %[1]s"
 	}
 	// The package was refused if its range cannot be read.
 	permitted, _ := channel.ParseRange(limit)

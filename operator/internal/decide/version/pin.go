@@ -18,7 +18,8 @@ func (r Resolver) resolveExact(version string) Resolution {
 	switch {
 	case !r.allowed.Contains(version):
 		result.Obstacle = conditions.Stall(v1alpha1.ReasonVersionNotAllowed, fmt.Sprintf(
-			"version %s is outside the class's allowedVersions (%s); available: %s", version, r.class.Spec.AllowedVersions, r.pinnable()))
+			"version %s is outside the class's allowedVersions (%s); available: %s",
+			version, r.class.Spec.AllowedVersions, r.pinnable()))
 	case version == r.ready && version == r.applied:
 		result.Version = version
 	case r.halted(version):
@@ -28,7 +29,8 @@ func (r Resolver) resolveExact(version string) Resolution {
 	case version == r.applied:
 		result.Version = version
 	default:
-		if result.Obstacle = cmp.Or(r.failed(version), r.pinObstacle(version)); result.Obstacle == nil {
+		result.Obstacle = cmp.Or(r.failed(version), r.pinObstacle(version))
+		if result.Obstacle == nil {
 			result.Needs = []string{version}
 			result.Obstacle = r.unusable(version, true)
 		}
@@ -129,7 +131,8 @@ func (r Resolver) Available() (versions []string) {
 		count := 0
 		for version := range newestFirst {
 			if r.allowed.Contains(version) && channel.Compare(version, newest) <= 0 {
-				if versions, count = append(versions, version), count+1; count == considered {
+				versions, count = append(versions, version), count+1
+				if count == considered {
 					return
 				}
 			}
@@ -140,7 +143,8 @@ func (r Resolver) Available() (versions []string) {
 	slices.SortFunc(versions, func(a, b string) int { return channel.Compare(b, a) })
 	var available []string
 	for _, version := range slices.Compact(versions) {
-		if len(available) < MaxAvailable && !r.isMissing(version) && !r.state.Catalog.Packages[version].Missing && !r.halted(version) && r.state.Obstacle(version) == nil {
+		if len(available) < MaxAvailable && !r.isMissing(version) && !r.state.Catalog.Packages[version].Missing &&
+			!r.halted(version) && r.state.Obstacle(version) == nil {
 			if admitted, _ := r.admitsPin(version); admitted {
 				available = append(available, version)
 			}

@@ -47,7 +47,9 @@ type Resolver struct {
 }
 
 // NewResolver gives the Resolver for a tenant of a valid class. stored is nil for a new Context.
-func NewResolver(class *v1alpha1.ControllerClass, state *record.Class, tenant policy.Tenant, stored *record.Context) Resolver {
+func NewResolver(
+	class *v1alpha1.ControllerClass, state *record.Class, tenant policy.Tenant, stored *record.Context,
+) Resolver {
 	r := Resolver{class: class, state: state, waves: policy.Waves(class)}
 	r.wave = policy.WaveOf(r.waves, tenant)
 	r.allowed, _ = channel.ParseAllowed(class.Spec.AllowedVersions)
@@ -101,7 +103,8 @@ func (r Resolver) resolveRange(request record.Request, wanted channel.Range) Res
 		if !release.Offered || release.Channel != request.Channel || !follower.Matches(version) {
 			continue
 		}
-		if matched = true; !follower.IsUpgrade(version) {
+		matched = true
+		if !follower.IsUpgrade(version) {
 			break
 		}
 		obstacle := r.failed(version)
@@ -139,9 +142,12 @@ func (r Resolver) resolveRange(request record.Request, wanted channel.Range) Res
 	return result
 }
 
-func (r Resolver) noMatch(request record.Request, wanted channel.Range, listed []string, onlyHalted bool) *conditions.Obstacle {
+func (r Resolver) noMatch(
+	request record.Request, wanted channel.Range, listed []string, onlyHalted bool,
+) *conditions.Obstacle {
 	if onlyHalted {
-		return conditions.Stall(v1alpha1.ReasonHalted, "every version that matches is halted for the class; ask an admin to retry one or release another")
+		return conditions.Stall(v1alpha1.ReasonHalted,
+			"every version that matches is halted for the class; ask an admin to retry one or release another")
 	}
 	listed = slices.DeleteFunc(slices.Clone(listed), func(version string) bool { return !r.allowed.Contains(version) })
 	if slices.ContainsFunc(listed, wanted.Contains) {
@@ -149,7 +155,8 @@ func (r Resolver) noMatch(request record.Request, wanted channel.Range, listed [
 	}
 	if len(listed) == 0 {
 		return conditions.Stall(v1alpha1.ReasonVersionNotFound, fmt.Sprintf(
-			"channel %s lists no version of package %s that the class allows; ask an admin to add one", request.Channel, policy.Package(r.class)))
+			"channel %s lists no version of package %s that the class allows; ask an admin to add one",
+			request.Channel, policy.Package(r.class)))
 	}
 	return conditions.Stall(v1alpha1.ReasonVersionNotFound, fmt.Sprintf(
 		"no version in channel %s matches %q; available: %s", request.Channel, request.Version, newest(listed)))
@@ -166,7 +173,8 @@ func (r Resolver) unusable(version string, pinned bool) *conditions.Obstacle {
 	case pkg.Invalid != "":
 		return conditions.Stall(v1alpha1.ReasonInvalidPackage, fmt.Sprintf("version %s: %s", version, pkg.Invalid))
 	case pkg.FetchError != "" && pinned:
-		return conditions.Stall(v1alpha1.ReasonVersionNotFound, fmt.Sprintf("version %s cannot be fetched (%s); available: %s", version, pkg.FetchError, r.pinnable()))
+		return conditions.Stall(v1alpha1.ReasonVersionNotFound,
+			fmt.Sprintf("version %s cannot be fetched (%s); available: %s", version, pkg.FetchError, r.pinnable()))
 	case pkg.Unreachable:
 		return conditions.Waiting(v1alpha1.ReasonWaitingForClass, fmt.Sprintf("version %s has not been fetched yet: %s",
 			version, cmp.Or(pkg.FetchError, "see the status of class "+r.class.Name)))
@@ -178,13 +186,20 @@ func (r Resolver) unusable(version string, pinned bool) *conditions.Obstacle {
 			"version %s has no signature that class %s accepts; the class's status says more", version, r.class.Name))
 	case refused != nil:
 		// A tenant that only follows a channel has nothing to do about what only an admin can decide.
-		forAdmin := refused.ByAdmin || refused.Reason == v1alpha1.ReasonCRDChangeRefused || refused.Reason == v1alpha1.ReasonCopiesNotIsolated
+		forAdmin := refused.ByAdmin || refused.Reason == v1alpha1.ReasonCRDChangeRefused ||
+			refused.Reason == v1alpha1.ReasonCopiesNotIsolated
 		stalls := !refused.IsHold() && (pinned || r.applied == "" || !forAdmin)
-		return &conditions.Obstacle{Reason: refused.Reason, Message: fmt.Sprintf("version %s: %s", version, refused.Message), Waits: !stalls}
-	case r.applied == "" && shared.NotReady != "" && shared.Good.Version != "" && shared.From.Version != shared.Good.Version &&
+		return &conditions.Obstacle{
+			Reason:  refused.Reason,
+			Message: fmt.Sprintf("version %s: %s", version, refused.Message),
+			Waits:   !stalls,
+		}
+	case r.applied == "" && shared.NotReady != "" && shared.Good.Version != "" &&
+		shared.From.Version != shared.Good.Version &&
 		channel.Compare(version, shared.From.Version) >= 0 && channel.Compare(version, shared.Good.Version) > 0:
 		// The version may yet be halted, and a Context that started on it would have no way back.
-		return conditions.Waiting(v1alpha1.ReasonWaitingForShared, fmt.Sprintf("waiting for the shared workloads of version %s to become ready", version))
+		return conditions.Waiting(v1alpha1.ReasonWaitingForShared,
+			fmt.Sprintf("waiting for the shared workloads of version %s to become ready", version))
 	case pkg.Digest == "" || !slices.Contains(r.state.Shared.Covers, version):
 		return r.sharedNotApplied(version)
 	}
@@ -196,13 +211,19 @@ func (r Resolver) unusable(version string, pinned bool) *conditions.Obstacle {
 func (r Resolver) sharedNotApplied(version string) *conditions.Obstacle {
 	if channel.Compare(version, r.state.Shared.Head) > 0 {
 		for _, subject := range slices.Sorted(maps.Keys(r.state.Shared.Refused)) {
-			if refused := r.state.Shared.Refused[subject]; slices.Contains(r.state.ReleasedVersions(), subject) && channel.Compare(subject, version) > 0 &&
+			refused := r.state.Shared.Refused[subject]
+			if slices.Contains(r.state.ReleasedVersions(), subject) && channel.Compare(subject, version) > 0 &&
 				!slices.Contains(r.listed(), version) {
-				return &conditions.Obstacle{Reason: refused.Reason, Message: r.state.Describe(subject) + ": " + refused.Message, Waits: refused.IsHold()}
+				return &conditions.Obstacle{
+					Reason:  refused.Reason,
+					Message: r.state.Describe(subject) + ": " + refused.Message,
+					Waits:   refused.IsHold(),
+				}
 			}
 		}
 	}
-	return conditions.Waiting(v1alpha1.ReasonWaitingForClass, fmt.Sprintf("waiting for class %s to prepare version %s", r.class.Name, version))
+	return conditions.Waiting(v1alpha1.ReasonWaitingForClass,
+		fmt.Sprintf("waiting for class %s to prepare version %s", r.class.Name, version))
 }
 
 func (r Resolver) failed(version string) *conditions.Obstacle {
@@ -215,22 +236,28 @@ func (r Resolver) notReached(release record.Release) *conditions.Obstacle {
 	if first == r.wave && own.Approval == v1alpha1.ApprovalManual && !policy.Approved(r.class, own.Name, release.ID) {
 		return r.needsApproval(release.ID, own.Name)
 	}
-	return conditions.Waiting(v1alpha1.ReasonWaitingForWave, fmt.Sprintf("%s has not reached wave %s yet", r.state.Describe(release.ID), own.Name))
+	return conditions.Waiting(v1alpha1.ReasonWaitingForWave,
+		fmt.Sprintf("%s has not reached wave %s yet", r.state.Describe(release.ID), own.Name))
 }
 
 func (r Resolver) needsApproval(subject, wave string) *conditions.Obstacle {
-	return conditions.Waiting(v1alpha1.ReasonWaitingForApproval, fmt.Sprintf("%s needs an admin's approval for wave %s", r.state.Describe(subject), wave))
+	return conditions.Waiting(v1alpha1.ReasonWaitingForApproval,
+		fmt.Sprintf("%s needs an admin's approval for wave %s", r.state.Describe(subject), wave))
 }
 
 func (r Resolver) classNotReady() *conditions.Obstacle { return ClassNotReady(r.class.Name) }
 
 // ClassNotReady is the obstacle while a class has yet to read its source or apply its shared objects.
 func ClassNotReady(class string) *conditions.Obstacle {
-	return conditions.Waiting(v1alpha1.ReasonWaitingForClass, fmt.Sprintf("waiting for class %s to read its source and apply its shared objects; its status says how that goes", class))
+	return conditions.Waiting(v1alpha1.ReasonWaitingForClass,
+		fmt.Sprintf(
+			"waiting for class %s to read its source and apply its shared objects; its status says how that goes",
+			class))
 }
 
 func (r Resolver) notFound(version string) *conditions.Obstacle {
-	return conditions.Stall(v1alpha1.ReasonVersionNotFound, fmt.Sprintf("version %s not found; available: %s", version, r.pinnable()))
+	return conditions.Stall(v1alpha1.ReasonVersionNotFound,
+		fmt.Sprintf("version %s not found; available: %s", version, r.pinnable()))
 }
 
 // listed gives the allowed versions that any channel of the class lists.

@@ -22,5 +22,6 @@ func (r Resolver) NotReleased(change record.Change) *conditions.Obstacle {
 	if release != nil && policy.AsksApproval(wave, *release) && !policy.Approved(r.class, wave.Name, change.ID) {
 		return r.needsApproval(change.ID, wave.Name)
 	}
-	return conditions.Waiting(v1alpha1.ReasonWaitingForWave, fmt.Sprintf("%s has not reached wave %s yet", change, wave.Name))
+	return conditions.Waiting(v1alpha1.ReasonWaitingForWave,
+		fmt.Sprintf("%s has not reached wave %s yet", change, wave.Name))
 }

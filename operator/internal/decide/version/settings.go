@@ -37,7 +37,8 @@ func (r Resolver) resolveSettings(current string, mayStay bool) (settings string
 		case !release.HasReached(wave):
 			obstacle = r.notReached(release)
 		case i > prepared:
-			obstacle = conditions.Waiting(v1alpha1.ReasonWaitingForClass, fmt.Sprintf("waiting for class %s to prepare %s", r.class.Name, state.Describe(id)))
+			obstacle = conditions.Waiting(v1alpha1.ReasonWaitingForClass,
+				fmt.Sprintf("waiting for class %s to prepare %s", r.class.Name, state.Describe(id)))
 		default:
 			return id, why
 		}
@@ -68,12 +69,18 @@ func (r Resolver) settingsFailed(id string) *conditions.Obstacle {
 
 // pairFailed finds a failure of the applied version that happened with these very settings.
 func (r Resolver) pairFailed(id string) *conditions.Obstacle {
-	exact := slices.DeleteFunc(slices.Clone(r.outcomes), func(outcome record.Outcome) bool { return outcome.With == "" })
+	exact := slices.DeleteFunc(slices.Clone(r.outcomes), func(outcome record.Outcome) bool {
+		return outcome.With == ""
+	})
 	return r.failedAmong(exact, r.applied, id)
 }
 
 // InvalidClass is the obstacle of a class that cannot be used. It stalls only a Context that has
 // nothing to run, because for the others it is the admin who must act.
 func InvalidClass(class, why string, hasRevision bool) *conditions.Obstacle {
-	return &conditions.Obstacle{Reason: v1alpha1.ReasonInvalidClass, Message: fmt.Sprintf("class %s is invalid: %s", class, why), Waits: hasRevision}
+	return &conditions.Obstacle{
+		Reason:  v1alpha1.ReasonInvalidClass,
+		Message: fmt.Sprintf("class %s is invalid: %s", class, why),
+		Waits:   hasRevision,
+	}
 }

@@ -26,7 +26,8 @@ func ReducePod(object client.Object) *inventory.Pod {
 	}
 	switch owner := metav1.GetControllerOfNoCopy(pod); {
 	case owner == nil && pod.Labels[appsv1.StatefulSetPodNameLabel] == pod.Name && strings.Contains(pod.Name, "-"):
-		reduced.Workload.GroupKind, reduced.Workload.Name = inventory.StatefulSet, pod.Name[:strings.LastIndex(pod.Name, "-")]
+		reduced.Workload.GroupKind, reduced.Workload.Name = inventory.StatefulSet,
+			pod.Name[:strings.LastIndex(pod.Name, "-")]
 		reduced.Orphan = true
 	case owner != nil && owner.Kind == inventory.StatefulSet.Kind:
 		reduced.Workload.GroupKind, reduced.Workload.Name = inventory.StatefulSet, owner.Name
@@ -57,7 +58,8 @@ func ReducePod(object client.Object) *inventory.Pod {
 		case condition.Type == corev1.ContainersReady:
 			containersReady = condition.Status == corev1.ConditionTrue
 		case condition.Type == corev1.PodReady:
-			reduced.Ready, gated = condition.Status == corev1.ConditionTrue, condition.Reason == "ReadinessGatesNotReady"
+			reduced.Ready = condition.Status == corev1.ConditionTrue
+			gated = condition.Reason == "ReadinessGatesNotReady"
 		case condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse:
 			reduced.Trouble = "it cannot be scheduled: " + condition.Message
 		}
@@ -70,7 +72,8 @@ func ReducePod(object client.Object) *inventory.Pod {
 // endedWithItsNode recognises what a container runtime says of a container that it did not see end.
 func endedWithItsNode(container corev1.ContainerStatus) bool {
 	last := container.LastTerminationState.Terminated
-	return container.RestartCount > 0 && last != nil && (last.Reason == "Unknown" || last.Reason == "ContainerStatusUnknown")
+	return container.RestartCount > 0 && last != nil &&
+		(last.Reason == "Unknown" || last.Reason == "ContainerStatusUnknown")
 }
 
 // EvictedByKubelet reports whether a pod was ended for what it used, such as memory or disk. A drain, a
@@ -88,7 +91,9 @@ func EvictedByKubelet(pod *corev1.Pod) bool {
 
 func cannotPull(container corev1.ContainerStatus) bool {
 	waiting := container.State.Waiting
-	return waiting != nil && slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}, waiting.Reason)
+	return waiting != nil && slices.Contains([]string{
+		"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName",
+	}, waiting.Reason)
 }
 
 // troubleOf gives the same words for the states that a kubelet alternates between.
@@ -99,7 +104,8 @@ func troubleOf(container corev1.ContainerStatus) string {
 	case cannotPull(container):
 		return fmt.Sprintf("image %s cannot be pulled; check its name and the registry's credentials", container.Image)
 	case last != nil:
-		return fmt.Sprintf("container %s keeps ending (%s, exit code %d); see its log", container.Name, last.Reason, last.ExitCode)
+		return fmt.Sprintf("container %s keeps ending (%s, exit code %d); see its log",
+			container.Name, last.Reason, last.ExitCode)
 	case waiting != nil && strings.HasPrefix(waiting.Reason, "CreateContainer"):
 		return fmt.Sprintf("container %s cannot be created: %s", container.Name, waiting.Message)
 	}
@@ -123,11 +129,14 @@ func (a *Applier) DeleteStuckPods(ctx context.Context, live *inventory.Live) err
 		return err
 	}
 	var list corev1.PodList
-	if err := a.client.List(ctx, &list, client.InNamespace(set.Namespace), client.MatchingLabelsSelector{Selector: selector}); err != nil {
+	err = a.client.List(ctx, &list, client.InNamespace(set.Namespace),
+		client.MatchingLabelsSelector{Selector: selector})
+	if err != nil {
 		return err
 	}
 	for _, item := range list.Items {
-		outdated := metav1.IsControlledBy(&item, &set) && item.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision
+		outdated := metav1.IsControlledBy(&item, &set) &&
+			item.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision
 		if pod := ReducePod(&item); outdated && pod != nil && !pod.Ready && !pod.Ending() {
 			if err := a.DeletePod(ctx, *pod); err != nil {
 				return err
@@ -145,5 +154,7 @@ func (a *Applier) CreateFailure(ctx context.Context, workload *inventory.Live) (
 	if err != nil || len(events.Items) == 0 {
 		return "", err
 	}
-	return slices.MaxFunc(events.Items, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) }).Message, nil
+	return slices.MaxFunc(events.Items, func(a, b corev1.Event) int {
+		return a.LastTimestamp.Compare(b.LastTimestamp.Time)
+	}).Message, nil
 }

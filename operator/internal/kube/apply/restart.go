@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	// configurationAnnotation on a pod template has the hash of the shared configuration that its pods were started for.
+	// configurationAnnotation on a pod template has the hash of the shared configuration that its pods were started
+	// for.
 	configurationAnnotation = "stagger.dev/configuration"
 	// restartManager holds that annotation. Under Stagger's usual name, the next apply would take it off again.
 	restartManager = "stagger-restart"
@@ -21,8 +22,10 @@ const (
 // same hash changes nothing.
 func (a *Applier) Restart(ctx context.Context, workload inventory.Ref, hash string) (*inventory.Live, error) {
 	object := named(workload)
-	patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{%q:%q}}}}}`, configurationAnnotation, hash)
-	if err := a.client.Patch(ctx, object, client.RawPatch(types.MergePatchType, patch), client.FieldOwner(restartManager)); err != nil {
+	patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{%q:%q}}}}}`,
+		configurationAnnotation, hash)
+	err := a.client.Patch(ctx, object, client.RawPatch(types.MergePatchType, patch), client.FieldOwner(restartManager))
+	if err != nil {
 		return nil, err
 	}
 	return a.put(workload.GVK(), object), nil

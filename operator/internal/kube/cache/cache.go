@@ -84,7 +84,8 @@ func (c *Cache[T]) Run(ctx context.Context, api client.WithWatch) {
 			return api.Watch(ctx, list, options...)
 		},
 	}
-	toolscache.NewReflectorWithOptions(source, c.options.Object, feed[T]{c}, toolscache.ReflectorOptions{}).RunWithContext(ctx)
+	toolscache.NewReflectorWithOptions(source, c.options.Object, feed[T]{c},
+		toolscache.ReflectorOptions{}).RunWithContext(ctx)
 }
 
 // Synced is closed once the first list is in.
@@ -200,7 +201,8 @@ func (c *Cache[T]) write(key types.NamespacedName, next entry[T], changes *[]cha
 	}
 	*changes = append(*changes, change[T]{before, next.value})
 	for _, group := range c.groupsOf(before) {
-		if delete(c.groups[group], before); len(c.groups[group]) == 0 {
+		delete(c.groups[group], before)
+		if len(c.groups[group]) == 0 {
 			delete(c.groups, group)
 		}
 	}

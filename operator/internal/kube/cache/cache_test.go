@@ -19,7 +19,10 @@ func TestACacheConvergesAndNeverForgetsAWrite(t *testing.T) {
 	}
 	for seed := range uint64(3000) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		m := New(Options[corev1.ConfigMap]{Reduce: Whole[corev1.ConfigMap], Groups: func(*corev1.ConfigMap) []string { return []string{"all"} }})
+		m := New(Options[corev1.ConfigMap]{
+			Reduce: Whole[corev1.ConfigMap],
+			Groups: func(*corev1.ConfigMap) []string { return []string{"all"} },
+		})
 		watch := feed[corev1.ConfigMap]{m}
 		var live *corev1.ConfigMap
 		var events []event
@@ -37,12 +40,19 @@ func TestACacheConvergesAndNeverForgetsAWrite(t *testing.T) {
 			switch step := random.IntN(10); {
 			case step < 4:
 				version++
-				next := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "a", UID: types.UID(fmt.Sprint(version)), ResourceVersion: fmt.Sprint(version)}}
+				next := &corev1.ConfigMap{
+					ObjectMeta: metav1.ObjectMeta{
+						Name:            "a",
+						UID:             types.UID(fmt.Sprint(version)),
+						ResourceVersion: fmt.Sprint(version),
+					},
+				}
 				if live != nil {
 					next.UID = live.UID
 				}
 				deleted := live != nil && step == 0
-				if events, live = append(events, event{next, deleted}), next; deleted {
+				events, live = append(events, event{next, deleted}), next
+				if deleted {
 					live = nil
 				} else {
 					answers = append(answers, next)
@@ -54,7 +64,8 @@ func TestACacheConvergesAndNeverForgetsAWrite(t *testing.T) {
 				deliver()
 			case step == 9:
 				var list []any
-				if events = nil; live != nil {
+				events = nil
+				if live != nil {
 					list = append(list, live)
 				}
 				_ = watch.Replace(list, fmt.Sprint(version))

@@ -83,7 +83,8 @@ func (f feed[T]) Update(object any) error {
 // take keeps no trace of an object that Reduce turns down, since there may be very many. The watch
 // has passed it, so nothing older can follow.
 func (f feed[T]) take(item *reduced[T], changes *[]change[T]) {
-	if f.set(item, changes); item.value == nil && f.entries[item.key()].version == item.ResourceVersion {
+	f.set(item, changes)
+	if item.value == nil && f.entries[item.key()].version == item.ResourceVersion {
 		delete(f.entries, item.key())
 	}
 }

@@ -33,18 +33,27 @@ func Metadata(kind schema.GroupVersionKind) (*metav1.PartialObjectMetadata, *met
 const PageSize = 500
 
 // EachMetadata lists the metadata of a kind page by page, until visit returns false.
-func EachMetadata(ctx context.Context, c client.Reader, kind schema.GroupVersionKind, visit func(*metav1.PartialObjectMetadata) bool, filter ...client.ListOption) error {
+func EachMetadata(
+	ctx context.Context,
+	c client.Reader,
+	kind schema.GroupVersionKind,
+	visit func(*metav1.PartialObjectMetadata) bool,
+	filter ...client.ListOption,
+) error {
 	for next := ""; ; {
 		_, list := Metadata(kind)
-		if err := c.List(ctx, list, append(slices.Clip(filter), client.Limit(PageSize), client.Continue(next))...); err != nil {
+		err := c.List(ctx, list, append(slices.Clip(filter), client.Limit(PageSize), client.Continue(next))...)
+		if err != nil {
 			return err
 		}
 		for _, object := range list.Items {
-			if object.SetGroupVersionKind(kind); !visit(&object) {
+			object.SetGroupVersionKind(kind)
+			if !visit(&object) {
 				return nil
 			}
 		}
-		if next = list.Continue; next == "" {
+		next = list.Continue
+		if next == "" {
 			return nil
 		}
 	}

@@ -33,7 +33,8 @@ func encodeRecord(into *corev1.ConfigMap, value any) error {
 	}
 	compressed := compress(data)
 	if len(compressed) > maxRecordBytes || len(data) > maxExpandedBytes {
-		return fmt.Errorf("it has %d bytes, or %d compressed, which is more than a ConfigMap can hold", len(data), len(compressed))
+		return fmt.Errorf("it has %d bytes, or %d compressed, which is more than a ConfigMap can hold",
+			len(data), len(compressed))
 	}
 	into.BinaryData = map[string][]byte{recordKey + compressedSuffix: compressed}
 	return nil
@@ -89,5 +90,6 @@ func compress(data []byte) []byte {
 func Fits(value any, share float64) bool {
 	data, err := json.Marshal(value)
 	room := int(share * maxRecordBytes)
-	return err == nil && (len(data) <= room || (len(data) <= int(share*maxExpandedBytes) && len(compress(data)) <= room))
+	return err == nil &&
+		(len(data) <= room || (len(data) <= int(share*maxExpandedBytes) && len(compress(data)) <= room))
 }

@@ -47,7 +47,10 @@ type Migration[T any] func(data []byte) (*T, error)
 
 // NewRecords gives the records of one kind. onChange gets nil for an absent record.
 func NewRecords[T any](
-	c client.Client, namespace, kind string, fromV1 Migration[T], onChange func(owner inventory.Owner, before, after *T),
+	c client.Client,
+	namespace, kind string,
+	fromV1 Migration[T],
+	onChange func(owner inventory.Owner, before, after *T),
 ) *Records[T] {
 	return &Records[T]{client: c, namespace: namespace, kind: kind, Cache: cache.New(cache.Options[Stored[T]]{
 		Object: &corev1.ConfigMap{}, List: &corev1.ConfigMapList{},
@@ -125,7 +128,8 @@ func (r *Records[T]) Delete(ctx context.Context, loaded Stored[T]) error {
 		return nil
 	}
 	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: r.namespace, Name: r.name(loaded.Owner)}}
-	if err := r.client.Delete(ctx, configMap, client.Preconditions{ResourceVersion: &loaded.version}); client.IgnoreNotFound(err) != nil {
+	err := r.client.Delete(ctx, configMap, client.Preconditions{ResourceVersion: &loaded.version})
+	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("deleting record %s: %w", configMap.Name, err)
 	}
 	r.Forget(r.namespace, configMap.Name, loaded.uid)

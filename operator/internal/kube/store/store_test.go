@@ -107,7 +107,8 @@ func TestARecordIsSavedOnlyOverWhatWasLoaded(t *testing.T) {
 	if got := notes.Load(owner).Value; got.Text != "second" {
 		t.Errorf("loaded %v", got)
 	}
-	if c.Must(notes.Delete(t.Context(), second)); notes.Load(owner).Value != nil {
+	c.Must(notes.Delete(t.Context(), second))
+	if notes.Load(owner).Value != nil {
 		t.Error("it is still there")
 	}
 }
@@ -115,8 +116,8 @@ func TestARecordIsSavedOnlyOverWhatWasLoaded(t *testing.T) {
 func TestADamagedOrUnlabelledRecordCanBeSavedAgain(t *testing.T) {
 	c, notes := records(t, "damaged")
 	for _, damage := range []string{
-		"data: {v2.json: '{'}", "{data: null, binaryData: {v2.json.gz: AAAA}}", "{data: null, binaryData: {v1.json.gz: AAAA}}",
-		"metadata: {labels: null}",
+		"data: {v2.json: '{'}", "{data: null, binaryData: {v2.json.gz: AAAA}}",
+		"{data: null, binaryData: {v1.json.gz: AAAA}}", "metadata: {labels: null}",
 	} {
 		c.Eventually(func() error {
 			_, err := notes.Save(t.Context(), notes.Load(owner), &note{damage})
@@ -143,12 +144,14 @@ func TestALargeRecordIsCompressedOrRefused(t *testing.T) {
 	c, notes := records(t, "large")
 	for _, text := range []string{strings.Repeat("<", 1<<20), "small again"} {
 		_, err := notes.Save(t.Context(), notes.Load(owner), &note{text})
-		if c.Must(err); notes.Load(owner).Value.Text != text || !store.Fits(note{text}, 0.5) {
+		c.Must(err)
+		if notes.Load(owner).Value.Text != text || !store.Fits(note{text}, 0.5) {
 			t.Errorf("a record of %d bytes does not come back", len(text))
 		}
 	}
 	huge := &note{noise(2 << 20)}
-	if _, err := notes.Save(t.Context(), notes.Load(owner), huge); err == nil || !strings.Contains(err.Error(), "more than a ConfigMap can hold") || store.Fits(huge, 1) {
+	_, err := notes.Save(t.Context(), notes.Load(owner), huge)
+	if err == nil || !strings.Contains(err.Error(), "more than a ConfigMap can hold") || store.Fits(huge, 1) {
 		t.Errorf("saving gives %v", err)
 	}
 }
@@ -162,19 +165,22 @@ func TestABlobComesBackWholeOrNotAtAll(t *testing.T) {
 	expectWhole := func() {
 		t.Helper()
 		c.Must(blobs.Save(t.Context(), "example", "id", files))
-		if got, err := blobs.Load(t.Context(), "example", "id"); err != nil || !maps.Equal(got, files) || !slices.Equal(blobs.IDs("example"), []string{"id"}) {
+		got, err := blobs.Load(t.Context(), "example", "id")
+		if err != nil || !maps.Equal(got, files) || !slices.Equal(blobs.IDs("example"), []string{"id"}) {
 			t.Fatalf("loaded %d files: %v", len(got), err)
 		}
 	}
 	expectGone := func() {
 		t.Helper()
-		if _, err := blobs.Load(t.Context(), "example", "id"); !errors.Is(err, store.ErrGone) || blobs.Has("example", "id") {
+		_, err := blobs.Load(t.Context(), "example", "id")
+		if !errors.Is(err, store.ErrGone) || blobs.Has("example", "id") {
 			t.Fatalf("loading gives %v", err)
 		}
 	}
 	expectWhole()
 	second := c.Named("v1", "Secret", c.Name, "package.example.id.1")
-	if c.Delete(second); <-lost != "example" {
+	c.Delete(second)
+	if <-lost != "example" {
 		t.Error("the loss is reported for another class")
 	}
 	expectGone()

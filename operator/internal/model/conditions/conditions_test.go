@@ -26,7 +26,8 @@ func TestAtMostOneStateHoldsAndRepeatingItChangesNothing(t *testing.T) {
 			}
 		}
 		again := New(list, 1, now.Add(time.Hour))
-		if again.State(state); !reflect.DeepEqual(again.List(), list) {
+		again.State(state)
+		if !reflect.DeepEqual(again.List(), list) {
 			t.Fatalf("%+v became %+v", list, again.List())
 		}
 	}

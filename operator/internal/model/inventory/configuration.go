@@ -26,7 +26,9 @@ func configurationOf(workload *unstructured.Unstructured) (keys []Key) {
 			keys = append(keys, Key{reference.GroupKind, workload.GetNamespace(), reference.Name})
 		}
 	}
-	slices.SortFunc(keys, func(a, b Key) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(keys, func(a, b Key) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+	})
 	return slices.Compact(keys)
 }
 
@@ -37,7 +39,8 @@ func NoteSharedConfiguration(described []Object, shared []*unstructured.Unstruct
 		for _, manifest := range shared {
 			if slices.Contains(object.Reads, RefOf(manifest).Key()) {
 				fields := manifest.Object
-				contents = append(contents, manifest.GetName(), fields["data"], fields["binaryData"], fields["stringData"])
+				contents = append(contents, manifest.GetName(), fields["data"],
+					fields["binaryData"], fields["stringData"])
 			}
 		}
 		if len(contents) > 0 {
@@ -66,7 +69,8 @@ func restartReaders(wanted, current []Object) {
 		if object.Workload == nil || hashIn(current, object.Key()) == "" {
 			continue
 		}
-		if slices.ContainsFunc(object.Reads, func(key Key) bool { return hashIn(wanted, key) != hashIn(current, key) }) {
+		if slices.ContainsFunc(object.Reads,
+			func(key Key) bool { return hashIn(wanted, key) != hashIn(current, key) }) {
 			object.Workload.Restart = true
 		}
 	}

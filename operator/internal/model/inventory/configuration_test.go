@@ -12,8 +12,10 @@ func TestAChangeOfWhatAPodReadsRestartsIt(t *testing.T) {
 	describe := func(podSpec, kind, content string) []Object {
 		var objects []*unstructured.Unstructured
 		for _, text := range []string{
-			fmt.Sprintf("{apiVersion: v1, kind: %s, metadata: {namespace: a, name: read}, data: {key: %s}}", kind, content),
-			"{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: a, name: controller}, spec: {template: {spec: {" + podSpec + "}}}}",
+			fmt.Sprintf("{apiVersion: v1, kind: %s, metadata: {namespace: a, name: read}, data: {key: %s}}",
+				kind, content),
+			"{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: a, name: controller}, " +
+				"spec: {template: {spec: {" + podSpec + "}}}}",
 		} {
 			object := &unstructured.Unstructured{}
 			if err := yaml.Unmarshal([]byte(text), &object.Object); err != nil {
@@ -35,9 +37,14 @@ func TestAChangeOfWhatAPodReadsRestartsIt(t *testing.T) {
 	} {
 		for _, kind := range []string{"ConfigMap", "Secret"} {
 			before := describe(podSpec, kind, "old")
-			for change, after := range map[string][]Object{"changes": describe(podSpec, kind, "new"), "goes": before[1:], "stays": before} {
+			for change, after := range map[string][]Object{
+				"changes": describe(podSpec, kind, "new"),
+				"goes":    before[1:],
+				"stays":   before,
+			} {
 				merged, _ := Merge(before, after)
-				if got := merged[Index(merged, before[1].Key())].Workload.Restart; got != (kind == read && change != "stays") {
+				got := merged[Index(merged, before[1].Key())].Workload.Restart
+				if got != (kind == read && change != "stays") {
 					t.Errorf("with %s, a %s that %s restarts the pod: %t", podSpec, kind, change, got)
 				}
 			}

@@ -13,7 +13,8 @@ func Describe(rendered []*unstructured.Unstructured) []Object {
 	objects := make([]Object, len(rendered))
 	for i, object := range rendered {
 		objects[i] = Object{Ref: RefOf(object), Hash: Hash(object.Object), Finalizers: object.GetFinalizers()}
-		objects[i].TenantSecret = objects[i].Key().GroupKind == secret && object.GetAnnotations()[TenantSecretAnnotation] != ""
+		objects[i].TenantSecret = objects[i].Key().GroupKind == secret &&
+			object.GetAnnotations()[TenantSecretAnnotation] != ""
 		if objects[i].IsWorkload() {
 			objects[i].Workload, objects[i].Reads = describeWorkload(object, rendered), configurationOf(object)
 		} else {
@@ -39,8 +40,10 @@ func describeWorkload(object *unstructured.Unstructured, all []*unstructured.Uns
 	for _, other := range all {
 		if scales(other, object) {
 			workload.Autoscaled = true
-			workload.Replicas = max(workload.Replicas, count(other, "minReplicas", 1), count(other, "minReplicaCount", 1))
-			workload.ScalesToZero = RefOf(other).IsScaledObject() && (count(other, "minReplicaCount", 0) == 0 || count(other, "idleReplicaCount", 1) == 0)
+			workload.Replicas = max(workload.Replicas, count(other, "minReplicas", 1),
+				count(other, "minReplicaCount", 1))
+			workload.ScalesToZero = RefOf(other).IsScaledObject() &&
+				(count(other, "minReplicaCount", 0) == 0 || count(other, "idleReplicaCount", 1) == 0)
 		}
 	}
 	return workload
@@ -96,7 +99,8 @@ func Merge(current, wanted []Object) (merged []Object, changed bool) {
 			workload := *object.Workload
 			// Without a PodHash the entry was rebuilt from the cluster, and only a look at the
 			// live object can tell whether its pods must go.
-			workload.Restart = workload.Restart || was.Restart || rereads || (was.PodHash != "" && was.PodHash != workload.PodHash)
+			workload.Restart = workload.Restart || was.Restart || rereads ||
+				(was.PodHash != "" && was.PodHash != workload.PodHash)
 			object.Workload = &workload
 		}
 		merged = append(merged, object)

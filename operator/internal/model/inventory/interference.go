@@ -21,7 +21,8 @@ func (i *Interference) Obstacle(ref Ref) *conditions.Obstacle {
 	if i == nil {
 		return &conditions.Obstacle{Reason: v1alpha1.ReasonFieldConflict, Message: fmt.Sprintf(
 			"something keeps deleting %s or removing fields from it, and Stagger keeps restoring it; "+
-				"find it in the API server's audit log and stop it, or take what it removes out of the package with a patch", ref)}
+				"find it in the API server's audit log and stop it, or take what it removes out of the "+
+				"package with a patch", ref)}
 	}
 	return &conditions.Obstacle{Reason: v1alpha1.ReasonFieldConflict, Message: fmt.Sprintf(
 		"field manager %q keeps changing %s of %s, and Stagger keeps changing it back; stop that manager, "+

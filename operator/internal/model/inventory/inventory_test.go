@@ -12,7 +12,10 @@ import (
 
 func randomObjects(random *rand.Rand) (objects []Object) {
 	for _, i := range random.Perm(6)[:random.IntN(6)] {
-		object := Object{Ref: Ref{APIVersion: "v1", Kind: "ConfigMap", Name: fmt.Sprint(i)}, Hash: fmt.Sprint(random.IntN(2))}
+		object := Object{
+			Ref:  Ref{APIVersion: "v1", Kind: "ConfigMap", Name: fmt.Sprint(i)},
+			Hash: fmt.Sprint(random.IntN(2)),
+		}
 		if i < 2 {
 			object.APIVersion, object.Kind = "apps/v1", "Deployment"
 			object.Workload = &WorkloadSpec{PodHash: object.Hash}
@@ -62,14 +65,17 @@ func TestCovers(t *testing.T) {
 		live           Live
 		want           bool
 	}{
-		"written by Stagger, record lost":      {live: Live{Owner: me, Managed: true}, want: true},
-		"restored without managed fields":      {applied: true, live: Live{Owner: me}, want: true},
-		"labels taken off":                     {applied: true, live: Live{Managed: true}, want: true},
-		"a look-alike":                         {live: Live{Owner: me}},
-		"replaced by a user's own":             {applied: true},
-		"another Context's":                    {applied: true, live: Live{Owner: other, Managed: true}},
-		"another Context's, though offered":    {adopt: true, live: Live{Owner: other, Managed: true, OfferedTo: "class"}},
-		"another class's, though offered":      {adopt: true, live: Live{Owner: Owner{Class: "else"}, Managed: true, OfferedTo: "class"}},
+		"written by Stagger, record lost":   {live: Live{Owner: me, Managed: true}, want: true},
+		"restored without managed fields":   {applied: true, live: Live{Owner: me}, want: true},
+		"labels taken off":                  {applied: true, live: Live{Managed: true}, want: true},
+		"a look-alike":                      {live: Live{Owner: me}},
+		"replaced by a user's own":          {applied: true},
+		"another Context's":                 {applied: true, live: Live{Owner: other, Managed: true}},
+		"another Context's, though offered": {adopt: true, live: Live{Owner: other, Managed: true, OfferedTo: "class"}},
+		"another class's, though offered": {
+			adopt: true,
+			live:  Live{Owner: Owner{Class: "else"}, Managed: true, OfferedTo: "class"},
+		},
 		"offered to a class that adopts":       {adopt: true, live: Live{OfferedTo: "class"}, want: true},
 		"offered to a class that does not":     {live: Live{OfferedTo: "class"}},
 		"offered to another class that adopts": {adopt: true, live: Live{OfferedTo: "else"}},
@@ -84,12 +90,14 @@ func TestCovers(t *testing.T) {
 func TestDescribeKeepsItsHashes(t *testing.T) {
 	var object unstructured.Unstructured
 	err := yaml.Unmarshal([]byte(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: a},
-spec: {replicas: 2, selector: {matchLabels: {app: a}}, template: {spec: {containers: [{name: a, image: "a<b"}]}}}}`), &object)
+spec: {replicas: 2, selector: {matchLabels: {app: a}}, template: {spec: {containers: [{name: a, image: "a<b"}]}}}}`),
+		&object)
 	if err != nil {
 		t.Fatal(err)
 	}
 	got := Describe([]*unstructured.Unstructured{&object})[0]
-	if want := (WorkloadSpec{Replicas: 2, Selector: "app=a", PodHash: "74fe667e8978c2afaa29"}); got.Hash != "1ebf87112bb4b9eb8e34" || *got.Workload != want {
+	want := (WorkloadSpec{Replicas: 2, Selector: "app=a", PodHash: "74fe667e8978c2afaa29"})
+	if got.Hash != "1ebf87112bb4b9eb8e34" || *got.Workload != want {
 		t.Errorf("got %s and %+v", got.Hash, got.Workload)
 	}
 }

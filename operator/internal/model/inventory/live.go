@@ -95,8 +95,10 @@ type Scale struct {
 
 // OnlyStatusDiffers reports whether a later read of a workload differs in nothing but its status.
 func (l *Live) OnlyStatusDiffers(other *Live) bool {
-	return other != nil && l.Scale != nil && other.Scale != nil && l.UID == other.UID && l.Scale.Generation == other.Scale.Generation &&
-		l.Owner == other.Owner && l.Fingerprint == other.Fingerprint && l.OfferedTo == other.OfferedTo && l.Terminating == other.Terminating
+	return other != nil && l.Scale != nil && other.Scale != nil && l.UID == other.UID &&
+		l.Scale.Generation == other.Scale.Generation &&
+		l.Owner == other.Owner && l.Fingerprint == other.Fingerprint && l.OfferedTo == other.OfferedTo &&
+		l.Terminating == other.Terminating
 }
 
 // Idle reports whether Kubernetes has seen that it must make no pod.
@@ -123,7 +125,8 @@ func (o Ownership) Covers(object Object, live *Live) bool {
 		return true
 	case !labelled && live.Owner.Class != "" && live.Managed && !object.Applied:
 		return false // not even the adopt annotation takes an object from another Context or class
-	case object.Applied && live.Managed && (live.Owner.Class == "" || live.Owner.Class == o.Owner.Class && live.Owner.Namespace == ""):
+	case object.Applied && live.Managed &&
+		(live.Owner.Class == "" || live.Owner.Class == o.Owner.Class && live.Owner.Namespace == ""):
 		return true // its labels were taken off
 	}
 	return o.Adopt && live.OfferedTo == o.Owner.Class
@@ -131,15 +134,18 @@ func (o Ownership) Covers(object Object, live *Live) bool {
 
 // Conflict is the refusal for an object that Covers denies.
 func (o Ownership) Conflict(live *Live) *conditions.Obstacle {
-	message := fmt.Sprintf("%s exists and is somebody else's; delete or rename it, or set adopt: true on the class and annotate it %s=%s",
+	message := fmt.Sprintf(
+		"%s exists and is somebody else's; delete or rename it, or set adopt: true on the class and annotate it %s=%s",
 		live.Ref, v1alpha1.AdoptAnnotation, o.Owner.Class)
 	switch {
 	case !live.Managed || live.Owner.Class == "" || live.Owner == o.Owner:
 	case live.Owner.Namespace == "" && o.Owner.Namespace == "":
-		message = fmt.Sprintf("%s belongs to %s, which ships it with other content; make the two classes ship the same, "+
+		message = fmt.Sprintf("%s belongs to %s, which ships it with other content; "+
+			"make the two classes ship the same, "+
 			"rename it in one package, or drop it from one class with a patch", live.Ref, live.Owner)
 	default:
-		message = fmt.Sprintf("%s belongs to %s; the package must give the two different names, for example with ${INSTANCE}",
+		message = fmt.Sprintf(
+			"%s belongs to %s; the package must give the two different names, for example with ${INSTANCE}",
 			live.Ref, live.Owner)
 	}
 	return &conditions.Obstacle{Reason: v1alpha1.ReasonConflict, Message: message, Object: conditions.Object(live.Ref)}
@@ -163,9 +169,14 @@ func (o Ownership) InheritsFromAnotherTenant(live *Live, tenant Tenant) *conditi
 	if tenant.UID == "" || !inherited || (o.Adopt && live.OfferedTo == o.Owner.Class) {
 		return nil
 	}
-	return &conditions.Obstacle{Reason: v1alpha1.ReasonConflict, Object: conditions.Object(live.Ref), Message: fmt.Sprintf(
-		"%s is left over from an earlier namespace called %s, and may hold its data; an admin can delete it, or set adopt: true on the class and annotate it %s=%s",
-		live.Ref, o.Owner.Namespace, v1alpha1.AdoptAnnotation, o.Owner.Class)}
+	return &conditions.Obstacle{
+		Reason: v1alpha1.ReasonConflict,
+		Object: conditions.Object(live.Ref),
+		Message: fmt.Sprintf(
+			"%s is left over from an earlier namespace called %s, and may hold its data; an admin can delete it, "+
+				"or set adopt: true on the class and annotate it %s=%s",
+			live.Ref, o.Owner.Namespace, v1alpha1.AdoptAnnotation, o.Owner.Class),
+	}
 }
 
 // IsWebhookConfiguration reports whether the object registers admission webhooks.

@@ -42,12 +42,20 @@ func PodTemplateOf(manifest *unstructured.Unstructured) (pod PodTemplate) {
 	pod.Labels, _, _ = unstructured.NestedNullCoercingStringMap(manifest.Object, append(path, "metadata", "labels")...)
 	found, _, _ := unstructured.NestedFieldNoCopy(manifest.Object, append(path, "spec")...)
 	spec, _ := found.(map[string]any)
-	if pod.ServiceAccount = cmp.Or(textAt(spec, "serviceAccountName"), textAt(spec, "serviceAccount")); pod.ServiceAccount != "" {
-		pod.References = append(pod.References, Reference{GroupKind: schema.GroupKind{Kind: "ServiceAccount"}, Name: pod.ServiceAccount})
+	pod.ServiceAccount = cmp.Or(textAt(spec, "serviceAccountName"), textAt(spec, "serviceAccount"))
+	if pod.ServiceAccount != "" {
+		pod.References = append(pod.References, Reference{
+			GroupKind: schema.GroupKind{Kind: "ServiceAccount"},
+			Name:      pod.ServiceAccount,
+		})
 	}
 	logins, _ := spec["imagePullSecrets"].([]any)
 	for _, login := range logins {
-		pod.References = append(pod.References, Reference{GroupKind: secret, Name: textAt(login, "name"), Optional: true})
+		pod.References = append(pod.References, Reference{
+			GroupKind: secret,
+			Name:      textAt(login, "name"),
+			Optional:  true,
+		})
 	}
 	pod.collect(spec)
 	return pod
@@ -63,9 +71,14 @@ func (p *PodTemplate) collect(node any) {
 		for field, child := range node {
 			if kind, refers := configurationFields[field]; refers {
 				fields, _ := child.(map[string]any)
-				p.References = append(p.References, Reference{kind, cmp.Or(textAt(child, "name"), textAt(child, "secretName")), fields["optional"] == true, true})
+				p.References = append(p.References, Reference{
+					kind, cmp.Or(textAt(child, "name"), textAt(child, "secretName")), fields["optional"] == true, true,
+				})
 			} else if field == "persistentVolumeClaim" {
-				p.References = append(p.References, Reference{GroupKind: schema.GroupKind{Kind: "PersistentVolumeClaim"}, Name: textAt(child, "claimName")})
+				p.References = append(p.References, Reference{
+					GroupKind: schema.GroupKind{Kind: "PersistentVolumeClaim"},
+					Name:      textAt(child, "claimName"),
+				})
 			} else {
 				p.collect(child)
 			}

@@ -42,5 +42,6 @@ func versionlessHash(object *unstructured.Unstructured) string {
 // DiffersOnlyInVersion reports whether an object is one that has been applied, but for the version
 // in its labels and annotations.
 func (o Object) DiffersOnlyInVersion(applied Object) bool {
-	return o.VersionlessHash != "" && o.VersionlessHash == applied.VersionlessHash && applied.Fingerprint != "" && !applied.Prune
+	return o.VersionlessHash != "" && o.VersionlessHash == applied.VersionlessHash &&
+		applied.Fingerprint != "" && !applied.Prune
 }

@@ -30,10 +30,26 @@ func TestDiffersOnlyInVersion(t *testing.T) {
 		want          bool
 	}{
 		{before: account + "labels: {OWN}}}", want: true},
-		{before: account + "labels: {OWN, helm.sh/chart: app-VERSION}, annotations: {example.com/release: vVERSION}}}", want: true},
-		{account + "labels: {OWN, example.com/version: v7}}}", account + "labels: {OWN, example.com/version: v8}}}", true},
-		{account + "labels: {OWN, example.com/version: v7}}}", account + "labels: {OWN, example.com/version: v8+build}}}", false},
-		{account + "labels: {OWN, example.com/version: v7}}}", account + "labels: {OWN, example.com/version: 8}}}", false},
+		{
+			before: account + "labels: {OWN, helm.sh/chart: app-VERSION}, " +
+				"annotations: {example.com/release: vVERSION}}}",
+			want: true,
+		},
+		{
+			account + "labels: {OWN, example.com/version: v7}}}",
+			account + "labels: {OWN, example.com/version: v8}}}",
+			true,
+		},
+		{
+			account + "labels: {OWN, example.com/version: v7}}}",
+			account + "labels: {OWN, example.com/version: v8+build}}}",
+			false,
+		},
+		{
+			account + "labels: {OWN, example.com/version: v7}}}",
+			account + "labels: {OWN, example.com/version: 8}}}",
+			false,
+		},
 		{account + "labels: {OWN, tier: a-VERSION}}}", account + "labels: {OWN, tier: b-VERSION}}}", false},
 		{account + "labels: {OWN}}}", account + "labels: {OWN, version: v8}}}", false},
 		{before: account + "labels: {OWN}}, imagePullSecrets: [{name: pull-VERSION}]}", want: false},
@@ -46,7 +62,8 @@ func TestDiffersOnlyInVersion(t *testing.T) {
 		if next.DiffersOnlyInVersion(applied) {
 			t.Errorf("%s counts although it was never applied", c.before)
 		}
-		if applied.Fingerprint = "seen"; next.DiffersOnlyInVersion(applied) != c.want {
+		applied.Fingerprint = "seen"
+		if next.DiffersOnlyInVersion(applied) != c.want {
 			t.Errorf("from %s to %s, only the version differs: got %t", c.before, c.after, !c.want)
 		}
 	}

@@ -59,7 +59,8 @@ func Bounds(query v1alpha1.Query) (lowest, highest float64, _ error) {
 	if err != nil {
 		return 0, 0, err
 	}
-	if highest, err = parse("max", query.Max, math.Inf(1)); err == nil && lowest > highest {
+	highest, err = parse("max", query.Max, math.Inf(1))
+	if err == nil && lowest > highest {
 		err = errors.New("min is above max, so no value could pass")
 	}
 	return lowest, highest, err
@@ -77,7 +78,8 @@ func validatePrometheus(check *v1alpha1.PrometheusCheck) error {
 			return fmt.Errorf("queries[%d]: %w", i, err)
 		}
 		if unknown := placeholder.FindString(QueryScope{}.Expand(query.Query)); unknown != "" {
-			return fmt.Errorf("queries[%d]: a query cannot use %.64s; it may use only ${NAMESPACE}, ${CONTROLLER_NAMESPACE}, ${INSTANCE} and ${VERSION}", i, unknown)
+			return fmt.Errorf("queries[%d]: a query cannot use %.64s; it may use only ${NAMESPACE}, "+
+				"${CONTROLLER_NAMESPACE}, ${INSTANCE} and ${VERSION}", i, unknown)
 		}
 	}
 	return nil
@@ -91,7 +93,8 @@ func UncheckedSoaks(class *v1alpha1.ControllerClass) (warnings []string) {
 	for _, wave := range Rollout(class).Waves {
 		if Duration(wave.Soak) > 0 {
 			warnings = append(warnings, fmt.Sprintf(
-				"wave %s has a soak but no checks, so it passes any version whose pod stays ready; add rollout.checks: {objects: {}}", wave.Name))
+				"wave %s has a soak but no checks, so it passes any version whose pod stays ready; "+
+					"add rollout.checks: {objects: {}}", wave.Name))
 		}
 	}
 	return warnings

@@ -22,21 +22,32 @@ func TestAPrometheusCheckIsValidated(t *testing.T) {
 		query    v1alpha1.Query
 		want     string
 	}{
-		"every placeholder":       {"1s", v1alpha1.Query{Query: "${NAMESPACE}${CONTROLLER_NAMESPACE}${INSTANCE}${VERSION}", Max: one}, ""},
-		"label_replace's groups":  {"", v1alpha1.Query{Query: `label_replace(up, "a", "${1}${name}$2", "b", "(?P<name>.*)")`, Min: one, Max: one}, ""},
-		"spaces around a number":  {"", v1alpha1.Query{Max: bound(" 1e-3 ")}, ""},
-		"a tenant's value":        {"", v1alpha1.Query{Query: `up{a="${LOG_LEVEL}"}`, Max: one}, "queries[1]: a query cannot use ${LOG_LEVEL}"},
-		"a placeholder's default": {"", v1alpha1.Query{Query: "${NAMESPACE:-a}", Max: one}, "queries[1]: a query cannot use ${NAMESPACE:-a}"},
-		"a percentage":            {"", v1alpha1.Query{Max: bound("5%")}, `queries[1]: max is "5%"`},
-		"a decimal comma":         {"", v1alpha1.Query{Min: bound("0,5")}, `queries[1]: min is "0,5"`},
-		"NaN":                     {"", v1alpha1.Query{Max: bound("NaN")}, `queries[1]: max is "NaN"`},
-		"bounds that cross":       {"", v1alpha1.Query{Min: one, Max: bound("0.5")}, "queries[1]: min is above max"},
-		"an interval of zero":     {"0s", v1alpha1.Query{Max: one}, "interval: it must be at least 1s"},
+		"every placeholder": {
+			"1s", v1alpha1.Query{Query: "${NAMESPACE}${CONTROLLER_NAMESPACE}${INSTANCE}${VERSION}", Max: one}, "",
+		},
+		"label_replace's groups": {
+			"",
+			v1alpha1.Query{Query: `label_replace(up, "a", "${1}${name}$2", "b", "(?P<name>.*)")`, Min: one, Max: one},
+			"",
+		},
+		"spaces around a number": {"", v1alpha1.Query{Max: bound(" 1e-3 ")}, ""},
+		"a tenant's value": {
+			"", v1alpha1.Query{Query: `up{a="${LOG_LEVEL}"}`, Max: one}, "queries[1]: a query cannot use ${LOG_LEVEL}",
+		},
+		"a placeholder's default": {
+			"", v1alpha1.Query{Query: "${NAMESPACE:-a}", Max: one}, "queries[1]: a query cannot use ${NAMESPACE:-a}",
+		},
+		"a percentage":        {"", v1alpha1.Query{Max: bound("5%")}, `queries[1]: max is "5%"`},
+		"a decimal comma":     {"", v1alpha1.Query{Min: bound("0,5")}, `queries[1]: min is "0,5"`},
+		"NaN":                 {"", v1alpha1.Query{Max: bound("NaN")}, `queries[1]: max is "NaN"`},
+		"bounds that cross":   {"", v1alpha1.Query{Min: one, Max: bound("0.5")}, "queries[1]: min is above max"},
+		"an interval of zero": {"0s", v1alpha1.Query{Max: one}, "interval: it must be at least 1s"},
 	} {
 		err := Validate(withRollout(v1alpha1.Rollout{Checks: &v1alpha1.Checks{Prometheus: &v1alpha1.PrometheusCheck{
 			Interval: tc.interval, Queries: []v1alpha1.Query{{Query: "up", Min: one}, tc.query},
 		}}}))
-		if (err == nil) != (tc.want == "") || (err != nil && !strings.HasPrefix(err.Error(), "spec.rollout.checks.prometheus."+tc.want)) {
+		if (err == nil) != (tc.want == "") ||
+			(err != nil && !strings.HasPrefix(err.Error(), "spec.rollout.checks.prometheus."+tc.want)) {
 			t.Errorf("%s: got %v, want %q", name, err, tc.want)
 		}
 	}
@@ -50,10 +61,12 @@ func TestBoundsKeepAnyNumberAndLeaveTheOtherSideOpen(t *testing.T) {
 			value = math.Round(value)
 		}
 		written := bound(strconv.FormatFloat(value, "efg"[random.IntN(3)], -1, 64))
-		if lowest, highest, err := Bounds(v1alpha1.Query{Min: written}); err != nil || lowest != value || !math.IsInf(highest, 1) {
+		lowest, highest, err := Bounds(v1alpha1.Query{Min: written})
+		if err != nil || lowest != value || !math.IsInf(highest, 1) {
 			t.Fatalf("min %s gives %g to %g, %v", written, lowest, highest, err)
 		}
-		if lowest, highest, err := Bounds(v1alpha1.Query{Max: written}); err != nil || highest != value || !math.IsInf(lowest, -1) {
+		if lowest, highest, err := Bounds(v1alpha1.Query{Max: written}); err != nil || highest != value ||
+			!math.IsInf(lowest, -1) {
 			t.Fatalf("max %s gives %g to %g, %v", written, lowest, highest, err)
 		}
 	}
@@ -62,8 +75,13 @@ func TestBoundsKeepAnyNumberAndLeaveTheOtherSideOpen(t *testing.T) {
 func TestExpandFillsEachPlaceholderOnceAndNothingElse(t *testing.T) {
 	scope := QueryScope{Namespace: "team", ControllerNamespace: "own", Instance: "team-x", Version: "${NAMESPACE}"}
 	pieces := [][2]string{
-		{"${NAMESPACE}", "team"}, {"${CONTROLLER_NAMESPACE}", "own"}, {"${INSTANCE}", "team-x"}, {"${VERSION}", "${NAMESPACE}"},
-		{"${1}", "${1}"}, {"$NAMESPACE", "$NAMESPACE"}, {`{a=~"b$"}`, `{a=~"b$"}`},
+		{"${NAMESPACE}", "team"},
+		{"${CONTROLLER_NAMESPACE}", "own"},
+		{"${INSTANCE}", "team-x"},
+		{"${VERSION}", "${NAMESPACE}"},
+		{"${1}", "${1}"},
+		{"$NAMESPACE", "$NAMESPACE"},
+		{`{a=~"b$"}`, `{a=~"b$"}`},
 	}
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 500 {
@@ -89,7 +107,10 @@ func TestOnlyAnAbsentDurationGetsTheFallback(t *testing.T) {
 func TestASoakThatNothingChecksGetsAWarning(t *testing.T) {
 	waves := []v1alpha1.Wave{{Name: "quick"}, {Name: "canary", Soak: "1h"}}
 	for checks, want := range map[*v1alpha1.Checks]int{
-		nil: 1, {Startup: &v1alpha1.StartupCheck{}}: 1, {Objects: &v1alpha1.ObjectsCheck{}}: 0, {Prometheus: &v1alpha1.PrometheusCheck{}}: 0,
+		nil:                                 1,
+		{Startup: &v1alpha1.StartupCheck{}}: 1,
+		{Objects: &v1alpha1.ObjectsCheck{}}: 0,
+		{Prometheus: &v1alpha1.PrometheusCheck{}}: 0,
 	} {
 		got := UncheckedSoaks(withRollout(v1alpha1.Rollout{Waves: waves, Checks: checks}))
 		if len(got) != want || (want > 0 && !strings.HasPrefix(got[0], "wave canary has a soak")) {

@@ -43,11 +43,13 @@ func NamespacePerCopy(class *v1alpha1.ControllerClass) bool {
 func validateOwnNamespace(class *v1alpha1.ControllerClass) error {
 	spec := class.Spec
 	if written := writtenControllerNamespace(class); written != "" && written != ControllerNamespace(class) {
-		return fmt.Errorf("spec.controllerNamespace cannot change from %[1]s to %[2]s; set it to %[1]s, or delete the class and create it again",
+		return fmt.Errorf("spec.controllerNamespace cannot change from %[1]s to %[2]s; set it to %[1]s, "+
+			"or delete the class and create it again",
 			ControllerNamespace(class), written)
 	}
 	if len(spec.TenantSecrets)+len(spec.LogReaders)+len(spec.NamespaceLabels) > 0 && !NamespacePerCopy(class) {
-		return errors.New("spec.tenantSecrets, spec.logReaders and spec.namespaceLabels need a namespace for each copy, " +
+		return errors.New("spec.tenantSecrets, spec.logReaders and spec.namespaceLabels need a " +
+			"namespace for each copy, " +
 			"such as controllerNamespace: stagger-${INSTANCE}")
 	}
 	for i, name := range spec.TenantSecrets {
@@ -68,7 +70,8 @@ func validateOwnNamespace(class *v1alpha1.ControllerClass) error {
 	}
 	for _, key := range slices.Sorted(maps.Keys(spec.NamespaceLabels)) {
 		value := spec.NamespaceLabels[key]
-		if problems := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(value)...); len(problems) > 0 {
+		problems := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(value)...)
+		if len(problems) > 0 {
 			return fmt.Errorf("spec.namespaceLabels: %.320q: %.80q is not a label: %s", key, value, problems[0])
 		}
 		if key == corev1.LabelMetadataName || strings.HasPrefix(key, v1alpha1.GroupVersion.Group+"/") {

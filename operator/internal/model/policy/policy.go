@@ -97,5 +97,6 @@ func SourceHash(class *v1alpha1.ControllerClass) string {
 // been verified as the class now asks.
 func LacksSignature(class *v1alpha1.ControllerClass, catalog record.Catalog, version string) bool {
 	pkg := catalog.Packages[version]
-	return class.Spec.Source.Verify != nil && pkg.Digest != "" && (pkg.Signer == record.Signer{} || catalog.Origin != SourceHash(class))
+	return class.Spec.Source.Verify != nil && pkg.Digest != "" &&
+		(pkg.Signer == record.Signer{} || catalog.Origin != SourceHash(class))
 }

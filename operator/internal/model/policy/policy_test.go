@@ -30,7 +30,13 @@ func TestMaxConcurrentRoundsUp(t *testing.T) {
 // A duration that the schema takes but the parser does not would silently be no soak at all.
 func TestEveryFormOfDurationIsRead(t *testing.T) {
 	for text, want := range map[v1alpha1.Duration]time.Duration{
-		"": 0, "0": 0, "500ms": time.Second / 2, "1.5h": 90 * time.Minute, "30m1h": 90 * time.Minute, "2d": 48 * time.Hour, "9999d1s": 9999*24*time.Hour + time.Second,
+		"":        0,
+		"0":       0,
+		"500ms":   time.Second / 2,
+		"1.5h":    90 * time.Minute,
+		"30m1h":   90 * time.Minute,
+		"2d":      48 * time.Hour,
+		"9999d1s": 9999*24*time.Hour + time.Second,
 	} {
 		if got := Duration(text); got != want {
 			t.Errorf("%q: %s, want %s", text, got, want)
@@ -44,13 +50,15 @@ func TestEveryNamespaceIsInTheFirstWaveThatMatches(t *testing.T) {
 		var rollout v1alpha1.Rollout
 		for _, i := range random.Perm(4)[:random.IntN(5)] {
 			rollout.Waves = append(rollout.Waves, v1alpha1.Wave{
-				Name: []string{"a", "b", "rest", "rest-last"}[i], Namespaces: []string{fmt.Sprint(random.IntN(3), "*")}[:random.IntN(2)],
+				Name:       []string{"a", "b", "rest", "rest-last"}[i],
+				Namespaces: []string{fmt.Sprint(random.IntN(3), "*")}[:random.IntN(2)],
 			})
 		}
 		waves, namespace := Waves(withRollout(rollout)), fmt.Sprint(random.IntN(4), "-team")
 		names, want := map[string]bool{}, -1
 		for i, wave := range waves {
-			if names[wave.Name] = true; want < 0 && (len(wave.Namespaces) == 0 || wave.Namespaces[0][0] == namespace[0]) {
+			names[wave.Name] = true
+			if want < 0 && (len(wave.Namespaces) == 0 || wave.Namespaces[0][0] == namespace[0]) {
 				want = i
 			}
 		}
@@ -64,9 +72,12 @@ func TestValidateNamesTheField(t *testing.T) {
 	for field, spec := range map[string]v1alpha1.ControllerClassSpec{
 		"spec.allowedVersions":      {AllowedVersions: "newest"},
 		"spec.overrides[0].version": {Overrides: []v1alpha1.Override{{Version: "newest"}}},
-		"spec.rollout.waves[0]":     {Rollout: &v1alpha1.Rollout{Waves: []v1alpha1.Wave{{Namespaces: []string{"*", "[open"}}}}},
+		"spec.rollout.waves[0]": {
+			Rollout: &v1alpha1.Rollout{Waves: []v1alpha1.Wave{{Namespaces: []string{"*", "[open"}}}},
+		},
 	} {
-		if err := Validate(&v1alpha1.ControllerClass{Spec: spec}); err == nil || !strings.HasPrefix(err.Error(), field) {
+		err := Validate(&v1alpha1.ControllerClass{Spec: spec})
+		if err == nil || !strings.HasPrefix(err.Error(), field) {
 			t.Errorf("%s: got %v", field, err)
 		}
 	}

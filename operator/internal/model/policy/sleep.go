@@ -29,7 +29,9 @@ func Sleep(class *v1alpha1.ControllerClass, tenant Tenant) SleepRule {
 			continue
 		}
 		// Validate reports a filter that cannot be read. It may be the one that forbids sleep here.
-		if matches, err := match.Namespace(override.Namespaces, override.NamespaceSelector, tenant.Namespace, tenant.Labels); matches || (err != nil && override.Sleep.When == v1alpha1.SleepNever) {
+		matches, err := match.Namespace(override.Namespaces, override.NamespaceSelector,
+			tenant.Namespace, tenant.Labels)
+		if matches || (err != nil && override.Sleep.When == v1alpha1.SleepNever) {
 			sleep = override.Sleep
 		}
 	}

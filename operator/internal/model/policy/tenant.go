@@ -30,12 +30,15 @@ func Names(class *v1alpha1.ControllerClass, namespace string) bool {
 	selector := class.Spec.NamespaceSelector
 	return selector != nil && (selector.MatchLabels[corev1.LabelMetadataName] == namespace ||
 		slices.ContainsFunc(selector.MatchExpressions, func(required metav1.LabelSelectorRequirement) bool {
-			return required.Key == corev1.LabelMetadataName && required.Operator == metav1.LabelSelectorOpIn && slices.Contains(required.Values, namespace)
+			return required.Key == corev1.LabelMetadataName && required.Operator == metav1.LabelSelectorOpIn &&
+				slices.Contains(required.Values, namespace)
 		}))
 }
 
 // Request gives the version and channel that count for a Context, and says what it ignored.
-func Request(class *v1alpha1.ControllerClass, spec v1alpha1.ContextSpec, tenant Tenant) (request record.Request, ignored []v1alpha1.IgnoredSetting) {
+func Request(
+	class *v1alpha1.ControllerClass, spec v1alpha1.ContextSpec, tenant Tenant,
+) (request record.Request, ignored []v1alpha1.IgnoredSetting) {
 	if TenantMay(class, v1alpha1.PermissionPin) {
 		request = record.Request{Version: spec.Version, Channel: spec.Channel}
 	}
@@ -54,20 +57,24 @@ func Request(class *v1alpha1.ControllerClass, spec v1alpha1.ContextSpec, tenant 
 			continue
 		}
 		// Validate reports a filter that cannot be read.
-		if matches, _ := match.Namespace(override.Namespaces, override.NamespaceSelector, tenant.Namespace, tenant.Labels); matches {
+		matches, _ := match.Namespace(override.Namespaces, override.NamespaceSelector, tenant.Namespace, tenant.Labels)
+		if matches {
 			request.Version, request.ByOverride = override.Version, true
 		}
 	}
 	if own != "" && own != request.Version {
 		ignored = append(ignored, v1alpha1.IgnoredSetting{
-			Setting: "spec.version", Message: fmt.Sprintf("spec.version is ignored: an override of the class sets version %q", request.Version),
+			Setting: "spec.version",
+			Message: fmt.Sprintf("spec.version is ignored: an override of the class sets version %q", request.Version),
 		})
 	}
 	return request, ignored
 }
 
 // Values gives those of a tenant's values that the class allows, and says what it ignored.
-func Values(class *v1alpha1.ControllerClass, values map[string]string) (allowed map[string]string, ignored []v1alpha1.IgnoredSetting) {
+func Values(
+	class *v1alpha1.ControllerClass, values map[string]string,
+) (allowed map[string]string, ignored []v1alpha1.IgnoredSetting) {
 	var names []string
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if !slices.Contains(class.Spec.TenantValues, name) {
@@ -81,7 +88,8 @@ func Values(class *v1alpha1.ControllerClass, values map[string]string) (allowed 
 	}
 	if len(names) > 0 {
 		ignored = append(ignored, v1alpha1.IgnoredSetting{
-			Setting: "spec.values", Message: fmt.Sprintf("spec.values %s ignored: not in the class's tenantValues", Some(names)),
+			Setting: "spec.values",
+			Message: fmt.Sprintf("spec.values %s ignored: not in the class's tenantValues", Some(names)),
 		})
 	}
 	return allowed, ignored

@@ -56,10 +56,13 @@ func validateFormat(class *v1alpha1.ControllerClass) error {
 	spec, format := class.Spec, Format(class)
 	switch {
 	case spec.Source.Chart != "" && strings.TrimSpace(spec.AllowedVersions) == "":
-		return errors.New(`spec.source.chart needs spec.allowedVersions, such as ">=1.2.0 <2", so that a new major version does not roll out by itself`)
+		return errors.New(`spec.source.chart needs spec.allowedVersions, such as ">=1.2.0 <2", ` +
+			`so that a new major version does not roll out by itself`)
 	case spec.Kustomize != nil && format != channel.Kustomize:
-		return errors.New("a class is either a chart or a kustomize base; remove spec.kustomize, or spec.helm and spec.source.chart")
-	case format != channel.Helm && slices.ContainsFunc(spec.Overrides, func(o v1alpha1.Override) bool { return o.Helm != nil }):
+		return errors.New(
+			"a class is either a chart or a kustomize base; remove spec.kustomize, or spec.helm and spec.source.chart")
+	case format != channel.Helm &&
+		slices.ContainsFunc(spec.Overrides, func(o v1alpha1.Override) bool { return o.Helm != nil }):
 		return errors.New("spec.overrides has helm values, but the class is not a chart; set spec.helm, or remove them")
 	}
 	return nil

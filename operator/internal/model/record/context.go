@@ -82,7 +82,8 @@ func (c *Context) Validate() error {
 	inconsistent := func(object inventory.Object) bool {
 		return object.Name == "" || object.IsWorkload() != (object.Workload != nil)
 	}
-	if c.Revision.Version == "" || !slices.ContainsFunc(c.Objects, inventory.Object.IsWorkload) || slices.ContainsFunc(c.Objects, inconsistent) {
+	if c.Revision.Version == "" || !slices.ContainsFunc(c.Objects, inventory.Object.IsWorkload) ||
+		slices.ContainsFunc(c.Objects, inconsistent) {
 		return errors.New("the record lacks its version or its workloads")
 	}
 	return nil

@@ -47,7 +47,8 @@ func compareWithV2[T any](t *testing.T, name string, value T) {
 	t.Helper()
 	written, err := json.MarshalIndent(value, "", "  ")
 	if *update {
-		err = errors.Join(err, os.WriteFile(filepath.Join("testdata", "v2", name+".json"), append(written, '\n'), 0o644))
+		err = errors.Join(err,
+			os.WriteFile(filepath.Join("testdata", "v2", name+".json"), append(written, '\n'), 0o644))
 	}
 	golden := readFile(t, "v2", name)
 	var read T
@@ -91,7 +92,9 @@ func TestEachFormOfAFailureHasItsBlame(t *testing.T) {
 		"edit":                 {now: record.BlameChange},
 	} {
 		outcome := records[name].Outcomes[0]
-		got := blame{outcome.Blame, cmp.Or(outcome.Cure, &record.Cure{}).Then, outcome.IsEvidence(), outcome.AwaitsCheck()}
+		got := blame{
+			outcome.Blame, cmp.Or(outcome.Cure, &record.Cure{}).Then, outcome.IsEvidence(), outcome.AwaitsCheck(),
+		}
 		if got != want || !outcome.Blocks(outcome.ID, "cfg-0123456789") {
 			t.Errorf("%s has %+v, want %+v", name, got, want)
 		}
@@ -99,14 +102,16 @@ func TestEachFormOfAFailureHasItsBlame(t *testing.T) {
 	if c := records["stays"]; c.Outcomes.Of(c.Attempt.Change.ID) == nil {
 		t.Errorf("the attempt %+v does not find its outcome", c.Attempt)
 	}
-	if outcome := records["uncured"].Outcomes[0]; !outcome.Retried || !slices.Equal(outcome.Cure.Broken.Ready, []uint64{1}) {
+	outcome := records["uncured"].Outcomes[0]
+	if !outcome.Retried || !slices.Equal(outcome.Cure.Broken.Ready, []uint64{1}) {
 		t.Errorf("what a retry left uncured is read as %+v", outcome)
 	}
 }
 
 func TestAReleasedContextRecordIsReadWhole(t *testing.T) {
 	c := migrate(t, "context", record.ContextFromV1)
-	if c.Stop == nil || c.LastKnownGood.Version != "1.0.0" || c.Soaked.Version != "1.0.0" || c.SlotReleased != 6 || c.Attempt.Slot != 7 {
+	if c.Stop == nil || c.LastKnownGood.Version != "1.0.0" || c.Soaked.Version != "1.0.0" ||
+		c.SlotReleased != 6 || c.Attempt.Slot != 7 {
 		t.Errorf("read %+v", c)
 	}
 	// Refusals and failures are stored under the id, so it is part of the format.
@@ -130,7 +135,8 @@ func TestEachReleasedFormOfAnAttemptHasItsState(t *testing.T) {
 		"failed":           {record.Failed, 0, 0},
 		"crashed":          {record.Crashed, 0, 0},
 	} {
-		if got := attempts[name].Attempt; got.State != want.state || got.Timer.Elapsed(now) != want.timer || got.SoakTime(now) != want.soaked {
+		got := attempts[name].Attempt
+		if got.State != want.state || got.Timer.Elapsed(now) != want.timer || got.SoakTime(now) != want.soaked {
 			t.Errorf("%s is read as %+v", name, got)
 		}
 	}
@@ -140,15 +146,22 @@ func TestEachReleasedFormOfAnAttemptHasItsState(t *testing.T) {
 func TestTheStoredFormOfChecksIsReadWhole(t *testing.T) {
 	records := migrateEach(t, "checks", "%s")
 	attempt, rolledBack := records["swapping"].Attempt, records["rolled back"]
-	if want := (record.Baseline{
-		ObjectStates: record.ObjectStates{Ready: []uint64{1, math.MaxUint64}, Unobserved: []uint64{2}}, SampleUpTo: 3, Problem: "denied",
-	}); !reflect.DeepEqual(*attempt.Baseline, want) || attempt.PullFailingSince.Year() != 2030 {
+	want := (record.Baseline{
+		ObjectStates: record.ObjectStates{Ready: []uint64{1, math.MaxUint64}, Unobserved: []uint64{2}},
+		SampleUpTo:   3,
+		Problem:      "denied",
+	})
+	if !reflect.DeepEqual(*attempt.Baseline, want) || attempt.PullFailingSince.Year() != 2030 {
 		t.Errorf("read %+v with the baseline %+v", attempt, attempt.Baseline)
 	}
 	cure := migrateEach(t, "failures", "%s")["blame pending"].Outcomes[0].Cure
 	if want := (record.Cure{
-		Broken: record.ObjectStates{Ready: []uint64{1}, Unobserved: []uint64{2}}, Tolerated: 1, Query: "errors", Timer: record.Stopwatch{Banked: time.Second},
-		Then: record.BlameChange, Else: record.BlameNamespace,
+		Broken:    record.ObjectStates{Ready: []uint64{1}, Unobserved: []uint64{2}},
+		Tolerated: 1,
+		Query:     "errors",
+		Timer:     record.Stopwatch{Banked: time.Second},
+		Then:      record.BlameChange,
+		Else:      record.BlameNamespace,
 	}); !reflect.DeepEqual(*cure, want) || *rolledBack.Checks[0].Objects != 4 {
 		t.Errorf("read %+v, and the cure %+v", rolledBack, cure)
 	}
@@ -163,7 +176,8 @@ func TestTheStoredFormOfSleepIsReadWhole(t *testing.T) {
 
 func TestAReleasedClassRecordIsReadWhole(t *testing.T) {
 	c := migrate(t, "class", record.ClassFromV1)
-	if !c.Halted("1.2.0") || !slices.Equal(c.ReleasedVersions(), []string{"1.1.0", "1.0.0"}) || c.Slots["team-a"] != 7 || !c.SlotsFull ||
+	if !c.Halted("1.2.0") || !slices.Equal(c.ReleasedVersions(), []string{"1.1.0", "1.0.0"}) ||
+		c.Slots["team-a"] != 7 || !c.SlotsFull ||
 		c.RetryTokenFor("1.2.0") != "again" || c.Describe("cfg-0123456789") != "settings cfg-0123456789" {
 		t.Errorf("read %+v", c)
 	}

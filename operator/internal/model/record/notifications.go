@@ -118,10 +118,12 @@ type Receiver struct {
 // Clone gives a copy that may be changed. Messages are shared, since they never change.
 func (n *Notifications) Clone() *Notifications {
 	c := *n
-	c.Standing, c.Milestones, c.Receivers = slices.Clone(n.Standing), slices.Clone(n.Milestones), slices.Clone(n.Receivers)
+	c.Standing, c.Milestones, c.Receivers = slices.Clone(n.Standing), slices.Clone(n.Milestones),
+		slices.Clone(n.Receivers)
 	c.Bursts, c.Outbox = slices.Clone(n.Bursts), slices.Clone(n.Outbox)
 	for i, burst := range c.Bursts {
-		c.Bursts[i].Members, c.Bursts[i].Namespaces, c.Bursts[i].Causes = slices.Clone(burst.Members), slices.Clone(burst.Namespaces), slices.Clone(burst.Causes)
+		c.Bursts[i].Members, c.Bursts[i].Namespaces, c.Bursts[i].Causes = slices.Clone(burst.Members),
+			slices.Clone(burst.Namespaces), slices.Clone(burst.Causes)
 	}
 	for i, outgoing := range c.Outbox {
 		c.Outbox[i].To = slices.Clone(outgoing.To)

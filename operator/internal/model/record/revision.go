@@ -33,7 +33,8 @@ func (r Revision) ID() string {
 // Equal reports whether both render the same, and are applied in the same way.
 func (r Revision) Equal(other Revision) bool {
 	return r.Subjects() == other.Subjects() && r.Digest == other.Digest && r.Ignore.Equal(other.Ignore) &&
-		slices.Equal(r.Overrides, other.Overrides) && maps.Equal(r.Values, other.Values) && maps.Equal(r.NamespaceValues, other.NamespaceValues)
+		slices.Equal(r.Overrides, other.Overrides) && maps.Equal(r.Values, other.Values) &&
+		maps.Equal(r.NamespaceValues, other.NamespaceValues)
 }
 
 // Subjects gives the two parts of a revision that the class rolls out.

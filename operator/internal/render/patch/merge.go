@@ -36,7 +36,8 @@ func mergeMap(object, patch map[string]any, schema strategicpatch.LookupPatchMet
 		if err != nil {
 			return nil, fmt.Errorf("%.100s: %w", key, err)
 		}
-		if object[key] = merged; merged == nil {
+		object[key] = merged
+		if merged == nil {
 			delete(object, key)
 		}
 	}
@@ -138,7 +139,8 @@ func mergeList(old, patch []any, key string, schema strategicpatch.LookupPatchMe
 		if fields != nil {
 			current, _ := next.value.(map[string]any)
 			var err error
-			if item, err = mergeMap(current, fields, schema); err != nil {
+			item, err = mergeMap(current, fields, schema)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -1,7 +1,7 @@
 // Package patch applies strategic merge patches and JSON 6902 patches to decoded objects.
 //
-// It follows kustomize, apart from the order of merged lists, without linking it. kustomize would cost the operator the memory of its copy
-// of Kubernetes's schema, and a newer kustomize could change how a running revision renders.
+// It follows kustomize, apart from the order of merged lists, without linking it. kustomize would cost the operator the
+// memory of its copy of Kubernetes's schema, and a newer kustomize could change how a running revision renders.
 package patch
 
 import (
@@ -28,7 +28,8 @@ func Merge(object, body map[string]any, typed any) (map[string]any, error) {
 	var schema strategicpatch.LookupPatchMeta
 	if typed != nil {
 		var err error
-		if schema, err = strategicpatch.NewPatchMetaFromStruct(typed); err != nil {
+		schema, err = strategicpatch.NewPatchMetaFromStruct(typed)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -56,7 +57,8 @@ func hasKubectlDirective(value any) bool {
 		}
 	case map[string]any:
 		for key, item := range value {
-			if key == "$retainKeys" || strings.HasPrefix(key, "$setElementOrder/") || strings.HasPrefix(key, "$deleteFromPrimitiveList/") || hasKubectlDirective(item) {
+			if key == "$retainKeys" || strings.HasPrefix(key, "$setElementOrder/") ||
+				strings.HasPrefix(key, "$deleteFromPrimitiveList/") || hasKubectlDirective(item) {
 				return true
 			}
 		}
@@ -102,7 +104,9 @@ func endsInKey(object map[string]any, steps []string) bool {
 	return isMap
 }
 
-func asJSON(object map[string]any, body any, apply func(document, patch []byte) ([]byte, error)) (map[string]any, error) {
+func asJSON(
+	object map[string]any, body any, apply func(document, patch []byte) ([]byte, error),
+) (map[string]any, error) {
 	document, err := kjson.Marshal(object)
 	if err != nil {
 		return nil, err
@@ -111,7 +115,8 @@ func asJSON(object map[string]any, body any, apply func(document, patch []byte) 
 	if err != nil {
 		return nil, err
 	}
-	if document, err = apply(document, patch); err != nil {
+	document, err = apply(document, patch)
+	if err != nil {
 		return nil, err
 	}
 	var patched map[string]any

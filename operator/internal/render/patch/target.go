@@ -32,10 +32,12 @@ func NewMatcher(target v1alpha1.Target) (*Matcher, error) {
 		}
 	}
 	var err error
-	if m.Labels, err = labels.Parse(target.LabelSelector); err != nil {
+	m.Labels, err = labels.Parse(target.LabelSelector)
+	if err != nil {
 		return nil, fmt.Errorf("target.labelSelector: %w", err)
 	}
-	if m.Annotations, err = labels.Parse(target.AnnotationSelector); err != nil {
+	m.Annotations, err = labels.Parse(target.AnnotationSelector)
+	if err != nil {
 		return nil, fmt.Errorf("target.annotationSelector: %w", err)
 	}
 	return m, nil

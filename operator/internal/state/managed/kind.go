@@ -151,7 +151,8 @@ func (w *kindWatch) list(ctx context.Context) (string, error) {
 func (w *kindWatch) follow(ctx context.Context, version string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, wait.Jitter(watchLength, 1))
 	defer cancel()
-	events, err := w.api.Watch(ctx, w.emptyList(), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: version, AllowWatchBookmarks: true}})
+	events, err := w.api.Watch(ctx, w.emptyList(),
+		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: version, AllowWatchBookmarks: true}})
 	if err != nil {
 		return "", err
 	}

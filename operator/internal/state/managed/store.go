@@ -24,9 +24,21 @@ type entry struct {
 
 func pack(o checks.Object) entry {
 	e := entry{
-		name: o.Name, id: o.ID, fingerprint: o.Fingerprint, content: o.Content, byGeneration: o.ByGeneration, generation: o.Generation,
-		since: o.Since.UnixNano(), observedGeneration: o.ObservedGeneration,
-		ready: o.Ready, observed: o.Observed, expressionFailed: o.ExpressionFailed, held: o.Held, deleting: o.Deleting, leftOut: o.LeftOut, atFirstList: o.AtFirstList,
+		name:               o.Name,
+		id:                 o.ID,
+		fingerprint:        o.Fingerprint,
+		content:            o.Content,
+		byGeneration:       o.ByGeneration,
+		generation:         o.Generation,
+		since:              o.Since.UnixNano(),
+		observedGeneration: o.ObservedGeneration,
+		ready:              o.Ready,
+		observed:           o.Observed,
+		expressionFailed:   o.ExpressionFailed,
+		held:               o.Held,
+		deleting:           o.Deleting,
+		leftOut:            o.LeftOut,
+		atFirstList:        o.AtFirstList,
 	}
 	if !o.Edited.IsZero() {
 		e.edited = o.Edited.UnixNano()
@@ -39,10 +51,25 @@ func pack(o checks.Object) entry {
 
 func (e entry) unpack(kind, namespace string) *checks.Object {
 	o := &checks.Object{
-		Kind: kind, Namespace: namespace, Name: e.name, ID: e.id, Fingerprint: e.fingerprint, Content: e.content, ByGeneration: e.byGeneration, Generation: e.generation,
-		Since:  time.Unix(0, e.since),
-		Status: readiness.Status{Ready: e.ready, Observed: e.observed, ObservedGeneration: e.observedGeneration, ExpressionFailed: e.expressionFailed},
-		Held:   e.held, Deleting: e.deleting, LeftOut: e.leftOut, AtFirstList: e.atFirstList,
+		Kind:         kind,
+		Namespace:    namespace,
+		Name:         e.name,
+		ID:           e.id,
+		Fingerprint:  e.fingerprint,
+		Content:      e.content,
+		ByGeneration: e.byGeneration,
+		Generation:   e.generation,
+		Since:        time.Unix(0, e.since),
+		Status: readiness.Status{
+			Ready:              e.ready,
+			Observed:           e.observed,
+			ObservedGeneration: e.observedGeneration,
+			ExpressionFailed:   e.expressionFailed,
+		},
+		Held:        e.held,
+		Deleting:    e.deleting,
+		LeftOut:     e.leftOut,
+		AtFirstList: e.atFirstList,
 	}
 	if e.edited != 0 {
 		o.Edited = time.Unix(0, e.edited)
@@ -54,7 +81,9 @@ func (e entry) unpack(kind, namespace string) *checks.Object {
 }
 
 func (s store) find(namespace, name string) (position int, found bool) {
-	return slices.BinarySearchFunc(s[namespace], name, func(e entry, name string) int { return cmp.Compare(e.name, name) })
+	return slices.BinarySearchFunc(s[namespace], name, func(e entry, name string) int {
+		return cmp.Compare(e.name, name)
+	})
 }
 
 // put reports whether it changed anything.

@@ -71,7 +71,9 @@ type readState struct {
 
 // Read gives a namespace's objects of the kinds, and wakes the Context at each change of them until
 // Release is called. It makes no request itself. The watches end with lifetime at the latest.
-func (w *Watches) Read(lifetime context.Context, owner inventory.Owner, manages []v1alpha1.ManagedKind) *checks.Snapshot {
+func (w *Watches) Read(
+	lifetime context.Context, owner inventory.Owner, manages []v1alpha1.ManagedKind,
+) *checks.Snapshot {
 	state, watches := w.subscribe(lifetime, owner, manages)
 	snapshot := &checks.Snapshot{Loading: state.loading, Problem: state.problem, Unserved: state.unserved}
 	if !state.loading {
@@ -82,11 +84,14 @@ func (w *Watches) Read(lifetime context.Context, owner inventory.Owner, manages 
 	return snapshot
 }
 
-func (w *Watches) subscribe(lifetime context.Context, owner inventory.Owner, manages []v1alpha1.ManagedKind) (readState, []*kindWatch) {
+func (w *Watches) subscribe(
+	lifetime context.Context, owner inventory.Owner, manages []v1alpha1.ManagedKind,
+) (readState, []*kindWatch) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.sets == nil {
-		w.users, w.sets, w.watches = map[string]map[string]*kindSet{}, map[string]*kindSet{}, map[checks.Kind]*kindWatch{}
+		w.users, w.sets, w.watches = map[string]map[string]*kindSet{}, map[string]*kindSet{},
+			map[checks.Kind]*kindWatch{}
 	}
 	id := inventory.Hash(manages)
 	set := w.sets[id]
@@ -95,7 +100,8 @@ func (w *Watches) subscribe(lifetime context.Context, owner inventory.Owner, man
 		w.sets[id] = set
 		go w.maintain(lifetime, id, set, manages)
 	}
-	if w.release(owner); w.users[owner.Namespace] == nil {
+	w.release(owner)
+	if w.users[owner.Namespace] == nil {
 		w.users[owner.Namespace] = map[string]*kindSet{}
 	}
 	w.users[owner.Namespace][owner.Class] = set
@@ -125,7 +131,8 @@ func (w *Watches) Release(owner inventory.Owner) {
 func (w *Watches) release(owner inventory.Owner) {
 	if set := w.users[owner.Namespace][owner.Class]; set != nil {
 		set.users, set.lastUse = set.users-1, time.Now()
-		if delete(w.users[owner.Namespace], owner.Class); len(w.users[owner.Namespace]) == 0 {
+		delete(w.users[owner.Namespace], owner.Class)
+		if len(w.users[owner.Namespace]) == 0 {
 			delete(w.users, owner.Namespace)
 		}
 	}
@@ -154,7 +161,8 @@ func (w *Watches) discover(lifetime context.Context, set *kindSet, manages []v1a
 	defer w.mu.Unlock()
 	defer w.updateStates()
 	if err != nil {
-		if w.lastOutage = time.Now(); !set.discovered {
+		w.lastOutage = time.Now()
+		if !set.discovered {
 			set.failure = set.failure.continued(err.Error())
 		}
 		return
@@ -164,7 +172,8 @@ func (w *Watches) discover(lifetime context.Context, set *kindSet, manages []v1a
 		problem = "the API server does not answer for " + strings.Join(unreadable, ", ")
 	}
 	// The objects of a group that does not answer for a moment have not been deleted.
-	if set.failure = set.failure.continued(problem); problem != "" && set.failure.lasting(time.Time{}) == "" {
+	set.failure = set.failure.continued(problem)
+	if problem != "" && set.failure.lasting(time.Time{}) == "" {
 		return
 	}
 	set.unserved = set.unserved.continued(strings.Join(kinds.Unserved(manages, served), ", "))
@@ -188,7 +197,8 @@ func (w *Watches) updateStates() {
 			state = readState{loading: state.loading || own.loading, problem: cmp.Or(state.problem, own.problem)}
 		}
 		state.unserved = set.unserved.lasting(time.Time{})
-		if state.loading = state.loading && state.problem == ""; state != set.state {
+		state.loading = state.loading && state.problem == ""
+		if state != set.state {
 			set.state = state
 			w.wakeUsersOf(set)
 		}
@@ -210,7 +220,13 @@ func (w *Watches) watchOf(lifetime context.Context, kind checks.Kind) *kindWatch
 	if w.watches[kind] == nil {
 		ctx, stop := context.WithCancel(lifetime)
 		w.watches[kind] = &kindWatch{
-			kind: kind, api: w.Client, clock: w.Clock, progressed: time.Now(), stop: stop, deleted: map[string]time.Time{}, objectChanged: w.wakeUsersIn,
+			kind:          kind,
+			api:           w.Client,
+			clock:         w.Clock,
+			progressed:    time.Now(),
+			stop:          stop,
+			deleted:       map[string]time.Time{},
+			objectChanged: w.wakeUsersIn,
 			stateChanged: func() {
 				w.mu.Lock()
 				defer w.mu.Unlock()

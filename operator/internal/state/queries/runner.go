@@ -44,7 +44,8 @@ func (r *Runner) Read(lifetime context.Context, owner inventory.Owner, job check
 	if known := r.jobs[owner]; known != nil && known.answers.Job.Equal(job) {
 		return &checks.Answers{Job: job, Samples: maps.Clone(known.answers.Samples)}
 	}
-	if r.release(owner); r.jobs == nil {
+	r.release(owner)
+	if r.jobs == nil {
 		r.jobs, r.servers = map[inventory.Owner]*running{}, map[checks.Endpoint]*server{}
 	}
 	if r.servers[job.Endpoint] == nil {
@@ -72,7 +73,8 @@ func (r *Runner) release(owner inventory.Owner) {
 	job.stop()
 	delete(r.jobs, owner)
 	endpoint := job.answers.Job.Endpoint
-	if r.servers[endpoint].users--; r.servers[endpoint].users == 0 {
+	r.servers[endpoint].users--
+	if r.servers[endpoint].users == 0 {
 		delete(r.servers, endpoint)
 	}
 }
@@ -95,7 +97,8 @@ func (r *Runner) run(ctx context.Context, owner inventory.Owner, prometheus *ser
 				r.mu.Lock()
 				defer r.mu.Unlock()
 				earlier := answers.Samples[query]
-				answers.Samples[query] = slices.Concat(earlier[max(0, len(earlier)-checks.InARow+1):], []checks.Sample{sample})
+				answers.Samples[query] = slices.Concat(earlier[max(0, len(earlier)-checks.InARow+1):],
+					[]checks.Sample{sample})
 			})
 		}
 		round.Wait()

@@ -51,7 +51,13 @@ type server struct {
 }
 
 func newServer(endpoint checks.Endpoint, secrets client.Reader, namespace string) *server {
-	return &server{Endpoint: endpoint, secrets: secrets, namespace: namespace, inFlight: make(chan struct{}, maxInFlight), closeIdle: func() {}}
+	return &server{
+		Endpoint:  endpoint,
+		secrets:   secrets,
+		namespace: namespace,
+		inFlight:  make(chan struct{}, maxInFlight),
+		closeIdle: func() {},
+	}
 }
 
 // ask gives a query's value, or else why it has none.
@@ -106,7 +112,8 @@ func explain(err error) string {
 		return "the answer is not from Prometheus's query API; check prometheus.url"
 	}
 	if errors.Is(err, plainhttp.ErrCredentials) {
-		return plainhttp.ErrCredentials.Error() + "; give prometheus.url an https:// address that does not redirect to http://, or remove prometheus.secretRef"
+		return plainhttp.ErrCredentials.Error() + "; give prometheus.url an https:// address that does not redirect " +
+			"to http://, or remove prometheus.secretRef"
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return "its answer is over 1 MiB, and must be one number; put sum() or max() around it"
@@ -134,8 +141,10 @@ func (s *server) connect(ctx context.Context) (promv1.API, error) {
 	}
 	var secret corev1.Secret
 	if s.Secret != "" {
-		if err := s.secrets.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: s.Secret}, &secret); apierrors.IsNotFound(err) {
-			return nil, fmt.Errorf("its Secret %s does not exist; create it in the operator's namespace, %s", s.Secret, s.namespace)
+		err := s.secrets.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: s.Secret}, &secret)
+		if apierrors.IsNotFound(err) {
+			return nil, fmt.Errorf("its Secret %s does not exist; create it in the operator's namespace, %s",
+				s.Secret, s.namespace)
 		} else if err != nil {
 			return nil, fmt.Errorf("its Secret %s cannot be read: %w", s.Secret, err)
 		}

@@ -27,7 +27,8 @@ type change struct {
 
 func (c *change) addFlags(cmd *cobra.Command) {
 	c.dryRun = string(edit.DryRunNone)
-	addChoiceFlag(cmd, &c.dryRun, "dry-run", "", "Show the change without making it", string(edit.DryRunNone), string(edit.DryRunClient), string(edit.DryRunServer))
+	addChoiceFlag(cmd, &c.dryRun, "dry-run", "", "Show the change without making it", string(edit.DryRunNone),
+		string(edit.DryRunClient), string(edit.DryRunServer))
 	cmd.Flags().Lookup("dry-run").NoOptDefVal = string(edit.DryRunClient)
 	addOutputFlag(cmd, &c.output, formatName)
 }
@@ -47,7 +48,8 @@ func (c *change) editor(s *session) edit.Editor {
 }
 
 func (c *change) confirm(s *session, p edit.Preview) error {
-	if c.preview = p; p.Caveat == "" || !c.asks || c.agreed || c.isDryRun() || !s.interactive {
+	c.preview = p
+	if p.Caveat == "" || !c.asks || c.agreed || c.isDryRun() || !s.interactive {
 		return nil
 	}
 	s.warnOfEach(p.Warnings)
@@ -64,7 +66,9 @@ func (c *change) isDryRun() bool { return edit.DryRun(c.dryRun) != edit.DryRunNo
 
 // each edits every target, going on past those that fail: in an emergency, most paused is better
 // than none.
-func (c *change) each(ctx context.Context, s *session, sc *scope, targets []client.Object, done string, do func(client.Object) error) error {
+func (c *change) each(
+	ctx context.Context, s *session, sc *scope, targets []client.Object, done string, do func(client.Object) error,
+) error {
 	var changed []client.Object
 	var errs []error
 	for _, target := range targets {
@@ -97,10 +101,14 @@ func (c *change) finish(ctx context.Context, s *session, object client.Object, d
 func (c *change) announce(s *session, object client.Object, done string) {
 	p := c.preview
 	c.preview, c.fellShort = edit.Preview{}, c.fellShort || p.Caveat != ""
-	if s.warnOfEach(p.Warnings); p.Caveat != "" {
+	s.warnOfEach(p.Warnings)
+	if p.Caveat != "" {
 		done += ", " + p.Caveat
 	}
-	suffix := map[edit.DryRun]string{edit.DryRunClient: " (dry run)", edit.DryRunServer: " (server dry run)"}[edit.DryRun(c.dryRun)]
+	suffix := map[edit.DryRun]string{
+		edit.DryRunClient: " (dry run)",
+		edit.DryRunServer: " (server dry run)",
+	}[edit.DryRun(c.dryRun)]
 	switch c.output {
 	case "":
 		s.say("%s %s%s", s.nameOf(object), done, suffix)

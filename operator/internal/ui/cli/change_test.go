@@ -34,7 +34,8 @@ func TestOnlyAPersonIsAskedAndOnlyOnce(t *testing.T) {
 			t.Fatal(err)
 		}
 		for range 2 {
-			err := o.editor(&session{IOStreams: streams, interactive: c.interactive}).Confirm(edit.Preview{Caveat: c.caveat, Warnings: []string{"It stalls."}})
+			err := o.editor(&session{IOStreams: streams, interactive: c.interactive}).
+				Confirm(edit.Preview{Caveat: c.caveat, Warnings: []string{"It stalls."}})
 			if (err == nil) != c.made {
 				t.Errorf("%+v: got %v", c, err)
 			}

@@ -52,7 +52,8 @@ It takes the same arguments as render. With -f no cluster is needed, and neither
 
 func writeFindings(out io.Writer, report preview.Findings) error {
 	if report.Scopes != nil {
-		writeLine(out, "Version %s of %s runs for the namespace %s with these rights:", report.Version, report.Class, report.Namespace)
+		writeLine(out, "Version %s of %s runs for the namespace %s with these rights:", report.Version,
+			report.Class, report.Namespace)
 		writeLine(out, "")
 		writeTable(out, "", rightsTable(report.Scopes))
 		writeLine(out, "")

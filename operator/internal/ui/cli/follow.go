@@ -12,7 +12,9 @@ const settleTime = 100 * time.Millisecond
 
 // onEachChange calls look now and after each change, until it is done. It also calls it at the time
 // that look last asked for, if any.
-func (s *session) onEachChange(ctx context.Context, watches *follow.Group, look func() (done bool, again time.Time, err error)) error {
+func (s *session) onEachChange(
+	ctx context.Context, watches *follow.Group, look func() (done bool, again time.Time, err error),
+) error {
 	for wasBroken := false; ; {
 		changed := watches.Changed()
 		done, again, err := look()

@@ -42,7 +42,8 @@ A tenant must be among the class's logReaders.`,
 	}
 	cmd.Flags().BoolVarP(&o.follow, "follow", "f", false, "Go on printing until the pods end")
 	cmd.Flags().BoolVarP(&o.previous, "previous", "p", false, "Print each container's run before its last restart")
-	cmd.Flags().BoolVar(&o.failed, "failed", false, "Print the last lines of the pod that failed last, even if a rollback has deleted it")
+	cmd.Flags().BoolVar(&o.failed, "failed", false,
+		"Print the last lines of the pod that failed last, even if a rollback has deleted it")
 	cmd.MarkFlagsMutuallyExclusive("follow", "previous", "failed")
 	return cmd
 }
@@ -116,7 +117,8 @@ func (p *logPrinter) print(source string, log io.Reader) error {
 				cells[i] = plain(cell)
 			}
 			p.mu.Lock()
-			_, _ = fmt.Fprintln(p.out, prefix+strings.Join(cells, "\t")) // Nothing can be done about a terminal that fails.
+			// Nothing can be done about a terminal that fails.
+			_, _ = fmt.Fprintln(p.out, prefix+strings.Join(cells, "\t"))
 			p.mu.Unlock()
 		}
 		if errors.Is(err, io.EOF) {

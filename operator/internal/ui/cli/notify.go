@@ -38,7 +38,8 @@ func newNotifyTestCommand(s *session) *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: s.completeClasses,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := cmp.Or(s.refuseNamespace("a test of a class's receivers", "leave it out"), s.connect()); err != nil {
+			err := cmp.Or(s.refuseNamespace("a test of a class's receivers", "leave it out"), s.connect())
+			if err != nil {
 				return err
 			}
 			ctx, cancel := context.WithCancel(cmd.Context())
@@ -74,7 +75,8 @@ func (s *session) testReceivers(ctx context.Context, name string) (results []v1a
 		return nil, err
 	}
 	watches := follow.NewGroup(s.client)
-	classes, err := follow.Start[v1alpha1.ControllerClass](ctx, watches, &v1alpha1.ControllerClassList{}, client.MatchingFields{"metadata.name": name})
+	classes, err := follow.Start[v1alpha1.ControllerClass](ctx, watches, &v1alpha1.ControllerClassList{},
+		client.MatchingFields{"metadata.name": name})
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +88,8 @@ func (s *session) testReceivers(ctx context.Context, name string) (results []v1a
 			}
 			ids := notify.Receivers(found[0])
 			if len(ids) == 0 {
-				return false, time.Time{}, fmt.Errorf("class %s has no receivers; add one to its spec.notifications", name)
+				return false, time.Time{}, fmt.Errorf("class %s has no receivers; add one to its spec.notifications",
+					name)
 			}
 			results = found[0].Status.Notifications
 			return slices.EqualFunc(ids, results, func(id record.ReceiverID, r v1alpha1.ReceiverStatus) bool {
@@ -113,7 +116,8 @@ func (s *session) writeReceivers(w io.Writer, class *v1alpha1.ControllerClass) {
 	troubled := false
 	for _, r := range class.Status.Notifications {
 		if r.Error != "" {
-			s.sayIn(w, red, "  Notifications to %s (%s) fail since %s, with %d waiting: %s", r.Secret, r.Format, stampOf(r.FailingSince), r.Waiting, r.Error)
+			s.sayIn(w, red, "  Notifications to %s (%s) fail since %s, with %d waiting: %s", r.Secret, r.Format,
+				stampOf(r.FailingSince), r.Waiting, r.Error)
 		}
 		if r.Note != "" {
 			s.sayIn(w, yellow, "  Notifications to %s (%s): %s", r.Secret, r.Format, r.Note)

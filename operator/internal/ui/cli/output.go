@@ -38,7 +38,8 @@ func writeStructured(w io.Writer, format string, value any) error {
 		return err
 	}
 	// YAML escapes control characters by itself.
-	if data, err = yaml.JSONToYAML([]byte(escaped.String())); err == nil {
+	data, err = yaml.JSONToYAML([]byte(escaped.String()))
+	if err == nil {
 		_, err = w.Write(data)
 	}
 	return err

@@ -26,7 +26,8 @@ func (o *pauseOptions) addFlags(s *session, cmd *cobra.Command, lengthUsage, wai
 	cmd.Args, cmd.ValidArgsFunction = cobra.MaximumNArgs(1), s.completeContexts
 	o.addEditFlags(cmd)
 	o.addClassFlag(s, cmd, "Take this ControllerClass, and so all its Contexts")
-	cmd.Flags().BoolVar(&o.wholeNamespace, "whole-namespace", false, "Take the Namespace, and so all its Contexts; -l then selects Namespaces")
+	cmd.Flags().BoolVar(&o.wholeNamespace, "whole-namespace", false,
+		"Take the Namespace, and so all its Contexts; -l then selects Namespaces")
 	cmd.Flags().Var(&o.length, "for", lengthUsage)
 	o.change.addFlags(cmd)
 	o.waiting.addFlags(cmd, waitUsage)
@@ -39,31 +40,36 @@ type pauseVariant struct {
 }
 
 func newPauseCommand(s *session) *cobra.Command {
-	return newPauseVariantCommand(s, pauseVariant{"paused", v1alpha1.PauseAnnotation, v1alpha1.ConditionPaused, edit.Editor.Pause}, &cobra.Command{
-		Use:   "pause [CONTEXT]",
-		Short: "Stop a controller, in a way that re-applying its manifest leaves alone",
-		Example: `  # Stop this namespace's controller for two hours, and wait until its pods are gone
+	return newPauseVariantCommand(s,
+		pauseVariant{"paused", v1alpha1.PauseAnnotation, v1alpha1.ConditionPaused, edit.Editor.Pause}, &cobra.Command{
+			Use:   "pause [CONTEXT]",
+			Short: "Stop a controller, in a way that re-applying its manifest leaves alone",
+			Example: `  # Stop this namespace's controller for two hours, and wait until its pods are gone
   kubectl stagger pause --for 2h --reason "database migration" --wait
 
   # Stop every controller of a class
   kubectl stagger pause --class example --reason "incident 42"`,
-	})
+		})
 }
 
 func newSuspendCommand(s *session) *cobra.Command {
-	return newPauseVariantCommand(s, pauseVariant{"suspended", v1alpha1.SuspendAnnotation, v1alpha1.ConditionSuspended, edit.Editor.Suspend}, &cobra.Command{
-		Use:     "suspend [CONTEXT]",
-		Short:   "Leave a controller as it is, without repair, upgrade or deletion, to work on it by hand",
-		Example: `  kubectl stagger suspend example -n team-a --for 1h --reason "attaching a debugger"`,
-	})
+	return newPauseVariantCommand(s,
+		pauseVariant{"suspended", v1alpha1.SuspendAnnotation, v1alpha1.ConditionSuspended, edit.Editor.Suspend},
+		&cobra.Command{
+			Use:     "suspend [CONTEXT]",
+			Short:   "Leave a controller as it is, without repair, upgrade or deletion, to work on it by hand",
+			Example: `  kubectl stagger suspend example -n team-a --for 1h --reason "attaching a debugger"`,
+		})
 }
 
 func newPauseVariantCommand(s *session, variant pauseVariant, cmd *cobra.Command) *cobra.Command {
 	var o pauseOptions
 	var request edit.Request
-	o.addFlags(s, cmd, "End by itself after this long, as 90m or 2d (default: last until resumed)", "Wait until the operator reports it "+variant.done)
+	o.addFlags(s, cmd, "End by itself after this long, as 90m or 2d (default: last until resumed)",
+		"Wait until the operator reports it "+variant.done)
 	cmd.Flags().StringVar(&request.Reason, "reason", "", "Why; it is recorded with your user name")
-	cmd.Flags().BoolVar(&request.Replace, "replace", false, "Go ahead where somebody else has "+variant.done+" it, and replace their reason and end")
+	cmd.Flags().BoolVar(&request.Replace, "replace", false,
+		"Go ahead where somebody else has "+variant.done+" it, and replace their reason and end")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("for") && o.length == 0 {
 			return errors.New("--for must be longer than 0; leave it out for no end")
@@ -76,11 +82,13 @@ func newPauseVariantCommand(s *session, variant pauseVariant, cmd *cobra.Command
 		if err != nil {
 			return err
 		}
-		if request.By, err = editor.WhoAmI(ctx); err != nil {
+		request.By, err = editor.WhoAmI(ctx)
+		if err != nil {
 			s.warn("your name is not recorded, because the cluster did not tell it: %v", err)
 		}
 		done := variant.done
-		if request.Until = o.length.after(s.now()); !request.Until.IsZero() {
+		request.Until = o.length.after(s.now())
+		if !request.Until.IsZero() {
 			done += " until " + stamp(request.Until)
 		}
 		err = o.each(ctx, s, &o.scope, targets, done, func(target client.Object) error {

@@ -12,7 +12,8 @@ func newPinCommand(s *session) *cobra.Command {
 	cmd := o.attach(&cobra.Command{
 		Use:   "pin [CONTEXT] VERSION",
 		Short: "Keep a controller on an exact version, or within a range",
-		Long:  "Set spec.version. If the Context's manifest sets it too, change it there, or the next apply undoes this.",
+		Long: "Set spec.version. If the Context's manifest sets it too, change it there, " +
+			"or the next apply undoes this.",
 		Example: `  kubectl stagger pin example 1.2.3 -n team-a
   kubectl stagger pin '~1.2'`,
 		Args:              cobra.RangeArgs(1, 2),
@@ -36,7 +37,9 @@ func newUnpinCommand(s *session) *cobra.Command {
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: s.completeContexts,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return o.run(s, cmd, args, "unpinned", func(c *v1alpha1.Context) error { return o.editor(s).Unpin(cmd.Context(), c) })
+			return o.run(s, cmd, args, "unpinned", func(c *v1alpha1.Context) error {
+				return o.editor(s).Unpin(cmd.Context(), c)
+			})
 		},
 	})
 }
@@ -52,7 +55,9 @@ func (o *pinOptions) attach(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func (o *pinOptions) run(s *session, cmd *cobra.Command, args []string, done string, do func(*v1alpha1.Context) error) error {
+func (o *pinOptions) run(
+	s *session, cmd *cobra.Command, args []string, done string, do func(*v1alpha1.Context) error,
+) error {
 	if err := o.open(s, cmd, args); err != nil {
 		return err
 	}

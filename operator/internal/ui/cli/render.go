@@ -23,7 +23,10 @@ type renderOptions struct {
 
 func newRenderOptions(streams genericiooptions.IOStreams) *renderOptions {
 	warn := func(format string, args ...any) { writeLine(streams.ErrOut, "note: "+format, args...) }
-	return &renderOptions{streams: streams, Options: preview.Options{Stdin: streams.In, Cluster: genericclioptions.NewConfigFlags(false), Warn: warn}}
+	return &renderOptions{
+		streams: streams,
+		Options: preview.Options{Stdin: streams.In, Cluster: genericclioptions.NewConfigFlags(false), Warn: warn},
+	}
 }
 
 func newRenderCommand(streams genericiooptions.IOStreams) *cobra.Command {
@@ -60,12 +63,17 @@ cluster. The output holds the package's Secrets; --diff masks them.`,
 
 // addFlags adds those that render and check have in common.
 func (o *renderOptions) addFlags(flags *pflag.FlagSet) {
-	flags.StringArrayVarP(&o.Files, "filename", "f", nil, "A file with a ControllerClass, Context or Namespace; - is standard input")
-	flags.StringVar(&o.Channels, "channels", "", "The folder with channels and packages, in place of the class's source")
+	flags.StringArrayVarP(&o.Files, "filename", "f", nil,
+		"A file with a ControllerClass, Context or Namespace; - is standard input")
+	flags.StringVar(&o.Channels, "channels", "",
+		"The folder with channels and packages, in place of the class's source")
 	flags.StringVar(&o.version, "version", "", "The version or range to render, in place of the Context's")
-	flags.StringVar(&o.OperatorNamespace, "operator-namespace", "stagger-system", "The operator's namespace, which has the Secret of the class's source")
-	flags.StringVar(&o.KubeVersion, "kube-version", "", "The version of Kubernetes that a chart sees (default: the cluster's, or with -f, Helm's default)")
-	flags.StringSliceVar(&o.APIVersions, "api-versions", nil, "More API versions that a chart sees, such as monitoring.coreos.com/v1")
+	flags.StringVar(&o.OperatorNamespace, "operator-namespace", "stagger-system",
+		"The operator's namespace, which has the Secret of the class's source")
+	flags.StringVar(&o.KubeVersion, "kube-version", "",
+		"The version of Kubernetes that a chart sees (default: the cluster's, or with -f, Helm's default)")
+	flags.StringSliceVar(&o.APIVersions, "api-versions", nil,
+		"More API versions that a chart sees, such as monitoring.coreos.com/v1")
 	o.Cluster.AddFlags(flags)
 }
 

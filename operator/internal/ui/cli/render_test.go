@@ -79,41 +79,79 @@ func runRenderCommand(t *testing.T, stdin string, args ...string) (stdout, stder
 func TestRenderFromFiles(t *testing.T) {
 	channels := renderTestChannels(t)
 	const prod = "---\n{apiVersion: v1, kind: Namespace, metadata: {name: 123, labels: {env: prod}}}\n"
-	const onlyProd = "spec: {namespaceSelector: {matchLabels: {env: %s}}, overrides: [{namespaceSelector: {matchLabels: {env: prod}}, version: 1.1.0}]}"
+	const onlyProd = "spec: {namespaceSelector: {matchLabels: {env: %s}}, " +
+		"overrides: [{namespaceSelector: {matchLabels: {env: prod}}, version: 1.1.0}]}"
 	for name, c := range map[string]struct{ class, context, more, flags, prints, notes, fails string }{
 		"the newest":            {prints: "image: c:1.10.0"},
 		"shared objects":        {prints: "name: common"},
 		"a namespace of digits": {prints: `tenant: "123"`},
 		"a version of 1.10":     {context: `spec: {version: "1.10"}`, prints: "image: c:1.10.0"},
-		"a pin":                 {context: "spec: {version: v1.0.0}", prints: "name: old-123", notes: "newest released version, now 1.10.0"},
-		"a channel":             {class: "spec: {channels: [stable, beta]}", context: "spec: {channel: beta}", prints: "c:2.0.0-rc.1"},
-		"never down":            {context: "status: {currentVersion: 3.0.0}", prints: "c:3.0.0"},
-		"allowedVersions":       {class: `spec: {allowedVersions: "!=1.10.0"}`, prints: "c:1.1.0"},
-		"tenantMay":             {class: "spec: {tenantMay: []}", context: "spec: {version: 1.0.0}", prints: "c:1.10.0", notes: "tenantMay"},
+		"a pin": {
+			context: "spec: {version: v1.0.0}",
+			prints:  "name: old-123",
+			notes:   "newest released version, now 1.10.0",
+		},
+		"a channel": {
+			class:   "spec: {channels: [stable, beta]}",
+			context: "spec: {channel: beta}",
+			prints:  "c:2.0.0-rc.1",
+		},
+		"never down":      {context: "status: {currentVersion: 3.0.0}", prints: "c:3.0.0"},
+		"allowedVersions": {class: `spec: {allowedVersions: "!=1.10.0"}`, prints: "c:1.1.0"},
+		"tenantMay": {
+			class:   "spec: {tenantMay: []}",
+			context: "spec: {version: 1.0.0}",
+			prints:  "c:1.10.0",
+			notes:   "tenantMay",
+		},
 		"tenantValues": {class: "spec: {tenantValues: [LEVEL]}", context: `spec: {values: {LEVEL: "1.10", OTHER: x}}`,
 			prints: "level=1.10\n        - other=plain", notes: "OTHER"},
-		"namespace labels":            {class: fmt.Sprintf(onlyProd, "prod"), more: prod, prints: "c:1.1.0"},
-		"unknown labels":              {class: fmt.Sprintf(onlyProd, "prod"), prints: "c:1.10.0", notes: "add its Namespace"},
-		"a preview":                   {flags: "--version 3.0.0", prints: "c:3.0.0", notes: "no Context can pin it yet"},
-		"a patch for another version": {class: `spec: {patches: [{target: {name: old-team-a}, patch: "{}"}]}`, prints: "c:1.10.0"},
+		"namespace labels": {class: fmt.Sprintf(onlyProd, "prod"), more: prod, prints: "c:1.1.0"},
+		"unknown labels":   {class: fmt.Sprintf(onlyProd, "prod"), prints: "c:1.10.0", notes: "add its Namespace"},
+		"a preview":        {flags: "--version 3.0.0", prints: "c:3.0.0", notes: "no Context can pin it yet"},
+		"a patch for another version": {
+			class:  `spec: {patches: [{target: {name: old-team-a}, patch: "{}"}]}`,
+			prints: "c:1.10.0",
+		},
 
-		"not selected":          {class: fmt.Sprintf(onlyProd, "dev"), more: prod, fails: "does not select 123"},
-		"an unmatched patch":    {class: `spec: {patches: [{target: {kind: Job}, patch: "{}"}]}`, fails: "nothing in any version matches patches[0] (kind Job)"},
-		"an unknown version":    {context: "spec: {version: 1.2.3}", fails: "version 1.2.3 not found; available: 1.0.0, 1.1.0, 1.10.0"},
+		"not selected": {class: fmt.Sprintf(onlyProd, "dev"), more: prod, fails: "does not select 123"},
+		"an unmatched patch": {
+			class: `spec: {patches: [{target: {kind: Job}, patch: "{}"}]}`,
+			fails: "nothing in any version matches patches[0] (kind Job)",
+		},
+		"an unknown version": {
+			context: "spec: {version: 1.2.3}",
+			fails:   "version 1.2.3 not found; available: 1.0.0, 1.1.0, 1.10.0",
+		},
 		"an unreleased version": {context: "spec: {version: 3.0.0}", fails: "newer than any"},
-		"an excluded version":   {class: `spec: {allowedVersions: ">1.0.0"}`, flags: "--version 1.0.0", fails: "outside the class's allowedVersions"},
-		"an empty range":        {context: "spec: {version: ~1.5}", fails: `no version in channel stable matches "~1.5"`},
-		"an unknown channel":    {context: "spec: {channel: beta}", fails: `no channel "beta"; available: stable`},
-		"a misspelled field":    {context: "spec: {release: 1}", fails: `standard input, document 2: line 10: the key "release" is unknown`},
-		"another letter case":   {class: "spec: {tenantMay: [pin]}", fails: `spec.tenantMay[0]: supported values: "Pause", "Pin", "Schedule"`},
-		"an unquoted 1.10":      {context: "spec: {version: 1.10}", fails: `spec.version: must be of type string: "number"; put it in quotes`},
-		"two classes":           {more: renderTestDocument("ControllerClass", ""), fails: "more than one ControllerClass"},
-		"a diff of nothing":     {flags: "--diff", fails: "add --version"},
+		"an excluded version": {
+			class: `spec: {allowedVersions: ">1.0.0"}`,
+			flags: "--version 1.0.0",
+			fails: "outside the class's allowedVersions",
+		},
+		"an empty range":     {context: "spec: {version: ~1.5}", fails: `no version in channel stable matches "~1.5"`},
+		"an unknown channel": {context: "spec: {channel: beta}", fails: `no channel "beta"; available: stable`},
+		"a misspelled field": {
+			context: "spec: {release: 1}",
+			fails:   `standard input, document 2: line 10: the key "release" is unknown`,
+		},
+		"another letter case": {
+			class: "spec: {tenantMay: [pin]}",
+			fails: `spec.tenantMay[0]: supported values: "Pause", "Pin", "Schedule"`,
+		},
+		"an unquoted 1.10": {
+			context: "spec: {version: 1.10}",
+			fails:   `spec.version: must be of type string: "number"; put it in quotes`,
+		},
+		"two classes":       {more: renderTestDocument("ControllerClass", ""), fails: "more than one ControllerClass"},
+		"a diff of nothing": {flags: "--diff", fails: "add --version"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			stdin := renderTestDocument("ControllerClass", c.class) + renderTestDocument("Context", c.context) + c.more
-			stdout, stderr, err := runRenderCommand(t, stdin, append(strings.Fields("-f - -n 123 "+c.flags), "--channels", channels)...)
-			if (err != nil) != (c.fails != "") || (err != nil && (stdout != "" || !strings.Contains(err.Error(), c.fails))) {
+			stdout, stderr, err := runRenderCommand(t, stdin,
+				append(strings.Fields("-f - -n 123 "+c.flags), "--channels", channels)...)
+			if (err != nil) != (c.fails != "") ||
+				(err != nil && (stdout != "" || !strings.Contains(err.Error(), c.fails))) {
 				t.Fatalf("got %v, want %q", err, c.fails)
 			}
 			if !strings.Contains(stdout, c.prints) || !strings.Contains(stderr, c.notes) {
@@ -152,7 +190,8 @@ func checkRenderDiff(t *testing.T, stdout, stderr string, err error) {
 		}
 	}
 	const secretInBase64 = "aHVudGVy"
-	if strings.Contains(stdout, "hunter2") || strings.Contains(stdout, secretInBase64) || !strings.Contains(stderr, "can be reached only from >=1.1.0") {
+	if strings.Contains(stdout, "hunter2") || strings.Contains(stdout, secretInBase64) ||
+		!strings.Contains(stderr, "can be reached only from >=1.1.0") {
 		t.Errorf("got\n%s\n%s", stdout, stderr)
 	}
 }
@@ -166,7 +205,8 @@ func TestRenderDiffFromFiles(t *testing.T) {
 	}
 	stdout, stderr, err := runRenderCommand(t, class, append(args, "--from", "1.0.0")...)
 	checkRenderDiff(t, stdout, stderr, err)
-	if stdout, stderr, err := runRenderCommand(t, class, args...); err != nil || stdout != "" || !strings.Contains(stderr, "nothing changes") {
+	if stdout, stderr, err := runRenderCommand(t, class, args...); err != nil || stdout != "" ||
+		!strings.Contains(stderr, "nothing changes") {
 		t.Errorf("got %q, %q, %v", stdout, stderr, err)
 	}
 }
@@ -184,7 +224,8 @@ func TestRenderDiffFromAClusterAndItsSource(t *testing.T) {
 	objects := map[string]string{
 		"/apis/stagger.dev/v1alpha1/controllerclasses/example": renderTestDocument("ControllerClass",
 			fmt.Sprintf("spec: {source: {url: %q, secretRef: {name: login}}}", remote.URL)),
-		"/apis/stagger.dev/v1alpha1/namespaces/a/contexts/example": renderTestDocument("Context", "status: {currentVersion: 1.0.0}"),
+		"/apis/stagger.dev/v1alpha1/namespaces/a/contexts/example": renderTestDocument("Context",
+			"status: {currentVersion: 1.0.0}"),
 		"/api/v1/namespaces/a":                            "{apiVersion: v1, kind: Namespace, metadata: {name: a}}",
 		"/api/v1/namespaces/stagger-system/secrets/login": string(secret),
 	}
@@ -199,7 +240,9 @@ func TestRenderDiffFromAClusterAndItsSource(t *testing.T) {
 	}))
 	defer cluster.Close()
 	kubeconfig := filepath.Join(t.TempDir(), "config")
-	config := fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c, namespace: a}}], clusters: [{name: c, cluster: {server: %q}}]}`, cluster.URL)
+	config := fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: c,
+  contexts: [{name: c, context: {cluster: c, namespace: a}}], clusters: [{name: c, cluster: {server: %q}}]}`,
+		cluster.URL)
 	if err := os.WriteFile(kubeconfig, []byte(config), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -207,10 +250,12 @@ func TestRenderDiffFromAClusterAndItsSource(t *testing.T) {
 
 	stdout, stderr, err := runRenderCommand(t, "", append(flags, "example", "--channels", renderTestChannels(t))...)
 	checkRenderDiff(t, stdout, stderr, err)
-	if stdout, _, err := runRenderCommand(t, "", append(flags, "example")...); err != nil || !strings.Contains(stdout, "+        image: c:1.10.0") {
+	if stdout, _, err := runRenderCommand(t, "", append(flags, "example")...); err != nil ||
+		!strings.Contains(stdout, "+        image: c:1.10.0") {
 		t.Errorf("from the class's source: %v\n%s", err, stdout)
 	}
-	if _, _, err := runRenderCommand(t, "", append(flags, "absent")...); err == nil || !strings.Contains(err.Error(), "cannot read the class absent") {
+	if _, _, err := runRenderCommand(t, "", append(flags, "absent")...); err == nil ||
+		!strings.Contains(err.Error(), "cannot read the class absent") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -25,7 +25,8 @@ func newResumeCommand(s *session) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			hotfix := cmd.Flags().Changed("for")
 			if hotfix && (o.class != "" || o.wholeNamespace) {
-				return errors.New("--for opens the windows of Contexts; name them instead of --class or --whole-namespace")
+				return errors.New(
+					"--for opens the windows of Contexts; name them instead of --class or --whole-namespace")
 			}
 			if err := o.open(s, cmd, args); err != nil {
 				return err
@@ -33,7 +34,8 @@ func newResumeCommand(s *session) *cobra.Command {
 			return o.resume(cmd.Context(), s, hotfix)
 		},
 	}
-	o.addFlags(s, cmd, "Also open windows that have manualSync for this long; 0 ends that", "Wait until the controller runs")
+	o.addFlags(s, cmd, "Also open windows that have manualSync for this long; 0 ends that",
+		"Wait until the controller runs")
 	return cmd
 }
 
@@ -56,7 +58,9 @@ func (o *pauseOptions) resume(ctx context.Context, s *session, hotfix bool) erro
 }
 
 // untilRunning waits if that was asked for, unless the edit has failed with err or cannot be enough.
-func (o *pauseOptions) untilRunning(ctx context.Context, s *session, targets []client.Object, err error, runs func(*v1alpha1.Context) (bool, error)) error {
+func (o *pauseOptions) untilRunning(
+	ctx context.Context, s *session, targets []client.Object, err error, runs func(*v1alpha1.Context) (bool, error),
+) error {
 	switch {
 	case err != nil || !o.wait || o.isDryRun():
 		return err
@@ -72,7 +76,8 @@ func isRunning(c *v1alpha1.Context) (bool, error) {
 	case c.Status.ObservedGeneration < c.Generation, is(v1alpha1.ConditionPaused), is(v1alpha1.ConditionSuspended):
 		return false, nil
 	case is(v1alpha1.ConditionStalled):
-		return false, fmt.Errorf("%s is stalled: %s", explain.NameOf(c), meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionStalled).Message)
+		return false, fmt.Errorf("%s is stalled: %s",
+			explain.NameOf(c), meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionStalled).Message)
 	}
 	return is(v1alpha1.ConditionReady), nil
 }

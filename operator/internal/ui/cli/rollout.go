@@ -21,7 +21,9 @@ func newApproveCommand(s *session) *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: s.completeClasses,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := cmp.Or(refuseEmpty(cmd, "wave", "version"), s.refuseNamespace("an approval, which is for a whole wave", "leave it out")); err != nil {
+			err := cmp.Or(refuseEmpty(cmd, "wave", "version"),
+				s.refuseNamespace("an approval, which is for a whole wave", "leave it out"))
+			if err != nil {
 				return err
 			}
 			if err := s.connect(); err != nil {
@@ -39,7 +41,8 @@ func newApproveCommand(s *session) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&asked.Wave, "wave", "", "The wave (default: the one that waits)")
-	cmd.Flags().StringVar(&asked.Version, "version", "", "The version, or the id of a change of settings (default: the one that waits)")
+	cmd.Flags().StringVar(&asked.Version, "version", "",
+		"The version, or the id of a change of settings (default: the one that waits)")
 	o.addFlags(cmd)
 	return cmd
 }
@@ -80,7 +83,8 @@ func newRetryCommand(s *session) *cobra.Command {
 	}
 	sc.addEditFlags(cmd)
 	sc.addClassFlag(s, cmd, "Lift the newest halt of this ControllerClass")
-	cmd.Flags().StringVar(&version, "version", "", "With --class: the halted version, or the id of a change of settings (default: the newest halt)")
+	cmd.Flags().StringVar(&version, "version", "",
+		"With --class: the halted version, or the id of a change of settings (default: the newest halt)")
 	o.addFlags(cmd)
 	return cmd
 }

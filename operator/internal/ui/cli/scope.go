@@ -46,7 +46,8 @@ func (sc *scope) open(s *session, cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if len(args) > 0 {
-		if sc.name = args[0]; sc.name == "" {
+		sc.name = args[0]
+		if sc.name == "" {
 			return errors.New("the name is empty")
 		}
 	}
@@ -68,7 +69,8 @@ func (sc *scope) open(s *session, cmd *cobra.Command, args []string) error {
 func (sc *scope) checkNamespace(s *session) error {
 	switch {
 	case sc.class != "":
-		return s.refuseNamespace("--class, which takes every namespace", "for one namespace, give the name without --class")
+		return s.refuseNamespace("--class, which takes every namespace",
+			"for one namespace, give the name without --class")
 	case sc.allNamespaces:
 		return s.refuseNamespace("-A", "give only one of them")
 	case sc.wholeNamespace && sc.selector != "":
@@ -146,7 +148,8 @@ func (sc *scope) targets(ctx context.Context, s *session) ([]client.Object, erro
 		for _, c := range contexts {
 			names = append(names, c.Name)
 		}
-		return nil, fmt.Errorf("namespace %s has several Contexts; name one of %s, or add --all", s.namespace, strings.Join(names, ", "))
+		return nil, fmt.Errorf("namespace %s has several Contexts; name one of %s, or add --all",
+			s.namespace, strings.Join(names, ", "))
 	}
 	return asObjects(contexts), nil
 }
@@ -160,9 +163,13 @@ func (sc *scope) affected(s *session, targets []client.Object) (*client.ListOpti
 	}
 	switch {
 	case sc.class != "":
-		return (&scope{name: sc.class, allNamespaces: true}).listOptions(s, true), func(*v1alpha1.Context) bool { return true }
+		return (&scope{name: sc.class, allNamespaces: true}).listOptions(s, true), func(*v1alpha1.Context) bool {
+			return true
+		}
 	case sc.wholeNamespace:
-		return (&scope{allNamespaces: sc.several()}).listOptions(s, true), func(c *v1alpha1.Context) bool { return keys[client.ObjectKey{Name: c.Namespace}] }
+		return (&scope{allNamespaces: sc.several()}).listOptions(s, true), func(c *v1alpha1.Context) bool {
+			return keys[client.ObjectKey{Name: c.Namespace}]
+		}
 	}
 	return sc.listOptions(s, true), func(c *v1alpha1.Context) bool { return keys[client.ObjectKeyFromObject(c)] }
 }

@@ -41,18 +41,22 @@ func (s *session) connect() error {
 	// Requests go one at a time, and the default limit would make pause -A take minutes.
 	config.QPS = -1
 	config.WarningHandler = rest.NewWarningWriter(s.ErrOut, rest.WarningWriterOptions{Deduplicate: true})
-	if s.namespace, _, err = s.config.ToRawKubeConfigLoader().Namespace(); err != nil {
+	s.namespace, _, err = s.config.ToRawKubeConfigLoader().Namespace()
+	if err != nil {
 		return err
 	}
 	s.classes = map[string]*v1alpha1.ControllerClass{}
 	scheme := runtime.NewScheme()
-	if err := errors.Join(v1alpha1.AddToScheme(scheme), corev1.AddToScheme(scheme), authenticationv1.AddToScheme(scheme)); err != nil {
+	err = errors.Join(v1alpha1.AddToScheme(scheme), corev1.AddToScheme(scheme), authenticationv1.AddToScheme(scheme))
+	if err != nil {
 		return err
 	}
-	if s.pods, err = corev1client.NewForConfig(config); err != nil {
+	s.pods, err = corev1client.NewForConfig(config)
+	if err != nil {
 		return err
 	}
-	if s.apis, err = discovery.NewDiscoveryClientForConfig(config); err != nil {
+	s.apis, err = discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
 		return err
 	}
 	s.client, err = client.NewWithWatch(config, client.Options{Scheme: scheme})

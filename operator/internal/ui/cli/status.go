@@ -44,7 +44,8 @@ Contexts alone.`,
 	o.addListFlags(cmd)
 	addOutputFlag(cmd, &o.output, formatWide)
 	cmd.Flags().BoolVarP(&o.watch, "watch", "w", false, "Show it again whenever it changes")
-	cmd.Flags().BoolVar(&o.everyKind, "leftovers", false, "Search every kind for objects that are left over, and not only Secrets, ConfigMaps and claims")
+	cmd.Flags().BoolVar(&o.everyKind, "leftovers", false,
+		"Search every kind for objects that are left over, and not only Secrets, ConfigMaps and claims")
 	cmd.MarkFlagsMutuallyExclusive("watch", "leftovers")
 	return cmd
 }
@@ -67,7 +68,8 @@ func (o *statusOptions) run(ctx context.Context, s *session) error {
 		return err
 	case o.watch:
 		return o.follow(ctx, s, report.tenant, report.members != nil)
-	case len(report.classes)+len(report.contexts)+len(report.leftovers)+len(report.leftoverObjects) == 0 && !isStructured(o.output):
+	case len(report.classes)+len(report.contexts)+len(report.leftovers)+len(report.leftoverObjects) == 0 &&
+		!isStructured(o.output):
 		s.tell("No resources found.")
 	}
 	return o.write(s, s.Out, report)
@@ -75,7 +77,8 @@ func (o *statusOptions) run(ctx context.Context, s *session) error {
 
 func (o *statusOptions) read(ctx context.Context, s *session) (report statusReport, err error) {
 	report.classes, err = o.classes(ctx, s)
-	switch report.tenant = apierrors.IsForbidden(err); {
+	report.tenant = apierrors.IsForbidden(err)
+	switch {
 	case report.tenant:
 		report.contexts, err = o.contexts(ctx, s)
 	case err == nil && o.asksForContexts(s):
@@ -116,11 +119,15 @@ func (o *statusOptions) asksForContexts(s *session) bool { return o.several() ||
 func (o *statusOptions) write(s *session, w io.Writer, report statusReport) error {
 	tenant, classes, contexts := report.tenant, report.classes, report.contexts
 	if isStructured(o.output) {
-		return s.writeObjects(w, o.output, append(asObjects(classes), asObjects(contexts)...), o.name != "" && !o.several() && (tenant || !s.namespaceGiven()))
+		return s.writeObjects(w, o.output, append(asObjects(classes), asObjects(contexts)...),
+			o.name != "" && !o.several() && (tenant || !s.namespaceGiven()))
 	}
 	for i, class := range classes {
-		members := slices.DeleteFunc(slices.Clone(report.members), func(c *v1alpha1.Context) bool { return c.Name != class.Name })
-		if s.writeClass(w, class, members, o.output == formatWide); len(contexts) == 0 {
+		members := slices.DeleteFunc(slices.Clone(report.members), func(c *v1alpha1.Context) bool {
+			return c.Name != class.Name
+		})
+		s.writeClass(w, class, members, o.output == formatWide)
+		if len(contexts) == 0 {
 			writeChecks(w, "  ", members, o.output == formatWide)
 		}
 		if i < len(classes)-1 || len(contexts) > 0 {

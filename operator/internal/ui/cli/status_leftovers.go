@@ -41,7 +41,10 @@ func inUse(classes []*v1alpha1.ControllerClass, contexts []*v1alpha1.Context) ma
 // leftovers picks the namespaces that were created for a Context or a class that is gone.
 func leftovers(s *session, created []corev1.Namespace, owners map[client.ObjectKey]bool) []corev1.Namespace {
 	return slices.DeleteFunc(created, func(namespace corev1.Namespace) bool {
-		owner := client.ObjectKey{Namespace: namespace.Labels[v1alpha1.ForTenantLabel], Name: namespace.Labels[v1alpha1.ForClassLabel]}
+		owner := client.ObjectKey{
+			Namespace: namespace.Labels[v1alpha1.ForTenantLabel],
+			Name:      namespace.Labels[v1alpha1.ForClassLabel],
+		}
 		// A new tenant of the same name does not use a namespace that was kept for the old one.
 		used := owners[owner] && namespace.Annotations[namespaces.KeptAnnotation] == ""
 		return used || s.namespaceGiven() && owner.Namespace != s.namespace || namespace.DeletionTimestamp != nil
@@ -49,11 +52,14 @@ func leftovers(s *session, created []corev1.Namespace, owners map[client.ObjectK
 }
 
 // leftoverObjects finds what Stagger has kept instead of deleting it. It skips the kinds that the user may not list.
-func (o *statusOptions) leftoverObjects(ctx context.Context, s *session, owners map[client.ObjectKey]bool) (found []*metav1.PartialObjectMetadata, err error) {
+func (o *statusOptions) leftoverObjects(
+	ctx context.Context, s *session, owners map[client.ObjectKey]bool,
+) (found []*metav1.PartialObjectMetadata, err error) {
 	searched := apply.DataKinds
 	if o.everyKind {
 		var unreadable []string
-		if searched, unreadable, err = kinds.Deletable(s.apis, false); err != nil {
+		searched, unreadable, err = kinds.Deletable(s.apis, false)
+		if err != nil {
 			return nil, err
 		} else if len(unreadable) > 0 {
 			s.tell("Not searched, because the API does not answer: %s", policy.Some(unreadable))
@@ -65,10 +71,15 @@ func (o *statusOptions) leftoverObjects(ctx context.Context, s *session, owners 
 	}
 	for _, kind := range searched {
 		err := cache.EachMetadata(ctx, s.client, kind, func(object *metav1.PartialObjectMetadata) bool {
-			owner := client.ObjectKey{Namespace: object.Annotations[v1alpha1.LeftOverTenantAnnotation], Name: object.Labels[v1alpha1.LeftOverLabel]}
+			owner := client.ObjectKey{
+				Namespace: object.Annotations[v1alpha1.LeftOverTenantAnnotation],
+				Name:      object.Labels[v1alpha1.LeftOverLabel],
+			}
 			// What a controller has made itself may be in use again for as long as that controller runs.
-			mayBeUsed := inventory.OwnerOf(object.Labels).Class == "" && (owners[owner] || len(object.OwnerReferences) > 0)
-			if !mayBeUsed && object.DeletionTimestamp == nil && (!s.namespaceGiven() || owner.Namespace == s.namespace) {
+			mayBeUsed := inventory.OwnerOf(object.Labels).Class == "" &&
+				(owners[owner] || len(object.OwnerReferences) > 0)
+			if !mayBeUsed && object.DeletionTimestamp == nil &&
+				(!s.namespaceGiven() || owner.Namespace == s.namespace) {
 				found = append(found, object)
 			}
 			return true
@@ -88,7 +99,8 @@ func writeLeftovers(w io.Writer, report statusReport) {
 		if len(rows) == 1 {
 			return
 		}
-		if written++; written > 1 {
+		written++
+		if written > 1 {
 			writeLine(w, "")
 		}
 		writeLine(w, "%s", title)
@@ -97,14 +109,16 @@ func writeLeftovers(w io.Writer, report statusReport) {
 	rows := [][]string{{"NAMESPACE", "CLASS", "TENANT", "KEPT BECAUSE"}}
 	for _, namespace := range report.leftovers {
 		rows = append(rows, filled([]string{
-			namespace.Name, namespace.Labels[v1alpha1.ForClassLabel], namespace.Labels[v1alpha1.ForTenantLabel], namespace.Annotations[namespaces.KeptAnnotation],
+			namespace.Name, namespace.Labels[v1alpha1.ForClassLabel], namespace.Labels[v1alpha1.ForTenantLabel],
+			namespace.Annotations[namespaces.KeptAnnotation],
 		}))
 	}
 	section("Namespaces that are left over. They may hold keys; delete them once nobody needs those:", rows)
 	rows = [][]string{{"KIND", "NAMESPACE", "NAME", "CLASS", "TENANT"}}
 	for _, object := range report.leftoverObjects {
 		rows = append(rows, filled([]string{
-			object.Kind, object.Namespace, object.Name, object.Labels[v1alpha1.LeftOverLabel], object.Annotations[v1alpha1.LeftOverTenantAnnotation],
+			object.Kind, object.Namespace, object.Name, object.Labels[v1alpha1.LeftOverLabel],
+			object.Annotations[v1alpha1.LeftOverTenantAnnotation],
 		}))
 	}
 	section("Objects that are left over. They may hold data; delete them once nobody needs that:", rows)

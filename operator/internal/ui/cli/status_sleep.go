@@ -23,7 +23,8 @@ func writeSleep(w io.Writer, contexts []*v1alpha1.Context) {
 	}
 	if len(rows) > 0 {
 		writeLine(w, "")
-		writeTable(w, "", append([][]string{{"NAMESPACE", "NAME", "ASLEEP SINCE", "LAST WOKEN BY", "AWAKE BECAUSE"}}, rows...))
+		writeTable(w, "",
+			append([][]string{{"NAMESPACE", "NAME", "ASLEEP SINCE", "LAST WOKEN BY", "AWAKE BECAUSE"}}, rows...))
 		writeLine(w, "%s.", explain.Savings(contexts))
 	}
 }

@@ -19,7 +19,8 @@ const barWidth = 20
 
 func (s *session) writeClass(w io.Writer, class *v1alpha1.ControllerClass, members []*v1alpha1.Context, wide bool) {
 	status := &class.Status
-	writeLine(w, "Class %s: %d Contexts, released %s", class.Name, status.Contexts, cmp.Or(status.ReleasedVersion, "nothing yet"))
+	writeLine(w, "Class %s: %d Contexts, released %s", class.Name, status.Contexts,
+		cmp.Or(status.ReleasedVersion, "nothing yet"))
 	if origin := explain.Origin(class); origin != "" {
 		writeLine(w, "  From: %s", origin)
 	}
@@ -28,7 +29,10 @@ func (s *session) writeClass(w io.Writer, class *v1alpha1.ControllerClass, membe
 	}
 	s.writeUnanswered(w, "  ", class, members)
 	// These come from the class itself, because its status may be a few seconds behind.
-	held := gate.Evaluate(gate.Input{Context: &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Name: class.Name}}, Class: class}, s.now())
+	held := gate.Evaluate(gate.Input{
+		Context: &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Name: class.Name}},
+		Class:   class,
+	}, s.now())
 	if held.Stop != nil {
 		s.sayIn(w, yellow, "  Paused: %s", held.Stop.Message)
 	}
@@ -78,12 +82,15 @@ func (s *session) writeRollout(w io.Writer, class string, r explain.Rollout) {
 		title += ": " + r.Message
 	}
 	writeLine(w, "")
-	s.sayIn(w, cmp.Or(map[explain.Health]colour{explain.Good: green, explain.Bad: red}[r.Health], yellow), "  %s", title)
+	s.sayIn(w, cmp.Or(map[explain.Health]colour{explain.Good: green, explain.Bad: red}[r.Health], yellow),
+		"  %s", title)
 
 	var rows [][]string
 	var commands []string
 	for _, wave := range r.Waves {
-		rows = append(rows, []string{wave.Name, bar(wave.WaveStatus), fmt.Sprintf("%d/%d", wave.Updated, wave.Total), wave.Summary})
+		rows = append(rows, []string{
+			wave.Name, bar(wave.WaveStatus), fmt.Sprintf("%d/%d", wave.Updated, wave.Total), wave.Summary,
+		})
 		if wave.NeedsApproval {
 			commands = append(commands, "To go on: "+command.Approve(class, wave.Name, r.Version))
 		}
@@ -124,7 +131,10 @@ func (s *session) writeContexts(w io.Writer, contexts []*v1alpha1.Context, wide 
 	}
 	for _, c := range contexts {
 		why := explain.Headline(c)
-		row := []string{c.Namespace, c.Name, c.Status.CurrentVersion, c.Status.TargetVersion, string(c.Status.Phase), why.Reason, stampOf(explain.NextTransition(c))}
+		row := []string{
+			c.Namespace, c.Name, c.Status.CurrentVersion, c.Status.TargetVersion, string(c.Status.Phase), why.Reason,
+			stampOf(explain.NextTransition(c)),
+		}
 		if wide {
 			row = append(row, c.Status.Wave, why.Message)
 		}
@@ -137,7 +147,9 @@ func (s *session) writeContexts(w io.Writer, contexts []*v1alpha1.Context, wide 
 }
 
 // writeUnanswered names what has been edited since its status was written. The class may be nil.
-func (s *session) writeUnanswered(w io.Writer, indent string, class *v1alpha1.ControllerClass, contexts []*v1alpha1.Context) {
+func (s *session) writeUnanswered(
+	w io.Writer, indent string, class *v1alpha1.ControllerClass, contexts []*v1alpha1.Context,
+) {
 	var names []string
 	if class != nil && explain.Unanswered(class, s.now()) {
 		names = append(names, explain.NameOf(class))

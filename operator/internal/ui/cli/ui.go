@@ -29,7 +29,12 @@ Whoever has the address and can reach this machine's loopback can act as you, so
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
 			server, err := dashboard.Listen(ctx, dashboard.Options{
-				Client: s.client, Pods: s.pods, Port: port, Cluster: s.kubeconfigContext(), Namespace: s.namespace, OnlyNamespace: s.namespaceGiven(),
+				Client:        s.client,
+				Pods:          s.pods,
+				Port:          port,
+				Cluster:       s.kubeconfigContext(),
+				Namespace:     s.namespace,
+				OnlyNamespace: s.namespaceGiven(),
 			})
 			if err != nil {
 				return err

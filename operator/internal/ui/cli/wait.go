@@ -31,7 +31,14 @@ func (w *waiting) addFlags(cmd *cobra.Command, usage string) {
 }
 
 // until waits for every Context that an edit of the targets reaches.
-func (w *waiting) until(ctx context.Context, s *session, sc *scope, targets []client.Object, state string, reachedState func(*v1alpha1.Context) (bool, error)) error {
+func (w *waiting) until(
+	ctx context.Context,
+	s *session,
+	sc *scope,
+	targets []client.Object,
+	state string,
+	reachedState func(*v1alpha1.Context) (bool, error),
+) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if w.timeout > 0 {
@@ -62,9 +69,12 @@ func (w *waiting) until(ctx context.Context, s *session, sc *scope, targets []cl
 		return len(behind) == 0, time.Time{}, nil
 	})
 	if broken := watches.Err(); broken != nil && errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("timed out, and it is not known whether it is %s, because the watch is broken; the change itself stays: %w", state, broken)
+		return fmt.Errorf(
+			"timed out, and it is not known whether it is %s, because the watch is broken; the change itself stays: %w",
+			state, broken)
 	} else if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("timed out with %d not yet %s; the change itself stays\n%s", len(behind), state, strings.Join(behind[:min(len(behind), maxNamed)], "\n"))
+		return fmt.Errorf("timed out with %d not yet %s; the change itself stays\n%s",
+			len(behind), state, strings.Join(behind[:min(len(behind), maxNamed)], "\n"))
 	}
 	return err
 }

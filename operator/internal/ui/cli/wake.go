@@ -14,7 +14,8 @@ func newWakeCommand(s *session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wake [CONTEXT]",
 		Short: "Start a sleeping controller, as a change of one of its objects would",
-		Long:  "Start a sleeping controller. It falls asleep again once it has been idle for the class's sleep.after. A pause or a closed window still wins.",
+		Long: "Start a sleeping controller. It falls asleep again once it has been idle for the class's " +
+			"sleep.after. A pause or a closed window still wins.",
 		Example: `  kubectl stagger wake -n team-a --wait
 
   # Keep it awake for two hours

@@ -11,6 +11,7 @@ func newWindowsCommand(s *session) *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newWindowsListCommand(s), newWindowsAddCommand(s), newWindowsDeleteCommand(s), newWindowsCheckCommand(s))
+	cmd.AddCommand(newWindowsListCommand(s), newWindowsAddCommand(s), newWindowsDeleteCommand(s),
+		newWindowsCheckCommand(s))
 	return cmd
 }

@@ -42,7 +42,9 @@ func newWindowsAddCommand(s *session) *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := refuseEmpty(cmd, "contexts", "namespaces", "namespace-selector", "clusters", "object", "start", "end"); err != nil {
+			err := refuseEmpty(cmd, "contexts", "namespaces", "namespace-selector", "clusters",
+				"object", "start", "end")
+			if err != nil {
 				return err
 			}
 			if cmd.Flags().Changed("for") && o.length == 0 {
@@ -53,7 +55,8 @@ func newWindowsAddCommand(s *session) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	addChoiceFlag(cmd, &o.window.Kind, "kind", "", "Whether the window allows or denies", "allow", "deny")
-	addChoiceFlag(cmd, &o.window.Blocks, "blocks", "", "What the window holds back (default: Running)", window.Running, window.Upgrades)
+	addChoiceFlag(cmd, &o.window.Blocks, "blocks", "", "What the window holds back (default: Running)",
+		window.Running, window.Upgrades)
 	flags.StringVar(&o.window.Schedule, "schedule", "", "When it starts, in five cron fields")
 	flags.StringVar(&o.window.Duration, "duration", "", "How long each occurrence of the schedule lasts, as 90m or 2d")
 	flags.StringVar(&o.window.TimeZone, "time-zone", "", "The IANA zone of the schedule (default: UTC)")
@@ -63,11 +66,15 @@ func newWindowsAddCommand(s *session) *cobra.Command {
 	flags.StringVar(&o.window.Description, "description", "", "What the window is for")
 	flags.BoolVar(&o.window.ManualSync, "manual-sync", false, "Let resume --for open it")
 	flags.StringSliceVar(&o.appliesTo.Contexts, "contexts", nil, "Globs on the names of Contexts (default: all)")
-	flags.StringArrayVar(&o.objects, "object", nil, "Hold only these objects, as Kind.group or Kind.group/GLOB; may be repeated")
-	flags.BoolVar(&o.clusterWide, "cluster-wide", false, "Create a ClusterReconcileWindow, which no tenant can get past")
-	flags.StringSliceVar(&o.appliesTo.Namespaces, "namespaces", nil, "With --cluster-wide, globs on the names of namespaces (default: all)")
+	flags.StringArrayVar(&o.objects, "object", nil,
+		"Hold only these objects, as Kind.group or Kind.group/GLOB; may be repeated")
+	flags.BoolVar(&o.clusterWide, "cluster-wide", false,
+		"Create a ClusterReconcileWindow, which no tenant can get past")
+	flags.StringSliceVar(&o.appliesTo.Namespaces, "namespaces", nil,
+		"With --cluster-wide, globs on the names of namespaces (default: all)")
 	flags.StringVar(&o.namespaceSelector, "namespace-selector", "", "With --cluster-wide, the labels of namespaces")
-	flags.StringSliceVar(&o.appliesTo.Clusters, "clusters", nil, "With --cluster-wide, globs on the operator's --cluster-name")
+	flags.StringSliceVar(&o.appliesTo.Clusters, "clusters", nil,
+		"With --cluster-wide, globs on the operator's --cluster-name")
 	o.addYesFlag(cmd, "the window reaches no Context")
 	cmd.MarkFlagsMutuallyExclusive("for", "end")
 	cmd.MarkFlagsMutuallyExclusive("for", "schedule")
@@ -115,7 +122,8 @@ func (o *addWindowOptions) spec(now time.Time) (spec v1alpha1.ReconcileWindowSpe
 		return spec, errors.New("--namespaces, --namespace-selector and --clusters need --cluster-wide")
 	}
 	if o.namespaceSelector != "" {
-		if spec.AppliesTo.NamespaceSelector, err = metav1.ParseToLabelSelector(o.namespaceSelector); err != nil {
+		spec.AppliesTo.NamespaceSelector, err = metav1.ParseToLabelSelector(o.namespaceSelector)
+		if err != nil {
 			return spec, fmt.Errorf("--namespace-selector takes =, in, notin and the presence of a label: %w", err)
 		}
 	}

@@ -46,8 +46,10 @@ not considered. The exit code is 1 if a window is invalid; a legal trap only giv
 	}
 	cmd.Flags().StringVarP(&o.file, "filename", "f", "", "The YAML or JSON file; - is standard input")
 	cmd.Flags().StringVar(&o.at, "at", "", "The time to judge, in RFC 3339 (default: now)")
-	cmd.Flags().StringVar(&o.clusterName, "cluster-name", "", "The operator's --cluster-name, for windows that name clusters (default: none)")
-	addChoiceFlag(cmd, &o.blocks, "blocks", "", "Which windows to show (default: both, but Running with -o)", window.Running, window.Upgrades)
+	cmd.Flags().StringVar(&o.clusterName, "cluster-name", "",
+		"The operator's --cluster-name, for windows that name clusters (default: none)")
+	addChoiceFlag(cmd, &o.blocks, "blocks", "", "Which windows to show (default: both, but Running with -o)",
+		window.Running, window.Upgrades)
 	addOutputFlag(cmd, &o.output)
 	_ = cmd.MarkFlagRequired("filename")
 	return cmd
@@ -56,7 +58,8 @@ not considered. The exit code is 1 if a window is invalid; a legal trap only giv
 func (o *checkOptions) run(s *session) (err error) {
 	at := s.now()
 	if o.at != "" {
-		if at, err = time.Parse(time.RFC3339, strings.ToUpper(o.at)); err != nil {
+		at, err = time.Parse(time.RFC3339, strings.ToUpper(o.at))
+		if err != nil {
 			return fmt.Errorf("--at %q is not a time: write it with an offset, as 2027-01-08T17:00:00Z", o.at)
 		}
 	}
@@ -66,7 +69,8 @@ func (o *checkOptions) run(s *session) (err error) {
 	}
 	file.ClusterName = o.clusterName
 	warnings, err := file.Vet(at)
-	if s.warnOfEach(warnings); err != nil {
+	s.warnOfEach(warnings)
+	if err != nil {
 		return err
 	}
 	for i, object := range file.Objects {
@@ -81,7 +85,8 @@ func (o *checkOptions) run(s *session) (err error) {
 			continue
 		}
 		for _, blocks := range []string{window.Running, window.Upgrades} {
-			if sets := gate.Sets(in, blocks, at); blocks == cmp.Or(o.blocks, window.Running) || o.blocks == "" && hasWindows(sets) {
+			sets := gate.Sets(in, blocks, at)
+			if blocks == cmp.Or(o.blocks, window.Running) || o.blocks == "" && hasWindows(sets) {
 				s.writeTimeline(object.Name, blocks, at, explain.Coming(at, changesShown, sets...))
 			}
 		}
@@ -136,11 +141,13 @@ func (s *session) writeTimeline(name, blocks string, at time.Time, timeline expl
 	state := map[bool]string{true: "open", false: "closed"}
 	shade := map[bool]colour{true: green, false: yellow}
 	open := timeline.Open
-	s.sayIn(s.Out, shade[open], "%s is %s for %s at %s", name, state[open], strings.ToLower(blocks), at.Format(time.RFC3339))
+	s.sayIn(s.Out, shade[open], "%s is %s for %s at %s", name, state[open], strings.ToLower(blocks),
+		at.Format(time.RFC3339))
 	for _, change := range timeline.Changes {
 		open = !open
 		local := change.In(at.Location())
-		s.say("  %-6s from %s %s (in %s)", state[open], local.Format("Mon"), local.Format(time.RFC3339), duration.HumanDuration(change.Sub(at)))
+		s.say("  %-6s from %s %s (in %s)", state[open], local.Format("Mon"), local.Format(time.RFC3339),
+			duration.HumanDuration(change.Sub(at)))
 	}
 	switch {
 	case len(timeline.Changes) == changesShown:

@@ -34,7 +34,8 @@ func newWindowsDeleteCommand(s *session) *cobra.Command {
 			}
 			object, err := o.editor(s).DeleteWindow(cmd.Context(), s.windowKey(args[0], clusterWide))
 			if apierrors.IsNotFound(err) && !clusterWide {
-				return fmt.Errorf("%w; for a ClusterReconcileWindow add --cluster-wide, and for a Context's own window edit its spec.windows", err)
+				return fmt.Errorf("%w; for a ClusterReconcileWindow add --cluster-wide, "+
+					"and for a Context's own window edit its spec.windows", err)
 			}
 			if err != nil {
 				return err

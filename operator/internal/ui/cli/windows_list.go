@@ -75,7 +75,9 @@ func newWindowsListCommand(s *session) *cobra.Command {
 }
 
 func windowRows(listed []listedWindow, withNamespace, wide bool) [][]string {
-	rows := [][]string{{"NAMESPACE", "CONTEXT", "FROM", "KIND", "WHEN", "BLOCKS", "ACTIVE", "NEXT CHANGE", "MANUAL SYNC", "DESCRIPTION"}}
+	rows := [][]string{{
+		"NAMESPACE", "CONTEXT", "FROM", "KIND", "WHEN", "BLOCKS", "ACTIVE", "NEXT CHANGE", "MANUAL SYNC", "DESCRIPTION",
+	}}
 	for _, w := range listed {
 		from, active := w.Origin.Kind+"/"+w.Origin.Name, strconv.FormatBool(w.Active)
 		if w.Imposed {

@@ -14,10 +14,22 @@ import (
 )
 
 func (s *Server) actions() map[string]http.HandlerFunc {
-	handlers := map[string]http.HandlerFunc{"preview-window": handle(previewWindow), "history": handle(s.history), "logs": handle(s.readLogs)}
+	handlers := map[string]http.HandlerFunc{
+		"preview-window": handle(previewWindow),
+		"history":        handle(s.history),
+		"logs":           handle(s.readLogs),
+	}
 	for name, do := range map[string]change{
-		"pause": s.hold(edit.Editor.Pause), "suspend": s.hold(edit.Editor.Suspend), "resume": resume, "wake": wake,
-		"pin": pin, "unpin": unpin, "approve": approve, "retry": retry, "add-window": addWindow, "delete-window": deleteWindow,
+		"pause":         s.hold(edit.Editor.Pause),
+		"suspend":       s.hold(edit.Editor.Suspend),
+		"resume":        resume,
+		"wake":          wake,
+		"pin":           pin,
+		"unpin":         unpin,
+		"approve":       approve,
+		"retry":         retry,
+		"add-window":    addWindow,
+		"delete-window": deleteWindow,
 	} {
 		handlers[name] = s.handleChange(do)
 	}
@@ -39,7 +51,8 @@ func (s *Server) hold(set func(edit.Editor, context.Context, client.Object, edit
 		if err != nil {
 			return nil, err
 		}
-		if err = set(editor, ctx, target, pause); errors.Is(err, edit.ErrSetByOther) {
+		err = set(editor, ctx, target, pause)
+		if errors.Is(err, edit.ErrSetByOther) {
 			err = fmt.Errorf("%w unless you tick Replace", err)
 		}
 		return target, err

@@ -30,7 +30,8 @@ func TestNobodyUndoesAPauseUnawares(t *testing.T) {
 	for _, p := range both {
 		c.Patch(c.Class(), pausedFor("do not resume (by lee)"))
 		p.press("Pause class hold")
-		p.says(`This replaces the pause of class hold by lee ("do not resume"), which was set with no end.`, "Pause anyway")
+		p.says(`This replaces the pause of class hold by lee ("do not resume"), which was set with no end.`,
+			"Pause anyway")
 		p.fill("for", "20s")
 		p.submit("stays as it is unless you tick Replace")
 		tickReplace(p)
@@ -57,7 +58,8 @@ func TestNobodyUndoesAPauseUnawares(t *testing.T) {
 	both.shows(".opened dl", "kubectl stagger resume --class hold", "!patch")
 	for _, p := range both {
 		p.press("Resume hold in hold-a, from this row")
-		p.says(`This ends the pause of hold in namespace hold-a by alice ("restoring")`, "still held", "ControllerClass hold")
+		p.says(`This ends the pause of hold in namespace hold-a by alice ("restoring")`, "still held",
+			"ControllerClass hold")
 		p.cancel()
 	}
 
@@ -77,7 +79,8 @@ func TestNobodyUndoesAPauseUnawares(t *testing.T) {
 
 func TestAHaltedVersion(t *testing.T) {
 	c := parallel(t, "halt")
-	const class = `rollout: {checks: {startup: {imagePull: 1s}}, waves: [{name: canary, namespaces: [halt-canary]}, {name: prod, approval: Manual}]}`
+	const class = `rollout: {checks: {startup: {imagePull: 1s}}, waves: [{name: canary, namespaces: [halt-canary]}, ` +
+		`{name: prod, approval: Manual}]}`
 	all := fleet(c, class, "canary", "prod")
 	canary, prod := all[0], all[1]
 	both := openBoth(c, serveAdmin(c, Options{}).URL())
@@ -172,8 +175,10 @@ func TestATenantIsOfferedOnlyWhatItCanHave(t *testing.T) {
 func TestAWindowsReachIsToldBeforehand(t *testing.T) {
 	c := parallel(t, "reach")
 	a := fleet(c, "", "a")[0]
-	c.Apply(`{apiVersion: stagger.dev/v1alpha1, kind: Context, metadata: {name: reach-other, namespace: reach-a}, spec: {windowRefs: [{name: used}]}}`)
-	c.Apply(`{apiVersion: stagger.dev/v1alpha1, kind: ReconcileWindow, metadata: {name: used, namespace: reach-a}, spec: {windows: [{kind: deny, start: "2127-01-01T00:00:00Z"}]}}`)
+	c.Apply(`{apiVersion: stagger.dev/v1alpha1, kind: Context, metadata: {name: reach-other, namespace: reach-a},
+  spec: {windowRefs: [{name: used}]}}`)
+	c.Apply(`{apiVersion: stagger.dev/v1alpha1, kind: ReconcileWindow, metadata: {name: used, namespace: reach-a},
+  spec: {windows: [{kind: deny, start: "2127-01-01T00:00:00Z"}]}}`)
 	both := openBoth(c, serveAdmin(c, only(a)).URL())
 	both.press("reach-a/reach")
 	for i, p := range both {
@@ -184,7 +189,9 @@ func TestAWindowsReachIsToldBeforehand(t *testing.T) {
 		name := []string{"desktop", "phone"}[i]
 		p.press("New window for reach in reach-a")
 		p.says("It reaches 1 Context: reach-a/reach.")
-		if narrowest := p.eval(`() => Math.min(...[...document.querySelectorAll(".fields label:not([hidden])")].map(e => e.offsetWidth)) > 200`); narrowest != "true" {
+		narrowest := p.eval(`() => Math.min(...[...document.querySelectorAll(".fields label:not([hidden])")].map(e ` +
+			`=> e.offsetWidth)) > 200`)
+		if narrowest != "true" {
 			t.Errorf("at %d px, a field of the form is too narrow", p.width)
 		}
 		p.fill("name", "My Window")

@@ -31,7 +31,8 @@ func TestAdminSteersByKeyboard(t *testing.T) {
 	t.Log("a rollout arrives live, and is approved")
 	p.focus(`[data-key="db-b/db"]`)
 	c.Release("1.0.0", "1.1.0")
-	p.shows(`.class[data-key=db]`, "1.1.0 1 db-a 1.0.0 1 db-b", "Rollout of 1.1.0", "canary 1 of 1", "prod 0 of 1", "Approve")
+	p.shows(`.class[data-key=db]`, "1.1.0 1 db-a 1.0.0 1 db-b", "Rollout of 1.1.0", "canary 1 of 1",
+		"prod 0 of 1", "Approve")
 	if focused := p.eval(`() => document.activeElement.dataset.key`); focused != "db-b/db" {
 		t.Errorf("updates moved the focus to %s", focused)
 	}
@@ -73,7 +74,8 @@ func TestAdminSteersByKeyboard(t *testing.T) {
 	const background = `() => getComputedStyle(document.body).backgroundColor`
 	p.prefer("light")
 	light := p.eval(background)
-	if p.prefer("dark"); p.eval(background) == light {
+	p.prefer("dark")
+	if p.eval(background) == light {
 		t.Error("the dark scheme has the light background")
 	}
 }
@@ -84,7 +86,8 @@ func TestTenantSeesAndChangesOnlyTheirOwn(t *testing.T) {
 	c.SetClass("")
 	own := c.Tenant("own", "")
 	c.Tenant("other", "")
-	c.Apply(`{apiVersion: stagger.dev/v1alpha1, kind: ClusterReconcileWindow, metadata: {name: nightly}, spec: {appliesTo: {contexts: [dns]},
+	c.Apply(`{apiVersion: stagger.dev/v1alpha1, kind: ClusterReconcileWindow, metadata: {name: nightly},
+  spec: {appliesTo: {contexts: [dns]},
   windows: [{kind: deny, blocks: Upgrades, schedule: "0 3 * * *", duration: 2h, description: "` + markup + `"}]}}`)
 	c.Await(own, scenario.Runs("1.0.0"))
 	p := open(c, serveTenant(c, own).URL(), viewersZone, desktop)
@@ -93,7 +96,8 @@ func TestTenantSeesAndChangesOnlyTheirOwn(t *testing.T) {
 	t.Log("the admin's window and pause show, though the tenant can read neither")
 	p.shows(".lane", "nightly ClusterReconcileWindow", "imposed", markup)
 	p.shows(".context .strip", "No upgrades from", "08:30 until", "10:30")
-	c.Patch(c.Class(), `metadata: {annotations: {stagger.dev/pause: "true", stagger.dev/pause-reason: "incident (by kim)"}}`)
+	c.Patch(c.Class(),
+		`metadata: {annotations: {stagger.dev/pause: "true", stagger.dev/pause-reason: "incident (by kim)"}}`)
 	p.shows("#pauses", "class dns Paused incident by kim · no end set", "!Resume")
 	c.Patch(c.Class(), `metadata: {annotations: null}`)
 	p.shows("#pauses", "Nothing is paused")

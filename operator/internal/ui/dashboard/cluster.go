@@ -34,7 +34,8 @@ func watchCluster(ctx context.Context, options Options) (*cluster, error) {
 	if options.OnlyNamespace || apierrors.IsForbidden(err) {
 		c.namespace = options.Namespace
 		namespaceFilter = append(namespaceFilter, client.MatchingFields{"metadata.name": c.namespace})
-		c.contexts, err = follow.Start[v1alpha1.Context](ctx, c.Group, &v1alpha1.ContextList{}, client.InNamespace(c.namespace))
+		c.contexts, err = follow.Start[v1alpha1.Context](ctx, c.Group, &v1alpha1.ContextList{},
+			client.InNamespace(c.namespace))
 	}
 	if err != nil {
 		return nil, err
@@ -42,8 +43,10 @@ func watchCluster(ctx context.Context, options Options) (*cluster, error) {
 
 	var errs [4]error
 	c.classes, errs[0] = follow.Start[v1alpha1.ControllerClass](ctx, c.Group, &v1alpha1.ControllerClassList{})
-	c.windows, errs[1] = follow.Start[v1alpha1.ReconcileWindow](ctx, c.Group, &v1alpha1.ReconcileWindowList{}, client.InNamespace(c.namespace))
-	c.clusterWindows, errs[2] = follow.Start[v1alpha1.ClusterReconcileWindow](ctx, c.Group, &v1alpha1.ClusterReconcileWindowList{})
+	c.windows, errs[1] = follow.Start[v1alpha1.ReconcileWindow](ctx, c.Group, &v1alpha1.ReconcileWindowList{},
+		client.InNamespace(c.namespace))
+	c.clusterWindows, errs[2] = follow.Start[v1alpha1.ClusterReconcileWindow](ctx, c.Group,
+		&v1alpha1.ClusterReconcileWindowList{})
 	c.namespaces, errs[3] = follow.Start[corev1.Namespace](ctx, c.Group, &corev1.NamespaceList{}, namespaceFilter...)
 	for _, listErr := range errs {
 		if !apierrors.IsForbidden(listErr) {

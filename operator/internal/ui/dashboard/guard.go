@@ -9,16 +9,22 @@ import (
 )
 
 // With no Trusted Types policy allowed, the browser itself refuses to turn a string into markup.
-const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
+	"connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; " +
+	"trusted-types 'none'"
 
 // fromThisPageOnly refuses another site's requests, and those to a name that was rebound to this
 // machine. The Host may have any port, so that a tunnel works.
 func fromThisPageOnly(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for name, value := range map[string]string{
-			"Content-Security-Policy": contentSecurityPolicy, "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store",
-			"Referrer-Policy": "same-origin", "Cross-Origin-Resource-Policy": "same-origin", "Cross-Origin-Opener-Policy": "same-origin",
+			"Content-Security-Policy":      contentSecurityPolicy,
+			"X-Content-Type-Options":       "nosniff",
+			"Cache-Control":                "no-store",
+			"Referrer-Policy":              "same-origin",
+			"Cross-Origin-Resource-Policy": "same-origin",
+			"Cross-Origin-Opener-Policy":   "same-origin",
 		} {
 			w.Header().Set(name, value)
 		}
@@ -40,7 +46,8 @@ func fromThisPageOnly(next http.Handler) http.Handler {
 func (s *Server) withToken(next http.HandlerFunc) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// The subprotocol is the only header that a page can set on a WebSocket.
-		token := cmp.Or(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), r.Header.Get("Sec-WebSocket-Protocol"))
+		token := cmp.Or(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "),
+			r.Header.Get("Sec-WebSocket-Protocol"))
 		if subtle.ConstantTimeCompare([]byte(token), []byte(s.token)) != 1 {
 			http.Error(w, "Open the whole address that kubectl stagger ui printed.", http.StatusUnauthorized)
 			return

@@ -17,7 +17,8 @@ func TestOnlyItsOwnPageDrivesIt(t *testing.T) {
 	address := server.listener.Addr().String()
 	own := "http://" + address
 	const pause = `{"kind": "Context", "namespace": "guarded-a", "name": "guarded"}`
-	const windows = `"spec": {"appliesTo": {"contexts": ["guarded"]}, "windows": [{"kind": "deny", "start": "2020-01-01T00:00:00Z"}]}`
+	const windows = `"spec": {"appliesTo": {"contexts": ["guarded"]}, ` +
+		`"windows": [{"kind": "deny", "start": "2020-01-01T00:00:00Z"}]}`
 
 	// The one that is let through comes last.
 	for _, tc := range []struct {
@@ -30,16 +31,29 @@ func TestOnlyItsOwnPageDrivesIt(t *testing.T) {
 		{name: "no origin", token: server.token, want: http.StatusForbidden},
 		{name: "another site", origin: "https://example.com", token: server.token, want: http.StatusForbidden},
 		{name: "another port", origin: "http://127.0.0.1:1", token: server.token, want: http.StatusForbidden},
-		{name: "a rebound name", host: "example.com", origin: "http://example.com", token: server.token, want: http.StatusForbidden},
+		{
+			name:   "a rebound name",
+			host:   "example.com",
+			origin: "http://example.com",
+			token:  server.token,
+			want:   http.StatusForbidden,
+		},
 		{name: "a change by GET", method: http.MethodGet, origin: own, token: server.token, want: http.StatusNotFound},
-		{name: "another kind", origin: own, token: server.token, body: `{"kind": "Secret", "name": "x"}`, want: http.StatusUnprocessableEntity},
+		{
+			name:   "another kind",
+			origin: own,
+			token:  server.token,
+			body:   `{"kind": "Secret", "name": "x"}`,
+			want:   http.StatusUnprocessableEntity,
+		},
 		{
 			name: "a window that lost its namespace", path: "/api/add-window", origin: own, token: server.token,
 			body: `{"kind": "ReconcileWindow", "name": "x", ` + windows + `}`, want: http.StatusUnprocessableEntity,
 		},
 		{name: "its own page", origin: own, token: server.token, want: http.StatusOK},
 	} {
-		request, err := http.NewRequestWithContext(t.Context(), cmp.Or(tc.method, http.MethodPost), own+cmp.Or(tc.path, "/api/pause"), strings.NewReader(cmp.Or(tc.body, pause)))
+		request, err := http.NewRequestWithContext(t.Context(), cmp.Or(tc.method, http.MethodPost),
+			own+cmp.Or(tc.path, "/api/pause"), strings.NewReader(cmp.Or(tc.body, pause)))
 		c.Must(err)
 		request.Host = cmp.Or(tc.host, address)
 		request.Header.Set("Origin", tc.origin)
@@ -48,7 +62,8 @@ func TestOnlyItsOwnPageDrivesIt(t *testing.T) {
 		c.Must(err)
 		response.Body.Close()
 		c.Must(c.Get(target))
-		if paused := target.Annotations[v1alpha1.PauseAnnotation] != ""; response.StatusCode != tc.want || paused != (tc.want == http.StatusOK) {
+		paused := target.Annotations[v1alpha1.PauseAnnotation] != ""
+		if response.StatusCode != tc.want || paused != (tc.want == http.StatusOK) {
 			t.Errorf("%s: got %s and paused=%t, want %d", tc.name, response.Status, paused, tc.want)
 		}
 	}

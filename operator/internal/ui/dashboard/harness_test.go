@@ -85,10 +85,13 @@ func serveAdmin(c *scenario.Case, options Options) *Server {
 // serveTenant runs a dashboard as alice, who has only the edit role in the namespace.
 func serveTenant(c *scenario.Case, namespace string) *Server {
 	c.T.Helper()
-	c.Apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: edit, namespace: ` + namespace + `},
-  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}, subjects: [{kind: User, name: alice-` + c.Name + `}]}`)
+	c.Apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding,
+  metadata: {name: edit, namespace: ` + namespace + `},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit},
+  subjects: [{kind: User, name: alice-` + c.Name + `}]}`)
 	c.Eventually(func() error {
-		_, err := c.Kubectl(c.T.Context(), "", "auth", "can-i", "list", "contexts.stagger.dev", "-n", namespace, "--as=alice-"+c.Name)
+		_, err := c.Kubectl(c.T.Context(), "", "auth", "can-i", "list", "contexts.stagger.dev",
+			"-n", namespace, "--as=alice-"+c.Name)
 		return err
 	})
 	return serve(c, Options{Namespace: namespace}, "alice-"+c.Name)

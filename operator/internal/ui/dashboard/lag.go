@@ -38,7 +38,8 @@ func (l *lag) update(waiting []string, now time.Time) string {
 	if len(l.waiting) == 0 || slices.ContainsFunc(l.waiting, answered) {
 		l.since = now
 	}
-	if l.waiting = waiting; len(waiting) == 0 || now.Sub(l.since) < l.patience {
+	l.waiting = waiting
+	if len(waiting) == 0 || now.Sub(l.since) < l.patience {
 		return ""
 	}
 	return explain.NotActedOn(waiting)
@@ -54,7 +55,8 @@ func (c *cluster) unanswered(now time.Time) (names []string) {
 	for _, context := range c.contexts.All() {
 		class, namespace := c.classes.Get("", context.Name), c.namespaces.Get("", context.Namespace)
 		add(context, explain.Unanswered(context, now) ||
-			class != nil && explain.MissesPauseOf(context, class, now) || namespace != nil && explain.MissesPauseOf(context, namespace, now))
+			class != nil && explain.MissesPauseOf(context, class, now) ||
+			namespace != nil && explain.MissesPauseOf(context, namespace, now))
 	}
 	for _, class := range c.classes.All() {
 		add(class, explain.Unanswered(class, now))

@@ -43,9 +43,11 @@ func startBrowser() (context.Context, error) {
 	if found < 0 {
 		return nil, errNoBrowser
 	}
-	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]), chromedp.ExecPath(names[found]), chromedp.DisableGPU,
+	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]), chromedp.ExecPath(names[found]),
+		chromedp.DisableGPU,
 		chromedp.WSURLReadTimeout(2*time.Minute), // a busy machine can take longer than the default to start it
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	var allocator context.Context
 	allocator, stopBrowser = chromedp.NewExecAllocator(context.Background(), options...)
 	first, _ := chromedp.NewContext(allocator)
@@ -122,7 +124,8 @@ func open(c *scenario.Case, address, zone string, width int) *page {
 	_, err = chromedp.Call(tab, emulation.SetLocaleOverride, emulation.SetLocaleOverrideParams{Locale: "en-GB"})
 	c.Must(err)
 	// Each tab is to behave as if it were the one in front.
-	_, err = chromedp.Call(tab, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	_, err = chromedp.Call(tab, emulation.SetFocusEmulationEnabled,
+		emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	c.Must(err)
 	p := &page{c, tab, width}
 	p.do(chromedp.EmulateViewport(int64(width), 844), chromedp.Navigate(address))
@@ -153,8 +156,10 @@ func (p *page) shows(selector string, texts ...string) {
 	p.Eventually(func() error {
 		cutOff, shown, _ := strings.Cut(p.eval(`s => {
 			const found = [...document.querySelectorAll(s)];
-			const wide = found.flatMap(e => [e, ...e.querySelectorAll(":not(.strip *)")]).find(e => e.getBoundingClientRect().right > innerWidth);
-			return (wide?.cloneNode().outerHTML ?? "") + "\n" + found.map(e => e.innerText || e.ariaLabel).join(" ").replace(/\s+/g, " ");
+			const wide = found.flatMap(e => [e, ...e.querySelectorAll(":not(.strip *)")])
+				.find(e => e.getBoundingClientRect().right > innerWidth);
+			const text = found.map(e => e.innerText || e.ariaLabel).join(" ").replace(/\s+/g, " ");
+			return (wide?.cloneNode().outerHTML ?? "") + "\n" + text;
 		}`, selector), "\n")
 		if cutOff != "" {
 			return fmt.Errorf("%s is cut off at %d px", cutOff, p.width)
@@ -172,7 +177,8 @@ func (p *page) shows(selector string, texts ...string) {
 func (p *page) focus(selector string) {
 	p.T.Helper()
 	p.Eventually(func() error {
-		if p.eval(`s => { const e = document.querySelector(s); e?.focus(); e?.select?.(); return e === document.activeElement && e.tabIndex >= 0 }`, selector) != "true" {
+		if p.eval(`s => { const e = document.querySelector(s); e?.focus(); e?.select?.(); `+
+			`return e === document.activeElement && e.tabIndex >= 0 }`, selector) != "true" {
 			return fmt.Errorf("the keyboard cannot reach %s", selector)
 		}
 		return nil
@@ -196,7 +202,8 @@ func (p *page) activate(selector string) {
 			scrollBy(0, e.getBoundingClientRect().top - innerHeight / 2);
 			e.closest("dialog, #pauses")?.scrollBy(0, e.getBoundingClientRect().top - innerHeight / 2);
 			const { left, right, top, bottom } = e.getBoundingClientRect();
-			if (right > innerWidth || !e.contains(document.elementFromPoint((left + right) / 2, (top + bottom) / 2))) return false;
+			const atCentre = document.elementFromPoint((left + right) / 2, (top + bottom) / 2);
+			if (right > innerWidth || !e.contains(atCentre)) return false;
 			e.focus();
 			e.click();
 			return true;
@@ -227,7 +234,8 @@ func (p *page) fill(field, text string) {
 // set is fill for a field that takes no typed text, such as a list or a date.
 func (p *page) set(field, value string) {
 	p.T.Helper()
-	p.eval(`(s, value) => { const e = document.querySelector(s); e.value = value; e.dispatchEvent(new Event("input", { bubbles: true })) }`, "dialog[open] [name="+field+"]", value)
+	p.eval(`(s, value) => { const e = document.querySelector(s); e.value = value; e.dispatchEvent(new Event("input", `+
+		`{ bubbles: true })) }`, "dialog[open] [name="+field+"]", value)
 }
 
 // replace pastes text over a field's, which is quicker than a key event for each letter.

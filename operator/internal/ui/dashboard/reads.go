@@ -40,7 +40,8 @@ func previewWindow(_ context.Context, r request) (result answer, err error) {
 	if description.Err != nil {
 		return result, description.Err
 	}
-	if result.Spans, err = explain.Active(w, week); err != nil {
+	result.Spans, err = explain.Active(w, week)
+	if err != nil {
 		return result, err
 	}
 	result.Warnings = description.Warnings
@@ -64,7 +65,10 @@ func (s *Server) readLogs(ctx context.Context, r request) (result answer, err er
 		logs, pod, err = s.logs.Failed(ctx, c)
 		result.Notes = []string{"The last lines of " + pod}
 	} else {
-		logs, err = s.logs.OfPods(ctx, c, corev1.PodLogOptions{Previous: r.Log == "previous", TailLines: new(int64(logLines))})
+		logs, err = s.logs.OfPods(ctx, c, corev1.PodLogOptions{
+			Previous:  r.Log == "previous",
+			TailLines: new(int64(logLines)),
+		})
 	}
 	if err != nil {
 		return result, err
@@ -79,7 +83,8 @@ func (s *Server) readLogs(ctx context.Context, r request) (result answer, err er
 			return result, err
 		}
 		if len(text) == maxLogBytes {
-			result.Notes = append(result.Notes, log.Name+" is cut off after 1 MiB; kubectl stagger logs prints all of it.")
+			result.Notes = append(result.Notes,
+				log.Name+" is cut off after 1 MiB; kubectl stagger logs prints all of it.")
 		}
 		result.Logs = append(result.Logs, logEntry{log.Name, string(text)})
 	}

@@ -75,14 +75,16 @@ func handle(act func(context.Context, request) (answer, error)) http.HandlerFunc
 		defer cancel()
 		switch result, err := act(ctx, asked); {
 		case err == nil || errors.Is(err, errChanged):
-			if w.Header().Set("Content-Type", "application/json"); err != nil {
+			w.Header().Set("Content-Type", "application/json")
+			if err != nil {
 				w.WriteHeader(http.StatusConflict)
 			}
 			_, _ = w.Write(encode(result))
 		case apierrors.IsForbidden(err):
 			http.Error(w, err.Error(), http.StatusForbidden)
 		case ctx.Err() != nil:
-			http.Error(w, "The cluster did not answer in time, so it is not known whether anything has changed.", http.StatusGatewayTimeout)
+			http.Error(w, "The cluster did not answer in time, so it is not known whether anything has changed.",
+				http.StatusGatewayTimeout)
 		default:
 			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
 		}
@@ -95,14 +97,21 @@ type change func(context.Context, edit.Editor, request) (client.Object, error)
 // handleChange holds a change to what its dialog has said, and waits a moment for the operator's answer.
 func (s *Server) handleChange(do change) http.HandlerFunc {
 	return handle(func(ctx context.Context, r request) (result answer, _ error) {
-		editor := edit.Editor{Client: s.client, Classes: map[string]*v1alpha1.ControllerClass{}, Confirm: func(p edit.Preview) error {
-			if result.Preview = p; r.Seen != nil && (!slices.Equal(p.Effects, r.Seen.Effects) || !slices.Equal(p.Warnings, r.Seen.Warnings)) {
-				return errChanged
-			}
-			return nil
-		}}
+		editor := edit.Editor{
+			Client:  s.client,
+			Classes: map[string]*v1alpha1.ControllerClass{},
+			Confirm: func(p edit.Preview) error {
+				result.Preview = p
+				if r.Seen != nil &&
+					(!slices.Equal(p.Effects, r.Seen.Effects) || !slices.Equal(p.Warnings, r.Seen.Warnings)) {
+					return errChanged
+				}
+				return nil
+			},
+		}
 		// A request that comes from no dialog is a script's, and gets warnings as on the command line.
-		if editor.Force = r.Seen == nil && !r.DryRun; r.DryRun {
+		editor.Force = r.Seen == nil && !r.DryRun
+		if r.DryRun {
 			editor.DryRun = edit.DryRunServer
 		}
 		edited, err := do(ctx, editor, r)
@@ -120,7 +129,9 @@ func (r request) key() client.ObjectKey {
 // target gives an object that holds only its name.
 func (r request) target() (client.Object, error) {
 	object, known := map[string]client.Object{
-		v1alpha1.KindContext: &v1alpha1.Context{}, v1alpha1.KindControllerClass: &v1alpha1.ControllerClass{}, v1alpha1.KindNamespace: &corev1.Namespace{},
+		v1alpha1.KindContext:         &v1alpha1.Context{},
+		v1alpha1.KindControllerClass: &v1alpha1.ControllerClass{},
+		v1alpha1.KindNamespace:       &corev1.Namespace{},
 	}[r.Kind]
 	switch {
 	case !known:
@@ -153,8 +164,10 @@ func (r request) length() (time.Duration, error) {
 
 // windowKey makes sure that a namespace left empty by mistake does not reach the whole cluster.
 func (r request) windowKey() (client.ObjectKey, error) {
-	if r.Kind == v1alpha1.KindReconcileWindow && r.Namespace != "" || r.Kind == v1alpha1.KindClusterReconcileWindow && r.Namespace == "" {
+	if r.Kind == v1alpha1.KindReconcileWindow && r.Namespace != "" ||
+		r.Kind == v1alpha1.KindClusterReconcileWindow && r.Namespace == "" {
 		return r.key(), nil
 	}
-	return client.ObjectKey{}, errors.New("name a ReconcileWindow with its namespace, or a ClusterReconcileWindow without one")
+	return client.ObjectKey{}, errors.New(
+		"name a ReconcileWindow with its namespace, or a ClusterReconcileWindow without one")
 }

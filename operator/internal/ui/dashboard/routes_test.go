@@ -34,7 +34,8 @@ func TestAScriptCanUseTheRoutes(t *testing.T) {
 	const target = `"kind": "Context", "namespace": "script-a", "name": "script"`
 	var pinned struct{ Warnings []string }
 	call(http.MethodPost, "pin", `{`+target+`, "version": "9.0.0"}`, &pinned)
-	if version := c.Await(a).Spec.Version; version != "9.0.0" || !strings.Contains(strings.Join(pinned.Warnings, ""), "no such version") {
+	version := c.Await(a).Spec.Version
+	if version != "9.0.0" || !strings.Contains(strings.Join(pinned.Warnings, ""), "no such version") {
 		t.Errorf("it is pinned to %q, with the warnings %q", version, pinned.Warnings)
 	}
 	call(http.MethodPost, "pause", `{`+target+`}`, new(any))
@@ -43,7 +44,11 @@ func TestAScriptCanUseTheRoutes(t *testing.T) {
 	c.Eventually(func() error {
 		var first json.RawMessage
 		call(http.MethodGet, "stream?start=2027-01-01T00:00:00Z&end=2027-01-08T00:00:00Z", "", &first)
-		for _, want := range []string{`"context/script-a/script":`, `"hold/Context/script-a/script/false/false":`, `"stopped":[{"start":"2027-01-01T00:00:00Z"`} {
+		for _, want := range []string{
+			`"context/script-a/script":`,
+			`"hold/Context/script-a/script/false/false":`,
+			`"stopped":[{"start":"2027-01-01T00:00:00Z"`,
+		} {
 			if !strings.Contains(string(first), want) {
 				return fmt.Errorf("the stream lacks %s: %s", want, first)
 			}

@@ -55,11 +55,21 @@ func Listen(ctx context.Context, options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{token: rand.Text(), client: options.Client, logs: inspect.Logs{Client: options.Client, Pods: options.Pods}, cluster: watched}
+	s := &Server{
+		token:   rand.Text(),
+		client:  options.Client,
+		logs:    inspect.Logs{Client: options.Client, Pods: options.Pods},
+		cluster: watched,
+	}
 	s.lag.patience = lagPatience
 	// If the cluster does not tell the user's name, pauses are recorded without one.
 	user, _ := edit.Editor{Client: s.client}.WhoAmI(ctx)
-	s.viewer = viewer{User: user, Cluster: options.Cluster, Namespace: watched.namespace, SeesClusterWindows: watched.clusterWindows != nil}
+	s.viewer = viewer{
+		User:               user,
+		Cluster:            options.Cluster,
+		Namespace:          watched.namespace,
+		SeesClusterWindows: watched.clusterWindows != nil,
+	}
 	s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprintf("127.0.0.1:%d", options.Port))
 	return s, err
 }

@@ -48,8 +48,11 @@ func TestTheTimelineShowsWhatWillHappen(t *testing.T) {
 	c.SetContext(a, "")
 	distant := strings.Repeat(`{kind: deny, start: "2127-01-01T00:00:00Z"}, `, 29)
 	var crowded []client.Object
-	for i, last := range []string{`start: "2127-01-01T00:00:00Z"`, `start: "2127-01-01T00:00:00Z"`, `end: "` + inHours(3) + `"`} {
-		crowded = append(crowded, c.Apply(fmt.Sprintf(`{apiVersion: stagger.dev/v1alpha1, kind: ReconcileWindow, metadata: {name: w%d, namespace: week-a},
+	for i, last := range []string{
+		`start: "2127-01-01T00:00:00Z"`, `start: "2127-01-01T00:00:00Z"`, `end: "` + inHours(3) + `"`,
+	} {
+		crowded = append(crowded, c.Apply(fmt.Sprintf(
+			`{apiVersion: stagger.dev/v1alpha1, kind: ReconcileWindow, metadata: {name: w%d, namespace: week-a},
   spec: {appliesTo: {}, windows: [%s{kind: deny, %s}]}}`, i, distant, last)))
 	}
 	both.shows(strip, "Stays stopped from", "Not known from", "!Open all week")
@@ -59,7 +62,8 @@ func TestTheTimelineShowsWhatWillHappen(t *testing.T) {
 
 	t.Log("a namespace's pause outlasts the class's")
 	c.Patch(scenario.NamespaceNamed(a), pausedFor("restoring"))
-	c.Patch(c.Class(), `metadata: {annotations: {stagger.dev/pause: "true", stagger.dev/pause-until: "`+inHours(2)+`"}}`)
+	c.Patch(c.Class(),
+		`metadata: {annotations: {stagger.dev/pause: "true", stagger.dev/pause-until: "`+inHours(2)+`"}}`)
 	both.shows("#pauses", "class week", "namespace week-a")
 	both.shows(strip, "Paused from", "!until")
 	both.shows(details, "no start is scheduled")
@@ -84,7 +88,8 @@ func TestManyPausesCanBeCountedAndFound(t *testing.T) {
 	a := c.Tenant("a", "")
 	// A Context is paused even if it has no class, and so these need no namespaces and no pods.
 	for i := range 52 {
-		c.Apply(fmt.Sprintf(`{apiVersion: stagger.dev/v1alpha1, kind: Context, metadata: {name: a%02d, namespace: crowd-a}, spec: {paused: true}}`, i))
+		c.Apply(fmt.Sprintf(`{apiVersion: stagger.dev/v1alpha1, kind: Context,
+  metadata: {name: a%02d, namespace: crowd-a}, spec: {paused: true}}`, i))
 	}
 	c.Patch(c.ContextIn(a), pausedFor("moving the database (by morgan)"))
 	both := openBoth(c, serveTenant(c, a).URL())
@@ -146,7 +151,8 @@ func TestAClassNamesItsChart(t *testing.T) {
 
 func TestSleepersAndWhatTheySave(t *testing.T) {
 	c := parallel(t, "nap")
-	c.Publish("1.0.0", scenario.ThingCRD("size: {type: integer}"), scenario.Workload{Container: "resources: {requests: {cpu: 200m, memory: 384Mi}}"}.String())
+	c.Publish("1.0.0", scenario.ThingCRD("size: {type: integer}"),
+		scenario.Workload{Container: "resources: {requests: {cpu: 200m, memory: 384Mi}}"}.String())
 	c.Channel("stable", "1.0.0")
 	c.SetClass("sleep: {when: Empty, after: 1h}")
 	a := c.Tenant("a", "")

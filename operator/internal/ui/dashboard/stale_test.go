@@ -41,7 +41,8 @@ func TestAClusterThatFallsSilent(t *testing.T) {
 	both.shows(".top", "Live", "!cannot be watched")
 	both.shows("#contexts", "pinned")
 	for _, p := range both {
-		if typed := p.eval(`() => document.querySelector("dialog[open] [name=reason]")?.value`); typed != "typed later" {
+		typed := p.eval(`() => document.querySelector("dialog[open] [name=reason]")?.value`)
+		if typed != "typed later" {
 			t.Errorf("at %d px, the next dialog holds %q", p.width, typed)
 		}
 	}
@@ -111,8 +112,18 @@ func TestABusyOperatorIsNotTakenForAnAbsentOne(t *testing.T) {
 		second  int
 		waiting string
 		absent  bool
-	}{{0, "", false}, {60, "a b", false}, {69, "a b c", false}, {70, "b c", false}, {79, "b c d", false}, {80, "b c d", true}, {81, "c d", false}, {200, "", false}} {
-		if said := l.update(strings.Fields(step.waiting), start.Add(time.Duration(step.second)*time.Second)); (said != "") != step.absent {
+	}{
+		{0, "", false},
+		{60, "a b", false},
+		{69, "a b c", false},
+		{70, "b c", false},
+		{79, "b c d", false},
+		{80, "b c d", true},
+		{81, "c d", false},
+		{200, "", false},
+	} {
+		said := l.update(strings.Fields(step.waiting), start.Add(time.Duration(step.second)*time.Second))
+		if (said != "") != step.absent {
 			t.Errorf("%+v: got %q", step, said)
 		}
 	}

@@ -62,12 +62,24 @@ func (v *view) entries(now time.Time) entries {
 			all[fmt.Sprintf("hold/%s/%s/%s/%t/%t", h.Kind, h.Namespace, h.Name, h.Suspends, h.InSpec)] = encode(entry)
 		}
 	}
-	windowObject := func(kind string, object *metav1.ObjectMeta, spec v1alpha1.ReconcileWindowSpec, status v1alpha1.ReconcileWindowStatus) {
+	windowObject := func(
+		kind string,
+		object *metav1.ObjectMeta,
+		spec v1alpha1.ReconcileWindowSpec,
+		status v1alpha1.ReconcileWindowStatus,
+	) {
 		key := digest(spec.Windows)
 		schedule(key, func() scheduleEntry { return v.scheduleOfWindows(spec.Windows) })
 		all["window/"+object.Namespace+"/"+object.Name] = encode(windowEntry{
-			Kind: kind, Namespace: object.Namespace, Name: object.Name, AppliesTo: spec.AppliesTo, Objects: spec.Objects,
-			Active: status.Active, Contexts: status.Contexts, Schedule: key, Problems: explain.Problems(status.Conditions),
+			Kind:      kind,
+			Namespace: object.Namespace,
+			Name:      object.Name,
+			AppliesTo: spec.AppliesTo,
+			Objects:   spec.Objects,
+			Active:    status.Active,
+			Contexts:  status.Contexts,
+			Schedule:  key,
+			Problems:  explain.Problems(status.Conditions),
 		})
 	}
 
@@ -107,22 +119,37 @@ func (v *view) entries(now time.Time) entries {
 
 // watchesOrigin reports whether the page reads the paused object itself, and so needs no status for it.
 func (v *view) watchesOrigin(h explain.Pause) bool {
-	return h.Kind == v1alpha1.KindContext || h.Kind == v1alpha1.KindControllerClass && v.classes != nil || h.Kind == v1alpha1.KindNamespace && v.namespaces != nil
+	return h.Kind == v1alpha1.KindContext || h.Kind == v1alpha1.KindControllerClass && v.classes != nil ||
+		h.Kind == v1alpha1.KindNamespace && v.namespaces != nil
 }
 
 func rowOf(c *v1alpha1.Context, scheduleKey string, now time.Time) contextEntry {
 	return contextEntry{
-		Explanation: explain.Context(c, now), Phase: c.Status.Phase, Reason: explain.Headline(c).Reason,
-		Current: c.Status.CurrentVersion, Target: c.Status.TargetVersion, Pin: c.Spec.Version, Available: c.Status.AvailableVersions,
-		Wave: c.Status.Wave, Failed: explain.HasFailed(c), Halted: explain.HaltedSubject(c), MaySleep: c.Status.Sleep != nil,
-		Results: c.Status.Checks, Schedule: scheduleKey,
+		Explanation: explain.Context(c, now),
+		Phase:       c.Status.Phase,
+		Reason:      explain.Headline(c).Reason,
+		Current:     c.Status.CurrentVersion,
+		Target:      c.Status.TargetVersion,
+		Pin:         c.Spec.Version,
+		Available:   c.Status.AvailableVersions,
+		Wave:        c.Status.Wave,
+		Failed:      explain.HasFailed(c),
+		Halted:      explain.HaltedSubject(c),
+		MaySleep:    c.Status.Sleep != nil,
+		Results:     c.Status.Checks,
+		Schedule:    scheduleKey,
 	}
 }
 
 func classEntryOf(class *v1alpha1.ControllerClass) classEntry {
 	return classEntry{
-		Name: class.Name, Released: class.Status.ReleasedVersion, Origin: explain.Origin(class), Signers: explain.Signers(class),
-		Rollouts: explain.Rollouts(class, maxNames), Problems: explain.Problems(class.Status.Conditions), Findings: class.Status.Warnings,
+		Name:     class.Name,
+		Released: class.Status.ReleasedVersion,
+		Origin:   explain.Origin(class),
+		Signers:  explain.Signers(class),
+		Rollouts: explain.Rollouts(class, maxNames),
+		Problems: explain.Problems(class.Status.Conditions),
+		Findings: class.Status.Warnings,
 	}
 }
 

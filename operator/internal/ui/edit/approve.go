@@ -16,7 +16,9 @@ import (
 
 // Approve lets a version, or a change of settings, into a wave. What the approval leaves empty is
 // taken from what the class's status says is waiting. It returns the whole approval.
-func (e Editor) Approve(ctx context.Context, class *v1alpha1.ControllerClass, a v1alpha1.Approval) (v1alpha1.Approval, error) {
+func (e Editor) Approve(
+	ctx context.Context, class *v1alpha1.ControllerClass, a v1alpha1.Approval,
+) (v1alpha1.Approval, error) {
 	// Completed once only, so that a conflict cannot turn it into an approval of something newer.
 	a, err := complete(class, a)
 	if err != nil {
@@ -33,14 +35,17 @@ func (e Editor) Approve(ctx context.Context, class *v1alpha1.ControllerClass, a 
 		if err := e.confirmApproval(ctx, &live, a); err != nil {
 			return err
 		}
-		if live.DeepCopyInto(class); policy.Approved(class, a.Wave, a.Version) {
+		live.DeepCopyInto(class)
+		if policy.Approved(class, a.Wave, a.Version) {
 			return nil
 		}
 		if len(class.Spec.Rollout.Approved) >= maxApprovals {
-			class.Spec.Rollout.Approved = slices.DeleteFunc(class.Spec.Rollout.Approved, func(old v1alpha1.Approval) bool { return !stillMatters(&live, old) })
+			class.Spec.Rollout.Approved = slices.DeleteFunc(class.Spec.Rollout.Approved,
+				func(old v1alpha1.Approval) bool { return !stillMatters(&live, old) })
 		}
 		if len(class.Spec.Rollout.Approved) >= maxApprovals {
-			return fmt.Errorf("class %s has %d approvals, which is the limit, and each may still be needed; remove some from spec.rollout.approved", class.Name, maxApprovals)
+			return fmt.Errorf("class %s has %d approvals, which is the limit, and each may still be needed; "+
+				"remove some from spec.rollout.approved", class.Name, maxApprovals)
 		}
 		class.Spec.Rollout.Approved = append(class.Spec.Rollout.Approved, a)
 		return e.write(func(w client.Writer) error {
@@ -60,7 +65,9 @@ func stillMatters(class *v1alpha1.ControllerClass, a v1alpha1.Approval) bool {
 	case !slices.ContainsFunc(policy.Waves(class), func(wave v1alpha1.Wave) bool { return wave.Name == a.Wave }):
 		return false
 	case slices.ContainsFunc(status.Rollouts, func(r v1alpha1.RolloutStatus) bool { return r.Version == subject }),
-		slices.ContainsFunc(status.Versions, func(count v1alpha1.VersionCount) bool { return count.Version == subject }):
+		slices.ContainsFunc(status.Versions, func(count v1alpha1.VersionCount) bool {
+			return count.Version == subject
+		}):
 		return true
 	}
 	if _, err := channel.Canonical(subject); err != nil {
@@ -75,7 +82,8 @@ func complete(class *v1alpha1.ControllerClass, a v1alpha1.Approval) (v1alpha1.Ap
 		waves = append(waves, wave.Name)
 	}
 	if a.Wave != "" && !slices.Contains(waves, a.Wave) {
-		return a, fmt.Errorf("class %s has no wave %q; its waves are: %s", class.Name, a.Wave, strings.Join(waves, ", "))
+		return a, fmt.Errorf("class %s has no wave %q; its waves are: %s",
+			class.Name, a.Wave, strings.Join(waves, ", "))
 	}
 	if a.Version != "" {
 		subject, err := subjectOf(class, a.Version)
@@ -93,7 +101,8 @@ func complete(class *v1alpha1.ControllerClass, a v1alpha1.Approval) (v1alpha1.Ap
 	})
 	switch len(candidates) {
 	case 0:
-		return a, fmt.Errorf("nothing like that waits for approval in class %s; to approve ahead of time, name both the wave and the version", class.Name)
+		return a, fmt.Errorf("nothing like that waits for approval in class %s; to approve ahead of time, "+
+			"name both the wave and the version", class.Name)
 	case 1:
 		return candidates[0], nil
 	}
@@ -108,7 +117,8 @@ func waiting(class *v1alpha1.ControllerClass) []v1alpha1.Approval {
 	var all []v1alpha1.Approval
 	for _, rollout := range class.Status.Rollouts {
 		for _, wave := range rollout.Waves {
-			if a := (v1alpha1.Approval{Wave: wave.Name, Version: rollout.Version}); wave.NeedsApproval && !slices.Contains(all, a) {
+			a := (v1alpha1.Approval{Wave: wave.Name, Version: rollout.Version})
+			if wave.NeedsApproval && !slices.Contains(all, a) {
 				all = append(all, a)
 			}
 		}

@@ -18,9 +18,11 @@ import (
 // confirmApproval refuses a halted version, because its approval would take effect unnoticed after a retry.
 func (e Editor) confirmApproval(ctx context.Context, class *v1alpha1.ControllerClass, a v1alpha1.Approval) error {
 	if why := explain.HaltOf(class, a.Version); why != "" {
-		return fmt.Errorf("%s cannot be approved, because it is halted: %s. To try it again, run: %s", a.Version, why, command.Retry(class.Name, a.Version))
+		return fmt.Errorf("%s cannot be approved, because it is halted: %s. To try it again, run: %s",
+			a.Version, why, command.Retry(class.Name, a.Version))
 	}
-	members, _ := e.listContexts(ctx, client.MatchingFields{"metadata.name": class.Name}) // Without them, the class's counts must do.
+	// Without them, the class's counts must do.
+	members, _ := e.listContexts(ctx, client.MatchingFields{"metadata.name": class.Name})
 	p := previewApproval(class, members, a)
 	if policy.Approved(class, a.Wave, a.Version) {
 		p.tell("It has been approved before, so this changes nothing.")
@@ -56,7 +58,8 @@ func previewApproval(class *v1alpha1.ControllerClass, members []*v1alpha1.Contex
 		}
 	}
 	if !listed {
-		p.warn("No rollout of %s is under way. Once one is, wave %s takes it even if no earlier wave could prove it.", a.Version, a.Wave)
+		p.warn("No rollout of %s is under way. Once one is, wave %s takes it even if no earlier wave could prove it.",
+			a.Version, a.Wave)
 		return p
 	}
 	if hasEarlier && !ranEarlier {
@@ -78,7 +81,8 @@ func previewApproval(class *v1alpha1.ControllerClass, members []*v1alpha1.Contex
 func hasRun(wave v1alpha1.WaveStatus, members []*v1alpha1.Context) bool {
 	var notStarted int32
 	for _, c := range members {
-		if c.Status.Wave == wave.Name && c.Status.Phase == v1alpha1.PhaseSleeping && c.Status.CurrentVersion != c.Status.TargetVersion {
+		if c.Status.Wave == wave.Name && c.Status.Phase == v1alpha1.PhaseSleeping &&
+			c.Status.CurrentVersion != c.Status.TargetVersion {
 			notStarted++
 		}
 	}
@@ -94,7 +98,8 @@ func automaticAfter(class *v1alpha1.ControllerClass, a v1alpha1.Approval) (names
 		}
 	}
 	waves := policy.Waves(class)
-	for _, wave := range waves[slices.IndexFunc(waves, func(wave v1alpha1.Wave) bool { return wave.Name == a.Wave })+1:] {
+	for _, wave := range waves[slices.IndexFunc(waves, func(wave v1alpha1.Wave) bool { return wave.Name == a.Wave })+
+		1:] {
 		if wave.Approval == v1alpha1.ApprovalManual && !policy.Approved(class, wave.Name, a.Version) {
 			break
 		}

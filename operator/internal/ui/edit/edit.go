@@ -61,7 +61,9 @@ func (e Editor) merge(ctx context.Context, object client.Object, patch map[strin
 	if err != nil {
 		return err
 	}
-	return e.write(func(w client.Writer) error { return w.Patch(ctx, object, client.RawPatch(types.MergePatchType, data)) })
+	return e.write(func(w client.Writer) error {
+		return w.Patch(ctx, object, client.RawPatch(types.MergePatchType, data))
+	})
 }
 
 // annotate sets annotations, and removes those whose value is empty. It names each in the patch, so
@@ -72,7 +74,8 @@ func (e Editor) annotate(ctx context.Context, object client.Object, values map[s
 		local = map[string]string{}
 	}
 	for key, value := range values {
-		if local[key], patch[key] = value, orNull(value); value == "" {
+		local[key], patch[key] = value, orNull(value)
+		if value == "" {
 			delete(local, key)
 		}
 	}

@@ -42,7 +42,8 @@ func setUp(t *testing.T, name string) (c *scenario.Case, editor edit.Editor, nam
 func wantAnnotations(c *scenario.Case, object client.Object, want map[string]string) {
 	c.T.Helper()
 	object.SetAnnotations(nil)
-	if c.Must(c.Get(object)); !maps.Equal(object.GetAnnotations(), want) {
+	c.Must(c.Get(object))
+	if !maps.Equal(object.GetAnnotations(), want) {
 		c.T.Errorf("%T has the annotations %v, want %v", object, object.GetAnnotations(), want)
 	}
 }
@@ -53,12 +54,18 @@ func TestPauseReplacesAnEarlierOneAndResumeClearsBothKinds(t *testing.T) {
 		c.Patch(object, "metadata: {annotations: {other: kept}}")
 		c.Must(editor.Pause(t.Context(), object, edit.Request{Reason: "migration", By: "kim", Until: now}))
 		wantAnnotations(c, object, map[string]string{
-			"other": "kept", "stagger.dev/pause": "true", "stagger.dev/pause-reason": "migration (by kim)", "stagger.dev/pause-until": "2027-01-05T11:00:00Z",
+			"other":                    "kept",
+			"stagger.dev/pause":        "true",
+			"stagger.dev/pause-reason": "migration (by kim)",
+			"stagger.dev/pause-until":  "2027-01-05T11:00:00Z",
 		})
 		c.Must(editor.Pause(t.Context(), object, edit.Request{Replace: true}))
 		c.Must(editor.Suspend(t.Context(), object, edit.Request{By: "lee"}))
 		wantAnnotations(c, object, map[string]string{
-			"other": "kept", "stagger.dev/pause": "true", "stagger.dev/suspend": "true", "stagger.dev/suspend-reason": "by lee",
+			"other":                      "kept",
+			"stagger.dev/pause":          "true",
+			"stagger.dev/suspend":        "true",
+			"stagger.dev/suspend-reason": "by lee",
 		})
 		// The caller's copy may be older than the pause.
 		object.SetAnnotations(nil)
@@ -66,7 +73,8 @@ func TestPauseReplacesAnEarlierOneAndResumeClearsBothKinds(t *testing.T) {
 		wantAnnotations(c, object, map[string]string{"other": "kept"})
 	}
 	found := c.ContextIn(namespace)
-	if c.Must(c.Get(found)); !found.Spec.Paused {
+	c.Must(c.Get(found))
+	if !found.Spec.Paused {
 		t.Error("resume cleared spec.paused, which belongs to the manifest")
 	}
 }
@@ -78,7 +86,9 @@ func TestEditsOutlastAReapplyOfTheManifest(t *testing.T) {
 	c.Must(editor.Pin(t.Context(), found, "~1.2"))
 	c.SetContext(namespace, "paused: false")
 	wantAnnotations(c, found, map[string]string{"stagger.dev/pause": "true"})
-	managed := slices.ContainsFunc(found.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == edit.FieldManager })
+	managed := slices.ContainsFunc(found.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == edit.FieldManager
+	})
 	if found.Spec.Version != "~1.2" || !managed {
 		t.Errorf("got the version %q and the managers %v", found.Spec.Version, found.ManagedFields)
 	}
@@ -106,7 +116,8 @@ func TestPinRefusesWhatIsNoVersion(t *testing.T) {
 			t.Errorf("pinning %q gave %v and left %q", bad, err, version())
 		}
 	}
-	if c.Must(editor.Unpin(t.Context(), c.ContextIn(namespace))); version() != "" {
+	c.Must(editor.Unpin(t.Context(), c.ContextIn(namespace)))
+	if version() != "" {
 		t.Errorf("unpin left %q", version())
 	}
 }
@@ -126,7 +137,8 @@ func TestRetryVersionNamesOneHalt(t *testing.T) {
 	}
 	class := c.Class()
 	c.Must(editor.RetryVersion(t.Context(), class, "v1.1.0", now))
-	if c.Must(c.Get(class)); !strings.HasSuffix(class.Annotations[v1alpha1.RetryAnnotation], "@1.1.0") {
+	c.Must(c.Get(class))
+	if !strings.HasSuffix(class.Annotations[v1alpha1.RetryAnnotation], "@1.1.0") {
 		t.Errorf("got %v", class.Annotations)
 	}
 }
@@ -135,7 +147,8 @@ func TestDryRunsShowTheResultAndStoreNothing(t *testing.T) {
 	c, editor, namespace := setUp(t, "dry")
 	for _, editor.DryRun = range []edit.DryRun{edit.DryRunClient, edit.DryRunServer} {
 		shown := c.ContextIn(namespace)
-		if c.Must(editor.Pause(t.Context(), shown, edit.Request{})); shown.Annotations[v1alpha1.PauseAnnotation] != "true" {
+		c.Must(editor.Pause(t.Context(), shown, edit.Request{}))
+		if shown.Annotations[v1alpha1.PauseAnnotation] != "true" {
 			t.Errorf("a %s dry run shows %v", editor.DryRun, shown.Annotations)
 		}
 		wantAnnotations(c, c.ContextIn(namespace), nil)
@@ -150,7 +163,10 @@ func waitingForApproval(c *scenario.Case, versions ...string) *v1alpha1.Controll
 	class := c.Class()
 	c.Must(c.Get(class))
 	for _, version := range versions {
-		class.Status.Rollouts = append(class.Status.Rollouts, v1alpha1.RolloutStatus{Version: version, Waves: []v1alpha1.WaveStatus{{Name: "prod", NeedsApproval: true}}})
+		class.Status.Rollouts = append(class.Status.Rollouts, v1alpha1.RolloutStatus{
+			Version: version,
+			Waves:   []v1alpha1.WaveStatus{{Name: "prod", NeedsApproval: true}},
+		})
 	}
 	return class
 }
@@ -187,7 +203,9 @@ type racingClient struct {
 	race func()
 }
 
-func (r *racingClient) Patch(ctx context.Context, object client.Object, patch client.Patch, options ...client.PatchOption) error {
+func (r *racingClient) Patch(
+	ctx context.Context, object client.Object, patch client.Patch, options ...client.PatchOption,
+) error {
 	r.race()
 	r.race = func() {}
 	return r.Client.Patch(ctx, object, patch, options...)
@@ -195,7 +213,9 @@ func (r *racingClient) Patch(ctx context.Context, object client.Object, patch cl
 
 func TestApproveKeepsAnApprovalThatRacesIt(t *testing.T) {
 	c, editor, _ := setUp(t, "race")
-	editor.Client = &racingClient{c.Client, func() { c.Patch(c.Class(), "spec: {rollout: {approved: [{wave: prod, version: 1.0.0}]}}") }}
+	editor.Client = &racingClient{
+		c.Client, func() { c.Patch(c.Class(), "spec: {rollout: {approved: [{wave: prod, version: 1.0.0}]}}") },
+	}
 	_, err := editor.Approve(t.Context(), waitingForApproval(c, "1.1.0"), v1alpha1.Approval{})
 	want := []v1alpha1.Approval{{Wave: "prod", Version: "1.0.0"}, {Wave: "prod", Version: "1.1.0"}}
 	if got := waitingForApproval(c).Spec.Rollout.Approved; err != nil || !slices.Equal(got, want) {
@@ -206,7 +226,9 @@ func TestApproveKeepsAnApprovalThatRacesIt(t *testing.T) {
 func TestWindowsThatWouldHaveNoEffectAreRefused(t *testing.T) {
 	c, editor, namespace := setUp(t, "windows")
 	add := func(namespace, name, schedule string) (client.Object, error) {
-		spec := v1alpha1.ReconcileWindowSpec{Windows: []v1alpha1.Window{{Kind: "deny", Schedule: schedule, Duration: "1h"}}}
+		spec := v1alpha1.ReconcileWindowSpec{
+			Windows: []v1alpha1.Window{{Kind: "deny", Schedule: schedule, Duration: "1h"}},
+		}
 		object, _, err := editor.AddWindow(t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, spec, now)
 		return object, err
 	}
@@ -230,7 +252,8 @@ func TestWindowsThatWouldHaveNoEffectAreRefused(t *testing.T) {
 	clusterWide := &v1alpha1.ClusterReconcileWindow{ObjectMeta: metav1.ObjectMeta{Name: "freeze"}}
 	c.Must(c.Get(clusterWide))
 	_, err = editor.DeleteWindow(t.Context(), client.ObjectKey{Name: "freeze"})
-	if c.Must(err); !apierrors.IsNotFound(c.Get(clusterWide)) {
+	c.Must(err)
+	if !apierrors.IsNotFound(c.Get(clusterWide)) {
 		t.Error("the cluster-wide window is still there")
 	}
 }

@@ -88,7 +88,8 @@ func (e Editor) hold(ctx context.Context, object client.Object, key string, r Re
 				continue
 			}
 			p.warn("This replaces %s.", describe(earlier))
-			if p.NeedsReplace = !r.signed(earlier.Reason); p.NeedsReplace && !r.Replace {
+			p.NeedsReplace = !r.signed(earlier.Reason)
+			if p.NeedsReplace && !r.Replace {
 				obstacle = fmt.Errorf("this would replace %s; %w", describe(earlier), ErrSetByOther)
 			}
 		}

@@ -26,17 +26,37 @@ func TestSomebodyElsesPauseIsReplacedOnlyOnRequest(t *testing.T) {
 				earlier, asked edit.Request
 				refused        bool
 			}{
-				"an end for one without":  {edit.Request{By: "lee"}, edit.Request{By: kim, Until: soon}, true},
-				"an earlier end":          {edit.Request{By: "lee", Until: later}, edit.Request{By: kim, Until: soon}, true},
-				"a later end":             {edit.Request{By: "lee", Until: soon}, edit.Request{By: kim, Until: later}, true},
-				"another reason":          {edit.Request{By: "lee", Reason: "restore"}, edit.Request{By: kim, Reason: "test"}, true},
+				"an end for one without": {edit.Request{By: "lee"}, edit.Request{By: kim, Until: soon}, true},
+				"an earlier end": {
+					edit.Request{By: "lee", Until: later},
+					edit.Request{By: kim, Until: soon},
+					true,
+				},
+				"a later end": {edit.Request{By: "lee", Until: soon}, edit.Request{By: kim, Until: later}, true},
+				"another reason": {
+					edit.Request{By: "lee", Reason: "restore"},
+					edit.Request{By: kim, Reason: "test"},
+					true,
+				},
 				"one without a name":      {edit.Request{}, edit.Request{By: kim, Until: soon}, true},
 				"a caller without a name": {edit.Request{}, edit.Request{Until: soon}, true},
-				"a name in the reason":    {edit.Request{By: "lee", Reason: "asked for (by kim)"}, edit.Request{By: "kim"}, true},
-				"on request":              {edit.Request{By: "lee"}, edit.Request{By: kim, Until: soon, Replace: true}, false},
-				"one's own":               {edit.Request{By: kim}, edit.Request{By: kim, Until: soon}, false},
-				"one's own with a reason": {edit.Request{By: kim, Reason: "restore"}, edit.Request{By: kim, Until: soon}, false},
-				"one that has expired":    {edit.Request{By: "lee", Until: time.Now().Add(-time.Hour)}, edit.Request{By: kim}, false},
+				"a name in the reason": {
+					edit.Request{By: "lee", Reason: "asked for (by kim)"},
+					edit.Request{By: "kim"},
+					true,
+				},
+				"on request": {edit.Request{By: "lee"}, edit.Request{By: kim, Until: soon, Replace: true}, false},
+				"one's own":  {edit.Request{By: kim}, edit.Request{By: kim, Until: soon}, false},
+				"one's own with a reason": {
+					edit.Request{By: kim, Reason: "restore"},
+					edit.Request{By: kim, Until: soon},
+					false,
+				},
+				"one that has expired": {
+					edit.Request{By: "lee", Until: time.Now().Add(-time.Hour)},
+					edit.Request{By: kim},
+					false,
+				},
 			} {
 				c.Must(editor.Resume(t.Context(), object))
 				c.Must(set(t.Context(), object, tc.earlier))
@@ -44,7 +64,8 @@ func TestSomebodyElsesPauseIsReplacedOnlyOnRequest(t *testing.T) {
 				err := set(t.Context(), object, tc.asked)
 				object.SetAnnotations(nil)
 				c.Must(c.Get(object))
-				if errors.Is(err, edit.ErrSetByOther) != tc.refused || maps.Equal(object.GetAnnotations(), before) != tc.refused {
+				if errors.Is(err, edit.ErrSetByOther) != tc.refused ||
+					maps.Equal(object.GetAnnotations(), before) != tc.refused {
 					t.Errorf("%s on a %T, %s: got %v and %v", key, object, name, err, object.GetAnnotations())
 				}
 			}
@@ -57,8 +78,12 @@ func TestAPauseThatWasSetAfterTheObjectWasReadIsNotReplaced(t *testing.T) {
 	stale := c.ContextIn(namespace)
 	c.Must(c.Get(stale))
 	c.Must(editor.Pause(t.Context(), c.ContextIn(namespace), edit.Request{By: "lee"}))
-	if err := editor.Pause(t.Context(), stale, edit.Request{By: "kim", Until: time.Now().Add(time.Minute)}); !errors.Is(err, edit.ErrSetByOther) {
+	err := editor.Pause(t.Context(), stale, edit.Request{By: "kim", Until: time.Now().Add(time.Minute)})
+	if !errors.Is(err, edit.ErrSetByOther) {
 		t.Errorf("got %v", err)
 	}
-	wantAnnotations(c, c.ContextIn(namespace), map[string]string{"stagger.dev/pause": "true", "stagger.dev/pause-reason": "by lee"})
+	wantAnnotations(c, c.ContextIn(namespace), map[string]string{
+		"stagger.dev/pause":        "true",
+		"stagger.dev/pause-reason": "by lee",
+	})
 }

@@ -58,7 +58,9 @@ var conflictBackoff = wait.Backoff{Steps: 30, Duration: 10 * time.Millisecond, J
 
 // annotateAsPreviewed writes only to the very object that was previewed, so that nobody replaces or
 // ends a pause that they have not been told of.
-func (e Editor) annotateAsPreviewed(ctx context.Context, object client.Object, values map[string]string, preview func() (Preview, error)) error {
+func (e Editor) annotateAsPreviewed(
+	ctx context.Context, object client.Object, values map[string]string, preview func() (Preview, error),
+) error {
 	e.locked = true
 	return retry.RetryOnConflict(conflictBackoff, func() error {
 		if err := e.load(ctx, object); err != nil {
@@ -71,7 +73,8 @@ func (e Editor) annotateAsPreviewed(ctx context.Context, object client.Object, v
 		if err != nil {
 			return err
 		}
-		if err = e.annotate(ctx, object, values); err != nil {
+		err = e.annotate(ctx, object, values)
+		if err != nil {
 			object.SetResourceVersion("")
 		}
 		return err
@@ -95,7 +98,8 @@ func (e Editor) readableClass(ctx context.Context, name string) *v1alpha1.Contro
 	if asked {
 		return class
 	}
-	if class = new(v1alpha1.ControllerClass); e.Client.Get(ctx, client.ObjectKey{Name: name}, class) != nil {
+	class = new(v1alpha1.ControllerClass)
+	if e.Client.Get(ctx, client.ObjectKey{Name: name}, class) != nil {
 		class = nil
 	}
 	if e.Classes != nil {

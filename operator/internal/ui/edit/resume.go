@@ -16,7 +16,9 @@ import (
 // Resume clears the annotations of both pause and suspend. It leaves spec.paused, which belongs to
 // whoever owns the manifest.
 func (e Editor) Resume(ctx context.Context, object client.Object) error {
-	return e.annotateAsPreviewed(ctx, object, resumed(), func() (Preview, error) { return e.previewResume(ctx, object, resumed()), nil })
+	return e.annotateAsPreviewed(ctx, object, resumed(), func() (Preview, error) {
+		return e.previewResume(ctx, object, resumed()), nil
+	})
 }
 
 // RunUntil resumes a Context and opens its manualSync windows until then. The zero time ends that.
@@ -72,7 +74,8 @@ func (e Editor) warnOfObstacles(ctx context.Context, p *Preview, object client.O
 	case *v1alpha1.ControllerClass:
 		if object.Spec.Paused {
 			p.Caveat = "but spec.paused still stops every controller"
-			p.warn("Class %s is still held: it is paused by spec.paused. Set that to false in its manifest.", object.Name)
+			p.warn("Class %s is still held: it is paused by spec.paused. Set that to false in its manifest.",
+				object.Name)
 			return
 		}
 		e.Classes, namespaces = map[string]*v1alpha1.ControllerClass{object.Name: object}, e.readableNamespaces(ctx)

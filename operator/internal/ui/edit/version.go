@@ -67,7 +67,9 @@ func (e Editor) setVersion(ctx context.Context, c *v1alpha1.Context, version str
 }
 
 // RetryVersion asks a class to lift the halt of one version or id of settings, and to try it again.
-func (e Editor) RetryVersion(ctx context.Context, class *v1alpha1.ControllerClass, subject string, now time.Time) error {
+func (e Editor) RetryVersion(
+	ctx context.Context, class *v1alpha1.ControllerClass, subject string, now time.Time,
+) error {
 	subject, err := subjectOf(class, subject)
 	if err != nil {
 		return err
@@ -80,7 +82,8 @@ func (e Editor) RetryVersion(ctx context.Context, class *v1alpha1.ControllerClas
 
 // subjectOf checks a version or an id of settings that somebody typed, and gives it as the class spells it.
 func subjectOf(class *v1alpha1.ControllerClass, typed string) (string, error) {
-	if typed == class.Status.Settings || explain.HaltOf(class, typed) != "" || slices.ContainsFunc(class.Status.Rollouts, func(r v1alpha1.RolloutStatus) bool { return r.Version == typed }) {
+	if typed == class.Status.Settings || explain.HaltOf(class, typed) != "" ||
+		slices.ContainsFunc(class.Status.Rollouts, func(r v1alpha1.RolloutStatus) bool { return r.Version == typed }) {
 		return typed, nil
 	}
 	exact, err := channel.Canonical(typed)
@@ -122,7 +125,8 @@ func previewClassRetry(class *v1alpha1.ControllerClass, subject string, now time
 	}
 	if why := explain.HaltOf(class, subject); why != "" {
 		p.tell("This lifts the halt of %s for the whole class. It halted because %s", subject, why)
-	} else if !slices.ContainsFunc(explain.Rollouts(class, 0), func(r explain.Rollout) bool { return hasFailures(r) && (subject == "" || r.Version == subject) }) {
+	} else if !slices.ContainsFunc(explain.Rollouts(class, 0),
+		func(r explain.Rollout) bool { return hasFailures(r) && (subject == "" || r.Version == subject) }) {
 		p.Caveat = "but there is nothing to try again"
 		p.warn("The status of class %s shows no halt and no failure of %s.", class.Name, cmp.Or(subject, "any version"))
 	}
@@ -131,7 +135,8 @@ func previewClassRetry(class *v1alpha1.ControllerClass, subject string, now time
 }
 
 func hasFailures(r explain.Rollout) bool {
-	return r.Health == explain.Bad || slices.ContainsFunc(r.Waves, func(wave explain.Wave) bool { return wave.Failed > 0 })
+	return r.Health == explain.Bad ||
+		slices.ContainsFunc(r.Waves, func(wave explain.Wave) bool { return wave.Failed > 0 })
 }
 
 func warnIfContextSuspended(p *Preview, c *v1alpha1.Context) {

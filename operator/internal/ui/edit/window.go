@@ -17,7 +17,9 @@ import (
 
 // AddWindow creates a ReconcileWindow, or with an empty namespace a ClusterReconcileWindow. An object
 // of its own outlasts a re-apply of the Context's manifest. An unreadable spec is refused.
-func (e Editor) AddWindow(ctx context.Context, key client.ObjectKey, spec v1alpha1.ReconcileWindowSpec, now time.Time) (client.Object, gate.Description, error) {
+func (e Editor) AddWindow(
+	ctx context.Context, key client.ObjectKey, spec v1alpha1.ReconcileWindowSpec, now time.Time,
+) (client.Object, gate.Description, error) {
 	description := gate.DescribeSingle(spec, now)
 	if err := cmp.Or(checkWindowKey(key), description.Err); err != nil {
 		return nil, description, err
@@ -43,7 +45,8 @@ func (e Editor) AddWindow(ctx context.Context, key client.ObjectKey, spec v1alph
 func checkWindowKey(key client.ObjectKey) error {
 	switch {
 	case len(validation.IsDNS1123Subdomain(key.Name)) > 0:
-		return fmt.Errorf("%.64q cannot be a name: use lower-case letters, digits and hyphens, and begin and end with a letter or digit", key.Name)
+		return fmt.Errorf("%.64q cannot be a name: use lower-case letters, digits and hyphens, "+
+			"and begin and end with a letter or digit", key.Name)
 	case key.Namespace != "" && len(validation.IsDNS1123Label(key.Namespace)) > 0:
 		return fmt.Errorf("%.64q is not the name of a namespace", key.Namespace)
 	}
@@ -54,10 +57,13 @@ func checkWindowKey(key client.ObjectKey) error {
 // of that from its status.
 func (e Editor) checkRoom(ctx context.Context, namespace string) error {
 	var others v1alpha1.ReconcileWindowList
-	if namespace == "" || e.Client.List(ctx, &others, client.InNamespace(namespace), client.Limit(gate.MaxWindowObjects)) != nil || len(others.Items) < gate.MaxWindowObjects {
+	if namespace == "" ||
+		e.Client.List(ctx, &others, client.InNamespace(namespace), client.Limit(gate.MaxWindowObjects)) != nil ||
+		len(others.Items) < gate.MaxWindowObjects {
 		return nil //nolint:nilerr // see above
 	}
-	return fmt.Errorf("namespace %s has %d ReconcileWindows, and no more are read; delete or merge some", namespace, gate.MaxWindowObjects)
+	return fmt.Errorf("namespace %s has %d ReconcileWindows, and no more are read; delete or merge some",
+		namespace, gate.MaxWindowObjects)
 }
 
 // DeleteWindow deletes what AddWindow creates, and returns it.

@@ -17,7 +17,9 @@ import (
 )
 
 // previewReach says which Contexts a new window reaches, and refuses one for a class that does not exist.
-func (e Editor) previewReach(ctx context.Context, key client.ObjectKey, spec v1alpha1.ReconcileWindowSpec) (p Preview, _ error) {
+func (e Editor) previewReach(
+	ctx context.Context, key client.ObjectKey, spec v1alpha1.ReconcileWindowSpec,
+) (p Preview, _ error) {
 	contexts, err := e.listContexts(ctx, client.InNamespace(key.Namespace))
 	if err != nil || spec.AppliesTo == nil {
 		return p, nil //nolint:nilerr // Whoever may not list Contexts learns the reach from the window's status.
@@ -33,23 +35,32 @@ func (e Editor) previewReach(ctx context.Context, key client.ObjectKey, spec v1a
 	if len(spec.AppliesTo.Clusters) > 0 {
 		spec.AppliesTo.Clusters, condition = nil, "If this cluster is among those named, or has no name, it"
 	}
-	window := gate.Namespaced(&v1alpha1.ReconcileWindow{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Spec: spec})
+	window := gate.Namespaced(&v1alpha1.ReconcileWindow{
+		ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name},
+		Spec:       spec,
+	})
 	var namespaces map[string]metav1.Object
 	if key.Namespace == "" {
-		window = gate.ClusterScoped(&v1alpha1.ClusterReconcileWindow{ObjectMeta: metav1.ObjectMeta{Name: key.Name}, Spec: spec})
+		window = gate.ClusterScoped(&v1alpha1.ClusterReconcileWindow{
+			ObjectMeta: metav1.ObjectMeta{Name: key.Name},
+			Spec:       spec,
+		})
 		namespaces = e.readableNamespaces(ctx)
 	}
 	var reached []string
 	for _, c := range contexts {
-		if gate.Reaches(window, gate.Input{Context: c, Namespace: namespaces[c.Namespace], Class: e.readableClass(ctx, c.Name)}) {
+		if gate.Reaches(window,
+			gate.Input{Context: c, Namespace: namespaces[c.Namespace], Class: e.readableClass(ctx, c.Name)}) {
 			reached = append(reached, c.Namespace+"/"+c.Name)
 		}
 	}
 	if len(reached) == 0 {
 		p.Caveat = "but it reaches no Context"
-		p.warn("It reaches no Context as things stand: none matches, or the class's tenantMay does not include Schedule.")
+		p.warn(
+			"It reaches no Context as things stand: none matches, or the class's tenantMay does not include Schedule.")
 	} else {
-		p.tell("%s reaches %s: %s.", cmp.Or(condition, "It"), explain.Count(len(reached), "Context"), policy.Some(reached))
+		p.tell("%s reaches %s: %s.", cmp.Or(condition, "It"),
+			explain.Count(len(reached), "Context"), policy.Some(reached))
 	}
 	return p, nil
 }

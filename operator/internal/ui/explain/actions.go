@@ -29,7 +29,9 @@ func actions(c *v1alpha1.Context, now time.Time) []Action {
 		all = append(all, Action{fmt.Sprintf("kubectl stagger wake %s -n %s", c.Name, c.Namespace), "start it now"})
 	}
 	if len(all) == 0 && c.Spec.Version != "" {
-		all = append(all, Action{fmt.Sprintf("kubectl stagger unpin %s -n %s", c.Name, c.Namespace), "follow the channel"})
+		all = append(all, Action{
+			fmt.Sprintf("kubectl stagger unpin %s -n %s", c.Name, c.Namespace), "follow the channel",
+		})
 	}
 	return all
 }
@@ -38,7 +40,9 @@ func actionsFor(c *v1alpha1.Context, cause *metav1.Condition, now time.Time) []A
 	it := c.Name + " -n " + c.Namespace
 	stagger := func(args, effect string) Action { return Action{"kubectl stagger " + args, effect} }
 	patch := func(spec, effect string) Action {
-		return Action{fmt.Sprintf(`kubectl patch context.stagger.dev %s --type merge -p '{"spec":%s}'`, it, spec), effect}
+		return Action{
+			fmt.Sprintf(`kubectl patch context.stagger.dev %s --type merge -p '{"spec":%s}'`, it, spec), effect,
+		}
 	}
 	listWindows := stagger("windows list "+it, "see the windows and where they come from")
 
@@ -62,14 +66,17 @@ func actionsFor(c *v1alpha1.Context, cause *metav1.Condition, now time.Time) []A
 		if !firstRestriction(c, v1alpha1.RestrictionPause).InSpec {
 			return []Action{stagger("resume --class "+c.Name, "as an admin, end the pause")}
 		}
-		return []Action{{fmt.Sprintf(`kubectl patch controllerclass %s --type merge -p '{"spec":{"paused":false}}'`, c.Name), "as an admin, end the pause"}}
+		return []Action{{
+			fmt.Sprintf(`kubectl patch controllerclass %s --type merge -p '{"spec":{"paused":false}}'`, c.Name),
+			"as an admin, end the pause",
+		}}
 	case v1alpha1.ReasonWindowClosed:
 		if hotfixWouldOpen(c, now) {
 			return []Action{stagger("resume "+it+" --for 1h", "run for an hour all the same"), listWindows}
 		}
 		return []Action{listWindows}
-	case v1alpha1.ReasonUpgradeWindowClosed, v1alpha1.ReasonInvalidWindow, v1alpha1.ReasonWindowNotFound, v1alpha1.ReasonTooManyWindows,
-		v1alpha1.ReasonObjectWindowRefused:
+	case v1alpha1.ReasonUpgradeWindowClosed, v1alpha1.ReasonInvalidWindow, v1alpha1.ReasonWindowNotFound,
+		v1alpha1.ReasonTooManyWindows, v1alpha1.ReasonObjectWindowRefused:
 		return []Action{listWindows}
 	case v1alpha1.ReasonWaitingForApproval:
 		approve := "approve " + c.Name
@@ -81,19 +88,22 @@ func actionsFor(c *v1alpha1.Context, cause *metav1.Condition, now time.Time) []A
 			approve += " --version " + target
 		}
 		return []Action{stagger(approve, "as an admin, let it into this wave")}
-	case v1alpha1.ReasonWaitingForWave, v1alpha1.ReasonWaitingForSlot, v1alpha1.ReasonWaitingForShared, v1alpha1.ReasonRolloutHeld:
+	case v1alpha1.ReasonWaitingForWave, v1alpha1.ReasonWaitingForSlot, v1alpha1.ReasonWaitingForShared,
+		v1alpha1.ReasonRolloutHeld:
 		return []Action{stagger("status "+c.Name, "see the rollout")}
 	case v1alpha1.ReasonHalted:
 		if halted := HaltedSubject(c); halted != "" {
 			return []Action{{command.Retry(c.Name, halted), "as an admin, lift the halt"}}
 		}
 		return []Action{stagger("retry --class "+c.Name, "as an admin, lift the newest halt; --version names another")}
-	case v1alpha1.ReasonRolledBack, v1alpha1.ReasonProgressDeadlineExceeded, v1alpha1.ReasonCheckFailed, v1alpha1.ReasonSoakFailed:
+	case v1alpha1.ReasonRolledBack, v1alpha1.ReasonProgressDeadlineExceeded, v1alpha1.ReasonCheckFailed,
+		v1alpha1.ReasonSoakFailed:
 		if halted := HaltedSubject(c); halted != "" {
 			return []Action{{command.Retry(c.Name, halted), "as an admin, lift the halt and try again"}}
 		}
 		return []Action{stagger("retry "+it, "try that version again")}
-	case v1alpha1.ReasonVersionNotFound, v1alpha1.ReasonVersionNotAllowed, v1alpha1.ReasonInvalidVersion, v1alpha1.ReasonUpgradePathRefused:
+	case v1alpha1.ReasonVersionNotFound, v1alpha1.ReasonVersionNotAllowed, v1alpha1.ReasonInvalidVersion,
+		v1alpha1.ReasonUpgradePathRefused:
 		return []Action{stagger("pin "+it+" VERSION", "ask for another version")}
 	case v1alpha1.ReasonRenderTimedOut:
 		return []Action{stagger("retry "+it, "render it again now")}

@@ -52,11 +52,19 @@ type Wave struct {
 // It names up to maxNames namespaces in each remark.
 func Rollouts(class *v1alpha1.ControllerClass, maxNames int) (all []Rollout) {
 	for _, r := range class.Status.Rollouts {
-		worded := Rollout{Version: r.Version, Channel: r.Channel, State: string(r.State), Message: r.Message, Health: Bad}
+		worded := Rollout{
+			Version: r.Version,
+			Channel: r.Channel,
+			State:   string(r.State),
+			Message: r.Message,
+			Health:  Bad,
+		}
 		var failed int32
 		for _, wave := range r.Waves {
 			failed += wave.Failed
-			worded.Waves = append(worded.Waves, Wave{wave, summarize(wave, r.State == v1alpha1.RolloutHalted, maxNames)})
+			worded.Waves = append(worded.Waves, Wave{
+				wave, summarize(wave, r.State == v1alpha1.RolloutHalted, maxNames),
+			})
 		}
 		switch {
 		case r.State == v1alpha1.RolloutComplete && failed > 0:
@@ -68,12 +76,20 @@ func Rollouts(class *v1alpha1.ControllerClass, maxNames int) (all []Rollout) {
 			// A hold has a message of its own. Otherwise a rollout is under way only because a wave waits.
 			worded.SaidByWave = !policy.Rollout(class).Hold
 		}
-		worded.Retriable = worded.Health == Flawed || r.State == v1alpha1.RolloutHalted || r.State == v1alpha1.RolloutFailed
+		worded.Retriable = worded.Health == Flawed || r.State == v1alpha1.RolloutHalted ||
+			r.State == v1alpha1.RolloutFailed
 		all = append(all, worded)
 	}
 	for _, halt := range class.Status.Halts {
 		if !slices.ContainsFunc(all, func(r Rollout) bool { return r.Version == halt.Version }) {
-			all = append(all, Rollout{Version: halt.Version, State: string(v1alpha1.RolloutHalted), Message: halt.Message, Health: Bad, Retriable: true, Superseded: true})
+			all = append(all, Rollout{
+				Version:    halt.Version,
+				State:      string(v1alpha1.RolloutHalted),
+				Message:    halt.Message,
+				Health:     Bad,
+				Retriable:  true,
+				Superseded: true,
+			})
 		}
 	}
 	return all
@@ -121,7 +137,8 @@ func HaltOf(class *v1alpha1.ControllerClass, subject string) string {
 func Problems(conditions []metav1.Condition) (messages []string) {
 	for _, c := range conditions {
 		stalled := c.Type == v1alpha1.ConditionStalled && c.Status == metav1.ConditionTrue
-		sourceFails := c.Type == v1alpha1.ConditionSourceReady && c.Status == metav1.ConditionFalse && c.Reason != v1alpha1.ReasonStarting
+		sourceFails := c.Type == v1alpha1.ConditionSourceReady && c.Status == metav1.ConditionFalse &&
+			c.Reason != v1alpha1.ReasonStarting
 		if (stalled || sourceFails) && !slices.Contains(messages, c.Message) {
 			messages = append(messages, c.Message)
 		}

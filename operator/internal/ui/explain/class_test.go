@@ -11,21 +11,25 @@ import (
 
 func TestAWaveNamesTheFailedApartFromTheAwaited(t *testing.T) {
 	class := decode[v1alpha1.ControllerClass](t, `status: {rollouts: [{version: 1.1.0, state: Progressing, waves: [
-  {name: a, reached: true, total: 4, updated: 1, skipped: 2, failed: 1, failedNamespaces: [team-b], waitingFor: its soak, namespaces: [team-c, team-d]}]}]}`)
-	if got := explain.Rollouts(class, 1)[0].Waves[0].Summary; got != "1 failed (team-b), 1 skipped, waits for its soak (team-c, ...)" {
+  {name: a, reached: true, total: 4, updated: 1, skipped: 2, failed: 1, failedNamespaces: [team-b],
+    waitingFor: its soak, namespaces: [team-c, team-d]}]}]}`)
+	got := explain.Rollouts(class, 1)[0].Waves[0].Summary
+	if got != "1 failed (team-b), 1 skipped, waits for its soak (team-c, ...)" {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestOriginLeavesOutCredentials(t *testing.T) {
-	class := decode[v1alpha1.ControllerClass](t, `spec: {source: {url: "https://kim:secret@charts.example.com/stable?token=secret", chart: db}}`)
+	class := decode[v1alpha1.ControllerClass](t,
+		`spec: {source: {url: "https://kim:secret@charts.example.com/stable?token=secret", chart: db}}`)
 	if got := explain.Origin(class); got != "Helm chart db from https://charts.example.com/stable" {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestSigners(t *testing.T) {
-	class := decode[v1alpha1.ControllerClass](t, `status: {signatures: [{version: 1.2.0, signer: a.pub}, {version: 1.1.0, signer: a.pub}, {version: 1.0.0}]}`)
+	class := decode[v1alpha1.ControllerClass](t,
+		`status: {signatures: [{version: 1.2.0, signer: a.pub}, {version: 1.1.0, signer: a.pub}, {version: 1.0.0}]}`)
 	if got := explain.Signers(class); !slices.Equal(got, []string{"1.2.0, 1.1.0 by a.pub", "1.0.0 not verified"}) {
 		t.Errorf("got %q", got)
 	}
@@ -43,11 +47,18 @@ func TestWhyNotPin(t *testing.T) {
 		{running + `availableVersions: [1.2.0, 1.0.0]`, ``, "~2", true},
 		{running + `availableVersions: [1.2.0]`, `spec: {tenantMay: [Pause]}`, "1.2.0", true},
 		{running, ``, "1.1.0", true},
-		{running + `availableVersions: [1.2.0], targetVersion: 1.2.0, conditions: [{type: Ready, status: "False", reason: RolledBack}]`, ``, "1.2.0", true},
+		{
+			running + `availableVersions: [1.2.0], targetVersion: 1.2.0, ` +
+				`conditions: [{type: Ready, status: "False", reason: RolledBack}]`,
+			``,
+			"1.2.0",
+			true,
+		},
 		{``, ``, "9.0.0", false}, // Nothing is known yet.
 	} {
 		wanted, err := channel.ParseRange(c.wanted)
-		why := explain.WhyNotPin(decode[v1alpha1.Context](t, "status: {"+c.status+"}"), decode[v1alpha1.ControllerClass](t, c.class), wanted)
+		why := explain.WhyNotPin(decode[v1alpha1.Context](t, "status: {"+c.status+"}"),
+			decode[v1alpha1.ControllerClass](t, c.class), wanted)
 		if err != nil || (why != "") != c.refused {
 			t.Errorf("%+v: got %q, %v", c, why, err)
 		}

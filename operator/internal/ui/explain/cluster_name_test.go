@@ -17,11 +17,17 @@ func TestTheForecastAgreesWithAnOperatorWithoutAClusterName(t *testing.T) {
 	allow := func(name string, clusters []string, hours ...int) (object v1alpha1.ClusterReconcileWindow) {
 		object.Name, object.Spec.AppliesTo = name, &v1alpha1.AppliesTo{Clusters: clusters}
 		for _, hour := range hours {
-			object.Spec.Windows = append(object.Spec.Windows, v1alpha1.Window{Kind: "allow", Schedule: fmt.Sprintf("0 %d * * *", hour), Duration: "2h"})
+			object.Spec.Windows = append(object.Spec.Windows, v1alpha1.Window{
+				Kind:     "allow",
+				Schedule: fmt.Sprintf("0 %d * * *", hour),
+				Duration: "2h",
+			})
 		}
 		return object
 	}
-	eu, us, everywhere := allow("eu", []string{"eu-*"}, 2, 10), allow("us", []string{"us-*"}, 3, 11), allow("everywhere", nil, 1)
+	eu := allow("eu", []string{"eu-*"}, 2, 10)
+	us := allow("us", []string{"us-*"}, 3, 11)
+	everywhere := allow("everywhere", nil, 1)
 	for name, tc := range map[string]struct {
 		objects []v1alpha1.ClusterReconcileWindow
 		refs    []v1alpha1.WindowRef
@@ -29,7 +35,10 @@ func TestTheForecastAgreesWithAnOperatorWithoutAClusterName(t *testing.T) {
 	}{
 		"one object's windows add up":  {objects: []v1alpha1.ClusterReconcileWindow{eu}, want: "00-02 04-10 12-00"},
 		"two clusters must both allow": {objects: []v1alpha1.ClusterReconcileWindow{eu, us}, want: "00-03 04-11 12-00"},
-		"a certain allow is not wider": {objects: []v1alpha1.ClusterReconcileWindow{eu, everywhere}, want: "00-01 03-00"},
+		"a certain allow is not wider": {
+			objects: []v1alpha1.ClusterReconcileWindow{eu, everywhere},
+			want:    "00-01 03-00",
+		},
 		"a reference still counts": {
 			objects: []v1alpha1.ClusterReconcileWindow{eu, everywhere}, want: "00-02 03-00",
 			refs: []v1alpha1.WindowRef{{Kind: v1alpha1.KindClusterReconcileWindow, Name: "eu"}},
@@ -38,7 +47,10 @@ func TestTheForecastAgreesWithAnOperatorWithoutAClusterName(t *testing.T) {
 		c := &v1alpha1.Context{Spec: v1alpha1.ContextSpec{WindowRefs: tc.refs}}
 		in, day := gate.Input{Context: c, ClusterWindows: tc.objects}, Span{Start: monday, End: monday.AddDate(0, 0, 1)}
 		c.Status.Windows = gate.Evaluate(in, monday).Windows
-		for who, spans := range map[string][]Span{"the plugin": Closed(c, window.Running, day), "the operator": closed(day, gate.Sets(in, window.Running, monday)...)} {
+		for who, spans := range map[string][]Span{
+			"the plugin":   Closed(c, window.Running, day),
+			"the operator": closed(day, gate.Sets(in, window.Running, monday)...),
+		} {
 			var got []string
 			for _, span := range spans {
 				got = append(got, span.Start.Format("15")+"-"+span.End.Format("15"))

@@ -77,7 +77,8 @@ func Context(c *v1alpha1.Context, now time.Time) Explanation {
 	case c.Status.Phase == "":
 		e.Why = append(e.Why, "the operator has written no status; if that lasts, ask an admin whether it is running")
 	case Unanswered(c, now):
-		e.Notes = append(e.Notes, "the operator has not yet acted on the last change, so this may be out of date; if that lasts, ask an admin whether it is running")
+		e.Notes = append(e.Notes, "the operator has not yet acted on the last change, so this may be out of date; "+
+			"if that lasts, ask an admin whether it is running")
 	}
 	return e
 }
@@ -125,7 +126,8 @@ func state(c *v1alpha1.Context) string {
 	case v1alpha1.PhasePending:
 		return "waiting to start"
 	case v1alpha1.PhaseProgressing:
-		if c.Status.CurrentVersion != "" && c.Status.TargetVersion != "" && c.Status.CurrentVersion != c.Status.TargetVersion {
+		if c.Status.CurrentVersion != "" && c.Status.TargetVersion != "" &&
+			c.Status.CurrentVersion != c.Status.TargetVersion {
 			return "changing its version"
 		}
 		return "starting"
@@ -168,7 +170,8 @@ func version(c *v1alpha1.Context) string {
 	default:
 		text += "; " + target + " is to come"
 	}
-	if behind != nil && !slices.ContainsFunc(causes(c), func(cause *metav1.Condition) bool { return textOf(cause) == textOf(behind) }) {
+	if behind != nil &&
+		!slices.ContainsFunc(causes(c), func(cause *metav1.Condition) bool { return textOf(cause) == textOf(behind) }) {
 		text += ": " + textOf(behind)
 	}
 	return text
@@ -184,7 +187,8 @@ func next(c *v1alpha1.Context, now time.Time) string {
 	}
 	at := c.Status.NextTransition.Time
 	if !at.After(now) {
-		return fmt.Sprintf("a change was due at %s; if this stays, ask an admin whether the operator is running", stamp(at))
+		return fmt.Sprintf("a change was due at %s; if this stays, ask an admin whether the operator is running",
+			stamp(at))
 	}
 	when := fmt.Sprintf("at %s (in %s)", stamp(at), duration.HumanDuration(at.Sub(now)))
 	switch transition, suspended := c.Status.NextTransitionType, lastEnd(c, v1alpha1.RestrictionSuspension); {

@@ -32,15 +32,27 @@ func observed(t *testing.T, context, class string) *v1alpha1.Context {
 	c := decode[v1alpha1.Context](t, context)
 	c.Name, c.Namespace = "example", "a"
 	v := gate.Evaluate(gate.Input{Context: c, Class: decode[v1alpha1.ControllerClass](t, class)}, now)
-	c.Status = v1alpha1.ContextStatus{Phase: v1alpha1.PhaseRunning, CurrentVersion: "1.0.0", Windows: v.Windows, Notes: v.Notes,
-		Restrictions: v.Restrictions, Ignored: v.Ignored, NextTransitionType: v.NextTransitionType}
+	c.Status = v1alpha1.ContextStatus{
+		Phase:              v1alpha1.PhaseRunning,
+		CurrentVersion:     "1.0.0",
+		Windows:            v.Windows,
+		Notes:              v.Notes,
+		Restrictions:       v.Restrictions,
+		Ignored:            v.Ignored,
+		NextTransitionType: v.NextTransitionType,
+	}
 	if !v.NextTransition.IsZero() {
 		c.Status.NextTransition = &metav1.Time{Time: v.NextTransition}
 	}
 	set := func(kind string, phase v1alpha1.Phase, cause *conditions.Obstacle) {
 		if cause != nil {
 			c.Status.Phase = phase
-			c.Status.Conditions = append(c.Status.Conditions, metav1.Condition{Type: kind, Status: metav1.ConditionTrue, Reason: cause.Reason, Message: cause.Message})
+			c.Status.Conditions = append(c.Status.Conditions, metav1.Condition{
+				Type:    kind,
+				Status:  metav1.ConditionTrue,
+				Reason:  cause.Reason,
+				Message: cause.Message,
+			})
 		}
 	}
 	set(v1alpha1.ConditionSuspended, v1alpha1.PhaseSuspended, v.Suspend)
@@ -49,7 +61,8 @@ func observed(t *testing.T, context, class string) *v1alpha1.Context {
 }
 
 func annotated(key string) string {
-	return fmt.Sprintf(`metadata: {annotations: {stagger.dev/%s: x, stagger.dev/%[1]s-until: "2027-01-05T14:00:00Z"}}`, key)
+	return fmt.Sprintf(`metadata: {annotations: {stagger.dev/%s: x, stagger.dev/%[1]s-until: "2027-01-05T14:00:00Z"}}`,
+		key)
 }
 
 func TestNextAndActions(t *testing.T) {
@@ -57,17 +70,47 @@ func TestNextAndActions(t *testing.T) {
 	for _, c := range []struct{ context, class, next, command string }{
 		{``, ``, "", ""},
 		{`spec: {version: 1.0.0}`, ``, "", "kubectl stagger unpin example -n a"},
-		{`spec: {paused: true}`, ``, "no start is scheduled", `kubectl patch context.stagger.dev example -n a --type merge -p '{"spec":{"paused":false}}'`},
-		{annotated("pause"), ``, "it may run again at 2027-01-05T14:00:00Z (in 120m)", "kubectl stagger resume example -n a"},
+		{
+			`spec: {paused: true}`,
+			``,
+			"no start is scheduled",
+			`kubectl patch context.stagger.dev example -n a --type merge -p '{"spec":{"paused":false}}'`,
+		},
+		{
+			annotated("pause"),
+			``,
+			"it may run again at 2027-01-05T14:00:00Z (in 120m)",
+			"kubectl stagger resume example -n a",
+		},
 		{``, annotated("pause"), "it may run again at 2027-01-05T14", "kubectl stagger resume --class example"},
 		{annotated("suspend"), ``, "the suspension ends at 2027-01-05T14", "kubectl stagger resume example -n a"},
 		{``, annotated("suspend"), "the suspension ends", ""},
 		{`spec: {windows: [{kind: deny, ` + evening + `}]}`, ``, "it stops at 2027-01-05T18", ""},
-		{`spec: {windows: [{kind: allow, ` + evening + `}]}`, ``, "it may run again at 2027-01-05T18", "kubectl stagger windows list example -n a"},
-		{`spec: {windows: [{kind: allow, manualSync: true, ` + evening + `}]}`, ``, "it may run again", "kubectl stagger resume example -n a --for 1h"},
+		{
+			`spec: {windows: [{kind: allow, ` + evening + `}]}`,
+			``,
+			"it may run again at 2027-01-05T18",
+			"kubectl stagger windows list example -n a",
+		},
+		{
+			`spec: {windows: [{kind: allow, manualSync: true, ` + evening + `}]}`,
+			``,
+			"it may run again",
+			"kubectl stagger resume example -n a --for 1h",
+		},
 		{`spec: {windows: [{kind: deny, blocks: Upgrades, ` + evening + `}]}`, ``, "the upgrade window closes", ""},
-		{`spec: {windows: [{kind: allow, blocks: Upgrades, ` + evening + `}]}`, `spec: {paused: true}`, "the upgrade window opens", `kubectl patch controllerclass example --type merge -p '{"spec":{"paused":false}}'`},
-		{`spec: {paused: true, windows: [{kind: allow, blocks: Upgrades, ` + evening + `}]}`, `spec: {tenantMay: [Schedule]}`, "the upgrade window opens", ""},
+		{
+			`spec: {windows: [{kind: allow, blocks: Upgrades, ` + evening + `}]}`,
+			`spec: {paused: true}`,
+			"the upgrade window opens",
+			`kubectl patch controllerclass example --type merge -p '{"spec":{"paused":false}}'`,
+		},
+		{
+			`spec: {paused: true, windows: [{kind: allow, blocks: Upgrades, ` + evening + `}]}`,
+			`spec: {tenantMay: [Schedule]}`,
+			"the upgrade window opens",
+			"",
+		},
 	} {
 		e := explain.Context(observed(t, c.context, c.class), now)
 		command := ""
@@ -83,23 +126,32 @@ func TestNextAndActions(t *testing.T) {
 func TestStoppingNamesItsCause(t *testing.T) {
 	c := observed(t, annotated("pause"), ``)
 	c.Status.Phase = v1alpha1.PhaseStopping
-	c.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionPaused, Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonStopping, Message: "one pod is left"}}
-	if why := explain.Context(c, now).Why; len(why) != 2 || !strings.Contains(why[0], "stagger.dev/pause") || why[1] != "one pod is left" {
+	c.Status.Conditions = []metav1.Condition{{
+		Type:    v1alpha1.ConditionPaused,
+		Status:  metav1.ConditionFalse,
+		Reason:  v1alpha1.ReasonStopping,
+		Message: "one pod is left",
+	}}
+	why := explain.Context(c, now).Why
+	if len(why) != 2 || !strings.Contains(why[0], "stagger.dev/pause") || why[1] != "one pod is left" {
 		t.Errorf("got %q", why)
 	}
 }
 
 func TestOverdueTransitionPointsAtTheOperator(t *testing.T) {
-	if next := explain.Context(observed(t, annotated("pause"), ``), now.Add(3*time.Hour)).Next; !strings.Contains(next, "was due") {
+	next := explain.Context(observed(t, annotated("pause"), ``), now.Add(3*time.Hour)).Next
+	if !strings.Contains(next, "was due") {
 		t.Errorf("got %q", next)
 	}
 }
 
 func TestObstaclesThatOnlyStatusShows(t *testing.T) {
-	if got := explain.Obstacles(observed(t, ``, annotated("suspend")), nil, nil, now); len(got) != 1 || !strings.Contains(got[0], "ControllerClass") {
+	got := explain.Obstacles(observed(t, ``, annotated("suspend")), nil, nil, now)
+	if len(got) != 1 || !strings.Contains(got[0], "ControllerClass") {
 		t.Errorf("the class's suspension: got %q", got)
 	}
-	if got := explain.Obstacles(observed(t, `spec: {paused: true}`, `spec: {tenantMay: []}`), nil, nil, now); got != nil {
+	if got := explain.Obstacles(observed(t, `spec: {paused: true}`, `spec: {tenantMay: []}`), nil,
+		nil, now); got != nil {
 		t.Errorf("an ignored spec.paused: got %q", got)
 	}
 }

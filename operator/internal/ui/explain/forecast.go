@@ -50,7 +50,8 @@ func BasisOf(c *v1alpha1.Context) Basis {
 	switch reason := Headline(c).Reason; {
 	case hasBrokenWindow(c):
 		b.Stuck, b.KnownUntil = b.Down, &time.Time{}
-	case reason == v1alpha1.ReasonNamespaceNotSelected, reason == v1alpha1.ReasonInvalidClass && b.Down, c.Status.Phase == v1alpha1.PhaseStalled && c.Status.CurrentVersion == "":
+	case reason == v1alpha1.ReasonNamespaceNotSelected, reason == v1alpha1.ReasonInvalidClass && b.Down,
+		c.Status.Phase == v1alpha1.PhaseStalled && c.Status.CurrentVersion == "":
 		b.Stuck = true
 	case c.Status.Phase == "":
 		b.KnownUntil = &time.Time{}
@@ -123,7 +124,8 @@ func lastEnd(c *v1alpha1.Context, restriction v1alpha1.RestrictionType) (end tim
 func WhyWindowsAreMissing(c *v1alpha1.Context) string {
 	stall := condition(c, v1alpha1.ConditionStalled, metav1.ConditionTrue)
 	switch {
-	case stall != nil && (stall.Reason == v1alpha1.ReasonWindowNotFound || stall.Reason == v1alpha1.ReasonTooManyWindows):
+	case stall != nil &&
+		(stall.Reason == v1alpha1.ReasonWindowNotFound || stall.Reason == v1alpha1.ReasonTooManyWindows):
 		return textOf(stall)
 	case c.Status.UnlistedWindows > 0:
 		return "more windows apply than its status has room for"
@@ -134,7 +136,8 @@ func WhyWindowsAreMissing(c *v1alpha1.Context) string {
 // NextTransition is status.nextTransition, or nil where that is a start which will not happen.
 func NextTransition(c *v1alpha1.Context) *metav1.Time {
 	at := c.Status.NextTransition
-	if at != nil && c.Status.NextTransitionType == v1alpha1.TransitionStart && (hasBrokenWindow(c) || lastEnd(c, v1alpha1.RestrictionSuspension).After(at.Time)) {
+	if at != nil && c.Status.NextTransitionType == v1alpha1.TransitionStart &&
+		(hasBrokenWindow(c) || lastEnd(c, v1alpha1.RestrictionSuspension).After(at.Time)) {
 		return nil
 	}
 	return at

@@ -35,7 +35,8 @@ func Obstacles(c *v1alpha1.Context, class *v1alpha1.ControllerClass, namespace m
 		add(v.Stop, v.Suspend)
 	}
 	for _, r := range c.Status.Restrictions {
-		if r.SetOn.Kind == v1alpha1.KindControllerClass && class == nil || r.SetOn.Kind == v1alpha1.KindNamespace && namespace == nil {
+		if r.SetOn.Kind == v1alpha1.KindControllerClass && class == nil ||
+			r.SetOn.Kind == v1alpha1.KindNamespace && namespace == nil {
 			add(&conditions.Obstacle{Message: r.Message})
 		}
 	}
@@ -60,31 +61,44 @@ func permissionsOf(class *v1alpha1.ControllerClass) *v1alpha1.ControllerClass {
 
 // windowsInStatus rebuilds the gate's input from status.windows, with no pause in it.
 func windowsInStatus(c *v1alpha1.Context) gate.Input {
-	bare := &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Name: c.Name, Namespace: c.Namespace, Annotations: map[string]string{}}}
+	bare := &v1alpha1.Context{
+		ObjectMeta: metav1.ObjectMeta{Name: c.Name, Namespace: c.Namespace, Annotations: map[string]string{}},
+	}
 	if WhyIgnored(c, v1alpha1.RunUntilAnnotation) == "" {
 		bare.Annotations[v1alpha1.RunUntilAnnotation] = c.Annotations[v1alpha1.RunUntilAnnotation]
 	}
 	in := gate.Input{Context: bare}
 	for _, w := range c.Status.Windows {
-		spec := v1alpha1.ReconcileWindowSpec{Windows: []v1alpha1.Window{w.Window}, AppliesTo: &v1alpha1.AppliesTo{}, Objects: w.Objects}
+		spec := v1alpha1.ReconcileWindowSpec{
+			Windows:   []v1alpha1.Window{w.Window},
+			AppliesTo: &v1alpha1.AppliesTo{},
+			Objects:   w.Objects,
+		}
 		switch w.Origin.Kind {
 		case v1alpha1.KindContext:
 			bare.Spec.Windows = append(bare.Spec.Windows, w.Window)
 		case v1alpha1.KindReconcileWindow:
-			in.Windows = append(in.Windows, v1alpha1.ReconcileWindow{ObjectMeta: metav1.ObjectMeta{Name: w.Origin.Name, Namespace: c.Namespace}, Spec: spec})
+			in.Windows = append(in.Windows, v1alpha1.ReconcileWindow{
+				ObjectMeta: metav1.ObjectMeta{Name: w.Origin.Name, Namespace: c.Namespace},
+				Spec:       spec,
+			})
 		default:
 			if w.ClusterUnknown {
 				// The input has no cluster's name either, so any name has the same effect.
 				spec.AppliesTo.Clusters = []string{"other"}
 			}
 			if !w.Imposed {
-				bare.Spec.WindowRefs = append(bare.Spec.WindowRefs, v1alpha1.WindowRef{Kind: w.Origin.Kind, Name: w.Origin.Name})
+				bare.Spec.WindowRefs = append(bare.Spec.WindowRefs,
+					v1alpha1.WindowRef{Kind: w.Origin.Kind, Name: w.Origin.Name})
 				if w.ClusterUnknown {
 					continue // It is listed as imposed too, and the reference finds that one.
 				}
 				spec.AppliesTo = nil
 			}
-			in.ClusterWindows = append(in.ClusterWindows, v1alpha1.ClusterReconcileWindow{ObjectMeta: metav1.ObjectMeta{Name: w.Origin.Name}, Spec: spec})
+			in.ClusterWindows = append(in.ClusterWindows, v1alpha1.ClusterReconcileWindow{
+				ObjectMeta: metav1.ObjectMeta{Name: w.Origin.Name},
+				Spec:       spec,
+			})
 		}
 	}
 	return in

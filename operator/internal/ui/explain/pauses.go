@@ -61,7 +61,13 @@ func PausesInStatus(c *v1alpha1.Context) []Pause {
 		if r.Type != v1alpha1.RestrictionPause && r.Type != v1alpha1.RestrictionSuspension {
 			continue
 		}
-		pause := Pause{Kind: r.SetOn.Kind, Name: r.SetOn.Name, Suspends: r.Type == v1alpha1.RestrictionSuspension, InSpec: r.InSpec, Reason: r.Reason}
+		pause := Pause{
+			Kind:     r.SetOn.Kind,
+			Name:     r.SetOn.Name,
+			Suspends: r.Type == v1alpha1.RestrictionSuspension,
+			InSpec:   r.InSpec,
+			Reason:   r.Reason,
+		}
 		if pause.Kind == v1alpha1.KindContext {
 			pause.Namespace = c.Namespace
 		}

@@ -19,11 +19,16 @@ func TestStatusDescribesAPauseAsThePausedObjectDoes(t *testing.T) {
 		{"stagger.dev/pause": "true"},
 		{"stagger.dev/pause": "true", "stagger.dev/pause-until": "2027-01-05T00:00:00Z"},
 		{"stagger.dev/pause": "true", "stagger.dev/pause-reason": "a \") until 2030-01-01T00:00:00Z;\ntrap (by kim)"},
-		{"stagger.dev/suspend": "true", "stagger.dev/suspend-reason": "debugging", "stagger.dev/suspend-until": "2027-01-05T00:00:00Z"},
+		{
+			"stagger.dev/suspend":        "true",
+			"stagger.dev/suspend-reason": "debugging",
+			"stagger.dev/suspend-until":  "2027-01-05T00:00:00Z",
+		},
 	} {
 		for kind := range 3 {
 			c := &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Namespace: "team-a", Name: "example"}}
-			class, namespace := &v1alpha1.ControllerClass{ObjectMeta: metav1.ObjectMeta{Name: "example"}}, &metav1.ObjectMeta{Name: "team-a"}
+			class := &v1alpha1.ControllerClass{ObjectMeta: metav1.ObjectMeta{Name: "example"}}
+			namespace := &metav1.ObjectMeta{Name: "team-a"}
 			paused := []metav1.Object{c, class, namespace}[kind]
 			paused.SetAnnotations(annotations)
 			c.Spec.Paused, class.Spec.Paused = annotations == nil && kind == 0, annotations == nil && kind == 1

@@ -84,7 +84,8 @@ func freed(asleep ...*v1alpha1.Context) string {
 
 // AwakeUntil is the time in a Context's wake annotation, or zero.
 func AwakeUntil(c *v1alpha1.Context) time.Time {
-	until, _ := time.Parse(time.RFC3339, strings.TrimSpace(c.Annotations[v1alpha1.WakeAnnotation])) // Any other text only wakes it.
+	// Any other text only wakes it.
+	until, _ := time.Parse(time.RFC3339, strings.TrimSpace(c.Annotations[v1alpha1.WakeAnnotation]))
 	return until
 }
 
@@ -92,5 +93,6 @@ func AwakeUntil(c *v1alpha1.Context) time.Time {
 func missesWakeUp(c *v1alpha1.Context) bool {
 	status := c.Status.Sleep
 	// Status keeps whole seconds.
-	return c.Status.Phase == v1alpha1.PhaseSleeping && status != nil && status.Since != nil && AwakeUntil(c).After(status.Since.Add(time.Second))
+	return c.Status.Phase == v1alpha1.PhaseSleeping && status != nil && status.Since != nil &&
+		AwakeUntil(c).After(status.Since.Add(time.Second))
 }

@@ -39,7 +39,8 @@ func Closed(c *v1alpha1.Context, blocks string, period Span) []Span {
 	if runUntil.After(period.End) {
 		runUntil = period.End
 	}
-	return append(closed(Span{Start: period.Start, End: runUntil}, overridden...), closed(Span{Start: runUntil, End: period.End}, sets...)...)
+	return append(closed(Span{Start: period.Start, End: runUntil}, overridden...),
+		closed(Span{Start: runUntil, End: period.End}, sets...)...)
 }
 
 // Active gives the parts of a period in which a window is active, whatever its kind.
@@ -90,7 +91,8 @@ func closedWhileActive(w v1alpha1.Window) (window.Set, error) {
 func closed(period Span, sets ...window.Set) []Span {
 	spans := []Span{}
 	add := func(span Span) {
-		if last := len(spans) - 1; last >= 0 && spans[last].End.Equal(span.Start) && spans[last].Intermittent == span.Intermittent {
+		last := len(spans) - 1
+		if last >= 0 && spans[last].End.Equal(span.Start) && spans[last].Intermittent == span.Intermittent {
 			spans[last].End = span.End
 		} else {
 			spans = append(spans, span)
@@ -104,7 +106,8 @@ func closed(period Span, sets ...window.Set) []Span {
 		next := earlier(period.End, cmp.Or(state.Next, state.Recheck))
 		if !state.Open {
 			hourEnds := at.Add(time.Hour)
-			intermittent := changesBefore(state, hourEnds) && changesBefore(window.Evaluate(state.Next, sets...), hourEnds)
+			intermittent := changesBefore(state, hourEnds) &&
+				changesBefore(window.Evaluate(state.Next, sets...), hourEnds)
 			if intermittent {
 				next = earlier(period.End, hourEnds)
 			}

@@ -27,11 +27,21 @@ func TestClosed(t *testing.T) {
 	}{
 		"no window":       {},
 		"cut at the ends": {windows: []v1alpha1.AppliedWindow{nights}, want: "Mon00-Mon06 Mon22-Tue06 Tue22-Wed00"},
-		"run-until":       {windows: []v1alpha1.AppliedWindow{nights}, runUntil: "2027-01-05T01:00:00Z", want: "Tue01-Tue06 Tue22-Wed00"},
-		"upgrades only":   {windows: []v1alpha1.AppliedWindow{own(v1alpha1.Window{Kind: "deny", Start: "2027-01-01T00:00:00Z", Blocks: window.Upgrades})}},
+		"run-until": {
+			windows:  []v1alpha1.AppliedWindow{nights},
+			runUntil: "2027-01-05T01:00:00Z",
+			want:     "Tue01-Tue06 Tue22-Wed00",
+		},
+		"upgrades only": {
+			windows: []v1alpha1.AppliedWindow{
+				own(v1alpha1.Window{Kind: "deny", Start: "2027-01-01T00:00:00Z", Blocks: window.Upgrades}),
+			},
+		},
 		"no allow widens the admin's": {
-			windows: []v1alpha1.AppliedWindow{officeHours, own(v1alpha1.Window{Kind: "allow", Start: "2027-01-01T00:00:00Z"})},
-			want:    "Mon00-Mon09 Mon17-Tue09 Tue17-Wed00",
+			windows: []v1alpha1.AppliedWindow{
+				officeHours, own(v1alpha1.Window{Kind: "allow", Start: "2027-01-01T00:00:00Z"}),
+			},
+			want: "Mon00-Mon09 Mon17-Tue09 Tue17-Wed00",
 		},
 	} {
 		c := &v1alpha1.Context{Status: v1alpha1.ContextStatus{Windows: tc.windows}}

@@ -29,13 +29,15 @@ func Coming(now time.Time, count int, sets ...window.Set) Timeline {
 		at := state.Next
 		if at.IsZero() {
 			at = state.Recheck
-			if rechecks++; at.IsZero() || rechecks > maxRechecks || at.After(now.AddDate(timelineYears, 0, 0)) {
+			rechecks++
+			if at.IsZero() || rechecks > maxRechecks || at.After(now.AddDate(timelineYears, 0, 0)) {
 				timeline.SearchedTo = at
 				break
 			}
 		}
 		wasOpen := state.Open
-		if state = window.Evaluate(at, sets...); state.Open != wasOpen {
+		state = window.Evaluate(at, sets...)
+		if state.Open != wasOpen {
 			timeline.Changes = append(timeline.Changes, at)
 		}
 	}

@@ -18,7 +18,8 @@ func Unanswered(object metav1.Object, now time.Time) bool {
 	switch object := object.(type) {
 	case *v1alpha1.Context:
 		status := &object.Status
-		return status.ObservedGeneration < object.Generation || MissesPauseOf(object, object, now) || missesWakeUp(object) ||
+		return status.ObservedGeneration < object.Generation || MissesPauseOf(object, object, now) ||
+			missesWakeUp(object) ||
 			!echoes(status.LastHandledReconcile, object.Annotations[v1alpha1.ReconcileAnnotation]) ||
 			status.NextTransition != nil && status.NextTransition.Time.Before(now)
 	case *v1alpha1.ControllerClass:
@@ -41,7 +42,8 @@ func NotActedOn(names []string) string {
 	if len(names) > shown {
 		list += fmt.Sprintf(" and %d more", len(names)-shown)
 	}
-	return "No operator has acted yet on the last change of " + list + ". If that lasts, ask an admin whether the operator is running."
+	return "No operator has acted yet on the last change of " + list +
+		". If that lasts, ask an admin whether the operator is running."
 }
 
 // echoes allows for status cutting a long token short.
@@ -54,11 +56,14 @@ func echoes(echo, token string) bool {
 func MissesPauseOf(c *v1alpha1.Context, object metav1.Object, now time.Time) bool {
 	set := slices.DeleteFunc(PausesOn(object, now), func(p Pause) bool { return p.Ignored != "" })
 	name := NameOf(object)
-	shown := slices.DeleteFunc(PausesInStatus(c), func(p Pause) bool { return Name(p.Kind, p.Namespace, p.Name) != name })
+	shown := slices.DeleteFunc(PausesInStatus(c), func(p Pause) bool {
+		return Name(p.Kind, p.Namespace, p.Name) != name
+	})
 	return len(set) != len(shown) || slices.ContainsFunc(set, func(p Pause) bool {
 		// Status shortens the reason and rounds the end.
 		return !slices.ContainsFunc(shown, func(s Pause) bool {
-			return s.Suspends == p.Suspends && s.InSpec == p.InSpec && echoes(s.Reason, p.Reason) && s.Until.Sub(p.Until).Abs() <= time.Second
+			return s.Suspends == p.Suspends && s.InSpec == p.InSpec && echoes(s.Reason, p.Reason) &&
+				s.Until.Sub(p.Until).Abs() <= time.Second
 		})
 	})
 }

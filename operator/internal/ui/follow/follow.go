@@ -29,7 +29,13 @@ type Group struct {
 
 // NewGroup gives a group with no watch.
 func NewGroup(c client.WithWatch) *Group {
-	return &Group{client: c, renewal: 5 * time.Second, patience: 15 * time.Second, changed: make(chan struct{}), failures: map[*reportingClient]error{}}
+	return &Group{
+		client:   c,
+		renewal:  5 * time.Second,
+		patience: 15 * time.Second,
+		changed:  make(chan struct{}),
+		failures: map[*reportingClient]error{},
+	}
 }
 
 // Changed is closed at the next change of an object or of Err. Call it before reading, so that no
@@ -40,7 +46,8 @@ func (g *Group) Changed() <-chan struct{} {
 	return g.changed
 }
 
-// Err says why a watch is broken, within 15 seconds of the break. It keeps trying, and holds what it last saw meanwhile.
+// Err says why a watch is broken, within 15 seconds of the break. It keeps trying,
+// and holds what it last saw meanwhile.
 func (g *Group) Err() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -82,7 +89,9 @@ type Object[T any] interface {
 type List[T any, P Object[T]] struct{ cache *cache.Cache[T] }
 
 // Start returns once the first list is in, and watches until the context ends.
-func Start[T any, P Object[T]](ctx context.Context, g *Group, list client.ObjectList, filter ...client.ListOption) (*List[T, P], error) {
+func Start[T any, P Object[T]](
+	ctx context.Context, g *Group, list client.ObjectList, filter ...client.ListOption,
+) (*List[T, P], error) {
 	probe, _ := list.DeepCopyObject().(client.ObjectList)
 	probing, cancel := context.WithTimeout(ctx, g.patience)
 	defer cancel()
@@ -117,7 +126,8 @@ func (l *List[T, P]) All() []*T {
 	}
 	all := l.cache.All()
 	slices.SortFunc(all, func(a, b *T) int {
-		return cmp.Or(cmp.Compare(P(a).GetNamespace(), P(b).GetNamespace()), cmp.Compare(P(a).GetName(), P(b).GetName()))
+		return cmp.Or(cmp.Compare(P(a).GetNamespace(), P(b).GetNamespace()),
+			cmp.Compare(P(a).GetName(), P(b).GetName()))
 	})
 	return all
 }

@@ -82,13 +82,16 @@ func TestABreakIsReportedAndMended(t *testing.T) {
 			must(t, err)
 			opened := make(chan struct{}, 100)
 			g := NewGroup(interceptor.NewClient(server, interceptor.Funcs{
-				Watch: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) (watch.Interface, error) {
+				Watch: func(
+					ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption,
+				) (watch.Interface, error) {
 					defer func() { opened <- struct{}{} }()
 					return c.Watch(ctx, list, options...)
 				},
 			}))
 			g.renewal, g.patience = 2*time.Second, 8*time.Second
-			namespaces, err := Start[corev1.Namespace](t.Context(), g, &corev1.NamespaceList{}, client.MatchingFields{"metadata.name": name})
+			namespaces, err := Start[corev1.Namespace](t.Context(), g, &corev1.NamespaceList{},
+				client.MatchingFields{"metadata.name": name})
 			must(t, err)
 			quiet := g.Changed()
 			<-opened
@@ -99,7 +102,8 @@ func TestABreakIsReportedAndMended(t *testing.T) {
 			default:
 			}
 
-			if expired.Store(test.expires); !test.expires {
+			expired.Store(test.expires)
+			if !test.expires {
 				link.Set(test.mode)
 			}
 			await(t, g, "the break is reported", func() bool { return g.Err() != nil })
@@ -110,7 +114,8 @@ func TestABreakIsReportedAndMended(t *testing.T) {
 			expired.Store(false)
 			link.Set(relay.Forward)
 			await(t, g, "it has caught up", func() bool {
-				return g.Err() == nil && slices.ContainsFunc(namespaces.All(), func(n *corev1.Namespace) bool { return n.Name == name })
+				return g.Err() == nil &&
+					slices.ContainsFunc(namespaces.All(), func(n *corev1.Namespace) bool { return n.Name == name })
 			})
 		})
 	}

@@ -42,7 +42,9 @@ func (c *reportingClient) List(ctx context.Context, list client.ObjectList, opti
 	return err
 }
 
-func (c *reportingClient) Watch(ctx context.Context, list client.ObjectList, options ...client.ListOption) (watch.Interface, error) {
+func (c *reportingClient) Watch(
+	ctx context.Context, list client.ObjectList, options ...client.ListOption,
+) (watch.Interface, error) {
 	merged := new(client.ListOptions).ApplyOptions(options)
 	raw := merged.AsListOptions()
 	if raw.SendInitialEvents != nil {
@@ -57,7 +59,8 @@ func (c *reportingClient) Watch(ctx context.Context, list client.ObjectList, opt
 		err = errConnectionLost
 	}
 	if err != nil {
-		if cancel(); ctx.Err() == nil {
+		cancel()
+		if ctx.Err() == nil {
 			c.group.record(c, err)
 		}
 		return nil, err

@@ -30,7 +30,8 @@ func Answer(ctx context.Context, c client.Reader, edited client.Object) (warning
 			limit = pollInterval // The operator has never looked at it.
 		}
 	case *v1alpha1.ControllerClass:
-		if limit = classPatience; len(edited.Status.Conditions) == 0 {
+		limit = classPatience
+		if len(edited.Status.Conditions) == 0 {
 			limit = pollInterval
 		}
 	}
@@ -58,7 +59,8 @@ func Answer(ctx context.Context, c client.Reader, edited client.Object) (warning
 }
 
 func isAnswered(ctx context.Context, c client.Reader, object client.Object) (bool, error) {
-	if err := c.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil || explain.Unanswered(object, time.Now()) {
+	err := c.Get(ctx, client.ObjectKeyFromObject(object), object)
+	if err != nil || explain.Unanswered(object, time.Now()) {
 		return false, err
 	}
 	var members client.ListOption
@@ -72,7 +74,7 @@ func isAnswered(ctx context.Context, c client.Reader, object client.Object) (boo
 	}
 	// The pause of a class or a Namespace shows in its Contexts. One is enough to know that an operator is at work.
 	var contexts v1alpha1.ContextList
-	err := c.List(ctx, &contexts, members)
+	err = c.List(ctx, &contexts, members)
 	return len(contexts.Items) == 0 || slices.ContainsFunc(contexts.Items, func(member v1alpha1.Context) bool {
 		return !explain.MissesPauseOf(&member, object, time.Now())
 	}), err

@@ -22,7 +22,9 @@ const maxEvents = 10
 func History(ctx context.Context, c client.Reader, key client.ObjectKey) ([]explain.Event, error) {
 	var list corev1.EventList
 	err := c.List(ctx, &list, client.InNamespace(key.Namespace), client.MatchingFields{
-		"involvedObject.apiVersion": v1alpha1.GroupVersion.String(), "involvedObject.kind": v1alpha1.KindContext, "involvedObject.name": key.Name,
+		"involvedObject.apiVersion": v1alpha1.GroupVersion.String(),
+		"involvedObject.kind":       v1alpha1.KindContext,
+		"involvedObject.name":       key.Name,
 	})
 	var history []explain.Event
 	for _, event := range list.Items {
@@ -30,7 +32,12 @@ func History(ctx context.Context, c client.Reader, key client.ObjectKey) ([]expl
 		if event.Series != nil {
 			at = event.Series.LastObservedTime.Time
 		}
-		history = append(history, explain.Event{At: at.UTC(), Reason: event.Reason, Message: event.Message, Warning: event.Type == corev1.EventTypeWarning})
+		history = append(history, explain.Event{
+			At:      at.UTC(),
+			Reason:  event.Reason,
+			Message: event.Message,
+			Warning: event.Type == corev1.EventTypeWarning,
+		})
 	}
 	slices.SortStableFunc(history, func(a, b explain.Event) int { return a.At.Compare(b.At) })
 	return history[max(0, len(history)-maxEvents):], err

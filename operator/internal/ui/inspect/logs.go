@@ -35,9 +35,11 @@ func (l Logs) Failed(ctx context.Context, c *v1alpha1.Context) (logs []Log, pod 
 		return nil, "", err
 	}
 	var kept corev1.Secret
-	err := l.Client.Get(ctx, client.ObjectKey{Namespace: c.Status.ControllerNamespace, Name: v1alpha1.FailedLogSecret}, &kept)
+	err := l.Client.Get(ctx, client.ObjectKey{Namespace: c.Status.ControllerNamespace, Name: v1alpha1.FailedLogSecret},
+		&kept)
 	if apierrors.IsNotFound(err) {
-		return nil, "", fmt.Errorf("no log of a failed pod is kept for %s; Stagger keeps one only if the pod has run, and each copy has a namespace of its own", explain.NameOf(c))
+		return nil, "", fmt.Errorf("no log of a failed pod is kept for %s; Stagger keeps one only if the pod has "+
+			"run, and each copy has a namespace of its own", explain.NameOf(c))
 	}
 	for _, container := range slices.Sorted(maps.Keys(kept.Data)) {
 		logs = append(logs, Log{container, func(context.Context) (io.ReadCloser, error) {
@@ -61,21 +63,27 @@ func (l Logs) OfPods(ctx context.Context, c *v1alpha1.Context, options corev1.Po
 	for _, pod := range pods.Items {
 		for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 			// The kubelet would give an error for any other.
-			if container.LastTerminationState.Terminated != nil || (!options.Previous && container.State.Waiting == nil) {
+			if container.LastTerminationState.Terminated != nil ||
+				(!options.Previous && container.State.Waiting == nil) {
 				options.Container = container.Name
 				request := l.Pods.Pods(pod.Namespace).GetLogs(pod.Name, &options)
-				logs = append(logs, Log{pod.Name + "/" + container.Name, func(ctx context.Context) (io.ReadCloser, error) {
-					stream, err := request.Stream(ctx)
-					return stream, withCure(err, c)
-				}})
+				logs = append(logs, Log{
+					pod.Name + "/" + container.Name,
+					func(ctx context.Context) (io.ReadCloser, error) {
+						stream, err := request.Stream(ctx)
+						return stream, withCure(err, c)
+					},
+				})
 			}
 		}
 	}
 	switch name := explain.NameOf(c); {
 	case len(pods.Items) == 0:
-		return nil, fmt.Errorf("%s has no pod, and its phase is %s; kubectl stagger explain says why, and logs --failed prints the log of a pod that failed", name, c.Status.Phase)
+		return nil, fmt.Errorf("%s has no pod, and its phase is %s; kubectl stagger explain says why, "+
+			"and logs --failed prints the log of a pod that failed", name, c.Status.Phase)
 	case len(logs) == 0 && options.Previous:
-		return nil, fmt.Errorf("no container of %s has restarted; logs --failed prints the log of a pod that was rolled back", name)
+		return nil, fmt.Errorf(
+			"no container of %s has restarted; logs --failed prints the log of a pod that was rolled back", name)
 	case len(logs) == 0:
 		return nil, fmt.Errorf("no container of %s has started; kubectl stagger explain says why", name)
 	}
@@ -91,7 +99,8 @@ func checkHasController(c *v1alpha1.Context) error {
 
 func withCure(err error, c *v1alpha1.Context) error {
 	if apierrors.IsForbidden(err) {
-		return fmt.Errorf("%w\nAsk an admin to add you to the logReaders of class %s. That needs a namespace for each copy of the controller", err, c.Name)
+		return fmt.Errorf("%w\nAsk an admin to add you to the logReaders of class %s. "+
+			"That needs a namespace for each copy of the controller", err, c.Name)
 	}
 	return err
 }

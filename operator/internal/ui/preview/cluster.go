@@ -33,7 +33,8 @@ func (o *Options) readCluster(ctx context.Context, className string) (*inputs, e
 		return nil, err
 	}
 	get := func(version schema.GroupVersion, resource, namespace, name string, into any) error {
-		found, err := client.Resource(version.WithResource(resource)).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
+		found, err := client.Resource(version.WithResource(resource)).Namespace(namespace).
+			Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
@@ -61,21 +62,25 @@ func (o *Options) readCluster(ctx context.Context, className string) (*inputs, e
 		if err != nil {
 			return nil, err
 		}
-		if input.cluster, err = renderer.Discover(apis); err != nil {
+		input.cluster, err = renderer.Discover(apis)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if ref := input.class.Spec.Source.SecretRef; ref != nil && o.Channels == "" {
 		var secret corev1.Secret
 		if err := get(corev1.SchemeGroupVersion, "secrets", o.OperatorNamespace, ref.Name, &secret); err != nil {
-			return nil, fmt.Errorf("cannot read the Secret of the class's source; set --operator-namespace, or give a copy of the source with --channels: %w", err)
+			return nil, fmt.Errorf("cannot read the Secret of the class's source; set --operator-namespace, "+
+				"or give a copy of the source with --channels: %w", err)
 		}
 		input.secret = secret.Data
 	}
 	if verify := input.class.Spec.Source.Verify; verify != nil && o.Channels == "" {
 		var secret corev1.Secret
-		if err := get(corev1.SchemeGroupVersion, "secrets", o.OperatorNamespace, verify.SecretRef.Name, &secret); err != nil {
-			return nil, fmt.Errorf("cannot read the Secret of the class's source.verify; set --operator-namespace, or give a copy of the source with --channels: %w", err)
+		err := get(corev1.SchemeGroupVersion, "secrets", o.OperatorNamespace, verify.SecretRef.Name, &secret)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the Secret of the class's source.verify; set --operator-namespace, "+
+				"or give a copy of the source with --channels: %w", err)
 		}
 		input.signing = map[string][]byte{}
 		maps.Copy(input.signing, secret.Data)

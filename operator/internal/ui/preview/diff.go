@@ -25,7 +25,8 @@ func (j *Job) WriteDiff(ctx context.Context, out *bytes.Buffer, from, to string)
 	if err != nil {
 		return err
 	}
-	if to, err = j.resolve(to); err != nil {
+	to, err = j.resolve(to)
+	if err != nil {
 		return err
 	}
 	oldTemplate, oldObjects, err := j.render(ctx, from)

@@ -54,12 +54,14 @@ func (o *Options) readFiles(ctx context.Context, className string) (*inputs, err
 		if name == "-" {
 			name = "standard input"
 		}
-		if data, err = asTyped(data); err != nil {
+		data, err = asTyped(data)
+		if err != nil {
 			return nil, fmt.Errorf("%s, %w", name, err)
 		}
 		empty := true
 		for document, err := range reader.Documents(bytes.NewReader(data)) {
-			if empty = false; err != nil {
+			empty = false
+			if err != nil {
 				return nil, fmt.Errorf("%s, %w", name, err)
 			}
 			used, err := documents.add(ctx, document)
@@ -67,7 +69,8 @@ func (o *Options) readFiles(ctx context.Context, className string) (*inputs, err
 				return nil, fmt.Errorf("%s, %s: %w", name, document.Where, err)
 			}
 			if !used {
-				o.Warn("%s, %s: skipped, since the kind %q has no part in rendering", name, document.Where, document.Text("kind"))
+				o.Warn("%s, %s: skipped, since the kind %q has no part in rendering", name, document.Where,
+					document.Text("kind"))
 			}
 		}
 		// A Context that went missing would otherwise render as the default one.
@@ -90,7 +93,8 @@ func (o *Options) readFile(name string) ([]byte, error) {
 	}
 	data, err := io.ReadAll(io.LimitReader(stream, maxFileBytes+1))
 	if len(data) > maxFileBytes {
-		return nil, fmt.Errorf("%s is larger than %d MiB; -f takes a class and a Context, and --channels the packages", name, maxFileBytes>>20)
+		return nil, fmt.Errorf("%s is larger than %d MiB; -f takes a class and a Context, and --channels the packages",
+			name, maxFileBytes>>20)
 	}
 	return data, err
 }
@@ -110,8 +114,18 @@ func (d *fileDocuments) add(ctx context.Context, document yamldoc.Document) (use
 		resource string
 		decode   func() error
 	}{
-		{v1alpha1.GroupVersion.String(), "ControllerClass", "controllerclasses", func() error { return appendDocument(&d.classes, document) }},
-		{v1alpha1.GroupVersion.String(), "Context", "contexts", func() error { return appendDocument(&d.contexts, document) }},
+		{
+			v1alpha1.GroupVersion.String(),
+			"ControllerClass",
+			"controllerclasses",
+			func() error { return appendDocument(&d.classes, document) },
+		},
+		{
+			v1alpha1.GroupVersion.String(),
+			"Context",
+			"contexts",
+			func() error { return appendDocument(&d.contexts, document) },
+		},
 		{"v1", "Namespace", "", func() error { return appendDocument(&d.namespaces, document) }},
 		{"v1", "Secret", "", func() error { return appendDocument(&d.secrets, document) }},
 	} {
@@ -119,7 +133,8 @@ func (d *fileDocuments) add(ctx context.Context, document yamldoc.Document) (use
 			continue
 		}
 		if kind != known.kind || apiVersion != known.apiVersion {
-			return false, fmt.Errorf("write apiVersion %s and kind %s, not %s and %s", known.apiVersion, known.kind, apiVersion, kind)
+			return false, fmt.Errorf("write apiVersion %s and kind %s, not %s and %s",
+				known.apiVersion, known.kind, apiVersion, kind)
 		}
 		if err := known.decode(); err != nil || known.resource == "" {
 			return true, err
@@ -138,12 +153,16 @@ func appendDocument[T any](list *[]T, document yamldoc.Document) error {
 
 // choose picks the documents that concern one class and namespace.
 func (d *fileDocuments) choose(className, namespace, fallbackNamespace string) (*inputs, error) {
-	classes := slices.DeleteFunc(d.classes, func(c v1alpha1.ControllerClass) bool { return className != "" && c.Name != className })
+	classes := slices.DeleteFunc(d.classes, func(c v1alpha1.ControllerClass) bool {
+		return className != "" && c.Name != className
+	})
 	switch {
 	case len(classes) == 0:
-		return nil, fmt.Errorf("the files hold no %s; add its file with -f", strings.TrimSpace("ControllerClass "+className))
+		return nil, fmt.Errorf("the files hold no %s; add its file with -f",
+			strings.TrimSpace("ControllerClass "+className))
 	case len(classes) > 1:
-		return nil, errors.New("the files hold more than one ControllerClass; name one as the argument, and give it only once")
+		return nil, errors.New(
+			"the files hold more than one ControllerClass; name one as the argument, and give it only once")
 	}
 	input := &inputs{class: &classes[0], cluster: render.Cluster{Offline: true}}
 
@@ -153,18 +172,23 @@ func (d *fileDocuments) choose(className, namespace, fallbackNamespace string) (
 	})
 	switch {
 	case len(contexts) > 1:
-		return nil, fmt.Errorf("the files hold more than one Context %s; choose its namespace with -n, and give it only once", input.class.Name)
+		return nil, fmt.Errorf(
+			"the files hold more than one Context %s; choose its namespace with -n, and give it only once",
+			input.class.Name)
 	case len(contexts) == 1:
 		input.context = contexts[0]
 	case anyContext:
-		return nil, fmt.Errorf("no Context in the files is named %s, like its class, and is in the namespace of -n; correct its metadata", input.class.Name)
+		return nil, fmt.Errorf(
+			"no Context in the files is named %s, like its class, and is in the namespace of -n; correct its metadata",
+			input.class.Name)
 	}
 
 	input.namespace.Name = cmp.Or(namespace, input.context.Namespace)
 	if input.namespace.Name == "" && len(d.namespaces) == 1 {
 		input.namespace.Name = d.namespaces[0].Name
 	}
-	if input.namespace.Name = cmp.Or(input.namespace.Name, fallbackNamespace); input.namespace.Name == "" {
+	input.namespace.Name = cmp.Or(input.namespace.Name, fallbackNamespace)
+	if input.namespace.Name == "" {
 		return nil, errors.New("no namespace to render for; add -n NAMESPACE")
 	}
 	for _, candidate := range d.namespaces {

@@ -38,7 +38,12 @@ type Job struct {
 }
 
 func newJob(ctx context.Context, input *inputs, channels string, warn func(string, ...any)) (*Job, error) {
-	j := &Job{inputs: input, warn: warn, settings: render.SettingsOf(input.class), templates: map[string]*render.Template{}}
+	j := &Job{
+		inputs:    input,
+		warn:      warn,
+		settings:  render.SettingsOf(input.class),
+		templates: map[string]*render.Template{},
+	}
 	j.packages = map[string]*channel.Package{}
 	if err := j.validateClass(); err != nil {
 		return nil, fmt.Errorf("class %q: %w", input.class.Name, err)
@@ -50,10 +55,12 @@ func newJob(ctx context.Context, input *inputs, channels string, warn func(strin
 	if err != nil {
 		return nil, err
 	}
-	if j.source, err = source.New(spec); err != nil {
+	j.source, err = source.New(spec)
+	if err != nil {
 		return nil, err
 	}
-	if j.listing, err = j.source.List(ctx, policy.Package(j.class), policy.Channels(j.class)); err != nil {
+	j.listing, err = j.source.List(ctx, policy.Package(j.class), policy.Channels(j.class))
+	if err != nil {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(j.listing.ChannelErrors)) {
@@ -72,18 +79,26 @@ func (j *Job) validateClass() (err error) {
 }
 
 func (j *Job) admitTenant() error {
-	j.tenant = policy.Tenant{Namespace: j.namespace.Name, Labels: map[string]string{corev1.LabelMetadataName: j.namespace.Name}}
+	j.tenant = policy.Tenant{
+		Namespace: j.namespace.Name,
+		Labels:    map[string]string{corev1.LabelMetadataName: j.namespace.Name},
+	}
 	maps.Copy(j.tenant.Labels, j.namespace.Labels)
 	selected, err := policy.Selects(j.class, j.tenant)
 	if err != nil {
 		return err
 	}
 	if j.labelsKnown && !selected {
-		return fmt.Errorf("the class's namespaceSelector does not select %s, so nothing would run there; label the namespace", j.namespace.Name)
+		return fmt.Errorf(
+			"the class's namespaceSelector does not select %s, so nothing would run there; label the namespace",
+			j.namespace.Name)
 	}
-	byLabels := slices.ContainsFunc(j.class.Spec.Overrides, func(o v1alpha1.Override) bool { return o.NamespaceSelector != nil })
+	byLabels := slices.ContainsFunc(j.class.Spec.Overrides, func(o v1alpha1.Override) bool {
+		return o.NamespaceSelector != nil
+	})
 	if !j.labelsKnown && (byLabels || !selected || len(j.class.Spec.ValuesFromNamespace) > 0) {
-		j.warn("the class goes by the labels or annotations of namespaces, and those of %s are not known; add its Namespace with -f", j.namespace.Name)
+		j.warn("the class goes by the labels or annotations of namespaces, and those of %s are not known; "+
+			"add its Namespace with -f", j.namespace.Name)
 	}
 	var ignored []v1alpha1.IgnoredSetting
 	j.values, ignored = policy.Values(j.class, j.context.Spec.Values)
@@ -108,7 +123,9 @@ func (j *Job) sourceSpec(channels string) (_ source.Spec, err error) {
 	spec.Dir, spec.Secret = channels, j.secret
 	if verify := written.Verify; verify != nil {
 		if j.signing == nil {
-			return spec, fmt.Errorf("the class verifies its source with the Secret %s; add that with -f, or use --channels", verify.SecretRef.Name)
+			return spec, fmt.Errorf(
+				"the class verifies its source with the Secret %s; add that with -f, or use --channels",
+				verify.SecretRef.Name)
 		}
 		spec.Verifier = verifySignatures
 		spec.Policy, err = signature.NewPolicy(*verify, j.signing)
@@ -163,7 +180,9 @@ func (j *Job) render(ctx context.Context, version string) (*render.Template, []*
 	return template, objects, nil
 }
 
-func (j *Job) renderUnchecked(ctx context.Context, version string) (*render.Template, []*unstructured.Unstructured, error) {
+func (j *Job) renderUnchecked(
+	ctx context.Context, version string,
+) (*render.Template, []*unstructured.Unstructured, error) {
 	template, err := j.template(ctx, version)
 	if err != nil {
 		return nil, nil, err
@@ -202,7 +221,8 @@ func (j *Job) checkPatches(ctx context.Context, rendered string) error {
 		unmatched = render.UnmatchedPatches(j.settings, templates)
 	}
 	if len(unmatched) > 0 {
-		return fmt.Errorf("nothing in any version matches %s; correct the target, or remove the patch", strings.Join(unmatched, ", or "))
+		return fmt.Errorf("nothing in any version matches %s; correct the target, or remove the patch",
+			strings.Join(unmatched, ", or "))
 	}
 	return nil
 }

@@ -26,7 +26,8 @@ func (j *Job) WriteObjects(ctx context.Context, out *bytes.Buffer, asked string)
 	}
 	crds := template.CRDs()
 	if newest := j.newestReleased(); newest != "" && newest != version && len(crds)+len(shared) > 0 {
-		j.warn("these are the shared objects of %s; a cluster takes them from the newest released version, now %s", version, newest)
+		j.warn("these are the shared objects of %s; a cluster takes them from the newest released version, now %s",
+			version, newest)
 	}
 	var documents []any
 	for _, crd := range crds {

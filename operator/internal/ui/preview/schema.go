@@ -43,9 +43,11 @@ func validateSchema(ctx context.Context, document yamldoc.Document, resource str
 	}
 	defaulting.PruneNonNullableNullsWithoutDefaults(object, shape)
 	defaulting.Default(object, shape)
-	problems := append(validation.ValidateCustomResource(nil, object, validator), listtype.ValidateListSetsAndMaps(nil, shape, object)...)
+	problems := append(validation.ValidateCustomResource(nil, object, validator),
+		listtype.ValidateListSetsAndMaps(nil, shape, object)...)
 	if len(problems) == 0 {
-		problems, _ = cel.NewValidator(shape, true, celconfig.PerCallLimit).Validate(ctx, nil, shape, object, nil, celconfig.RuntimeCELCostBudget)
+		problems, _ = cel.NewValidator(shape, true, celconfig.PerCallLimit).
+			Validate(ctx, nil, shape, object, nil, celconfig.RuntimeCELCostBudget)
 	}
 	if len(problems) == 0 {
 		return nil
@@ -76,5 +78,6 @@ func schemaOf(resource string) (*apiextensions.JSONSchemaProps, error) {
 		return nil, err
 	}
 	var schema apiextensions.JSONSchemaProps
-	return &schema, apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, &schema, nil)
+	return &schema, apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(
+		crd.Spec.Versions[0].Schema.OpenAPIV3Schema, &schema, nil)
 }

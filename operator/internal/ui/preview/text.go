@@ -24,7 +24,8 @@ func asTyped(data []byte) ([]byte, error) {
 	}
 	char, _ := utf8.DecodeRune(data[i:])
 	lineStart := bytes.LastIndexByte(data[:i], '\n') + 1
-	return nil, fmt.Errorf(`line %d, column %d: YAML cannot hold the character %U as it is; remove it, or write \u%04x between double quotes`,
+	return nil, fmt.Errorf(`line %d, column %d: YAML cannot hold the character %U as it is; remove it, `+
+		`or write \u%04x between double quotes`,
 		bytes.Count(data[:i], []byte("\n"))+1, utf8.RuneCount(data[lineStart:i])+1, char, char)
 }
 

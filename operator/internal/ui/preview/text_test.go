@@ -11,7 +11,9 @@ import (
 
 // A value in a JSON file, and in what render prints, is read back as it was typed.
 func FuzzValuesAsTyped(f *testing.F) {
-	for _, value := range []string{"it\u0092s", "a\u0085b", "\u2028 \ufeff \U0001f600", "a/b\\/", "1.10", "yes", " two\n lines \n"} {
+	for _, value := range []string{
+		"it\u0092s", "a\u0085b", "\u2028 \ufeff \U0001f600", "a/b\\/", "1.10", "yes", " two\n lines \n",
+	} {
 		f.Add(value)
 	}
 	f.Fuzz(func(t *testing.T, value string) {

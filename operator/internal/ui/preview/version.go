@@ -23,7 +23,8 @@ func (j *Job) resolve(asked string) (string, error) {
 	}
 	listed, offered := j.listing.Channels[request.Channel]
 	if !offered {
-		return "", fmt.Errorf("the class has no channel %q; available: %s", request.Channel, strings.Join(policy.Channels(j.class), ", "))
+		return "", fmt.Errorf("the class has no channel %q; available: %s",
+			request.Channel, strings.Join(policy.Channels(j.class), ", "))
 	}
 	written := cmp.Or(asked, request.Version)
 	wanted, err := channel.ParseRange(written)
@@ -41,10 +42,12 @@ func (j *Job) resolve(asked string) (string, error) {
 		return target, nil
 	}
 	if len(j.onlyAllowed(listed)) == 0 {
-		return "", fmt.Errorf("channel %s lists no version of %s that the class allows; add one, or check the class's package and allowedVersions",
+		return "", fmt.Errorf("channel %s lists no version of %s that the class allows; "+
+			"add one, or check the class's package and allowedVersions",
 			request.Channel, policy.Package(j.class))
 	}
-	return "", fmt.Errorf("no version in channel %s matches %q; available: %s", request.Channel, written, versionList(j.onlyAllowed(listed)))
+	return "", fmt.Errorf("no version in channel %s matches %q; available: %s",
+		request.Channel, written, versionList(j.onlyAllowed(listed)))
 }
 
 // checkPin lets a preview have a version whose only fault is that no channel lists it yet.

@@ -115,12 +115,16 @@ func (f *File) Vet(at time.Time) (warnings []string, _ error) {
 		if broken := verdict.BrokenWindow; broken != nil {
 			errs = append(errs, fmt.Errorf("%s: %s", o.Name, broken.Message))
 		}
-		if i := slices.IndexFunc(verdict.Windows, func(w v1alpha1.AppliedWindow) bool { return w.ClusterUnknown }); i >= 0 {
-			warnings = append(warnings, fmt.Sprintf("%s: the window %s names clusters, and applies as it does where the operator has no name; "+
-				"give --cluster-name to see one cluster", o.Name, verdict.Windows[i].Origin.Name))
+		i := slices.IndexFunc(verdict.Windows, func(w v1alpha1.AppliedWindow) bool { return w.ClusterUnknown })
+		if i >= 0 {
+			warnings = append(warnings,
+				fmt.Sprintf("%s: the window %s names clusters, and applies as it does where the operator has no name; "+
+					"give --cluster-name to see one cluster", o.Name, verdict.Windows[i].Origin.Name))
 		}
 		for _, ref := range unanswered {
-			warnings = append(warnings, fmt.Sprintf("%s: its reference to %s counts only as far as this file answers it", o.Name, cmp.Or(ref.Name, metav1.FormatLabelSelector(ref.Selector))))
+			warnings = append(warnings, fmt.Sprintf(
+				"%s: its reference to %s counts only as far as this file answers it",
+				o.Name, cmp.Or(ref.Name, metav1.FormatLabelSelector(ref.Selector))))
 		}
 	}
 	return warnings, errors.Join(errs...)
