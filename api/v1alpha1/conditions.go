@@ -55,6 +55,7 @@ const (
 	ReasonWaitingForChecks    = "WaitingForChecks"
 	ReasonWaitingForStart     = "WaitingForStart"
 	ReasonWaitingForPod       = "WaitingForPod"
+	ReasonWaitingForQuota     = "WaitingForQuota"
 	ReasonRolloutHeld         = "RolloutHeld"
 	ReasonUpgradeWindowClosed = "UpgradeWindowClosed"
 )

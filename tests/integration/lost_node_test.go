@@ -52,6 +52,24 @@ func TestAWorkingControllerNeitherSleepsNorSwapsBesideAPodThatDoesNotEnd(t *test
 	c.Await(a, Asleep, UpToDate)
 }
 
+func TestAWorkingControllerIsNotStoppedUnderAnExceededQuota(t *testing.T) {
+	c := parallel(t, "overquota")
+	all := fleet(c, `{controllerNamespace: "${NAMESPACE}-system", rollout: {}}`, "a", "b")
+	working := c.Pod(all[0])
+	quota := c.Apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: none, namespace: CLASS-a-system}, " +
+		"spec: {hard: {pods: 0}}}")
+	awaitField(c, quota, "1", "status", "used", "pods")
+	c.Release("1.0.0", "1.1.0")
+	c.Await(all[1], Runs("1.1.0"))
+	c.Await(all[0], Runs("1.0.0"), Waits(api.ReasonWaitingForQuota, "-system/none allows 0 of pods, and 1 is used"))
+	if c.Pod(all[0]).UID != working.UID {
+		t.Error("the pod that works was stopped")
+	}
+
+	c.Delete(quota)
+	c.Await(all[0], Runs("1.1.0"), UpToDate)
+}
+
 func TestOldPodsThatDoNotEndHaltNoVersion(t *testing.T) {
 	c := parallel(t, "oldpods")
 	all := fleet(c, "rollout: {progressDeadline: 5s, maxConcurrent: 2}", "a", "b")

@@ -102,6 +102,7 @@ func setup(mgr manager.Manager, options Options) error {
 			Windows:        r.Windows,
 			Pods:           r.Pods,
 			Evictions:      r.Evictions,
+			Quotas:         r.Quotas,
 			Objects:        r.PerNamespace,
 			ContextRecords: r.ContextRecords,
 			ClassRecords:   r.ClassRecords,

@@ -30,6 +30,7 @@ type Watches struct {
 	Protection Protection
 	Pods       *cache.Cache[inventory.Pod]
 	Evictions  *Evictions
+	Quotas     Quotas
 
 	// PerNamespace and Shared hold and write the applied objects.
 	PerNamespace, Shared *apply.Applier
@@ -74,6 +75,7 @@ func NewWatches(
 	}
 	return &Watches{
 		Evictions: evictions,
+		Quotas:    newQuotas(),
 		Contexts:  newContexts(h.ContextChanged),
 		Classes: cache.New(cache.Options[v1alpha1.ControllerClass]{
 			Object: &v1alpha1.ControllerClass{}, List: &v1alpha1.ControllerClassList{},
@@ -127,6 +129,7 @@ func (w *Watches) Start(ctx context.Context, c client.WithWatch) map[string]<-ch
 		"Namespaces":                        w.Namespaces,
 		"CRDs":                              w.CRDs,
 		"Pods":                              w.Pods,
+		"ResourceQuotas":                    w.Quotas,
 		"Context records":                   w.ContextRecords,
 		"class records":                     w.ClassRecords,
 		"marker records":                    w.MarkerRecords,

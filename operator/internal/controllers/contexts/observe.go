@@ -75,6 +75,10 @@ func (p *pass) observeObjects(ctx context.Context) {
 	seen.Live = p.Objects.Of(p.owner)
 	seen.Pods = cache.Values(p.Pods.Group(apply.Group(p.owner)))
 	seen.Evicted = p.Evictions.Of(p.owner)
+	seen.ExceededQuota = ""
+	for _, pod := range seen.Pods {
+		seen.ExceededQuota = max(seen.ExceededQuota, p.Quotas.Exceeded(pod.Workload.Namespace))
+	}
 	if seen.Record != nil && len(seen.Record.Revision.Ignore.With(seen.Class)) > 0 && seen.Gate.Stop == nil {
 		seen.FreeReplicas = p.freeReplicas(ctx)
 	}

@@ -61,6 +61,7 @@ type Reconciler struct {
 	Windows        state.Windows
 	Pods           *cache.Cache[inventory.Pod]
 	Evictions      *state.Evictions
+	Quotas         state.Quotas
 	PodReader      *apply.PodReader
 	Objects        *apply.Applier
 	ContextRecords state.ContextRecords

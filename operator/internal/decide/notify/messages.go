@@ -41,7 +41,11 @@ func oneLine(text string) string {
 }
 
 func (d *decider) rolloutTitle(subject, what string) string {
-	return fmt.Sprintf("The rollout of %s %s %s", d.Class.Name, d.ClassRecord.Describe(subject), what)
+	change := d.ClassRecord.ChangeWithID(subject)
+	if change.Kind.IsScoped() {
+		return fmt.Sprintf("The rollout of %s in %s %s", change, d.inClass(), what)
+	}
+	return fmt.Sprintf("The rollout of %s %s %s", d.Class.Name, change, what)
 }
 
 func (d *decider) inClass() string { return "class " + d.Class.Name }

@@ -29,7 +29,7 @@ var gates = []struct {
 	{admins, (*planner).awaitOtherChanges},
 	{people, (*planner).awaitUpgradeWindows},
 	{people, (*planner).awaitSharedWorkloads},
-	{people, (*planner).awaitLeavingPods},
+	{people, (*planner).awaitRoom},
 	{admins, (*planner).awaitSlot},
 }
 
@@ -157,7 +157,7 @@ func (p *planner) awaitSharedWorkloads(situation.Option) findings {
 		"waiting for the shared workloads of class "+p.Class.Name+" to become ready")
 }
 
-func (p *planner) awaitLeavingPods(situation.Option) findings { return p.keepWorkingPods() }
+func (p *planner) awaitRoom(situation.Option) findings { return p.keepWorkingPods() }
 
 func (p *planner) awaitSlot(o situation.Option) findings {
 	switch {

@@ -56,6 +56,9 @@ func (w *world) checkStop(t *tenant, observed *situation.Observed) {
 	if t.ghost != nil && !t.asleep() {
 		w.fail("successor: %s stops its working pod, though a pod on a dead node keeps the next from starting", t.name)
 	}
+	if observed.ExceededQuota != "" && !t.asleep() {
+		w.fail("successor: %s stops its working pod, though a quota keeps the next from starting", t.name)
+	}
 	if !t.asleep() && !t.record.Rebuilding() && !w.canRender(t) {
 		w.fail("successor: %s stops its working pod for a revision that cannot be rendered", t.name)
 	}
@@ -82,6 +85,9 @@ func (w *world) checkGate(t *tenant, next *record.Context, observed *situation.O
 	}
 	if t.record.Sleep == nil && next.Sleep != nil && t.ghost != nil && t.pod != nil {
 		w.fail("successor: %s falls asleep beside a pod on a dead node", t.name)
+	}
+	if t.record.Sleep == nil && next.Sleep != nil && observed.ExceededQuota != "" && t.pod.Ready {
+		w.fail("successor: %s falls asleep, though a quota would keep it from waking", t.name)
 	}
 	if next.Attempt == nil || next.Attempt.IsRollback() {
 		return

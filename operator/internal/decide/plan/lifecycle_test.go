@@ -216,9 +216,24 @@ func TestDrainsAndRebootsOnlyMakeASoakBeginAnew(t *testing.T) {
 func TestAVersionIsTriedAgainIfItsRollbackHadNoRoomEither(t *testing.T) {
 	w := newWorld(t, 0, &v1alpha1.Rollout{}, "a", "b")
 	w.tenants[0].overQuota, w.tenants[1].overQuota = true, true
+	w.tenants[0].quotaUnseen, w.tenants[1].quotaUnseen = true, true
 	w.release(sound)
 	w.settle()
 	w.tenants[0].overQuota, w.tenants[1].overQuota = false, false
+	w.settle()
+	w.expectVersions("1.1.0", "1.1.0")
+}
+
+func TestAnExceededQuotaKeepsAWorkingControllerRunning(t *testing.T) {
+	w := newWorld(t, 0, &v1alpha1.Rollout{}, "a", "b")
+	w.tenants[0].overQuota = true
+	w.release(sound)
+	w.settle()
+	w.expectRuns(w.tenants[0], "1.0.0", "cfg-0")
+	w.expectRuns(w.tenants[1], "1.1.0", "cfg-0")
+	w.expectCondition(w.tenants[0], v1alpha1.ConditionUpToDate, metav1.ConditionFalse,
+		v1alpha1.ReasonWaitingForQuota, "allows no pod")
+	w.tenants[0].overQuota = false
 	w.settle()
 	w.expectVersions("1.1.0", "1.1.0")
 }

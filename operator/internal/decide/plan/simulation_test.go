@@ -263,7 +263,8 @@ func (w *world) tenantEdits(t *tenant) {
 		})
 	case 5:
 		t.overQuota, w.troubled[t.name] = !t.overQuota, true
-		w.asked("%s is over quota: %t", t.name, t.overQuota)
+		t.quotaUnseen = w.now.Second()%2 == 0
+		w.asked("%s is over quota: %t, unseen: %t", t.name, t.overQuota, t.quotaUnseen)
 	case 6:
 		w.tenantRetries(t)
 	default:

@@ -76,16 +76,27 @@ func (p *planner) hasWorkingPod() bool {
 	})
 }
 
-// keepWorkingPods says why a controller that works must not be stopped for a restart or a sleep: no
-// pod starts until the last has gone, and one on a lost node may never go.
+// quotaRecheck is how often a Context looks at a quota that holds it up, which costs no request.
+const quotaRecheck = 5 * time.Second
+
+// keepWorkingPods says why a controller that works must not be stopped for a restart or a sleep. No pod
+// starts until the last has gone, and one on a lost node may never go. An exceeded quota would not even
+// let the present revision come back.
 func (p *planner) keepWorkingPods() findings {
+	const keepsRunning = "the controller keeps running, because the next one could not start yet: "
+	if !p.hasWorkingPod() || p.allAtZero() {
+		return findings{}
+	}
+	if p.ExceededQuota != "" {
+		wait := waitFor(v1alpha1.ReasonWaitingForQuota, keepsRunning+p.ExceededQuota)
+		return wait.and(findings{wake: p.Now.Add(quotaRecheck), skip: "held by an exceeded quota"})
+	}
 	leaving := p.LeavingPods()
-	if len(leaving) == 0 || !p.hasWorkingPod() || p.allAtZero() {
+	if len(leaving) == 0 {
 		return findings{}
 	}
 	message, changesAt := p.DescribeEnding(leaving)
-	found := waitFor(v1alpha1.ReasonWaitingForPod,
-		"the controller keeps running, because the next one could not start yet: "+message)
+	found := waitFor(v1alpha1.ReasonWaitingForPod, keepsRunning+message)
 	found.wake = changesAt
 	if slices.ContainsFunc(leaving, p.IsOverdue) {
 		found.skip = "held by a pod that does not end"

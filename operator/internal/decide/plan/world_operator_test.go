@@ -43,6 +43,9 @@ func (w *world) observe(t *tenant) situation.Observed {
 		NamespaceValues: map[string]map[string]string{}, Facts: action.NewFacts(), LeadingSince: w.leadingSince,
 		Repairs: &t.repairs, Idle: t.idle, Evicted: t.evicted,
 	}
+	if t.overQuota && t.pod != nil && !t.quotaUnseen {
+		observed.ExceededQuota = "a quota allows no pod"
+	}
 	for _, id := range w.stored {
 		observed.Overrides[id] = nil
 		if t.size != "" {

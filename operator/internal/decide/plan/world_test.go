@@ -119,6 +119,8 @@ type tenant struct {
 	idle     sleep.Timer
 	// overQuota refuses new pods, and stuck keeps a deleted pod from ending.
 	overQuota, stuck bool
+	// quotaUnseen makes it a quota that Stagger cannot judge beforehand, such as one with scopes.
+	quotaUnseen bool
 
 	// ranFor is how long the template has been ready in one pod, apart from Stagger's own stops.
 	ranFor time.Duration

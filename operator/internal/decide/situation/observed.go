@@ -44,6 +44,8 @@ type Observed struct {
 	Pods []inventory.Pod
 	// Evicted are the last few of its pods that their kubelet has evicted.
 	Evicted []types.UID
+	// ExceededQuota says which quota would refuse one of those pods if it had to start again.
+	ExceededQuota string
 	// Unwatched marks recorded objects whose kind cannot be watched at present.
 	Unwatched map[inventory.Key]bool
 	// FreeReplicas lists the workloads whose replicas the class's ignore rules leave to others.

@@ -42,7 +42,7 @@ func newApproveCommand(s *session) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&asked.Wave, "wave", "", "The wave (default: the one that waits)")
 	cmd.Flags().StringVar(&asked.Version, "version", "",
-		"The version, or the id of a change of settings (default: the one that waits)")
+		"The version, or the id of another change (default: the one that waits)")
 	o.addFlags(cmd)
 	return cmd
 }
@@ -84,7 +84,7 @@ func newRetryCommand(s *session) *cobra.Command {
 	sc.addEditFlags(cmd)
 	sc.addClassFlag(s, cmd, "Lift the newest halt of this ControllerClass")
 	cmd.Flags().StringVar(&version, "version", "",
-		"With --class: the halted version, or the id of a change of settings (default: the newest halt)")
+		"With --class: the halted version, or the id of another change (default: the newest halt)")
 	o.addFlags(cmd)
 	return cmd
 }

@@ -71,11 +71,9 @@ func (s *session) writeClass(w io.Writer, class *v1alpha1.ControllerClass, membe
 }
 
 func (s *session) writeRollout(w io.Writer, class string, r explain.Rollout) {
-	title := "Settings " + r.Version
-	if r.Superseded {
-		title = "Earlier release " + r.Version
-	} else if r.Channel != "" {
-		title = fmt.Sprintf("Version %s (%s)", r.Version, r.Channel)
+	title := r.Title
+	if r.Channel != "" {
+		title += " (" + r.Channel + ")"
 	}
 	title += ": " + r.State
 	if r.Message != "" {

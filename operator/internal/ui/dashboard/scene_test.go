@@ -84,7 +84,7 @@ func TestScreenshots(t *testing.T) {
 	p := open(c, serve(c, Options{Cluster: "eu-west"}, "platform-admin", "system:masters").URL(),
 		"Europe/Berlin", desktop)
 	p.shows(".waves", "Approve", "2 skipped")
-	p.shows(".class", "2 of 10 asleep", "!Change of settings")
+	p.shows(".class", "2 of 10 asleep", "!Settings cfg-")
 	p.shows("#pauses", "search-dev")
 	p.press("checkout-prod/databases")
 	p.shows(".opened", "Version 1.4.0 is ready")

@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -14,7 +15,7 @@ import (
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
-// Approve lets a version, or a change of settings, into a wave. What the approval leaves empty is
+// Approve lets a version, or another change of the admin's, into a wave. What the approval leaves empty is
 // taken from what the class's status says is waiting. It returns the whole approval.
 func (e Editor) Approve(
 	ctx context.Context, class *v1alpha1.ControllerClass, a v1alpha1.Approval,
@@ -29,7 +30,8 @@ func (e Editor) Approve(
 		if err := e.Client.Get(ctx, client.ObjectKeyFromObject(class), &live); err != nil {
 			return err
 		}
-		if live.Spec.Rollout == nil {
+		// Only a correction of Stagger's waits for an approval in such a class.
+		if live.Spec.Rollout == nil && !slices.Contains(waiting(&live), a) {
 			return fmt.Errorf("class %s has no spec.rollout, so it has no waves to approve", class.Name)
 		}
 		if err := e.confirmApproval(ctx, &live, a); err != nil {
@@ -39,6 +41,7 @@ func (e Editor) Approve(
 		if policy.Approved(class, a.Wave, a.Version) {
 			return nil
 		}
+		class.Spec.Rollout = cmp.Or(class.Spec.Rollout, &v1alpha1.Rollout{})
 		if len(class.Spec.Rollout.Approved) >= maxApprovals {
 			class.Spec.Rollout.Approved = slices.DeleteFunc(class.Spec.Rollout.Approved,
 				func(old v1alpha1.Approval) bool { return !stillMatters(&live, old) })

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
 // Health says which colour something deserves.
@@ -28,6 +29,8 @@ const (
 // Rollout is a rollout in words.
 type Rollout struct {
 	Version string `json:"version"`
+	// Title names the change, as in "Version 1.2.0".
+	Title   string `json:"title"`
 	Channel string `json:"channel"`
 	State   string `json:"state"`
 	Health  Health `json:"health"`
@@ -35,10 +38,8 @@ type Rollout struct {
 	// SaidByWave is true where Message only repeats what one of the waves waits for.
 	SaidByWave bool `json:"saidByWave"`
 	// Retriable is true where a retry of the class would try it again.
-	Retriable bool `json:"retriable"`
-	// Superseded is true for a halt whose rollout is over, and so has no channel and no waves.
-	Superseded bool   `json:"superseded"`
-	Waves      []Wave `json:"waves,omitempty"`
+	Retriable bool   `json:"retriable"`
+	Waves     []Wave `json:"waves,omitempty"`
 }
 
 // Wave is a wave's status with a summary.
@@ -54,6 +55,7 @@ func Rollouts(class *v1alpha1.ControllerClass, maxNames int) (all []Rollout) {
 	for _, r := range class.Status.Rollouts {
 		worded := Rollout{
 			Version: r.Version,
+			Title:   titleOf(r.Kind, r.Version),
 			Channel: r.Channel,
 			State:   string(r.State),
 			Message: r.Message,
@@ -83,16 +85,22 @@ func Rollouts(class *v1alpha1.ControllerClass, maxNames int) (all []Rollout) {
 	for _, halt := range class.Status.Halts {
 		if !slices.ContainsFunc(all, func(r Rollout) bool { return r.Version == halt.Version }) {
 			all = append(all, Rollout{
-				Version:    halt.Version,
-				State:      string(v1alpha1.RolloutHalted),
-				Message:    halt.Message,
-				Health:     Bad,
-				Retriable:  true,
-				Superseded: true,
+				Version:   halt.Version,
+				Title:     "Earlier release " + halt.Version,
+				State:     string(v1alpha1.RolloutHalted),
+				Message:   halt.Message,
+				Health:    Bad,
+				Retriable: true,
 			})
 		}
 	}
 	return all
+}
+
+func titleOf(kind, id string) string {
+	change := record.Change{Kind: cmp.Or(record.ChangeKind(kind), record.KindOfID(id)), ID: id}
+	text := strings.TrimPrefix(change.String(), "the ")
+	return strings.ToUpper(text[:1]) + text[1:]
 }
 
 func summarize(wave v1alpha1.WaveStatus, halted bool, maxNames int) string {

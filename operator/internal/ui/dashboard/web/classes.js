@@ -62,7 +62,7 @@ function rolloutBlock(target, rollout, contexts) {
   const tried = contexts.filter((c) => c.results && (!channel || (c.failed ? c.target : c.current) === version));
   return h("div.rollout", {},
     h("div.heading", {},
-      h("h3", {}, rollout.superseded ? `Earlier release ${version}` : channel ? `Rollout of ${version}` : `Change of settings ${version}`),
+      h("h3", {}, channel ? `Rollout of ${version}` : rollout.title),
       h("span.muted", {}, channel),
       h(`span.pill.${health}`, {}, rollout.state),
       rollout.retriable && button("Retry", `${version} of ${target.name}`, () => retry(target, version), "end")),

@@ -19,8 +19,8 @@ interface Wave {
   needsApproval?: boolean; summary: string;
 }
 interface Rollout {
-  version: string; channel: string; state: string; health: "good" | "pending" | "flawed" | "bad"; message: string;
-  saidByWave: boolean; retriable: boolean; superseded: boolean; waves?: Wave[];
+  version: string; title: string; channel: string; state: string; health: "good" | "pending" | "flawed" | "bad"; message: string;
+  saidByWave: boolean; retriable: boolean; waves?: Wave[];
 }
 interface ClassEntry { name: string; released: string; origin: string; signers?: string[]; rollouts?: Rollout[]; problems?: string[]; findings?: string[] }
 
