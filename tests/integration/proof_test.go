@@ -199,13 +199,14 @@ func TestRemovingAnIgnoreRuleWaitsForHoldAndTheWaves(t *testing.T) {
 	}
 	const class = `rollout: {hold: %t, maxConcurrent: 2, waves: [{name: canary, namespaces: ["*-canary"], soak: %s}]}`
 	c.SetClass(fmt.Sprintf(class, true, "1h"))
+	c.Await(all[0], Waits(api.ReasonRolloutHeld))
+	c.Await(all[1], Waits(api.ReasonWaitingForWave, "ignore rules"))
 	for _, namespace := range all {
-		c.Await(namespace, Waits(api.ReasonRolloutHeld))
 		c.StillRuns(namespace, pods[namespace])
 	}
 	c.SetClass(fmt.Sprintf(class, false, "1h"))
 	awaitNewPod(c, all[0], pods[all[0]])
-	c.Await(all[1], Waits(api.ReasonWaitingForSlot, "earlier waves"))
+	c.Await(all[1], Waits(api.ReasonWaitingForWave, "has not reached wave rest"))
 	c.StillRuns(all[1], pods[all[1]])
 	c.SetClass(fmt.Sprintf(class, false, "1s"))
 	if env := awaitNewPod(c, all[1], pods[all[1]]).Spec.Containers[0].Env; len(env) > 0 {

@@ -369,7 +369,7 @@ func TestACrashWithNoWayBackEndsOnceThePodStaysUp(t *testing.T) {
 	c := parallel(t, "outlast")
 	a := fleet(c, "rollout: {waves: [{name: all, soak: 1h}]}", "a")[0]
 	annotate(c, c.Pod(a), standin.Crash, `"1"`)
-	c.Await(a, Stalled(api.ReasonProgressDeadlineExceeded, "crashed", "no earlier revision"))
+	c.Await(a, Stalled(api.ReasonSoakFailed, "crashed", "no earlier revision"))
 	c.SetClass("rollout: {waves: [{name: all, soak: 1s}]}")
 	c.Await(a, Runs("1.0.0"))
 }
