@@ -2,10 +2,12 @@
 package compat_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -109,9 +111,44 @@ func upgradeFrom(t *testing.T, base string) {
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("the patch gives %v, and gave %v under the release", got, want)
 	}
+	expectTheCorrection(c, pods, want.RunAsUser == nil)
 	c.Delete(c.ContextIn("old-pinned"))
 	c.AwaitGone(c.ContextIn("old-pinned"))
 	c.AwaitGone(role)
+}
+
+// expectTheCorrection follows the rollout of the patch that the first release has dropped.
+func expectTheCorrection(c *Case, pods map[string]*corev1.Pod, due bool) {
+	c.T.Helper()
+	class := c.AwaitClass()
+	listed := slices.ContainsFunc(class.Status.Rollouts, func(r api.RolloutStatus) bool {
+		return r.Kind == "Correction"
+	})
+	if listed != due {
+		c.T.Fatalf("a correction is due: %t, and the rollouts are %+v", due, class.Status.Rollouts)
+	}
+	if !due {
+		return
+	}
+	c.Patch(class, "spec: {rollout: {approved: [{wave: canary, version: correction-1}]}}")
+	awaitCorrected := func(namespace string) {
+		c.Eventually(func() error {
+			for _, pod := range c.Pods(namespace) {
+				if pod.Spec.SecurityContext.RunAsUser != nil {
+					return nil
+				}
+			}
+			return fmt.Errorf("no pod in %s has the patch", namespace)
+		})
+	}
+	awaitCorrected("old-canary")
+	c.Await("old-pinned", Waits(api.ReasonWaitingForApproval, "correction-1"))
+	c.StillRuns("old-pinned", pods["old-pinned"])
+	c.Patch(class, "spec: {rollout: {approved: [{wave: rest, version: correction-1}]}}")
+	for _, namespace := range []string{"old-pinned", "old-paused", "old-waiting"} {
+		awaitCorrected(namespace)
+		c.Await(namespace, Runs("1.0.0"))
+	}
 }
 
 func install(c *Case, root string) {
