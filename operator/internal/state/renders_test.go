@@ -22,12 +22,7 @@ import (
 
 var world *scenario.World
 
-func TestMain(m *testing.M) {
-	os.Exit(scenario.Main(m, func(w *scenario.World) error {
-		world = w
-		return nil
-	}))
-}
+func TestMain(m *testing.M) { os.Exit(scenario.MainWithoutOperator(m, &world)) }
 
 // rendersFixture stores in a namespace of its own, and lets the test play the child process and the clock.
 type rendersFixture struct {

@@ -126,6 +126,14 @@ func (w *World) KillOperator() {
 // parallelCases is for tests that mostly wait, so it need not follow the number of cores.
 const parallelCases = "8"
 
+// MainWithoutOperator is Main for tests that need only the cluster.
+func MainWithoutOperator(m *testing.M, world **World) int {
+	return Main(m, func(started *World) error {
+		*world = started
+		return nil
+	})
+}
+
 // Main runs a package's tests in one World, which it hands to prepare first.
 func Main(m *testing.M, prepare func(*World) error) int {
 	if err := flag.Set("test.parallel", parallelCases); err != nil {

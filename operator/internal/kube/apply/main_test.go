@@ -17,12 +17,7 @@ import (
 
 var world *scenario.World
 
-func TestMain(m *testing.M) {
-	os.Exit(scenario.Main(m, func(w *scenario.World) error {
-		world = w
-		return nil
-	}))
-}
+func TestMain(m *testing.M) { os.Exit(scenario.MainWithoutOperator(m, &world)) }
 
 // fixture is an Applier on a real API server, with a class and a namespace that have one name.
 type fixture struct {

@@ -19,12 +19,7 @@ import (
 
 var world *scenario.World
 
-func TestMain(m *testing.M) {
-	os.Exit(scenario.Main(m, func(w *scenario.World) error {
-		world = w
-		return nil
-	}))
-}
+func TestMain(m *testing.M) { os.Exit(scenario.MainWithoutOperator(m, &world)) }
 
 func setUp(t *testing.T, name string) (*scenario.Case, state.Events) {
 	t.Parallel()

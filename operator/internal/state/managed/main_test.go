@@ -20,12 +20,7 @@ import (
 
 var world *scenario.World
 
-func TestMain(m *testing.M) {
-	os.Exit(scenario.Main(m, func(w *scenario.World) error {
-		world = w
-		return nil
-	}))
-}
+func TestMain(m *testing.M) { os.Exit(scenario.MainWithoutOperator(m, &world)) }
 
 // fixture is Watches on a real API server, with the kind Thing in a group of its own and two tenants.
 type fixture struct {

@@ -22,12 +22,7 @@ import (
 
 var world *scenario.World
 
-func TestMain(m *testing.M) {
-	os.Exit(scenario.Main(m, func(w *scenario.World) error {
-		world = w
-		return nil
-	}))
-}
+func TestMain(m *testing.M) { os.Exit(scenario.MainWithoutOperator(m, &world)) }
 
 var owner = inventory.Owner{Class: "example", Namespace: "a"}
 

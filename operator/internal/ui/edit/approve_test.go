@@ -53,3 +53,28 @@ func TestAFullListOfApprovalsLosesThoseThatNoLongerMatter(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAClassWithoutWavesTakesOnlyTheApprovalThatItWaitsFor(t *testing.T) {
+	c, editor, _ := setUp(t, "nowaves")
+	c.SetClass("")
+	class := waitingForApproval(c)
+	class.Status.Rollouts = []v1alpha1.RolloutStatus{
+		{
+			Version: "correction-1",
+			Kind:    "Correction",
+			Waves:   []v1alpha1.WaveStatus{{Name: "rest", NeedsApproval: true}},
+		},
+	}
+	c.Must(c.Client.Status().Update(t.Context(), class))
+
+	_, err := editor.Approve(t.Context(), class, v1alpha1.Approval{Wave: "rest", Version: "1.1.0"})
+	if !strings.Contains(fmt.Sprint(err), "has no spec.rollout") {
+		t.Errorf("got %v", err)
+	}
+	_, err = editor.Approve(t.Context(), class, v1alpha1.Approval{})
+	c.Must(err)
+	want := []v1alpha1.Approval{{Wave: "rest", Version: "correction-1"}}
+	if got := waitingForApproval(c).Spec.Rollout.Approved; !slices.Equal(got, want) {
+		t.Errorf("the approvals are %v", got)
+	}
+}

@@ -25,12 +25,7 @@ var world *scenario.World
 
 var now = time.Date(2027, time.January, 5, 12, 0, 0, 0, time.FixedZone("", 3600))
 
-func TestMain(m *testing.M) {
-	os.Exit(scenario.Main(m, func(w *scenario.World) error {
-		world = w
-		return nil
-	}))
-}
+func TestMain(m *testing.M) { os.Exit(scenario.MainWithoutOperator(m, &world)) }
 
 func setUp(t *testing.T, name string) (c *scenario.Case, editor edit.Editor, namespace string) {
 	t.Parallel()
