@@ -36,11 +36,11 @@ func TestAChangeOfNamespacesIsApprovedAndHaltedLikeAVersion(t *testing.T) {
 	c := parallel(t, "nsrollout")
 	c.Publish("1.0.0", Workload{
 		Image: "registry.test/${IMAGE}:${VERSION}", Container: `env: [{name: ACCOUNT, value: "${IMAGE}"}]`,
-	}.String())
+	}.String(), `{apiVersion: stagger.dev/v1alpha1, kind: Package, spec: {values: [{name: IMAGE, pattern: "[a-z]+"}]}}`)
 	c.Channel("stable", "1.0.0")
 	const class = `
 values: {IMAGE: first}
-valuesFromNamespace: [{name: IMAGE, annotation: example.com/image, pattern: "^[a-z]+$"}]
+valuesFromNamespace: [{name: IMAGE, annotation: example.com/image}]
 rollout:
   waves: [{name: canary, namespaces: ["*-canary"]}, {name: prod, approval: Manual}]
   checks: {startup: {imagePull: 1s}}

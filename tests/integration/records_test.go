@@ -34,7 +34,7 @@ func TestADamagedRecordStillStopsAndRestartsNothing(t *testing.T) {
 			a := running(c, "")
 			pod, damage := c.Pod(a), fmt.Sprintf("data: {v2.json: %q}", content)
 			c.Patch(recordOf(c, a), damage)
-			awaitRecord(c, a, `"proven"`)
+			awaitRecord(c, a, `"soaked"`)
 			c.Await(a, Runs("1.0.0"))
 			c.StillRuns(a, pod)
 

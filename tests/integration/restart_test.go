@@ -166,7 +166,7 @@ func TestLostRecordsRestartNothingAndSkipNoWave(t *testing.T) {
 	c.Eventually(func() error {
 		record := &corev1.ConfigMap{}
 		record.Namespace, record.Name = "stagger-system", "context.lost."+a
-		if err := c.Get(record); err != nil || !strings.Contains(fmt.Sprint(record.Data), `"good"`) {
+		if err := c.Get(record); err != nil || !strings.Contains(fmt.Sprint(record.Data), `"lastKnownGood"`) {
 			return errors.Join(fmt.Errorf("the record is not whole again: %v", record.Data), err)
 		}
 		return nil

@@ -54,7 +54,7 @@ func serve(run func(render.Job) (*render.Output, error), verify signature.Verifi
 		answer.Output, err = run(asked.Job)
 	}
 	if err != nil {
-		answer = refusalResponse(err)
+		answer = problemsResponse(err)
 	}
 	return json.NewEncoder(answerTo).Encode(answer)
 }

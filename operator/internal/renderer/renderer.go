@@ -85,7 +85,7 @@ func (r Renderer) Render(ctx context.Context, job render.Job) (*render.Output, e
 		return nil, err
 	}
 	if answer.Output == nil {
-		return nil, answer.refusal()
+		return nil, answer.obstacle()
 	}
 	return answer.Output, nil
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
@@ -26,6 +27,8 @@ var gates = []struct {
 }{
 	{people, (*planner).awaitWritable},
 	{admins, (*planner).awaitRelease},
+	{people, (*planner).awaitCarriedChanges},
+	{tenants, (*planner).awaitVerdict},
 	{admins, (*planner).awaitOtherChanges},
 	{people, (*planner).awaitUpgradeWindows},
 	{people, (*planner).awaitSharedWorkloads},
@@ -34,7 +37,11 @@ var gates = []struct {
 }
 
 // Stagger's own changes pass every gate: a first start has nothing to stop, and a rollback ends a failure.
-var people, admins = []record.Author{record.Tenant, record.Admin}, []record.Author{record.Admin}
+var (
+	tenants = []record.Author{record.Tenant}
+	admins  = []record.Author{record.Admin}
+	people  = []record.Author{record.Tenant, record.Admin}
+)
 
 // admit is the one gate of all changes. It gives an admission, or else what to do first or why the change is pending.
 func (p *planner) admit(o situation.Option) (*admission, findings) {
@@ -102,6 +109,41 @@ func (p *planner) awaitRelease(o situation.Option) findings {
 		return findings{}
 	}
 	return findings{pending: p.Choice.Resolver.NotReleased(o.Change)}
+}
+
+// awaitCarriedChanges keeps a scoped change from slipping past its own rollout inside another change.
+func (p *planner) awaitCarriedChanges(o situation.Option) findings {
+	for _, change := range o.Carries {
+		if o.Forced || p.ClassRecord.ScopedRelease(change.ID) == nil {
+			continue
+		}
+		if obstacle := p.Choice.Resolver.NotReleased(change); obstacle != nil {
+			obstacle.Message = fmt.Sprintf("%s would bring another change with it: %s", o.Change, obstacle.Message)
+			wait := findings{pending: obstacle, skip: "waiting for another change"}
+			// A rebuilt record has no option for that change, and its wave would be passed over.
+			if p.Record.Rebuilding() && !p.ClassRecord.Halted(change.ID) {
+				wait.wants = []record.Change{change}
+			}
+			return wait
+		}
+		if !p.Record.Rebuilding() && p.Choice.Resolver.Failed(change.ID, "") == nil {
+			return waitFor(v1alpha1.ReasonSwapping, fmt.Sprintf("%s waits until %s has been tried", o.Change, change))
+		}
+	}
+	return findings{}
+}
+
+// awaitVerdict lets a Secret give an admin's change one new deadline, since it may be the cure. If it
+// could do so again and again, a version that is never ready would never be rolled back.
+func (p *planner) awaitVerdict(o situation.Option) findings {
+	attempt := p.Attempt()
+	if attempt == nil || attempt.State != record.Starting || attempt.Change.By() != record.Admin {
+		return findings{}
+	}
+	if !isSecret(o.Change) || !record.HasID(attempt.Earlier, o.ID) {
+		return findings{}
+	}
+	return waitFor(p.SwapReason(), "the changed Secret waits for the swap that is under way")
 }
 
 // awaitOtherChanges keeps a change from hiding what another has done, or from being blamed for it.

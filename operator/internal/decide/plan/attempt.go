@@ -13,6 +13,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 )
 
 // followAttempt follows a new revision until it has been ready for its soak, or has failed.
@@ -69,10 +70,26 @@ func (p *planner) awaitReady(h situation.Health) findings {
 	if (wasDown || inLine) && !h.Started && p.standingObstacle() == nil {
 		return p.restartDeadline()
 	}
-	if deadline := attempt.Timer.Reaches(limit); p.Now.Before(deadline) {
-		return startup.and(wakeAt(deadline))
+	room := p.noteLackOfRoom(h)
+	if room.acts() {
+		return room
+	}
+	if deadline := p.deadline(limit); p.Now.Before(deadline) {
+		return startup.and(room).and(wakeAt(deadline))
 	}
 	return p.missDeadline(h, limit)
+}
+
+// deadline gives a pod that has come late, as after a drain, its whole time. The attempt gets twice that at most.
+func (p *planner) deadline(limit time.Duration) time.Time {
+	timer := p.Attempt().Timer
+	deadline := timer.Reaches(limit)
+	for _, pod := range situation.PodsOf(p.Pods, p.Workloads) {
+		if own := pod.Created.Add(limit); !pod.Ending() && !p.RestartPending() && own.After(deadline) {
+			deadline = own
+		}
+	}
+	return timing.Earliest(deadline, timer.Reaches(2*limit))
 }
 
 func (p *planner) restartDeadline() findings {
@@ -86,6 +103,9 @@ func (p *planner) missDeadline(h situation.Health, limit time.Duration) findings
 	}
 	missed := failure{reason: v1alpha1.ReasonProgressDeadlineExceeded, placed: h.Placed}
 	trouble := cmp.Or(h.Trouble, "a workload has no ready pod")
+	if p.RestartPending() {
+		trouble = cmp.Or(p.ExceededQuota, trouble)
+	}
 	if pods := p.podsInTheWay(); len(pods) > 0 {
 		missed.byCluster = true
 		trouble, _ = p.DescribeEnding(pods)
@@ -110,8 +130,10 @@ func (p *planner) missDeadline(h situation.Health, limit time.Duration) findings
 func (p *planner) podsInTheWay() []inventory.Pod {
 	pods := situation.PodsOf(p.Pods, p.Workloads)
 	switch {
-	case p.RestartPending():
+	case p.RestartPending() && p.allAtZero():
 		return pods
+	case p.RestartPending():
+		return p.LeavingPods()
 	case p.eachWorkloadHas(func(pod inventory.Pod) bool { return !pod.NodeLost }):
 		return nil
 	}

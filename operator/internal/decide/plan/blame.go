@@ -2,9 +2,11 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
@@ -65,6 +67,20 @@ func (p *planner) settleBlame(earlier findings) findings {
 	return p.save(event, func(next *record.Context) {
 		next.Outcomes[slices.IndexFunc(next.Outcomes, record.Outcome.AwaitsCheck)] = settled
 	})
+}
+
+// roomPatience is how long a pod may wait to be admitted and scheduled in a cluster that has room.
+const roomPatience = time.Minute
+
+// noteLackOfRoom clears a change that found no room, if the revision that followed it finds none either.
+func (p *planner) noteLackOfRoom(h situation.Health) findings {
+	if !h.Started || h.Placed || !slices.ContainsFunc(p.Record.Outcomes, record.Outcome.AwaitsRoom) {
+		return findings{}
+	}
+	if due := p.Attempt().Timer.Reaches(roomPatience); p.Now.Before(due) {
+		return wakeAt(due)
+	}
+	return p.save(nil, func(next *record.Context) { settleCures(next, false, record.Outcome.AwaitsRoom) })
 }
 
 func (p *planner) isCured(cure record.Cure) (bool, findings) {

@@ -77,7 +77,7 @@ func (p *planner) consider(o situation.Option) findings {
 func (p *planner) considerScoped(o situation.Option) findings {
 	wanted := findings{wants: []record.Change{o.Change}}
 	if obstacle := p.ruledOut(o); obstacle != nil {
-		return wanted.and(findings{pending: obstacle})
+		return wanted.and(findings{pending: obstacle, blocked: map[string]*conditions.Obstacle{o.ID: obstacle}})
 	}
 	rendering, wait := p.renderNext(o.Revision)
 	if wait.holds() {

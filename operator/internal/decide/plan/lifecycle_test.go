@@ -155,7 +155,7 @@ func TestAPauseBeforeTheCureShowsLetsNothingThrough(t *testing.T) {
 	w.setPaused(broken, true)
 	w.settle()
 	w.expectRuns(w.tenants[2], "1.0.0", "cfg-0")
-	w.expectRollout("1.1.0", v1alpha1.RolloutProgressing, "approval, because a check failed in canary-1")
+	w.expectRollout("1.1.0", v1alpha1.RolloutProgressing, "approval, because it failed in canary-1")
 }
 
 func TestAVersionThatFailsItsQueryHalts(t *testing.T) {

@@ -37,6 +37,8 @@ func (p *planner) skipReason(found findings) string {
 		return "held by an unreadable window"
 	case p.Attempt() != nil && slices.ContainsFunc(p.Workloads, p.LeftAtZero):
 		return "scaled to zero by somebody else"
+	case p.FailedAttempt() != nil && p.FailedAttempt().Blame == record.BlameCluster:
+		return "held up by the cluster"
 	case found.skip != "":
 		return found.skip
 	case found.stall != nil || (p.Record == nil && p.Choice.Obstacle.Stalls()):

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
@@ -38,7 +39,8 @@ func (p *planner) outcomeOf(f failure) record.Outcome {
 		return outcome
 	}
 	for _, change := range attempt.Earlier {
-		if !change.Kind.IsPaired() || !outcome.Kind.IsPaired() {
+		// A rollback keeps the new Secret, and so tells that apart without another try.
+		if !isSecret(change) && (!change.Kind.IsPaired() || !outcome.Kind.IsPaired()) {
 			outcome.Together = append(outcome.Together, change.ID)
 		}
 	}
@@ -59,6 +61,8 @@ func (p *planner) outcomeOf(f failure) record.Outcome {
 	}
 	return outcome
 }
+
+func isSecret(change record.Change) bool { return change.Kind == record.ChangeSecret }
 
 // failedChange also gives what a version or settings has failed with. Where both are new, that is the version.
 func (p *planner) failedChange() (_ record.Change, with string) {
@@ -94,6 +98,8 @@ func (p *planner) cureOf(f failure, outcome record.Outcome) *record.Cure {
 		cure := *f.cure
 		cure.Then, cure.Else = outcome.Blame, record.BlameNamespace
 		return &cure
+	case f.placed && slices.ContainsFunc(p.Attempt().Earlier, isSecret):
+		return &record.Cure{Then: outcome.Blame, Else: record.BlameNamespace}
 	case f.placed:
 		return nil
 	}
@@ -107,7 +113,8 @@ func (p *planner) cureOf(f failure, outcome record.Outcome) *record.Cure {
 
 // addOutcome also settles what waited for a rollback, if that is what has failed.
 func addOutcome(next *record.Context, outcome record.Outcome) {
-	if outcome.Kind == record.ChangeRollback && outcome.Blame != record.BlameCluster {
+	wentBack := next.LastKnownGood != nil && next.LastKnownGood.Equal(next.Revision)
+	if wentBack && outcome.Blame != record.BlameCluster {
 		settleCures(next, false, func(record.Outcome) bool { return true })
 	}
 	outcomes := slices.DeleteFunc(next.Outcomes, func(known record.Outcome) bool {
@@ -127,13 +134,11 @@ func settleCures(next *record.Context, cured bool, matches func(record.Outcome) 
 	}
 }
 
-// noteReady is for a revision that has become ready. Its own failures are over. If it is a rollback,
+// noteReady is for a revision that has become ready. Its own failures are over, and
 // the namespace can evidently run a controller, which is all that some outcomes waited for.
 func noteReady(next *record.Context) {
 	attempt, revision := next.Attempt, next.Revision
-	if attempt.IsRollback() {
-		settleCures(next, true, func(outcome record.Outcome) bool { return !outcome.AwaitsCheck() })
-	}
+	settleCures(next, true, record.Outcome.AwaitsRoom)
 	next.Outcomes = slices.DeleteFunc(next.Outcomes, func(outcome record.Outcome) bool {
 		own := outcome.IsOf(revision.Version, revision.Settings) || outcome.IsOf(revision.Settings, revision.Version) ||
 			outcome.ID == attempt.Change.ID || outcome.ID == revision.ID()
@@ -142,7 +147,21 @@ func noteReady(next *record.Context) {
 	})
 }
 
-// forgetOutcomes lets a Context try again when its tenant or the admin asks, or when the cluster's fault has passed.
+// isUndone reports whether the admin has taken a scoped change back.
+func (p *planner) isUndone(change record.Change) bool {
+	_, namespaceRead := p.Overrides[p.Record.Revision.Settings]
+	if !change.Kind.IsScoped() || p.Attempt() != nil || p.Choice.Resolver == nil || !namespaceRead || p.Orphan {
+		return false
+	}
+	// A migrated record knows such a change by its revision.
+	return !slices.ContainsFunc(p.Choice.Options, func(o situation.Option) bool {
+		return o.ID == change.ID || o.Revision.ID() == change.ID
+	})
+
+}
+
+// forgetOutcomes lets a Context try again when its tenant or the admin asks, or when the cluster's fault
+// has passed. What it knows of a scoped change ends with that change, since the same edit may come again.
 func (p *planner) forgetOutcomes(findings) findings {
 	token, own := p.ReconcileToken(), p.FailedAttempt()
 	asked := token != p.Record.ReconcileToken && token != ""
@@ -151,9 +170,10 @@ func (p *planner) forgetOutcomes(findings) findings {
 		passed := own != nil && outcome.ID == own.ID && outcome.Blame == record.BlameCluster &&
 			len(p.podsInTheWay()) == 0 && p.Health().Started
 		retried := asked || (p.ClassRecord != nil && !p.ClassRecord.Stands(outcome))
-		return !outcome.Retried && (editedSince || passed || retried)
+		return !outcome.Retried && (editedSince || passed || retried || p.isUndone(outcome.Change))
 	}
-	if !asked && !slices.ContainsFunc(p.Record.Outcomes, void) {
+	over := func(id string) bool { return p.classIsUsable() && p.ClassRecord.ScopedRelease(id) == nil }
+	if !asked && !slices.ContainsFunc(p.Record.Outcomes, void) && !slices.ContainsFunc(p.Record.Proved, over) {
 		return findings{}
 	}
 	return p.save(nil, func(next *record.Context) {
@@ -162,6 +182,7 @@ func (p *planner) forgetOutcomes(findings) findings {
 			next.Outcomes[i].Retried = outcome.Retried || (void(outcome) && outcome.AwaitsCheck())
 		}
 		next.Outcomes = slices.DeleteFunc(next.Outcomes, void)
+		next.Proved = slices.DeleteFunc(slices.Clone(next.Proved), over)
 		if asked {
 			next.ReconcileToken = token
 		}

@@ -34,6 +34,9 @@ func (p *planner) fail(f failure) findings {
 	}
 	if back.stays != "" {
 		outcome.Reason, outcome.Message = f.reason, fmt.Sprintf("version %s failed: %s", revision.Version, why)
+		if f.byCluster {
+			outcome.Message = fmt.Sprintf("version %s could not start: %s", revision.Version, why)
+		}
 		event := &action.Event{Warning: true, Reason: action.EventFailed, Message: outcome.Message + "; " + back.stays}
 		return p.save(event, func(next *record.Context) {
 			note(next)

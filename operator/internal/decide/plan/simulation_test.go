@@ -314,6 +314,17 @@ func (w *world) mendEverything() {
 		}
 	}
 	w.settle()
+	// The new settings wait for the namespaces' change, which they would otherwise bring with them.
+	for range w.waves() {
+		for _, rollout := range w.rollouts {
+			for _, wave := range rollout.Waves {
+				if wave.NeedsApproval && record.ChangeKind(rollout.Kind).IsScoped() {
+					w.approve(wave.Name, rollout.Version)
+				}
+			}
+		}
+		w.settle()
+	}
 	for _, t := range w.tenants {
 		if w.troubled[t.name] {
 			w.tenantRetries(t) // the very same edit may have failed for want of quota, or for the namespace's value

@@ -65,7 +65,7 @@ func (p *planner) endPodsToRestart() (_ findings, gone bool) {
 		return render, false
 	}
 	if wait := p.keepWorkingPods(); wait.holds() {
-		return findings{activity: wait.pending, wake: wait.wake}, false
+		return findings{activity: wait.pending, wake: wait.wake, skip: wait.skip}, false
 	}
 	return p.scaleDown(nil), false
 }
@@ -79,26 +79,25 @@ func (p *planner) hasWorkingPod() bool {
 // quotaRecheck is how often a Context looks at a quota that holds it up, which costs no request.
 const quotaRecheck = 5 * time.Second
 
-// keepWorkingPods says why a controller that works must not be stopped for a restart or a sleep. No pod
-// starts until the last has gone, and one on a lost node may never go. An exceeded quota would not even
-// let the present revision come back.
+// keepWorkingPods says why a controller that works, or could, must not be given up for a restart or a
+// sleep. No pod starts until the last has gone, and one on a lost node may never go. An exceeded quota
+// would not even let the present revision come back.
 func (p *planner) keepWorkingPods() findings {
-	const keepsRunning = "the controller keeps running, because the next one could not start yet: "
-	if !p.hasWorkingPod() || p.allAtZero() {
-		return findings{}
-	}
-	if p.ExceededQuota != "" {
-		wait := waitFor(v1alpha1.ReasonWaitingForQuota, keepsRunning+p.ExceededQuota)
+	const leftAlone = "the controller is left as it is, because the next one could not start yet: "
+	if p.ExceededQuota != "" && p.hasWorkingPod() && !p.allAtZero() {
+		wait := waitFor(v1alpha1.ReasonWaitingForQuota, leftAlone+p.ExceededQuota)
 		return wait.and(findings{wake: p.Now.Add(quotaRecheck), skip: "held by an exceeded quota"})
 	}
 	leaving := p.LeavingPods()
-	if len(leaving) == 0 {
+	overdue := slices.ContainsFunc(leaving, p.IsOverdue)
+	// Beside such a pod, the present revision can still get a replacement or wake up.
+	if len(leaving) == 0 || (!overdue && !p.hasWorkingPod() && p.Mode != situation.Asleep) {
 		return findings{}
 	}
 	message, changesAt := p.DescribeEnding(leaving)
-	found := waitFor(v1alpha1.ReasonWaitingForPod, keepsRunning+message)
+	found := waitFor(v1alpha1.ReasonWaitingForPod, leftAlone+message)
 	found.wake = changesAt
-	if slices.ContainsFunc(leaving, p.IsOverdue) {
+	if overdue {
 		found.skip = "held by a pod that does not end"
 	}
 	return found

@@ -102,9 +102,13 @@ func (p *planner) begin(next *record.Context, admitted *admission) {
 		attempt.GoodAsked = earlier.GoodAsked
 		attempt.Earlier = stillUnproved(earlier, o)
 	}
+
 	healthy := (p.WasStopped() && earlier == nil) || p.Mode == situation.Asleep || p.Health().Ready
 	if o.By() == record.Admin && healthy && !o.Blameless {
 		attempt.Generation = p.Context.Generation
+	}
+	if o.Kind == record.ChangeSecret && earlier != nil && !earlier.HasFailed() {
+		p.carryOn(attempt, earlier)
 	}
 	// What has failed is part of the story of a rollback, and of no other attempt.
 	if !attempt.IsRollback() {
@@ -114,6 +118,18 @@ func (p *planner) begin(next *record.Context, admitted *admission) {
 	next.Proved = slices.DeleteFunc(slices.Clone(next.Proved), func(id string) bool { return id == o.ID })
 	next.Attempt = attempt
 	holdAttempt(next)
+}
+
+// carryOn makes the restart for a Secret a part of the attempt under way, so that a Secret that rotates
+// often keeps the revision neither from its proof nor from its blame.
+func (p *planner) carryOn(attempt, earlier *record.Attempt) {
+	secret := attempt.Change
+	attempt.Change, attempt.Earlier = earlier.Change, earlier.Earlier
+	if !record.HasID(earlier.Changes(), secret.ID) {
+		attempt.Earlier = append(slices.Clip(earlier.Earlier), secret)
+	}
+	attempt.Forced, attempt.Slot, attempt.Generation = earlier.Forced, earlier.Slot, earlier.Generation
+	attempt.SoakedBefore, attempt.Evictions = earlier.SoakTime(p.Now), earlier.Evictions
 }
 
 // stillUnproved gives those of an attempt's changes that are also in the revision that replaces it.

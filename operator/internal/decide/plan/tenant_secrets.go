@@ -90,9 +90,11 @@ func (p *planner) updateCopy(ref inventory.Ref, state action.SecretState) findin
 	case running:
 	case p.RestartPending() && !p.allAtZero():
 		return findings{} // the pods that still run keep the content that they started with
-	case isEdit && attempt != nil && attempt.Generation != 0:
-		// If the controller does not come up now, that may be the Secret's fault, and must not halt a rollout.
-		return p.save(nil, func(next *record.Context) { next.Attempt.Generation = 0 })
+	case isEdit && attempt != nil && !record.HasID(attempt.Changes(), change.ID):
+		// If the controller does not come up now, that may be the Secret's fault.
+		return p.save(nil, func(next *record.Context) {
+			next.Attempt.Earlier = append(slices.Clip(attempt.Earlier), change)
+		})
 	default:
 		return do(action.CopySecret{Copy: ref})
 	}

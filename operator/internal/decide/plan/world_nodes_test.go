@@ -56,6 +56,7 @@ func (w *world) kubernetes(t *tenant) {
 func (w *world) createPod(t *tenant) {
 	t.pod = &pod{revision: t.template, injected: t.injected, secret: t.copied, Pod: inventory.Pod{
 		Name: t.name, UID: types.UID(fmt.Sprint(len(w.log), w.random.Int())), Node: "node", Workload: w.ref(t).Key(),
+		Created: w.now,
 	}}
 	if w.flawOf(t.template) == unschedulable {
 		t.pod.Node = ""

@@ -109,6 +109,11 @@ func (d *decider) enterWave(all []*progress, wave int, valid bool) {
 	var candidates []*progress
 	settings := []string{d.settingsIn(name)}
 	for _, p := range all {
+		// A scoped change may come to concern an earlier wave after it has passed over that.
+		if p.release.Kind.IsScoped() && slices.ContainsFunc(p.counts[:wave], waveCounts.waiting) {
+			p.release.Reached = slices.DeleteFunc(slices.Clone(p.release.Reached),
+				func(n string) bool { return n == name })
+		}
 		if p.release.HasReached(name) || (p.release.Kind.IsScoped() && p.counts[wave].wanting == 0) {
 			continue
 		}
@@ -153,6 +158,9 @@ func (d *decider) obstacleBefore(p *progress, wave int, valid bool) *conditions.
 	if earlier := slices.IndexFunc(p.counts[:wave], waveCounts.waiting); earlier >= 0 {
 		return forWave("wave " + d.waves[earlier].Name)
 	}
+	if obstacle := d.obstacleToPassingOver(p, wave); obstacle != nil {
+		return obstacle
+	}
 	if policy.Approved(d.Class, d.waves[wave].Name, p.release.ID) {
 		return nil
 	}
@@ -166,7 +174,7 @@ func (d *decider) obstacleBefore(p *progress, wave int, valid bool) *conditions.
 	for _, earlier := range p.counts[:wave] {
 		if len(earlier.unsettled) > 0 {
 			return forProof(fmt.Sprintf(
-				"a check failed in %s, and no rollback has shown whether the change is to blame",
+				"it failed in %s, and nothing has shown yet whether the change is to blame",
 				policy.Some(earlier.unsettled)))
 		}
 	}

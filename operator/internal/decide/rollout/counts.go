@@ -15,7 +15,7 @@ type waveCounts struct {
 	total, updated, skipped int
 	// wanting counts those that wait for a scoped change, and examining those that may turn out to.
 	wanting, examining int
-	// unsettled names those in which a check has failed, and that cannot show now whether the change is to blame.
+	// unsettled names those in which an attempt has failed, and that cannot show now whether the change is to blame.
 	unsettled []string
 	// failed names those of the skipped that were rolled back.
 	failed []string
@@ -89,11 +89,12 @@ func (c *waveCounts) add(member Member, release record.Release, state *record.Cl
 	if member.Asleep {
 		c.asleep++
 	}
-	if open := member.Outcomes.Of(release.ID); open != nil && open.AwaitsCheck() && state.Stands(*open) {
-		if member.SkipReason == "" && member.StaysFailed == nil {
-			c.soaking = append(c.soaking, member.Namespace)
-			return
-		}
+	switch open := member.Outcomes.Open(release.ID); {
+	case open == nil || !state.Stands(*open):
+	case member.SkipReason == "" && member.StaysFailed == nil && open.AwaitsCheck():
+		c.soaking = append(c.soaking, member.Namespace)
+		return
+	case open.AwaitsCheck(), member.SkipReason != "" && !s.proved && failure == nil:
 		c.unsettled = append(c.unsettled, member.Namespace)
 	}
 	switch {

@@ -7,6 +7,7 @@ import (
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 )
 
 // Input is all that a decision rests on.
@@ -35,9 +36,10 @@ func Decide(in Input, now time.Time) Decision {
 	d := &decider{Input: in, next: in.Record.Clone(), waves: policy.Waves(in.Class), now: now}
 	valid := policy.Validate(in.Class) == nil
 	// A class without a record may be new, or may have lost it. Only its Contexts can tell which.
-	offers := valid && (len(d.next.Settings) > 0 || AllReported(in.Members))
+	// The same goes for one in which nothing seems to run.
+	offers := valid && (AllReported(in.Members) || (len(d.next.Settings) > 0 && d.oldestRunning() != ""))
 
-	if len(d.next.Settings) == 0 && d.next.RetryToken == "" && len(d.next.Halts) == 0 {
+	if d.next.IsBlank() {
 		d.recoverHalts()
 	}
 	d.retry()
@@ -54,7 +56,7 @@ func Decide(in Input, now time.Time) Decision {
 	rollouts := d.advance(valid)
 	d.followIgnoreRules(valid)
 	d.assignSlots(valid)
-	return Decision{Record: d.next, Rollouts: rollouts, Wake: wake}
+	return Decision{Record: d.next, Rollouts: rollouts, Wake: timing.Earliest(wake, d.wake)}
 }
 
 type decider struct {
@@ -62,6 +64,8 @@ type decider struct {
 	next  *record.Class
 	waves []v1alpha1.Wave
 	now   time.Time
+	// wake is when a wave's wait ends by itself.
+	wake time.Time
 }
 
 // AllReported is false while some Context is Unreported.

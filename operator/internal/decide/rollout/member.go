@@ -47,6 +47,8 @@ type Member struct {
 	// Tries are the changes of its attempt, and Proved the ids of the scoped ones that have lasted a soak.
 	Tries  []record.Change
 	Proved []string
+	// Ignore are the ignore rules that it runs under.
+	Ignore record.IgnoreRules
 
 	// SkipReason says why the Context takes no part for now, such as "stopped".
 	SkipReason string
@@ -73,6 +75,7 @@ func MemberOf(namespace string, stored *record.Context) Member {
 	member.Rebuilding = stored.Rebuilding() && !stored.SettingsUnknown
 	member.Running, member.Soaked, member.UnaffectedBy = stored.Revision.Subjects(), stored.Soaked, stored.UnaffectedBy
 	member.Outcomes, member.SlotReleased, member.Proved = stored.Outcomes, stored.SlotReleased, stored.Proved
+	member.Ignore = stored.Revision.Ignore
 	member.Customised = len(stored.Revision.Values) > 0 || (stored.Request.Version != "" && !stored.Request.ByOverride)
 	if attempt := stored.Attempt; attempt != nil {
 		member.Swapping, member.Slot, member.Tries = attempt.NotYetReady(), attempt.Slot, attempt.Changes()

@@ -27,6 +27,8 @@ func TestALostRecordGetsItsHaltsFromStatus(t *testing.T) {
 			{Version: "1.2.0", Message: "the earlier one"},
 		},
 	}
+	// A suspended class writes its status without deciding anything.
+	c.Class.Status, _ = Status(Report{Class: c.Class, Record: c.Record}, time.Unix(0, 0))
 	c.list(channels)
 	status, _ := Status(Report{Class: c.Class, Record: c.Record}, time.Unix(0, 0))
 	c.Class.Status.Halts[1].Kind = "Version"

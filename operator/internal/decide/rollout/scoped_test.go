@@ -28,7 +28,8 @@ func threeWaves() *class {
 
 // decide gives the waves that a scoped change has reached, and the class's rollouts besides that of its version.
 func (c *class) decide(id string) (reached []string, others []v1alpha1.RolloutStatus) {
-	decision := Decide(c.Input, time.Unix(0, 0))
+	c.Record = Decide(c.Input, time.Unix(0, 0)).Record
+	decision := Decide(c.Input, time.Unix(0, 0).Add(editPatience))
 	c.Record = decision.Record
 	if release := c.Record.ScopedRelease(id); release != nil {
 		reached = release.Reached
@@ -71,6 +72,20 @@ func TestAScopedChangeWaitsForAContextThatCannotTellYet(t *testing.T) {
 	c.Members[0].Examines = nil
 	if reached, _ := c.decide(label.ID); !slices.Equal(reached, []string{"rest"}) {
 		t.Errorf("it is nothing to the canary, and has reached %v", reached)
+	}
+}
+
+func TestANamespacesChangeGivesTheEditTimeToReachTheCanary(t *testing.T) {
+	c, now := threeWaves(), time.Unix(0, 0)
+	c.Members[2].Wants = []record.Change{label}
+	decision := Decide(c.Input, now)
+	if release := decision.Record.ScopedRelease(label.ID); release.Started() || decision.Wake.Sub(now) != editPatience {
+		t.Errorf("it has reached %v, and wakes at %v", release.Reached, decision.Wake)
+	}
+	c.decide(label.ID)
+	c.Members[0].Wants = []record.Change{label}
+	if reached, _ := c.decide(label.ID); !slices.Equal(reached, []string{"canary"}) {
+		t.Errorf("once it concerns the canary, it has reached %v", reached)
 	}
 }
 

@@ -55,6 +55,12 @@ func Status(r Report, now time.Time) (_ v1alpha1.ControllerClassStatus, settled 
 		status.Settings = r.Record.Settings[n-1].ID
 	}
 
+	// Until the record is rebuilt, status is all that knows of these.
+	if published := r.Class.Status; r.Record.IsBlank() {
+		status.Halts, status.Settings = published.Halts, published.Settings
+		status.LastHandledRetry = published.LastHandledRetry
+	}
+
 	source := r.sourceState()
 	state := r.state(source, now)
 	set := conditions.New(r.Class.Status.Conditions, r.Class.Generation, now)

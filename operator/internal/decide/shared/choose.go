@@ -11,6 +11,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/render"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -208,6 +209,8 @@ func (p *planner) try(head, settings string) (state record.Shared, _ interruptio
 		others: slices.Concat(others.running, others.asked),
 		prunes: prunes && !others.unknown,
 		held:   p.isHeld(next),
+
+		uncorrected: next == p.State.From && p.awaitsCorrection(),
 	}
 	plan, stop := p.prepare(goal)
 	if stop.obstacle != nil && len(others.asked) > 0 {
@@ -222,6 +225,9 @@ func (p *planner) try(head, settings string) (state record.Shared, _ interruptio
 	}
 
 	state.Warnings, state.Leak = warnings, leak
+	if !goal.uncorrected {
+		state.Renderer = render.Generation
+	}
 	if next != state.From {
 		state.From, state.Since = next, p.now.UTC()
 	}
@@ -260,6 +266,15 @@ func (p *planner) isHeld(next record.Subjects) bool {
 	goingBack := next == state.Good ||
 		slices.ContainsFunc([]string{state.Head, state.From.Version, state.From.Settings}, p.Record.Halted)
 	return policy.Rollout(p.Class).Hold && state.Head != "" && next != state.From && !goingBack
+}
+
+// awaitsCorrection reports whether an earlier release of Stagger has rendered the workloads, and no
+// admin has started its correction yet.
+func (p *planner) awaitsCorrection() bool {
+	started := slices.ContainsFunc(p.Record.Scoped, func(release record.Release) bool {
+		return release.Kind == record.ChangeCorrection && release.Started()
+	})
+	return p.State.Renderer < render.Generation && (!started || policy.Rollout(p.Class).Hold)
 }
 
 func heldObstacle(workload inventory.Ref) *conditions.Obstacle {

@@ -89,7 +89,7 @@ func (p *planner) inputs() string {
 	inputs := []any{
 		p.Heads, p.Settings, p.Needed, catalog.Packages, p.Record.HaltedIDs(), p.Record.RetryToken,
 		spec.AcceptCRDChanges, spec.Adopt, p.State.Ignore, catalog.ReconcileToken, classes,
-		spec.ControllerNamespace, p.candidateVersions(), policy.Rollout(p.Class).Hold,
+		spec.ControllerNamespace, p.candidateVersions(), policy.Rollout(p.Class).Hold, p.awaitsCorrection(),
 	}
 	for _, version := range slices.Concat(p.Heads, p.Needed) {
 		if policy.LacksSignature(p.Class, catalog, version) {

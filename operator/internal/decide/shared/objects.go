@@ -78,6 +78,13 @@ func (p *planner) planObject(plan *plan, write Write) Action {
 		plan.entries, plan.jobs = append(plan.entries, entry), append(plan.jobs, contentOf(write.Manifest))
 		return nil
 	}
+	// Upgrading the operator restarts nothing.
+	known, _ := p.recorded(entry.Ref)
+	if plan.uncorrected && entry.Workload != nil && known.Applied && known.Hash != entry.Hash &&
+		!p.drifted(known, live) {
+		plan.entries = append(plan.entries, known)
+		return nil
+	}
 	if p.inPlace(write) {
 		if replicas, scaled := p.scaledByOther(write); scaled {
 			write.Replicas = &replicas

@@ -19,6 +19,8 @@ type goal struct {
 	prunes bool
 	// held is true if no shared workload may be restarted.
 	held bool
+	// uncorrected is true if workloads stay as an earlier release of Stagger has rendered them.
+	uncorrected bool
 }
 
 // plan is what leads from the cluster as it is to a goal.

@@ -49,6 +49,8 @@ type Option struct {
 	// Blameless is true if the revision may also bring what has changed in the namespace, so that a
 	// failure says nothing about the change.
 	Blameless bool
+	// Carries are the scoped changes that the revision cannot be had without.
+	Carries []record.Change
 	// Forced is true for leaving an excluded version.
 	Forced bool
 	// ReplacesPin is true if it is not what the tenant has asked for, so that the tenant's windows still say when.
@@ -100,6 +102,12 @@ func (s *Situation) choose() Choice {
 		to := cmp.Or(resolved.Version, s.Record.Revision.Version)
 		c.Needs = append(c.Needs, to)
 		o := Option{Forced: !r.Allows(s.Record.Revision.Version), Honours: resolved.Version != "", Blameless: true}
+		// One of these may be why nothing matches.
+		for _, release := range s.ClassRecord.Scoped {
+			if release.Kind != record.ChangeIgnoreRules {
+				o.Carries = append(o.Carries, release.Change)
+			}
+		}
 		c.offer(s, o, to, r.Settings, values)
 	}
 	if len(c.Options) == 0 && (s.Record == nil || s.Record.Rebuilding()) {
@@ -175,9 +183,13 @@ func (c *Choice) offerChanges(s *Situation, resolved version.Resolution) {
 	}
 	// No new revision gets a value that the class has stopped allowing.
 	byClass := Option{Forced: excluded, ReplacesPin: replacesPin, Honours: !ownRequest && !ownValues && to != ""}
+	if !maps.Equal(keptValues, current.Values) {
+		byClass.Carries = []record.Change{s.tenantValuesID()}
+	}
 	offered := c.offer(s, byClass, to, settingsFor(to), keptValues)
 	if to != current.Version {
-		c.offer(s, Option{Fallback: offered}, current.Version, settingsFor(current.Version), keptValues)
+		settingsAlone := Option{Fallback: offered, Carries: byClass.Carries}
+		c.offer(s, settingsAlone, current.Version, settingsFor(current.Version), keptValues)
 	}
 }
 
@@ -200,7 +212,9 @@ func (c *Choice) offer(s *Situation, o Option, to, settings string, values map[s
 		return false
 	}
 	if s.Record != nil && settings != s.Record.Revision.Settings && !o.Blameless {
-		_, o.Blameless = s.namespaceChange()
+		if carried, due := s.namespaceChange(); due {
+			o.Blameless, o.Carries = true, append(slices.Clip(o.Carries), carried.Change)
+		}
 	}
 	o.Revision = revision
 	c.Options = append(c.Options, o)
@@ -217,7 +231,10 @@ func (s *Situation) RevisionOf(subjects record.Subjects, values map[string]strin
 		Settings: subjects.Settings, Overrides: overrides, Values: values,
 		NamespaceValues: s.NamespaceValues[subjects.Settings], Ignore: s.Class.Spec.Ignore,
 	}
-	if s.Record != nil && !s.Record.Rebuilding() {
+	if s.Record.Rebuilding() {
+		// The objects may still depend on a rule whose removal has not got this far.
+		revision.Ignore = s.ClassRecord.RemovedIgnore.With(s.Class)
+	} else if s.Record != nil {
 		current := s.Record.Revision
 		revision.Ignore = current.Ignore
 		for _, own := range slices.Backward(s.Record.Revisions()) {

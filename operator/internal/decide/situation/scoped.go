@@ -44,8 +44,12 @@ func tenantValuesChange(s *Situation, c *Choice) (Option, bool) {
 	if maps.Equal(revision.Values, s.Record.Revision.Values) {
 		return Option{}, false
 	}
+	return Option{Change: s.tenantValuesID(), Revision: revision}, true
+}
+
+func (s *Situation) tenantValuesID() record.Change {
 	allowed := slices.Sorted(slices.Values(s.Class.Spec.TenantValues))
-	return Option{Change: record.ScopedChange(record.ChangeTenantValues, "values", allowed), Revision: revision}, true
+	return record.ScopedChange(record.ChangeTenantValues, "values", allowed)
 }
 
 // namespaceChange follows the labels and annotations that choose overrides and give values. Its id
@@ -84,8 +88,6 @@ func ignoreRulesChange(s *Situation, _ *Choice) (Option, bool) {
 	if revision.Ignore.Equal(s.Record.Revision.Ignore) || s.Record.Renderer < render.Generation {
 		return Option{}, false
 	}
-	return Option{
-		Change:   record.ScopedChange(record.ChangeIgnoreRules, "ignore", revision.Ignore),
-		Revision: revision,
-	}, true
+	removed := s.Record.Revision.Ignore.Without(revision.Ignore)
+	return Option{Change: record.ScopedChange(record.ChangeIgnoreRules, "ignore", removed), Revision: revision}, true
 }

@@ -22,7 +22,7 @@ func ReducePod(object client.Object) *inventory.Pod {
 	}
 	reduced := &inventory.Pod{
 		Name: pod.Name, UID: pod.UID, Owner: inventory.OwnerOf(pod.Labels), Node: pod.Spec.NodeName,
-		Workload: inventory.Key{Namespace: pod.Namespace},
+		Workload: inventory.Key{Namespace: pod.Namespace}, Created: pod.CreationTimestamp.Time,
 	}
 	switch owner := metav1.GetControllerOfNoCopy(pod); {
 	case owner == nil && pod.Labels[appsv1.StatefulSetPodNameLabel] == pod.Name && strings.Contains(pod.Name, "-"):

@@ -27,7 +27,7 @@ type Pod struct {
 	// PullFailing is true while the image of a container cannot be pulled.
 	PullFailing bool
 	// LastStart is when a container last started.
-	LastStart time.Time
+	Created, LastStart time.Time
 	// Trouble says why the pod is not ready, in words that stay the same while the cause does.
 	Trouble string
 }

@@ -24,6 +24,9 @@ type Class struct {
 	// Scoped has the progress of each other change of the admin's, for as long as a Context waits for it or tries it.
 	Scoped []Release `json:"scoped,omitempty"`
 
+	// RemovedIgnore are the ignore rules that the class has lost, and that some Context still runs under.
+	RemovedIgnore IgnoreRules `json:"removedIgnore,omitempty"`
+
 	// Halts has the halted changes by id.
 	Halts map[string]Halt `json:"halts,omitempty"`
 	// RetryToken is the last value of the retry annotation that was handled.
@@ -56,6 +59,11 @@ func (c *Class) Clone() *Class {
 	clone.Retries = maps.Clone(c.Retries)
 	clone.Slots = maps.Clone(c.Slots)
 	return &clone
+}
+
+// IsBlank reports whether no decision has been recorded yet, as in a new class or after the record was lost.
+func (c *Class) IsBlank() bool {
+	return len(c.Settings) == 0 && c.RetryToken == "" && len(c.Halts) == 0
 }
 
 // WithoutSlots gives a copy that leaves out who holds an upgrade slot.
@@ -120,6 +128,8 @@ type Shared struct {
 	From Subjects `json:"from,omitzero"`
 	// Ignore are the ignore rules that the objects are applied under.
 	Ignore IgnoreRules `json:"ignore,omitempty"`
+	// Renderer is the render.Generation that the workloads were rendered by.
+	Renderer int `json:"renderer,omitempty"`
 	// Warnings are what was found in Head.
 	Warnings []string `json:"warnings,omitempty"`
 	// Leak says how the copies can reach each other's data. The class then takes no new version or tenant.

@@ -19,13 +19,22 @@ func (r IgnoreRules) With(class *v1alpha1.ControllerClass) IgnoreRules {
 	if class == nil {
 		return r
 	}
-	all := slices.Clip(r)
-	for _, rule := range class.Spec.Ignore {
-		if !slices.ContainsFunc(r, func(known v1alpha1.IgnoreRule) bool { return sameRule(known, rule) }) {
-			all = append(all, rule)
+	return r.Union(class.Spec.Ignore)
+}
+
+// Union gives these rules, and after them the others that they lack.
+func (r IgnoreRules) Union(others IgnoreRules) IgnoreRules {
+	return append(slices.Clip(r), others.Without(r)...)
+}
+
+// Without gives those of the rules that are not among the others.
+func (r IgnoreRules) Without(others IgnoreRules) (rest IgnoreRules) {
+	for _, rule := range r {
+		if !slices.ContainsFunc(others, func(other v1alpha1.IgnoreRule) bool { return sameRule(other, rule) }) {
+			rest = append(rest, rule)
 		}
 	}
-	return all
+	return rest
 }
 
 func sameRule(a, b v1alpha1.IgnoreRule) bool { return reflect.DeepEqual(a, b) }

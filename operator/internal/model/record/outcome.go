@@ -79,6 +79,9 @@ func (o Outcome) AwaitsCheck() bool {
 	return o.Cure.Query != "" || len(o.Cure.Broken.Ready)+len(o.Cure.Broken.Unobserved) > 0
 }
 
+// AwaitsRoom reports whether another revision has yet to show that the namespace has room for a pod.
+func (o Outcome) AwaitsRoom() bool { return o.Cure != nil && !o.Retried && !o.AwaitsCheck() }
+
 // Settled gives the outcome with its Cure decided.
 func (o Outcome) Settled(cured bool) Outcome {
 	o.Blame = o.Cure.Then
@@ -96,6 +99,17 @@ type Outcomes []Outcome
 func (all Outcomes) Of(id string) *Outcome {
 	for i, outcome := range slices.Backward(all) {
 		if outcome.ID == id && !outcome.Retried {
+			return &all[i]
+		}
+	}
+	return nil
+}
+
+// Open gives the latest outcome that has yet to show whether a change is to blame, or nil.
+func (all Outcomes) Open(id string) *Outcome {
+	for i, outcome := range slices.Backward(all) {
+		involved := outcome.ID == id || slices.Contains(outcome.Together, id)
+		if involved && !outcome.Retried && (outcome.AwaitsCheck() || len(outcome.Together) > 0) {
 			return &all[i]
 		}
 	}

@@ -32,6 +32,8 @@ type Release struct {
 	Channel string `json:"channel,omitempty"`
 	// Offered is false for a version that is remembered but no longer listed or allowed.
 	Offered bool `json:"offered,omitempty"`
+	// Since is when the class heard of a scoped change.
+	Since time.Time `json:"since,omitzero"`
 	// Reached names the waves reached so far, and Complete stands for all, present and future.
 	Reached  []string `json:"reached,omitempty"`
 	Complete bool     `json:"complete,omitempty"`
