@@ -14,7 +14,8 @@ func (d *decider) assignSlots(valid bool) {
 	}
 	present := make(map[string]bool, len(d.Members))
 	for _, member := range d.Members {
-		present[member.Namespace] = true
+		// A Context that was deleted and made anew has no record in which to give a slot back.
+		present[member.Namespace] = member.Unreported || member.Running.Version != ""
 		if slot := slots[member.Namespace]; slot != 0 && slot == member.SlotReleased {
 			delete(slots, member.Namespace)
 		}

@@ -51,3 +51,14 @@ func TestNoMoreSlotsAreOutThanTheLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestAContextThatWasMadeAnewHoldsNoSlot(t *testing.T) {
+	c := newClass(map[string][]string{"stable": {"1.0.0"}}, follower("canary", "1.0.0"))
+	c.Members[0].WantsSlot = true
+	c.Record = Decide(c.Input, time.Unix(0, 0)).Record
+	held := len(c.Record.Slots)
+	c.Members[0] = Member{Namespace: "canary", Wave: c.Members[0].Wave}
+	if left := Decide(c.Input, time.Unix(0, 0)).Record.Slots; held != 1 || len(left) > 0 {
+		t.Errorf("of %d slots, %v are left", held, left)
+	}
+}

@@ -38,7 +38,7 @@ func (r Resolver) Nearest(channelName string) (result Resolution) {
 		for _, release := range releases {
 			version := release.ID
 			if !release.HasReached(r.waves[r.wave].Name) {
-				if unreached.Target == "" {
+				if unreached.Target == "" && !r.isOvertaken(release) {
 					unreached = Resolution{Target: version, Obstacle: r.notReached(release)}
 				}
 				continue
@@ -56,6 +56,14 @@ func (r Resolver) Nearest(channelName string) (result Resolution) {
 		}
 	}
 	return result
+}
+
+// isOvertaken reports whether a newer release of the channel is through, so that no canary runs this one any more.
+func (r Resolver) isOvertaken(release record.Release) bool {
+	return slices.ContainsFunc(r.state.Versions, func(other record.Release) bool {
+		return other.Channel == release.Channel && other.Offered && other.Complete &&
+			channel.Compare(other.ID, release.ID) > 0
+	})
 }
 
 // Excludes reports whether allowedVersions is what keeps a request from being met: it rules out the

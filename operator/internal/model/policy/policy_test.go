@@ -82,3 +82,13 @@ func TestValidateNamesTheField(t *testing.T) {
 		}
 	}
 }
+
+func TestAnApprovalNamesAVersionWithOrWithoutItsVAndAnIDAsItIs(t *testing.T) {
+	for written, id := range map[string]string{"1.2.0": "1.2.0", "v1.2.0": "1.2.0", "values-1a": "values-1a"} {
+		class := &v1alpha1.ControllerClass{}
+		class.Spec.Rollout = &v1alpha1.Rollout{Approved: []v1alpha1.Approval{{Wave: "prod", Version: written}}}
+		if !Approved(class, "prod", id) || Approved(class, "other", id) {
+			t.Errorf("%s does not approve exactly %s for prod", written, id)
+		}
+	}
+}

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/match"
@@ -31,10 +30,10 @@ func WaveOf(waves []v1alpha1.Wave, tenant Tenant) int {
 	})
 }
 
-// Approved reports whether the admin has let a version or id of settings into a wave.
+// Approved reports whether the admin has let a change into a wave. A version may be written with a leading v.
 func Approved(class *v1alpha1.ControllerClass, wave, subject string) bool {
 	return slices.ContainsFunc(Rollout(class).Approved, func(approval v1alpha1.Approval) bool {
-		return approval.Wave == wave && strings.TrimPrefix(approval.Version, "v") == subject
+		return approval.Wave == wave && (approval.Version == subject || approval.Version == "v"+subject)
 	})
 }
 

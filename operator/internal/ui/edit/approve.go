@@ -63,7 +63,8 @@ const maxApprovals = 256
 // stillMatters is false for an approval whose wave is gone, and for one whose version or settings have
 // been superseded and are neither rolled out nor run.
 func stillMatters(class *v1alpha1.ControllerClass, a v1alpha1.Approval) bool {
-	subject, status := strings.TrimPrefix(a.Version, "v"), class.Status
+	version, _ := channel.Canonical(a.Version) // empty for another change's id
+	subject, status := cmp.Or(version, a.Version), class.Status
 	switch {
 	case !slices.ContainsFunc(policy.Waves(class), func(wave v1alpha1.Wave) bool { return wave.Name == a.Wave }):
 		return false
@@ -73,7 +74,7 @@ func stillMatters(class *v1alpha1.ControllerClass, a v1alpha1.Approval) bool {
 		}):
 		return true
 	}
-	if _, err := channel.Canonical(subject); err != nil {
+	if version == "" {
 		return status.Settings == "" || subject == status.Settings
 	}
 	return channel.Compare(subject, status.ReleasedVersion) >= 0
