@@ -68,6 +68,8 @@ func TestLostRecordsLetNoHaltedValueIntoProduction(t *testing.T) {
 			c.Await(canary, stuckOn("cannot be pulled"))
 			c.SetClass(fmt.Sprintf(class, "missing", "4s"))
 			c.Await(canary, Stalled(api.ReasonRolledBack))
+			c.AwaitClass(Stalled(api.ReasonHalted))
+			rolledBack := c.Pod(canary)
 
 			whileDown(c, func() {
 				c.SetClass(fmt.Sprintf(class, "missing", "10m"))
@@ -80,7 +82,10 @@ func TestLostRecordsLetNoHaltedValueIntoProduction(t *testing.T) {
 					}
 				}
 			})
-			// The halt is forgotten, so the canary tries once more.
+			c.AwaitClass(Stalled(api.ReasonHalted))
+			c.Sync(canary)
+			c.StillRuns(canary, rolledBack)
+			annotate(c, c.Class(), api.RetryAnnotation, "again")
 			c.Await(canary, stuckOn("cannot be pulled"))
 			c.Await(prod, Runs("1.0.0"), Waits(api.ReasonWaitingForApproval))
 			c.Sync(prod)

@@ -158,7 +158,7 @@ func (p *planner) awaitOtherChanges(o situation.Option) findings {
 	case o.Forced:
 	case outcome != nil && outcome.Blame == record.BlameCluster && attempt != nil:
 		return findings{pending: version.ObstacleOf(*outcome, p.Class.Name, p.ClassRecord)}
-	case !attempt.HasFailed() && p.failedTogether(o.ID, attempt.Changes()):
+	case !attempt.HasFailed() && !p.Untried() && p.failedTogether(o.ID, attempt.Changes()):
 		const why = "this change and the one under way have failed together, so they are tried one at a time"
 		return waitFor(v1alpha1.ReasonSwapping, why).and(busy)
 	case starting && (attempt.IsRollback() || attempt.Change.By() == record.Tenant):

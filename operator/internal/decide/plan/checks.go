@@ -16,7 +16,7 @@ import (
 // takeBaseline gives what the objects check compares the next revision with, or what to do first.
 func (p *planner) takeBaseline() (*record.Baseline, findings) {
 	switch earlier := p.Attempt(); {
-	case earlier != nil && earlier.Baseline != nil:
+	case earlier != nil && earlier.Baseline != nil && (earlier.Baseline.Problem == "" || !p.Untried()):
 		return earlier.Baseline, findings{} // what the unproved revision broke must not count as broken before
 	case policy.Checks(p.Class).Objects == nil || policy.Duration(p.Choice.Wave.Soak) == 0:
 		return nil, findings{}

@@ -55,7 +55,7 @@ func TestRandomHistories(t *testing.T) {
 				if (tenant.pod == nil) != tenant.asleep() ||
 					tenant.template.Subjects() !=
 						(record.Subjects{Version: w.versions[len(w.versions)-1], Settings: w.settings}) {
-					w.fail("%s never got the last release: %+v", tenant.name, tenant.context.Status)
+					w.fail("%s never got the last release: %+v\n%+v", tenant.name, tenant.context.Status, w.rollouts)
 				}
 			}
 		})
