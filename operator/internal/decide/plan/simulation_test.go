@@ -315,10 +315,17 @@ func (w *world) mendEverything() {
 	}
 	w.settle()
 	// The new settings wait for the namespaces' change, which they would otherwise bring with them.
-	for range w.waves() {
+	// And a soak proves nothing if an attempt from before the mending could not read its baseline.
+	inconclusive := func(t *tenant) bool {
+		return t.record != nil && slices.ContainsFunc(t.record.Checks, func(check v1alpha1.CheckStatus) bool {
+			return check.State == v1alpha1.CheckInconclusive
+		})
+	}
+	for range 2 * len(w.waves()) {
 		for _, rollout := range w.rollouts {
 			for _, wave := range rollout.Waves {
-				if wave.NeedsApproval && record.ChangeKind(rollout.Kind).IsScoped() {
+				excused := record.ChangeKind(rollout.Kind).IsScoped() || slices.ContainsFunc(w.tenants, inconclusive)
+				if wave.NeedsApproval && excused {
 					w.approve(wave.Name, rollout.Version)
 				}
 			}
