@@ -209,6 +209,6 @@ func (p *planner) awaitSlot(o situation.Option) findings {
 		return findings{}
 	}
 	wait := waitFor(v1alpha1.ReasonWaitingForSlot,
-		o.Change.String()+" waits for its turn under the class's maxConcurrent")
+		o.String()+" waits for its turn under the class's maxConcurrent")
 	return wait.and(findings{wantsSlot: true, nearlyThere: !p.ClassRecord.SlotsFull})
 }

@@ -101,7 +101,7 @@ func (p *planner) neededByRollout() string {
 	for _, release := range slices.Concat(class.Versions, class.Settings, class.Scoped) {
 		taken := p.Record.Revision.Subjects().Has(release.ID) || record.HasID(p.Attempt().Changes(), release.ID)
 		if taken && slices.Contains(release.Woken, p.Context.Namespace) && !class.Halted(release.ID) {
-			return "its wave needs a controller that proves " + release.Change.String()
+			return "its wave needs a controller that proves " + release.String()
 		}
 	}
 	return ""
