@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -53,17 +54,19 @@ type Renders struct {
 	run       func(context.Context, render.Job) (*render.Output, error)
 	now       func() time.Time
 	slots     chan struct{}
-	// turns has a *classTurns for each class.
-	turns sync.Map
-
-	mu sync.Mutex
+	mu        sync.Mutex
+	// queues has the renders that have yet to begin, for each class that is rendering.
+	queues map[string][]queuedRender
 	// running has, for each render under way, the Done of everybody who has asked for it.
 	running  map[renderKey]map[inventory.Owner]func()
 	failures map[renderKey]renderFailure
 }
 
-// classTurns let one of a class's renders run at a time. Only one that can wait stands in line for that.
-type classTurns struct{ later, now sync.Mutex }
+type queuedRender struct {
+	*missingRender
+	last  renderFailure
+	later bool
+}
 
 // NewRenders uses the program stagger-renderer beside the operator's own.
 func NewRenders(blobs *store.Blobs, apis discovery.DiscoveryInterface) *Renders {
@@ -73,6 +76,7 @@ func NewRenders(blobs *store.Blobs, apis discovery.DiscoveryInterface) *Renders 
 		run:       renderer.Renderer{}.Render,
 		now:       time.Now,
 		slots:     make(chan struct{}, maxRenderers),
+		queues:    map[string][]queuedRender{},
 		running:   map[renderKey]map[inventory.Owner]func(){},
 		failures:  map[renderKey]renderFailure{},
 	}
@@ -135,7 +139,17 @@ func (r *Renders) start(ctx context.Context, missing *missingRender, asker inven
 	last, failed := r.failures[key]
 	if r.running[key] == nil && (!failed || last.retry.IsDue(r.now())) {
 		r.running[key] = map[inventory.Owner]func(){}
-		go r.create(context.WithoutCancel(ctx), missing, last, want.Later)
+		queue, working := r.queues[key.class]
+		r.queues[key.class] = append(queue, queuedRender{missing, last, true})
+		if !working {
+			go r.work(context.WithoutCancel(ctx), key.class)
+		}
+	}
+	// What was asked for as a later revision may have become the one that is needed now.
+	for i, queued := range r.queues[key.class] {
+		if queued.key == key && !want.Later {
+			r.queues[key.class][i].later = false
+		}
 	}
 	if r.running[key] != nil {
 		r.running[key][asker] = want.Done
@@ -146,16 +160,34 @@ func (r *Renders) start(ctx context.Context, missing *missingRender, asker inven
 	return ErrRendering
 }
 
-func (r *Renders) create(ctx context.Context, missing *missingRender, last renderFailure, later bool) {
-	stored, _ := r.turns.LoadOrStore(missing.key.class, &classTurns{})
-	turns := stored.(*classTurns)
-	if later {
-		turns.later.Lock()
-		defer turns.later.Unlock()
+// work makes a class's renders one at a time, until none is left.
+func (r *Renders) work(ctx context.Context, class string) {
+	for {
+		queued, found := r.dequeue(class)
+		if !found {
+			return
+		}
+		r.create(ctx, queued.missingRender, queued.last)
 	}
-	turns.now.Lock()
+}
+
+// dequeue gives the oldest render that is needed now, or else the oldest.
+func (r *Renders) dequeue(class string) (_ queuedRender, found bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	queue := r.queues[class]
+	if len(queue) == 0 {
+		delete(r.queues, class)
+		return queuedRender{}, false
+	}
+	i := max(0, slices.IndexFunc(queue, func(queued queuedRender) bool { return !queued.later }))
+	next := queue[i]
+	r.queues[class] = slices.Delete(queue, i, i+1)
+	return next, true
+}
+
+func (r *Renders) create(ctx context.Context, missing *missingRender, last renderFailure) {
 	next := r.attempt(ctx, missing, last)
-	turns.now.Unlock()
 
 	r.mu.Lock()
 	askers := r.running[missing.key]

@@ -109,11 +109,12 @@ func TestARenderThatIsNeededNowWaitsForOnlyOneThatIsForLater(t *testing.T) {
 		return nil
 	})
 	_ = f.ask("now", "b", Want{})
+	_ = f.ask("later-4", "a", Want{})
 	var order []string
 	for range 6 {
 		order = append(order, f.answer(nil))
 	}
-	if slices.Index(order, "now") != 1 {
+	if !slices.Equal(order, []string{"later-0", "later-4", "now", "later-1", "later-2", "later-3"}) {
 		t.Errorf("they ran in the order %v", order)
 	}
 }
