@@ -49,7 +49,7 @@ func TestWhyNotPin(t *testing.T) {
 		{running, ``, "1.1.0", true},
 		{
 			running + `availableVersions: [1.2.0], targetVersion: 1.2.0, ` +
-				`conditions: [{type: Ready, status: "False", reason: RolledBack}]`,
+				`failedChange: {id: 1.2.0}, conditions: [{type: Ready, status: "False", reason: RolledBack}]`,
 			``,
 			"1.2.0",
 			true,
