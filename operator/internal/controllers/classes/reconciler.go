@@ -80,6 +80,8 @@ type Waker interface {
 type classMemory struct {
 	firstPass, statusWritten, unsettledSince, racingSince time.Time
 	shared                                                shared.Memory
+	// unsavedJobs are the Jobs that have run, until the record has them. One that deletes itself leaves no other trace.
+	unsavedJobs []string
 	// retries stands for the requests to try again that failed renders have last been forgotten for.
 	retries string
 	// collected is when the tenants' renders were last collected, and tenantsGone the count at that time.
@@ -240,6 +242,7 @@ func (p *pass) advance(ctx context.Context) (_ []v1alpha1.RolloutStatus, err err
 	if err := p.save(ctx); err != nil {
 		return nil, err
 	}
+	p.memory.unsavedJobs = nil
 	p.askForPackages()
 	return decision.Rollouts, errors.Join(vanishedErr, settingsErr, sharedErr, p.keepSettings(ctx))
 }

@@ -40,8 +40,12 @@ type sharedPass struct {
 // syncShared brings the shared objects in line with the class, or removes them if it is being deleted.
 func (p *pass) syncShared(ctx context.Context, deleting bool) error {
 	s := &sharedPass{pass: p, seen: p.observeShared(ctx, deleting)}
+	s.seen.NoteJobs(p.memory.unsavedJobs)
 	// What was written before an error must be recorded all the same.
 	defer func() {
+		if !deleting {
+			p.memory.unsavedJobs = s.seen.State.Jobs
+		}
 		p.next.Shared, p.memory.shared = s.seen.State, s.seen.Memory
 	}()
 	for range maxSharedActions {

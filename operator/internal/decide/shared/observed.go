@@ -123,6 +123,13 @@ type Rendering struct {
 	Provisional bool
 }
 
+// NoteJobs records the contents of Jobs that an earlier pass knew to have run.
+func (o *Observed) NoteJobs(contents []string) {
+	for _, content := range contents {
+		o.State.Jobs = withJob(o.State.Jobs, content)
+	}
+}
+
 // NoteWritten records a write at once, so that it is remembered even if the pass ends with an error.
 func (o *Observed) NoteWritten(write Write, live *inventory.Live, borrowed bool) {
 	entry := write.Entry
