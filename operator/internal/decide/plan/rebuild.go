@@ -35,6 +35,10 @@ func (p *planner) rebuildRecord(findings) findings {
 		Spec:           p.Choice.Spec,
 		ReconcileToken: p.ReconcileToken(),
 	}
+	// The lost record may have given its upgrade slot back already.
+	if p.ClassRecord != nil {
+		next.SlotReleased = p.ClassRecord.Slots[p.Context.Namespace]
+	}
 	if good := status.LastKnownGood; good != nil {
 		next.LastKnownGood = &record.Revision{Version: good.Version, Settings: good.Settings}
 	}
