@@ -32,7 +32,7 @@ var gates = []struct {
 	{admins, (*planner).awaitOtherChanges},
 	{people, (*planner).awaitUpgradeWindows},
 	{people, (*planner).awaitSharedWorkloads},
-	{people, (*planner).awaitRoom},
+	{people, (*planner).awaitSuccessor},
 	{admins, (*planner).awaitSlot},
 }
 
@@ -199,7 +199,7 @@ func (p *planner) awaitSharedWorkloads(situation.Option) findings {
 		"waiting for the shared workloads of class "+p.Class.Name+" to become ready")
 }
 
-func (p *planner) awaitRoom(situation.Option) findings { return p.keepWorkingPods() }
+func (p *planner) awaitSuccessor(situation.Option) findings { return p.keepWorkingPods() }
 
 func (p *planner) awaitSlot(o situation.Option) findings {
 	switch {

@@ -157,7 +157,6 @@ func (p *planner) isUndone(change record.Change) bool {
 	return !slices.ContainsFunc(p.Choice.Options, func(o situation.Option) bool {
 		return o.ID == change.ID || o.Revision.ID() == change.ID
 	})
-
 }
 
 // forgetOutcomes lets a Context try again when its tenant or the admin asks, or when the cluster's fault

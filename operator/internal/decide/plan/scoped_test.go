@@ -35,12 +35,7 @@ func TestALostRecordDoesNotTakeAHaltedNamespaceChange(t *testing.T) {
 	w.setSize(canary, "poison")
 	w.setSize(prod, "poison")
 	w.settle()
-	before := prod.pod
-	w.loseRecord(prod)
-	w.wait(time.Hour)
-	if prod.pod != before {
-		w.fail("prod was restarted, and is ready: %t", prod.pod != nil && prod.pod.Ready)
-	}
+	w.expectNoRestartAfterLosingRecord(prod)
 }
 
 func TestALostRecordDoesNotTakeAHaltedIgnoreChange(t *testing.T) {
@@ -48,12 +43,7 @@ func TestALostRecordDoesNotTakeAHaltedIgnoreChange(t *testing.T) {
 	w.needsInjection = true
 	w.setIgnoreRule(false)
 	w.settle()
-	before := prod.pod
-	w.loseRecord(prod)
-	w.wait(time.Hour)
-	if prod.pod != before {
-		w.fail("prod was restarted, and is ready: %t", prod.pod != nil && prod.pod.Ready)
-	}
+	w.expectNoRestartAfterLosingRecord(prod)
 }
 
 func TestAHaltGivesSharedObjectsTheirIgnoreRuleBack(t *testing.T) {
@@ -199,5 +189,15 @@ func TestALostClassRecordKeepsAHeldIgnoreRule(t *testing.T) {
 	w.wait(time.Minute)
 	if !w.shared.server.injected {
 		w.fail("the shared server was restarted despite the hold")
+	}
+}
+
+func (w *world) expectNoRestartAfterLosingRecord(t *tenant) {
+	w.t.Helper()
+	before := t.pod
+	w.loseRecord(t)
+	w.wait(time.Hour)
+	if t.pod != before {
+		w.fail("%s was restarted, and is ready: %t", t.name, t.pod != nil && t.pod.Ready)
 	}
 }

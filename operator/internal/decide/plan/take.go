@@ -107,7 +107,7 @@ func (p *planner) begin(next *record.Context, admitted *admission) {
 	if o.By() == record.Admin && healthy && !o.Blameless {
 		attempt.Generation = p.Context.Generation
 	}
-	if o.Kind == record.ChangeSecret && earlier != nil && !earlier.HasFailed() {
+	if isSecret(o.Change) && earlier != nil && !earlier.HasFailed() {
 		p.carryOn(attempt, earlier)
 	}
 	// What has failed is part of the story of a rollback, and of no other attempt.
@@ -125,9 +125,7 @@ func (p *planner) begin(next *record.Context, admitted *admission) {
 func (p *planner) carryOn(attempt, earlier *record.Attempt) {
 	secret := attempt.Change
 	attempt.Change, attempt.Earlier = earlier.Change, earlier.Earlier
-	if !record.HasID(earlier.Changes(), secret.ID) {
-		attempt.Earlier = append(slices.Clip(earlier.Earlier), secret)
-	}
+	attempt.Include(secret)
 	attempt.Forced, attempt.Slot, attempt.Generation = earlier.Forced, earlier.Slot, earlier.Generation
 	attempt.SoakedBefore, attempt.Evictions = earlier.SoakTime(p.Now), earlier.Evictions
 }

@@ -92,9 +92,7 @@ func (p *planner) updateCopy(ref inventory.Ref, state action.SecretState) findin
 		return findings{} // the pods that still run keep the content that they started with
 	case isEdit && attempt != nil && !record.HasID(attempt.Changes(), change.ID):
 		// If the controller does not come up now, that may be the Secret's fault.
-		return p.save(nil, func(next *record.Context) {
-			next.Attempt.Earlier = append(slices.Clip(attempt.Earlier), change)
-		})
+		return p.save(nil, func(next *record.Context) { next.Attempt.Include(change) })
 	default:
 		return do(action.CopySecret{Copy: ref})
 	}

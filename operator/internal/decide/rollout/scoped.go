@@ -75,11 +75,12 @@ func (d *decider) followIgnoreRules(valid bool) {
 		return release.Kind == record.ChangeIgnoreRules && (!release.Started() || d.next.Halted(release.ID))
 	})
 	var removed record.IgnoreRules
+	removedBefore := d.next.RemovedIgnore.Without(d.Class.Spec.Ignore)
 	undecided := false
 	for _, member := range d.Members {
 		removed = removed.Union(member.Ignore.Without(d.Class.Spec.Ignore))
 		if member.Unreported || member.Rebuilding {
-			removed = removed.Union(d.next.RemovedIgnore.Without(d.Class.Spec.Ignore))
+			removed = removed.Union(removedBefore)
 		}
 		undecided = undecided || member.Unreported || len(member.Examines) > 0
 	}

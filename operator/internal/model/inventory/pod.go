@@ -26,7 +26,7 @@ type Pod struct {
 	NodeLost bool
 	// PullFailing is true while the image of a container cannot be pulled.
 	PullFailing bool
-	// LastStart is when a container last started.
+	// Created is when the pod was created, and LastStart when a container last started.
 	Created, LastStart time.Time
 	// Trouble says why the pod is not ready, in words that stay the same while the cause does.
 	Trouble string

@@ -75,6 +75,13 @@ func (a *Attempt) Changes() []Change {
 	return append(slices.Clip(a.Earlier), a.Change)
 }
 
+// Include makes a change one of those that the attempt has yet to prove, unless it is already.
+func (a *Attempt) Include(change Change) {
+	if !HasID(a.Changes(), change.ID) {
+		a.Earlier = append(slices.Clip(a.Earlier), change)
+	}
+}
+
 // SoakTime gives how much of the soak is done.
 func (a *Attempt) SoakTime(now time.Time) time.Duration {
 	if a.State == Soaking {
