@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
@@ -57,14 +58,22 @@ func (a *Applier) update(ctx context.Context, request Request, live *inventory.L
 		}
 		if request.Previous != nil && !request.DryRun && ownFields(current).Empty() {
 			// Only applying the previous manifest again shows which fields the new one drops. If that
-			// is refused, the new one is still worth applying.
+			// is refused, the new one is still worth applying. A passing fault is no refusal.
 			earlier := request
-			earlier.Manifest, request.Previous = request.Previous(), nil
+			earlier.Manifest = request.Previous()
 			if earlier.Manifest != nil {
-				if applied, err := a.updateAmongOthers(ctx, earlier, current); err == nil {
-					live = applied.Live
+				result, err = a.updateAmongOthers(ctx, earlier, current)
+				refusal, fault := conditions.ObstacleIn(asObstacle(request.Entry.Ref, err))
+				switch {
+				case apierrors.IsConflict(err):
+					continue
+				case fault != nil:
+					return Result{}, err
+				case refusal == nil:
+					live = result.Live
 				}
-				continue
+				request.Previous = nil
+				return a.update(ctx, request, live)
 			}
 		}
 		result, err = a.updateAmongOthers(ctx, request, current)

@@ -3,6 +3,7 @@ package apply
 import (
 	"errors"
 	"strings"
+	"sync"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -72,6 +73,24 @@ func TestAnUpdateGivesWhatAFreshInstallWould(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestADroppedFieldGoesAfterARestoreEvenIfSomebodyWritesMeanwhile(t *testing.T) {
+	f := newFixture(t, "contested")
+	before, after := object("v1", "ConfigMap", "data: {a: x, b: x}"), object("v1", "ConfigMap", "data: {a: x}")
+	f.apply(before)
+	f.Patch(f.Object(before), "metadata: {managedFields: [{}]}")
+	request, interfere := f.request(after), sync.OnceFunc(func() {
+		f.Patch(f.Object(before), "metadata: {annotations: {theirs: x}, managedFields: [{}]}")
+	})
+	// This is called between the read of the object and the write that rests on it.
+	request.Previous = func() *unstructured.Unstructured {
+		interfere()
+		return f.request(before).Manifest
+	}
+	_, err := f.try(request)
+	f.Must(err)
+	f.expect(after, "data", "map[a:x]")
 }
 
 func TestAnAdoptedConfigurationKeepsOnlyThePackagesWebhooks(t *testing.T) {
