@@ -17,6 +17,17 @@ func checkedWorld(t *testing.T) *world {
 	}, "canary-1", "canary-2", "rest")
 }
 
+// soakingABrokenVersion is a checkedWorld with tenants' Secrets, whose canaries have just taken a version
+// that breaks objects. Only the canary that it gives has an object to show that.
+func soakingABrokenVersion(t *testing.T) (*world, *tenant) {
+	w := newWorldOf(t, 1, packageShape{secret: true}, checkedWorld(t).class.Spec.Rollout,
+		"canary-1", "canary-2", "rest")
+	w.editObject(w.tenants[1], false)
+	w.release(breaksObjects)
+	w.catchUp()
+	return w, w.tenants[0]
+}
+
 func (w *world) expectVersions(want ...string) {
 	w.t.Helper()
 	var got []string

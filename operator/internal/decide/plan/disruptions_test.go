@@ -110,12 +110,7 @@ func TestARotationDuringTheRollbackStillSettlesTheCure(t *testing.T) {
 }
 
 func TestARotationBeforeTheCheckFailsAndThenAPauseLetNothingThrough(t *testing.T) {
-	w := newWorldOf(t, 1, packageShape{secret: true}, checkedWorld(t).class.Spec.Rollout,
-		"canary-1", "canary-2", "rest")
-	broken := w.tenants[0]
-	w.editObject(w.tenants[1], false)
-	w.release(breaksObjects)
-	w.catchUp()
+	w, broken := soakingABrokenVersion(t)
 	w.rotateSecret(broken)
 	w.catchUp()
 	broken.object.sabotaged = true

@@ -126,12 +126,7 @@ func TestASleeperWakesBesideItsOwnPodOnADeadNode(t *testing.T) {
 }
 
 func TestARotatedSecretMakesNobodyForgetAFailure(t *testing.T) {
-	w := newWorldOf(t, 1, packageShape{secret: true}, checkedWorld(t).class.Spec.Rollout,
-		"canary-1", "canary-2", "rest")
-	broken := w.tenants[0]
-	w.editObject(w.tenants[1], false)
-	w.release(breaksObjects)
-	w.catchUp()
+	w, broken := soakingABrokenVersion(t)
 	// The cure is slow to show.
 	broken.object.sabotaged = true
 	w.wait(3 * time.Minute)
