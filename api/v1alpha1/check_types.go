@@ -1,21 +1,60 @@
 package v1alpha1
 
-import "k8s.io/apimachinery/pkg/util/intstr"
+import (
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
 
 // Checks catch a revision that is ready but wrong, or that will never be ready. A check that fails
-// rolls the Context back.
+// rolls the Context back. Those that need no setting are on unless they are disabled.
 type Checks struct {
-	// Startup fails a revision before its progress deadline if its pod cannot start.
+	// Disabled turns off any of Startup, Leader, Objects and Webhooks.
+	// +kubebuilder:validation:MaxItems=8
+	// +optional
+	Disabled []CheckName `json:"disabled,omitempty"`
+
+	// Probe makes the controller do its job at the start of a soak.
+	// +optional
+	Probe *ProbeCheck `json:"probe,omitempty"`
+
+	// Startup tunes the check that fails a revision before its progress deadline if its pod cannot start.
 	// +optional
 	Startup *StartupCheck `json:"startup,omitempty"`
 
-	// Objects fails a revision that breaks managed objects during a wave's soak.
+	// Objects tunes the check that fails a revision that breaks managed objects during a soak.
 	// +optional
 	Objects *ObjectsCheck `json:"objects,omitempty"`
 
 	// Prometheus fails a revision whose metrics leave their bounds during a wave's soak.
 	// +optional
 	Prometheus *PrometheusCheck `json:"prometheus,omitempty"`
+}
+
+// CheckName names a check that is on by default.
+// +kubebuilder:validation:Enum=Startup;Leader;Objects;Webhooks
+type CheckName string
+
+// The checks that are on by default.
+const (
+	CheckStartup  CheckName = "Startup"
+	CheckLeader   CheckName = "Leader"
+	CheckObjects  CheckName = "Objects"
+	CheckWebhooks CheckName = "Webhooks"
+)
+
+// ProbeCheck creates objects in the tenant's namespace, waits until each reports that it is ready, and
+// deletes them again.
+type ProbeCheck struct {
+	// Timeout is how long the objects have to become ready. Absent: 2m.
+	// +optional
+	Timeout Duration `json:"timeout,omitempty"`
+
+	// Objects are manifests of namespaced kinds. ${PROBE} in them is a new name for each run. They may
+	// also use the placeholders of a query.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:XPreserveUnknownFields
+	Objects []runtime.RawExtension `json:"objects"`
 }
 
 // StartupCheck limits how long a new pod may keep failing to start.
@@ -58,6 +97,12 @@ type PrometheusCheck struct {
 	// +optional
 	SecretRef *SecretRef `json:"secretRef,omitempty"`
 
+	// Headers are sent with each query, such as X-Scope-OrgID for Mimir. A value may use the
+	// placeholders of a query. Credentials belong in secretRef.
+	// +kubebuilder:validation:MaxProperties=16
+	// +optional
+	Headers map[string]string `json:"headers,omitempty"`
+
 	// Interval is the time between two runs of a query. At least 1s. Absent: 1m.
 	// +optional
 	Interval Duration `json:"interval,omitempty"`
@@ -98,7 +143,7 @@ type Query struct {
 
 // CheckStatus is the result of one check for a Context's latest revision.
 type CheckStatus struct {
-	// Name is startup, objects, or "query/" and the query's name.
+	// Name is startup, leader, objects, probe, or "query/" and the query's name.
 	Name string `json:"name"`
 
 	// State is Passing, Waiting, Inconclusive or Failed.

@@ -421,6 +421,16 @@ type ControllerClassStatus struct {
 	// +optional
 	SharedVersion string `json:"sharedVersion,omitempty"`
 
+	// SharedVersionMessage says why that is not the released version, whenever it is not.
+	// +optional
+	SharedVersionMessage string `json:"sharedVersionMessage,omitempty"`
+
+	// UntestedWebhooks lists the first ten of the package's webhooks that could not be tested when the
+	// shared objects last changed, each with the reason.
+	// +kubebuilder:validation:MaxItems=10
+	// +optional
+	UntestedWebhooks []string `json:"untestedWebhooks,omitempty"`
+
 	// Settings is the id of the class's values and patches as they stand.
 	// +optional
 	Settings string `json:"settings,omitempty"`

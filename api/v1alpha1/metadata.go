@@ -10,6 +10,8 @@ const (
 	VersionLabel = "stagger.dev/version"
 	// ClassLabel names the class of a shared object.
 	ClassLabel = "stagger.dev/class"
+	// ProbeLabel holds the name of the run on each object of a probe.
+	ProbeLabel = "stagger.dev/probe"
 	// LeftOverLabel names the class of an object that Stagger has kept instead of deleting it.
 	LeftOverLabel = "stagger.dev/left-over"
 )
@@ -51,4 +53,6 @@ const (
 	Finalizer = "stagger.dev/finalizer"
 	// DrainFinalizer keeps a controller's Roles and RoleBindings while its namespace is deleted.
 	DrainFinalizer = "stagger.dev/drain"
+	// JobFinalizer keeps a shared Job that deletes itself until Stagger has seen how it ended.
+	JobFinalizer = "stagger.dev/job"
 )

@@ -15,6 +15,11 @@ type Rollout struct {
 	// +optional
 	Waves []Wave `json:"waves,omitempty"`
 
+	// FirstSoak is how long one Context runs a change alone, if the first wave that has Contexts has
+	// no soak of its own. 0s turns that off. Absent: 5m.
+	// +optional
+	FirstSoak Duration `json:"firstSoak,omitempty"`
+
 	// Approved lets versions into waves that need it.
 	// +kubebuilder:validation:MaxItems=256
 	// +optional
@@ -66,6 +71,11 @@ type Wave struct {
 	// next wave gets it.
 	// +optional
 	Soak Duration `json:"soak,omitempty"`
+
+	// Optional lets a change pass while the wave has no Context. Otherwise an empty wave with a soak
+	// makes the next one wait for an approval.
+	// +optional
+	Optional bool `json:"optional,omitempty"`
 
 	// Approval is Automatic (the default) or Manual.
 	// +optional
@@ -122,6 +132,10 @@ type RolloutStatus struct {
 	// Message says why it halted, failed or was refused, or what it waits for.
 	// +optional
 	Message string `json:"message,omitempty"`
+	// Command ends the wait, where a person can do that.
+	// +optional
+	Command string `json:"command,omitempty"`
+
 	// Waves is the progress of each wave.
 	// +optional
 	Waves []WaveStatus `json:"waves,omitempty"`
@@ -144,6 +158,12 @@ type WaveStatus struct {
 	Name string `json:"name"`
 	// Reached is true once the wave's Contexts may take the version.
 	Reached bool `json:"reached"`
+	// Canaries name the Contexts that Stagger has chosen to take the version alone, while the others
+	// of the wave wait. The last is the latest.
+	// +kubebuilder:validation:MaxItems=10
+	// +optional
+	Canaries []string `json:"canaries,omitempty"`
+
 	// Total counts the wave's Contexts.
 	Total int32 `json:"total"`
 	// Updated counts those that run the version and have been ready on it.
@@ -161,7 +181,7 @@ type WaveStatus struct {
 	// NeedsApproval is true while only an entry in approved keeps the version out.
 	// +optional
 	NeedsApproval bool `json:"needsApproval,omitempty"`
-	// Unproved is true if it needs that approval because no Context of the wave before has proved the version.
+	// Unproved is true if it needs that approval because no soak has proved the version.
 	// +optional
 	Unproved bool `json:"unproved,omitempty"`
 	// WaitingFor says what the wave waits for.

@@ -666,9 +666,22 @@ spec:
                     description: Checks catch a revision that is ready but wrong,
                       or that will never be ready.
                     properties:
+                      disabled:
+                        description: Disabled turns off any of Startup, Leader, Objects
+                          and Webhooks.
+                        items:
+                          description: CheckName names a check that is on by default.
+                          enum:
+                          - Startup
+                          - Leader
+                          - Objects
+                          - Webhooks
+                          type: string
+                        maxItems: 8
+                        type: array
                       objects:
-                        description: Objects fails a revision that breaks managed
-                          objects during a wave's soak.
+                        description: Objects tunes the check that fails a revision
+                          that breaks managed objects during a soak.
                         properties:
                           grace:
                             description: |-
@@ -692,10 +705,42 @@ spec:
                               rule: 'type(self) == int ? self >= 0 && self <= 1000000
                                 : self.matches(''^([1-9]?[0-9]|100)%$'')'
                         type: object
+                      probe:
+                        description: Probe makes the controller do its job at the
+                          start of a soak.
+                        properties:
+                          objects:
+                            description: |-
+                              Objects are manifests of namespaced kinds. ${PROBE} in them is a new name for each run. They may
+                              also use the placeholders of a query.
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            maxItems: 16
+                            minItems: 1
+                            type: array
+                          timeout:
+                            description: 'Timeout is how long the objects have to
+                              become ready. Absent: 2m.'
+                            maxLength: 24
+                            pattern: ^(0|([0-9]{1,4}d)?([0-9]{1,4}(\.[0-9]+)?(ms|s|m|h))*)$
+                            type: string
+                        required:
+                        - objects
+                        type: object
                       prometheus:
                         description: Prometheus fails a revision whose metrics leave
                           their bounds during a wave's soak.
                         properties:
+                          headers:
+                            additionalProperties:
+                              maxLength: 317
+                              type: string
+                            description: |-
+                              Headers are sent with each query, such as X-Scope-OrgID for Mimir. A value may use the
+                              placeholders of a query. Credentials belong in secretRef.
+                            maxProperties: 16
+                            type: object
                           interval:
                             description: 'Interval is the time between two runs of
                               a query. At least 1s. Absent: 1m.'
@@ -776,8 +821,8 @@ spec:
                         - url
                         type: object
                       startup:
-                        description: Startup fails a revision before its progress
-                          deadline if its pod cannot start.
+                        description: Startup tunes the check that fails a revision
+                          before its progress deadline if its pod cannot start.
                         properties:
                           imagePull:
                             description: 'ImagePull is how long the pull of an image
@@ -794,6 +839,13 @@ spec:
                             type: integer
                         type: object
                     type: object
+                  firstSoak:
+                    description: |-
+                      FirstSoak is how long one Context runs a change alone, if the first wave that has Contexts has
+                      no soak of its own. 0s turns that off. Absent: 5m.
+                    maxLength: 24
+                    pattern: ^(0|([0-9]{1,4}d)?([0-9]{1,4}(\.[0-9]+)?(ms|s|m|h))*)$
+                    type: string
                   hold:
                     description: Hold begins no more swaps. Tenants' own edits and
                       rollbacks go on.
@@ -904,6 +956,11 @@ spec:
                             type: string
                           maxItems: 256
                           type: array
+                        optional:
+                          description: |-
+                            Optional lets a change pass while the wave has no Context. Otherwise an empty wave with a soak
+                            makes the next one wait for an approval.
+                          type: boolean
                         soak:
                           description: |-
                             Soak is how long the wave must run a version, healthy and without a restart, before the
@@ -1324,6 +1381,9 @@ spec:
                       description: Channel is the channel that lists the version.
                         It is empty for other changes.
                       type: string
+                    command:
+                      description: Command ends the wait, where a person can do that.
+                      type: string
                     kind:
                       description: Kind is Version, Settings, TenantValues, Namespace,
                         IgnoreRules or Correction.
@@ -1345,6 +1405,14 @@ spec:
                       items:
                         description: WaveStatus is the progress of one wave.
                         properties:
+                          canaries:
+                            description: |-
+                              Canaries name the Contexts that Stagger has chosen to take the version alone, while the others
+                              of the wave wait. The last is the latest.
+                            items:
+                              type: string
+                            maxItems: 10
+                            type: array
                           failed:
                             description: Failed counts those of the skipped that were
                               rolled back.
@@ -1385,8 +1453,7 @@ spec:
                             type: integer
                           unproved:
                             description: Unproved is true if it needs that approval
-                              because no Context of the wave before has proved the
-                              version.
+                              because no soak has proved the version.
                             type: boolean
                           updated:
                             description: Updated counts those that run the version
@@ -1416,6 +1483,10 @@ spec:
                 description: SharedVersion is the version that the shared objects
                   come from.
                 type: string
+              sharedVersionMessage:
+                description: SharedVersionMessage says why that is not the released
+                  version, whenever it is not.
+                type: string
               signatures:
                 description: Signatures say who signed each stored version, newest
                   first, if source.verify is set.
@@ -1434,6 +1505,14 @@ spec:
                   required:
                   - version
                   type: object
+                type: array
+              untestedWebhooks:
+                description: |-
+                  UntestedWebhooks lists the first ten of the package's webhooks that could not be tested when the
+                  shared objects last changed, each with the reason.
+                items:
+                  type: string
+                maxItems: 10
                 type: array
               versions:
                 description: Versions counts the Contexts on each version, newest

@@ -151,6 +151,10 @@ func (c *Case) SetClass(spec string) {
 		c.Must(unstructured.SetNestedStringMap(class.Object, map[string]string{"path": c.Name, "interval": "1s"},
 			"spec", "source"))
 	}
+	// Most tests are about something else, and cannot wait five minutes for a canary.
+	if _, set, _ := unstructured.NestedString(class.Object, "spec", "rollout", "firstSoak"); !set {
+		c.Must(unstructured.SetNestedField(class.Object, "0s", "spec", "rollout", "firstSoak"))
+	}
 	c.apply(class)
 }
 

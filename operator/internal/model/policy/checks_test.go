@@ -105,15 +105,15 @@ func TestOnlyAnAbsentDurationGetsTheFallback(t *testing.T) {
 }
 
 func TestASoakThatNothingChecksGetsAWarning(t *testing.T) {
-	waves := []v1alpha1.Wave{{Name: "quick"}, {Name: "canary", Soak: "1h"}}
+	off := []v1alpha1.CheckName{v1alpha1.CheckObjects}
 	for checks, want := range map[*v1alpha1.Checks]int{
-		nil:                                 1,
-		{Startup: &v1alpha1.StartupCheck{}}: 1,
-		{Objects: &v1alpha1.ObjectsCheck{}}: 0,
-		{Prometheus: &v1alpha1.PrometheusCheck{}}: 0,
+		nil:             0,
+		{Disabled: off}: 1,
+		{Disabled: off, Probe: &v1alpha1.ProbeCheck{}}:           0,
+		{Disabled: off, Prometheus: &v1alpha1.PrometheusCheck{}}: 0,
 	} {
-		got := UncheckedSoaks(withRollout(v1alpha1.Rollout{Waves: waves, Checks: checks}))
-		if len(got) != want || (want > 0 && !strings.HasPrefix(got[0], "wave canary has a soak")) {
+		got := UncheckedSoaks(withRollout(v1alpha1.Rollout{Checks: checks}))
+		if len(got) != want || (want > 0 && !strings.HasPrefix(got[0], "the check Objects is disabled")) {
 			t.Errorf("%+v gives %q", checks, got)
 		}
 	}

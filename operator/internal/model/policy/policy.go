@@ -18,6 +18,7 @@ import (
 const (
 	defaultChannel       = "stable"
 	defaultDeadline      = 10 * time.Minute
+	defaultFirstSoak     = 5 * time.Minute
 	defaultMaxConcurrent = "10%"
 	// maxSlots keeps the upgrade slots within the size of the class's record.
 	maxSlots = 2000
@@ -63,6 +64,11 @@ func Rollout(class *v1alpha1.ControllerClass) v1alpha1.Rollout {
 // Deadline gives the time that a workload has to become ready.
 func Deadline(class *v1alpha1.ControllerClass) time.Duration {
 	return cmp.Or(Duration(Rollout(class).ProgressDeadline), defaultDeadline)
+}
+
+// FirstSoak gives the time for which one Context runs a change alone, where no wave's soak comes first.
+func FirstSoak(class *v1alpha1.ControllerClass) time.Duration {
+	return DurationOr(Rollout(class).FirstSoak, defaultFirstSoak)
 }
 
 // MaxConcurrent gives the number of slots for a class with so many Contexts.

@@ -48,6 +48,9 @@ func Validate(class *v1alpha1.ControllerClass) error {
 	if err := validatePrometheus(Checks(class).Prometheus); err != nil {
 		return fmt.Errorf("spec.rollout.checks.prometheus.%w", err)
 	}
+	if err := validateProbe(Checks(class).Probe); err != nil {
+		return fmt.Errorf("spec.rollout.checks.probe.%w", err)
+	}
 	return nil
 }
 

@@ -2,6 +2,11 @@
 package readiness
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
@@ -11,6 +16,8 @@ import (
 // Status is what an object says about itself.
 type Status struct {
 	Ready bool
+	// Reported is true if a condition or the ready expression says so, and not merely nothing against it.
+	Reported bool
 	// Observed is false while the object reports an older generation than it has, and
 	// ObservedGeneration is the one that it reports.
 	Observed           bool
@@ -32,14 +39,19 @@ func Expression(manages []v1alpha1.ManagedKind, group, kind string) string {
 
 // Of judges an object by its kind's ready expression, or by its conditions if that is empty.
 func Of(object *unstructured.Unstructured, expression string) Status {
-	condition := mainCondition(object)
+	conditions := mainConditions(object)
 	reported, found, _ := unstructured.NestedInt64(object.Object, "status", "observedGeneration")
-	if !found {
-		reported, found, _ = unstructured.NestedInt64(condition, "observedGeneration")
+	if !found && len(conditions) > 0 {
+		// Many controllers write a condition anew only when it changes, so the latest generation counts.
+		for _, condition := range conditions {
+			generation, has, _ := unstructured.NestedInt64(condition, "observedGeneration")
+			reported, found = max(reported, generation), found || has
+		}
 	}
 	status := Status{ObservedGeneration: reported, Observed: !found || reported >= object.GetGeneration()}
+	status.Reported = len(conditions) > 0 || expression != ""
 	if expression == "" {
-		status.Ready = status.Observed && (condition == nil || condition["status"] == "True")
+		status.Ready = status.Observed && !slices.ContainsFunc(conditions, isNotTrue)
 		return status
 	}
 	ready, err := evaluate(expression, object.Object)
@@ -47,16 +59,31 @@ func Of(object *unstructured.Unstructured, expression string) Status {
 	return status
 }
 
-// mainCondition gives nil for an object that has none of the three.
-func mainCondition(object *unstructured.Unstructured) map[string]any {
+// Complaint gives the first of an object's conditions that keeps it from being ready, in words.
+func Complaint(object *unstructured.Unstructured) string {
+	for _, condition := range mainConditions(object) {
+		if isNotTrue(condition) {
+			reason, _ := condition["reason"].(string)
+			message, _ := condition["message"].(string)
+			return strings.TrimSuffix(
+				fmt.Sprintf("%v=%v: %s", condition["type"], condition["status"], cmp.Or(message, reason)), ": ")
+		}
+	}
+	return ""
+}
+
+func isNotTrue(condition map[string]any) bool { return condition["status"] != "True" }
+
+// mainConditions gives those of Ready, Synced and Available that an object has.
+func mainConditions(object *unstructured.Unstructured) (found []map[string]any) {
 	field, _, _ := unstructured.NestedFieldNoCopy(object.Object, "status", "conditions")
 	conditions, _ := field.([]any)
 	for _, name := range []string{"Ready", "Synced", "Available"} {
 		for _, entry := range conditions {
 			if condition, _ := entry.(map[string]any); condition["type"] == name {
-				return condition
+				found = append(found, condition)
 			}
 		}
 	}
-	return nil
+	return found
 }

@@ -36,10 +36,10 @@ func TestReadinessByConditions(t *testing.T) {
 			`{"observedGeneration": 2, "conditions": [{"type": "Ready", "status": "True"}]}`, true, true,
 		},
 		"unknown": {`{"conditions": [{"type": "Ready", "status": "Unknown"}]}`, false, true},
-		"Ready before Synced": {
-			`{"conditions": [{"type": "Synced", "status": "False"}, {"type": "Ready", "status": "True"}]}`, true, true,
+		"Ready, and not Synced": {
+			`{"conditions": [{"type": "Synced", "status": "False"}, {"type": "Ready", "status": "True"}]}`, false, true,
 		},
-		"Synced before Available": {
+		"Available, and not Synced": {
 			`{"conditions": [{"type": "Available", "status": "True"}, {"type": "Synced", "status": "False"}]}`,
 			false,
 			true,
@@ -132,12 +132,8 @@ func TestAKindGetsTheFirstExpressionThatMatches(t *testing.T) {
 
 // The rule of docs/checks.md is written out as an expression here, so each way checks the other.
 func TestConditionsInAnyOrderAgreeWithTheRuleAsAnExpression(t *testing.T) {
-	rule := "true"
-	for _, name := range []string{"Available", "Synced", "Ready"} {
-		rule = fmt.Sprintf("self.status.conditions.exists(c, c.type == %[1]q) ? self.status.conditions.exists(c, "+
-			"c.type == %[1]q && c.status == 'True') : (%[2]s)", name, rule)
-	}
-	rule = "self.status.?observedGeneration.orValue(2) >= self.metadata.generation && (" + rule + ")"
+	const rule = "self.status.?observedGeneration.orValue(2) >= self.metadata.generation && " +
+		"self.status.conditions.all(c, !(c.type in ['Ready', 'Synced', 'Available']) || c.status == 'True')"
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 500 {
 		var conditions []string
@@ -149,7 +145,9 @@ func TestConditionsInAnyOrderAgreeWithTheRuleAsAnExpression(t *testing.T) {
 		status := fmt.Sprintf(`{%q: %d, "conditions": [%s]}`,
 			[]string{"observedGeneration", "other"}[random.IntN(2)], random.IntN(4), strings.Join(conditions, ","))
 		object := withStatus(t, status)
-		if byConditions, byRule := readiness.Of(object, ""), readiness.Of(object, rule); byConditions != byRule {
+		byConditions, byRule := readiness.Of(object, ""), readiness.Of(object, rule)
+		byRule.Reported = byConditions.Reported // an expression always has an answer
+		if byConditions != byRule {
 			t.Fatalf("%s is %+v by its conditions, and %+v by the rule", status, byConditions, byRule)
 		}
 		if !reflect.DeepEqual(object, withStatus(t, status)) {

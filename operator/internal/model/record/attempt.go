@@ -3,6 +3,8 @@ package record
 import (
 	"slices"
 	"time"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
 )
 
 // Attempt follows a change from its first write until its revision has lasted its soak.
@@ -27,6 +29,12 @@ type Attempt struct {
 	// rollback restores it, so that any edit since then counts as still to be done.
 	GoodAsked Asked `json:"goodAsked,omitzero"`
 
+	// FirstSoak is true if the revision brings a change that no soak has proved, in a wave without a soak.
+	FirstSoak bool `json:"firstSoak,omitempty"`
+	// Leaders is set until the new pods hold Leases, where those of the previous revision did.
+	Leaders *Leaders `json:"leaders,omitempty"`
+	// Probe is the result of the probe, once a run has come to its end.
+	Probe *v1alpha1.CheckStatus `json:"probe,omitempty"`
 	// Baseline is set if the objects check applies to the attempt. Nobody changes it.
 	Baseline *Baseline `json:"baseline,omitempty"`
 	// PullFailingSince is when the startup check first saw that an image cannot be pulled.

@@ -149,6 +149,18 @@ type Shared struct {
 	// Good is the last From whose workloads became ready, and Since the time of the last change.
 	Good  Subjects  `json:"good,omitzero"`
 	Since time.Time `json:"since,omitzero"`
+	// Earlier is what Good was before its version last changed.
+	Earlier Subjects `json:"earlier,omitzero"`
+	// Trial is set from before the objects change until their Jobs and webhooks have passed.
+	Trial *Trial `json:"trial,omitempty"`
+	// Untested says which webhooks the last trial could not test, and why.
+	Untested []string `json:"untested,omitempty"`
+	// FailedJobs has the content hashes of the Jobs that have failed, and that run again with the next try.
+	FailedJobs []string `json:"failedJobs,omitempty"`
+	// OwnRoles names the roles in place that hold exactly one revision's rules, and SpareRoles is true
+	// while some of those are kept only because it is not known that no copy is bound to them.
+	OwnRoles   []string `json:"ownRoles,omitempty"`
+	SpareRoles bool     `json:"spareRoles,omitempty"`
 	// NotReady says which workload is not ready, or else repeats Postponed.
 	NotReady string `json:"notReady,omitempty"`
 	// Postponed says which object of the accepted version cannot be applied yet, and why.

@@ -40,6 +40,10 @@ type Context struct {
 	Soaked Subjects `json:"soaked,omitzero"`
 	// Proved has the ids of the last few scoped changes that did so.
 	Proved []string `json:"proved,omitempty"`
+	// Evidence is nil until a revision has had a soak with checks.
+	Evidence *Evidence `json:"evidence,omitempty"`
+	// Probe is set while a probe's objects may exist.
+	Probe *Probe `json:"probe,omitempty"`
 	// UnaffectedBy is the last id of settings that changed none of this Context's objects.
 	UnaffectedBy string `json:"unaffectedBy,omitempty"`
 
@@ -103,6 +107,9 @@ func (c *Context) Clone() *Context {
 	if c.Attempt != nil {
 		attempt := *c.Attempt
 		clone.Attempt = &attempt
+	}
+	if c.Probe != nil {
+		clone.Probe = new(*c.Probe)
 	}
 	if c.Stop != nil {
 		clone.Stop = new(*c.Stop)

@@ -16,6 +16,11 @@ type Outcome struct {
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
 	Blame   Blame  `json:"blame"`
+	// Check names the check that has failed, if one has, and FirstSoak is the attempt's.
+	Check     string `json:"check,omitempty"`
+	FirstSoak bool   `json:"firstSoak,omitempty"`
+	// Migrated marks a failure that was settled while a class without spec.rollout halted nothing.
+	Migrated bool `json:"migrated,omitempty"`
 	// Cure is set while the blame depends on what the rollback does.
 	Cure *Cure `json:"cure,omitempty"`
 	// RetryToken is the class's for the change at the time. Another one voids the outcome.
@@ -40,14 +45,16 @@ const (
 	BlameCluster Blame = "Cluster"
 )
 
-// Cure is what a rollback must mend for a failure to count. If it names neither objects nor a
-// query, the earlier revision only has to become ready.
+// Cure is what a rollback must mend for a failure to count. If it names no objects, query or
+// probe, the earlier revision only has to become ready.
 type Cure struct {
 	// Broken are the objects that failed the objects check, and Tolerated how many would have passed.
 	Broken    ObjectStates `json:"broken,omitzero"`
 	Tolerated int          `json:"tolerated,omitempty"`
 	// Query is the name of the query that failed, if it was one.
 	Query string `json:"query,omitempty"`
+	// Probe is true if the probe failed.
+	Probe bool `json:"probe,omitempty"`
 	// Timer counts how long the earlier revision has run again.
 	Timer Stopwatch `json:"timer,omitzero"`
 	// Then is the blame if the rollback mends it, and Else if not.
@@ -76,7 +83,7 @@ func (o Outcome) AwaitsCheck() bool {
 	if o.Cure == nil || o.Retried {
 		return false
 	}
-	return o.Cure.Query != "" || len(o.Cure.Broken.Ready)+len(o.Cure.Broken.Unobserved) > 0
+	return o.Cure.Probe || o.Cure.Query != "" || len(o.Cure.Broken.Ready)+len(o.Cure.Broken.Unobserved) > 0
 }
 
 // AwaitsRoom reports whether another revision has yet to show that the namespace has room for a pod.

@@ -42,6 +42,49 @@ type Release struct {
 	Populated []string `json:"populated,omitempty"`
 	// Woken names the sleeping Contexts that were chosen to prove the subject for their wave.
 	Woken []string `json:"woken,omitempty"`
+	// FirstSoak is set while a wave that has been reached waits for one of its Contexts to prove the change.
+	FirstSoak *FirstSoak `json:"firstSoak,omitempty"`
+	// Exercised is true once a soak could have shown that the controller does not do its work.
+	Exercised bool `json:"exercised,omitempty"`
+}
+
+// FirstSoak is the implicit wave of one Context that goes before a wave without a soak. Nobody changes it.
+type FirstSoak struct {
+	Wave string `json:"wave"`
+	// Canaries are the Contexts that were chosen, the latest last.
+	Canaries []Canary `json:"canaries,omitempty"`
+}
+
+// Canary is a Context that Stagger has chosen to take a change alone.
+type Canary struct {
+	Namespace string `json:"namespace"`
+	// Since is when it could begin. It is zero while the class itself holds it back.
+	Since time.Time `json:"since,omitzero"`
+	// Began is true once it has taken the change, from when on it counts as one of the tries.
+	Began bool `json:"began,omitempty"`
+}
+
+// Namespaces names the canaries. f may be nil.
+func (f *FirstSoak) Namespaces() (names []string) {
+	for _, canary := range cmp.Or(f, &FirstSoak{}).Canaries {
+		names = append(names, canary.Namespace)
+	}
+	return names
+}
+
+// InFirstSoak reports whether only canaries of a wave may take the change.
+func (r Release) InFirstSoak(wave string) bool { return r.FirstSoak != nil && r.FirstSoak.Wave == wave }
+
+// ReleaseOf gives the progress of a change, which for a version is that in a channel, or nil.
+func (c *Class) ReleaseOf(id, channel string) *Release {
+	for _, releases := range [][]Release{c.Versions, c.Settings, c.Scoped} {
+		for i, release := range releases {
+			if release.ID == id && (release.Channel == "" || release.Channel == channel) {
+				return &releases[i]
+			}
+		}
+	}
+	return nil
 }
 
 // HasReached reports whether the wave's Contexts may take the subject.

@@ -22,6 +22,9 @@ type Revision struct {
 	NamespaceValues map[string]string `json:"namespaceValues,omitempty"`
 	// Ignore are the class's ignore rules as they were when the revision was taken.
 	Ignore IgnoreRules `json:"ignore,omitempty"`
+	// OwnRoles is true if the copy is bound to roles that hold only this revision's rules. It is false
+	// where an earlier release of Stagger took the revision, and is no reason for a swap.
+	OwnRoles bool `json:"ownRoles,omitempty"`
 }
 
 // ID is the same for revisions that render the same. Ignore rules only decide how that is applied.

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
 )
 
 // This file reads format v1. Nothing writes it. Each type has the fields that v2 lacks or names
@@ -66,6 +68,11 @@ func ContextFromV1(data []byte) (*Context, error) {
 		}
 	}
 	c.Outcomes = old.outcomes()
+	for _, check := range c.Checks {
+		if check.State == v1alpha1.CheckPassing && check.Objects != nil && c.Soaked == c.Revision.Subjects() {
+			c.Evidence = &Evidence{Of: []string{c.Soaked.Version, c.Soaked.Settings}, Exercised: *check.Objects > 0}
+		}
+	}
 	if old.Trial != nil {
 		c.Attempt = old.attempt()
 	}
@@ -95,6 +102,7 @@ func (old *contextV1) outcomes() (outcomes Outcomes) {
 		case isLast && goingBack && failure.NeverPlaced:
 			outcome.Blame, outcome.Cure = BlamePending, &Cure{Then: BlamePending, Else: BlameCluster}
 		}
+		outcome.Migrated = outcome.Cure == nil
 		outcomes = append(outcomes, outcome)
 	}
 	return outcomes
