@@ -2,6 +2,7 @@ package checks
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -24,20 +25,24 @@ type Endpoint struct{ URL, Secret string }
 type Job struct {
 	Endpoint
 	Interval time.Duration
-	// Queries have their placeholders filled in.
+	// Queries and Headers have their placeholders filled in.
 	Queries []string
+	Headers map[string]string
 	// Since tells the job from the same one for an earlier start, whose results no longer count.
 	Since time.Time
 }
 
 // JobFor gives the job for a revision that has been ready since the given time.
 func JobFor(check v1alpha1.PrometheusCheck, scope policy.QueryScope, since time.Time) Job {
-	job := Job{Endpoint: Endpoint{URL: check.URL}, Interval: interval(check), Since: since}
+	job := Job{Endpoint: Endpoint{URL: check.URL}, Interval: interval(check), Since: since, Headers: map[string]string{}}
 	if check.SecretRef != nil {
 		job.Secret = check.SecretRef.Name
 	}
 	for _, query := range check.Queries {
 		job.Queries = append(job.Queries, scope.Expand(query.Query))
+	}
+	for name, value := range check.Headers {
+		job.Headers[name] = scope.Expand(value)
 	}
 	return job
 }
@@ -49,7 +54,7 @@ func interval(check v1alpha1.PrometheusCheck) time.Duration {
 // Equal reports whether the results of one job hold for the other.
 func (j Job) Equal(other Job) bool {
 	return j.Endpoint == other.Endpoint && j.Interval == other.Interval && j.Since.Equal(other.Since) &&
-		slices.Equal(j.Queries, other.Queries)
+		slices.Equal(j.Queries, other.Queries) && maps.Equal(j.Headers, other.Headers)
 }
 
 // Sample is one answer to a query: a value, or why there is none.

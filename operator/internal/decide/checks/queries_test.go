@@ -35,6 +35,17 @@ func answered(last int, values ...float64) Answers {
 	}
 }
 
+func TestAJobsHeadersAreFilledInAndANewValueMakesANewJob(t *testing.T) {
+	jobWith := func(value string) Job {
+		check := v1alpha1.PrometheusCheck{Headers: map[string]string{"X-Scope-OrgID": value}}
+		return JobFor(check, policy.QueryScope{Namespace: "a"}, minute(0))
+	}
+	job := jobWith("org-${NAMESPACE}")
+	if !job.Equal(jobWith("org-a")) || job.Equal(jobWith("org-b")) || job.Headers["X-Scope-OrgID"] != "org-a" {
+		t.Errorf("got the headers %v", job.Headers)
+	}
+}
+
 func TestHowAQueryStands(t *testing.T) {
 	for name, tc := range map[string]struct {
 		answers Answers

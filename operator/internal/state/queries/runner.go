@@ -93,7 +93,7 @@ func (r *Runner) run(ctx context.Context, owner inventory.Owner, prometheus *ser
 		for _, query := range queries {
 			round.Go(func() {
 				sample := checks.Sample{At: r.Clock.Now()}
-				sample.Value, sample.Problem = prometheus.ask(ctx, query)
+				sample.Value, sample.Problem = prometheus.ask(ctx, query, answers.Job.Headers)
 				r.mu.Lock()
 				defer r.mu.Unlock()
 				earlier := answers.Samples[query]

@@ -1,6 +1,7 @@
 package queries
 
 import (
+	"cmp"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -79,6 +80,8 @@ func result(kind, content string) string {
 
 func scalar(value any) string { return result("scalar", fmt.Sprintf(`[1, "%v"]`, value)) }
 
+func annotated(answer, annotations string) string { return "{" + annotations + ", " + answer[1:] }
+
 func TestAnAnswerGivesOneNumberOrSaysWhyNot(t *testing.T) {
 	f := newFixture(t, "answers")
 	const series = `{"metric": {}, "value": [1, "0.5"]}`
@@ -101,6 +104,11 @@ func TestAnAnswerGivesOneNumberOrSaysWhyNot(t *testing.T) {
 		"another page": {200, "<html>private</html>", 0, "not from Prometheus's query API"},
 		"a proxy":      {502, "private", 0, "502"},
 		"too much":     {200, strings.Repeat(" ", maxAnswerBytes) + scalar(1), 0, "over 1 MiB"},
+		"a warning": {
+			200, annotated(scalar(3), `"warnings": ["PromQL info: a hint", "store down"]`), 0, "warning: store down",
+		},
+		"a warning and no series": {200, annotated(result("vector", "[]"), `"warnings": ["down"]`), 0, "warning: down"},
+		"only hints":              {200, annotated(scalar(3), `"warnings": ["PromQL info: a hint"], "infos": ["another"]`), 3, ""},
 	}
 	server := f.serve(httptest.NewServer, func(w http.ResponseWriter, r *http.Request) {
 		c := cases[r.FormValue("query")]
@@ -112,6 +120,47 @@ func TestAnAnswerGivesOneNumberOrSaysWhyNot(t *testing.T) {
 		if got.Value != c.value || (got.Problem == "") != (c.problem == "") || got.At.IsZero() ||
 			!strings.Contains(got.Problem, c.problem) || strings.Contains(got.Problem, "private") {
 			t.Errorf("%s: got %+v, want %v and %q", name, got, c.value, c.problem)
+		}
+	}
+}
+
+func TestEachJobSendsItsOwnHeadersAndOnlyToItsServer(t *testing.T) {
+	f := newFixture(t, "headers")
+	echo := func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, scalar(cmp.Or(r.Header.Get("X-Scope-OrgID"), "-1")))
+	}
+	elsewhere := f.serve(httptest.NewServer, echo)
+	server := f.serve(httptest.NewServer, func(w http.ResponseWriter, r *http.Request) {
+		switch query := r.FormValue("query"); {
+		case query == "moved away":
+			http.Redirect(w, r, elsewhere.URL, http.StatusTemporaryRedirect)
+		case query == "moved here" && r.URL.Path != "/here":
+			http.Redirect(w, r, "/here", http.StatusTemporaryRedirect)
+		default:
+			echo(w, r)
+		}
+	})
+	jobOf := func(organization, query string) checks.Job {
+		job := jobAt(server.URL, query)
+		job.Headers = map[string]string{"X-Scope-OrgID": organization}
+		return job
+	}
+	// This job keeps the server's client in use, so that all the others share it.
+	neighbor := inventory.Owner{Class: "example", Namespace: "b"}
+	f.runner.Read(t.Context(), neighbor, jobOf("7", "up"))
+	defer f.runner.Release(neighbor)
+
+	for name, c := range map[string]struct {
+		job  checks.Job
+		want float64
+	}{
+		"its own":                  {jobOf("1", "up"), 1},
+		"none":                     {jobAt(server.URL, "up"), -1},
+		"redirected on the server": {jobOf("2", "moved here"), 2},
+		"redirected to another":    {jobOf("3", "moved away"), -1},
+	} {
+		if got := f.first(c.job); got.Value != c.want || got.Problem != "" {
+			t.Errorf("%s: got %+v, want %v", name, got, c.want)
 		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -61,7 +63,7 @@ func newServer(endpoint checks.Endpoint, secrets client.Reader, namespace string
 }
 
 // ask gives a query's value, or else why it has none.
-func (s *server) ask(ctx context.Context, query string) (value float64, problem string) {
+func (s *server) ask(ctx context.Context, query string, headers map[string]string) (value float64, problem string) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	select {
@@ -74,12 +76,19 @@ func (s *server) ask(ctx context.Context, query string) (value float64, problem 
 	if err != nil {
 		return 0, err.Error()
 	}
-	answer, _, err := prometheus.Query(ctx, query, time.Time{})
+	answer, warnings, err := prometheus.Query(withHeaders(ctx, headers), query, time.Time{})
 	if err != nil {
 		return 0, conditions.Shorten(explain(err), maxProblem)
 	}
+	// Thanos answers with what it has while a store is down, and only a warning says so.
+	if i := slices.IndexFunc(warnings, isWarning); i >= 0 {
+		return 0, conditions.Shorten("its answer may be incomplete, since it has the warning: "+warnings[i], maxProblem)
+	}
 	return number(answer)
 }
+
+// isWarning is false for the hints on a query's style, which some servers list among the warnings.
+func isWarning(annotation string) bool { return !strings.HasPrefix(annotation, "PromQL info:") }
 
 func number(answer model.Value) (value float64, problem string) {
 	switch answer := answer.(type) {
@@ -157,7 +166,8 @@ func (s *server) connect(ctx context.Context) (promv1.API, error) {
 	if err != nil {
 		return nil, fmt.Errorf("its Secret %s, which is read like a source's, cannot be used: %w", s.Secret, err)
 	}
-	connection, err := api.NewClient(api.Config{Address: s.URL, RoundTripper: limited{transport}})
+	transport = limited{headerTransport{next: transport, host: address.Host}}
+	connection, err := api.NewClient(api.Config{Address: s.URL, RoundTripper: transport})
 	if err != nil {
 		return nil, err
 	}
