@@ -125,7 +125,9 @@ func (r *router) wakeForChecks(owner inventory.Owner) {
 
 // managedObjectChanged lets a sleeping controller's Context go first, since somebody may be waiting for it.
 func (r *router) managedObjectChanged(owner inventory.Owner) {
-	if stored := r.ContextRecords.Load(owner).Value; stored != nil && stored.Sleep != nil {
+	if owner.Namespace == "" {
+		r.WakeClass(owner.Class)
+	} else if stored := r.ContextRecords.Load(owner).Value; stored != nil && stored.Sleep != nil {
 		r.contextQueue.Add(types.NamespacedName{Namespace: owner.Namespace, Name: owner.Class}, queue.PriorityWakeUp)
 	} else {
 		r.wakeForChecks(owner)

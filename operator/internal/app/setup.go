@@ -126,6 +126,8 @@ func setup(mgr manager.Manager, options Options) error {
 			Events:              events,
 			Wake:                r,
 			Protection:          protector,
+			Managed:             r.managed,
+			Leader:              r.leader,
 			PlacedClass:         r.PlacedClass,
 			Classes:             r.Classes,
 			Contexts:            r.Contexts,

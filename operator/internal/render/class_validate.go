@@ -4,13 +4,19 @@ import (
 	"errors"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 )
 
 // ValidateClass finds the mistakes in a class that the schema cannot refuse and that show without a package.
 func ValidateClass(class *v1alpha1.ControllerClass) error {
-	return errors.Join(policy.Validate(class), SettingsOf(class).Validate(), validateIgnoreRules(class))
+	probe := policy.ValidateProbeScope(class, func(kind schema.GroupKind) bool {
+		clusterScoped, _ := BuiltInScope(kind)
+		return clusterScoped
+	})
+	return errors.Join(policy.Validate(class), SettingsOf(class).Validate(), validateIgnoreRules(class), probe)
 }
 
 func validateIgnoreRules(class *v1alpha1.ControllerClass) error {

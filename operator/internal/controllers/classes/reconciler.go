@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,6 +31,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 	"github.com/stagger-operator/stagger/operator/internal/state"
+	"github.com/stagger-operator/stagger/operator/internal/state/managed"
 	"github.com/stagger-operator/stagger/pkg/channel"
 	"github.com/stagger-operator/stagger/pkg/suspend"
 )
@@ -65,6 +67,8 @@ type Reconciler struct {
 	Templates      *state.TemplateCache
 	Rollouts       *state.RolloutState
 
+	Managed *managed.Watches
+	Leader  *state.Leader
 	// NotificationRecords are only read, for the status.
 	NotificationRecords *store.Records[record.Notifications]
 
@@ -87,6 +91,9 @@ type classMemory struct {
 	// collected is when the tenants' renders were last collected, and tenantsGone the count at that time.
 	collected   time.Time
 	tenantsGone int64
+	// unserved has since when each kind of the probe has not been served, while the cluster has had so many crds.
+	unserved map[schema.GroupKind]time.Time
+	crds     int
 	// tried is the last settings that were compiled to see whether they are valid.
 	tried string
 	// measured is the last catalog whose size was judged, and fits what came of that.
@@ -115,6 +122,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 		r.Templates.Drop(key.Name, r.memories.Of(key).tried)
 		r.memories.Forget(key)
 		r.Rollouts.SetWanted(key.Name, nil)
+		r.Managed.Release(inventory.Owner{Class: key.Name})
 		r.Queue.WakeAt(key, time.Time{}, queue.PriorityNormal)
 		return nil
 	}
@@ -216,13 +224,13 @@ func (p *pass) advance(ctx context.Context) (_ []v1alpha1.RolloutStatus, err err
 		}
 	}
 	decide := func() rollout.Decision {
-		decision := rollout.Decide(rollout.Input{
+		decision := p.decide(rollout.Input{
 			Class:          p.class,
 			Record:         p.next,
 			Settings:       settings,
 			Members:        p.members,
 			OrphanVersions: orphanVersions,
-		}, p.Clock.Now())
+		})
 		p.next = decision.Record
 		return decision
 	}

@@ -40,6 +40,16 @@ func (p *pass) carryOut(ctx context.Context, act action.Action) (err error) {
 		facts.Managed = p.Managed.Read(p.Leader.Lifetime, p.owner, a.Kinds)
 	case action.ReadAnswers:
 		facts.Answers = p.Queries.Read(p.Leader.Lifetime, p.owner, a.Job)
+	case action.ReadLeases:
+		facts.Leases = p.readLeases(ctx, a.Namespaces)
+	case action.RunProbe:
+		facts.Probe, facts.ProbeLeft = p.runProbe(ctx, a), nil
+	case action.RemoveProbe:
+		var left []string
+		left, err = p.removeProbe(ctx, a)
+		if err == nil {
+			facts.Probe, facts.ProbeLeft = nil, &left
+		}
 	case action.AskToStart:
 		facts.MayStart = new(p.Starts.Ask(p.key(), a.Periodic))
 	case action.Diagnose:

@@ -75,6 +75,7 @@ type Reconciler struct {
 
 	memories      queue.PerKey[contextMemory]
 	secretWatches secretWatches
+	leases        state.Leases
 }
 
 // Waker calls for the passes that follow from a pass over a Context.

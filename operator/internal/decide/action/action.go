@@ -6,6 +6,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
@@ -83,6 +85,11 @@ type (
 	ReadAnswers struct {
 		base
 		Job checks.Job
+	}
+	// ReadLeases fills Facts.Leases.
+	ReadLeases struct {
+		base
+		Namespaces []string
 	}
 	// AskToStart fills Facts.MayStart.
 	AskToStart struct {
@@ -188,6 +195,22 @@ type (
 	CopySecret struct {
 		base
 		Copy inventory.Ref
+	}
+)
+
+type (
+	// RunProbe fills Facts.Probe. With Create, it first creates those of the objects that do not exist.
+	RunProbe struct {
+		base
+		Objects []*unstructured.Unstructured
+		Create  bool
+	}
+	// RemoveProbe deletes the objects of a run, and fills Facts.ProbeLeft. It deletes the run's Secrets
+	// once the objects have gone, or at once if it is the Last try.
+	RemoveProbe struct {
+		base
+		Run  record.Probe
+		Last bool
 	}
 )
 

@@ -44,6 +44,10 @@ type Facts struct {
 	// Managed and Answers are what the checks look at. Both come from memory, without a request.
 	Managed *checks.Snapshot
 	Answers *checks.Answers
+	// Leases and Probe cost requests. ProbeLeft names the objects of a probe that have yet to go.
+	Leases    *checks.Leases
+	Probe     *checks.ProbeRun
+	ProbeLeft *[]string
 	// MayStart is the answer of the start rate. If it is no, a pass follows when the turn comes.
 	MayStart *bool
 	// Secrets has the tenant's Secrets by name.

@@ -1,5 +1,5 @@
-// Package checks judges a revision by the class's rollout.checks: its pods at the start, and its
-// managed objects and queries during the soak. It is pure.
+// Package checks judges a revision by the class's rollout.checks: its pods and Leases at the start, and
+// its managed objects, probe and queries during the soak. It is pure.
 package checks
 
 import (
@@ -25,6 +25,8 @@ type Result struct {
 	Wake time.Time
 	// Cure is set for a failure, and says what a rollback must cure for it to count.
 	Cure *record.Cure
+	// Exercised is true if the check would have shown a controller that does not do its work.
+	Exercised bool
 }
 
 func result(name string, state v1alpha1.CheckState, message string) Result {
@@ -40,6 +42,11 @@ func (r Results) First(state v1alpha1.CheckState) *Result {
 		return &r[i]
 	}
 	return nil
+}
+
+// Exercised reports whether any of them is.
+func (r Results) Exercised() bool {
+	return slices.ContainsFunc(r, func(one Result) bool { return one.Exercised })
 }
 
 // Statuses gives what status shows.
@@ -58,11 +65,20 @@ func (r Results) Wake() (wake time.Time) {
 	return wake
 }
 
-// TimeToCure is how long the earlier revision gets to cure what a check has found. A query also needs
-// the time for its results, or one that runs seldom could never show a cure.
+// NextPoll gives when to look again at something that no watch shows, less often the longer it takes.
+func NextPoll(since, now time.Time) time.Time {
+	const shortest, longest = 500 * time.Millisecond, 5 * time.Second
+	return now.Add(min(max(shortest, now.Sub(since)/2), longest))
+}
+
+// TimeToCure is how long the earlier revision gets to cure what a check has found. A query or a probe
+// also needs the time for its results, or one that takes long could never show a cure.
 func TimeToCure(cure record.Cure, class *v1alpha1.ControllerClass) time.Duration {
 	if check := policy.Checks(class).Prometheus; check != nil && cure.Query != "" {
 		return policy.Deadline(class) + InARow*interval(*check)
+	}
+	if cure.Probe {
+		return policy.Deadline(class) + 2*policy.ProbeTimeout(class)
 	}
 	return policy.Deadline(class)
 }

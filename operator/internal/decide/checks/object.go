@@ -59,7 +59,12 @@ type Object struct {
 	// in that state already when the watch began.
 	Since       time.Time
 	AtFirstList bool
+	// UnreadySince is when the watch saw it stop saying that it is ready, through any edits since. It is
+	// zero if it says so now, or has not since the watch began.
+	UnreadySince time.Time
 }
+
+func (o *Object) saysReady() bool { return o.Ready && o.Reported }
 
 // fingerprints stand for the object with its present spec. Either is enough to know it again: a new
 // default in the CRD changes the first, and for some kinds a write of status changes the second.
@@ -85,6 +90,16 @@ type Snapshot struct {
 	// Unserved names the kinds that manages lists without a glob, and that the cluster has long lacked.
 	Unserved string
 }
+
+// Census is how many managed objects each namespace has. Loading and Problem are as in a Snapshot.
+type Census struct {
+	ByNamespace map[string]Count
+	Loading     bool
+	Problem     string
+}
+
+// Count leaves out the objects that are suspended or being deleted.
+type Count struct{ All, Ready int }
 
 // Reduce reads an object. previous is what was kept of it before, or nil.
 func (k Kind) Reduce(whole *unstructured.Unstructured, previous *Object, atFirstList bool, now time.Time) *Object {
@@ -129,6 +144,13 @@ func (k Kind) Reduce(whole *unstructured.Unstructured, previous *Object, atFirst
 	if previous != nil && previous.ID == object.ID && previous.Status == object.Status &&
 		previous.LeftOut == object.LeftOut {
 		object.Since, object.AtFirstList = previous.Since, previous.AtFirstList
+	}
+	switch {
+	case object.saysReady() || atFirstList:
+	case previous != nil && previous.ID == object.ID && !previous.saysReady():
+		object.UnreadySince = previous.UnreadySince
+	default:
+		object.UnreadySince = now
 	}
 	return object
 }

@@ -27,7 +27,7 @@ const (
 // TakeBaseline notes how the objects stand before a swap. Those that an earlier try broke, and that
 // its rollback has had no time to cure, count as healthy.
 func TakeBaseline(snapshot Snapshot, uncured record.ObjectStates) *record.Baseline {
-	baseline := &record.Baseline{Problem: snapshot.Problem}
+	baseline := &record.Baseline{Problem: snapshot.Problem, Failing: []uint64{}}
 	objects := slices.SortedFunc(slices.Values(snapshot.Objects), func(a, b *Object) int {
 		return cmp.Compare(a.ID, b.ID)
 	})
@@ -37,12 +37,15 @@ func TakeBaseline(snapshot Snapshot, uncured record.ObjectStates) *record.Baseli
 	for _, object := range objects {
 		if object.Ready || object.isAmong(uncured.Ready) {
 			baseline.Ready = append(baseline.Ready, object.fingerprints()...)
+		} else {
+			baseline.Failing = append(baseline.Failing, object.fingerprints()...)
 		}
 		if !object.Observed && !object.LeftOut && !contains(uncured.Unobserved, object.ID) {
 			baseline.Unobserved = append(baseline.Unobserved, object.ID)
 		}
 	}
 	slices.Sort(baseline.Ready)
+	slices.Sort(baseline.Failing)
 	return baseline
 }
 
@@ -53,9 +56,13 @@ func contains(sorted []uint64, hash uint64) bool {
 
 // objectCounts is how a namespace's objects stand against a baseline.
 type objectCounts struct {
-	considered, expressionFailed int
+	considered, ready, expressionFailed int
 	// broken and inGrace name objects, and culprits has the hashes of the broken ones.
 	broken, inGrace []string
+	// pending names those that were created or edited before the soak's end, and have not become ready.
+	pending []string
+	// failing names all that have failed since the swap, for however short a time.
+	failing []string
 	// unready names the others that are not ready.
 	unready  []string
 	culprits record.ObjectStates
@@ -65,6 +72,11 @@ type objectCounts struct {
 func countObjects(
 	objects []*Object, baseline record.Baseline, grace time.Duration, soak Soak, now time.Time,
 ) (counts objectCounts) {
+	// A new object has no status at first, which is a fault only if others of its kind have one.
+	reports := map[string]bool{}
+	for _, object := range objects {
+		reports[object.Kind] = reports[object.Kind] || object.Reported
+	}
 	for _, object := range objects {
 		if object.LeftOut || (baseline.SampleUpTo != 0 && object.ID > baseline.SampleUpTo) {
 			continue
@@ -73,38 +85,54 @@ func countObjects(
 		if object.ExpressionFailed {
 			counts.expressionFailed++
 		}
-		regressed := !object.Ready && object.isAmong(baseline.Ready)
-		if !regressed && (object.Observed || contains(baseline.Unobserved, object.ID)) {
-			if !object.Ready {
-				counts.unready = append(counts.unready, object.Kind+" "+object.Name)
+		name, wasReady := object.Kind+" "+object.Name, object.isAmong(baseline.Ready)
+		isNew := baseline.Failing != nil && baseline.Problem == "" && !wasReady && !object.isAmong(baseline.Failing)
+		isPending := isNew && (!object.Ready || (!object.Reported && reports[object.Kind]))
+		if isPending && object.UnreadySince.Before(soak.End) {
+			counts.pending = append(counts.pending, name)
+		}
+		switch {
+		case wasReady && !object.Ready:
+			counts.failing = append(counts.failing, name+" (no longer ready)")
+			if counts.isPastGrace(object, grace, soak, now) {
+				counts.culprits.Ready = append(counts.culprits.Ready, object.fingerprints()...)
 			}
-			continue
-		}
-		// No controller ran during the swap, so a grace begins with the soak at the earliest.
-		began, name := object.Since, object.Kind+" "+object.Name
-		if began.Before(soak.Since) {
-			began = soak.Since
-		}
-		switch end := began.Add(grace); {
-		case now.Before(end) && (object.Since.Before(soak.End) || object.AtFirstList):
-			counts.inGrace, counts.wake = append(counts.inGrace, name), timing.Earliest(counts.wake, end)
-		case now.Before(end):
-		case regressed:
-			counts.broken, counts.culprits.Ready = append(counts.broken, name+" (no longer ready)"),
-				append(counts.culprits.Ready, object.fingerprints()...)
+		case !object.Observed && !contains(baseline.Unobserved, object.ID):
+			counts.failing = append(counts.failing, name+" (edit not observed)")
+			if counts.isPastGrace(object, grace, soak, now) {
+				counts.culprits.Unobserved = append(counts.culprits.Unobserved, object.ID)
+			}
+		case isPending:
+			counts.failing = append(counts.failing, name+" (new or edited, and not ready)")
+		case !object.Ready:
+			counts.unready = append(counts.unready, name)
 		default:
-			counts.broken, counts.culprits.Unobserved = append(counts.broken, name+" (edit not observed)"),
-				append(counts.culprits.Unobserved, object.ID)
+			counts.ready++
 		}
 	}
-	slices.Sort(counts.broken)
-	slices.Sort(counts.inGrace)
-	slices.Sort(counts.unready)
+	for _, names := range [][]string{counts.broken, counts.inGrace, counts.pending, counts.failing, counts.unready} {
+		slices.Sort(names)
+	}
 	counts.culprits = record.ObjectStates{
 		Ready:      lowest(counts.culprits.Ready),
 		Unobserved: lowest(counts.culprits.Unobserved),
 	}
 	return counts
+}
+
+// isPastGrace also enters a failing object as broken or in its grace. The soak does not wait for a
+// grace that began after its end.
+func (c *objectCounts) isPastGrace(object *Object, grace time.Duration, soak Soak, now time.Time) bool {
+	// No controller ran during the swap, so a grace begins with the soak at the earliest.
+	end, name := timing.Latest(object.Since, soak.Since).Add(grace), object.Kind+" "+object.Name
+	if !now.Before(end) {
+		c.broken = append(c.broken, name)
+		return true
+	}
+	if object.Since.Before(soak.End) || object.AtFirstList {
+		c.inGrace, c.wake = append(c.inGrace, name), timing.Earliest(c.wake, end)
+	}
+	return false
 }
 
 func lowest(hashes []uint64) []uint64 {
@@ -115,8 +143,9 @@ func lowest(hashes []uint64) []uint64 {
 // Objects judges a namespace's objects during a soak. Without a baseline, as at a first start, only
 // an edit that is not observed can break an object, and one that is not ready leaves the result open.
 func Objects(
-	check v1alpha1.ObjectsCheck, baseline *record.Baseline, snapshot Snapshot, soak Soak, now time.Time,
+	all v1alpha1.Checks, baseline *record.Baseline, snapshot Snapshot, soak Soak, now time.Time,
 ) Result {
+	check := cmp.Or(all.Objects, &v1alpha1.ObjectsCheck{})
 	before := *cmp.Or(baseline, &record.Baseline{})
 	if snapshot.Loading {
 		loading := result(ObjectsName, v1alpha1.CheckWaiting, "the managed objects are still being listed")
@@ -129,23 +158,29 @@ func Objects(
 	tolerated, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(check.MaxBroken, intstr.FromInt32(0)),
 		counts.considered, false)
 
-	r := result(ObjectsName, v1alpha1.CheckPassing,
-		fmt.Sprintf("%d of %d objects are broken", len(counts.broken), counts.considered))
-	if len(counts.broken) == 1 {
-		r.Message = fmt.Sprintf("1 of %d objects is broken", counts.considered)
-	}
-	r.Objects, r.Wake = new(int32(len(snapshot.Objects))), counts.wake
-	if len(counts.broken) > 0 {
-		r.Message += ": " + policy.Some(counts.broken)
-	}
+	r := result(ObjectsName, v1alpha1.CheckPassing, describeBroken(counts.broken, counts.considered))
+	r.Objects, r.Wake, r.Exercised = new(int32(len(snapshot.Objects))), counts.wake, counts.ready > 0
+	// A probe shows whether new objects can become ready, so that a tenant's own mistake need not hold the soak.
+	inDoubt := all.Probe == nil && len(counts.pending) > 0 &&
+		len(slices.Compact(slices.Sorted(slices.Values(slices.Concat(counts.broken, counts.pending))))) > tolerated
+	pending := "these were created or edited during the soak, and have not become ready: " + policy.Some(counts.pending)
 	switch {
 	case len(counts.broken) > tolerated:
 		r.State, r.Cure = v1alpha1.CheckFailed, &record.Cure{Broken: counts.culprits, Tolerated: tolerated}
+		r.Message = describeBroken(counts.failing, counts.considered)
+		if len(counts.unready) > 0 {
+			r.Message += fmt.Sprintf("; besides, %d were not ready before: %s",
+				len(counts.unready), policy.Some(counts.unready))
+		}
 	case snapshot.Problem != "":
 		r.State, r.Message = v1alpha1.CheckInconclusive, "the managed objects cannot be read: "+snapshot.Problem
 	case len(counts.inGrace) > 0:
 		r.State = v1alpha1.CheckWaiting
 		r.Message += fmt.Sprintf("; these have a grace of %s to become healthy: %s", grace, policy.Some(counts.inGrace))
+	case inDoubt && now.Before(soak.End):
+		r.State, r.Message = v1alpha1.CheckWaiting, pending
+	case inDoubt:
+		r.State, r.Message = v1alpha1.CheckInconclusive, pending
 	case before.Problem != "":
 		r.State = v1alpha1.CheckInconclusive
 		r.Message = "the managed objects could not be read before the swap: " + before.Problem
@@ -158,8 +193,22 @@ func Objects(
 	case counts.expressionFailed > 0:
 		r.Message += fmt.Sprintf("; the ready expression gives an error for %d, which count as not ready",
 			counts.expressionFailed)
+	case len(counts.pending) > 0:
+		r.Message += "; " + pending
+	case len(counts.unready) > 0:
+		r.Message += "; these were not ready before the swap either: " + policy.Some(counts.unready)
 	}
 	return r
+}
+
+func describeBroken(names []string, of int) string {
+	switch len(names) {
+	case 0:
+		return fmt.Sprintf("0 of %d objects are broken", of)
+	case 1:
+		return fmt.Sprintf("1 of %d objects is broken: %s", of, names[0])
+	}
+	return fmt.Sprintf("%d of %d objects are broken: %s", len(names), of, policy.Some(names))
 }
 
 // ObjectsCured reports whether more of the broken objects are healthy again than the check would

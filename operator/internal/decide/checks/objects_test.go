@@ -87,12 +87,17 @@ func TestWhenAnObjectIsBroken(t *testing.T) {
 			thing{failing: true, edits: 1, observedEdits: 1},
 			0,
 			5,
-			passing,
-			"0 of 1",
+			waiting,
+			"have not become ready",
 		},
-		"created again":           {thing{}, thing{failing: true, uid: "new"}, 0, 5, passing, "0 of 1"},
-		"an edit that is ignored": {thing{failing: true}, thing{edits: 1}, 0, 5, failed, "(edit not observed)"},
-		"ignored before too":      {thing{edits: 1}, thing{edits: 2}, 0, 5, passing, "0 of 1"},
+		"created again": {thing{}, thing{failing: true, uid: "new"}, 0, 5, waiting, "have not become ready"},
+		"new, and never ready": {
+			thing{}, thing{failing: true, uid: "new"}, 9, 10, v1alpha1.CheckInconclusive, "have not become ready",
+		},
+		"new after the soak ends":   {thing{}, thing{failing: true, uid: "new"}, 10, 11, passing, "0 of 1"},
+		"an edit that is ignored":   {thing{failing: true}, thing{edits: 1}, 0, 5, failed, "(edit not observed)"},
+		"ignored before too":        {thing{edits: 1}, thing{edits: 1}, 0, 5, passing, "0 of 1"},
+		"ignored, and edited again": {thing{edits: 1}, thing{edits: 2}, 0, 5, waiting, "have not become ready"},
 		"edited while suspended": {
 			thing{edits: 1, suspended: true},
 			thing{edits: 1},
@@ -104,7 +109,7 @@ func TestWhenAnObjectIsBroken(t *testing.T) {
 		"suspended":     {thing{}, thing{failing: true, suspended: true}, 0, 5, passing, "0 of 0"},
 		"being deleted": {thing{}, thing{failing: true, terminating: true}, 0, 5, passing, "0 of 0"},
 	} {
-		expect(t, name, Objects(v1alpha1.ObjectsCheck{}, baselineOf(seen(-10, tc.before)), seen(tc.since, tc.after),
+		expect(t, name, Objects(v1alpha1.Checks{}, baselineOf(seen(-10, tc.before)), seen(tc.since, tc.after),
 			tenMinutes, minute(tc.now)), tc.state, tc.words)
 	}
 }
@@ -112,9 +117,9 @@ func TestWhenAnObjectIsBroken(t *testing.T) {
 func TestARestartAfterTheSoaksEndHidesNoBrokenObject(t *testing.T) {
 	listed := Snapshot{Objects: []*Object{thingKind.Reduce(thing{failing: true}.whole(), nil, true, minute(20))}}
 	baseline := baselineOf(seen(-10, thing{}))
-	expect(t, "at once", Objects(v1alpha1.ObjectsCheck{}, baseline, listed, tenMinutes, minute(20)),
+	expect(t, "at once", Objects(v1alpha1.Checks{}, baseline, listed, tenMinutes, minute(20)),
 		v1alpha1.CheckWaiting, "a grace")
-	expect(t, "after a grace", Objects(v1alpha1.ObjectsCheck{}, baseline, listed, tenMinutes, minute(22)),
+	expect(t, "after a grace", Objects(v1alpha1.Checks{}, baseline, listed, tenMinutes, minute(22)),
 		v1alpha1.CheckFailed, "no longer ready")
 }
 
@@ -136,7 +141,7 @@ func TestWhatTheObjectsCheckCannotSeeIsNoPass(t *testing.T) {
 		},
 		"simply empty": {Snapshot{}, Snapshot{}, v1alpha1.CheckPassing, "0 managed objects"},
 	} {
-		expect(t, name, Objects(v1alpha1.ObjectsCheck{}, baselineOf(tc.before), tc.after, tenMinutes, minute(5)),
+		expect(t, name, Objects(v1alpha1.Checks{}, baselineOf(tc.before), tc.after, tenMinutes, minute(5)),
 			tc.state, tc.words)
 	}
 }
@@ -152,7 +157,7 @@ func things(count, failing int) (all []thing) {
 func TestMaxBrokenAndTheCure(t *testing.T) {
 	baseline := baselineOf(seen(-10, things(19, 0)...))
 	for maxBroken, tolerated := range map[string]int{"0": 0, "3": 3, "5%": 0, "10%": 1, "50%": 9} {
-		check := v1alpha1.ObjectsCheck{MaxBroken: new(intstr.Parse(maxBroken))}
+		check := v1alpha1.Checks{Objects: &v1alpha1.ObjectsCheck{MaxBroken: new(intstr.Parse(maxBroken))}}
 		expect(t, maxBroken, Objects(check, baseline, seen(0, things(19, tolerated)...), tenMinutes, minute(5)),
 			v1alpha1.CheckPassing, fmt.Sprint(tolerated, " of 19"))
 		got := Objects(check, baseline, seen(0, things(19, tolerated+1)...), tenMinutes, minute(5))
@@ -168,7 +173,7 @@ func TestMaxBrokenAndTheCure(t *testing.T) {
 }
 
 func TestWhatATenantMendsItselfIsNoCure(t *testing.T) {
-	cure := Objects(v1alpha1.ObjectsCheck{}, baselineOf(seen(-10, thing{})), seen(0, thing{failing: true}),
+	cure := Objects(v1alpha1.Checks{}, baselineOf(seen(-10, thing{})), seen(0, thing{failing: true}),
 		tenMinutes, minute(5)).Cure
 	for _, mended := range []thing{
 		{edits: 1, observedEdits: 1},
@@ -186,7 +191,7 @@ func TestWhatATenantMendsItselfIsNoCure(t *testing.T) {
 func TestOfVeryManyObjectsOneSampleIsCompared(t *testing.T) {
 	const count = maxObjects + 1000
 	baseline := baselineOf(seen(-10, things(count, 0)...))
-	got := Objects(v1alpha1.ObjectsCheck{}, baseline, seen(0, things(count, count)...), tenMinutes, minute(5))
+	got := Objects(v1alpha1.Checks{}, baseline, seen(0, things(count, count)...), tenMinutes, minute(5))
 	expect(t, "all fail", got, v1alpha1.CheckFailed, "5000 of 5000 objects")
 	if len(baseline.Ready) != 2*maxObjects || *got.Objects != count || len(got.Message) > 1000 ||
 		!ObjectsCured(*got.Cure, seen(6, things(count, 0)...)) {
@@ -238,7 +243,7 @@ func TestRandomNamespacesAgreeWithTheRule(t *testing.T) {
 			return th
 		}
 		var before, after Snapshot
-		broken, now := 0, random.IntN(10)
+		broken, failing, now := 0, 0, random.IntN(10)
 		for _, th := range things(random.IntN(8), 0) {
 			was, since := change(th), random.IntN(now+3)-2
 			is := change(was)
@@ -249,16 +254,20 @@ func TestRandomNamespacesAgreeWithTheRule(t *testing.T) {
 			if (regressed || ignored) && !is.suspended && now >= max(0, since)+2 {
 				broken++
 			}
+			unready := is.edits != was.edits && (is.failing || is.edits != is.observedEdits)
+			if (regressed || ignored || unready) && !is.suspended {
+				failing++
+			}
 		}
 		judge := func(snapshot Snapshot, at time.Time) Result {
-			return Objects(v1alpha1.ObjectsCheck{}, baselineOf(before), snapshot, tenMinutes, at)
+			return Objects(v1alpha1.Checks{}, baselineOf(before), snapshot, tenMinutes, at)
 		}
 		got := judge(after, minute(now))
 		if (got.State == v1alpha1.CheckFailed) != (broken > 0) ||
-			(broken > 0 && !strings.HasPrefix(got.Message, fmt.Sprint(broken, " of "))) {
+			(broken > 0 && !strings.HasPrefix(got.Message, fmt.Sprint(failing, " of "))) {
 			t.Fatalf("seed %d: %d are broken, but the result is %+v", seed, broken, got)
 		}
-		if got.State == v1alpha1.CheckWaiting &&
+		if !got.Wake.IsZero() && got.State == v1alpha1.CheckWaiting &&
 			(judge(after, got.Wake.Add(-1)).State != got.State ||
 				judge(after, got.Wake).State != v1alpha1.CheckFailed) {
 			t.Fatalf("seed %d: the result does not change at its wake time: %+v", seed, got)
@@ -281,25 +290,25 @@ func TestRandomNamespacesAgreeWithTheRule(t *testing.T) {
 func TestASoakThatResumesAtItsEndStillWaitsForWhatBrokeBefore(t *testing.T) {
 	resumed := Soak{Since: minute(11), End: minute(11)}
 	baseline, broken := baselineOf(seen(-10, thing{})), seen(9, thing{failing: true})
-	expect(t, "at once", Objects(v1alpha1.ObjectsCheck{}, baseline, broken, resumed, minute(11)),
+	expect(t, "at once", Objects(v1alpha1.Checks{}, baseline, broken, resumed, minute(11)),
 		v1alpha1.CheckWaiting, "a grace")
-	expect(t, "after a grace", Objects(v1alpha1.ObjectsCheck{}, baseline, broken, resumed, minute(13)),
+	expect(t, "after a grace", Objects(v1alpha1.Checks{}, baseline, broken, resumed, minute(13)),
 		v1alpha1.CheckFailed, "no longer ready")
 }
 
 func TestWithoutABaselineOnlyReadyObjectsProveAnything(t *testing.T) {
-	expect(t, "ready", Objects(v1alpha1.ObjectsCheck{}, nil, seen(0, thing{}), tenMinutes, minute(10)),
+	expect(t, "ready", Objects(v1alpha1.Checks{}, nil, seen(0, thing{}), tenMinutes, minute(10)),
 		v1alpha1.CheckPassing, "0 of 1")
 	expect(t, "not ready",
-		Objects(v1alpha1.ObjectsCheck{}, nil, seen(0, thing{name: "db", failing: true}), tenMinutes, minute(10)),
+		Objects(v1alpha1.Checks{}, nil, seen(0, thing{name: "db", failing: true}), tenMinutes, minute(10)),
 		v1alpha1.CheckInconclusive, "Thing db")
 }
 
 func TestARetryBeforeTheCureFindsTheSameObjectsBroken(t *testing.T) {
 	for _, th := range []thing{{failing: true}, {edits: 1}} {
-		first := Objects(v1alpha1.ObjectsCheck{}, baselineOf(seen(-10, thing{})), seen(0, th), tenMinutes, minute(5))
+		first := Objects(v1alpha1.Checks{}, baselineOf(seen(-10, thing{})), seen(0, th), tenMinutes, minute(5))
 		again := TakeBaseline(seen(0, th), first.Cure.Broken)
-		expect(t, fmt.Sprintf("%+v", th), Objects(v1alpha1.ObjectsCheck{}, again, seen(0, th), tenMinutes, minute(5)),
+		expect(t, fmt.Sprintf("%+v", th), Objects(v1alpha1.Checks{}, again, seen(0, th), tenMinutes, minute(5)),
 			v1alpha1.CheckFailed, "1 of 1")
 	}
 }
@@ -318,7 +327,53 @@ func TestAnObjectIsKnownAgainWhateverElseThanAnEditHasChangedIt(t *testing.T) {
 		whole := thing{failing: true}.whole()
 		change(whole)
 		now := Snapshot{Objects: []*Object{thingKind.Reduce(whole, nil, false, minute(0))}}
-		expect(t, name, Objects(v1alpha1.ObjectsCheck{}, baselineOf(seen(-10, thing{})), now, tenMinutes, minute(5)),
+		expect(t, name, Objects(v1alpha1.Checks{}, baselineOf(seen(-10, thing{})), now, tenMinutes, minute(5)),
 			v1alpha1.CheckFailed, "no longer ready")
+	}
+}
+
+func TestAFailureNamesEveryObjectThatIsFailing(t *testing.T) {
+	all := things(7, 7)
+	now := Snapshot{Objects: slices.Concat(seen(0, all[0]).Objects, seen(1, all[1:]...).Objects)}
+	got := Objects(v1alpha1.Checks{}, baselineOf(seen(-10, things(7, 0)...)), now, tenMinutes, minute(2))
+	expect(t, "one is past its grace", got, v1alpha1.CheckFailed, "7 of 7 objects are broken")
+	for _, th := range all {
+		expect(t, th.name, got, v1alpha1.CheckFailed, th.name)
+	}
+}
+
+func TestANewObjectThatNeverBecomesReady(t *testing.T) {
+	old := seen(-10, thing{name: "old"})
+	bare := thing{name: "new"}.whole()
+	delete(bare.Object, "status")
+	silent := thingKind.Reduce(bare, nil, false, minute(3))
+	failing := thingKind.Reduce(thing{name: "new", failing: true}.whole(), silent, false, minute(4))
+	edited := thingKind.Reduce(thing{name: "new", failing: true, edits: 1, observedEdits: 1}.whole(), failing, false,
+		minute(11))
+	for name, object := range map[string]*Object{"no status": silent, "failing": failing, "edited again": edited} {
+		now := Snapshot{Objects: append(slices.Clone(old.Objects), object)}
+		expect(t, name, Objects(v1alpha1.Checks{}, baselineOf(old), now, tenMinutes, minute(12)),
+			v1alpha1.CheckInconclusive, "Thing new")
+		probed := v1alpha1.Checks{Probe: &v1alpha1.ProbeCheck{}}
+		expect(t, name, Objects(probed, baselineOf(old), now, tenMinutes, minute(12)),
+			v1alpha1.CheckPassing, "Thing new")
+	}
+	expect(t, "a kind without status",
+		Objects(v1alpha1.Checks{}, baselineOf(Snapshot{}), Snapshot{Objects: []*Object{silent}},
+			tenMinutes, minute(12)),
+		v1alpha1.CheckPassing, "0 of 1")
+}
+
+func TestOnlyAReadyObjectExercisesAController(t *testing.T) {
+	for want, all := range map[bool][]Snapshot{
+		true:  {seen(0, thing{}), seen(0, things(2, 1)...)},
+		false: {{}, seen(0, thing{failing: true}), seen(0, thing{suspended: true})},
+	} {
+		for _, objects := range all {
+			got := Objects(v1alpha1.Checks{}, baselineOf(objects), objects, tenMinutes, minute(10))
+			if got.Exercised != want {
+				t.Errorf("%q is exercised: %t", got.Message, got.Exercised)
+			}
+		}
 	}
 }

@@ -147,6 +147,10 @@ func (g *Goal) ID() string { return inventory.Hash([]any{g.inputs, g.Wanted, g.K
 func (g *Goal) Desired(o *Object) Desired {
 	desired := Desired{Known: g.Known, Keep: g.keep}
 	for _, h := range g.active {
+		// A probe that its controller must leave alone could show nothing.
+		if o.Labels[v1alpha1.ProbeLabel] != "" {
+			break
+		}
 		if gate.Held(h.windows, g.Subject(o.Name, o.Labels), g.now) {
 			desired.Set = append(desired.Set, h.settings...)
 		}

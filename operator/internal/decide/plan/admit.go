@@ -15,9 +15,8 @@ import (
 // admission lets one change begin its attempt. Only admit makes one, and begin needs one.
 type admission struct {
 	option situation.Option
-	// slot is the upgrade slot that the swap uses, if any.
-	slot     int64
-	baseline *record.Baseline
+	// attempt has the upgrade slot that the swap uses, its kind of soak, and what the checks have noted.
+	attempt record.Attempt
 }
 
 // gates are asked in order about each change that would restart a controller, if its author is one of theirs.
@@ -33,6 +32,7 @@ var gates = []struct {
 	{people, (*planner).awaitUpgradeWindows},
 	{people, (*planner).awaitSharedWorkloads},
 	{people, (*planner).awaitSuccessor},
+	{admins, (*planner).awaitCanary},
 	{admins, (*planner).awaitSlot},
 }
 
@@ -45,13 +45,14 @@ var (
 
 // admit is the one gate of all changes. It gives an admission, or else what to do first or why the change is pending.
 func (p *planner) admit(o situation.Option) (*admission, findings) {
-	if o.By() == record.Stagger {
-		return &admission{option: o, slot: p.heldSlot()}, findings{}
-	}
-	admitted := &admission{option: o}
+	admitted := &admission{option: o, attempt: record.Attempt{FirstSoak: p.needsFirstSoak(o)}}
+	var found findings
 	switch {
+	case o.By() == record.Stagger:
+		admitted.attempt.Slot = p.heldSlot()
+		return admitted, found
 	case p.leavesUnreadyRevision(o):
-		admitted.slot = p.heldSlot()
+		admitted.attempt.Slot = p.heldSlot()
 		fallthrough
 	case o.Forced && (p.WasStopped() || p.Mode == situation.Asleep):
 		// Neither stops a controller that works, and what is excluded must not start again.
@@ -63,19 +64,18 @@ func (p *planner) admit(o situation.Option) (*admission, findings) {
 			if !slices.Contains(gate.of, o.By()) {
 				continue
 			}
-			if wait := gate.wait(p, o); wait.holds() {
-				return nil, wait
+			found = found.and(gate.wait(p, o))
+			if found.holds() {
+				return nil, found
 			}
 		}
 		if o.By() == record.Admin {
-			admitted.slot = p.slot()
+			admitted.attempt.Slot = p.slot()
 		}
 	}
-	baseline, wait := p.takeBaseline()
-	if wait.holds() {
-		return nil, wait
+	if wait := p.prepareChecks(&admitted.attempt); wait.holds() {
+		return nil, found.and(wait)
 	}
-	admitted.baseline = baseline
 	return admitted, findings{}
 }
 
@@ -191,12 +191,15 @@ func (p *planner) awaitUpgradeWindows(o situation.Option) findings {
 	return waitFor(closed.Reason, closed.Message).and(findings{skip: "outside its upgrade window"})
 }
 
-func (p *planner) awaitSharedWorkloads(situation.Option) findings {
-	if p.ClassRecord.Shared.NotReady == "" {
-		return findings{}
+func (p *planner) awaitSharedWorkloads(o situation.Option) findings {
+	switch shared := p.ClassRecord.Shared; {
+	case shared.NotReady != "":
+		return waitFor(v1alpha1.ReasonWaitingForShared,
+			"waiting for the shared workloads of class "+p.Class.Name+" to become ready")
+	case shared.Withholds(p.Record.Revision.Subjects(), o.Revision.Subjects()):
+		return findings{pending: version.SharedOnTrial(p.Class.Name)}
 	}
-	return waitFor(v1alpha1.ReasonWaitingForShared,
-		"waiting for the shared workloads of class "+p.Class.Name+" to become ready")
+	return findings{}
 }
 
 func (p *planner) awaitSuccessor(situation.Option) findings { return p.keepWorkingPods() }

@@ -36,21 +36,30 @@ func (p *planner) followAttempt(earlier findings) findings {
 		return lost
 	}
 	h := p.Health()
-	switch ready := h.Ready && p.podsAreReady(); {
-	case ready && attempt.State == record.Crashed:
-		return p.outlastCrash()
-	case ready:
-		return p.soak()
-	case attempt.HasFailed():
-		return findings{}
+	ready := h.Ready && p.podsAreReady()
+	var starting findings
+	if !ready || attempt.NotYetReady() {
+		starting = p.checkStart(h)
 	}
-	return p.awaitReady(h)
+	switch {
+	case starting.acts():
+		return starting
+	case !ready || len(starting.checks) > 0:
+	case attempt.State == record.Crashed:
+		return p.outlastCrash()
+	default:
+		return p.soak()
+	}
+	if attempt.HasFailed() {
+		return wakeAt(starting.wake)
+	}
+	return p.awaitReady(h, starting)
 }
 
 func podName(pod inventory.Pod) string { return "pod " + pod.Workload.Namespace + "/" + pod.Name }
 
-// awaitReady lets the progress deadline run.
-func (p *planner) awaitReady(h situation.Health) findings {
+// awaitReady lets the progress deadline run. starting is what the checks have found meanwhile.
+func (p *planner) awaitReady(h situation.Health, starting findings) findings {
 	attempt := p.Attempt()
 	if attempt.State == record.Soaking {
 		return p.save(nil, func(next *record.Context) { p.becomeUnready(next.Attempt, attempt.SoakTime(p.Now)) })
@@ -58,9 +67,8 @@ func (p *planner) awaitReady(h situation.Health) findings {
 	if !attempt.Timer.Running() {
 		return p.save(nil, func(next *record.Context) { next.Attempt.Timer = attempt.Timer.Started(p.Now) })
 	}
-	startup := p.checkStartup(h)
-	if startup.acts() {
-		return startup
+	if starting.checks.First(v1alpha1.CheckFailed) != nil {
+		return p.failCheck(starting.checks, h.Placed)
 	}
 	// A revision that Stagger has yet to start is not at fault for the time that the operator was
 	// down, or that the Context stood in line for the start rate.
@@ -74,8 +82,18 @@ func (p *planner) awaitReady(h situation.Health) findings {
 	if room.acts() {
 		return room
 	}
+	if len(starting.checks) > 0 {
+		starting.activity = conditions.Waiting(v1alpha1.ReasonWaitingForChecks, starting.checks[0].Message)
+	}
 	if deadline := p.deadline(limit); p.Now.Before(deadline) {
-		return startup.and(room).and(wakeAt(deadline))
+		return starting.and(room).and(wakeAt(deadline))
+	}
+	if awaited := starting.checks.First(v1alpha1.CheckWaiting); awaited != nil {
+		awaited.State, awaited.Message = v1alpha1.CheckFailed, fmt.Sprintf("after %s, %s", limit, awaited.Message)
+		return p.failCheck(starting.checks, true)
+	}
+	if unknown := starting.checks.First(v1alpha1.CheckInconclusive); unknown != nil {
+		return starting.and(findings{skip: "held up by the cluster"})
 	}
 	return p.missDeadline(h, limit)
 }

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
-	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
@@ -46,10 +46,11 @@ func (p *planner) settleBlame(earlier findings) findings {
 	case !outcome.Cure.Timer.Running():
 		return p.setCureTimer(outcome.Cure.Timer.Started(p.Now))
 	}
-	cured, gather := p.isCured(*outcome.Cure)
+	state, found := p.checkCure(*outcome.Cure)
+	cured := state == v1alpha1.CheckPassing
 	deadline := outcome.Cure.Timer.Reaches(checks.TimeToCure(*outcome.Cure, p.Class))
-	if gather.acts() || (!cured && p.Now.Before(deadline)) {
-		return gather.and(wakeAt(deadline))
+	if found.acts() || (!cured && state != v1alpha1.CheckFailed && p.Now.Before(deadline)) {
+		return found.and(wakeAt(deadline))
 	}
 	settled, finding := outcome.Settled(cured), "the rollback did not cure that, so the cause lies in this namespace"
 	switch {
@@ -81,27 +82,4 @@ func (p *planner) noteLackOfRoom(h situation.Health) findings {
 		return wakeAt(due)
 	}
 	return p.save(nil, func(next *record.Context) { settleCures(next, false, record.Outcome.AwaitsRoom) })
-}
-
-func (p *planner) isCured(cure record.Cure) (bool, findings) {
-	switch check := policy.Checks(p.Class).Prometheus; {
-	case cure.Query == "" && p.Facts.Managed == nil:
-		return false, p.readManaged()
-	case cure.Query == "":
-		return checks.ObjectsCured(cure, *p.Facts.Managed), findings{}
-	case check != nil:
-		answers, gather := p.answers(*check, cure.Timer.Since)
-		return !gather.acts() && checks.QueryCured(cure, *check, answers), gather
-	}
-	return false, findings{}
-}
-
-// uncured gives the objects that an earlier try has broken, if a retry has cut its rollback short.
-func (p *planner) uncured() (broken record.ObjectStates) {
-	for _, outcome := range p.Record.Outcomes {
-		if outcome.Retried {
-			broken = outcome.Cure.Broken
-		}
-	}
-	return broken
 }

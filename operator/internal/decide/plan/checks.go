@@ -1,94 +1,125 @@
 package plan
 
 import (
-	"time"
+	"cmp"
+	"slices"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
-	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 )
 
-// takeBaseline gives what the objects check compares the next revision with, or what to do first.
-func (p *planner) takeBaseline() (*record.Baseline, findings) {
-	switch earlier := p.Attempt(); {
-	case earlier != nil && earlier.Baseline != nil && (earlier.Baseline.Problem == "" || !p.Untried()):
-		return earlier.Baseline, findings{} // what the unproved revision broke must not count as broken before
-	case policy.Checks(p.Class).Objects == nil || policy.Duration(p.Choice.Wave.Soak) == 0:
-		return nil, findings{}
-	case p.Facts.Managed == nil:
-		return nil, p.readManaged()
-	case p.Facts.Managed.Loading:
-		return nil, findings{
-			wake:      p.Now.Add(checks.LoadingRecheck),
-			wantsSlot: p.slot() != 0,
-			pending: conditions.Waiting(
-				v1alpha1.ReasonWaitingForChecks, "the objects check lists the managed objects before the swap"),
+// check is one way to judge a revision. A hook that is nil has nothing to say at that point. Where a hook's
+// findings act, its other results do not count.
+type check struct {
+	// name is what checks.disabled calls it. One without a name is on where the class configures it.
+	name v1alpha1.CheckName
+	// before notes in the next attempt what the check needs to know of the time before the swap.
+	before func(*planner, *record.Attempt) findings
+	// starting judges a revision on its way up, which is not ready for as long as there is a result.
+	starting func(*planner, situation.Health) (checks.Results, findings)
+	// soaking judges one that is ready.
+	soaking func(*planner, checks.Soak) (checks.Results, findings)
+	// cured gives Passing or Failed once it knows whether a rollback has mended a failure of its own.
+	cured func(*planner, record.Cure) (v1alpha1.CheckState, findings)
+}
+
+// allChecks has a row for each file check_*.go.
+var allChecks = []check{
+	{name: v1alpha1.CheckStartup, starting: (*planner).checkStartup},
+	{name: v1alpha1.CheckLeader, before: (*planner).noteLeaders, starting: (*planner).checkLeader},
+	{
+		name:   v1alpha1.CheckObjects,
+		before: (*planner).noteBaseline, soaking: (*planner).checkObjects, cured: (*planner).objectsCured,
+	},
+	{soaking: (*planner).checkProbe, cured: (*planner).probeCured},
+	{soaking: (*planner).checkQueries, cured: (*planner).queryCured},
+}
+
+// prepareChecks lets each check take its notes, or else says what to do first or why the change is pending.
+func (p *planner) prepareChecks(next *record.Attempt) findings {
+	for _, c := range allChecks {
+		if c.before == nil || !policy.CheckIsOn(p.Class, c.name) {
+			continue
+		}
+		if wait := c.before(p, next); wait.holds() {
+			return wait
 		}
 	}
-	return checks.TakeBaseline(*p.Facts.Managed, p.uncured()), findings{}
+	return findings{}
 }
 
-func (p *planner) readManaged() findings {
-	return do(action.ReadManaged{Kinds: situation.Manages(p.Class, p.Record)})
+// awaitCheck keeps a change and its slot waiting for something that a check must see first.
+func (p *planner) awaitCheck(why string) findings {
+	return waitFor(v1alpha1.ReasonWaitingForChecks, why).
+		and(findings{wake: p.Now.Add(checks.LoadingRecheck), wantsSlot: p.slot() != 0})
 }
 
-// answers gives the results of the queries since a time, or else the action that gets them.
-// One job runs for a Context, so while a cure is awaited, a soak shares the job of that.
-func (p *planner) answers(check v1alpha1.PrometheusCheck, since time.Time) (checks.Answers, findings) {
-	if outcome := p.awaitedOutcome(); outcome != nil && outcome.Cure.Timer.Running() {
-		since = outcome.Cure.Timer.Since
-	}
-	job := checks.JobFor(check, policy.QueryScope{
-		Namespace: p.Context.Namespace, ControllerNamespace: p.ControllerNamespace,
-		Instance: render.Instance(p.Context.Name, p.Context.Namespace), Version: p.Record.Revision.Version,
-	}, since)
-	if known := p.Facts.Answers; known != nil && known.Job.Equal(job) {
-		return *known, findings{}
-	}
-	return checks.Answers{}, do(action.ReadAnswers{Job: job})
-}
-
-// runChecks judges a revision that is ready, or else gives the action that gathers what that needs.
-func (p *planner) runChecks(soak checks.Soak) (results checks.Results, gather findings) {
-	wanted := policy.Checks(p.Class)
-	if p.soakLength() == 0 {
-		return nil, findings{}
-	}
-	if wanted.Objects != nil {
-		if p.Facts.Managed == nil {
-			return nil, p.readManaged()
+// runChecks gives the results in its findings, or else the action that gathers what those need.
+func (p *planner) runChecks(run func(check) (checks.Results, findings)) (found findings) {
+	for _, c := range allChecks {
+		if !policy.CheckIsOn(p.Class, c.name) {
+			continue
 		}
-		results = append(results, checks.Objects(*wanted.Objects, p.Attempt().Baseline, *p.Facts.Managed, soak, p.Now))
-	}
-	if wanted.Prometheus != nil {
-		answers, gather := p.answers(*wanted.Prometheus, soak.Since)
-		if gather.acts() {
-			return nil, gather
+		results, more := run(c)
+		if more.acts() {
+			return more
 		}
-		results = append(results, checks.Queries(*wanted.Prometheus, answers, soak, p.Now)...)
+		found = found.and(more).and(findings{checks: results, wake: results.Wake()})
 	}
-	return results, findings{}
+	return found
 }
 
-// checkStartup fails a revision whose pod cannot start, without waiting for the deadline.
-func (p *planner) checkStartup(h situation.Health) findings {
-	check, attempt := policy.Checks(p.Class).Startup, p.Attempt()
-	if check == nil || !h.Started {
+func (p *planner) checkStart(h situation.Health) findings {
+	return p.runChecks(func(c check) (checks.Results, findings) {
+		if c.starting == nil {
+			return nil, findings{}
+		}
+		return c.starting(p, h)
+	})
+}
+
+// checkSoak spares a Context that merely starts on what everybody has, since no rollout waits for its results.
+func (p *planner) checkSoak(soak checks.Soak) findings {
+	if p.soakLength() == 0 || (p.Attempt().Change.Kind == record.ChangeFirstStart && !p.runsUnfinishedRollout()) {
 		return findings{}
 	}
-	result, pullFailingSince := checks.Startup(*check, *attempt, situation.PodsOf(p.Pods, p.Workloads), p.Now)
-	switch {
-	case result.State == v1alpha1.CheckFailed:
-		return p.failCheck(checks.Results{result}, h.Placed)
-	case !pullFailingSince.Equal(attempt.PullFailingSince):
-		return p.save(nil, func(next *record.Context) { next.Attempt.PullFailingSince = pullFailingSince })
+	return p.runChecks(func(c check) (checks.Results, findings) {
+		if c.soaking == nil {
+			return nil, findings{}
+		}
+		return c.soaking(p, soak)
+	})
+}
+
+func (p *planner) runsUnfinishedRollout() bool {
+	revision := p.Record.Revision
+	return p.ClassRecord != nil && slices.ContainsFunc([]string{revision.Version, revision.Settings},
+		func(id string) bool {
+			release := p.ClassRecord.ReleaseOf(id, p.Choice.Request.Channel)
+			return release != nil && !release.Complete
+		})
+}
+
+// checkCure asks even a check that has been disabled since it failed.
+func (p *planner) checkCure(cure record.Cure) (state v1alpha1.CheckState, found findings) {
+	for _, c := range allChecks {
+		if c.cured != nil {
+			own, more := c.cured(p, cure)
+			state, found = cmp.Or(state, own), found.and(more)
+		}
 	}
-	return wakeAt(result.Wake)
+	return state, found
+}
+
+func passingIf(cured bool) v1alpha1.CheckState {
+	if cured {
+		return v1alpha1.CheckPassing
+	}
+	return v1alpha1.CheckWaiting
 }
 
 func (p *planner) failCheck(results checks.Results, placed bool) findings {
@@ -96,4 +127,12 @@ func (p *planner) failCheck(results checks.Results, placed bool) findings {
 	return p.fail(failure{
 		reason: v1alpha1.ReasonCheckFailed, why: failed.Explain(), placed: placed, checks: results, cure: failed.Cure,
 	})
+}
+
+// placeholders are those of a query or a probe.
+func (p *planner) placeholders() policy.QueryScope {
+	return policy.QueryScope{
+		Namespace: p.Context.Namespace, ControllerNamespace: p.ControllerNamespace,
+		Instance: render.Instance(p.Context.Name, p.Context.Namespace), Version: p.Record.Revision.Version,
+	}
 }

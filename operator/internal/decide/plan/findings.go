@@ -32,6 +32,8 @@ type findings struct {
 	draining, stays string
 	// checks are the results so far of a revision's soak.
 	checks checks.Results
+	// probing is true while a check has a use for the objects of the probe.
+	probing bool
 	// podsGone is true once a stop or a sleep is confirmed.
 	podsGone bool
 	// awake says what keeps a controller from sleeping, and idle since when nothing has.
@@ -48,6 +50,8 @@ type findings struct {
 	// wants are the scoped changes that would restart the controller, and examines the ids of those that may.
 	wants    []record.Change
 	examines []string
+	// firstSoakOf is the id of a change in its first soak that the Context could take now, as the canary or after it.
+	firstSoakOf string
 	// skip says why the rollout should not wait for the Context, where only a step can tell.
 	skip string
 	// blocked says why a version or settings of the class's cannot be taken, by id.
@@ -82,6 +86,7 @@ func (f findings) and(later findings) findings {
 		cmp.Or(later.draining, f.draining)
 	f.wantsSlot, f.nearlyThere = f.wantsSlot || later.wantsSlot, f.nearlyThere || later.nearlyThere
 	f.wants, f.examines = slices.Concat(f.wants, later.wants), slices.Concat(f.examines, later.examines)
+	f.probing, f.firstSoakOf = f.probing || later.probing, cmp.Or(f.firstSoakOf, later.firstSoakOf)
 	f.lastChanged = cmp.Or(later.lastChanged, f.lastChanged)
 	f.skip, f.stays = cmp.Or(later.skip, f.skip), cmp.Or(later.stays, f.stays)
 	f.awake, f.idle, f.mayStartAsleep = cmp.Or(later.awake, f.awake), cmp.Or(later.idle, f.idle),

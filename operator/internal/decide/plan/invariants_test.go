@@ -21,6 +21,8 @@ import (
 type history struct {
 	// ran has, for each wave, the longest that one pod has been ready on each version and settings.
 	ran map[int]map[record.Subjects]time.Duration
+	// started has the tenants that have had a pod of each version.
+	started map[string]map[string]bool
 	// populated has the waves that have had a Context while a version was on its way.
 	populated map[string]map[int]bool
 	// reached has the last wave that each version and id of settings has ever reached.
@@ -37,6 +39,7 @@ type history struct {
 func newHistory() history {
 	return history{
 		ran:         map[int]map[record.Subjects]time.Duration{},
+		started:     map[string]map[string]bool{},
 		populated:   map[string]map[int]bool{},
 		reached:     map[string]int{},
 		troubled:    map[string]bool{},
@@ -54,6 +57,13 @@ func (w *world) waveOf(t *tenant) int {
 func (w *world) allows(version string) bool {
 	allowed, _ := channel.ParseAllowed(w.class.Spec.AllowedVersions)
 	return allowed.Contains(version)
+}
+
+func (w *world) noteStart(t *tenant) {
+	if w.started[t.template.Version] == nil {
+		w.started[t.template.Version] = map[string]bool{}
+	}
+	w.started[t.template.Version][t.name] = true
 }
 
 func (w *world) noteRun(t *tenant, duration time.Duration) {
@@ -113,7 +123,8 @@ func (w *world) checkEarned(release record.Release, position int, first bool) {
 	if waves[position].Approval == v1alpha1.ApprovalManual && !approved {
 		w.fail("rule 5: %s reached %s without approval", subject, waves[position].Name)
 	}
-	if position == 0 || approved || !w.populated[subject][position-1] {
+	if position == 0 || approved || !w.populated[subject][position-1] || (waves[position-1].Optional &&
+		!slices.ContainsFunc(w.withContext(), func(t *tenant) bool { return w.waveOf(t) == position-1 })) {
 		return
 	}
 	soak := policy.Duration(waves[position-1].Soak)
@@ -291,10 +302,32 @@ func (w *world) checkChange(t *tenant, previous record.Revision, next *record.Co
 		to.Settings != from.Settings && !reached(to.Settings) {
 		w.fail("rule 5: %s takes %v, which has not reached its wave", t.name, to)
 	}
+	if !idle && !next.Attempt.FirstSoak {
+		w.checkSoakedSomewhere(t, from, to)
+	}
 	if w.flawOfPair(to) >= neverReady && w.isProtected(t, to, seen) {
 		w.fail("rule 5: %s takes %v, which cannot work together, though the wave before could have shown that",
 			t.name, to)
 	}
+}
+
+// checkSoakedSomewhere holds that with the implicit canary nobody gets a new version without a soak, until
+// some pod has run it for one.
+func (w *world) checkSoakedSomewhere(t *tenant, from, to record.Subjects) {
+	wave, soak := w.waveOf(t), policy.FirstSoak(w.class)
+	if soak == 0 || w.lostRecords || len(w.class.Spec.Rollout.Approved) > 0 || w.waves()[wave].Soak != "" ||
+		channel.Compare(to.Version, from.Version) <= 0 ||
+		slices.ContainsFunc(w.tenants, func(other *tenant) bool { return other.everAbsent }) {
+		return
+	}
+	for _, pairs := range w.ran {
+		for pair, ran := range pairs {
+			if pair.Version == to.Version && ran >= soak {
+				return
+			}
+		}
+	}
+	w.fail("canary: %s takes %s without a soak, and no pod has run it for %s", t.name, to.Version, soak)
 }
 
 // isProtected reports whether the waves alone decide that a tenant gets a pair: it follows the
@@ -369,6 +402,7 @@ func (w *world) checkSettled() {
 	}
 	for _, t := range w.withContext() {
 		w.checkNothingLingers(t)
+		w.checkNoProbeIsLeft(t)
 		status := t.context.Status
 		current := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionUpToDate)
 		switch {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/rollout"
 	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -15,7 +16,10 @@ func (p *planner) member(found findings) rollout.Member {
 	member.Wave, member.Request, member.Needs = p.Choice.Wave.Name, p.Choice.Request,
 		slices.Concat(p.Choice.Needs, found.needs)
 	member.SkipReason, member.Blocked, member.WantsSlot = p.skipReason(found), found.blocked, found.wantsSlot
-	member.Wants, member.Examines = found.wants, found.examines
+	member.Wants, member.Examines, member.FirstSoakOf = found.wants, found.examines, found.firstSoakOf
+	if open := found.checks.First(v1alpha1.CheckInconclusive); open != nil {
+		member.Inconclusive = open.Explain()
+	}
 	if p.Choice.Resolver != nil {
 		member.FailedChanges = p.Choice.Resolver.FailedChanges()
 	}

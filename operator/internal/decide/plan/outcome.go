@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
@@ -26,7 +27,10 @@ type failure struct {
 // outcomeOf says which change a failure is remembered under, and what is to blame.
 func (p *planner) outcomeOf(f failure) record.Outcome {
 	attempt := p.Attempt()
-	outcome := record.Outcome{Blame: record.BlameChange}
+	outcome := record.Outcome{Blame: record.BlameChange, FirstSoak: attempt.FirstSoak}
+	if failed := f.checks.First(v1alpha1.CheckFailed); failed != nil {
+		outcome.Check = failed.Name
+	}
 	outcome.Change, outcome.With = p.failedChange()
 	if outcome.Kind == record.ChangeEdit {
 		outcome.Spec = p.Record.Spec
@@ -94,7 +98,7 @@ func (p *planner) tenantMayHaveAPart(kind record.ChangeKind) bool {
 func (p *planner) cureOf(f failure, outcome record.Outcome) *record.Cure {
 	switch {
 	case f.cure != nil:
-		// What the objects check or a query has found may be the namespace's own doing.
+		// What the objects check, a probe or a query has found may be the namespace's own doing.
 		cure := *f.cure
 		cure.Then, cure.Else = outcome.Blame, record.BlameNamespace
 		return &cure
@@ -189,6 +193,7 @@ func (p *planner) forgetOutcomes(findings) findings {
 			attempt.State = record.Starting
 			attempt.Pods = nil
 			attempt.Evictions = 0
+			attempt.Probe = nil
 			attempt.PullFailingSince = time.Time{}
 			next.Checks = nil
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
@@ -41,6 +42,10 @@ func (p *planner) rebuildRecord(findings) findings {
 	}
 	if good := status.LastKnownGood; good != nil {
 		next.LastKnownGood = &record.Revision{Version: good.Version, Settings: good.Settings}
+	}
+	// The name of a probe's run is lost too, so the objects of any run are removed.
+	if kinds := p.probeKinds(); len(kinds) > 0 {
+		next.Probe = &record.Probe{Name: policy.ProbeNames(p.Class.Name), Kinds: kinds}
 	}
 	// The fingerprint of a sleep is lost too, so the controller is started again, as after a pause.
 	if p.PublishedPaused() || p.PublishedSleeping() {

@@ -76,7 +76,7 @@ func (p *planner) abandonAttempt(findings) findings {
 	}
 	failed, halted := p.FailedAttempt(), p.haltedChange()
 	// One that the cluster has held up goes on where it was, and so does one that has become ready after all.
-	recovered := attempt.State == record.Failed && p.Health().Ready
+	recovered := attempt.State == record.Failed && p.Health().Ready && attempt.Leaders == nil
 	if halted == "" && (failed == nil || failed.Blame == record.BlameCluster || recovered) {
 		return findings{}
 	}

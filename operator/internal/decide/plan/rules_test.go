@@ -139,7 +139,7 @@ func TestAWaveThatLosesItsMembersHasProvedNothing(t *testing.T) {
 	w.deleteContext(canary)
 	w.settle()
 	w.expectRuns(prod, "1.0.0", "cfg-0")
-	w.expectRollout("1.1.0", v1alpha1.RolloutProgressing, "no Context of wave canary has proved it")
+	w.expectRollout("1.1.0", v1alpha1.RolloutProgressing, "wave canary has a soak but no Context")
 }
 
 func TestAnEditDuringASoakKeepsTheGoodRevision(t *testing.T) {
@@ -243,7 +243,7 @@ func TestPodsThatAreNeverScheduledCountInTheSecondNamespace(t *testing.T) {
 }
 
 func TestARolloutThatFailedEverywhereIsNoSuccess(t *testing.T) {
-	for _, spec := range []*v1alpha1.Rollout{nil, {MaxFailures: 100}} {
+	for _, spec := range []*v1alpha1.Rollout{{MaxFailures: 100}, {MaxFailures: 100, FirstSoak: "5m"}} {
 		w := newWorld(t, 0, spec, "a", "b")
 		w.release(unschedulable)
 		w.settle()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -69,14 +70,20 @@ func randomWorld(t *testing.T, seed uint64) *world {
 		spec.Waves = append(spec.Waves, v1alpha1.Wave{
 			Name:       fmt.Sprint("wave", i),
 			Namespaces: []string{fmt.Sprintf("w%d-*", i)},
+			Optional:   random.IntN(2) == 0,
 			Soak:       pick[v1alpha1.Duration](random, "", "5m", "5m"),
 			Approval:   pick(random, v1alpha1.ApprovalAutomatic, v1alpha1.ApprovalAutomatic, v1alpha1.ApprovalManual),
 		})
 	}
+	spec.Checks = &v1alpha1.Checks{}
 	if seed&8 > 0 {
-		spec.Checks = &v1alpha1.Checks{
-			Objects: &v1alpha1.ObjectsCheck{}, Startup: &v1alpha1.StartupCheck{}, Prometheus: noErrors(),
-		}
+		spec.Checks.Prometheus = noErrors()
+	}
+	if random.IntN(3) == 0 {
+		spec.Checks.Probe = thingProbe()
+	}
+	if seed&256 > 0 {
+		spec.FirstSoak = "5m"
 	}
 	var names []string
 	for i := range 2 + random.IntN(3) {
@@ -86,6 +93,7 @@ func randomWorld(t *testing.T, seed uint64) *world {
 		statefulSet: random.IntN(4) == 0,
 		autoscaler:  random.IntN(4) == 0,
 		secret:      random.IntN(2) == 0,
+		elects:      random.IntN(2) == 0,
 	}
 	w := newWorldOf(t, seed, shape, spec, names...)
 	if seed&16 > 0 {
@@ -154,7 +162,7 @@ func (w *world) adminEdits(approves bool) {
 	switch newest := w.versions[len(w.versions)-1]; w.random.IntN(11) {
 	case 0, 1, 2:
 		w.release(pick(w.random, sound, sound, sound, needsPatch, needsPatch, neverReady, crashes, isEvicted,
-			breaksObjects, failsQuery))
+			breaksObjects, failsQuery, failsNewWork, neverLeads))
 	case 3, 4:
 		w.changeSettings(pick(w.random, sound, sound, sound, sound, neverReady, unschedulable), w.random.IntN(3) > 0)
 	case 5, 6:
@@ -308,7 +316,7 @@ func (w *world) mendEverything() {
 	for i, wave := range w.waves() {
 		// After a loss, nobody knows that the wave before was always empty.
 		emptyBefore := i > 0 && !slices.ContainsFunc(w.tenants, func(t *tenant) bool { return w.waveOf(t) == i-1 })
-		if wave.Approval == v1alpha1.ApprovalManual || (w.lostRecords && emptyBefore) {
+		if wave.Approval == v1alpha1.ApprovalManual || (emptyBefore && (w.lostRecords || w.waves()[i-1].Soak != "")) {
 			w.approve(wave.Name, settings)
 			w.approve(wave.Name, version)
 		}
@@ -325,6 +333,7 @@ func (w *world) mendEverything() {
 		for _, rollout := range w.rollouts {
 			for _, wave := range rollout.Waves {
 				excused := record.ChangeKind(rollout.Kind).IsScoped() || slices.ContainsFunc(w.tenants, inconclusive)
+				excused = excused || strings.Contains(wave.WaitingFor, "had a ready managed object")
 				if wave.NeedsApproval && excused {
 					w.approve(wave.Name, rollout.Version)
 				}

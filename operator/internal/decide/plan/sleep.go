@@ -101,6 +101,8 @@ func (p *planner) unfinishedWork() string {
 		return fmt.Sprintf("version %s has yet to become ready and finish its soak", p.Record.Revision.Version)
 	case p.Record.Outcomes.AwaitCheck():
 		return "it must show whether its rollback has cured what a check found"
+	case p.Record.Probe != nil:
+		return "it may have to clear the finalizers of a probe"
 	case !p.Health().Ready || !p.eachWorkloadHas(func(pod inventory.Pod) bool { return pod.Ready }):
 		return "its pod is not ready, and only time with a ready pod counts as idle"
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,11 +26,17 @@ const maxEvictions = 3
 const maxProved = 8
 
 // soakLength is how long the attempt's revision must be ready.
-func (p *planner) soakLength() time.Duration {
-	if p.Attempt().IsRollback() {
+func (p *planner) soakLength() time.Duration { return p.soakOf(p.Attempt()) }
+
+func (p *planner) soakOf(attempt *record.Attempt) time.Duration {
+	switch own := policy.Duration(p.Choice.Wave.Soak); {
+	case attempt.IsRollback():
 		return 0
+	case own == 0 && attempt.FirstSoak:
+		return policy.FirstSoak(p.Class)
+	default:
+		return own
 	}
-	return policy.Duration(p.Choice.Wave.Soak)
 }
 
 // soak is for a revision that is ready now.
@@ -53,6 +60,7 @@ func (p *planner) soak() findings {
 		noteReady(next)
 		next.Attempt.State = record.Soaking
 		next.Attempt.Pods = pods
+		next.Attempt.Leaders = nil
 		next.Attempt.SoakedBefore = 0
 		next.Attempt.PullFailingSince = time.Time{}
 		next.Attempt.Timer = record.Stopwatch{Banked: min(length, attempt.SoakTime(p.Now))}.Started(p.Now)
@@ -68,12 +76,12 @@ func (p *planner) soak() findings {
 // continueSoak ends a soak once its time is over and its checks have their results. A check that
 // cannot be carried out gets one more progress deadline, and then the soak has proved nothing.
 func (p *planner) continueSoak(soak checks.Soak) findings {
-	results, gather := p.runChecks(soak)
-	waiting := findings{checks: results, wake: results.Wake()}
+	waiting := p.checkSoak(soak)
+	results := waiting.checks
 	inconclusive, giveUp := results.First(v1alpha1.CheckInconclusive), soak.End.Add(policy.Deadline(p.Class))
 	switch {
-	case gather.acts():
-		return gather
+	case waiting.acts():
+		return waiting
 	case results.First(v1alpha1.CheckFailed) != nil:
 		return p.failCheck(results, true)
 	case p.Now.Before(soak.End):
@@ -97,9 +105,24 @@ func (p *planner) continueSoak(soak checks.Soak) findings {
 		}
 	}
 	return p.save(event, func(next *record.Context) {
-		next.Checks = results.Statuses()
+		next.Checks, next.Evidence = results.Statuses(), p.evidenceOf(results)
 		endAttempt(next, inconclusive == nil && p.WantsPods())
 	})
+}
+
+// evidenceOf sums up a soak for the class. It also speaks for the scoped changes that the one before had soaked.
+func (p *planner) evidenceOf(results checks.Results) *record.Evidence {
+	revision := p.Record.Revision
+	evidence := &record.Evidence{Of: []string{revision.Version, revision.Settings}, Exercised: results.Exercised()}
+	if inconclusive := results.First(v1alpha1.CheckInconclusive); inconclusive != nil {
+		evidence.Doubt = inconclusive.Explain()
+	}
+	for _, release := range cmp.Or(p.ClassRecord, &record.Class{}).Scoped {
+		if record.HasID(p.Attempt().Changes(), release.ID) || p.Record.Evidence.About(release.ID) != nil {
+			evidence.Of = append(evidence.Of, release.ID)
+		}
+	}
+	return evidence
 }
 
 // endAttempt makes the revision the one to go back to.
@@ -193,10 +216,10 @@ func (p *planner) outlastCrash() findings {
 	// A check that has failed must pass again first.
 	var results checks.Results
 	if len(p.Record.Checks) > 0 {
-		var gather findings
-		results, gather = p.runChecks(checks.Soak{End: p.Now.Add(time.Second)})
-		if gather.acts() || results.First(v1alpha1.CheckFailed) != nil || results.First(v1alpha1.CheckWaiting) != nil {
-			return gather.and(findings{checks: results, wake: results.Wake()})
+		found := p.checkSoak(checks.Soak{End: p.Now.Add(time.Second)})
+		results = found.checks
+		if found.acts() || results.First(v1alpha1.CheckFailed) != nil || results.First(v1alpha1.CheckWaiting) != nil {
+			return found
 		}
 	}
 	return p.save(nil, func(next *record.Context) {

@@ -67,6 +67,7 @@ var steps = []step{
 	{"followAttempt", (*planner).followAttempt, awake, recorded},
 	{"stopCureTimer", (*planner).stopCureTimer, except(awake...), recorded},
 	{"settleBlame", (*planner).settleBlame, awake, recorded},
+	{"removeProbe", (*planner).removeProbe, except(suspended, stoppedSuspended), recorded | deferrable},
 	{"drain", (*planner).drain, only(draining, asleep, unadopted, stopped), 0},
 	{"takeChange", (*planner).takeChange, except(removing), deferrable},
 	{"wakeUp", (*planner).wakeUp, only(asleep), recorded},

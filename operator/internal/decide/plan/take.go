@@ -7,7 +7,6 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
-	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 )
@@ -82,18 +81,10 @@ func (p *planner) setRevision(next *record.Context, o situation.Option, renderin
 // the previous revision.
 func (p *planner) begin(next *record.Context, admitted *admission) {
 	o, earlier := admitted.option, next.Attempt
-	attempt := &record.Attempt{
-		Change:    o.Change,
-		State:     record.Starting,
-		Timer:     record.Stopwatch{}.Started(p.Now),
-		Forced:    o.Forced,
-		Slot:      admitted.slot,
-		Baseline:  admitted.baseline,
-		GoodAsked: record.Asked{Request: next.Request, Spec: next.Spec},
-	}
-	if policy.Checks(p.Class).Startup != nil {
-		attempt.Pods = p.restartCounts()
-	}
+	attempt := new(admitted.attempt)
+	attempt.Change, attempt.Forced = o.Change, o.Forced
+	attempt.State, attempt.Timer = record.Starting, record.Stopwatch{}.Started(p.Now)
+	attempt.GoodAsked, attempt.Pods = record.Asked{Request: next.Request, Spec: next.Spec}, p.restartCounts()
 	switch {
 	case (earlier.InSoak() || p.Untried()) && next.LastKnownGood == nil:
 		// A revision that has not lasted its soak is a rollback's target only for want of any other.
@@ -116,6 +107,9 @@ func (p *planner) begin(next *record.Context, admitted *admission) {
 		next.Outcomes = slices.DeleteFunc(next.Outcomes, func(outcome record.Outcome) bool { return outcome.Retried })
 	}
 	next.Proved = slices.DeleteFunc(slices.Clone(next.Proved), func(id string) bool { return id == o.ID })
+	if next.Evidence.About(o.ID) != nil {
+		next.Evidence = nil
+	}
 	next.Attempt = attempt
 	holdAttempt(next)
 }
@@ -128,6 +122,7 @@ func (p *planner) carryOn(attempt, earlier *record.Attempt) {
 	attempt.Include(secret)
 	attempt.Forced, attempt.Slot, attempt.Generation = earlier.Forced, earlier.Slot, earlier.Generation
 	attempt.SoakedBefore, attempt.Evictions = earlier.SoakTime(p.Now), earlier.Evictions
+	attempt.FirstSoak, attempt.Probe = earlier.FirstSoak, earlier.Probe
 }
 
 // stillUnproved gives those of an attempt's changes that are also in the revision that replaces it.

@@ -100,7 +100,8 @@ func (p *planner) neededByRollout() string {
 	class := p.ClassRecord
 	for _, release := range slices.Concat(class.Versions, class.Settings, class.Scoped) {
 		taken := p.Record.Revision.Subjects().Has(release.ID) || record.HasID(p.Attempt().Changes(), release.ID)
-		if taken && slices.Contains(release.Woken, p.Context.Namespace) && !class.Halted(release.ID) {
+		chosen := slices.Contains(release.Woken, p.Context.Namespace) || release.FirstSoak.IsCanary(p.Context.Namespace)
+		if taken && chosen && !class.Halted(release.ID) {
 			return "its wave needs a controller that proves " + release.String()
 		}
 	}
@@ -128,7 +129,7 @@ func (p *planner) runFirst(o situation.Option) findings {
 	}
 	return p.save(nil, func(next *record.Context) {
 		p.endSleep(next, *cmp.Or(next.Sleep.Due, p.sleepInput().WakeUp(v1alpha1.WakeRollout, why)))
-		next.Attempt.Slot = admitted.slot
+		next.Attempt.Slot = admitted.attempt.Slot
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
@@ -56,8 +57,15 @@ func (w *world) kubernetes(t *tenant) {
 func (w *world) createPod(t *tenant) {
 	t.pod = &pod{revision: t.template, injected: t.injected, secret: t.copied, Pod: inventory.Pod{
 		Name: t.name, UID: types.UID(fmt.Sprint(len(w.log), w.random.Int())), Node: "node", Workload: w.ref(t).Key(),
-		Created: w.now,
+		Created: w.now, LastStart: w.now,
 	}}
+	w.noteStart(t)
+	// Time does not pass between steps, so only a name of its own tells this pod's Lease from the last one's.
+	if w.shape.statefulSet {
+		t.pod.LastStart, t.lease = w.now.Add(-time.Second), checks.Lease{}
+	} else {
+		t.pod.Name = fmt.Sprint(t.name, "-", len(w.log))
+	}
 	if w.flawOf(t.template) == unschedulable {
 		t.pod.Node = ""
 	}

@@ -22,6 +22,9 @@ type managedObject struct {
 	since      time.Time
 	// sabotaged is true while the tenant makes it fail under any version, without editing it.
 	sabotaged bool
+	// slowBy is how long it takes to become ready after an edit, and failsUntil when a passing failure ends.
+	slowBy     time.Duration
+	failsUntil time.Time
 	// finalizer is true until its controller has cleared that during a drain.
 	finalizer bool
 	// workedBefore is true if it was ready before the changes that the Context has yet to prove.
@@ -36,8 +39,9 @@ func (t *tenant) snapshot() *checks.Snapshot {
 	snapshot := &checks.Snapshot{LastDeletion: seen.deleted}
 	if seen.content != 0 {
 		snapshot.Objects = []*checks.Object{{
-			Kind: "Thing", Name: "one", ID: 1, Fingerprint: 1, Content: seen.content, Edited: seen.edited,
-			Since: t.object.since, Status: readiness.Status{Ready: !t.object.failing, Observed: true},
+			Kind: "Thing", Name: "one", ID: 1, Fingerprint: seen.content, Content: seen.content, Edited: seen.edited,
+			Since: t.object.since, UnreadySince: t.object.since,
+			Status: readiness.Status{Ready: !t.object.failing, Reported: true, Observed: true},
 		}}
 	}
 	return snapshot
@@ -64,11 +68,15 @@ func (w *world) reconcileObject(t *tenant) {
 	if t.pod == nil || !t.pod.Ready {
 		return
 	}
+	if t.object.reconciled != t.object.content && t.object.slowBy > 0 {
+		t.object.failsUntil = w.now.Add(t.object.slowBy)
+	}
 	t.object.reconciled = t.object.content
 	if t.context != nil && t.context.DeletionTimestamp != nil && t.workload.Scale.Replicas > 0 {
 		t.object.finalizer = false
 	}
-	if failing := t.object.sabotaged || w.flawOf(t.pod.revision) == breaksObjects; failing != t.object.failing {
+	failing := t.object.sabotaged || w.flawOf(t.pod.revision) == breaksObjects || w.now.Before(t.object.failsUntil)
+	if failing != t.object.failing {
 		t.object.failing, t.object.since = failing, w.now
 	}
 }
@@ -89,15 +97,16 @@ func (w *world) sabotage(t *tenant, broken bool) {
 // checkObjects holds that no soak with the objects check passes a revision that broke a working
 // object, and that only a wave with a soak ever rolls back for its objects.
 func (w *world) checkObjects(t *tenant, next *record.Context) {
-	if t.record == nil || policy.Checks(w.class).Objects == nil || t.watch.content == 0 || t.watch.loading ||
+	if t.record == nil || t.watch.content == 0 || t.watch.loading ||
 		t.watch.problem != "" {
 		t.object.workedBefore = false
 		return
 	}
 	soaks := policy.Duration(w.waves()[w.waveOf(t)].Soak) > 0
-	if !soaks && (next.Outcomes.AwaitCheck() || len(next.Checks) > 0) {
+	if !soaks && policy.FirstSoak(w.class) == 0 && next.Outcomes.AwaitCheck() {
 		w.fail("%s is checked, though its wave has no soak", t.name)
 	}
+	soaks = soaks || (t.record.Attempt != nil && t.record.Attempt.FirstSoak && next.Evidence != nil)
 	if soaks && next.Soaked != t.record.Soaked && t.object.workedBefore && w.flawOfPair(next.Soaked) == breaksObjects {
 		w.fail("%s has proved %v, which broke its object", t.name, next.Soaked)
 	}

@@ -126,6 +126,12 @@ func (w *world) gather(t *tenant, step action.Action, observed *situation.Observ
 		facts.Managed = t.snapshot()
 	case action.ReadAnswers:
 		facts.Answers = w.answers(t, a.Job)
+	case action.ReadLeases:
+		facts.Leases = w.leases(t)
+	case action.RunProbe:
+		facts.Probe, facts.ProbeLeft = w.runProbe(t, a), nil
+	case action.RemoveProbe:
+		facts.Probe, facts.ProbeLeft = nil, new(w.removeProbe(t, a))
 	case action.ReadFinalizing:
 		facts.Finalizing = t.finalizing()
 	case action.ReadCreateFailure:
@@ -196,6 +202,7 @@ func describe(attempt *record.Attempt) string {
 
 func (w *world) scale(t *tenant, replicas int32, observed *situation.Observed) {
 	w.note("%s: scales %s to %d", t.name, t.template.Version, replicas)
+	w.renewLease(t)
 	scale := *t.workload.Scale
 	if replicas > 0 && scale.Replicas == 0 {
 		w.checkStart(t, observed.ClassRecord)

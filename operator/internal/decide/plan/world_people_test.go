@@ -99,7 +99,7 @@ func (w *world) createContext(t *tenant) {
 		return
 	}
 	t.firstStart, t.template, t.injected = true, record.Revision{}, false
-	t.others, t.rendered = map[inventory.Key]*inventory.Live{}, map[string]bool{}
+	t.others, t.rendered, t.probes = map[inventory.Key]*inventory.Live{}, map[string]bool{}, map[string]*probeObject{}
 	// What happened to the object before there was a Context is no wake-up of this one.
 	t.object.reconciled, t.idle = 0, sleep.Timer{}
 	w.asked("%s creates its Context", t.name)

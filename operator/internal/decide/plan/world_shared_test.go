@@ -51,11 +51,11 @@ func (w *world) decide() {
 			in.OrphanVersions = append(in.OrphanVersions, t.record.ReadyVersion)
 		}
 	}
-	in.Record = rollout.Decide(in, w.now).Record
+	in.Record = w.decideRollout(in).Record
 	w.checkDecision(before, in.Record)
 	between := in.Record.Clone()
 	w.syncShared(in)
-	decision := rollout.Decide(in, w.now)
+	decision := w.decideRollout(in)
 	next, w.rollouts = decision.Record, decision.Rollouts
 	if inventory.Hash(before) != inventory.Hash(next) {
 		w.note("class: versions %v, settings %v, halts %v, slots %v, shared %v, refused %v",
@@ -75,7 +75,7 @@ func describeReleases(releases []record.Release) (words []string) {
 		if release.Complete {
 			words = append(words, release.ID)
 		} else {
-			words = append(words, fmt.Sprint(release.ID, " in ", release.Reached))
+			words = append(words, fmt.Sprint(release.ID, " in ", release.Reached, release.FirstSoak.Namespaces()))
 		}
 	}
 	return words

@@ -36,8 +36,9 @@ func (w *world) editObject(t *tenant, exists bool) {
 	w.now = w.now.Add(time.Millisecond)
 	t.object.content = uint64(len(w.log))
 	if !exists {
-		t.object.content, t.object.workedBefore = 0, false
+		t.object.content = 0
 	}
+	t.object.workedBefore = false
 	t.watch.behind = append(t.watch.behind, t.object.content)
 	w.setWatchLate(t, t.watch.late)
 }

@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -11,7 +12,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
 	"github.com/stagger-operator/stagger/operator/internal/decide/rollout"
 	"github.com/stagger-operator/stagger/operator/internal/decide/sleep"
@@ -35,6 +39,10 @@ const (
 	breaksObjects
 	// failsQuery is ready, and puts the class's query out of its bounds.
 	failsQuery
+	// failsNewWork is ready and leaves existing objects as they are, and no new one becomes ready.
+	failsNewWork
+	// neverLeads is ready, never gets its Lease, and so does nothing.
+	neverLeads
 	crashes
 	// isEvicted becomes ready, and loses each of its first ten pods a minute later.
 	isEvicted
@@ -71,6 +79,8 @@ type world struct {
 	missing string
 	// needsInjection is true if no pod becomes ready without what another manager adds to it.
 	needsInjection bool
+	// counting is true while the class has the managed objects watched.
+	counting bool
 	// writes counts everything that the operator wrote.
 	writes int
 
@@ -78,7 +88,7 @@ type world struct {
 }
 
 // packageShape is what every version of the package has.
-type packageShape struct{ statefulSet, autoscaler, secret bool }
+type packageShape struct{ statefulSet, autoscaler, secret, elects bool }
 
 type tenant struct {
 	name string
@@ -114,9 +124,12 @@ type tenant struct {
 	workload *inventory.Live
 	template record.Revision
 	pod      *pod
-	object   managedObject
-	watch    objectWatch
-	idle     sleep.Timer
+	lease    checks.Lease
+	// probes has the objects of probes by the name of their run.
+	probes map[string]*probeObject
+	object managedObject
+	watch  objectWatch
+	idle   sleep.Timer
 	// overQuota refuses new pods, and stuck keeps a deleted pod from ending.
 	overQuota, stuck bool
 	// quotaUnseen makes it a quota that Stagger cannot judge beforehand, such as one with scopes.
@@ -149,6 +162,10 @@ func newWorld(t *testing.T, seed uint64, spec *v1alpha1.Rollout, namespaces ...s
 }
 
 func newWorldOf(t *testing.T, seed uint64, shape packageShape, spec *v1alpha1.Rollout, namespaces ...string) *world {
+	// Most stories are about something else than the implicit canary.
+	if spec != nil && spec.FirstSoak == "" {
+		spec.FirstSoak = "0s"
+	}
 	w := &world{
 		shape:  shape,
 		shared: sharedObjects{live: map[inventory.Key]*inventory.Live{}, rendered: map[record.Subjects]bool{}},
@@ -200,6 +217,14 @@ func (w *world) fail(format string, args ...any) {
 	w.t.Helper()
 	w.t.Fatalf("%s\nrollout: %+v\nafter:\n%s",
 		fmt.Sprintf(format, args...), w.class.Spec.Rollout, strings.Join(w.log[max(0, len(w.log)-60):], "\n"))
+}
+
+func (w *world) describeContexts() (text string) {
+	for _, t := range w.withContext() {
+		current := meta.FindStatusCondition(t.context.Status.Conditions, v1alpha1.ConditionUpToDate)
+		text += fmt.Sprintf("%s: %s\n", t.name, cmp.Or(current, &metav1.Condition{}).Message)
+	}
+	return text
 }
 
 func (w *world) record() *record.Class { return w.records[len(w.records)-1] }
@@ -296,7 +321,7 @@ func (w *world) runUntilQuiet(duration time.Duration) {
 	w.t.Helper()
 	for round, quiet := 0, 0; quiet < 3; round++ {
 		if round > 120 {
-			w.fail("it never settles")
+			w.fail("it never settles: %+v\n%s", w.rollouts, w.describeContexts())
 		}
 		writes := w.writes
 		w.step(duration)

@@ -16,7 +16,7 @@ type progress struct {
 	counts  []waveCounts
 	// newest is true for the newest version of a channel, and for the class's present settings.
 	newest bool
-	// waits has, for each wave that is not reached, what keeps the release out.
+	// waits has, for each wave that is not reached or is in its first soak, what keeps the release out.
 	waits []*conditions.Obstacle
 	// stopped is true once a wave has been found that the release cannot enter.
 	stopped bool
@@ -51,11 +51,15 @@ func (d *decider) advance(valid bool) (rollouts []v1alpha1.RolloutStatus) {
 	all := d.releasesUnderWay()
 	for wave := range d.waves {
 		d.enterWave(all, wave, valid)
+		for _, p := range all {
+			d.followFirstSoak(p, wave)
+			d.proveAmongSleepers(p.release, d.waves[wave], &p.counts[wave])
+		}
 	}
 	for _, p := range all {
 		// A scoped change may yet come to concern another wave.
-		if !p.stopped && p.release.Kind.IsPaired() && !d.lastWaveAwaitsSleepers(p) {
-			p.release.Complete, p.release.Reached, p.release.Populated, p.release.Woken = true, nil, nil, nil
+		if r := p.release; !p.stopped && r.Kind.IsPaired() && r.FirstSoak == nil && !d.lastWaveAwaitsSleepers(p) {
+			r.Complete, r.Reached, r.Populated, r.Woken, r.Exercised = true, nil, nil, nil, false
 		}
 		status := d.describe(p)
 		awaited := status.State == v1alpha1.RolloutProgressing && slices.ContainsFunc(p.counts, waveCounts.waiting)
@@ -67,10 +71,11 @@ func (d *decider) advance(valid bool) (rollouts []v1alpha1.RolloutStatus) {
 	return rollouts
 }
 
-// releasesUnderWay gives the versions, newest first, then the class's present settings, and then the scoped changes.
+// releasesUnderWay gives the versions, newest first, then the class's settings, and then the scoped changes.
 func (d *decider) releasesUnderWay() (all []*progress) {
 	targets := d.targetsAmong(func(release record.Release) bool { return !d.next.Halted(release.ID) })
 	add := func(release *record.Release, newest bool) {
+		d.dropVoidFirstSoak(release)
 		p := &progress{
 			release: release,
 			newest:  newest,
@@ -82,8 +87,8 @@ func (d *decider) releasesUnderWay() (all []*progress) {
 				!slices.Contains(release.Populated, wave.Name) {
 				release.Populated = append(slices.Clip(release.Populated), wave.Name)
 			}
-			d.proveAmongSleepers(release, wave, &p.counts[i])
 		}
+		noteExercised(p)
 		all = append(all, p)
 	}
 	seen := map[string]bool{}
@@ -93,8 +98,12 @@ func (d *decider) releasesUnderWay() (all []*progress) {
 			seen[release.Channel] = true
 		}
 	}
-	if last := len(d.next.Settings) - 1; last >= 0 {
-		add(&d.next.Settings[last], true)
+	// Earlier settings enter no further wave, but Contexts fall back on them if the present ones are halted.
+	for i, release := range slices.Backward(d.next.Settings) {
+		if present := i == len(d.next.Settings)-1; present || release.FirstSoak != nil {
+			add(&d.next.Settings[i], present)
+			all[len(all)-1].stopped = !present
+		}
 	}
 	for i := range d.next.Scoped {
 		add(&d.next.Scoped[i], true)
@@ -139,6 +148,7 @@ func (d *decider) enterWave(all []*progress, wave int, valid bool) {
 			p.stopped = true
 		} else {
 			p.release.Reached = append(slices.Clip(p.release.Reached), name)
+			d.beginFirstSoak(p, wave)
 		}
 	}
 }
@@ -164,12 +174,11 @@ func (d *decider) obstacleBefore(p *progress, wave int, valid bool) *conditions.
 	if policy.Approved(d.Class, d.waves[wave].Name, p.release.ID) {
 		return nil
 	}
-	if before := d.before(p, wave); d.needsProof(p, wave) && len(p.counts[before].soakedWith) == 0 {
-		name := d.waves[before].Name
-		if soaking := p.counts[before].soakingUnawaited; len(soaking) > 0 {
-			return forWave(fmt.Sprintf("wave %s to prove it, by the soak of %s", name, policy.Some(soaking)))
-		}
-		return forProof(fmt.Sprintf("no Context of wave %s has proved it", name))
+	before := d.before(p, wave)
+	unproved := d.needsProof(p, wave) && len(p.counts[before].soakedWith) == 0
+	if unproved && len(p.counts[before].soakingUnawaited) > 0 {
+		return forWave(fmt.Sprintf("wave %s to prove it, by the soak of %s",
+			d.waves[before].Name, policy.Some(p.counts[before].soakingUnawaited)))
 	}
 	for _, earlier := range p.counts[:wave] {
 		if len(earlier.unsettled) > 0 {
@@ -177,6 +186,12 @@ func (d *decider) obstacleBefore(p *progress, wave int, valid bool) *conditions.
 				"it failed in %s, and nothing has shown yet whether the change is to blame",
 				policy.Some(earlier.unsettled)))
 		}
+	}
+	if obstacle := d.missingEvidence(p, wave); obstacle != nil {
+		return obstacle
+	}
+	if unproved {
+		return forProof(fmt.Sprintf("no Context of wave %s has proved it", d.waves[before].Name))
 	}
 	if policy.AsksApproval(d.waves[wave], *p.release) {
 		return conditions.Waiting(v1alpha1.ReasonWaitingForApproval, "approval")
@@ -188,6 +203,7 @@ func (d *decider) obstacleBefore(p *progress, wave int, valid bool) *conditions.
 func (d *decider) needsProof(p *progress, wave int) bool {
 	before := d.before(p, wave)
 	return before >= 0 && slices.Contains(p.release.Populated, d.waves[before].Name) &&
+		(p.counts[before].total > 0 || !d.waves[before].Optional) &&
 		!policy.Approved(d.Class, d.waves[wave].Name, p.release.ID)
 }
 

@@ -41,6 +41,18 @@ type waveCounts struct {
 	why    string
 	// doubtful counts those of the unable whose own values or pin may be the cause.
 	doubtful int
+	// unaffected counts those that have taken it without any change.
+	unaffected int
+	// evidence is that of the soaks that have ended, and inconclusive says what holds up one that has not.
+	evidence     []soakEvidence
+	inconclusive string
+	// headed names those that are to take it, and that nothing of their own keeps from that.
+	headed []string
+}
+
+type soakEvidence struct {
+	record.Evidence
+	namespace, partner string
 }
 
 func (c waveCounts) waiting() bool { return len(c.behind)+len(c.soaking) > 0 }
@@ -67,6 +79,9 @@ func (d *decider) count(release record.Release, targets *targets) []waveCounts {
 
 func (c *waveCounts) add(member Member, release record.Release, state *record.Class, targets *targets) {
 	s := member.standingTo(release, targets)
+	if s.evidence != nil {
+		c.evidence = append(c.evidence, soakEvidence{*s.evidence, member.Namespace, member.Running.Without(release.ID)})
+	}
 	if !s.concerned {
 		return
 	}
@@ -89,8 +104,18 @@ func (c *waveCounts) add(member Member, release record.Release, state *record.Cl
 	if member.Asleep {
 		c.asleep++
 	}
+	if s.runs && member.UnaffectedBy == release.ID {
+		c.unaffected++
+	}
+	if s.headed && failure == nil && blocked == nil {
+		c.headed = append(c.headed, member.Namespace)
+	}
+	if s.runs && member.Inconclusive != "" && c.inconclusive == "" {
+		c.inconclusive = "in " + member.Namespace + ", " + member.Inconclusive
+	}
 	switch open := member.Outcomes.Open(release.ID); {
 	case open == nil || !state.Stands(*open):
+	case open.FirstSoak: // the first soak knows for how long to wait for its canary
 	case member.SkipReason == "" && member.StaysFailed == nil && open.AwaitsCheck():
 		c.soaking = append(c.soaking, member.Namespace)
 		return
@@ -122,7 +147,7 @@ func (c *waveCounts) add(member Member, release record.Release, state *record.Cl
 		c.soaking = append(c.soaking, member.Namespace)
 	case updated && member.Asleep:
 		c.sleepers = append(c.sleepers, member)
-	case s.runs && !member.Awaited:
+	case s.runs && (!member.Awaited || (updated && member.InFirstSoak)):
 		if updated && member.Trying {
 			c.soakingUnawaited = append(c.soakingUnawaited, member.Namespace)
 		}
@@ -185,6 +210,8 @@ func (t *targets) of(member Member) string {
 }
 
 func (t *targets) isHeadedFor(member Member, release record.Release) bool {
-	return release.Kind == record.ChangeSettings ||
-		(member.Request.Channel == release.Channel && t.of(member) == release.ID)
+	if release.Kind == record.ChangeSettings {
+		return member.FirstSoakOf == release.ID || t.state.SettingsIndex(release.ID) == len(t.state.Settings)-1
+	}
+	return member.Request.Channel == release.Channel && (member.FirstSoakOf == release.ID || t.of(member) == release.ID)
 }

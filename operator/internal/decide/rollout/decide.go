@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/operator/internal/model/timing"
@@ -21,12 +22,16 @@ type Input struct {
 	Members []Member
 	// OrphanVersions are those of controllers whose Contexts are gone, and may come back.
 	OrphanVersions []string
+	// Census is nil unless a decision has asked for it.
+	Census *checks.Census
 }
 
 // Decision is what follows from an Input.
 type Decision struct {
 	Record   *record.Class
 	Rollouts []v1alpha1.RolloutStatus
+	// NeedsCensus is true if the decision rests on the managed objects, which cost a watch.
+	NeedsCensus bool
 	// Wake is when to decide again even if nothing has changed.
 	Wake time.Time
 }
@@ -48,6 +53,7 @@ func Decide(in Input, now time.Time) Decision {
 	}
 	d.offerScoped()
 	d.haltOnFailures()
+	d.haltOnSharedTrial()
 	wake := d.haltOnSharedWorkloads()
 	d.followSettings()
 	if offers {
@@ -56,7 +62,7 @@ func Decide(in Input, now time.Time) Decision {
 	rollouts := d.advance(valid)
 	d.followIgnoreRules(valid)
 	d.assignSlots(valid)
-	return Decision{Record: d.next, Rollouts: rollouts, Wake: timing.Earliest(wake, d.wake)}
+	return Decision{Record: d.next, Rollouts: rollouts, NeedsCensus: d.needsCensus, Wake: timing.Earliest(wake, d.wake)}
 }
 
 type decider struct {
@@ -65,7 +71,8 @@ type decider struct {
 	waves []v1alpha1.Wave
 	now   time.Time
 	// wake is when a wave's wait ends by itself.
-	wake time.Time
+	wake        time.Time
+	needsCensus bool
 }
 
 // AllReported is false while some Context is Unreported.

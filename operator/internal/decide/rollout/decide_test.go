@@ -105,7 +105,10 @@ func TestWhatHalts(t *testing.T) {
 		halts   bool
 	}{
 		"one failure":       {[]Member{failed("a", counts)}, &v1alpha1.Rollout{}, true},
-		"without a rollout": {[]Member{failed("a", counts)}, nil, false},
+		"without a rollout": {[]Member{failed("a", counts)}, nil, true},
+		"without a rollout, from before an upgrade": {
+			[]Member{failed("a", record.Outcome{Blame: record.BlameChange, Migrated: true})}, nil, false,
+		},
 		"the tenant's own fault": {
 			[]Member{failed("a", record.Outcome{Blame: record.BlameNamespace})},
 			&v1alpha1.Rollout{},

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/command"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 )
 
@@ -20,31 +22,41 @@ func (d *decider) describe(p *progress) v1alpha1.RolloutStatus {
 	halted := d.next.Halted(subject)
 	for i, wave := range d.waves {
 		entry := p.counts[i].status(wave.Name)
-		if waits := p.waits[i]; waits != nil {
-			entry.WaitingFor = waits.Message
+		entry.Reached = p.release.HasReached(wave.Name)
+		waits := p.waits[i]
+		if entry.Reached && !halted {
+			pending, namespaces := d.pending(subject, wave, &p.counts[i])
+			waits, entry.Namespaces = cmp.Or(waits, pending), namespaces
+		}
+		if p.release.InFirstSoak(wave.Name) {
+			entry.Canaries = p.release.FirstSoak.Namespaces()
+		}
+		if waits != nil {
+			entry.WaitingFor = conditions.Shorten(waits.Message, conditions.MaxMessage/2)
 			entry.Unproved = waits.Reason == reasonUnproved
 			entry.NeedsApproval = entry.Unproved || waits.Reason == v1alpha1.ReasonWaitingForApproval
+			entry.Reached = entry.Reached && !entry.NeedsApproval
 		}
-		entry.Reached = p.release.HasReached(wave.Name)
-		if entry.Reached && !halted {
-			entry.WaitingFor, entry.Namespaces = d.pending(subject, wave, p.counts[i])
-		}
-		if entry.WaitingFor != "" && status.State == v1alpha1.RolloutComplete {
+		if waits != nil && status.State == v1alpha1.RolloutComplete {
 			status.State = v1alpha1.RolloutProgressing
 			status.Message = fmt.Sprintf("wave %s waits for %s", wave.Name, entry.WaitingFor)
+			status.Command = d.commandFor(subject, entry, waits)
 		}
 		status.Waves = append(status.Waves, entry)
 	}
 	switch obstacle := d.next.Obstacle(subject); {
 	case halted:
 		status.State, status.Message = v1alpha1.RolloutHalted, d.next.Halts[subject].Message
+		status.Command = command.Retry(d.Class.Name, subject)
 	case obstacle.IsHold():
 		status.State, status.Message = v1alpha1.RolloutProgressing, obstacle.Message
+		status.Command = command.LiftHold(d.Class.Name)
 	case obstacle != nil:
-		status.State, status.Message = v1alpha1.RolloutRefused, obstacle.Message
+		status.State, status.Message, status.Command = v1alpha1.RolloutRefused, obstacle.Message, ""
 	case status.State == v1alpha1.RolloutComplete:
 		if why := failedEverywhere(p.counts); why != "" {
 			status.State, status.Message = v1alpha1.RolloutFailed, why
+			status.Command = command.Retry(d.Class.Name, subject)
 		}
 	}
 	return status
@@ -64,25 +76,50 @@ func failedEverywhere(counts []waveCounts) string {
 	return fmt.Sprintf("it failed in every namespace that tried it, which is %s: %s", policy.Some(all.unable), all.why)
 }
 
-// pending says what a wave that has been reached still waits for.
-func (d *decider) pending(
-	subject string, wave v1alpha1.Wave, counts waveCounts,
-) (waitingFor string, namespaces []string) {
+// commandFor gives the command that ends a wave's wait, or "" if it ends by itself.
+func (d *decider) commandFor(subject string, wave v1alpha1.WaveStatus, waits *conditions.Obstacle) string {
+	switch {
+	case wave.NeedsApproval:
+		return command.Approve(d.Class.Name, wave.Name, subject)
+	case waits.IsHold():
+		return command.LiftHold(d.Class.Name)
+	}
+	return ""
+}
+
+// pending says what a wave that has been reached still waits for, and in which namespaces.
+func (d *decider) pending(subject string, wave v1alpha1.Wave, counts *waveCounts) (*conditions.Obstacle, []string) {
 	switch {
 	case !counts.waiting():
-		return "", nil
+		return nil, nil
 	case len(counts.behind) == 0:
-		return fmt.Sprintf("its soak of %s", policy.Duration(wave.Soak)), firstNames(counts.soaking)
-	case d.next.Shared.Refused[subject] != nil && !d.next.Shared.Refused[subject].IsHold():
-		waitingFor = "a refusal to be resolved: " + d.next.Shared.Refused[subject].Message
-	case d.next.Shared.NotReady != "":
-		waitingFor = "shared workloads: " + d.next.Shared.NotReady
-	case policy.Rollout(d.Class).Hold:
-		waitingFor = "spec.rollout.hold to be lifted"
-	default:
-		waitingFor = "its Contexts to swap and become ready"
+		return d.awaitedSoak(counts, fmt.Sprintf("its soak of %s", policy.Duration(wave.Soak))),
+			firstNames(counts.soaking)
 	}
-	return waitingFor, firstNames(counts.behind)
+	waits, _ := d.awaitedSwap(subject, "its Contexts to swap and become ready")
+	return waits, firstNames(counts.behind)
+}
+
+func (d *decider) awaitedSoak(counts *waveCounts, soak string) *conditions.Obstacle {
+	if counts.inconclusive != "" {
+		soak += ", which cannot pass yet, because " + counts.inconclusive
+	}
+	return forWave(soak)
+}
+
+// awaitedSwap says what keeps all Contexts from a change, or else uses the given words.
+func (d *decider) awaitedSwap(subject, otherwise string) (_ *conditions.Obstacle, byClass bool) {
+	switch shared := d.next.Shared; {
+	case shared.Refused[subject] != nil && !shared.Refused[subject].IsHold():
+		return forWave("a refusal to be resolved: " + shared.Refused[subject].Message), true
+	case shared.NotReady != "":
+		return forWave("shared workloads: " + shared.NotReady), true
+	case shared.Awaits() != "":
+		return forWave(shared.Awaits()), true
+	case policy.Rollout(d.Class).Hold:
+		return conditions.Waiting(v1alpha1.ReasonRolloutHeld, "spec.rollout.hold to be lifted"), true
+	}
+	return forWave(otherwise), false
 }
 
 func firstNames(names []string) []string { return names[:min(len(names), policy.MaxNames)] }

@@ -1,11 +1,14 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/pkg/channel"
@@ -17,33 +20,52 @@ type evidence struct {
 	outcomes   []record.Outcome
 }
 
+func (e *evidence) add(namespace string, outcome record.Outcome) {
+	e.namespaces = slices.Compact(append(e.namespaces, namespace))
+	e.outcomes = append(e.outcomes, outcome)
+}
+
 // convincing is false for a single failure that the tenant's values, pin or namespace could explain,
-// so that no one tenant can halt a version for others.
-func (e evidence) convincing() bool {
+// so that no one tenant can halt a version for others. A canary that Stagger has chosen could also
+// break and mend its own objects, and whatever a query counts.
+func (e *evidence) convincing() bool {
 	return len(e.namespaces) > 1 ||
 		slices.ContainsFunc(e.outcomes, func(outcome record.Outcome) bool {
-			return outcome.Blame == record.BlameChange
+			byTenant := outcome.Check == checks.ObjectsName || strings.HasPrefix(outcome.Check, "query/")
+			return outcome.Blame == record.BlameChange && (!outcome.FirstSoak || !byTenant)
 		})
 }
 
-func (d *decider) haltOnFailures() {
-	if d.Class.Spec.Rollout == nil {
-		return
-	}
-	against := map[string]evidence{}
+// gather gives the standing outcomes that match, by the id of their change.
+func (d *decider) gather(matches func(record.Outcome) bool) map[string]*evidence {
+	against := map[string]*evidence{}
 	for _, member := range d.Members {
 		for _, outcome := range member.Outcomes {
-			if outcome.IsEvidence() && d.next.Stands(outcome) && !d.alreadyBlamed(outcome.ID, outcome.With) {
-				found := against[outcome.ID]
-				found.namespaces = slices.Compact(append(found.namespaces, member.Namespace))
-				found.outcomes = append(found.outcomes, outcome)
-				against[outcome.ID] = found
+			if matches(outcome) && d.next.Stands(outcome) && !d.alreadyBlamed(outcome.ID, outcome.With) {
+				against[outcome.ID] = cmp.Or(against[outcome.ID], &evidence{})
+				against[outcome.ID].add(member.Namespace, outcome)
 			}
 		}
 	}
+	return against
+}
+
+func (d *decider) haltOnFailures() {
+	d.haltOn(d.gather(func(outcome record.Outcome) bool {
+		// An upgrade of Stagger halts nothing that its class has lived with.
+		return outcome.IsEvidence() && (!outcome.Migrated || d.Class.Spec.Rollout != nil)
+	}))
+	// A version may do harm that no rollback cures, so a second canary's objects are not waited for.
+	d.haltOn(d.gather(func(outcome record.Outcome) bool {
+		return outcome.FirstSoak && outcome.Check == checks.ObjectsName && outcome.By() == record.Admin &&
+			outcome.IsLasting()
+	}))
+}
+
+func (d *decider) haltOn(against map[string]*evidence) {
 	for _, id := range slices.Sorted(maps.Keys(against)) {
 		found := against[id]
-		if len(found.namespaces) <= int(d.Class.Spec.Rollout.MaxFailures) || !found.convincing() {
+		if len(found.namespaces) <= int(policy.Rollout(d.Class).MaxFailures) || !found.convincing() {
 			continue
 		}
 		why := fmt.Sprintf("it failed in %s: %s", policy.Some(found.namespaces), found.outcomes[0].Message)
@@ -60,6 +82,17 @@ func (d *decider) alreadyBlamed(version, settings string) bool {
 	return len(blamed) > 0 && (settings == "" || slices.Contains(blamed, settings))
 }
 
+// haltOnSharedTrial halts what has brought a Job that fails, or a webhook that does not work.
+func (d *decider) haltOnSharedTrial() {
+	trial := d.next.Shared.Trial
+	if trial == nil || trial.Failure == "" || trial.Of != d.next.Shared.From {
+		return
+	}
+	if other := trial.Of.Without(trial.Change.ID); !d.alreadyBlamed(trial.Change.ID, other) {
+		d.halt(trial.Change, other, trial.Failure)
+	}
+}
+
 // haltOnSharedWorkloads halts what brought shared workloads that miss the deadline, and gives
 // that deadline while it is ahead.
 func (d *decider) haltOnSharedWorkloads() time.Time {
@@ -73,7 +106,7 @@ func (d *decider) haltOnSharedWorkloads() time.Time {
 	}
 	// What has worked before is not halted for being slow to come back.
 	goingBack := channel.Compare(shared.From.Version, shared.Good.Version) < 0 || d.next.Halted(shared.Good.Settings)
-	if d.Class.Spec.Rollout == nil || shared.Good.Version == "" || goingBack {
+	if shared.Good.Version == "" || goingBack {
 		return time.Time{}
 	}
 	change := record.Change{Kind: record.ChangeVersion, ID: shared.From.Version}
@@ -144,6 +177,7 @@ func (d *decider) followSettings() {
 			for i, release := range d.next.Versions {
 				if release.ID == id {
 					d.next.Versions[i].Reached, d.next.Versions[i].Complete = nil, false
+					d.next.Versions[i].Exercised = false
 				}
 			}
 		}

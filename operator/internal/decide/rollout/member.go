@@ -33,6 +33,13 @@ type Member struct {
 	Awaited bool
 	// Trying is true while it has an attempt that can still prove Running, whoever began that.
 	Trying bool
+	// InFirstSoak is true if that attempt soaks only because no canary had proved one of its changes.
+	InFirstSoak bool
+	// FirstSoakOf is the id of a change in its first soak that it could take now.
+	FirstSoakOf string
+	// Evidence is what its last soak has shown, and Inconclusive what keeps the present one from a result.
+	Evidence     *record.Evidence
+	Inconclusive string
 	// StaysFailed is the outcome of Running, if that has failed and cannot go back.
 	StaysFailed *record.Outcome
 	// Customised is true if the tenant's values or pin could explain a failure.
@@ -75,12 +82,13 @@ func MemberOf(namespace string, stored *record.Context) Member {
 	member.Rebuilding = stored.Rebuilding() && !stored.SettingsUnknown
 	member.Running, member.Soaked, member.UnaffectedBy = stored.Revision.Subjects(), stored.Soaked, stored.UnaffectedBy
 	member.Outcomes, member.SlotReleased, member.Proved = stored.Outcomes, stored.SlotReleased, stored.Proved
-	member.Ignore = stored.Revision.Ignore
+	member.Ignore, member.Evidence = stored.Revision.Ignore, stored.Evidence
 	member.Customised = len(stored.Revision.Values) > 0 || (stored.Request.Version != "" && !stored.Request.ByOverride)
 	if attempt := stored.Attempt; attempt != nil {
 		member.Swapping, member.Slot, member.Tries = attempt.NotYetReady(), attempt.Slot, attempt.Changes()
 		member.Awaited = attempt.Change.By() == record.Admin && !attempt.HasFailed()
 		member.Trying = !attempt.IsRollback() && !attempt.HasFailed()
+		member.InFirstSoak = member.Trying && attempt.FirstSoak
 		outcome := stored.Outcomes.Of(attempt.Change.ID)
 		if attempt.HasFailed() && !attempt.IsRollback() && outcome != nil && outcome.Blame != record.BlameCluster {
 			member.StaysFailed = outcome
@@ -113,20 +121,25 @@ type standing struct {
 	partner string
 	// headed is true if it is to take the change.
 	headed bool
+	// evidence is what its last soak has shown, if that was a soak of the change that it runs.
+	evidence *record.Evidence
 }
 
-func (m Member) standingTo(release record.Release, targets *targets) standing {
-	id := release.ID
-	if release.Kind.IsPaired() {
-		s := standing{concerned: true, runs: m.Running.Has(id), partner: m.Soaked.Without(id)}
+func (m Member) standingTo(release record.Release, targets *targets) (s standing) {
+	if id := release.ID; release.Kind.IsPaired() {
+		s = standing{concerned: true, runs: m.Running.Has(id), partner: m.Soaked.Without(id)}
 		s.proved = s.runs && m.Soaked.Has(id)
 		s.headed = !s.runs && m.Running.Version != "" && targets.isHeadedFor(m, release)
-		return s
+	} else {
+		s = standing{headed: record.HasID(m.Wants, id) || slices.Contains(m.Examines, id)}
+		s.runs = record.HasID(m.Tries, id)
+		s.proved = !s.headed && !s.runs && slices.Contains(m.Proved, id)
+		s.runs = s.runs || s.proved
+		s.concerned = s.runs || s.headed
 	}
-	s := standing{headed: record.HasID(m.Wants, id) || slices.Contains(m.Examines, id)}
-	s.runs = record.HasID(m.Tries, id)
-	s.proved = !s.headed && !s.runs && slices.Contains(m.Proved, id)
-	s.runs = s.runs || s.proved
-	s.concerned = s.runs || s.headed
+	// A scoped change whose soak ended in doubt has left no other trace.
+	if s.runs || (release.Kind.IsScoped() && !s.headed) {
+		s.evidence = m.Evidence.About(release.ID)
+	}
 	return s
 }

@@ -34,6 +34,19 @@ func (d *decider) retry() {
 	if d.next.Shared.From != d.next.Shared.Good {
 		d.next.Shared.Since = d.now.UTC()
 	}
+	if trial := d.next.Shared.Trial; trial != nil && trial.Change.ID == subject {
+		again := *trial
+		again.Failure, again.FailingSince, again.PassingSince = "", time.Time{}, time.Time{}
+		d.next.Shared.Trial = &again
+	}
+	// The canaries are chosen anew.
+	for _, releases := range [][]record.Release{d.next.Versions, d.next.Settings, d.next.Scoped} {
+		for i, release := range releases {
+			if release.FirstSoak != nil && (subject == "" || subject == release.ID) {
+				releases[i].FirstSoak = &record.FirstSoak{Wave: release.FirstSoak.Wave}
+			}
+		}
+	}
 }
 
 func (d *decider) setRetry(id, token string) {

@@ -16,7 +16,13 @@ const maxWoken = 3
 // to. A wave without a soak asks for no proof of sleepers, unless the release has failed in it.
 func (d *decider) proveAmongSleepers(release *record.Release, wave v1alpha1.Wave, counts *waveCounts) {
 	if release.Complete || !release.HasReached(wave.Name) || d.next.Halted(release.ID) || counts.waiting() ||
-		len(counts.soakedWith) > 0 || !AllReported(d.Members) {
+		len(release.FirstSoak.Tried()) > 0 || !AllReported(d.Members) {
+		return
+	}
+	// A sleeper with objects can show what a soak without any could not.
+	showsMore := policy.Duration(wave.Soak) > 0 && d.lacksExercise(release) &&
+		slices.ContainsFunc(counts.sleepers, func(sleeper Member) bool { return sleeper.Objects > 0 })
+	if len(counts.soakedWith) > 0 && !showsMore {
 		return
 	}
 	if policy.Duration(wave.Soak) == 0 && len(counts.unable) == 0 {

@@ -70,8 +70,7 @@ func Status(r Report, now time.Time) (_ v1alpha1.ControllerClassStatus, settled 
 		return rollout.State == v1alpha1.RolloutProgressing
 	})
 	if i >= 0 {
-		set.Put(v1alpha1.ConditionUpToDate, false, v1alpha1.ReasonRollingOut,
-			r.Record.Describe(r.Rollouts[i].Version)+": "+r.Rollouts[i].Message)
+		set.Put(v1alpha1.ConditionUpToDate, false, v1alpha1.ReasonRollingOut, r.describeWait(r.Rollouts[i]))
 	} else if state.Holds != v1alpha1.ConditionReady {
 		set.Put(v1alpha1.ConditionUpToDate, false, state.Reason, "")
 	} else {
@@ -81,6 +80,14 @@ func Status(r Report, now time.Time) (_ v1alpha1.ControllerClassStatus, settled 
 	status.Conditions = set.List()
 	return status, state.Reason != v1alpha1.ReasonStarting && state.Reason != v1alpha1.ReasonWaitingForShared &&
 		AllReported(r.Members)
+}
+
+func (r Report) describeWait(rollout v1alpha1.RolloutStatus) string {
+	message := r.Record.Describe(rollout.Version) + ": " + rollout.Message
+	if rollout.Command != "" {
+		message += "; to go on, run: " + rollout.Command
+	}
+	return message
 }
 
 func countVersions(members []Member) (counts []v1alpha1.VersionCount) {

@@ -33,6 +33,9 @@ type Resolver struct {
 	allowed channel.Range
 	waves   []v1alpha1.Wave
 	wave    int
+	// namespace is the tenant's, and takesUnproved is true if it need not wait for a canary.
+	namespace     string
+	takesUnproved bool
 	// applied is the version of the record's revision, ready the last that became ready, and good
 	// the one that a rollback leads to.
 	applied, ready, good string
@@ -50,7 +53,7 @@ type Resolver struct {
 func NewResolver(
 	class *v1alpha1.ControllerClass, state *record.Class, tenant policy.Tenant, stored *record.Context,
 ) Resolver {
-	r := Resolver{class: class, state: state, waves: policy.Waves(class)}
+	r := Resolver{class: class, state: state, waves: policy.Waves(class), namespace: tenant.Namespace}
 	r.wave = policy.WaveOf(r.waves, tenant)
 	r.allowed, _ = channel.ParseAllowed(class.Spec.AllowedVersions)
 	if stored != nil {
@@ -61,6 +64,10 @@ func NewResolver(
 	current := r.Settings
 	r.Settings, r.SettingsObstacle = r.resolveSettings(current, true)
 	r.swapSettings, _ = r.resolveSettings(current, false)
+	if r.Settings == "" {
+		r.Settings, r.SettingsObstacle = r.orUnproved().resolveSettings(current, true)
+		r.swapSettings = r.Settings
+	}
 	return r
 }
 
@@ -84,7 +91,11 @@ func (r Resolver) Resolve(request record.Request) Resolution {
 	if version, exact := wanted.Exact(); exact {
 		return r.resolveExact(version)
 	}
-	return r.resolveRange(request, wanted)
+	result := r.resolveRange(request, wanted)
+	if result.Version == "" && len(result.Needs) == 0 {
+		return r.orUnproved().resolveRange(request, wanted)
+	}
+	return result
 }
 
 func (r Resolver) resolveRange(request record.Request, wanted channel.Range) Resolution {
@@ -115,6 +126,8 @@ func (r Resolver) resolveRange(request record.Request, wanted channel.Range) Res
 		case version == r.applied:
 		case !release.HasReached(r.waves[r.wave].Name):
 			obstacle = r.notReached(release)
+		case r.passesOver(release) != nil:
+			obstacle = r.passesOver(release)
 		default:
 			result.Needs = append(result.Needs, version)
 			obstacle = r.unusable(version, false)
@@ -200,6 +213,8 @@ func (r Resolver) unusable(version string, pinned bool) *conditions.Obstacle {
 		// The version may yet be halted, and a Context that started on it would have no way back.
 		return conditions.Waiting(v1alpha1.ReasonWaitingForShared,
 			fmt.Sprintf("waiting for the shared workloads of version %s to become ready", version))
+	case r.applied == "" && shared.Withholds(record.Subjects{}, record.Subjects{Version: version}):
+		return SharedOnTrial(r.class.Name)
 	case pkg.Digest == "" || !slices.Contains(r.state.Shared.Covers, version):
 		return r.sharedNotApplied(version)
 	}

@@ -36,6 +36,11 @@ func (r Resolver) resolveSettings(current string, mayStay bool) (settings string
 			obstacle = InvalidClass(r.class.Name, refused.Message, r.applied != "")
 		case !release.HasReached(wave):
 			obstacle = r.notReached(release)
+		case r.passesOver(release) != nil:
+			why = cmp.Or(why, r.passesOver(release))
+			continue
+		case current == "" && state.Shared.Withholds(state.Shared.Good, record.Subjects{Settings: id}):
+			obstacle = SharedOnTrial(r.class.Name)
 		case i > prepared:
 			obstacle = conditions.Waiting(v1alpha1.ReasonWaitingForClass,
 				fmt.Sprintf("waiting for class %s to prepare %s", r.class.Name, state.Describe(id)))

@@ -27,6 +27,11 @@ func Retry(class, version string) string {
 	return "kubectl stagger retry --class " + Quote(class) + " --version " + Quote(version)
 }
 
+// LiftHold returns the command that lets a class's rollouts go on.
+func LiftHold(class string) string {
+	return "kubectl patch controllerclass " + Quote(class) + ` --type merge -p '{"spec":{"rollout":{"hold":false}}}'`
+}
+
 // Status returns the command that shows a class's rollouts.
 func Status(class string) string { return "kubectl stagger status " + class }
 

@@ -49,6 +49,10 @@ func (e *Evidence) About(id string) *Evidence {
 type Leaders struct {
 	// Workloads are their names. If there are none, any of the revision's will do.
 	Workloads []string `json:"workloads,omitempty"`
+	// AnyHolder is true if a released Lease did not show how its holder names itself.
+	AnyHolder bool `json:"anyHolder,omitempty"`
+	// LeaseDuration is how long a new pod may have to wait for the old one's Lease.
+	LeaseDuration time.Duration `json:"leaseDuration,omitempty"`
 }
 
 // Probe is one run of a class's probe. It is saved before any object is created, and stays until all are gone.
@@ -62,6 +66,4 @@ type Probe struct {
 	// Created is when the last of the objects was created, and Deleted when their deletion began.
 	Created time.Time `json:"created,omitzero"`
 	Deleted time.Time `json:"deleted,omitzero"`
-	// Ready is true if every object had become ready by then.
-	Ready bool `json:"ready,omitempty"`
 }

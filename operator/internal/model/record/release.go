@@ -53,6 +53,8 @@ type FirstSoak struct {
 	Wave string `json:"wave"`
 	// Canaries are the Contexts that were chosen, the latest last.
 	Canaries []Canary `json:"canaries,omitempty"`
+	// Unproved is true once no further canary is to be had, so that the wave needs an approval.
+	Unproved bool `json:"unproved,omitempty"`
 }
 
 // Canary is a Context that Stagger has chosen to take a change alone.
@@ -72,6 +74,21 @@ func (f *FirstSoak) Namespaces() (names []string) {
 	return names
 }
 
+// IsCanary reports whether a namespace is the one that may take the change now. f may be nil.
+func (f *FirstSoak) IsCanary(namespace string) bool {
+	return f != nil && len(f.Canaries) > 0 && f.Canaries[len(f.Canaries)-1].Namespace == namespace
+}
+
+// Tried names the canaries that have taken the change. f may be nil.
+func (f *FirstSoak) Tried() (names []string) {
+	for _, canary := range cmp.Or(f, &FirstSoak{}).Canaries {
+		if canary.Began {
+			names = append(names, canary.Namespace)
+		}
+	}
+	return names
+}
+
 // InFirstSoak reports whether only canaries of a wave may take the change.
 func (r Release) InFirstSoak(wave string) bool { return r.FirstSoak != nil && r.FirstSoak.Wave == wave }
 
@@ -79,7 +96,7 @@ func (r Release) InFirstSoak(wave string) bool { return r.FirstSoak != nil && r.
 func (c *Class) ReleaseOf(id, channel string) *Release {
 	for _, releases := range [][]Release{c.Versions, c.Settings, c.Scoped} {
 		for i, release := range releases {
-			if release.ID == id && (release.Channel == "" || release.Channel == channel) {
+			if release.Offered && release.ID == id && (release.Channel == "" || release.Channel == channel) {
 				return &releases[i]
 			}
 		}

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 )
 
@@ -127,7 +128,9 @@ func (w *kindWatch) list(ctx context.Context) (string, error) {
 			return "", err
 		}
 		for i := range page.Items {
-			listed.put(page.Items[i].GetNamespace(), w.reduce(&page.Items[i]))
+			if whole := &page.Items[i]; !policy.IsOfProbe(whole) {
+				listed.put(whole.GetNamespace(), w.reduce(whole))
+			}
 		}
 		w.mu.Lock()
 		w.progressed = time.Now()
@@ -187,6 +190,10 @@ func (w *kindWatch) follow(ctx context.Context, version string) (string, error) 
 var errCutShort = errors.New("the watch ended as soon as it began")
 
 func (w *kindWatch) take(change watch.EventType, whole *unstructured.Unstructured) {
+	// A probe's objects are no tenant's work, so they count for no check and keep no controller awake.
+	if _, known := w.objects.find(whole.GetNamespace(), whole.GetName()); !known && policy.IsOfProbe(whole) {
+		return
+	}
 	changed := change == watch.Deleted
 	if changed {
 		w.mu.Lock()

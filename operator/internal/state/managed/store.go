@@ -17,9 +17,9 @@ type store map[string][]entry
 type entry struct {
 	name                                   string
 	id, fingerprint, content, byGeneration uint64
-	// edited and since are Unix nanoseconds, and suspendedUntil is Unix seconds. All but since may be zero.
-	edited, since, suspendedUntil, generation, observedGeneration           int64
-	ready, observed, expressionFailed, held, deleting, leftOut, atFirstList bool
+	// The times are Unix nanoseconds, but suspendedUntil is Unix seconds. All but since may be zero.
+	edited, since, unreadySince, suspendedUntil, generation, observedGeneration       int64
+	ready, reported, observed, expressionFailed, held, deleting, leftOut, atFirstList bool
 }
 
 func pack(o checks.Object) entry {
@@ -33,6 +33,7 @@ func pack(o checks.Object) entry {
 		since:              o.Since.UnixNano(),
 		observedGeneration: o.ObservedGeneration,
 		ready:              o.Ready,
+		reported:           o.Reported,
 		observed:           o.Observed,
 		expressionFailed:   o.ExpressionFailed,
 		held:               o.Held,
@@ -42,6 +43,9 @@ func pack(o checks.Object) entry {
 	}
 	if !o.Edited.IsZero() {
 		e.edited = o.Edited.UnixNano()
+	}
+	if !o.UnreadySince.IsZero() {
+		e.unreadySince = o.UnreadySince.UnixNano()
 	}
 	if !o.SuspendedUntil.IsZero() {
 		e.suspendedUntil = o.SuspendedUntil.Add(time.Second - 1).Unix() // rounded up, so that no wake-up is early
@@ -62,6 +66,7 @@ func (e entry) unpack(kind, namespace string) *checks.Object {
 		Since:        time.Unix(0, e.since),
 		Status: readiness.Status{
 			Ready:              e.ready,
+			Reported:           e.reported,
 			Observed:           e.observed,
 			ObservedGeneration: e.observedGeneration,
 			ExpressionFailed:   e.expressionFailed,
@@ -73,6 +78,9 @@ func (e entry) unpack(kind, namespace string) *checks.Object {
 	}
 	if e.edited != 0 {
 		o.Edited = time.Unix(0, e.edited)
+	}
+	if e.unreadySince != 0 {
+		o.UnreadySince = time.Unix(0, e.unreadySince)
 	}
 	if e.suspendedUntil != 0 {
 		o.SuspendedUntil = time.Unix(e.suspendedUntil, 0)

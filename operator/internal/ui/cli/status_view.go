@@ -94,6 +94,9 @@ func (s *session) writeRollout(w io.Writer, class string, r explain.Rollout) {
 		}
 	}
 	writeTable(w, "    ", rows)
+	if len(commands) == 0 && r.Command != "" {
+		commands = []string{"To go on: " + r.Command}
+	}
 	if r.Retriable {
 		commands = []string{"To try again: " + command.Retry(class, r.Version)}
 	}

@@ -30,10 +30,6 @@ func (e Editor) Approve(
 		if err := e.Client.Get(ctx, client.ObjectKeyFromObject(class), &live); err != nil {
 			return err
 		}
-		// Only a correction of Stagger's waits for an approval in such a class.
-		if live.Spec.Rollout == nil && !slices.Contains(waiting(&live), a) {
-			return fmt.Errorf("class %s has no spec.rollout, so it has no waves to approve", class.Name)
-		}
 		if err := e.confirmApproval(ctx, &live, a); err != nil {
 			return err
 		}

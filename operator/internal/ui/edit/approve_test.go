@@ -54,7 +54,7 @@ func TestAFullListOfApprovalsLosesThoseThatNoLongerMatter(t *testing.T) {
 	}
 }
 
-func TestAClassWithoutWavesTakesOnlyTheApprovalThatItWaitsFor(t *testing.T) {
+func TestAClassWithoutWavesTakesTheApprovalThatItWaitsFor(t *testing.T) {
 	c, editor, _ := setUp(t, "nowaves")
 	c.SetClass("")
 	class := waitingForApproval(c)
@@ -67,11 +67,7 @@ func TestAClassWithoutWavesTakesOnlyTheApprovalThatItWaitsFor(t *testing.T) {
 	}
 	c.Must(c.Client.Status().Update(t.Context(), class))
 
-	_, err := editor.Approve(t.Context(), class, v1alpha1.Approval{Wave: "rest", Version: "1.1.0"})
-	if !strings.Contains(fmt.Sprint(err), "has no spec.rollout") {
-		t.Errorf("got %v", err)
-	}
-	_, err = editor.Approve(t.Context(), class, v1alpha1.Approval{})
+	_, err := editor.Approve(t.Context(), class, v1alpha1.Approval{})
 	c.Must(err)
 	want := []v1alpha1.Approval{{Wave: "rest", Version: "correction-1"}}
 	if got := waitingForApproval(c).Spec.Rollout.Approved; !slices.Equal(got, want) {

@@ -35,6 +35,8 @@ type Rollout struct {
 	State   string `json:"state"`
 	Health  Health `json:"health"`
 	Message string `json:"message"`
+	// Command ends the wait, where a person can do that.
+	Command string `json:"-"`
 	// SaidByWave is true where Message only repeats what one of the waves waits for.
 	SaidByWave bool `json:"saidByWave"`
 	// Retriable is true where a retry of the class would try it again.
@@ -59,6 +61,7 @@ func Rollouts(class *v1alpha1.ControllerClass, maxNames int) (all []Rollout) {
 			Channel: r.Channel,
 			State:   string(r.State),
 			Message: r.Message,
+			Command: r.Command,
 			Health:  Bad,
 		}
 		var failed int32

@@ -3,6 +3,8 @@ package preview
 import (
 	"context"
 
+	"errors"
+
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 	"github.com/stagger-operator/stagger/operator/internal/render/check"
@@ -31,7 +33,7 @@ func (j *Job) Check(ctx context.Context, asked string) (Findings, error) {
 		if webhook := template.ServedWebhook(objects); webhook != "" && policy.Sleep(j.class, j.tenant).Enabled() {
 			found.Errors = append(found.Errors, policy.WebhookForbidsSleep(webhook))
 		}
-		err = j.checkPatches(ctx, version)
+		err = errors.Join(j.checkPatches(ctx, version), template.ValidateProbe(j.class))
 	}
 	found.Warnings = append(found.Warnings, policy.UncheckedSoaks(j.class)...)
 	found.Errors = append(found.Errors, render.Problems(err)...)

@@ -1,0 +1,107 @@
+package checks
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+const leaderName = "leader"
+
+// Lease is all that is kept of one.
+type Lease struct {
+	Namespace, Holder string
+	Renewed           time.Time
+	Duration          time.Duration
+}
+
+// Leases are those of the namespaces that a Context's workloads run in. Problem says why they cannot be listed.
+type Leases struct {
+	Items   []Lease
+	Problem string
+}
+
+// isHeldBy asks for a renewal by this very run of the pod, because a StatefulSet's pods share their name.
+func (l Lease) isHeldBy(pod inventory.Pod, anyHolder bool) bool {
+	started := pod.LastStart
+	if pod.Workload.GroupKind == inventory.StatefulSet {
+		started = started.Add(time.Second) // a start time is rounded down, and the old pod may have been there then
+	}
+	return l.Namespace == pod.Workload.Namespace && !pod.LastStart.IsZero() && !l.Renewed.Before(started) &&
+		((anyHolder && l.Holder != "") || namesPod(l.Holder, pod.Name))
+}
+
+// namesPod allows for what libraries put around a pod's name, and tells pod-1 from pod-10.
+func namesPod(holder, pod string) bool {
+	const ofName = "abcdefghijklmnopqrstuvwxyz0123456789"
+	before, after, found := strings.Cut(holder, pod)
+	return found && strings.TrimRight(before, ofName+"-") == before && strings.TrimLeft(after, ofName) == after
+}
+
+// FindLeaders says which of the pods hold a Lease, and gives nil if none does.
+func FindLeaders(leases Leases, pods []inventory.Pod) *record.Leaders {
+	var found record.Leaders
+	for _, lease := range leases.Items {
+		for _, pod := range pods {
+			if lease.isHeldBy(pod, false) {
+				found.Workloads = append(found.Workloads, pod.Workload.Name)
+				found.LeaseDuration = max(found.LeaseDuration, lease.Duration)
+			}
+		}
+	}
+	if len(found.Workloads) == 0 {
+		return nil
+	}
+	slices.Sort(found.Workloads)
+	found.Workloads = slices.Compact(found.Workloads)
+	return &found
+}
+
+// FindLastLeaders is for a controller whose pods were told to end at a known time. Their Lease is one whose
+// renewals ended then. One that they released names nobody, so it counts only in a namespace of their own.
+func FindLastLeaders(leases Leases, workloads []inventory.Workload, ended time.Time, alone bool) *record.Leaders {
+	const slack = time.Minute
+	for _, lease := range leases.Items {
+		named := slices.ContainsFunc(workloads, func(w inventory.Workload) bool {
+			return w.Namespace == lease.Namespace && strings.HasPrefix(lease.Holder, w.Name+"-")
+		})
+		released := alone && lease.Holder == ""
+		if (named || released) && lease.Renewed.Sub(ended).Abs() <= lease.Duration+slack {
+			return &record.Leaders{AnyHolder: alone, LeaseDuration: lease.Duration}
+		}
+	}
+	return nil
+}
+
+// Leader judges the ready pods of a revision whose predecessor had leaders. It never fails by itself,
+// because the pods have until the progress deadline.
+func Leader(before record.Leaders, leases Leases, pods []inventory.Pod) Result {
+	if leases.Problem != "" {
+		return result(leaderName, v1alpha1.CheckInconclusive, "the Leases cannot be listed: "+leases.Problem)
+	}
+	leads := func(pod inventory.Pod) bool {
+		return slices.ContainsFunc(leases.Items, func(lease Lease) bool {
+			return lease.isHeldBy(pod, before.AnyHolder)
+		})
+	}
+	// All pods together stand in for a workload that is not known, or that the revision no longer has.
+	groups := [][]inventory.Pod{pods}
+	for _, name := range before.Workloads {
+		groups = append(groups, slices.DeleteFunc(slices.Clone(pods), func(pod inventory.Pod) bool {
+			return pod.Workload.Name != name
+		}))
+	}
+	for _, group := range groups {
+		if len(group) > 0 && !slices.ContainsFunc(group, leads) {
+			return result(leaderName, v1alpha1.CheckWaiting, fmt.Sprintf(
+				"pod %s/%s is ready but holds no Lease, although the pod before it did",
+				group[0].Workload.Namespace, group[0].Name))
+		}
+	}
+	return result(leaderName, v1alpha1.CheckPassing, "the pod holds its Lease")
+}

@@ -1,0 +1,78 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
+	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
+)
+
+// failedLeaderRecheck is how often a revision that has failed, and cannot go back, is asked for its Lease.
+const failedLeaderRecheck = time.Minute
+
+func (p *planner) readLeases() findings {
+	var namespaces []string
+	for _, w := range p.Workloads {
+		namespaces = append(namespaces, w.Namespace)
+	}
+	return do(action.ReadLeases{Namespaces: slices.Compact(slices.Sorted(slices.Values(namespaces)))})
+}
+
+// noteLeaders finds out whether the pods that are about to end hold a Lease.
+func (p *planner) noteLeaders(next *record.Attempt) findings {
+	pods, asleep := situation.PodsOf(p.Pods, p.Workloads), p.Record.Sleep
+	switch earlier := p.Attempt(); {
+	case earlier != nil && earlier.Leaders != nil:
+		next.Leaders = earlier.Leaders // those that never led say nothing about what a controller needs
+	case len(pods) == 0 && (asleep == nil || p.Record.ReadyVersion == ""):
+	case p.Facts.Leases == nil:
+		return p.readLeases()
+	case p.Facts.Leases.Problem != "":
+		return p.awaitCheck("the leader check cannot list the Leases before the swap: " + p.Facts.Leases.Problem)
+	case len(pods) == 0:
+		next.Leaders = checks.FindLastLeaders(*p.Facts.Leases, p.Workloads, asleep.Since, p.HasOwnNamespace())
+	default:
+		next.Leaders = checks.FindLeaders(*p.Facts.Leases, pods)
+	}
+	return findings{}
+}
+
+// checkLeader keeps a revision from being ready until its pods hold Leases, or it passes the probe.
+func (p *planner) checkLeader(h situation.Health) (checks.Results, findings) {
+	attempt := p.Attempt()
+	if attempt.Leaders == nil || !h.Ready || !p.WantsPods() {
+		return nil, findings{}
+	}
+	if p.Facts.Leases == nil {
+		return nil, p.readLeases()
+	}
+	pods := slices.DeleteFunc(situation.PodsOf(p.Pods, p.Workloads), inventory.Pod.Ending)
+	result := checks.Leader(*attempt.Leaders, *p.Facts.Leases, pods)
+	probed := attempt.Probe != nil && attempt.Probe.State == v1alpha1.CheckPassing
+	if result.State == v1alpha1.CheckPassing || probed {
+		return nil, findings{}
+	}
+	if attempt.HasFailed() {
+		result.Wake = p.Now.Add(failedLeaderRecheck)
+		return checks.Results{result}, findings{}
+	}
+	var started time.Time
+	for _, pod := range pods {
+		started = timing.Latest(started, pod.LastStart)
+	}
+	result.Wake = checks.NextPoll(started, p.Now)
+	// Only a controller that has given up leader election needs the probe, so the old Lease may run out first.
+	patience := min(2*attempt.Leaders.LeaseDuration, policy.Deadline(p.Class)/4)
+	if policy.Checks(p.Class).Probe == nil || p.Now.Before(started.Add(patience)) {
+		return checks.Results{result}, findings{}
+	}
+	_, probing := p.probeAttempt(started, 0)
+	return checks.Results{result}, probing
+}
