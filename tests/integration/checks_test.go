@@ -159,13 +159,15 @@ func TestTheBaselineSurvivesAChangeOfTheTenantsSecret(t *testing.T) {
 	c.Await(canary, On("1.0.0"), Stalled(api.ReasonRolledBack, "Thing one (no longer ready)"))
 }
 
-func TestASoakWithNoObjectsPassesAndSaysSo(t *testing.T) {
+func TestASoakWithNoObjectsProvesNothingForATenantThatHasSome(t *testing.T) {
 	c := parallel(t, "noobjects")
 	canary, rest := checkedFleet(c, canaryWith("1s", "checks: {objects: {}, startup: {}}"))
 	thing := c.Named("CLASS.example.com/v1", "Thing", canary, "one")
 	c.Delete(thing)
 	c.AwaitGone(thing)
 	c.Channel("stable", "1.0.0", "1.1.0")
+	c.AwaitClass(Waits(api.ReasonRollingOut, "wave rest waits for approval", "whereas "+rest+" has managed objects"))
+	c.Delete(c.Named("CLASS.example.com/v1", "Thing", rest, "one"))
 	c.Await(rest, Runs("1.1.0"))
 	seen := awaitCheck(c, canary, "objects", api.CheckPassing, "0 managed objects").Objects
 	if seen == nil || *seen != 0 {

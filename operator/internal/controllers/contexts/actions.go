@@ -41,7 +41,7 @@ func (p *pass) carryOut(ctx context.Context, act action.Action) (err error) {
 	case action.ReadAnswers:
 		facts.Answers = p.Queries.Read(p.Leader.Lifetime, p.owner, a.Job)
 	case action.ReadLeases:
-		facts.Leases = p.readLeases(ctx, a.Namespaces)
+		facts.Leases, err = p.readLeases(ctx, a)
 	case action.RunProbe:
 		facts.Probe, facts.ProbeLeft = p.runProbe(ctx, a), nil
 	case action.RemoveProbe:

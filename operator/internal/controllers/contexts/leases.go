@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 )
@@ -13,19 +14,21 @@ import (
 // checkPatience bounds the requests of a check, because the next pass over the Context may be a stop.
 const checkPatience = 5 * time.Second
 
-// readLeases never fails, so that the rest of the pass goes on.
-func (p *pass) readLeases(ctx context.Context, namespaces []string) *checks.Leases {
+func (p *pass) readLeases(ctx context.Context, read action.ReadLeases) (*checks.Leases, error) {
 	ctx, cancel := context.WithTimeout(ctx, checkPatience)
 	defer cancel()
 	leases := &checks.Leases{}
-	for _, namespace := range namespaces {
+	for _, namespace := range read.Namespaces {
 		listed, err := p.leases.List(ctx, p.Client, namespace)
-		if err != nil {
-			return &checks.Leases{Problem: describeCheckError(err)}
+		switch {
+		case err != nil && read.Needed:
+			return nil, fmt.Errorf("listing the Leases for the leader check: %w", err)
+		case err != nil:
+			return &checks.Leases{Problem: describeCheckError(err)}, nil
 		}
 		leases.Items = append(leases.Items, listed...)
 	}
-	return leases
+	return leases, nil
 }
 
 func describeCheckError(err error) string {

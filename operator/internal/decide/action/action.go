@@ -86,10 +86,11 @@ type (
 		base
 		Job checks.Job
 	}
-	// ReadLeases fills Facts.Leases.
+	// ReadLeases fills Facts.Leases. Unless it is Needed, an error only becomes their Problem.
 	ReadLeases struct {
 		base
 		Namespaces []string
+		Needed     bool
 	}
 	// AskToStart fills Facts.MayStart.
 	AskToStart struct {

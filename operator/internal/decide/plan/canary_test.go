@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 )
 
 // canaryWorld has a class whose rollout is empty but for the checks, and a controller that elects a leader.
-func canaryWorld(t *testing.T, seed uint64, checks *v1alpha1.Checks, namespaces ...string) *world {
+func canaryWorld(t *testing.T, seed uint64, wanted *v1alpha1.Checks, namespaces ...string) *world {
 	// newWorldOf turns the first soak off where a class says nothing.
-	w := newWorldOf(t, seed, packageShape{elects: true}, &v1alpha1.Rollout{Checks: checks}, namespaces...)
+	w := newWorldOf(t, seed, packageShape{elects: true}, &v1alpha1.Rollout{Checks: wanted}, namespaces...)
 	w.class.Spec.Rollout.FirstSoak = ""
 	return w
 }
@@ -176,6 +177,17 @@ func TestAVersionWithoutLeaderElectionPassesByTheProbe(t *testing.T) {
 	}
 	w.runFor(7)
 	w.expectRollout(good, v1alpha1.RolloutComplete, "")
+}
+
+func TestTheLeaderCheckHoldsJustAfterARollback(t *testing.T) {
+	w := canaryWorld(t, 0, nil, "a")
+	w.release(crashes)
+	w.settle()
+	// The pod that is back has yet to get its Lease.
+	w.shape.elects, w.tenant("a").lease = false, checks.Lease{}
+	bad := w.release(neverLeads)
+	w.settle()
+	w.expectRollout(bad, v1alpha1.RolloutHalted, "holds no Lease")
 }
 
 func TestASoakThatCouldShowNothingNeedsAnApproval(t *testing.T) {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -17,12 +18,12 @@ import (
 // failedLeaderRecheck is how often a revision that has failed, and cannot go back, is asked for its Lease.
 const failedLeaderRecheck = time.Minute
 
-func (p *planner) readLeases() findings {
+func (p *planner) readLeases(needed bool) findings {
 	var namespaces []string
 	for _, w := range p.Workloads {
 		namespaces = append(namespaces, w.Namespace)
 	}
-	return do(action.ReadLeases{Namespaces: slices.Compact(slices.Sorted(slices.Values(namespaces)))})
+	return do(action.ReadLeases{Namespaces: slices.Compact(slices.Sorted(slices.Values(namespaces))), Needed: needed})
 }
 
 // noteLeaders finds out whether the pods that are about to end hold a Lease.
@@ -31,17 +32,29 @@ func (p *planner) noteLeaders(next *record.Attempt) findings {
 	switch earlier := p.Attempt(); {
 	case earlier != nil && earlier.Leaders != nil:
 		next.Leaders = earlier.Leaders // those that never led say nothing about what a controller needs
+		return findings{}
 	case len(pods) == 0 && (asleep == nil || p.Record.ReadyVersion == ""):
-	case p.Facts.Leases == nil:
-		return p.readLeases()
-	case p.Facts.Leases.Problem != "":
-		return p.awaitCheck("the leader check cannot list the Leases before the swap: " + p.Facts.Leases.Problem)
+	case p.Facts.Leases == nil || p.Facts.Leases.Problem != "":
+		return p.readLeases(true)
 	case len(pods) == 0:
 		next.Leaders = checks.FindLastLeaders(*p.Facts.Leases, p.Workloads, asleep.Since, p.HasOwnNamespace())
 	default:
 		next.Leaders = checks.FindLeaders(*p.Facts.Leases, pods)
 	}
+	if known := p.Record.Leaders; known != nil && slices.Contains(known.Revisions, p.Record.Revision.ID()) {
+		next.Leaders = cmp.Or(next.Leaders, known)
+	}
 	return findings{}
+}
+
+// rememberLeaders notes that the record's revision leads, and forgets those that cannot come back.
+func rememberLeaders(next *record.Context, leaders record.Leaders) {
+	leaders.Revisions = []string{next.Revision.ID()}
+	if good := next.LastKnownGood; good != nil && next.Leaders != nil && good.ID() != next.Revision.ID() &&
+		slices.Contains(next.Leaders.Revisions, good.ID()) {
+		leaders.Revisions = append(leaders.Revisions, good.ID())
+	}
+	next.Leaders = &leaders
 }
 
 // checkLeader keeps a revision from being ready until its pods hold Leases, or it passes the probe.
@@ -51,7 +64,7 @@ func (p *planner) checkLeader(h situation.Health) (checks.Results, findings) {
 		return nil, findings{}
 	}
 	if p.Facts.Leases == nil {
-		return nil, p.readLeases()
+		return nil, p.readLeases(false)
 	}
 	pods := slices.DeleteFunc(situation.PodsOf(p.Pods, p.Workloads), inventory.Pod.Ending)
 	result := checks.Leader(*attempt.Leaders, *p.Facts.Leases, pods)

@@ -37,7 +37,8 @@ func (p *planner) noteBaseline(next *record.Attempt) findings {
 	}
 	snapshot, gather := p.managedObjects()
 	if snapshot.Loading {
-		return p.awaitCheck("the objects check lists the managed objects before the swap")
+		return waitFor(v1alpha1.ReasonWaitingForChecks, "the objects check lists the managed objects before the swap").
+			and(findings{wake: p.Now.Add(checks.LoadingRecheck), wantsSlot: p.slot() != 0})
 	}
 	next.Baseline = checks.TakeBaseline(snapshot, p.uncured())
 	return gather

@@ -52,12 +52,6 @@ func (p *planner) prepareChecks(next *record.Attempt) findings {
 	return findings{}
 }
 
-// awaitCheck keeps a change and its slot waiting for something that a check must see first.
-func (p *planner) awaitCheck(why string) findings {
-	return waitFor(v1alpha1.ReasonWaitingForChecks, why).
-		and(findings{wake: p.Now.Add(checks.LoadingRecheck), wantsSlot: p.slot() != 0})
-}
-
 // runChecks gives the results in its findings, or else the action that gathers what those need.
 func (p *planner) runChecks(run func(check) (checks.Results, findings)) (found findings) {
 	for _, c := range allChecks {

@@ -60,6 +60,9 @@ func (p *planner) soak() findings {
 		noteReady(next)
 		next.Attempt.State = record.Soaking
 		next.Attempt.Pods = pods
+		if attempt.Leaders != nil && attempt.Probe == nil && p.Facts.Leases != nil {
+			rememberLeaders(next, *attempt.Leaders)
+		}
 		next.Attempt.Leaders = nil
 		next.Attempt.SoakedBefore = 0
 		next.Attempt.PullFailingSince = time.Time{}

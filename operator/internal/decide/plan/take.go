@@ -94,6 +94,9 @@ func (p *planner) begin(next *record.Context, admitted *admission) {
 		attempt.Earlier = stillUnproved(earlier, o)
 	}
 
+	if attempt.Leaders != nil && (earlier == nil || earlier.Leaders == nil) {
+		rememberLeaders(next, *attempt.Leaders)
+	}
 	healthy := (p.WasStopped() && earlier == nil) || p.Mode == situation.Asleep || p.Health().Ready
 	if o.By() == record.Admin && healthy && !o.Blameless {
 		attempt.Generation = p.Context.Generation

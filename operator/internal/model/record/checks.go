@@ -53,6 +53,8 @@ type Leaders struct {
 	AnyHolder bool `json:"anyHolder,omitempty"`
 	// LeaseDuration is how long a new pod may have to wait for the old one's Lease.
 	LeaseDuration time.Duration `json:"leaseDuration,omitempty"`
+	// Revisions has the ids of those that were seen to lead.
+	Revisions []string `json:"revisions,omitempty"`
 }
 
 // Probe is one run of a class's probe. It is saved before any object is created, and stays until all are gone.

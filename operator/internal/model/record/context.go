@@ -42,6 +42,8 @@ type Context struct {
 	Proved []string `json:"proved,omitempty"`
 	// Evidence is nil until a revision has had a soak with checks.
 	Evidence *Evidence `json:"evidence,omitempty"`
+	// Leaders is kept for a swap at a moment when no pod holds its Lease, as just after a rollback. Nobody changes it.
+	Leaders *Leaders `json:"leaders,omitempty"`
 	// Probe is set while a probe's objects may exist.
 	Probe *Probe `json:"probe,omitempty"`
 	// UnaffectedBy is the last id of settings that changed none of this Context's objects.
