@@ -14,6 +14,11 @@ const (
 	oldVersion    = "1.0.0"
 	newVersion    = "1.1.0"
 	brokenVersion = "1.1.1"
+	fixedVersion  = "1.1.2"
+
+	class = "controllerclass example"
+	// Stagger picks the first by name among teams that are alike.
+	canary, follower = "team-a", "team-b"
 
 	// identity changes if a workload is edited, or a pod is replaced or restarted.
 	identity = "{.items[*].metadata.uid}{.items[*].metadata.generation}" +
@@ -28,6 +33,7 @@ func tell(s *stage, repository *chartrepo.Server) {
 	pauseOne(s)
 	sleepAndWake(s)
 	catchBrokenVersion(s, repository)
+	rollOutFix(s, repository)
 
 	s.say("Through all of this, team-c kept the pod that it started with.")
 	s.kubectl("get pods -A -l stagger.dev/context=example -L stagger.dev/namespace,stagger.dev/version")
@@ -158,43 +164,57 @@ func catchBrokenVersion(s *stage, repository *chartrepo.Server) {
 		secret.Data["url"], secret.Data["ca.crt"]),
 		"-n "+secret.Namespace+" create -f -")
 
-	s.say("The admin makes team-a the canary, where a new version must not break objects that were ready.\n" +
+	s.say("The class has no waves, so Stagger tries each new version in one namespace that it picks.\n" +
+		"That takes five minutes by default, which this demo cuts to 20 seconds.\n" +
+		"The admin adds a probe: a Widget that a new version must make ready. " +
 		"A halt is to be announced in a chat, which this demo plays.")
 	s.kubectl(`patch controllerclass example --type merge -p ` +
-		`{"spec":{"rollout":{"waves":[{"name":"canary","namespaces":["team-a"],"soak":"5m"}],` +
-		`"checks":{"objects":{"grace":"10s"}}}}}`)
+		`{"spec":{"rollout":{"firstSoak":"20s","checks":{"probe":{"timeout":"15s","objects":[` +
+		`{"apiVersion":"example.stagger.dev/v1alpha1","kind":"Widget","metadata":{"name":"${PROBE}"}}]}}}}}`)
 	s.kubectl(`patch controllerclass example --type merge -p ` +
 		`{"spec":{"notifications":[{"secretRef":{"name":"chat"},"format":"Slack","events":["Halted"]}]}}`)
 	s.kubectl("stagger notify test example")
-	const class, ready = "controllerclass example", "{.items[*].status.containerStatuses[*].ready}"
 	s.await(class, "{.status.observedGeneration}", s.read(class, "{.metadata.generation}"))
-	spared := s.read(workloadOf("team-b"), identity)
+	spared := s.read(workloadOf(follower), identity)
 
-	s.say("Version " + brokenVersion + " appears in the repository. Its Role lacks update on ConfigMaps. " +
+	s.say("Version " + brokenVersion + " appears in the repository. Its Role lacks create on ConfigMaps. " +
 		"Only the canary tries it.\n" +
-		"There its pod is Ready, but the Widget no longer is.")
+		"There its pod is Ready and the old Widget is fine, but the probe's Widget fails.")
 	publish(s, repository, brokenVersion)
-	s.await(widgetOf("team-a"), statusAndReason("Ready"), "False/NotWritten")
-	s.await("pods -A -l stagger.dev/namespace=team-a,stagger.dev/version="+brokenVersion, ready, "true")
-	s.kubectl("get pods -A -l stagger.dev/namespace=team-a -L stagger.dev/version")
-	s.kubectl("get widgets -A")
+	s.await("widgets -l stagger.dev/probe -n "+canary, "{.items[*].status.conditions[?(@.type==\"Ready\")].reason}",
+		"NotWritten")
+	s.kubectl("get pods -A -l stagger.dev/namespace=" + canary + " -L stagger.dev/version")
+	s.kubectl("-n " + canary + " get widgets -o custom-columns=NAME:.metadata.name," +
+		`READY:.status.conditions[?(@.type=="Ready")].status,CONTROLLER:.status.controllerVersion`)
 
-	s.say("After the grace the canary is rolled back. That cures the Widget, so the version is to blame.\n" +
-		"It halts before it reaches team-b.")
-	s.await(contextOf("team-a"), statusAndReason("Stalled"), "True/RolledBack")
+	s.say("The canary is rolled back. The old version passes the same probe, so the new one is to blame.\n" +
+		"It halts before it reaches " + follower + ".")
+	s.await(contextOf(canary), statusAndReason("Stalled"), "True/RolledBack")
 	s.await(class, statusAndReason("Stalled"), "True/Halted")
-	s.await("pods -A -l stagger.dev/namespace=team-a,stagger.dev/version="+newVersion, ready, "true")
+	s.await(widgetOf(canary), "{.status.controllerVersion}", newVersion)
 	s.kubectl("stagger status example")
-	s.kubectl("get widgets -A")
-	s.check(contextOf("team-a"), "{.status.currentVersion}/{.status.checks[0].state}", newVersion+"/Failed")
-	s.check(widgetOf("team-a"), statusAndReason("Ready"), "True/Written")
-	s.check(workloadOf("team-b"), identity, spared)
+	s.check(contextOf(canary), `{.status.currentVersion}/{.status.checks[?(@.name=="probe")].state}`,
+		newVersion+"/Failed")
+	s.check(workloadOf(follower), identity, spared)
 
 	s.say("The chat gets this message:")
-	s.showMessage(chat, brokenVersion, "Widget greeting")
+	s.showMessage(chat, brokenVersion, "probe")
 }
 
-// publish releases the example chart under a version. The broken one's controller cannot rewrite its ConfigMaps.
+func rollOutFix(s *stage, repository *chartrepo.Server) {
+	s.say("Version " + fixedVersion + " mends the Role. It passes in one namespace, and then reaches the other.")
+	publish(s, repository, fixedVersion)
+	s.await("pods -A -l stagger.dev/version="+fixedVersion, "{.items[*].status.containerStatuses[*].ready}", "true")
+	s.await(class, `{.status.rollouts[?(@.version=="`+fixedVersion+`")].waves[0].updated}`, "1")
+	s.kubectl("stagger status example")
+	for _, namespace := range []string{canary, follower} {
+		awaitRunning(s, namespace, fixedVersion)
+		s.await(widgetOf(namespace), "{.status.controllerVersion}", fixedVersion)
+	}
+	s.kubectl("get widgets -A")
+}
+
+// publish releases the example chart under a version. The broken one's controller cannot create ConfigMaps.
 func publish(s *stage, repository *chartrepo.Server, version string) {
 	files, err := chartrepo.Example(version)
 	s.err = cmp.Or(s.err, err)
@@ -202,7 +222,7 @@ func publish(s *stage, repository *chartrepo.Server, version string) {
 		return
 	}
 	if version == brokenVersion {
-		files["templates/rbac.yaml"] = strings.Replace(files["templates/rbac.yaml"], "create, update, ", "create, ", 1)
+		files["templates/rbac.yaml"] = strings.Replace(files["templates/rbac.yaml"], "create, update, ", "update, ", 1)
 	}
 	repository.Publish("example", version, chartrepo.Pack(files))
 }
