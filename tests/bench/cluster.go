@@ -64,6 +64,8 @@ func (b *bench) onFreshCluster(measure func(*bench) error) (err error) {
 			return err
 		}
 	}
+	// The time of a rollout is to show Stagger's work, and not its wait for the implicit canary.
+	spec.Rollout = cmp.Or(spec.Rollout, &v1alpha1.Rollout{FirstSoak: "0s"})
 	if err := b.release(b.pkg.newer); err != nil {
 		return err
 	}

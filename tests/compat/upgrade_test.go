@@ -2,6 +2,7 @@
 package compat_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -53,6 +54,8 @@ func upgradeFrom(t *testing.T, base string) {
 		t.Fatal(err)
 	}
 	t.Cleanup(world.Stop)
+	// The releases do not know the field, so their classes get its default with the upgrade.
+	world.DefaultFirstSoak = true
 	c := world.Case(t, "old")
 
 	install(c, base)
@@ -67,9 +70,6 @@ func upgradeFrom(t *testing.T, base string) {
 	}
 	others.loseRecords()
 	install(c, testcluster.RepoRoot())
-	// The API server ends the watches of a kind whose CRD changes, and they cannot be resumed.
-	world.Observer, err = Observe(t.Context(), c.Client)
-	c.Must(err)
 	c.Must(c.StartOperator(t.Context()))
 	// Once a later class has come up, the operator has been through the earlier one.
 	later := world.Case(t, "later")
@@ -84,6 +84,8 @@ func upgradeFrom(t *testing.T, base string) {
 	c.Sync("old-paused")
 	c.Await("old-paused", Paused)
 	c.Await("old-waiting", Runs("1.0.0"), Waits(api.ReasonWaitingForApproval))
+	// A class that has lost its record takes a moment to learn what runs. A real soak would outlast this wait.
+	c.Eventually(func() error { return noSoak(c) })
 	for _, request := range requests(c)[len(before):] {
 		// A newer operator may word status differently, keep more in its records, and mark what is its own.
 		own := request.Subresource == "status" || request.Resource == "events" ||
@@ -96,6 +98,7 @@ func upgradeFrom(t *testing.T, base string) {
 		}
 	}
 
+	world.DefaultFirstSoak = false
 	others.expectTheirNamespacesToHold()
 
 	// What the base has stored is enough to repair, wake and delete.
@@ -117,6 +120,28 @@ func upgradeFrom(t *testing.T, base string) {
 	c.AwaitGone(role)
 }
 
+// noSoak gives an error while a class has a canary or a soak, or a Context has results of checks.
+func noSoak(c *Case) error {
+	var classes api.ControllerClassList
+	var contexts api.ContextList
+	err := errors.Join(c.Client.List(c.T.Context(), &classes), c.Client.List(c.T.Context(), &contexts))
+	for _, class := range classes.Items {
+		for _, rollout := range class.Status.Rollouts {
+			for _, wave := range rollout.Waves {
+				if len(wave.Canaries) > 0 || strings.Contains(wave.WaitingFor, "soak") {
+					err = errors.Join(err, fmt.Errorf("%s of %s has the wave %+v", rollout.Version, class.Name, wave))
+				}
+			}
+		}
+	}
+	for _, context := range contexts.Items {
+		if checks := context.Status.Checks; len(checks) > 0 {
+			err = errors.Join(err, fmt.Errorf("%s has the checks %+v", context.Namespace, checks))
+		}
+	}
+	return err
+}
+
 // expectTheCorrection follows the rollout of the patch that the first release has dropped.
 func expectTheCorrection(c *Case, pods map[string]*corev1.Pod, due bool) {
 	c.T.Helper()
@@ -130,7 +155,7 @@ func expectTheCorrection(c *Case, pods map[string]*corev1.Pod, due bool) {
 	if !due {
 		return
 	}
-	c.Patch(class, "spec: {rollout: {approved: [{wave: canary, version: correction-1}]}}")
+	c.Patch(class, "spec: {rollout: {firstSoak: 0s, approved: [{wave: canary, version: correction-1}]}}")
 	awaitCorrected := func(namespace string) {
 		c.Eventually(func() error {
 			for _, pod := range c.Pods(namespace) {
@@ -155,6 +180,9 @@ func install(c *Case, root string) {
 	c.T.Helper()
 	_, err := c.Kubectl(c.T.Context(), "", "apply", "--server-side", "-f", filepath.Join(root, "config", "crd"),
 		"-f", filepath.Join(root, "config", "rbac"))
+	c.Must(err)
+	// The API server ends the watches of a kind whose CRD changes, and they cannot be resumed.
+	c.Observer, err = Observe(c.T.Context(), c.Client)
 	c.Must(err)
 }
 

@@ -152,7 +152,8 @@ func (c *Case) SetClass(spec string) {
 			"spec", "source"))
 	}
 	// Most tests are about something else, and cannot wait five minutes for a canary.
-	if _, set, _ := unstructured.NestedString(class.Object, "spec", "rollout", "firstSoak"); !set {
+	_, set, _ := unstructured.NestedString(class.Object, "spec", "rollout", "firstSoak")
+	if !set && !c.DefaultFirstSoak {
 		c.Must(unstructured.SetNestedField(class.Object, "0s", "spec", "rollout", "firstSoak"))
 	}
 	c.apply(class)

@@ -33,6 +33,8 @@ type World struct {
 	// OperatorKubeconfig has the rights that the operator ships with.
 	OperatorKubeconfig string
 	Observer           *Observer
+	// DefaultFirstSoak keeps SetClass from turning the implicit canary off.
+	DefaultFirstSoak bool
 
 	operator *testcluster.Process
 	probe    *operatorProbe
