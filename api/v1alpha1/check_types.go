@@ -11,7 +11,7 @@ type Checks struct {
 	// Disabled turns off any of Startup, Leader, Objects and Webhooks.
 	// +kubebuilder:validation:MaxItems=8
 	// +optional
-	Disabled []CheckName `json:"disabled,omitempty"`
+	Disabled *[]CheckName `json:"disabled,omitempty"` // a pointer, so that Go can compare Checks
 
 	// Probe makes the controller do its job at the start of a soak.
 	// +optional

@@ -113,8 +113,12 @@ func (in *Checks) DeepCopyInto(out *Checks) {
 	*out = *in
 	if in.Disabled != nil {
 		in, out := &in.Disabled, &out.Disabled
-		*out = make([]CheckName, len(*in))
-		copy(*out, *in)
+		*out = new([]CheckName)
+		if **in != nil {
+			in, out := *in, *out
+			*out = make([]CheckName, len(*in))
+			copy(*out, *in)
+		}
 	}
 	if in.Probe != nil {
 		in, out := &in.Probe, &out.Probe

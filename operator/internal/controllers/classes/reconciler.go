@@ -110,9 +110,9 @@ type pass struct {
 	next    *record.Class
 	members []rollout.Member
 	inUse   []record.Revision
-	// probes are versions to fetch only to see whether a patch matches in them.
-	probes []string
-	wake   time.Time
+	// patchVersions are versions to fetch only to see whether a patch matches in them.
+	patchVersions []string
+	wake          time.Time
 }
 
 // Reconcile makes one pass.
@@ -311,7 +311,7 @@ func (p *pass) needed() []string {
 func (p *pass) askForPackages() {
 	inPlace := p.next.Shared
 	asked := &state.WantedVersions{InUse: map[string]string{}}
-	versions := slices.Concat(p.needed(), rollout.ChannelHeads(p.next), p.probes, []string{
+	versions := slices.Concat(p.needed(), rollout.ChannelHeads(p.next), p.patchVersions, []string{
 		inPlace.Head, inPlace.From.Version, inPlace.Good.Version,
 	})
 	if !rollout.AllReported(p.members) {

@@ -108,8 +108,8 @@ func (p *pass) unmatchedPatches(
 	if len(unmatched) == 0 {
 		return nil, true, nil
 	}
-	p.probes = version.PatchProbes(p.class, catalog)
-	return unmatched, !slices.ContainsFunc(p.probes, func(version string) bool {
+	p.patchVersions = version.VersionsToTryPatchesOn(p.class, catalog)
+	return unmatched, !slices.ContainsFunc(p.patchVersions, func(version string) bool {
 		_, fetched := catalog.Packages[version]
 		return !fetched
 	}), nil

@@ -16,6 +16,8 @@ import (
 type Soak struct {
 	// Since is when the revision last became ready, and End when the soak is scheduled to end.
 	Since, End time.Time
+	// IsFirstStart is true if no earlier revision of the Context has looked after the objects.
+	IsFirstStart bool
 }
 
 // Result is how one check stands.
@@ -25,6 +27,8 @@ type Result struct {
 	Wake time.Time
 	// Cure is set for a failure, and says what a rollback must cure for it to count.
 	Cure *record.Cure
+	// TenantCanCause is true if a failure may be the tenant's own doing, even where a rollback seems to cure it.
+	TenantCanCause bool
 	// Exercised is true if the check would have shown a controller that does not do its work.
 	Exercised bool
 }

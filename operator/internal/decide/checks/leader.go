@@ -62,17 +62,16 @@ func FindLeaders(leases Leases, pods []inventory.Pod) *record.Leaders {
 	return &found
 }
 
-// FindLastLeaders is for a controller whose pods were told to end at a known time. Their Lease is one whose
-// renewals ended then. One that they released names nobody, so it counts only in a namespace of their own.
-func FindLastLeaders(leases Leases, workloads []inventory.Workload, ended time.Time, alone bool) *record.Leaders {
-	const slack = time.Minute
+// FindEarlierLeaders is for a revision none of whose pods holds a Lease at present, as during a stop or just
+// after a drain. It looks for one that was renewed since a time at which the revision ran. A Lease that was
+// released names nobody, so it counts only if the workloads are alone in their namespace.
+func FindEarlierLeaders(leases Leases, workloads []inventory.Workload, since time.Time, alone bool) *record.Leaders {
 	for _, lease := range leases.Items {
 		named := slices.ContainsFunc(workloads, func(w inventory.Workload) bool {
 			return w.Namespace == lease.Namespace && strings.HasPrefix(lease.Holder, w.Name+"-")
 		})
-		released := alone && lease.Holder == ""
-		if (named || released) && lease.Renewed.Sub(ended).Abs() <= lease.Duration+slack {
-			return &record.Leaders{AnyHolder: alone, LeaseDuration: lease.Duration}
+		if (named || (alone && lease.Holder == "")) && !since.IsZero() && !lease.Renewed.Before(since) {
+			return &record.Leaders{AnyHolder: !named, LeaseDuration: lease.Duration}
 		}
 	}
 	return nil

@@ -60,11 +60,11 @@ func TestEachWorkloadThatLedMustLeadAgain(t *testing.T) {
 	expect(t, "renamed, and no leader", Leader(before, leasesOf("a-old"), renamed), v1alpha1.CheckWaiting, "d-new")
 }
 
-func TestASleepersLeaseIsTheOneThatEndedWithIt(t *testing.T) {
+func TestARevisionWithoutAPodLedIfItRenewedALease(t *testing.T) {
 	workloads := []inventory.Workload{{Object: inventory.Object{Ref: inventory.Ref{Namespace: "own", Name: "app"}}}}
 	for name, tc := range map[string]struct {
 		holder      string
-		ended       int
+		since       int
 		alone, want bool
 	}{
 		"named":                          {"app-5d8-x7k_id", 6, false, true},
@@ -73,7 +73,8 @@ func TestASleepersLeaseIsTheOneThatEndedWithIt(t *testing.T) {
 		"a neighbour's":                  {"other-5d8-x7k_id", 6, false, false},
 		"of a version long ago":          {"app-5d8-x7k_id", 30, true, false},
 	} {
-		if got := FindLastLeaders(leasesOf(tc.holder), workloads, minute(tc.ended), tc.alone); (got != nil) != tc.want {
+		got := FindEarlierLeaders(leasesOf(tc.holder), workloads, minute(tc.since), tc.alone)
+		if (got != nil) != tc.want {
 			t.Errorf("%s gives %+v", name, got)
 		}
 	}

@@ -98,7 +98,7 @@ type Census struct {
 	Problem     string
 }
 
-// Count leaves out the objects that are suspended or being deleted.
+// Count leaves out the objects that are suspended or being deleted. Ready counts those that say so.
 type Count struct{ All, Ready int }
 
 // Reduce reads an object. previous is what was kept of it before, or nil.

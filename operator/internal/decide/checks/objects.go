@@ -106,7 +106,8 @@ func countObjects(
 			counts.failing = append(counts.failing, name+" (new or edited, and not ready)")
 		case !object.Ready:
 			counts.unready = append(counts.unready, name)
-		default:
+		case !soak.IsFirstStart || (!object.AtFirstList && !object.Since.Before(soak.Since)):
+			// At a first start, an older status is left from a controller that ran there before.
 			counts.ready++
 		}
 	}

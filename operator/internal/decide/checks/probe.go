@@ -3,10 +3,8 @@ package checks
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
@@ -25,8 +23,8 @@ type ProbeObject struct {
 	Name string
 	// Unready says why it is not ready, if it is not.
 	Unready string
-	// Disturbed is true if somebody has deleted, suspended or edited it.
-	Disturbed bool
+	// Content is a hash of all but its metadata and status. It is zero if the object is deleted or suspended.
+	Content uint64
 }
 
 // ProbeRun is how the objects of a probe stand. Problem says why they cannot all be created or read.
@@ -35,21 +33,37 @@ type ProbeRun struct {
 	Problem string
 }
 
-// ReadProbeObject compares an object with what was written. live is nil if it is gone.
+// Contents gives that of each object.
+func (r ProbeRun) Contents() (contents []uint64) {
+	for _, object := range r.Objects {
+		contents = append(contents, object.Content)
+	}
+	return contents
+}
+
+// Disturbed names the first object that is not as it was created, or gives "".
+func (r ProbeRun) Disturbed(created []uint64) string {
+	for i, object := range r.Objects[:min(len(r.Objects), len(created))] {
+		if object.Content == 0 || object.Content != created[i] {
+			return object.Name
+		}
+	}
+	return ""
+}
+
+// ReadProbeObject reads the object that was written. live is nil if it is gone.
 func ReadProbeObject(
 	written, live *unstructured.Unstructured, manages []v1alpha1.ManagedKind, now time.Time,
 ) ProbeObject {
 	read := ProbeObject{Name: written.GetKind() + " " + written.GetName()}
 	if live == nil {
-		read.Unready, read.Disturbed = "it has been deleted", true
+		read.Unready = "it has been deleted"
 		return read
 	}
 	object := KindOf(manages, written.GroupVersionKind()).Reduce(live, nil, false, now)
-	content := maps.Clone(written.Object)
-	delete(content, "metadata")
-	// Admission may change what was written too, but leaves the generation at 1.
-	read.Disturbed = object.LeftOut ||
-		(object.Generation > 1 && !equality.Semantic.DeepDerivative(content, live.Object))
+	if !object.LeftOut {
+		read.Content = object.Fingerprint
+	}
 	switch {
 	case !object.Reported:
 		read.Unready = "it has no condition Ready, Synced or Available"
@@ -61,15 +75,14 @@ func ReadProbeObject(
 }
 
 // Probe judges a run whose time counts from since. With a timeout of zero it may take any time.
-// ended is true once the result cannot change.
-func Probe(run ProbeRun, since time.Time, timeout time.Duration, now time.Time) (r Result, ended bool) {
-	var unready, disturbed []string
+// disturbed is as in record.Probe. ended is true once the result cannot change.
+func Probe(
+	run ProbeRun, disturbed string, since time.Time, timeout time.Duration, now time.Time,
+) (r Result, ended bool) {
+	var unready []string
 	for _, object := range run.Objects {
 		if object.Unready != "" {
 			unready = append(unready, fmt.Sprintf("%s (%s)", object.Name, object.Unready))
-		}
-		if object.Disturbed {
-			disturbed = append(disturbed, object.Name)
 		}
 	}
 	switch end := since.Add(timeout); {
@@ -79,9 +92,10 @@ func Probe(run ProbeRun, since time.Time, timeout time.Duration, now time.Time) 
 		return result(ProbeName, v1alpha1.CheckPassing, "every object of the probe became ready"), true
 	case timeout == 0 || now.Before(end):
 		r = result(ProbeName, v1alpha1.CheckWaiting, "these are not ready yet: "+policy.Some(unready))
-	case len(disturbed) > 0:
-		return result(ProbeName, v1alpha1.CheckInconclusive,
-			"somebody else has deleted, suspended or edited "+policy.Some(disturbed)), true
+	case disturbed != "":
+		return result(ProbeName, v1alpha1.CheckInconclusive, fmt.Sprintf(
+			"somebody has deleted, suspended or edited %s, and these were not ready within %s: %s",
+			disturbed, timeout, policy.Some(unready))), true
 	default:
 		return result(ProbeName, v1alpha1.CheckFailed,
 			fmt.Sprintf("these were not ready within %s: %s", timeout, policy.Some(unready))), true

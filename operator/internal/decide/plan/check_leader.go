@@ -28,18 +28,20 @@ func (p *planner) readLeases(needed bool) findings {
 
 // noteLeaders finds out whether the pods that are about to end hold a Lease.
 func (p *planner) noteLeaders(next *record.Attempt) findings {
-	pods, asleep := situation.PodsOf(p.Pods, p.Workloads), p.Record.Sleep
+	pods, since := situation.PodsOf(p.Pods, p.Workloads), p.Record.ReadySince
+	if asleep := p.Record.Sleep; since.IsZero() && asleep != nil {
+		since = asleep.Since.Add(-time.Minute) // a migrated record knows only that it ran before it fell asleep
+	}
 	switch earlier := p.Attempt(); {
 	case earlier != nil && earlier.Leaders != nil:
 		next.Leaders = earlier.Leaders // those that never led say nothing about what a controller needs
 		return findings{}
-	case len(pods) == 0 && (asleep == nil || p.Record.ReadyVersion == ""):
+	case len(pods) == 0 && (since.IsZero() || p.Record.ReadyVersion == ""):
 	case p.Facts.Leases == nil || p.Facts.Leases.Problem != "":
 		return p.readLeases(true)
-	case len(pods) == 0:
-		next.Leaders = checks.FindLastLeaders(*p.Facts.Leases, p.Workloads, asleep.Since, p.HasOwnNamespace())
 	default:
-		next.Leaders = checks.FindLeaders(*p.Facts.Leases, pods)
+		next.Leaders = cmp.Or(checks.FindLeaders(*p.Facts.Leases, pods),
+			checks.FindEarlierLeaders(*p.Facts.Leases, p.Workloads, since, p.HasOwnNamespace()))
 	}
 	if known := p.Record.Leaders; known != nil && slices.Contains(known.Revisions, p.Record.Revision.ID()) {
 		next.Leaders = cmp.Or(next.Leaders, known)

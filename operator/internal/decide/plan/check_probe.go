@@ -63,6 +63,8 @@ func (p *planner) probeCured(cure record.Cure) (v1alpha1.CheckState, findings) {
 func (p *planner) runProbe(since time.Time, timeout time.Duration) (_ checks.Result, ended bool, _ findings) {
 	run, id := p.Record.Probe, inventory.Hash([]any{p.Record.Revision.ID(), policy.Checks(p.Class).Probe.Objects})
 	switch {
+	case p.Deleting:
+		return checks.ProbeWaits("it does not run while the Context is being deleted"), false, findings{}
 	case run == nil:
 		name := policy.NewProbeName(p.Class.Name, p.Context.Namespace, p.Now)
 		return checks.Result{}, false, p.save(nil, func(next *record.Context) {
@@ -74,10 +76,16 @@ func (p *planner) runProbe(since time.Time, timeout time.Duration) (_ checks.Res
 		objects := policy.ProbeObjects(p.Class, p.placeholders(), run.Name)
 		return checks.Result{}, false, do(action.RunProbe{Objects: objects, Create: run.Created.IsZero()})
 	case run.Created.IsZero() && p.Facts.Probe.Problem == "":
-		return checks.Result{}, false, p.save(nil, func(next *record.Context) { next.Probe.Created = p.Now.UTC() })
+		return checks.Result{}, false, p.save(nil, func(next *record.Context) {
+			next.Probe.Created, next.Probe.Contents = p.Now.UTC(), p.Facts.Probe.Contents()
+		})
+	}
+	// It is remembered, or a tenant could put the object right again just before the timeout.
+	if disturbed := p.Facts.Probe.Disturbed(run.Contents); disturbed != "" && run.Disturbed == "" {
+		return checks.Result{}, false, p.save(nil, func(next *record.Context) { next.Probe.Disturbed = disturbed })
 	}
 	// The objects of a run that began before the pod was ready get their whole time.
-	result, ended := checks.Probe(*p.Facts.Probe, timing.Latest(since, run.Created), timeout, p.Now)
+	result, ended := checks.Probe(*p.Facts.Probe, run.Disturbed, timing.Latest(since, run.Created), timeout, p.Now)
 	return result, ended, findings{probing: true}
 }
 
@@ -89,6 +97,17 @@ func (p *planner) probeKinds() (kinds []metav1.TypeMeta) {
 		}
 	}
 	return kinds
+}
+
+// awaitProbe gives a running controller a moment to clear a probe's finalizers, even where a deletion
+// waits for no other.
+func (p *planner) awaitProbe() findings {
+	const patience = 30 * time.Second
+	run := p.Record.Probe
+	if run == nil || p.Mode != situation.Draining || p.NamespaceEnding() || !p.Now.Before(run.Deleted.Add(patience)) {
+		return findings{}
+	}
+	return findings{draining: "deleting the objects of a probe", wake: run.Deleted.Add(patience)}
 }
 
 // removeProbe deletes the objects of a run that no step has a use for any more. It waits for their

@@ -17,6 +17,8 @@ import (
 type check struct {
 	// name is what checks.disabled calls it. One without a name is on where the class configures it.
 	name v1alpha1.CheckName
+	// tenantCanCause is true if a tenant can make it fail and pass again at will.
+	tenantCanCause bool
 	// before notes in the next attempt what the check needs to know of the time before the swap.
 	before func(*planner, *record.Attempt) findings
 	// starting judges a revision on its way up, which is not ready for as long as there is a result.
@@ -32,11 +34,11 @@ var allChecks = []check{
 	{name: v1alpha1.CheckStartup, starting: (*planner).checkStartup},
 	{name: v1alpha1.CheckLeader, before: (*planner).noteLeaders, starting: (*planner).checkLeader},
 	{
-		name:   v1alpha1.CheckObjects,
+		name: v1alpha1.CheckObjects, tenantCanCause: true,
 		before: (*planner).noteBaseline, soaking: (*planner).checkObjects, cured: (*planner).objectsCured,
 	},
 	{soaking: (*planner).checkProbe, cured: (*planner).probeCured},
-	{soaking: (*planner).checkQueries, cured: (*planner).queryCured},
+	{tenantCanCause: true, soaking: (*planner).checkQueries, cured: (*planner).queryCured},
 }
 
 // prepareChecks lets each check take its notes, or else says what to do first or why the change is pending.
@@ -62,6 +64,9 @@ func (p *planner) runChecks(run func(check) (checks.Results, findings)) (found f
 		if more.acts() {
 			return more
 		}
+		for i := range results {
+			results[i].TenantCanCause = c.tenantCanCause
+		}
 		found = found.and(more).and(findings{checks: results, wake: results.Wake()})
 	}
 	return found
@@ -78,7 +83,8 @@ func (p *planner) checkStart(h situation.Health) findings {
 
 // checkSoak spares a Context that merely starts on what everybody has, since no rollout waits for its results.
 func (p *planner) checkSoak(soak checks.Soak) findings {
-	if p.soakLength() == 0 || (p.Attempt().Change.Kind == record.ChangeFirstStart && !p.runsUnfinishedRollout()) {
+	soak.IsFirstStart = p.Attempt().Change.Kind == record.ChangeFirstStart
+	if p.soakLength() == 0 || (soak.IsFirstStart && !p.runsUnfinishedRollout()) {
 		return findings{}
 	}
 	return p.runChecks(func(c check) (checks.Results, findings) {

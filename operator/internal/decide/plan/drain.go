@@ -47,6 +47,9 @@ func (p *planner) drain(findings) findings {
 	beginRemoval := func(event *action.Event) findings {
 		return p.save(event, func(next *record.Context) { next.Removing = true })
 	}
+	if wait := p.awaitProbe(); wait.draining != "" {
+		return wait
+	}
 	if !p.drains() {
 		return beginRemoval(nil)
 	}

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
@@ -56,5 +57,15 @@ func (p *planner) awaitCanary(o situation.Option) findings {
 	if len(releases) == 0 {
 		return findings{}
 	}
-	return findings{pending: p.Choice.Resolver.NotProved(*releases[0]), firstSoakOf: releases[0].ID}
+	release := *releases[0]
+	found := findings{pending: p.Choice.Resolver.NotProved(release), firstSoakOf: release.ID}
+	if found.pending == nil || !release.FirstSoak.OpenToEmpty {
+		return found
+	}
+	objects, gather := p.managedObjects()
+	atStake := slices.ContainsFunc(objects.Objects, func(object *checks.Object) bool { return !object.LeftOut })
+	if !gather.acts() && !objects.Loading && objects.Problem == "" && !atStake {
+		found.pending = nil
+	}
+	return found.and(gather)
 }

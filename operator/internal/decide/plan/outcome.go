@@ -29,7 +29,7 @@ func (p *planner) outcomeOf(f failure) record.Outcome {
 	attempt := p.Attempt()
 	outcome := record.Outcome{Blame: record.BlameChange, FirstSoak: attempt.FirstSoak}
 	if failed := f.checks.First(v1alpha1.CheckFailed); failed != nil {
-		outcome.Check = failed.Name
+		outcome.Check, outcome.TenantCanCause = failed.Name, failed.TenantCanCause
 	}
 	outcome.Change, outcome.With = p.failedChange()
 	if outcome.Kind == record.ChangeEdit {

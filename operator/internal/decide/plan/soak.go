@@ -58,6 +58,9 @@ func (p *planner) soak() findings {
 		releaseSlot(next)
 		next.ReadyVersion = next.Revision.Version
 		noteReady(next)
+		if attempt.NotYetReady() {
+			next.ReadySince = p.Now.UTC()
+		}
 		next.Attempt.State = record.Soaking
 		next.Attempt.Pods = pods
 		if attempt.Leaders != nil && attempt.Probe == nil && p.Facts.Leases != nil {

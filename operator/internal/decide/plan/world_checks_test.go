@@ -66,8 +66,11 @@ func (w *world) runProbe(t *tenant, run action.RunProbe) *checks.ProbeRun {
 		t.probes[name] = &probeObject{}
 	}
 	w.reconcileProbes(t)
-	read := checks.ProbeObject{Name: name, Disturbed: t.probes[name] == nil}
-	if read.Disturbed || !t.probes[name].ready {
+	read := checks.ProbeObject{Name: name}
+	if t.probes[name] != nil {
+		read.Content = 1
+	}
+	if t.probes[name] == nil || !t.probes[name].ready {
 		read.Unready = "it is not ready"
 	}
 	return &checks.ProbeRun{Objects: []checks.ProbeObject{read}}

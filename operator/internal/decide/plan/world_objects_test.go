@@ -17,9 +17,9 @@ type managedObject struct {
 	// content is zero while the tenant has no object. Each edit gives it a new value.
 	content uint64
 	// reconciled is the content that a ready pod saw last.
-	reconciled uint64
-	failing    bool
-	since      time.Time
+	reconciled      uint64
+	failing, undone bool
+	since           time.Time
 	// sabotaged is true while the tenant makes it fail under any version, without editing it.
 	sabotaged bool
 	// slowBy is how long it takes to become ready after an edit, and failsUntil when a passing failure ends.
@@ -40,7 +40,7 @@ func (t *tenant) snapshot() *checks.Snapshot {
 	if seen.content != 0 {
 		snapshot.Objects = []*checks.Object{{
 			Kind: "Thing", Name: "one", ID: 1, Fingerprint: seen.content, Content: seen.content, Edited: seen.edited,
-			Since: t.object.since, UnreadySince: t.object.since,
+			Since: t.object.since, UnreadySince: t.object.since, AtFirstList: t.object.since.IsZero(),
 			Status: readiness.Status{Ready: !t.object.failing, Reported: true, Observed: true},
 		}}
 	}
@@ -71,11 +71,18 @@ func (w *world) reconcileObject(t *tenant) {
 	if t.object.reconciled != t.object.content && t.object.slowBy > 0 {
 		t.object.failsUntil = w.now.Add(t.object.slowBy)
 	}
+	// New work stays undone until a revision runs that can do it.
+	if w.flawOf(t.pod.revision) != failsNewWork {
+		t.object.undone = false
+	} else if t.object.reconciled != t.object.content {
+		t.object.undone = true
+	}
 	t.object.reconciled = t.object.content
 	if t.context != nil && t.context.DeletionTimestamp != nil && t.workload.Scale.Replicas > 0 {
 		t.object.finalizer = false
 	}
-	failing := t.object.sabotaged || w.flawOf(t.pod.revision) == breaksObjects || w.now.Before(t.object.failsUntil)
+	failing := t.object.sabotaged || w.flawOf(t.pod.revision) == breaksObjects ||
+		w.now.Before(t.object.failsUntil) || t.object.undone
 	if failing != t.object.failing {
 		t.object.failing, t.object.since = failing, w.now
 	}

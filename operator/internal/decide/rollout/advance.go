@@ -59,7 +59,7 @@ func (d *decider) advance(valid bool) (rollouts []v1alpha1.RolloutStatus) {
 	for _, p := range all {
 		// A scoped change may yet come to concern another wave.
 		if r := p.release; !p.stopped && r.Kind.IsPaired() && r.FirstSoak == nil && !d.lastWaveAwaitsSleepers(p) {
-			r.Complete, r.Reached, r.Populated, r.Woken, r.Exercised = true, nil, nil, nil, false
+			r.Complete, r.Reached, r.Populated, r.Woken, r.Doubts, r.Exercised = true, nil, nil, nil, nil, false
 		}
 		status := d.describe(p)
 		awaited := status.State == v1alpha1.RolloutProgressing && slices.ContainsFunc(p.counts, waveCounts.waiting)
@@ -88,7 +88,7 @@ func (d *decider) releasesUnderWay() (all []*progress) {
 				release.Populated = append(slices.Clip(release.Populated), wave.Name)
 			}
 		}
-		noteExercised(p)
+		d.keepEvidence(p)
 		all = append(all, p)
 	}
 	seen := map[string]bool{}
@@ -224,7 +224,8 @@ func (d *decider) obstacleOfPair(p *progress, wave int, partners []string) *cond
 func (d *decider) versionsIn(wave int) (versions []string) {
 	name := d.waves[wave].Name
 	targets := d.targetsAmong(func(release record.Release) bool {
-		return release.HasReached(name) && d.next.Usable(release.ID)
+		passedOver := release.InFirstSoak(name) && release.FirstSoak.Unproved
+		return release.HasReached(name) && d.next.Usable(release.ID) && !passedOver
 	})
 	for _, later := range d.waves[wave:] {
 		for _, member := range d.Members {

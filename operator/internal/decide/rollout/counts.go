@@ -41,8 +41,8 @@ type waveCounts struct {
 	why    string
 	// doubtful counts those of the unable whose own values or pin may be the cause.
 	doubtful int
-	// unaffected counts those that have taken it without any change.
-	unaffected int
+	// affected counts those that have run it or are about to, unless it changes none of their objects.
+	affected int
 	// evidence is that of the soaks that have ended, and inconclusive says what holds up one that has not.
 	evidence     []soakEvidence
 	inconclusive string
@@ -104,8 +104,8 @@ func (c *waveCounts) add(member Member, release record.Release, state *record.Cl
 	if member.Asleep {
 		c.asleep++
 	}
-	if s.runs && member.UnaffectedBy == release.ID {
-		c.unaffected++
+	if failure != nil || (s.runs && member.UnaffectedBy != release.ID) || (s.headed && member.SkipReason == "") {
+		c.affected++
 	}
 	if s.headed && failure == nil && blocked == nil {
 		c.headed = append(c.headed, member.Namespace)

@@ -41,6 +41,9 @@ func (d *decider) describe(p *progress) v1alpha1.RolloutStatus {
 			status.State = v1alpha1.RolloutProgressing
 			status.Message = fmt.Sprintf("wave %s waits for %s", wave.Name, entry.WaitingFor)
 			status.Command = d.commandFor(subject, entry, waits)
+			if waits.Reason == v1alpha1.ReasonRolloutFailed {
+				status.State, status.Message = v1alpha1.RolloutFailed, waits.Message
+			}
 		}
 		status.Waves = append(status.Waves, entry)
 	}
@@ -81,6 +84,8 @@ func (d *decider) commandFor(subject string, wave v1alpha1.WaveStatus, waits *co
 	switch {
 	case wave.NeedsApproval:
 		return command.Approve(d.Class.Name, wave.Name, subject)
+	case waits.Reason == v1alpha1.ReasonRolloutFailed:
+		return command.Retry(d.Class.Name, subject)
 	case waits.IsHold():
 		return command.LiftHold(d.Class.Name)
 	}

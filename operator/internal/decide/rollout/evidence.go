@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -19,8 +20,8 @@ import (
 // censusRecheck is how often the managed objects are counted again while a decision rests on them.
 const censusRecheck = 30 * time.Second
 
-// census asks for the managed objects to be counted. Until they are, it is loading.
-func (d *decider) census() checks.Census {
+// askForCensus has the managed objects watched and counted. Until they are, the census is loading.
+func (d *decider) askForCensus() checks.Census {
 	if !policy.CheckIsOn(d.Class, v1alpha1.CheckObjects) {
 		return checks.Census{}
 	}
@@ -28,14 +29,22 @@ func (d *decider) census() checks.Census {
 	return *cmp.Or(d.Census, &checks.Census{Loading: true})
 }
 
-func (d *decider) isCounting() bool { return d.census().Loading }
-
-// noteExercised remembers a soak that could have shown a fault, since its Context may move on or go.
-func noteExercised(p *progress) {
-	for _, counts := range p.counts {
-		for _, evidence := range counts.evidence {
-			p.release.Exercised = p.release.Exercised ||
-				(evidence.Exercised && evidence.Doubt == "" && !p.release.Complete)
+// keepEvidence notes in the release what soaks have shown, since their Contexts may move on or go. A doubt
+// in a first soak is left to the next canary.
+func (d *decider) keepEvidence(p *progress) {
+	release := p.release
+	if release.Complete {
+		return
+	}
+	for i, wave := range d.waves {
+		for _, evidence := range p.counts[i].evidence {
+			release.Exercised = release.Exercised || (evidence.Exercised && evidence.Doubt == "")
+			if evidence.Doubt != "" && policy.Duration(wave.Soak) > 0 && release.Doubts[wave.Name] == "" {
+				doubts := map[string]string{}
+				maps.Copy(doubts, release.Doubts)
+				doubts[wave.Name] = fmt.Sprintf("the soak in %s ended in doubt: %s", evidence.namespace, evidence.Doubt)
+				release.Doubts = doubts
+			}
 		}
 	}
 }
@@ -45,14 +54,14 @@ func (d *decider) lacksExercise(release *record.Release) bool {
 	return !release.Exercised && policy.Checks(d.Class).Probe == nil && policy.CheckIsOn(d.Class, v1alpha1.CheckObjects)
 }
 
-// unexercised picks the members that have objects at stake which no soak has stood for, or that may have.
-func (d *decider) unexercised(p *progress, members []Member) []Member {
-	if len(members) == 0 || !d.lacksExercise(p.release) {
+// unexercised picks the namespaces that have objects at stake which no soak has stood for, or that may have.
+func (d *decider) unexercised(p *progress, namespaces []string) []string {
+	if len(namespaces) == 0 || !d.lacksExercise(p.release) {
 		return nil
 	}
-	census := d.census()
-	return slices.DeleteFunc(members, func(member Member) bool {
-		return !census.Loading && census.Problem == "" && census.ByNamespace[member.Namespace].All == 0
+	census := d.askForCensus()
+	return slices.DeleteFunc(slices.Clone(namespaces), func(namespace string) bool {
+		return !census.Loading && census.Problem == "" && census.ByNamespace[namespace].All == 0
 	})
 }
 
@@ -68,17 +77,15 @@ func (d *decider) missingEvidence(p *progress, wave int) *conditions.Obstacle {
 	}
 	soaked := false
 	for i, counts := range slices.Backward(p.counts[:wave]) {
-		if p.release.InFirstSoak(d.waves[i].Name) && len(p.release.FirstSoak.Tried()) > 0 {
-			return forProof(d.whyUnproved(p, i))
+		name, stage := d.waves[i].Name, p.release.FirstSoak
+		if p.release.InFirstSoak(name) && len(stage.Tried()) > 0 && !stage.OpenToEmpty {
+			return forProof(d.whyUnproved(p))
 		}
-		for _, evidence := range counts.evidence {
-			// A doubt in a first soak is settled by the next canary, and an earlier one by an approval.
-			if evidence.Doubt != "" && policy.Duration(d.waves[i].Soak) > 0 &&
-				!p.release.HasReached(d.waves[i+1].Name) {
-				return forProof(fmt.Sprintf("the soak in %s ended in doubt: %s", evidence.namespace, evidence.Doubt))
-			}
-			soaked = true
+		// A wave that has been reached since was approved in spite of the doubt.
+		if doubt := p.release.Doubts[name]; doubt != "" && !p.release.HasReached(d.waves[i+1].Name) {
+			return forProof(doubt)
 		}
+		soaked = soaked || len(counts.evidence) > 0
 	}
 	if !soaked {
 		return nil
@@ -87,20 +94,16 @@ func (d *decider) missingEvidence(p *progress, wave int) *conditions.Obstacle {
 }
 
 func (d *decider) missingObjects(p *progress, wave int) *conditions.Obstacle {
-	var waiting []Member
-	for _, namespace := range p.counts[wave].headed {
-		member, _ := d.member(namespace)
-		waiting = append(waiting, member)
+	waiting := d.unexercised(p, p.counts[wave].headed)
+	if len(waiting) == 0 {
+		return nil
 	}
 	const noObjects = "the class has no probe, and no Context that soaked it had a ready managed object, "
-	waiting = d.unexercised(p, waiting)
-	switch {
-	case len(waiting) == 0:
-		return nil
-	case d.isCounting():
+	switch census := d.askForCensus(); {
+	case census.Loading:
 		return forWave("the managed objects to be listed")
-	case d.census().Problem != "":
-		return forProof(noObjects + "and those of the others cannot be read: " + d.census().Problem)
+	case census.Problem != "":
+		return forProof(noObjects + "and those of the others cannot be read: " + census.Problem)
 	}
-	return forProof(noObjects + "whereas " + waiting[0].Namespace + " has managed objects")
+	return forProof(noObjects + "whereas " + waiting[0] + " has managed objects")
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
@@ -16,15 +17,18 @@ import (
 // maxCanaries is how many Contexts try a change in turn before an admin must decide.
 const maxCanaries = 3
 
+func (d *decider) newFirstSoak(release record.Release, wave string) *record.FirstSoak {
+	return &record.FirstSoak{Wave: wave, ApprovedBefore: policy.Approved(d.Class, wave, release.ID)}
+}
+
 // beginFirstSoak is for a wave that a release has just reached.
 func (d *decider) beginFirstSoak(p *progress, wave int) {
-	affected := func(counts waveCounts) bool { return counts.total > counts.unaffected }
-	earlier := p.release.FirstSoak
-	isFirst := !slices.ContainsFunc(p.counts[:wave], affected) || (earlier != nil && len(earlier.Tried()) == 0)
-	if isFirst && p.counts[wave].total > 0 && d.wantsFirstSoak(d.waves[wave]) {
-		p.release.FirstSoak = &record.FirstSoak{Wave: d.waves[wave].Name}
-	} else if len(earlier.Tried()) > 0 {
-		p.release.FirstSoak = nil // only an approval has got the release this far
+	isFirst := !slices.ContainsFunc(p.counts[:wave], func(counts waveCounts) bool { return counts.affected > 0 })
+	switch earlier := p.release.FirstSoak; {
+	case isFirst && p.counts[wave].total > 0 && d.wantsFirstSoak(d.waves[wave]):
+		p.release.FirstSoak = d.newFirstSoak(*p.release, d.waves[wave].Name)
+	case len(earlier.Tried()) > 0 && !earlier.OpenToEmpty:
+		p.release.FirstSoak = nil // only an approval has got the release past those canaries
 	}
 }
 
@@ -34,11 +38,21 @@ func (d *decider) wantsFirstSoak(wave v1alpha1.Wave) bool {
 		slices.ContainsFunc(d.Members, func(member Member) bool { return member.ReadyVersion != "" || member.Asleep })
 }
 
-// dropVoidFirstSoak ends one that an edit of the class has made pointless, or whose wave must be earned again.
+// dropVoidFirstSoak ends one that an edit of the class has made pointless. If the edit has put a new wave
+// in front of it, its own wave must be earned again.
 func (d *decider) dropVoidFirstSoak(release *record.Release) {
-	if release.FirstSoak != nil && !slices.ContainsFunc(d.waves, func(wave v1alpha1.Wave) bool {
-		return release.InFirstSoak(wave.Name) && slices.Contains(release.Reached, wave.Name) && d.wantsFirstSoak(wave)
-	}) {
+	if release.FirstSoak == nil {
+		return
+	}
+	names := d.waveNames()
+	at := slices.Index(names, release.FirstSoak.Wave)
+	isNew := func(name string) bool { return !slices.Contains(release.Reached, name) }
+	if at >= 0 && release.Kind.IsPaired() && slices.ContainsFunc(names[:at], isNew) {
+		release.Reached = slices.DeleteFunc(slices.Clone(release.Reached), func(name string) bool {
+			return slices.Contains(names[at:], name)
+		})
+	}
+	if at < 0 || isNew(names[at]) || !d.wantsFirstSoak(d.waves[at]) {
 		release.FirstSoak = nil
 	}
 }
@@ -55,38 +69,63 @@ func (d *decider) followFirstSoak(p *progress, wave int) {
 		p.waits[wave] = forWave("every Context to be looked at")
 		return
 	}
-	busy := d.followCanary(p, wave)
-	if busy && stage.Canaries[len(stage.Canaries)-1].Began {
+	state := d.followCanary(p, wave)
+	if state > canaryChosen {
+		d.awaitCanary(p, wave, state)
 		return
 	}
-	candidates := d.candidates(p, wave, busy)
+	candidates, counts := d.candidates(p, wave, state), p.counts[wave]
 	hasProof := d.hasFirstProof(p, wave, candidates)
 	if hasProof {
-		// Only a Context with objects can add to what is known.
+		// Those who are away are asked about only once, so that they keep no watch running.
+		mayEnd := !stage.OpenToEmpty || len(candidates) > 0 || len(counts.headed) == 0 || !d.lacksExercise(p.release)
+		if mayEnd && len(d.unexercised(p, counts.headed)) == 0 {
+			p.release.FirstSoak = nil
+			return
+		}
 		candidates = d.unexercised(p, candidates)
+		stage.OpenToEmpty = stage.OpenToEmpty || len(candidates) == 0
 	}
-	exhausted := len(stage.Tried()) >= maxCanaries
-	switch counts := p.counts[wave]; {
-	case (hasProof && len(candidates) == 0) || (counts.updated == counts.total && p.release.Kind.IsPaired()):
-		p.release.FirstSoak = nil
-	case busy || len(candidates) == 0:
-	case exhausted && policy.Approved(d.Class, stage.Wave, p.release.ID):
-		p.release.FirstSoak = nil
-	case exhausted:
-		stage.Unproved = true
-		p.waits[wave] = forProof(d.whyUnproved(p, wave))
-	case d.isCounting():
+	doubted := slices.ContainsFunc(counts.evidence, func(evidence soakEvidence) bool { return evidence.Doubt != "" })
+	exhausted := len(stage.Tried()) >= maxCanaries && (len(candidates) > 0 || stage.Unproved)
+	switch {
+	case len(stage.Tried()) == 0 && counts.updated == counts.total && p.release.Kind.IsPaired():
+		p.release.FirstSoak = nil // it has changed nothing, or there is nobody left to protect
+	case state == canaryChosen:
+		d.awaitCanary(p, wave, state)
+	case exhausted || (len(candidates) == 0 && !hasProof && (doubted || stage.Unproved)):
+		d.askAdmin(p, wave)
+	case len(candidates) == 0:
+	case d.askForCensus().Loading:
 		p.waits[wave] = forWave("the managed objects to be listed, in order to choose a canary")
 	default:
-		d.chooseCanary(p, candidates)
-		d.followCanary(p, wave)
+		d.chooseCanary(p, candidates, hasProof)
+		d.awaitCanary(p, wave, d.followCanary(p, wave))
+	}
+}
+
+// askAdmin is for a first soak that no canary is left for.
+func (d *decider) askAdmin(p *progress, wave int) {
+	stage := p.release.FirstSoak
+	approved := policy.Approved(d.Class, stage.Wave, p.release.ID)
+	stage.Unproved, stage.ApprovedBefore = true, stage.ApprovedBefore && approved
+	switch {
+	case stage.ApprovedBefore:
+		p.waits[wave] = conditions.Stall(v1alpha1.ReasonRolloutFailed,
+			d.whyUnproved(p)+", and the wave's approval was given before they tried it")
+	case approved:
+		p.release.FirstSoak = nil
+	default:
+		p.waits[wave] = forProof(d.whyUnproved(p))
 	}
 }
 
 // hasFirstProof also asks that settings have run with the version that those who wait will run them with.
-func (d *decider) hasFirstProof(p *progress, wave int, candidates []Member) bool {
+func (d *decider) hasFirstProof(p *progress, wave int, candidates []string) bool {
 	var partners []string
-	if p.release.Kind == record.ChangeSettings && slices.ContainsFunc(candidates, Member.followsChannel) {
+	if p.release.Kind == record.ChangeSettings && slices.ContainsFunc(candidates, func(namespace string) bool {
+		return d.member(namespace).followsChannel()
+	}) {
 		partners = d.versionsIn(wave)
 	}
 	return slices.ContainsFunc(p.counts, func(counts waveCounts) bool {
@@ -97,20 +136,22 @@ func (d *decider) hasFirstProof(p *progress, wave int, candidates []Member) bool
 }
 
 // whyUnproved says what became of each canary.
-func (d *decider) whyUnproved(p *progress, wave int) string {
+func (d *decider) whyUnproved(p *progress) string {
+	const maxFate = 130
 	var fates []string
 	for _, namespace := range p.release.FirstSoak.Tried() {
-		fate := "it did not finish"
-		if member, found := d.member(namespace); !found {
+		member, fate := d.member(namespace), "it did not finish"
+		switch outcome, evidence := member.Outcomes.Of(p.release.ID), member.Evidence.About(p.release.ID); {
+		case member.Namespace == "":
 			fate = "it is gone"
-		} else if outcome := member.Outcomes.Of(p.release.ID); outcome != nil {
-			fate = "it was rolled back"
-		} else if evidence := member.Evidence.About(p.release.ID); evidence != nil {
+		case outcome != nil:
+			fate = outcome.Message
+		case evidence != nil:
 			fate = cmp.Or(evidence.Doubt, "it had no ready object, or ran another version")
-		} else if member.SkipReason != "" {
+		case member.SkipReason != "":
 			fate = "it is " + member.SkipReason
 		}
-		fates = append(fates, fmt.Sprintf("%s (%s)", namespace, fate))
+		fates = append(fates, fmt.Sprintf("%s (%s)", namespace, conditions.Shorten(fate, maxFate)))
 	}
-	return fmt.Sprintf("no canary of wave %s has proved it: %s", d.waves[wave].Name, policy.Some(fates))
+	return fmt.Sprintf("no canary of wave %s has proved it: %s", p.release.FirstSoak.Wave, policy.Some(fates))
 }

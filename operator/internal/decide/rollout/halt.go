@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
@@ -14,35 +13,34 @@ import (
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
-// evidence is the outcomes that speak against one change.
-type evidence struct {
+// failures are the outcomes that speak against one change.
+type failures struct {
 	namespaces []string
 	outcomes   []record.Outcome
 }
 
-func (e *evidence) add(namespace string, outcome record.Outcome) {
-	e.namespaces = slices.Compact(append(e.namespaces, namespace))
-	e.outcomes = append(e.outcomes, outcome)
+func (f *failures) add(namespace string, outcome record.Outcome) {
+	f.namespaces = slices.Compact(append(f.namespaces, namespace))
+	f.outcomes = append(f.outcomes, outcome)
 }
 
 // convincing is false for a single failure that the tenant's values, pin or namespace could explain,
 // so that no one tenant can halt a version for others. A canary that Stagger has chosen could also
 // break and mend its own objects, and whatever a query counts.
-func (e *evidence) convincing() bool {
-	return len(e.namespaces) > 1 ||
-		slices.ContainsFunc(e.outcomes, func(outcome record.Outcome) bool {
-			byTenant := outcome.Check == checks.ObjectsName || strings.HasPrefix(outcome.Check, "query/")
-			return outcome.Blame == record.BlameChange && (!outcome.FirstSoak || !byTenant)
+func (f *failures) convincing() bool {
+	return len(f.namespaces) > 1 ||
+		slices.ContainsFunc(f.outcomes, func(outcome record.Outcome) bool {
+			return outcome.Blame == record.BlameChange && (!outcome.FirstSoak || !outcome.TenantCanCause)
 		})
 }
 
 // gather gives the standing outcomes that match, by the id of their change.
-func (d *decider) gather(matches func(record.Outcome) bool) map[string]*evidence {
-	against := map[string]*evidence{}
+func (d *decider) gather(matches func(record.Outcome) bool) map[string]*failures {
+	against := map[string]*failures{}
 	for _, member := range d.Members {
 		for _, outcome := range member.Outcomes {
 			if matches(outcome) && d.next.Stands(outcome) && !d.alreadyBlamed(outcome.ID, outcome.With) {
-				against[outcome.ID] = cmp.Or(against[outcome.ID], &evidence{})
+				against[outcome.ID] = cmp.Or(against[outcome.ID], &failures{})
 				against[outcome.ID].add(member.Namespace, outcome)
 			}
 		}
@@ -62,7 +60,7 @@ func (d *decider) haltOnFailures() {
 	}))
 }
 
-func (d *decider) haltOn(against map[string]*evidence) {
+func (d *decider) haltOn(against map[string]*failures) {
 	for _, id := range slices.Sorted(maps.Keys(against)) {
 		found := against[id]
 		if len(found.namespaces) <= int(policy.Rollout(d.Class).MaxFailures) || !found.convincing() {
@@ -177,7 +175,7 @@ func (d *decider) followSettings() {
 			for i, release := range d.next.Versions {
 				if release.ID == id {
 					d.next.Versions[i].Reached, d.next.Versions[i].Complete = nil, false
-					d.next.Versions[i].Exercised = false
+					d.next.Versions[i].Exercised, d.next.Versions[i].Doubts = false, nil
 				}
 			}
 		}

@@ -39,11 +39,15 @@ func (d *decider) retry() {
 		again.Failure, again.FailingSince, again.PassingSince = "", time.Time{}, time.Time{}
 		d.next.Shared.Trial = &again
 	}
-	// The canaries are chosen anew.
+	// The canaries are chosen anew, and only a doubt that still stands counts.
 	for _, releases := range [][]record.Release{d.next.Versions, d.next.Settings, d.next.Scoped} {
 		for i, release := range releases {
-			if release.FirstSoak != nil && (subject == "" || subject == release.ID) {
-				releases[i].FirstSoak = &record.FirstSoak{Wave: release.FirstSoak.Wave}
+			if subject != "" && subject != release.ID {
+				continue
+			}
+			releases[i].Doubts = nil
+			if release.FirstSoak != nil {
+				releases[i].FirstSoak = d.newFirstSoak(release, release.FirstSoak.Wave)
 			}
 		}
 	}

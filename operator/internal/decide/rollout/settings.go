@@ -90,7 +90,7 @@ func (d *decider) recoverSettings() {
 			// The Context may have been a canary. If it has proved them, the first soak ends at once.
 			if !release.Started() && d.wantsFirstSoak(d.waves[wave]) && !slices.ContainsFunc(d.Members,
 				func(other Member) bool { return slices.Index(names, other.Wave) < wave }) {
-				release.FirstSoak = &record.FirstSoak{Wave: member.Wave}
+				release.FirstSoak = d.newFirstSoak(*release, member.Wave)
 			}
 			release.Reached = append(slices.Clip(release.Reached), member.Wave)
 		}

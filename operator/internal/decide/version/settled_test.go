@@ -35,11 +35,12 @@ func TestPatchesAreTriedOnTheNewestVersions(t *testing.T) {
 	}
 	class := &v1alpha1.ControllerClass{}
 	class.Spec.AllowedVersions = "<1.2.0"
-	if got := version.PatchProbes(class, catalog); len(got) != 20 || got[0] != "2.0.0" || got[19] != "1.11.0" {
+	got := version.VersionsToTryPatchesOn(class, catalog)
+	if len(got) != 20 || got[0] != "2.0.0" || got[19] != "1.11.0" {
 		t.Errorf("a package is tried in %q", got)
 	}
 	class.Spec.Source.Chart = "example"
-	if got := version.PatchProbes(class, catalog); fmt.Sprint(got) != "[1.1.0 1.0.0]" {
+	if got := version.VersionsToTryPatchesOn(class, catalog); fmt.Sprint(got) != "[1.1.0 1.0.0]" {
 		t.Errorf("a chart is tried in %q", got)
 	}
 }

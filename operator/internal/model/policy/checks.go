@@ -19,7 +19,8 @@ import (
 
 // CheckIsOn reports whether the class has left one of the default checks on.
 func CheckIsOn(class *v1alpha1.ControllerClass, name v1alpha1.CheckName) bool {
-	return !slices.Contains(Checks(class).Disabled, name)
+	disabled := Checks(class).Disabled
+	return disabled == nil || !slices.Contains(*disabled, name)
 }
 
 // Checks gives the class's settings of its checks, of which each may be nil.

@@ -105,7 +105,7 @@ func TestOnlyAnAbsentDurationGetsTheFallback(t *testing.T) {
 }
 
 func TestASoakThatNothingChecksGetsAWarning(t *testing.T) {
-	off := []v1alpha1.CheckName{v1alpha1.CheckObjects}
+	off := &[]v1alpha1.CheckName{v1alpha1.CheckObjects}
 	for checks, want := range map[*v1alpha1.Checks]int{
 		nil:             0,
 		{Disabled: off}: 1,

@@ -68,4 +68,8 @@ type Probe struct {
 	// Created is when the last of the objects was created, and Deleted when their deletion began.
 	Created time.Time `json:"created,omitzero"`
 	Deleted time.Time `json:"deleted,omitzero"`
+	// Contents has a hash of each object as it was created, without its metadata and status.
+	Contents []uint64 `json:"contents,omitempty"`
+	// Disturbed names an object that somebody has deleted, suspended or edited at any time since.
+	Disturbed string `json:"disturbed,omitempty"`
 }

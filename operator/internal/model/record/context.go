@@ -34,6 +34,8 @@ type Context struct {
 	Attempt *Attempt `json:"attempt,omitempty"`
 	// ReadyVersion is the last version that became ready.
 	ReadyVersion string `json:"readyVersion,omitempty"`
+	// ReadySince is when a new revision last became ready, or zero if nobody noted that.
+	ReadySince time.Time `json:"readySince,omitzero"`
 	// LastKnownGood is where a rollback leads.
 	LastKnownGood *Revision `json:"lastKnownGood,omitempty"`
 	// Soaked is what last lasted a whole soak.

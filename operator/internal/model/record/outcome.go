@@ -17,8 +17,10 @@ type Outcome struct {
 	Message string `json:"message"`
 	Blame   Blame  `json:"blame"`
 	// Check names the check that has failed, if one has, and FirstSoak is the attempt's.
-	Check     string `json:"check,omitempty"`
-	FirstSoak bool   `json:"firstSoak,omitempty"`
+	// TenantCanCause is true if the tenant could have brought about what the check found, and undone it again.
+	TenantCanCause bool   `json:"tenantCanCause,omitempty"`
+	Check          string `json:"check,omitempty"`
+	FirstSoak      bool   `json:"firstSoak,omitempty"`
 	// Migrated marks a failure that was settled while a class without spec.rollout halted nothing.
 	Migrated bool `json:"migrated,omitempty"`
 	// Cure is set while the blame depends on what the rollback does.

@@ -46,6 +46,8 @@ type Release struct {
 	FirstSoak *FirstSoak `json:"firstSoak,omitempty"`
 	// Exercised is true once a soak could have shown that the controller does not do its work.
 	Exercised bool `json:"exercised,omitempty"`
+	// Doubts says, by wave, why a soak has ended in doubt there. Nobody changes it.
+	Doubts map[string]string `json:"doubts,omitempty"`
 }
 
 // FirstSoak is the implicit wave of one Context that goes before a wave without a soak. Nobody changes it.
@@ -55,12 +57,16 @@ type FirstSoak struct {
 	Canaries []Canary `json:"canaries,omitempty"`
 	// Unproved is true once no further canary is to be had, so that the wave needs an approval.
 	Unproved bool `json:"unproved,omitempty"`
+	// OpenToEmpty is true once a canary without ready objects has passed, which is enough for those that have none.
+	OpenToEmpty bool `json:"openToEmpty,omitempty"`
+	// ApprovedBefore is true if the wave's approval was there before any canary, and so says nothing about them.
+	ApprovedBefore bool `json:"approvedBefore,omitempty"`
 }
 
 // Canary is a Context that Stagger has chosen to take a change alone.
 type Canary struct {
 	Namespace string `json:"namespace"`
-	// Since is when it could begin. It is zero while the class itself holds it back.
+	// Since is when the wait for its swap, or else for its soak, began. It is zero while the Context cannot go on.
 	Since time.Time `json:"since,omitzero"`
 	// Began is true once it has taken the change, from when on it counts as one of the tries.
 	Began bool `json:"began,omitempty"`

@@ -28,7 +28,7 @@ func (w *kindWatch) count(counts map[string]checks.Count) {
 			if !e.leftOut {
 				count.All++
 			}
-			if !e.leftOut && e.ready {
+			if !e.leftOut && e.ready && e.reported {
 				count.Ready++
 			}
 		}

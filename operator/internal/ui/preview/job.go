@@ -208,7 +208,7 @@ func (j *Job) renderUnchecked(
 func (j *Job) checkPatches(ctx context.Context, rendered string) error {
 	templates := []*render.Template{j.templates[rendered]}
 	unmatched := render.UnmatchedPatches(j.settings, templates)
-	for _, probe := range version.PatchProbes(j.class, j.catalog()) {
+	for _, probe := range version.VersionsToTryPatchesOn(j.class, j.catalog()) {
 		if len(unmatched) == 0 {
 			break
 		}

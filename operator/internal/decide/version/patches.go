@@ -9,11 +9,11 @@ import (
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
-// maxProbes bounds how many versions are fetched to find one in which a patch matches.
-const maxProbes = 20
+// maxTried bounds how many versions are fetched to find one in which a patch matches.
+const maxTried = 20
 
-// PatchProbes gives the versions on which to try a patch that has matched nothing, the newest first.
-func PatchProbes(class *v1alpha1.ControllerClass, catalog record.Catalog) []string {
+// VersionsToTryPatchesOn gives the versions on which to try a patch that has matched nothing, the newest first.
+func VersionsToTryPatchesOn(class *v1alpha1.ControllerClass, catalog record.Catalog) []string {
 	versions := slices.Concat(append(slices.Collect(maps.Values(catalog.Channels)), catalog.Versions)...)
 	if allowed, err := channel.ParseAllowed(class.Spec.AllowedVersions); err == nil && class.Spec.Source.Chart != "" {
 		// A chart repository also lists years of versions that the class will never run.
@@ -21,5 +21,5 @@ func PatchProbes(class *v1alpha1.ControllerClass, catalog record.Catalog) []stri
 	}
 	slices.SortFunc(versions, func(a, b string) int { return channel.Compare(b, a) })
 	versions = slices.Compact(versions)
-	return versions[:min(len(versions), maxProbes)]
+	return versions[:min(len(versions), maxTried)]
 }
