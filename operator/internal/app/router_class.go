@@ -131,5 +131,10 @@ func concerningAll(class record.Class) record.Class {
 	class.Shared.OtherCRDs = nil
 	class.Shared.Inputs = ""
 	class.Shared.Provisional = false
+	class.Shared.Untested = nil
+	// Of a trial, Contexts need only know whether they have to wait for it.
+	if trial := class.Shared.Trial; trial != nil {
+		class.Shared.Trial = &record.Trial{Of: trial.Of, Awaits: trial.Awaits, Failure: trial.Failure}
+	}
 	return class
 }

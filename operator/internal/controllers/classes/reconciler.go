@@ -312,7 +312,7 @@ func (p *pass) askForPackages() {
 	inPlace := p.next.Shared
 	asked := &state.WantedVersions{InUse: map[string]string{}}
 	versions := slices.Concat(p.needed(), rollout.ChannelHeads(p.next), p.patchVersions, []string{
-		inPlace.Head, inPlace.From.Version, inPlace.Good.Version,
+		inPlace.Head, inPlace.From.Version, inPlace.Good.Version, inPlace.Inherited,
 	})
 	if !rollout.AllReported(p.members) {
 		versions = slices.AppendSeq(versions, maps.Keys(p.next.Catalog.Packages))

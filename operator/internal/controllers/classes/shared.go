@@ -52,7 +52,7 @@ func (p *pass) syncShared(ctx context.Context, deleting bool) error {
 		action := shared.Next(s.seen, p.Clock.Now())
 		if done, ok := action.(shared.Done); ok {
 			s.seen.State, s.seen.Memory = done.State, done.Memory
-			p.wake = timing.Earliest(p.wake, done.Memory.LookAt)
+			p.wake = timing.Earliest(p.wake, timing.Earliest(done.Memory.LookAt, done.Memory.TestAt))
 			return s.renderErr
 		}
 		if err := s.carryOut(ctx, action); err != nil {
@@ -139,10 +139,28 @@ func (s *sharedPass) carryOut(ctx context.Context, action shared.Action) (err er
 		}
 	case shared.Restart:
 		err = s.restart(ctx, a.Workload)
+	case shared.FindRequests:
+		err = s.findRequests(ctx, a)
+	case shared.TestWebhooks:
+		err = s.testWebhooks(ctx, a)
+	case shared.ReleaseJob:
+		s.seen.Live[a.Job.Key()], err = s.Objects.ReleaseJob(ctx, a.Job)
 	case shared.SetState:
 		s.seen.State = a.State
+	case shared.Save:
+		err = s.saveState(ctx, a.State)
 	default:
 		err = fmt.Errorf("unknown action %T", action)
+	}
+	return err
+}
+
+// saveState leaves the pass's state as it was if the record cannot be written.
+func (s *sharedPass) saveState(ctx context.Context, state record.Shared) error {
+	s.next.Shared = state
+	err := s.save(ctx)
+	if err == nil {
+		s.seen.State = state
 	}
 	return err
 }

@@ -105,6 +105,7 @@ func (s *sharedPass) request(ctx context.Context, write shared.Write) (_ apply.R
 		Manifest:  write.Manifest,
 		Live:      write.Live,
 		Replicas:  write.Replicas,
+		Replace:   write.Replace,
 		Previous:  func() *unstructured.Unstructured { return s.previous(ctx, write) },
 	}
 	if write.CRD != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
 // This file is the class's reconciler, reduced to what the decisions need, and the shared objects:
@@ -220,7 +221,7 @@ func (w *world) restartServer(version string, seen *shared.Observed) {
 	was, next := w.shared.server.Subjects, record.Subjects{Version: version, Settings: w.shared.configured}
 	w.note("class: the shared server restarts as %v", next)
 	goingBack := seen.Record.Halted(was.Version) || seen.Record.Halted(was.Settings) ||
-		(next == seen.State.Good && next != was)
+		(next == seen.State.Good && next != was) || (!w.allows(was.Version) && channel.Compare(version, was.Version) < 0)
 	if policy.Rollout(w.class).Hold && was.Version != "" && !goingBack && !w.lostRecords {
 		w.fail("one gate: the shared server restarts despite the hold")
 	}

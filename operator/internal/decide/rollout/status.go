@@ -42,6 +42,7 @@ func Status(r Report, now time.Time) (_ v1alpha1.ControllerClassStatus, settled 
 		ControllerNamespace:  policy.ControllerNamespace(r.Class),
 		Halts:                listHalts(r.Record),
 		Warnings:             r.Record.Shared.Warnings,
+		UntestedWebhooks:     r.Record.Shared.Untested,
 	}
 	// A version counts as released only once its shared objects have been accepted.
 	for _, version := range r.Record.ReleasedVersions() {
@@ -50,6 +51,7 @@ func Status(r Report, now time.Time) (_ v1alpha1.ControllerClassStatus, settled 
 			break
 		}
 	}
+	status.SharedVersionMessage = r.sharedVersionMessage(status.ReleasedVersion)
 	status.Signatures = r.signatures()
 	if n := len(r.Record.Settings); n > 0 {
 		status.Settings = r.Record.Settings[n-1].ID
@@ -63,6 +65,9 @@ func Status(r Report, now time.Time) (_ v1alpha1.ControllerClassStatus, settled 
 
 	source := r.sourceState()
 	state := r.state(source, now)
+	if why := status.SharedVersionMessage; why != "" && state.Holds == v1alpha1.ConditionReady {
+		state.Message += "; " + why
+	}
 	set := conditions.New(r.Class.Status.Conditions, r.Class.Generation, now)
 	set.State(state)
 	set.Put(v1alpha1.ConditionSourceReady, source.Holds == v1alpha1.ConditionReady, source.Reason, source.Message)

@@ -44,8 +44,22 @@ type (
 	DeleteStuckPods struct{ StatefulSet *inventory.Live }
 	// Restart makes a workload roll for the configuration that its SharedHash stands for, and calls NoteRestarted.
 	Restart struct{ Workload inventory.Object }
+	// FindRequests looks for requests that call each webhook and work now, and fills Facts.Requests.
+	FindRequests struct {
+		Version  string
+		Webhooks []Webhook
+	}
+	// TestWebhooks makes the requests of the version on trial, and fills Facts.Answers.
+	TestWebhooks struct {
+		Version  string
+		Requests []record.TestRequest
+	}
+	// ReleaseJob takes Stagger's finalizer off a Job, and fills Live.
+	ReleaseJob struct{ Job *inventory.Live }
 	// SetState replaces State.
 	SetState struct{ State record.Shared }
+	// Save does the same, and writes the class's record at once.
+	Save struct{ State record.Shared }
 	// Done ends the pass, with the state to record and the memory for the next one.
 	Done struct {
 		State  record.Shared
@@ -67,7 +81,11 @@ func (Remove) action()          {}
 func (Delete) action()          {}
 func (DeleteStuckPods) action() {}
 func (Restart) action()         {}
+func (FindRequests) action()    {}
+func (TestWebhooks) action()    {}
+func (ReleaseJob) action()      {}
 func (SetState) action()        {}
+func (Save) action()            {}
 func (Done) action()            {}
 
 // Write is one shared object that differs from what is wanted.
@@ -87,6 +105,8 @@ type Write struct {
 	Replicas *int32
 	// Repair is true if the object was in place before.
 	Repair bool
+	// Replace is true for a Job that is to run again with the same content.
+	Replace bool
 }
 
 // WriteID is the same for writes of the same content to the same object.

@@ -92,7 +92,7 @@ func (p *planner) isFallback(version, settings string) bool {
 	if p.Record.Halted(inPlace) {
 		inPlace = state.Good.Settings
 	}
-	if head := p.unlessHalted(state.Head); head != "" {
+	if head := p.unlessLeaving(state.Head); head != "" {
 		return version == head && settings == inPlace
 	}
 
@@ -119,7 +119,7 @@ func (p *planner) candidateSettings() []string {
 func (p *planner) candidateVersions() []string {
 	versions, state := slices.Clone(p.Heads), p.State
 	// With nothing released, what is in place is still repaired, or goes back if it was halted.
-	last := cmp.Or(p.unlessHalted(state.Head), p.unlessHalted(state.Good.Version))
+	last := cmp.Or(p.unlessLeaving(state.Head), p.unlessLeaving(state.Good.Version))
 	if len(versions) == 0 || slices.Contains(p.Released, last) {
 		versions = append(versions, last)
 	}
@@ -148,24 +148,17 @@ func (p *planner) candidateVersions() []string {
 
 // floor gives the version that the shared objects must not go below when a channel loses a line, or "".
 func (p *planner) floor() (floor string) {
-	head := p.unlessHalted(p.State.Head)
+	head := p.unlessLeaving(p.State.Head)
 	if head != "" && (policy.Rollout(p.Class).Hold || !p.AllReported) {
 		return head
 	}
 	for _, revision := range p.InUse {
-		version := p.unlessHalted(revision.Version)
+		version := p.unlessLeaving(revision.Version)
 		if channel.Compare(version, p.State.Head) <= 0 && channel.Compare(version, floor) > 0 {
 			floor = version
 		}
 	}
 	return floor
-}
-
-func (p *planner) unlessHalted(version string) string {
-	if p.Record.Halted(version) {
-		return ""
-	}
-	return version
 }
 
 // NewestFirst sorts versions in place, and drops repeated and empty ones.
@@ -192,7 +185,8 @@ func (p *planner) try(head, settings string) (state record.Shared, _ interruptio
 	warnings := warningsOf(from)
 	// A version without shared objects leaves them to the last that had some.
 	prunes := !from.Empty()
-	last := cmp.Or(p.unlessHalted(p.State.From.Version), p.unlessHalted(p.State.Good.Version))
+	last := cmp.Or(p.unlessLeaving(p.State.From.Version), p.unlessLeaving(p.State.Good.Version),
+		p.unlessLeaving(p.State.Inherited))
 	if from.Empty() && last != "" {
 		from, stop = p.render(last, settings)
 		if stop.exists() {
@@ -204,6 +198,8 @@ func (p *planner) try(head, settings string) (state record.Shared, _ interruptio
 		return state, stop
 	}
 	next := record.Subjects{Version: from.Version, Settings: settings}
+	_, tried := p.changeOnTrial(next)
+	failed := p.State.Trial != nil && p.State.Trial.Of == next && p.State.Trial.Failure != ""
 	goal := goal{
 		from:   from,
 		others: slices.Concat(others.running, others.asked),
@@ -211,6 +207,7 @@ func (p *planner) try(head, settings string) (state record.Shared, _ interruptio
 		held:   p.isHeld(next),
 
 		uncorrected: next == p.State.From && p.awaitsCorrection(),
+		followsJobs: tried && !failed,
 	}
 	plan, stop := p.prepare(goal)
 	if stop.obstacle != nil && len(others.asked) > 0 {
@@ -218,6 +215,9 @@ func (p *planner) try(head, settings string) (state record.Shared, _ interruptio
 	}
 	if stop.exists() {
 		return state, stop
+	}
+	if action := p.beginTrial(plan, next); action != nil {
+		return state, interruption{action: action}
 	}
 	state, stop = p.carryOut(plan)
 	if stop.exists() {
@@ -231,6 +231,10 @@ func (p *planner) try(head, settings string) (state record.Shared, _ interruptio
 	if next != state.From {
 		state.From, state.Since = next, p.now.UTC()
 	}
+	if from.Version != head {
+		state.Inherited = from.Version
+	}
+	state = withoutOtherTrial(state)
 	covers := slices.DeleteFunc(others.covered, func(version string) bool { return others.refused[version] != nil })
 	state.Head, state.Covers, state.Refused, state.Lost = head, NewestFirst(append(covers, head)), others.refused, false
 	return state, interruption{}
@@ -260,11 +264,11 @@ func (p *planner) prepareEachAsked(goal goal, others otherVersions) (plan, inter
 }
 
 // isHeld reports whether spec.rollout.hold keeps a change from restarting shared workloads. Going
-// back from what is halted or was never ready is not held.
+// back from what is halted, excluded or was never ready is not held.
 func (p *planner) isHeld(next record.Subjects) bool {
 	state := p.State
-	goingBack := next == state.Good ||
-		slices.ContainsFunc([]string{state.Head, state.From.Version, state.From.Settings}, p.Record.Halted)
+	goingBack := next == state.Good || p.mustLeave(state.Head) || p.mustLeave(state.From.Version) ||
+		p.Record.Halted(state.From.Settings)
 	return policy.Rollout(p.Class).Hold && state.Head != "" && next != state.From && !goingBack
 }
 

@@ -33,6 +33,9 @@ type cluster struct {
 	// refuses names the object whose dry run fails, and setsField says whether an object sets each CRD field.
 	refuses   string
 	setsField bool
+	// answer is what a request of the check Webhooks gets, and tests counts the rounds of those.
+	answer Answer
+	tests  int
 }
 
 func newCluster(t *testing.T, packages map[string][]string) *cluster {
@@ -87,7 +90,7 @@ func (c *cluster) pass() string {
 			c.t.Fatal("Next has changed the state that it was given")
 		}
 		if done, ok := action.(Done); ok {
-			c.State, c.Memory = done.State, done.Memory
+			c.State, c.Memory, c.Record.Shared = done.State, done.Memory, done.State
 			return strings.Join(writes, ", ")
 		}
 		writes = append(writes, c.carryOut(action)...)
@@ -152,8 +155,23 @@ func (c *cluster) carryOut(action Action) (writes []string) {
 	case DeleteStuckPods:
 		c.NoteUnblocked(a.StatefulSet)
 		writes = append(writes, "unblock "+a.StatefulSet.Name)
+	case FindRequests:
+		for _, webhook := range a.Webhooks {
+			c.Facts.Requests[webhook.WebhookRef] = nil
+			if c.answer == (Answer{}) && len(webhook.Rules) > 0 {
+				c.Facts.Requests[webhook.WebhookRef] = []record.TestRequest{{Verb: record.TestUpdate}}
+			}
+		}
+	case TestWebhooks:
+		c.Facts.Answers = map[record.TestRequest]Answer{a.Requests[0]: c.answer}
+		c.tests++
+	case ReleaseJob:
+		a.Job.Finalizers = nil
+		writes = append(writes, "release "+a.Job.Name)
 	case SetState:
 		c.State = a.State
+	case Save:
+		c.State, c.Record.Shared = a.State, a.State
 	default:
 		c.t.Fatalf("unexpected action %T", action)
 	}
@@ -219,6 +237,7 @@ func (c *cluster) apply(write Write) string {
 		Content:     contentOf(manifest),
 		Managed:     true,
 		Fingerprint: "as applied",
+		Finalizers:  manifest.GetFinalizers(),
 	}
 	if live.IsWorkload() {
 		live.Scale = &inventory.Scale{Replicas: 1, Observed: true, Generation: 1}

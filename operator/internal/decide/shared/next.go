@@ -11,6 +11,8 @@
 //   - others.go: what do the other versions in use need?
 //   - crds.go, objects.go and webhooks.go: which objects need a write, and what stands against it?
 //   - write.go: check every write, and apply them in order.
+//   - trial.go, trial_webhooks.go and webhook_rules.go: do the Jobs and webhooks of a change work?
+//   - leave.go: what does a halted or excluded version lose?
 //   - restart.go: which workloads must roll for a changed ConfigMap or Secret?
 //   - remove.go: what is pruned or taken down, and when?
 //   - repair.go: how often may an object be repaired?
@@ -97,6 +99,11 @@ func (p *planner) inputs() string {
 		}
 	}
 
+	for _, version := range NewestFirst(append(slices.Clone(p.Needed), p.State.From.Version)) {
+		if p.isRetired(version, p.State.Head) {
+			inputs = append(inputs, "retired", version)
+		}
+	}
 	for _, name := range p.siblings() {
 		state := p.OtherClasses[name].Record.Shared
 		inputs = append(inputs, state.From, state.Covers)
@@ -148,7 +155,14 @@ func (p *planner) decided(state record.Shared, accepted bool) Action {
 
 func (p *planner) done(state record.Shared, memory Memory) Action {
 	state.NotReady = notReady(state, p.Live)
-	if state.NotReady == "" {
+	state, memory, action := p.followTrial(state, memory)
+	if action == nil {
+		action = p.releaseJobs(state)
+	}
+	if action != nil {
+		return action
+	}
+	if state.NotReady == "" && !state.Unproved() {
 		state.Good = state.From
 	}
 	// A time that has passed would wake the class without end while it waits for its source.

@@ -4,23 +4,20 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
-var jobKind = schema.GroupKind{Group: "batch", Kind: "Job"}
-
 // planObjects adds to the plan what each object other than a CRD needs.
-func (p *planner) planObjects(plan *plan, manifests []*unstructured.Unstructured) Action {
+func (p *planner) planObjects(plan *plan) Action {
 	for i, entry := range plan.wanted {
 		if p.postponed(entry.Ref) != "" {
 			continue
 		}
 		write := p.newWrite(entry, plan.from)
-		write.Manifest = manifests[i]
+		write.Manifest = plan.manifests[i]
 		if action := p.planObject(plan, write); action != nil {
 			return action
 		}
@@ -73,7 +70,7 @@ func (p *planner) inPlace(write Write) bool {
 
 func (p *planner) planObject(plan *plan, write Write) Action {
 	entry, live := write.Entry, write.Live
-	if entry.Key().GroupKind == jobKind && p.hasRun(write, plan.from.Version) {
+	if entry.Key().GroupKind == inventory.Job && p.planJob(plan, &write) {
 		entry.Applied = true
 		plan.entries, plan.jobs = append(plan.entries, entry), append(plan.jobs, contentOf(write.Manifest))
 		return nil
@@ -85,7 +82,7 @@ func (p *planner) planObject(plan *plan, write Write) Action {
 		plan.entries = append(plan.entries, known)
 		return nil
 	}
-	if p.inPlace(write) {
+	if p.inPlace(write) && entry.Key().GroupKind != inventory.Job {
 		if replicas, scaled := p.scaledByOther(write); scaled {
 			write.Replicas = &replicas
 			plan.writes = append(plan.writes, write)
@@ -158,4 +155,8 @@ func withJob(contents []string, content string) []string {
 		return contents
 	}
 	return append(slices.Clone(contents[max(0, len(contents)+1-rememberedJobs):]), content)
+}
+
+func withoutJob(contents []string, content string) []string {
+	return slices.DeleteFunc(slices.Clone(contents), func(other string) bool { return other == content })
 }

@@ -69,6 +69,12 @@ type Memory struct {
 	RepairsSince string
 	// Unblocked has the generation of each StatefulSet whose stuck pods were last deleted.
 	Unblocked map[types.UID]int64
+	// TestedAt is when the webhooks were last tested, and TestAt when that is due again.
+	TestedAt, TestAt time.Time
+	// UnclearSince is set while the tests of some webhook show nothing.
+	UnclearSince time.Time
+	// AwaitedBundle is set if the last test failed for a caBundle that is still to be filled.
+	AwaitedBundle string
 }
 
 // Facts are the results of the pass's actions.
@@ -90,6 +96,10 @@ type Facts struct {
 	Postponed map[inventory.Key]string
 	// Unestablished has the CRDs that were waited for in vain: a refusal, or nil for one that is only slow.
 	Unestablished map[string]*conditions.Obstacle
+	// Requests has those that were found for each webhook. Answers is nil until the pass has made them,
+	// and leaves out those that were accepted.
+	Requests map[record.WebhookRef][]record.TestRequest
+	Answers  map[record.TestRequest]Answer
 	// Found is nil until the cluster has been searched.
 	Found      *[]*inventory.Live
 	Namespaces map[string]bool
@@ -108,6 +118,7 @@ func NewFacts() Facts {
 		Postponed:     map[inventory.Key]string{},
 		Unestablished: map[string]*conditions.Obstacle{},
 		Namespaces:    map[string]bool{},
+		Requests:      map[record.WebhookRef][]record.TestRequest{},
 	}
 }
 
@@ -141,8 +152,9 @@ func (o *Observed) NoteWritten(write Write, live *inventory.Live, borrowed bool)
 	o.Live[entry.Key()], o.Facts.Written[entry.Key()] = live, entry.Hash
 	delete(o.Facts.Whole, entry.Key())
 	switch entry.Key().GroupKind {
-	case jobKind:
+	case inventory.Job:
 		o.State.Jobs = withJob(o.State.Jobs, live.Content)
+		o.State.UnfinishedJobs = withoutJob(o.State.UnfinishedJobs, live.Content)
 	case inventory.CRD:
 		if (write.Live == nil || !write.Entry.Applied) && !slices.Contains(o.State.Unestablished, entry.Name) {
 			o.State.Unestablished = append(slices.Clip(o.State.Unestablished), entry.Name)

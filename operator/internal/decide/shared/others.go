@@ -41,6 +41,9 @@ func (p *planner) otherVersions(from Version, head, settings string) (otherVersi
 			others.covered = append(others.covered, version)
 		}
 		other.Released = slices.Contains(p.Heads, version)
+		if p.isRetired(version, head) {
+			other = withoutActive(other)
+		}
 		switch {
 		case stop.exists():
 			others.unknown = others.unknown || inUse >= 0

@@ -14,7 +14,8 @@ import (
 // dropped gives the recorded objects that no version in use has.
 func (p *planner) dropped(plan plan) []inventory.Object {
 	return slices.DeleteFunc(slices.Clone(p.State.Objects), func(object inventory.Object) bool {
-		return !plan.prunes || object.Kind == inventory.CRD.Kind || inventory.Index(plan.wanted, object.Key()) >= 0
+		return !plan.prunes && !p.isLeftBehind(object) || object.Kind == inventory.CRD.Kind ||
+			inventory.Index(plan.wanted, object.Key()) >= 0
 	})
 }
 

@@ -22,7 +22,7 @@ func borrowedFingerprint(live *inventory.Live) string {
 // drifted reports whether a recorded object needs another look. live is nil if no watch shows it.
 func (p *planner) drifted(object inventory.Object, live *inventory.Live) bool {
 	switch {
-	case object.Key().GroupKind == jobKind:
+	case object.Key().GroupKind == inventory.Job:
 		return false // a repair would run it again
 	case object.Borrowed:
 		return object.Fingerprint != "" && (live == nil || live.Content != object.Fingerprint)
@@ -75,10 +75,15 @@ func worthRetrying(state record.Shared) bool {
 // callersLast orders the objects that make the API server call a workload after all others.
 func callersLast(a, b inventory.Ref) int {
 	rank := func(ref inventory.Ref) int {
-		if group := ref.GVK().Group; group == "admissionregistration.k8s.io" || group == "apiregistration.k8s.io" {
+		if isCaller(ref) {
 			return 1
 		}
 		return 0
 	}
 	return rank(a) - rank(b)
+}
+
+func isCaller(ref inventory.Ref) bool {
+	group := ref.GVK().Group
+	return group == "admissionregistration.k8s.io" || group == "apiregistration.k8s.io"
 }

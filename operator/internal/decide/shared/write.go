@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
@@ -21,6 +23,8 @@ type goal struct {
 	held bool
 	// uncorrected is true if workloads stay as an earlier release of Stagger has rendered them.
 	uncorrected bool
+	// followsJobs is true if the outcome of the Jobs of from decides about it.
+	followsJobs bool
 }
 
 // plan is what leads from the cluster as it is to a goal.
@@ -28,12 +32,15 @@ type plan struct {
 	goal
 	crds []CRD
 	// wanted starts with the objects of from, and leaves out the CRDs.
-	wanted []inventory.Object
-	writes []Write
+	wanted    []inventory.Object
+	manifests []*unstructured.Unstructured
+	writes    []Write
 	// entries are to be recorded without a write, and jobs are the contents of Jobs that have run.
 	entries   []inventory.Object
 	jobs      []string
 	failsOpen bool
+	// followed are the Jobs that a trial waits for.
+	followed []record.TrialJob
 	// conflict is set if a repair was left out because it keeps being undone.
 	conflict *conditions.Obstacle
 }
@@ -45,6 +52,7 @@ func (p *planner) prepare(goal goal) (plan, interruption) {
 		Mark(manifest, policy.Package(p.Class))
 	}
 	plan := plan{goal: goal, crds: composeCRDs(goal.from, goal.others), wanted: inventory.Describe(manifests)}
+	plan.manifests = manifests
 	inventory.NoteSharedConfiguration(plan.wanted, manifests)
 	for i, entry := range plan.wanted {
 		plan.wanted[i].Hash = inventory.Hash([]any{entry.Hash, goal.from.Ignored(manifests[i])})
@@ -52,7 +60,7 @@ func (p *planner) prepare(goal goal) (plan, interruption) {
 	if action := p.lookUp(plan); action != nil {
 		return plan, interruption{action: action}
 	}
-	if action := p.planObjects(&plan, manifests); action != nil {
+	if action := p.planObjects(&plan); action != nil {
 		return plan, interruption{action: action}
 	}
 	if workload, restarts := p.firstRestart(plan); goal.held && restarts {
@@ -98,7 +106,8 @@ func (p *planner) lookUp(plan plan) Action {
 	consider := func(ref inventory.Ref, hash string) {
 		_, known := p.Live[ref.Key()]
 		recorded, _ := p.recorded(ref)
-		if !known && p.postponed(ref) == "" && (recorded.Hash != hash || p.drifted(recorded, nil)) {
+		runsAgain := plan.followsJobs && ref.Key().GroupKind == inventory.Job && len(p.State.UnfinishedJobs) > 0
+		if !known && p.postponed(ref) == "" && (recorded.Hash != hash || p.drifted(recorded, nil) || runsAgain) {
 			missing = append(missing, ref)
 		}
 	}
@@ -227,6 +236,9 @@ func (p *planner) carryOut(plan plan) (state record.Shared, _ interruption) {
 	}
 	for _, content := range plan.jobs {
 		state.Jobs = withJob(state.Jobs, content)
+		if plan.followsJobs {
+			state.UnfinishedJobs = withoutJob(state.UnfinishedJobs, content)
+		}
 	}
 	return state, interruption{}
 }

@@ -37,7 +37,9 @@ type Request struct {
 	Ignored Ignored
 	// Replicas replace a workload's, if set.
 	Replicas *int32
-	DryRun   bool
+	// Replace makes the object anew even if it could be updated, so that a Job runs again.
+	Replace bool
+	DryRun  bool
 	// Previous gives the manifest that was applied before this one, or nil if that is not known. It
 	// is called only for an object that has lost its managedFields, and may itself be nil.
 	Previous func() *unstructured.Unstructured
@@ -132,7 +134,7 @@ func (a *Applier) apply(ctx context.Context, request Request) (Result, error) {
 		return Result{}, &UnseenError{live}
 	case live.Terminating && request.DryRun:
 		return Result{Live: live}, nil
-	case live.Terminating:
+	case live.Terminating || request.Replace:
 		return a.replace(ctx, request, live)
 	}
 	if live.LeftOver && !request.DryRun {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -19,7 +20,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
-// emptyOf gives the types in which a kind is read: only metadata, unless it has replicas.
+// emptyOf gives the types in which a kind is read: only metadata, unless it has replicas or is a Job.
 func emptyOf(kind schema.GroupVersionKind) (client.Object, client.ObjectList) {
 	switch kind.GroupKind() {
 	case inventory.Deployment:
@@ -28,6 +29,8 @@ func emptyOf(kind schema.GroupVersionKind) (client.Object, client.ObjectList) {
 		return &appsv1.StatefulSet{}, &appsv1.StatefulSetList{}
 	case inventory.ReplicaSet:
 		return &appsv1.ReplicaSet{}, &appsv1.ReplicaSetList{}
+	case inventory.Job:
+		return &batchv1.Job{}, &batchv1.JobList{}
 	}
 	return cache.Metadata(kind)
 }
@@ -62,12 +65,12 @@ func reduce(kind schema.GroupVersionKind, object client.Object) *inventory.Live 
 	if live.Terminating {
 		live.DeletedAt = object.GetDeletionTimestamp().Time
 	}
-	if whole, ok := object.(*unstructured.Unstructured); ok && ref.IsWorkload() {
+	if whole, ok := object.(*unstructured.Unstructured); ok && (ref.IsWorkload() || kind.GroupKind() == inventory.Job) {
 		typed, _ := emptyOf(kind)
 		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(whole.Object, typed) // the API server wrote it
 		object = typed
 	}
-	live.Scale = scaleOf(object)
+	live.Scale, live.Job = scaleOf(object), endOf(object)
 	if kind.GroupKind() == inventory.ReplicaSet {
 		return live
 	}

@@ -70,10 +70,21 @@ type Live struct {
 	DeletedAt  time.Time
 	Finalizers []string
 	Scale      *Scale
+	// Job is nil unless the object is a Job that has ended.
+	Job *JobEnd
 	// PausedReplicas is true for a ScaledObject that anybody has paused, and PausedByStagger if
 	// Stagger did.
 	PausedReplicas, PausedByStagger bool
 }
+
+// JobEnd is how a Job has ended. Failure is empty if it succeeded.
+type JobEnd struct{ Failure string }
+
+// Succeeded may be called on nil, for a Job that still runs.
+func (e *JobEnd) Succeeded() bool { return e != nil && e.Failure == "" }
+
+// Failed may be called on nil too.
+func (e *JobEnd) Failed() bool { return e != nil && e.Failure != "" }
 
 // Scale is the state of a Deployment, StatefulSet or ReplicaSet.
 type Scale struct {

@@ -22,6 +22,7 @@ var (
 	Deployment  = schema.GroupKind{Group: "apps", Kind: "Deployment"}
 	StatefulSet = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
 	ReplicaSet  = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
+	Job         = schema.GroupKind{Group: "batch", Kind: "Job"}
 	Namespace   = schema.GroupKind{Kind: "Namespace"}
 	CRD         = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 )
@@ -101,7 +102,8 @@ type Object struct {
 // MayClear reports whether Stagger takes a finalizer off the object. One that a package ships on a
 // custom resource is for that resource's controller to clear.
 func (o Object) MayClear(finalizer string) bool {
-	return slices.Contains(o.Finalizers, finalizer) && (finalizer == v1alpha1.DrainFinalizer || !o.IsCustom())
+	return finalizer == v1alpha1.JobFinalizer ||
+		slices.Contains(o.Finalizers, finalizer) && (finalizer == v1alpha1.DrainFinalizer || !o.IsCustom())
 }
 
 // AwaitsApply reports whether the object's present content is still to be applied.

@@ -106,3 +106,9 @@ func LacksSignature(class *v1alpha1.ControllerClass, catalog record.Catalog, ver
 	return class.Spec.Source.Verify != nil && pkg.Digest != "" &&
 		(pkg.Signer == record.Signer{} || catalog.Origin != SourceHash(class))
 }
+
+// Excludes reports whether the class's allowedVersions rules a version out. A range that cannot be read does not.
+func Excludes(class *v1alpha1.ControllerClass, version string) bool {
+	allowed, err := channel.ParseAllowed(class.Spec.AllowedVersions)
+	return err == nil && version != "" && !allowed.Contains(version)
+}

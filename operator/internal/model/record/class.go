@@ -146,17 +146,19 @@ type Shared struct {
 	// Inputs is the hash of all that the above was worked out from.
 	Inputs string `json:"inputs,omitempty"`
 
-	// Good is the last From whose workloads became ready, and Since the time of the last change.
+	// Good is the last From that became ready and passed its trial, and Since the time of the last change.
 	Good  Subjects  `json:"good,omitzero"`
 	Since time.Time `json:"since,omitzero"`
-	// Earlier is what Good was before its version last changed.
-	Earlier Subjects `json:"earlier,omitzero"`
-	// Trial is set from before the objects change until their Jobs and webhooks have passed.
+	// Inherited is the last version whose objects stayed for a head that had none.
+	Inherited string `json:"inherited,omitempty"`
+	// Trial is set from before the objects change until their Jobs and webhooks have passed. Of one that was
+	// given up, only the requests remain.
 	Trial *Trial `json:"trial,omitempty"`
 	// Untested says which webhooks the last trial could not test, and why.
 	Untested []string `json:"untested,omitempty"`
-	// FailedJobs has the content hashes of the Jobs that have failed, and that run again with the next try.
-	FailedJobs []string `json:"failedJobs,omitempty"`
+	// UnfinishedJobs has the content hashes of the Jobs that have failed or were given up. They run again
+	// with the next try.
+	UnfinishedJobs []string `json:"unfinishedJobs,omitempty"`
 	// OwnRoles names the roles in place that hold exactly one revision's rules, and SpareRoles is true
 	// while some of those are kept only because it is not known that no copy is bound to them.
 	OwnRoles   []string `json:"ownRoles,omitempty"`

@@ -1,0 +1,192 @@
+package shared
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+	"github.com/stagger-operator/stagger/pkg/channel"
+)
+
+// This file begins and ends the trial of a change of the shared objects, and follows its Jobs.
+
+// changeOnTrial gives what a failure of next would halt. It gives nothing for a class's first version, and for
+// going back, since there would be nothing better to go to.
+func (p *planner) changeOnTrial(next record.Subjects) (_ record.Change, tried bool) {
+	state := p.State
+	switch {
+	case state.Trial != nil && state.Trial.Of == next:
+		return state.Trial.Change, true
+	case state.Lost || state.Good.Version == "" || next == state.From && state.Trial == nil:
+		return record.Change{}, false
+	}
+	for _, before := range []record.Subjects{state.Good, state.From} {
+		switch order := channel.Compare(next.Version, before.Version); {
+		case order > 0:
+			return record.Change{Kind: record.ChangeVersion, ID: next.Version}, true
+		case order == 0 && next.Settings != before.Settings && !p.Record.Halted(before.Settings):
+			return record.Change{Kind: record.ChangeSettings, ID: next.Settings}, true
+		}
+	}
+	return record.Change{}, false
+}
+
+// beginTrial saves what is to be followed before the plan's first write, so that no crash can skip it.
+func (p *planner) beginTrial(plan plan, next record.Subjects) Action {
+	change, tried := p.changeOnTrial(next)
+	if !tried {
+		return nil
+	}
+	state := p.State
+	trial := *cmp.Or(state.Trial, &record.Trial{})
+	if trial.Of != next {
+		earlier := trial
+		trial = record.Trial{Of: next, Change: change, Awaits: "the shared objects to be applied"}
+		// What an unfinished trial has left in place is no more proved than it was.
+		changes := len(plan.writes)+len(p.staleWorkloads(plan))+len(p.dropped(plan)) > 0 || earlier.Awaits != ""
+		if !changes {
+			return nil
+		}
+		var action Action
+		trial.Webhooks, state.Untested, action = p.findTests(plan, earlier.Webhooks)
+		if action != nil {
+			return action
+		}
+		state.UnfinishedJobs = withUnfinished(state.UnfinishedJobs, earlier.Jobs)
+	}
+	for _, job := range plan.followed {
+		if !slices.Contains(trial.Jobs, job) {
+			trial.Jobs = append(slices.Clip(trial.Jobs), job)
+		}
+	}
+	if len(trial.Jobs)+len(trial.Webhooks) > 0 {
+		state.Trial = &trial
+	}
+	switch {
+	case !reflect.DeepEqual(state.Trial, p.State.Trial):
+		return Save{state}
+	case !slices.Equal(state.Untested, p.State.Untested):
+		return SetState{state}
+	}
+	return nil
+}
+
+// withoutOtherTrial ends the trial of anything but what is in place. Its requests are kept for the next,
+// which may begin before the webhooks work again.
+func withoutOtherTrial(state record.Shared) record.Shared {
+	trial := state.Trial
+	if trial == nil || trial.Of == state.From {
+		return state
+	}
+	state.Trial, state.UnfinishedJobs = nil, withUnfinished(state.UnfinishedJobs, trial.Jobs)
+	if len(trial.Webhooks) > 0 {
+		state.Trial = &record.Trial{Webhooks: trial.Webhooks}
+	}
+	return state
+}
+
+func withUnfinished(contents []string, jobs []record.TrialJob) []string {
+	for _, job := range jobs {
+		contents = withJob(contents, job.Content)
+	}
+	return contents
+}
+
+// followTrial moves the trial of what is in place on. With an action, the rest of its result is void.
+func (p *planner) followTrial(state record.Shared, memory Memory) (record.Shared, Memory, Action) {
+	memory.TestAt = time.Time{}
+	if !state.OnTrial() || state.Trial.Failure != "" {
+		return state, memory, nil
+	}
+	state.Trial = new(*state.Trial)
+	trial := state.Trial
+	trial.Awaits = ""
+	if action := p.followJobs(&state); action != nil {
+		return state, memory, action
+	}
+	if trial.Failure == "" {
+		if action := p.followWebhooks(&state, &memory); action != nil {
+			return state, memory, action
+		}
+	}
+	switch {
+	case trial.Failure != "":
+		// A retry only clears the failure, and no Context may slip through before the next test.
+		trial.Awaits, trial.PassedAt, memory.TestAt = "the shared objects to be tried again", time.Time{}, time.Time{}
+	case trial.Awaits == "" && len(trial.Webhooks) == 0:
+		state.Trial = nil
+	}
+	return state, memory, nil
+}
+
+// followJobs takes each Job that has succeeded out of the trial, which it may change.
+func (p *planner) followJobs(state *record.Shared) Action {
+	trial := state.Trial
+	var open []record.TrialJob
+	for _, job := range trial.Jobs {
+		live, known := p.Live[job.Key()]
+		var failure string
+		switch {
+		case slices.Contains(state.UnfinishedJobs, job.Content) || !slices.Contains(state.Jobs, job.Content):
+			trial.Awaits = cmp.Or(trial.Awaits, fmt.Sprintf("the shared %s to be started", job.Ref))
+		case !known:
+			return Lookup{[]inventory.Ref{job.Ref}}
+		case live != nil && live.Job.Succeeded():
+			continue
+		case live != nil && live.Job.Failed():
+			failure = "failed: " + live.Job.Failure
+		case live == nil || live.Terminating:
+			failure = "was deleted before it finished"
+		default:
+			trial.Awaits = cmp.Or(trial.Awaits, fmt.Sprintf(
+				"the shared %s to finish; to give it up and halt, run kubectl delete job -n %s %s",
+				job.Ref, job.Namespace, job.Name))
+		}
+		if failure != "" {
+			trial.Failure = cmp.Or(trial.Failure, fmt.Sprintf("its shared %s %s", job.Ref, failure))
+			state.UnfinishedJobs = withJob(state.UnfinishedJobs, job.Content)
+		}
+		open = append(open, job)
+	}
+	trial.Jobs = open
+	return nil
+}
+
+// planJob reports whether a Job needs no write. On trial, one that never succeeded runs again.
+func (p *planner) planJob(plan *plan, write *Write) (hasRun bool) {
+	job, live := record.TrialJob{Ref: write.Entry.Ref, Content: contentOf(write.Manifest)}, write.Live
+	hasRun = p.hasRun(*write, plan.from.Version)
+	if !plan.followsJobs || inventory.Index(plan.wanted[:len(plan.from.Objects)], job.Key()) < 0 {
+		return hasRun
+	}
+	inPlace := live != nil && live.Owner == p.owner() && live.Content == job.Content
+	switch {
+	case slices.Contains(p.State.UnfinishedJobs, job.Content):
+		hasRun = inPlace && !live.Job.Failed() && (live.Job.Succeeded() || !live.Terminating)
+		write.Repair, write.Replace = false, inPlace
+	case hasRun && !slices.Contains(cmp.Or(p.State.Trial, &record.Trial{}).Jobs, job):
+		return true
+	}
+	plan.followed = append(plan.followed, job)
+	// The finalizer is no part of the content, or every Job would run again after an upgrade of the operator.
+	write.Manifest = write.Manifest.DeepCopy()
+	write.Manifest.SetFinalizers(append(write.Manifest.GetFinalizers(), v1alpha1.JobFinalizer))
+	return hasRun
+}
+
+// releaseJobs lets a Job go once the saved record no longer waits for its outcome.
+func (p *planner) releaseJobs(state record.Shared) Action {
+	for _, object := range state.Objects {
+		live := p.Live[object.Key()]
+		if live != nil && live.Owner == p.owner() && slices.Contains(live.Finalizers, v1alpha1.JobFinalizer) &&
+			!state.FollowsJob(live.Content) && !p.Record.Shared.FollowsJob(live.Content) {
+			return ReleaseJob{live}
+		}
+	}
+	return nil
+}
