@@ -99,6 +99,14 @@ func (r *router) ClassRecordChanged(owner inventory.Owner, before, after *record
 				changed(last.Member.Running.Version) || slices.ContainsFunc(last.Member.Needs, changed)
 		})...)
 	}
+	newRoles := slices.ContainsFunc(after.Shared.OwnRoles, func(name string) bool {
+		return !slices.Contains(before.Shared.OwnRoles, name)
+	})
+	if newRoles {
+		concerned = append(concerned, r.rollouts.Namespaces(owner.Class, func(last state.ContextReport) bool {
+			return len(last.Member.Upcoming) > 0
+		})...)
+	}
 	for _, namespace := range concerned {
 		r.WakeContext(inventory.Owner{Class: owner.Class, Namespace: namespace})
 	}
@@ -132,6 +140,7 @@ func concerningAll(class record.Class) record.Class {
 	class.Shared.Inputs = ""
 	class.Shared.Provisional = false
 	class.Shared.Untested = nil
+	class.Shared.OwnRoles, class.Shared.SpareRoles = nil, false
 	// Of a trial, Contexts need only know whether they have to wait for it.
 	if trial := class.Shared.Trial; trial != nil {
 		class.Shared.Trial = &record.Trial{Of: trial.Of, Awaits: trial.Awaits, Failure: trial.Failure}

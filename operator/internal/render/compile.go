@@ -73,6 +73,7 @@ func (c *compiler) compile(objects []channel.Object, add func(channel.Object) er
 	if err := c.renderSample(); err != nil {
 		return nil, sampleError{err, c.settings.Class}
 	}
+	c.makeOwnRoles()
 	return c.Template, nil
 }
 

@@ -35,6 +35,7 @@ type Template struct {
 	shared         []*unstructured.Unstructured
 	sharedWebhooks []webhook
 	perNamespace   []source
+	ownRoles       []ownRole
 	// chart is set for a Helm chart or a kustomize base.
 	chart *chartState
 

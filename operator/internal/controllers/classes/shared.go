@@ -73,6 +73,8 @@ func (p *pass) observeShared(ctx context.Context, deleting bool) *shared.Observe
 		Settings:     p.next.ReleasedSettings(),
 		InUse:        p.inUse,
 		Needed:       p.needed(),
+		Upcoming:     rollout.Upcoming(p.members),
+		Rebinding:    p.ContextRecords.AnyRebinding(p.class.Name),
 		AllReported:  rollout.AllReported(p.members),
 		OtherClasses: map[string]shared.OtherClass{},
 		RendersEnded: p.Templates.RendersEnded(),
@@ -197,6 +199,7 @@ func (s *sharedPass) render(ctx context.Context, request shared.Render) (shared.
 	// Of another class, only the roles are needed.
 	if request.Class == s.class.Name {
 		version.CRDs = shared.CRDsOf(request.Version, template.CRDs())
+		version.OwnRoles = template.OwnRoles()
 		version.Findings = check.Class(s.class, template)
 	}
 	return shared.Rendering{Version: version, Provisional: provisional}, nil

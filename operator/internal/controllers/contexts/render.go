@@ -53,14 +53,19 @@ func (p *pass) render(ctx context.Context, revision record.Revision) *manifests 
 	}
 	p.manifests[id] = rendered
 	rendering := action.Rendering{
-		Objects:       inventory.Describe(objects),
 		Manages:       template.Manages(),
 		ServedWebhook: template.ServedWebhook(objects),
 	}
-	template.NoteSharedConfiguration(rendering.Objects)
+
 	if p.observed.Context.DeletionTimestamp != nil || p.observed.Namespace.GetDeletionTimestamp() != nil {
 		rendering.MayFinalize = check.MayFinalize(template, p.owner.Namespace, objects)
 	}
+	// MayFinalize has found the roles by their original names.
+	if revision.OwnRoles {
+		rendering.OwnRoles = template.BindOwnRoles(objects)
+	}
+	rendering.Objects = inventory.Describe(objects)
+	template.NoteSharedConfiguration(rendering.Objects)
 	// Only sleep needs the requests, which cost a conversion of each pod template.
 	if policy.Sleep(p.observed.Class,
 		policy.Tenant{Namespace: p.owner.Namespace, Labels: p.observed.Namespace.GetLabels()}).Enabled() {

@@ -88,6 +88,8 @@ type Rendering struct {
 	Requests inventory.Requests
 	// ServedWebhook names a webhook that its pods serve, if there is one.
 	ServedWebhook string
+	// OwnRoles names the shared roles with exactly its rules that its bindings refer to.
+	OwnRoles []string
 	// Obstacle waits if the render is under way, or if what it needs cannot be read for now.
 	Obstacle *conditions.Obstacle
 }

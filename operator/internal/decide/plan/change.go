@@ -56,7 +56,8 @@ func (p *planner) consider(o situation.Option) findings {
 	if p.mustRunFirst(o.Revision.Version) {
 		return p.runFirst(o)
 	}
-	rendering, wait := p.renderNext(o.Revision)
+	same := p.boundAsNow(o)
+	rendering, wait := p.renderNext(same.Revision)
 	if wait.holds() {
 		return wait.and(findings{nearlyThere: !wait.pending.Stalls()})
 	}
@@ -64,12 +65,12 @@ func (p *planner) consider(o situation.Option) findings {
 		return wait
 	}
 	if p.Record == nil {
-		return p.admitAndTake(o, rendering)
+		return p.admitAndTake(o)
 	}
 	if _, changed := inventory.Merge(p.Record.Objects, rendering.Objects); !changed {
-		return p.takeUnchanged(o, rendering)
+		return p.takeUnchanged(same, rendering)
 	}
-	return p.admitAndTake(o, rendering)
+	return p.admitAndTake(o)
 }
 
 // considerScoped finds out first whether the change is anything to this Context, in whatever mode,
@@ -79,23 +80,24 @@ func (p *planner) considerScoped(o situation.Option) findings {
 	if obstacle := p.ruledOut(o); obstacle != nil {
 		return wanted.and(findings{pending: obstacle, blocked: map[string]*conditions.Obstacle{o.ID: obstacle}})
 	}
-	rendering, wait := p.renderNext(o.Revision)
+	same := p.boundAsNow(o)
+	rendering, wait := p.renderNext(same.Revision)
 	if wait.holds() {
 		if !wait.pending.Stalls() {
 			wait.examines = []string{o.ID}
 		}
 		return wait
 	}
-	restarts, inspect := p.changesObjects(o.Revision, rendering)
+	restarts, inspect := p.changesObjects(same.Revision, rendering)
 	switch {
 	case inspect.holds():
 		return inspect.and(findings{examines: []string{o.ID}})
 	case !restarts:
-		return p.takeUnchanged(o, rendering)
+		return p.takeUnchanged(same, rendering)
 	}
 	found := p.awaitNewSecrets(rendering.Objects)
 	if !found.holds() {
-		found = p.admitAndTake(o, rendering)
+		found = p.admitAndTake(o)
 	}
 	if found.pending.Stalls() && found.pending.Change == "" {
 		return found
@@ -137,7 +139,11 @@ func (p *planner) renderNext(revision record.Revision) (action.Rendering, findin
 }
 
 // admitAndTake is for a revision that changes objects.
-func (p *planner) admitAndTake(o situation.Option, rendering action.Rendering) findings {
+func (p *planner) admitAndTake(o situation.Option) findings {
+	rendering, wait := p.renderBound(o)
+	if wait.holds() {
+		return wait
+	}
 	if p.Record == nil {
 		admitted, _ := p.admit(o)
 		return p.take(admitted, rendering)

@@ -21,6 +21,7 @@ func (p *planner) member(found findings) rollout.Member {
 		member.Inconclusive = open.Explain()
 	}
 	if p.Choice.Resolver != nil {
+		member.Upcoming = p.upcoming()
 		member.FailedChanges = p.Choice.Resolver.FailedChanges()
 	}
 	return member

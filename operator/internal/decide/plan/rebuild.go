@@ -92,12 +92,7 @@ func (p *planner) identifyRevision(findings) findings {
 		return wait
 	}
 	var likeliest *action.Rendering
-	for _, settings := range p.candidateSettings() {
-		revision, whole := p.RevisionOf(record.Subjects{Version: p.Record.Revision.Version, Settings: settings},
-			p.Choice.Values)
-		if !whole {
-			continue
-		}
+	for _, revision := range p.candidateRevisions() {
 		rendering, render := p.render(revision)
 		switch matches, compared := p.Facts.Matches[revision.ID()]; {
 		case render.acts() || (rendering.Obstacle != nil && (rendering.Obstacle.Waits || rendering.Obstacle.ByAdmin)):
@@ -153,6 +148,19 @@ func (p *planner) takeOverUnknown(admitted *admission, rendering action.Renderin
 		object.Workload.Restart = !matches
 	}
 	return p.take(admitted, rendering)
+}
+
+// candidateRevisions gives each that may run. An earlier release of Stagger has not bound its copy to own roles.
+func (p *planner) candidateRevisions() (revisions []record.Revision) {
+	for _, settings := range p.candidateSettings() {
+		subjects := record.Subjects{Version: p.Record.Revision.Version, Settings: settings}
+		if revision, whole := p.RevisionOf(subjects, p.Choice.Values); whole {
+			earlier := revision
+			earlier.OwnRoles = false
+			revisions = append(revisions, revision, earlier)
+		}
+	}
+	return revisions
 }
 
 // candidateSettings lists the stored settings, likeliest first. Several may render the same here, and

@@ -66,7 +66,9 @@ type Member struct {
 	FailedChanges []string
 
 	// Needs lists versions that it waits for the class to fetch and prepare.
-	Needs     []string
+	Needs []string
+	// Upcoming are the revisions that it may take next, whose own roles the class has to apply.
+	Upcoming  []record.Revision
 	WantsSlot bool
 	// Slot is the upgrade slot that its swap holds, and SlotReleased the last that it gave back.
 	Slot, SlotReleased int64

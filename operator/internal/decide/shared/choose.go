@@ -201,10 +201,11 @@ func (p *planner) try(head, settings string) (state record.Shared, _ interruptio
 	_, tried := p.changeOnTrial(next)
 	failed := p.State.Trial != nil && p.State.Trial.Of == next && p.State.Trial.Failure != ""
 	goal := goal{
-		from:   from,
-		others: slices.Concat(others.running, others.asked),
-		prunes: prunes && !others.unknown,
-		held:   p.isHeld(next),
+		from:         from,
+		others:       slices.Concat(others.running, others.asked),
+		prunes:       prunes && !others.unknown,
+		rolesUnknown: others.rolesUnknown,
+		held:         p.isHeld(next),
 
 		uncorrected: next == p.State.From && p.awaitsCorrection(),
 		followsJobs: tried && !failed,

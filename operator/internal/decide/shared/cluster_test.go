@@ -197,6 +197,11 @@ func (c *cluster) render(request Render) Version {
 			continue
 		}
 		object.SetLabels(map[string]string{v1alpha1.ClassLabel: request.Class, v1alpha1.VersionLabel: request.Version})
+		if render.MayBeOwnRole(inventory.RefOf(object)) {
+			object.SetLabels(map[string]string{v1alpha1.ClassLabel: request.Class})
+			version.OwnRoles = append(version.OwnRoles, object)
+			continue
+		}
 		version.Objects = append(version.Objects, object)
 	}
 	version.CRDs = CRDsOf(request.Version, crds)

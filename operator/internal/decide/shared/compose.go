@@ -25,6 +25,8 @@ type Version struct {
 	// Objects leave out the CRDs.
 	Objects []*unstructured.Unstructured
 	CRDs    []CRD
+	// OwnRoles have exactly its rules, and are what its copies are bound to.
+	OwnRoles []*unstructured.Unstructured
 	// Namespace is where the settings put shared objects. It may be empty.
 	Namespace string
 	// Ignored gives the fields of an object that the class leaves to others.
@@ -49,7 +51,7 @@ func IsRole(kind schema.GroupKind) bool {
 }
 
 // Compose gives the objects of from, with the rules of the other versions in use added to its
-// roles, and then what only those others have.
+// roles, then what only those others have, and then the own roles of all.
 func Compose(from Version, others []Version, existing []inventory.Object) []*unstructured.Unstructured {
 	composed := make([]*unstructured.Unstructured, len(from.Objects))
 	position := map[inventory.Key]int{}
@@ -65,6 +67,14 @@ func Compose(from Version, others []Version, existing []inventory.Object) []*uns
 			case !have && !other.RulesOnly &&
 				(other.Released || IsRole(key.GroupKind) || inventory.Index(existing, key) >= 0):
 				position[key], composed = len(composed), append(composed, object.DeepCopy())
+			}
+		}
+	}
+	for _, version := range append([]Version{from}, others...) {
+		for _, role := range version.OwnRoles {
+			key := inventory.RefOf(role).Key()
+			if _, have := position[key]; !have {
+				position[key], composed = len(composed), append(composed, role.DeepCopy())
 			}
 		}
 	}

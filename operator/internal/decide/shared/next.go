@@ -13,6 +13,7 @@
 //   - write.go: check every write, and apply them in order.
 //   - trial.go, trial_webhooks.go and webhook_rules.go: do the Jobs and webhooks of a change work?
 //   - leave.go: what does a halted or excluded version lose?
+//   - own_roles.go: which roles are copies bound to?
 //   - restart.go: which workloads must roll for a changed ConfigMap or Secret?
 //   - remove.go: what is pruned or taken down, and when?
 //   - repair.go: how often may an object be repaired?
@@ -99,6 +100,7 @@ func (p *planner) inputs() string {
 		}
 	}
 
+	inputs = append(inputs, p.rolesNeeded(), p.State.SpareRoles && p.bindingsKnown())
 	for _, version := range NewestFirst(append(slices.Clone(p.Needed), p.State.From.Version)) {
 		if p.isRetired(version, p.State.Head) {
 			inputs = append(inputs, "retired", version)

@@ -30,6 +30,10 @@ type Observed struct {
 	// those that Contexts wait for, newest first.
 	InUse  []record.Revision
 	Needed []string
+	// Upcoming are the revisions that Contexts are about to take. Rebinding is true while a copy may be bound to
+	// the role of a revision that is not in use.
+	Upcoming  []record.Revision
+	Rebinding bool
 	// AllReported is false until every Context has said what it runs and waits for.
 	AllReported bool
 	// RendersEnded counts the class's renders that have ended in the background.

@@ -17,8 +17,8 @@ type otherVersions struct {
 	running, asked []Version
 	covered        []string
 	refused        map[string]*conditions.Obstacle
-	// unknown is true if a version in use cannot be rendered.
-	unknown bool
+	// unknown is true if a version in use cannot be rendered, and rolesUnknown if that goes for a revision in use.
+	unknown, rolesUnknown bool
 }
 
 func (p *planner) otherVersions(from Version, head, settings string) (otherVersions, interruption) {
@@ -62,6 +62,9 @@ func (p *planner) otherVersions(from Version, head, settings string) (otherVersi
 				others.asked = append(others.asked, other)
 			}
 		}
+	}
+	if action := p.addOwnRoles(&others); action != nil {
+		return others, interruption{action: action}
 	}
 	if action := p.recordFound(slices.Concat([]Version{from}, others.running, others.asked)); action != nil {
 		return others, interruption{action: action}

@@ -15,7 +15,7 @@ import (
 func (p *planner) dropped(plan plan) []inventory.Object {
 	return slices.DeleteFunc(slices.Clone(p.State.Objects), func(object inventory.Object) bool {
 		return !plan.prunes && !p.isLeftBehind(object) || object.Kind == inventory.CRD.Kind ||
-			inventory.Index(plan.wanted, object.Key()) >= 0
+			inventory.Index(plan.wanted, object.Key()) >= 0 || p.isSpare(plan, object)
 	})
 }
 

@@ -19,6 +19,8 @@ type goal struct {
 	from   Version
 	others []Version
 	prunes bool
+	// rolesUnknown is true if some revision in use has own roles that others lacks.
+	rolesUnknown bool
 	// held is true if no shared workload may be restarted.
 	held bool
 	// uncorrected is true if workloads stay as an earlier release of Stagger has rendered them.
@@ -234,6 +236,7 @@ func (p *planner) carryOut(plan plan) (state record.Shared, _ interruption) {
 		state.Objects[i].Prune = object.Kind != inventory.CRD.Kind &&
 			inventory.Index(plan.wanted[:len(plan.from.Objects)], object.Key()) < 0
 	}
+	state = p.withOwnRoles(state, plan)
 	for _, content := range plan.jobs {
 		state.Jobs = withJob(state.Jobs, content)
 		if plan.followsJobs {

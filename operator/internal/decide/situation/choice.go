@@ -229,7 +229,7 @@ func (s *Situation) RevisionOf(subjects record.Subjects, values map[string]strin
 	revision := record.Revision{
 		Version: subjects.Version, Digest: s.ClassRecord.Catalog.Packages[subjects.Version].Digest,
 		Settings: subjects.Settings, Overrides: overrides, Values: values,
-		NamespaceValues: s.NamespaceValues[subjects.Settings], Ignore: s.Class.Spec.Ignore,
+		NamespaceValues: s.NamespaceValues[subjects.Settings], Ignore: s.Class.Spec.Ignore, OwnRoles: true,
 	}
 	if s.Record.Rebuilding() {
 		// The objects may still depend on a rule whose removal has not got this far.

@@ -138,7 +138,7 @@ type Shared struct {
 	OtherCRDs []string `json:"otherCRDs,omitempty"`
 	// Covers lists the versions whose rules the shared roles hold.
 	Covers []string `json:"covers,omitempty"`
-	// Refused has the released versions and settings that were passed over.
+	// Refused has the released versions and settings that were passed over, and own roles by their RolesID.
 	Refused map[string]*conditions.Obstacle `json:"refused,omitempty"`
 	Objects []inventory.Object              `json:"objects,omitempty"`
 	// Trouble says why the objects of the accepted version cannot be repaired.

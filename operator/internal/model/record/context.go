@@ -147,3 +147,10 @@ func (c *Context) Revisions() []Revision {
 // Rebuilding reports whether the record was rebuilt from the cluster, and still lacks a revision
 // that can be rendered.
 func (c *Context) Rebuilding() bool { return c != nil && c.Revision.Digest == "" }
+
+// Rebinding reports whether a binding may still be that of a revision which the record no longer names.
+func (c *Context) Rebinding() bool {
+	return c.Rebuilding() || slices.ContainsFunc(c.Objects, func(object inventory.Object) bool {
+		return object.GrantsAccess() && object.Applied && (object.Prune || object.AwaitsApply())
+	})
+}

@@ -40,6 +40,16 @@ func (r Revision) Equal(other Revision) bool {
 		maps.Equal(r.NamespaceValues, other.NamespaceValues)
 }
 
+// OfClass leaves out what differs between namespaces. The rest decides which own roles a revision has.
+func (r Revision) OfClass() Revision {
+	return Revision{Version: r.Version, Digest: r.Digest, Settings: r.Settings, OwnRoles: r.OwnRoles}
+}
+
+// RolesID is the same for revisions that have the same own roles.
+func (r Revision) RolesID() string {
+	return "roles-" + inventory.Hash([]string{r.Version, r.Digest, r.Settings})
+}
+
 // Subjects gives the two parts of a revision that the class rolls out.
 func (r Revision) Subjects() Subjects { return Subjects{r.Version, r.Settings} }
 

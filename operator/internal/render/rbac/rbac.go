@@ -55,12 +55,25 @@ func GrantOf(obj *unstructured.Unstructured, objects []*unstructured.Unstructure
 	for _, other := range objects {
 		if is(other, ref.Kind) && other.GetName() == ref.Name &&
 			(ref.Kind == "ClusterRole" || other.GetNamespace() == binding.Namespace) {
-			var role rbacv1.ClusterRole
-			_ = runtime.DefaultUnstructuredConverter.FromUnstructured(other.Object, &role)
-			grant.Rules, grant.Unknown = role.Rules, role.AggregationRule != nil
+			grant.Rules, grant.Unknown = RulesOf(other), other.Object["aggregationRule"] != nil
 		}
 	}
 	return grant
+}
+
+// RulesOf reads a Role or a ClusterRole.
+func RulesOf(obj *unstructured.Unstructured) []rbacv1.PolicyRule {
+	var role rbacv1.ClusterRole
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &role)
+	return role.Rules
+}
+
+// WritesBindings reports whether the grant lets its subjects bind roles.
+func (g Grant) WritesBindings() bool {
+	return g.isBroadBuiltIn() || slices.ContainsFunc(g.Rules, func(rule rbacv1.PolicyRule) bool {
+		return covers(rule.APIGroups, rbacv1.GroupName) && covers(rule.Resources, "rolebindings", "clusterrolebindings") &&
+			covers(rule.Verbs, "create", "update", "patch")
+	})
 }
 
 func is(obj *unstructured.Unstructured, kind string) bool {

@@ -9,7 +9,6 @@ import (
 	"path"
 	"slices"
 
-	"github.com/aymanbagabas/go-udiff"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -42,6 +41,8 @@ func (j *Job) WriteDiff(ctx context.Context, out *bytes.Buffer, from, to string)
 	}
 	j.warnOfRefusedSwap(from, to, oldTemplate.Spec(), newTemplate.Spec())
 
+	oldTemplate.BindOwnRoles(oldObjects)
+	newTemplate.BindOwnRoles(newObjects)
 	before, after := renderedByName(oldObjects), renderedByName(newObjects)
 	for _, name := range slices.Sorted(maps.Keys(renderedByName(slices.Concat(oldObjects, newObjects)))) {
 		maskRenderedSecret(before[name], after[name])

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"slices"
 )
 
 // WriteObjects prints the CRDs, the shared objects and the per-namespace objects of a version. An
@@ -33,7 +34,8 @@ func (j *Job) WriteObjects(ctx context.Context, out *bytes.Buffer, asked string)
 	for _, crd := range crds {
 		documents = append(documents, json.RawMessage(crd.JSON))
 	}
-	for _, obj := range append(shared, perNamespace...) {
+	template.BindOwnRoles(perNamespace)
+	for _, obj := range slices.Concat(shared, template.OwnRoles(), perNamespace) {
 		documents = append(documents, obj.Object)
 	}
 	for _, document := range documents {

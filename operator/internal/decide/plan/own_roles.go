@@ -1,0 +1,48 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+// This file is about the shared roles that hold exactly one revision's rules. Every option is bound to them.
+
+// boundAsNow gives an option with the present revision's kind of binding. Only in that form can it turn out to change
+// nothing, and moving to own roles is no reason for a swap.
+func (p *planner) boundAsNow(o situation.Option) situation.Option {
+	if p.Record != nil && !p.Record.Rebuilding() {
+		o.Revision.OwnRoles = p.Record.Revision.OwnRoles
+	}
+	return o
+}
+
+// renderBound gives the rendering of an option once the class has applied its roles.
+func (p *planner) renderBound(o situation.Option) (action.Rendering, findings) {
+	rendering, wait := p.renderNext(o.Revision)
+	if wait.holds() {
+		return rendering, wait
+	}
+	state := p.ClassRecord.Shared
+	i := slices.IndexFunc(rendering.OwnRoles, func(name string) bool { return !slices.Contains(state.OwnRoles, name) })
+	if i < 0 {
+		return rendering, findings{}
+	}
+	if refused := state.Refused[o.Revision.RolesID()]; refused != nil {
+		return rendering, findings{pending: refused}
+	}
+	return rendering, findings{nearlyThere: true, pending: conditions.Waiting(v1alpha1.ReasonWaitingForClass,
+		fmt.Sprintf("class %s has yet to apply the role %s of version %s",
+			p.Class.Name, rendering.OwnRoles[i], o.Revision.Version))}
+}
+
+// upcoming gives the revisions whose roles the class must have in place for the Context to take an option.
+func (p *planner) upcoming() (revisions []record.Revision) {
+	for _, o := range p.Choice.Options {
+		revisions = append(revisions, o.Revision.OfClass())
+	}
+	return slices.CompactFunc(revisions, record.Revision.Equal)
+}
