@@ -1,6 +1,7 @@
 package chaos_test
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -35,7 +36,14 @@ func TestAJobThatHasDeletedItselfOutlastsAFailedSaveOfTheRecord(t *testing.T) {
 	})
 	r.Channel("stable", firstVersion, "1.2.0")
 	<-saving
-	r.AwaitGone(job)
+	// Stagger's finalizer holds the Job until its outcome is saved.
+	r.Eventually(func() error {
+		if err := r.Get(job); err != nil || job.GetDeletionTimestamp() == nil {
+			return errors.Join(errors.New("the Job has not deleted itself"), err)
+		}
+		return nil
+	})
 	close(gone)
 	r.converge("1.2.0")
+	r.AwaitGone(job)
 }

@@ -52,10 +52,6 @@ func guardOfThings(server *httptest.Server, path, operation string) string {
     {name: open.example.com, failurePolicy: Ignore, ` + common + `}]}`
 }
 
-func thingIn(namespace string) string {
-	return "{apiVersion: CLASS.example.com/v1, kind: Thing, metadata: {name: thing, namespace: " + namespace + "}}"
-}
-
 func awaitSharedVersion(c *Case, version string, words ...string) (class *api.ControllerClass) {
 	c.T.Helper()
 	c.Eventually(func() error {
@@ -83,7 +79,7 @@ func TestAWebhookThatCannotBeCalledGoesBackAndHaltsItsVersion(t *testing.T) {
 			c.SetClass("")
 			a := c.Tenant("a", "")
 			c.Await(a, Runs("1.0.0"))
-			c.Apply(thingIn(a))
+			create(c, thingIn(c, a))
 			guard := c.Named("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "", c.Name)
 
 			c.Channel("stable", "1.0.0", "1.1.0")
@@ -134,7 +130,7 @@ func TestAConversionWebhookThatCannotBeCalledHaltsItsVersion(t *testing.T) {
 	c.SetClass("")
 	a := c.Tenant("a", "")
 	c.Await(a, Runs("1.0.0"))
-	c.Apply(thingIn(a))
+	create(c, thingIn(c, a))
 	c.Channel("stable", "1.0.0", "1.1.0")
 	c.AwaitClass(Stalled(api.ReasonHalted, "conversion webhook of CRD things."))
 	c.AwaitExists(c.Named("CLASS.example.com/v1beta1", "Thing", a, "thing"))

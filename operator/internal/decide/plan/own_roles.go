@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/action"
+	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )

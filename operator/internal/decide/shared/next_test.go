@@ -334,7 +334,7 @@ func TestNext(t *testing.T) {
 				c.State.Trouble != nil {
 				t.Errorf("refused: %q and %v, want %q", refused, c.State.Trouble, test.refused)
 			}
-			if again := c.pass(); again != "" {
+			if again := c.pass(); again != "" && again != "release job" {
 				t.Errorf("another pass writes %s", again)
 			}
 		})
@@ -402,10 +402,11 @@ func TestSharedObjectsSettleAndServeWhatRuns(t *testing.T) {
 				if content := c.object("job").Content; started[content] {
 					t.Fatalf("seed %d, step %d: a Job runs again", seed, step)
 				} else {
-					started[content] = true
+					started[content], c.object("job").Job = true, &inventory.JobEnd{}
 				}
 			}
-			if again := c.pass(); again != "" {
+			// A Job is let go in the pass after the one that has saved its outcome.
+			if again := c.pass() + c.pass(); again != "" && again != "release job" {
 				t.Fatalf("seed %d, step %d: a second pass writes %s", seed, step, again)
 			}
 			for _, revision := range c.InUse {

@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/aymanbagabas/go-udiff"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
