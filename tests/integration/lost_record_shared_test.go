@@ -20,9 +20,9 @@ func TestALostOrDamagedClassRecordHarmsNoSharedObject(t *testing.T) {
 			a, behind := c.Tenant("a", ""), c.Tenant("behind", "version: 1.0.0")
 			c.Await(behind, Runs("1.0.0"))
 			c.Channel("stable", "1.0.0", "2.0.0")
-			c.Await(a, Runs("2.0.0"))
 			nextJob()
 			endJob(c)
+			c.Await(a, Runs("2.0.0"))
 			c.Channel("stable", "1.0.0")
 			c.AwaitClass(On("1.0.0"))
 
@@ -42,6 +42,7 @@ func TestALostOrDamagedClassRecordHarmsNoSharedObject(t *testing.T) {
 			if image := nextJob(); image != "second" {
 				t.Errorf("the Job %s has run again", image)
 			}
+			endJob(c)
 			c.Delete(c.ContextIn(behind))
 			c.Delete(c.ContextIn(c.Name + "-new"))
 			c.AwaitGone(old)

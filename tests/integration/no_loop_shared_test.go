@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	batchv1 "k8s.io/api/batch/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
@@ -16,6 +15,7 @@ import (
 
 	api "github.com/stagger-operator/stagger/api/v1alpha1"
 	. "github.com/stagger-operator/stagger/tests/harness/scenario"
+	"github.com/stagger-operator/stagger/tests/harness/standin"
 )
 
 func sharedDeployment(c *Case) *unstructured.Unstructured {
@@ -66,12 +66,11 @@ func sharedJob(image string) string {
     template: {spec: {restartPolicy: Never, containers: [{name: main, image: ` + image + `}]}}}}`
 }
 
-// endJob deletes the shared Job as its time to live would, because a played pod never ends.
+// endJob lets the shared Job succeed, which a played pod never does by itself, and waits until it has deleted itself.
 func endJob(c *Case) {
 	c.T.Helper()
-	job := c.Named("batch/v1", "Job", "stagger-CLASS", "migrate")
-	c.AwaitExists(job)
-	c.Delete(job, client.PropagationPolicy(metav1.DeletePropagationBackground))
+	annotate(c, awaitJobPod(c, ""), standin.Finish, `"true"`)
+	c.AwaitGone(c.Named("batch/v1", "Job", "stagger-CLASS", "migrate"))
 }
 
 // watchJobs gives a function that waits for the next Job to be created, and gives its image.
@@ -158,7 +157,7 @@ func TestTheClassesBrokenWebhookOnDeploymentsBlocksNoPause(t *testing.T) {
 	c.Publish("1.0.0", Workload{}.String())
 	c.Publish("1.1.0", Workload{}.String(), sharedWorkload("good"), webhooksOn("deployments", "check"))
 	c.Channel("stable", "1.0.0")
-	c.SetClass("")
+	c.SetClass("rollout: {checks: {disabled: [Webhooks]}}")
 	tenants := []string{c.Tenant("a", "version: 1.0.0"), c.Tenant("b", "version: 1.0.0")}
 	awaitAll := func(spec string, want Want) {
 		for _, namespace := range tenants {

@@ -94,6 +94,7 @@ func randomWorld(t *testing.T, seed uint64) *world {
 		autoscaler:  random.IntN(4) == 0,
 		secret:      random.IntN(2) == 0,
 		elects:      random.IntN(2) == 0,
+		tried:       seed%3 == 0,
 	}
 	w := newWorldOf(t, seed, shape, spec, names...)
 	if seed&16 > 0 {

@@ -45,6 +45,9 @@ func (w *world) render(t *tenant, revision record.Revision) action.Rendering {
 	}
 	t.rendered[id] = true
 	rendering := action.Rendering{Manages: []v1alpha1.ManagedKind{{Group: "example.com", Kind: "Thing"}}}
+	if w.shape.tried && revision.OwnRoles {
+		rendering.OwnRoles = []string{ownRoleOf(revision.Subjects())}
+	}
 	beside := func(apiVersion, kind string) inventory.Ref {
 		return inventory.Ref{APIVersion: apiVersion, Kind: kind, Namespace: t.controllerNamespace(), Name: "beside"}
 	}

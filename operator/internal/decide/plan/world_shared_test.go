@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -27,6 +28,8 @@ type sharedObjects struct {
 	// configured is what the ConfigMap holds, and server what the server's pods were started with.
 	configured string
 	server     sharedServer
+	// newestGood is the newest version whose objects have ever passed their trial.
+	newestGood string
 }
 
 type sharedServer struct {
@@ -55,7 +58,8 @@ func (w *world) decide() {
 	in.Record = w.decideRollout(in).Record
 	w.checkDecision(before, in.Record)
 	between := in.Record.Clone()
-	w.syncShared(in)
+	w.runTrial(in)
+	w.syncShared(in, w.now)
 	decision := w.decideRollout(in)
 	next, w.rollouts = decision.Record, decision.Rollouts
 	if inventory.Hash(before) != inventory.Hash(next) {
@@ -101,11 +105,13 @@ func (w *world) observeShared(in rollout.Input) *shared.Observed {
 		Released: state.ReleasedVersions(), Settings: state.ReleasedSettings(),
 		AllReported: rollout.AllReported(in.Members), Live: map[inventory.Key]*inventory.Live{},
 		Memory: w.shared.memory, RendersEnded: int64(w.renders), Facts: shared.NewFacts(),
+		Upcoming: rollout.Upcoming(in.Members),
 	}
 	maps.Copy(seen.Live, w.shared.live)
 	for _, t := range w.tenants {
 		if t.record != nil {
 			seen.InUse = append(seen.InUse, t.record.Revisions()...)
+			seen.Rebinding = seen.Rebinding || t.record.Rebinding()
 		}
 	}
 	for _, revision := range seen.InUse {
@@ -121,10 +127,10 @@ func (w *world) observeShared(in rollout.Input) *shared.Observed {
 	return seen
 }
 
-func (w *world) syncShared(in rollout.Input) {
+func (w *world) syncShared(in rollout.Input, now time.Time) {
 	seen := w.observeShared(in)
 	for range 200 {
-		switch a := shared.Next(seen, w.now).(type) {
+		switch a := shared.Next(seen, now).(type) {
 		case shared.Done:
 			in.Record.Shared, w.shared.memory = a.State, a.Memory
 			w.checkShared(in.Record)
@@ -153,7 +159,7 @@ func (w *world) syncShared(in rollout.Input) {
 			w.restartServer(w.shared.server.Version, seen)
 			seen.NoteRestarted(a.Workload, w.shared.live[a.Workload.Key()])
 		default:
-			w.fail("unexpected %T", a)
+			w.carryOutTrial(a, seen)
 		}
 	}
 	w.fail("the shared planner goes in circles")
@@ -179,7 +185,7 @@ func (w *world) renderShared(request shared.Render, seen *shared.Observed) share
 		"volumes":    []any{map[string]any{"configMap": map[string]any{"name": "configuration"}}},
 	}
 	rules := seen.State.Ignore
-	return shared.Rendering{Version: shared.Version{
+	rendering := shared.Rendering{Version: shared.Version{
 		Version: request.Version,
 		Objects: []*unstructured.Unstructured{
 			object("v1", "ConfigMap", "configuration", "data", map[string]any{"settings": request.Settings}),
@@ -192,6 +198,10 @@ func (w *world) renderShared(request shared.Render, seen *shared.Observed) share
 			return paths
 		},
 	}}
+	if w.shape.tried {
+		w.addTriedObjects(&rendering.Version, pair)
+	}
+	return rendering
 }
 
 func (w *world) applyShared(write shared.Write, seen *shared.Observed) {
@@ -202,7 +212,11 @@ func (w *world) applyShared(write shared.Write, seen *shared.Observed) {
 	}
 	w.shared.live[live.Key()] = live
 	if !live.IsWorkload() {
-		w.shared.configured, _, _ = unstructured.NestedString(write.Manifest.Object, "data", "settings")
+		if live.IsConfiguration() {
+			w.shared.configured, _, _ = unstructured.NestedString(write.Manifest.Object, "data", "settings")
+		}
+		live.Version, _, _ = unstructured.NestedString(write.Manifest.Object, "spec", "for")
+		live.Finalizers = write.Manifest.GetFinalizers()
 		seen.NoteWritten(write, live, false)
 		return
 	}
@@ -230,6 +244,9 @@ func (w *world) restartServer(version string, seen *shared.Observed) {
 
 // checkShared holds that the server runs with the settings that the class says are in place.
 func (w *world) checkShared(state *record.Class) {
+	if w.shape.tried {
+		w.checkTried(state.Shared)
+	}
 	if from := state.Shared.From; from.Settings != "" && from != w.shared.server.Subjects && !w.lostRecords {
 		w.fail("one gate: the shared objects are from %v, and the server still runs %v", from, w.shared.server)
 	}

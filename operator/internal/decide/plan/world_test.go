@@ -9,10 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-
-	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
@@ -88,7 +87,11 @@ type world struct {
 }
 
 // packageShape is what every version of the package has.
-type packageShape struct{ statefulSet, autoscaler, secret, elects bool }
+type packageShape struct {
+	statefulSet, autoscaler, secret, elects bool
+	// tried is true if it has a shared role, webhook and Job.
+	tried bool
+}
 
 type tenant struct {
 	name string

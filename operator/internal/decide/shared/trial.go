@@ -22,14 +22,14 @@ func (p *planner) changeOnTrial(next record.Subjects) (_ record.Change, tried bo
 	switch {
 	case state.Trial != nil && state.Trial.Of == next:
 		return state.Trial.Change, true
-	case state.Lost || state.Good.Version == "" || next == state.From && state.Trial == nil:
+	case state.Good.Version == "" || next == state.From && state.Trial == nil:
 		return record.Change{}, false
 	}
 	for _, before := range []record.Subjects{state.Good, state.From} {
 		switch order := channel.Compare(next.Version, before.Version); {
 		case order > 0:
 			return record.Change{Kind: record.ChangeVersion, ID: next.Version}, true
-		case order == 0 && next.Settings != before.Settings && !p.Record.Halted(before.Settings):
+		case order == 0 && next.Settings != before.Settings && before.Settings != "" && !p.Record.Halted(before.Settings):
 			return record.Change{Kind: record.ChangeSettings, ID: next.Settings}, true
 		}
 	}
