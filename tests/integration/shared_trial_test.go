@@ -96,7 +96,7 @@ func TestAWebhookThatCannotBeCalledGoesBackAndHaltsItsVersion(t *testing.T) {
 			c.Await(a, Runs("1.2.0"))
 			ranVersions(c, a, "1.0.0", "1.2.0")
 			untested := awaitSharedVersion(c, "1.2.0").Status.UntestedWebhooks
-			if len(untested) != 1 || !strings.Contains(untested[0], "open.example.com") {
+			if len(untested) == 0 || !strings.Contains(untested[0], "open.example.com") {
 				t.Errorf("untested are %q", untested)
 			}
 		})
@@ -133,7 +133,7 @@ func TestAConversionWebhookThatCannotBeCalledHaltsItsVersion(t *testing.T) {
 	create(c, thingIn(c, a))
 	c.Channel("stable", "1.0.0", "1.1.0")
 	c.AwaitClass(Stalled(api.ReasonHalted, "conversion webhook of CRD things."))
-	c.AwaitExists(c.Named("CLASS.example.com/v1beta1", "Thing", a, "thing"))
+	c.AwaitExists(c.Named("CLASS.example.com/v1beta1", "Thing", a, "one"))
 	ranVersions(c, a, "1.0.0")
 }
 

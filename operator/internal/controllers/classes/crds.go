@@ -2,6 +2,7 @@ package classes
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,8 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"errors"
-
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/crdcheck"
 	"github.com/stagger-operator/stagger/operator/internal/decide/shared"
@@ -24,6 +23,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/state"
+	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
 func (s *sharedPass) compareCRDs(ctx context.Context, compare shared.CompareCRDs) error {
@@ -45,7 +45,9 @@ func (s *sharedPass) compareCRDs(ctx context.Context, compare shared.CompareCRDs
 			var objects, contexts map[string][]string
 			if len(changes) > 0 {
 				objects, err = s.harmedObjects(ctx, live, changes)
-				if err != nil {
+				if s.postponeGoingBack(crd, err) {
+					continue
+				} else if err != nil {
 					return err
 				}
 				controllers, err := s.listControllers(ctx)
@@ -59,6 +61,17 @@ func (s *sharedPass) compareCRDs(ctx context.Context, compare shared.CompareCRDs
 		s.seen.Facts.Compared[crd.Hash] = comparison
 	}
 	return nil
+}
+
+// postponeGoingBack lets the other objects go back without a CRD whose objects cannot be listed. One of
+// them may be what has broken its conversion webhook.
+func (s *sharedPass) postponeGoingBack(crd shared.CRD, err error) bool {
+	live := s.seen.Live[crd.Ref().Key()]
+	if err == nil || live == nil || channel.Compare(crd.Version, live.Version) >= 0 {
+		return false
+	}
+	s.seen.Facts.Postponed[live.Key()] = conditions.Shorten(err.Error(), conditions.MaxMessage/2)
+	return true
 }
 
 // harmedObjects names, by the id of each change, the first objects that it would harm.

@@ -31,6 +31,7 @@ var gates = []struct {
 	{admins, (*planner).awaitOtherChanges},
 	{people, (*planner).awaitUpgradeWindows},
 	{people, (*planner).awaitSharedWorkloads},
+	{people, (*planner).awaitSharedTrial},
 	{people, (*planner).awaitSuccessor},
 	{admins, (*planner).awaitCanary},
 	{admins, (*planner).awaitSlot},
@@ -57,6 +58,9 @@ func (p *planner) admit(o situation.Option) (*admission, findings) {
 	case o.Forced && (p.WasStopped() || p.Mode == situation.Asleep):
 		// Neither stops a controller that works, and what is excluded must not start again.
 		if wait := p.awaitWritable(o); wait.holds() {
+			return nil, wait
+		}
+		if wait := p.awaitSharedTrial(o); wait.holds() {
 			return nil, wait
 		}
 	default:
@@ -191,12 +195,16 @@ func (p *planner) awaitUpgradeWindows(o situation.Option) findings {
 	return waitFor(closed.Reason, closed.Message).and(findings{skip: "outside its upgrade window"})
 }
 
-func (p *planner) awaitSharedWorkloads(o situation.Option) findings {
-	switch shared := p.ClassRecord.Shared; {
-	case shared.NotReady != "":
-		return waitFor(v1alpha1.ReasonWaitingForShared,
-			"waiting for the shared workloads of class "+p.Class.Name+" to become ready")
-	case shared.Withholds(p.Record.Revision.Subjects(), o.Revision.Subjects()):
+func (p *planner) awaitSharedWorkloads(situation.Option) findings {
+	if p.ClassRecord.Shared.NotReady == "" {
+		return findings{}
+	}
+	return waitFor(v1alpha1.ReasonWaitingForShared,
+		"waiting for the shared workloads of class "+p.Class.Name+" to become ready")
+}
+
+func (p *planner) awaitSharedTrial(o situation.Option) findings {
+	if p.ClassRecord.Shared.Withholds(p.Record.Revision.Subjects(), o.Revision.Subjects()) {
 		return findings{pending: version.SharedOnTrial(p.Class.Name)}
 	}
 	return findings{}

@@ -2,9 +2,11 @@ package shared
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/crdcheck"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
@@ -27,6 +29,8 @@ type Comparison struct {
 	// one may refuse or drop anything that the wanted one takes.
 	Lacks    []Loss
 	Stricter bool
+	// ConvertsOtherwise is true if they differ in how, or where, their objects are converted.
+	ConvertsOtherwise bool
 	// Changes are those that writing the wanted CRD would make. They are filled if HasDependents.
 	Changes       []Change
 	HasDependents bool
@@ -46,7 +50,24 @@ type Change struct {
 // Compare gives a Comparison without dependents.
 func Compare(live, wanted *definition) Comparison {
 	changes := crdcheck.Compare(wanted, live)
-	return Comparison{Kind: live.Spec.Names.Kind, Lacks: lossesIn(changes), Stricter: len(changes) > 0}
+	return Comparison{
+		Kind: live.Spec.Names.Kind, Lacks: lossesIn(changes), Stricter: len(changes) > 0,
+		ConvertsOtherwise: converterOf(live) != converterOf(wanted),
+	}
+}
+
+// converterOf gives the address of a CRD's conversion webhook, or "".
+func converterOf(crd *definition) string {
+	conversion := crd.Spec.Conversion
+	if conversion == nil || conversion.Webhook == nil || conversion.Webhook.ClientConfig == nil {
+		return ""
+	}
+	config := conversion.Webhook.ClientConfig
+	if service := config.Service; service != nil {
+		return fmt.Sprintf("%s.%s:%d%s",
+			service.Name, service.Namespace, ptr.Deref(service.Port, 443), ptr.Deref(service.Path, ""))
+	}
+	return ptr.Deref(config.URL, "")
 }
 
 // WithDependents adds the changes, and what depends on each by its id.

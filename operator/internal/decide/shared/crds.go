@@ -139,12 +139,14 @@ func (p *planner) planCRD(plan *plan, write Write, comparison Comparison) (harms
 		}
 	case crdHigher:
 		// The CRD of a halted or withdrawn version stays, unless that would cost the wanted version something.
+		// A conversion webhook does, since its server goes back.
 		version := write.CRD.Version
 		ranBefore := slices.Contains(p.State.Covers, version) || version == p.State.Good.Version ||
 			slices.ContainsFunc(p.InUse, func(revision record.Revision) bool { return revision.Version == version })
 		harms = p.harmsOf(comparison)
 		switch {
-		case p.mayWrite(write) && len(harms) == 0 && (lacks || (comparison.Stricter && !ranBefore)):
+		case p.mayWrite(write) && len(harms) == 0 &&
+			(lacks || comparison.ConvertsOtherwise || (comparison.Stricter && !ranBefore)):
 			plan.writes = append(plan.writes, write)
 			return nil, nil
 		case lacks && ranBefore:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -57,7 +58,7 @@ func (p *planner) findTests(
 	}
 	missing := slices.DeleteFunc(slices.Clone(webhooks), func(webhook Webhook) bool {
 		_, searched := p.Facts.Requests[webhook.WebhookRef]
-		return searched || webhook.FailsOpen
+		return searched
 	})
 	if len(missing) > 0 {
 		return nil, nil, FindRequests{Version: plan.from.Version, Webhooks: missing}
@@ -70,28 +71,30 @@ func (p *planner) findTests(
 			}
 		}
 		switch {
-		case webhook.FailsOpen:
-			untested = withUntested(untested, test, "it fails open, so no write shows whether it can be called")
-			continue
+
 		case len(test.Requests) == 0 && webhook.IsConversion():
-			untested = withUntested(untested, test, "no object of its kind could be read in a second version")
+			untested = withUntested(untested, test.WebhookRef, "no object of its kind could be read in a second version")
 			continue
 		case len(test.Requests) == 0:
-			untested = withUntested(untested, test, "no object or probe object that it sees passed a dry run")
+			untested = withUntested(untested, test.WebhookRef, "no object or probe object that it sees passed a dry run")
 			continue
+			// These two may still deny the probe.
+		case webhook.FailsOpen:
+			untested = withUntested(untested, test.WebhookRef, "it fails open, so no write shows whether it can be called")
 		case webhook.Conditional:
-			untested = withUntested(untested, test, "its matchConditions may leave out the writes that were tried")
+			untested = withUntested(untested, test.WebhookRef, "its matchConditions may leave out the writes that were tried")
 		}
 		tests = append(tests, test)
 	}
 	return tests, untested, nil
 }
 
-func withUntested(untested []string, test record.WebhookTest, why string) []string {
-	if len(untested) >= maxUntested {
+func withUntested(untested []string, webhook record.WebhookRef, why string) []string {
+	listed := slices.ContainsFunc(untested, func(entry string) bool { return strings.HasPrefix(entry, webhook.String()+":") })
+	if listed || len(untested) >= maxUntested {
 		return untested
 	}
-	return append(slices.Clip(untested), fmt.Sprintf("%s: %s", test.WebhookRef, why))
+	return append(slices.Clip(untested), fmt.Sprintf("%s: %s", webhook, why))
 }
 
 // followWebhooks tests the webhooks when that is due, and changes the state's trial by the result.
@@ -166,7 +169,7 @@ func (p *planner) judgeAnswers(state *record.Shared, memory *Memory) Action {
 			return slices.Contains(unclear, test.WebhookRef)
 		})
 		for _, webhook := range unclear {
-			state.Untested = withUntested(state.Untested, record.WebhookTest{WebhookRef: webhook},
+			state.Untested = withUntested(state.Untested, webhook,
 				"the objects that it was to be tested with have gone, or something else refuses them")
 		}
 	}

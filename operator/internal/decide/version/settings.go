@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/command"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
@@ -28,6 +29,10 @@ func (r Resolver) resolveSettings(current string, mayStay bool) (settings string
 		refused := state.Shared.Refused[id]
 		switch {
 		case obstacle != nil:
+		case state.Halted(id) && len(state.Settings) == 1:
+			// A lost record has taken the earlier ones with it.
+			obstacle = conditions.Waiting(v1alpha1.ReasonHalted, fmt.Sprintf("%s is halted; an admin runs %s, or changes them",
+				state.Describe(id), command.Retry(r.class.Name, id)))
 		case state.Halted(id):
 			continue
 		case refused.IsHold():
