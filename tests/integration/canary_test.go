@@ -93,7 +93,7 @@ func TestACanaryThatPausesIsReplacedAndAGoodVersionGoesThrough(t *testing.T) {
 }
 
 func TestAnEmptyCanaryWaveAsksForAnApprovalWithItsCommand(t *testing.T) {
-	c := parallel(t, "nocanary")
+	c := parallel(t, "emptywave")
 	chat := receiverFor(c, "chat")
 	const class = "notifications: [{secretRef: {name: CLASS-chat}, format: Slack}]\n" +
 		"rollout: {waves: [{name: canary, namespaces: [nobody], soak: 1h, optional: %t}]}"
@@ -102,7 +102,7 @@ func TestAnEmptyCanaryWaveAsksForAnApprovalWithItsCommand(t *testing.T) {
 
 	c.Channel("stable", "1.0.0", "1.1.0")
 	words := []string{
-		"wave canary has a soak but no Context", "kubectl stagger approve nocanary --wave rest --version 1.1.0",
+		"wave canary has a soak but no Context", "kubectl stagger approve emptywave --wave rest --version 1.1.0",
 	}
 	c.AwaitClass(Waits(api.ReasonRollingOut, words...))
 	awaitRequests(c, chat, 1, words...)

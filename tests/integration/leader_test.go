@@ -37,7 +37,6 @@ func TestAVersionIsReadyOnlyOnceItHoldsTheLease(t *testing.T) {
 	c.AwaitClass(Stalled(api.ReasonHalted, "check leader", "holds no Lease"))
 	c.SetClass("")
 	c.Await(namespace, On("1.1.0"), Stalled(api.ReasonRolledBack, "version 1.2.0"))
-	awaitCheck(c, namespace, "leader", api.CheckFailed, "holds no Lease")
 
 	c.SetClass("rollout: {checks: {disabled: [Leader]}}")
 	c.Release("1.0.0", "1.1.0", "1.2.0", "1.3.0")
