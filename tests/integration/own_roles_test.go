@@ -143,7 +143,8 @@ func TestACopyThatAnEarlierReleaseHasBoundMovesAtItsNextSwap(t *testing.T) {
     namespace: ` + binding.Subjects[0].Namespace + `}]}`)
 	earlier.SetLabels(binding.Labels)
 	earlier.SetFinalizers(binding.Finalizers)
-	c.Must(c.Client.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(earlier), client.FieldOwner("stagger")))
+	c.Must(c.Client.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(earlier),
+		client.FieldOwner("stagger")))
 	stored := c.Named("v1", "ConfigMap", "stagger-system", "context.CLASS."+a)
 	c.Delete(stored)
 	c.AwaitExists(stored)

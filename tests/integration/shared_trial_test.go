@@ -30,7 +30,9 @@ func guardServer(c *Case) *httptest.Server {
 		"/allows": admission.Allowed(""), "/denies": admission.Denied("not this one"),
 	} {
 		routes.Handle(path, &admission.Webhook{
-			Handler: admission.HandlerFunc(func(context.Context, admission.Request) admission.Response { return response }),
+			Handler: admission.HandlerFunc(func(context.Context, admission.Request) admission.Response {
+				return response
+			}),
 		})
 	}
 	server := httptest.NewTLSServer(routes)
@@ -125,7 +127,8 @@ func TestAConversionWebhookThatCannotBeCalledHaltsItsVersion(t *testing.T) {
   - {name: v1beta1, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}`
 	c.Publish("1.0.0", Workload{}.String(), crd)
 	c.Publish("1.1.0", Workload{}.String(), crd+`
-  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], `+clientConfig(guardServer(c), "/missing")+`}}`)
+  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], `+
+		clientConfig(guardServer(c), "/missing")+`}}`)
 	c.Channel("stable", "1.0.0")
 	c.SetClass("")
 	a := c.Tenant("a", "")

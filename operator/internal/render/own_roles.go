@@ -50,7 +50,8 @@ func (t *Template) BindOwnRoles(perNamespace []*unstructured.Unstructured) (name
 	for _, obj := range perNamespace {
 		for _, role := range t.ownRoles {
 			if bindsAccountTo(obj, role.original) {
-				_ = unstructured.SetNestedField(obj.Object, role.object.GetName(), "roleRef", "name") // it has just been read
+				// It has just been read.
+				_ = unstructured.SetNestedField(obj.Object, role.object.GetName(), "roleRef", "name")
 				names = append(names, role.object.GetName())
 			}
 		}
@@ -79,7 +80,8 @@ func (c *compiler) makeOwnRoles() {
 	binds := slices.ContainsFunc(rbac.Grants(slices.Concat(roles, c.sample)), rbac.Grant.WritesBindings)
 	for _, role := range roles {
 		key := keyOf(role)
-		if !slices.ContainsFunc(c.sample, func(obj *unstructured.Unstructured) bool { return bindsAccountTo(obj, key) }) {
+		bindsIt := func(obj *unstructured.Unstructured) bool { return bindsAccountTo(obj, key) }
+		if !slices.ContainsFunc(c.sample, bindsIt) {
 			continue
 		}
 		rules, _, _ := unstructured.NestedSlice(role.Object, "rules")

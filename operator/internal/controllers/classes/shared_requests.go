@@ -86,7 +86,8 @@ func (s *requestSearch) ofProbe(webhook shared.Webhook) iter.Seq[record.TestRequ
 			for _, object := range s.probeObjects(s.version, member.Namespace) {
 				seen := slices.ContainsFunc(s.resources, func(resource metav1.APIResource) bool {
 					_, sees := webhook.Sees(admissionv1.Create, resource)
-					return sees && resource.Kind == object.GetKind() && resource.Group == object.GroupVersionKind().Group
+					return sees && resource.Kind == object.GetKind() &&
+						resource.Group == object.GroupVersionKind().Group
 				})
 				request := record.TestRequest{Verb: record.TestProbe, Object: inventory.RefOf(object)}
 				if seen && s.selects(webhook, request.Object, object.GetLabels()) && !yield(request) {
@@ -102,7 +103,10 @@ func (s *requestSearch) ofObjects(ctx context.Context, webhook shared.Webhook) i
 		for _, target := range s.targetsOf(webhook) {
 			for _, object := range s.list(ctx, target.kind) {
 				request := record.TestRequest{
-					Verb: target.verb, Object: inventory.RefOfMetadata(object), UID: object.UID, Generation: object.Generation,
+					Verb:       target.verb,
+					Object:     inventory.RefOfMetadata(object),
+					UID:        object.UID,
+					Generation: object.Generation,
 				}
 				if s.selects(webhook, request.Object, object.Labels) && !yield(request) {
 					return

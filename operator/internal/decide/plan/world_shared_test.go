@@ -235,7 +235,8 @@ func (w *world) restartServer(version string, seen *shared.Observed) {
 	was, next := w.shared.server.Subjects, record.Subjects{Version: version, Settings: w.shared.configured}
 	w.note("class: the shared server restarts as %v", next)
 	goingBack := seen.Record.Halted(was.Version) || seen.Record.Halted(was.Settings) ||
-		(next == seen.State.Good && next != was) || (!w.allows(was.Version) && channel.Compare(version, was.Version) < 0)
+		(next == seen.State.Good && next != was) ||
+		(!w.allows(was.Version) && channel.Compare(version, was.Version) < 0)
 	if policy.Rollout(w.class).Hold && was.Version != "" && !goingBack && !w.lostRecords {
 		w.fail("one gate: the shared server restarts despite the hold")
 	}

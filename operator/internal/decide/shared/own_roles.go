@@ -9,7 +9,8 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/render"
 )
 
-// This file keeps in place the roles that hold exactly one revision's rules, for as long as a copy may be bound to them.
+// This file keeps in place the roles that hold exactly one revision's rules,
+// for as long as a copy may be bound to them.
 
 // addOwnRoles adds those of the revisions that Contexts run, may go back to, or are about to take. The head and the
 // other versions bring theirs under the class's settings anyway, so a Context seldom has to wait for one.

@@ -25,7 +25,12 @@ func TestNoOwnRoleGoesWhileACopyMayBeBoundToIt(t *testing.T) {
 		c.release(versions...)
 		pick := func() record.Revision {
 			version := versions[random.IntN(len(versions))]
-			return record.Revision{Version: version, Digest: version, Settings: settings[random.IntN(2)], OwnRoles: true}
+			return record.Revision{
+				Version:  version,
+				Digest:   version,
+				Settings: settings[random.IntN(2)],
+				OwnRoles: true,
+			}
 		}
 		var bound []record.Revision
 		for step := range 30 {
@@ -43,7 +48,8 @@ func TestNoOwnRoleGoesWhileACopyMayBeBoundToIt(t *testing.T) {
 			}
 			c.pass()
 			for _, revision := range slices.Concat(bound, c.InUse, c.Upcoming) {
-				if c.objects[inventory.Key{GroupKind: c.object("role").Key().GroupKind, Name: roleOf(revision)}] == nil {
+				key := inventory.Key{GroupKind: c.object("role").Key().GroupKind, Name: roleOf(revision)}
+				if c.objects[key] == nil {
 					t.Fatalf("seed %d, step %d: %s is missing", seed, step, roleOf(revision))
 				}
 			}

@@ -29,7 +29,8 @@ func (p *planner) changeOnTrial(next record.Subjects) (_ record.Change, tried bo
 		switch order := channel.Compare(next.Version, before.Version); {
 		case order > 0:
 			return record.Change{Kind: record.ChangeVersion, ID: next.Version}, true
-		case order == 0 && next.Settings != before.Settings && before.Settings != "" && !p.Record.Halted(before.Settings):
+		case order == 0 && next.Settings != before.Settings && before.Settings != "" &&
+			!p.Record.Halted(before.Settings):
 			return record.Change{Kind: record.ChangeSettings, ID: next.Settings}, true
 		}
 	}

@@ -73,7 +73,10 @@ func TestWhatAnAnswerMeans(t *testing.T) {
 		"edited":          {answer: Answer{Error: uncallable.Error, Edited: true}, untested: true},
 		"gone":            {answer: Answer{Error: "not found"}, untested: true},
 		"somebody else's": {answer: Answer{Error: `failed calling webhook "other": refused`}, untested: true},
-		"quoted":          {answer: Answer{Error: `admission webhook "b" denied the request: ` + uncallable.Error}, untested: true},
+		"quoted": {
+			answer:   Answer{Error: `admission webhook "b" denied the request: ` + uncallable.Error},
+			untested: true,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := onTrial(t, []string{guard}, []string{guard})
@@ -162,7 +165,9 @@ func TestAnEmptyBundleIsAwaitedUntilTheDeadline(t *testing.T) {
 
 func TestAJobRunsUntilItHasSucceededOnce(t *testing.T) {
 	for name, end := range map[string]func(*inventory.Live){
-		"failed: no luck":                func(live *inventory.Live) { live.Job = &inventory.JobEnd{Failure: "no luck"} },
+		"failed: no luck": func(live *inventory.Live) {
+			live.Job = &inventory.JobEnd{Failure: "no luck"}
+		},
 		"was deleted before it finished": func(live *inventory.Live) { live.Terminating = true },
 	} {
 		t.Run(name, func(t *testing.T) {

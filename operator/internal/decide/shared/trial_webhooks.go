@@ -73,16 +73,20 @@ func (p *planner) findTests(
 		switch {
 
 		case len(test.Requests) == 0 && webhook.IsConversion():
-			untested = withUntested(untested, test.WebhookRef, "no object of its kind could be read in a second version")
+			untested = withUntested(untested, test.WebhookRef,
+				"no object of its kind could be read in a second version")
 			continue
 		case len(test.Requests) == 0:
-			untested = withUntested(untested, test.WebhookRef, "no object or probe object that it sees passed a dry run")
+			untested = withUntested(untested, test.WebhookRef,
+				"no object or probe object that it sees passed a dry run")
 			continue
 			// These two may still deny the probe.
 		case webhook.FailsOpen:
-			untested = withUntested(untested, test.WebhookRef, "it fails open, so no write shows whether it can be called")
+			untested = withUntested(untested, test.WebhookRef,
+				"it fails open, so no write shows whether it can be called")
 		case webhook.Conditional:
-			untested = withUntested(untested, test.WebhookRef, "its matchConditions may leave out the writes that were tried")
+			untested = withUntested(untested, test.WebhookRef,
+				"its matchConditions may leave out the writes that were tried")
 		}
 		tests = append(tests, test)
 	}
@@ -90,7 +94,9 @@ func (p *planner) findTests(
 }
 
 func withUntested(untested []string, webhook record.WebhookRef, why string) []string {
-	listed := slices.ContainsFunc(untested, func(entry string) bool { return strings.HasPrefix(entry, webhook.String()+":") })
+	listed := slices.ContainsFunc(untested, func(entry string) bool {
+		return strings.HasPrefix(entry, webhook.String()+":")
+	})
 	if listed || len(untested) >= maxUntested {
 		return untested
 	}
@@ -150,7 +156,8 @@ func (p *planner) judgeAnswers(state *record.Shared, memory *Memory) Action {
 		trial.PassingSince = time.Time{}
 		if lacksBundle(configuration, failed) && now.Before(state.Since.Add(policy.Deadline(p.Class))) {
 			trial.FailingSince = time.Time{}
-			memory.AwaitedBundle = fmt.Sprintf("the caBundle of the %s to be filled, at most until the progressDeadline",
+			memory.AwaitedBundle = fmt.Sprintf(
+				"the caBundle of the %s to be filled, at most until the progressDeadline",
 				failed)
 			return nil
 		}

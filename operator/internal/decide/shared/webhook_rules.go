@@ -107,8 +107,8 @@ func conversionWebhook(crd CRD) (_ Webhook, converts bool) {
 	}
 	for _, version := range decoded.Spec.Versions {
 		if version.Served && !version.Storage {
-			webhook.Converts = append(webhook.Converts,
-				schema.GroupVersionKind{Group: decoded.Spec.Group, Version: version.Name, Kind: decoded.Spec.Names.Kind})
+			kind := schema.GroupKind{Group: decoded.Spec.Group, Kind: decoded.Spec.Names.Kind}
+			webhook.Converts = append(webhook.Converts, kind.WithVersion(version.Name))
 		}
 	}
 	return webhook, len(webhook.Converts) > 0
@@ -121,12 +121,15 @@ func (w Webhook) Sees(operation admissionv1.OperationType, resource metav1.APIRe
 		return "", false // no webhook is ever called for admission's own configuration
 	}
 	has := func(written []string, names ...string) bool {
-		return slices.ContainsFunc(written, func(name string) bool { return name == "*" || slices.Contains(names, name) })
+		return slices.ContainsFunc(written, func(name string) bool {
+			return name == "*" || slices.Contains(names, name)
+		})
 	}
 	for _, rule := range w.Rules {
 		scope := ptr.Deref(rule.Scope, admissionv1.AllScopes)
 		switch {
-		case !slices.Contains(rule.Operations, operation) && !slices.Contains(rule.Operations, admissionv1.OperationAll):
+		case !slices.Contains(rule.Operations, operation) &&
+			!slices.Contains(rule.Operations, admissionv1.OperationAll):
 		case !has(rule.APIGroups, resource.Group) || !has(rule.Resources, resource.Name, resource.Name+"/*", "*/*"):
 		case scope != admissionv1.AllScopes && (scope == admissionv1.NamespacedScope) != resource.Namespaced:
 		case has(rule.APIVersions, resource.Version):

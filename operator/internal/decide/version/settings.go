@@ -31,8 +31,9 @@ func (r Resolver) resolveSettings(current string, mayStay bool) (settings string
 		case obstacle != nil:
 		case state.Halted(id) && len(state.Settings) == 1:
 			// A lost record has taken the earlier ones with it.
-			obstacle = conditions.Waiting(v1alpha1.ReasonHalted, fmt.Sprintf("%s is halted; an admin runs %s, or changes them",
-				state.Describe(id), command.Retry(r.class.Name, id)))
+			obstacle = conditions.Waiting(v1alpha1.ReasonHalted,
+				fmt.Sprintf("%s is halted; an admin runs %s, or changes them",
+					state.Describe(id), command.Retry(r.class.Name, id)))
 		case state.Halted(id):
 			continue
 		case refused.IsHold():

@@ -37,12 +37,15 @@ func endOf(object client.Object) *inventory.JobEnd {
 func (a *Applier) ReleaseJob(ctx context.Context, live *inventory.Live) (*inventory.Live, error) {
 	patch := fmt.Appendf(nil, `{"metadata":{"$deleteFromPrimitiveList/finalizers":[%q]}}`, v1alpha1.JobFinalizer)
 	job := named(live.Ref)
-	err := a.client.Patch(ctx, job, client.RawPatch(types.StrategicMergePatchType, patch), client.FieldOwner(FieldManager))
+	err := a.client.Patch(ctx, job, client.RawPatch(types.StrategicMergePatchType, patch),
+		client.FieldOwner(FieldManager))
 	if err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	// The answer for a Job that goes with its last finalizer is the Job as it was.
-	job.SetFinalizers(slices.DeleteFunc(job.GetFinalizers(), func(name string) bool { return name == v1alpha1.JobFinalizer }))
+	job.SetFinalizers(slices.DeleteFunc(job.GetFinalizers(), func(name string) bool {
+		return name == v1alpha1.JobFinalizer
+	}))
 	if job.GetDeletionTimestamp() != nil && len(job.GetFinalizers()) == 0 {
 		a.forget(live)
 		return nil, nil

@@ -71,7 +71,8 @@ func RulesOf(obj *unstructured.Unstructured) []rbacv1.PolicyRule {
 // WritesBindings reports whether the grant lets its subjects bind roles.
 func (g Grant) WritesBindings() bool {
 	return g.isBroadBuiltIn() || slices.ContainsFunc(g.Rules, func(rule rbacv1.PolicyRule) bool {
-		return covers(rule.APIGroups, rbacv1.GroupName) && covers(rule.Resources, "rolebindings", "clusterrolebindings") &&
+		return covers(rule.APIGroups, rbacv1.GroupName) &&
+			covers(rule.Resources, "rolebindings", "clusterrolebindings") &&
 			covers(rule.Verbs, "create", "update", "patch")
 	})
 }
