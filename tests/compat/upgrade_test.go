@@ -92,6 +92,8 @@ func upgradeFrom(t *testing.T, base string) {
 			(request.Resource == "configmaps" && request.Namespace == testcluster.OperatorNamespace)
 		own = own || strings.HasPrefix(request.Resource, "validatingadmissionpolic") ||
 			(request.Resource == "namespaces" && request.Verb == "patch")
+		// It also prepares the roles that copies move to at their next swap.
+		own = own || (request.Resource == "clusterroles" && strings.HasPrefix(request.Name, c.Name+"-"))
 		if request.IsWrite() && !own && !strings.Contains(request.URI+request.Name, others.lost.Name) &&
 			!strings.Contains(request.URI+request.Name, "later") && request.Name != BarrierName {
 			t.Errorf("after the upgrade: %s", request)
@@ -201,6 +203,10 @@ func populate(c *Case) map[string]*corev1.Pod {
 			Access, ThingCRD(""),
 			`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: CLASS},
   rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}`,
+			`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding,
+  metadata: {name: shared, namespace: "${NAMESPACE}"},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: CLASS},
+  subjects: [{kind: ServiceAccount, name: "controller-${INSTANCE}", namespace: "${CONTROLLER_NAMESPACE}"}]}`,
 			`{apiVersion: stagger.dev/v1alpha1, kind: Package, spec: {values: [{name: LEVEL, default: info}]}}`)
 	}
 	c.Channel("stable", "1.0.0")

@@ -66,13 +66,14 @@ func TestExampleClassesTakeTheirNextRelease(t *testing.T) {
 					os.DirFS(upstream(t, "kustomize", example.name))))
 			}
 			release(example.older)
-			// Only the name and the source differ from the example as it is published.
+			// Only the name, the source and the first soak differ from the example as it is published.
 			written, err := os.ReadFile(filepath.Join(testcluster.RepoRoot(), "examples", example.name, "class.yaml"))
 			c.Must(err)
 			class := c.Object(string(written))
 			class.SetName(c.Name)
 			c.Must(unstructured.SetNestedField(class.Object,
 				c.Object("{kind: Any, source: " + source + "}").Object["source"], "spec", "source"))
+			c.Must(unstructured.SetNestedField(class.Object, "0s", "spec", "rollout", "firstSoak"))
 			c.Must(c.Client.Create(t.Context(), class))
 
 			a, b := c.Tenant("a", ""), c.Tenant("b", "")

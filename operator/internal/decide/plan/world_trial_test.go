@@ -74,8 +74,8 @@ func (w *world) runTrial(in rollout.Input) {
 			}
 		}
 	}
-	for second := time.Duration(0); second < 15 && in.Record.Shared.Awaits() != ""; second++ {
-		w.syncShared(in, w.now.Add(second*time.Second))
+	for passed := time.Duration(0); passed < 15*time.Second && in.Record.Shared.Awaits() != ""; passed += time.Second {
+		w.syncShared(in, w.now.Add(passed))
 	}
 }
 

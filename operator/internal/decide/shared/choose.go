@@ -128,14 +128,18 @@ func (p *planner) candidateVersions() []string {
 		return channel.Compare(version, floor) < 0
 	})
 
+	// Even a halted version stays, and takes new settings, where there is no other.
+	versions = NewestFirst(versions)
+	if len(versions) == 0 {
+		return NewestFirst([]string{state.Head})
+	}
 	// The package's downgradeTo holds for the shared objects as it does for controllers, after a halt too.
 	if limit := p.Record.Catalog.Packages[state.From.Version].DowngradeTo; limit != "" {
 		permitted, _ := channel.ParseRange(limit) // the package was refused if its range cannot be read
 		forbidden := func(version string) bool {
 			return channel.Compare(version, state.From.Version) < 0 && !permitted.Contains(version)
 		}
-		versions = NewestFirst(versions)
-		if len(versions) == 0 || slices.ContainsFunc(versions, forbidden) {
+		if slices.ContainsFunc(versions, forbidden) {
 			versions = slices.DeleteFunc(versions, forbidden)
 			if !slices.ContainsFunc(versions,
 				func(version string) bool { return channel.Compare(version, state.Head) <= 0 }) {
@@ -268,8 +272,9 @@ func (p *planner) prepareEachAsked(goal goal, others otherVersions) (plan, inter
 // back from what is halted, excluded or was never ready is not held.
 func (p *planner) isHeld(next record.Subjects) bool {
 	state := p.State
-	goingBack := next == state.Good || p.mustLeave(state.Head) || p.mustLeave(state.From.Version) ||
-		p.Record.Halted(state.From.Settings)
+	goingBack := next == state.Good ||
+		slices.ContainsFunc([]string{state.Head, state.From.Version, state.From.Settings}, p.Record.Halted) ||
+		(p.mustLeave(state.From.Version) && channel.Compare(next.Version, state.From.Version) < 0)
 	return policy.Rollout(p.Class).Hold && state.Head != "" && next != state.From && !goingBack
 }
 
