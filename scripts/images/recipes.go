@@ -10,7 +10,7 @@ import (
 	"github.com/stagger-operator/stagger/scripts/internal/images"
 )
 
-const knownImages = "stagger-operator, example-controller, kube-state-metrics, sealed-secrets"
+const knownImages = "stagger-operator, example-controller, gadget-controller, kube-state-metrics, sealed-secrets"
 
 // A recipe is one build of a program, and the tags that it goes by.
 type recipe struct {
@@ -42,6 +42,10 @@ func recipes(program string) ([]recipe, error) {
 		example, err := newRecipe(images.Spec{Program: images.OwnProgram("examples", program, *version)},
 			*version, versions...)
 		return []recipe{example}, err
+	case "gadget-controller":
+		fixture, err := newRecipe(images.Spec{Program: images.OwnProgram("tests/e2e", program, *version)},
+			*version, *version)
+		return []recipe{fixture}, err
 	case "kube-state-metrics":
 		return kubeStateMetrics()
 	case "sealed-secrets":

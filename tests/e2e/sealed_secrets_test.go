@@ -8,12 +8,9 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/sha256"
-	"crypto/tls"
 	"encoding/base64"
 	"encoding/binary"
 	"fmt"
-	"net"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -150,7 +147,7 @@ func withoutGetOnSecrets(t *testing.T, folder, from, version string) []byte {
 	return chartrepo.Pack(files)
 }
 
-// serveCharts serves a chart repository on the address of the test's own node, where pods can reach it.
+// serveCharts serves a chart repository that the operator can reach.
 func serveCharts(t *testing.T, folder string, versions ...string) (repository *chartrepo.Server, url string) {
 	repository = chartrepo.Start()
 	t.Cleanup(repository.Close)
@@ -159,21 +156,7 @@ func serveCharts(t *testing.T, folder string, versions ...string) (repository *c
 		must(t, err)
 		repository.Publish("sealed-secrets", version, archive)
 	}
-	address := kubectl(t, `get nodes -o jsonpath={.items[0].status.addresses[?(@.type=="InternalIP")].address}`)
-	chain, key, err := cert.GenerateSelfSignedCertKey(address, nil, nil)
-	must(t, err)
-	pair, err := tls.X509KeyPair(chain, key)
-	must(t, err)
-	listener, err := net.Listen("tcp", address+":0")
-	must(t, err)
-	server := httptest.NewUnstartedServer(repository.Config.Handler)
-	must(t, server.Listener.Close())
-	server.Listener, server.TLS = listener, &tls.Config{Certificates: []tls.Certificate{pair}}
-	server.StartTLS()
-	t.Cleanup(server.Close)
-	apply(t, fmt.Sprintf(`{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "charts", "namespace": %q}, `+
-		`"stringData": {"ca.crt": %q}}`, defaultNamespace, chain))
-	return repository, server.URL
+	return repository, serveSource(t, "charts", repository.Config.Handler)
 }
 
 // A sealer is a tenant of sealed-secrets, whose developer has the edit role.
