@@ -108,7 +108,9 @@ func TestAnAnswerGivesOneNumberOrSaysWhyNot(t *testing.T) {
 			200, annotated(scalar(3), `"warnings": ["PromQL info: a hint", "store down"]`), 0, "warning: store down",
 		},
 		"a warning and no series": {200, annotated(result("vector", "[]"), `"warnings": ["down"]`), 0, "warning: down"},
-		"only hints":              {200, annotated(scalar(3), `"warnings": ["PromQL info: a hint"], "infos": ["another"]`), 3, ""},
+		"only hints": {
+			200, annotated(scalar(3), `"warnings": ["PromQL info: a hint"], "infos": ["another"]`), 3, "",
+		},
 	}
 	server := f.serve(httptest.NewServer, func(w http.ResponseWriter, r *http.Request) {
 		c := cases[r.FormValue("query")]
