@@ -60,9 +60,13 @@ func (t *Template) BindOwnRoles(perNamespace []*unstructured.Unstructured) (name
 	return slices.Compact(names)
 }
 
-// bindsAccountTo leaves out a binding for people, which says nothing about a controller.
+// bindsAccountTo leaves out a binding for people, which says nothing about a controller. It also leaves out one that
+// asks to be kept, because a binding has to be deleted to change its role.
 func bindsAccountTo(obj *unstructured.Unstructured, role objectKey) bool {
 	if kind := kindOf(obj); kind != roleBindingKind && kind != clusterRoleBindingKind {
+		return false
+	}
+	if inventory.AsksToBeKept(obj.GetAnnotations()) {
 		return false
 	}
 	grant := rbac.GrantOf(obj, nil)
