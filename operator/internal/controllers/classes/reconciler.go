@@ -144,7 +144,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 	}
 	var err error
 	if !p.isPassingRace(report.Err) {
-		report.Record = cmp.Or(p.stored.Value, p.next)
+		report.Record, report.FailedJob = cmp.Or(p.stored.Value, p.next), p.memory.shared.FailedJob
 		report.SourcePending = report.Record.Catalog.Origin != policy.SourceHash(class) ||
 			report.Record.Catalog.ReconcileToken !=
 				cmp.Or(class.Annotations[v1alpha1.ReconcileAnnotation], report.Record.Catalog.ReconcileToken)

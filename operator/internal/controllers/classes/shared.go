@@ -34,7 +34,8 @@ type sharedPass struct {
 	seen *shared.Observed
 	// controllers is filled when a CRD first turns out to change.
 	controllers []shared.Controller
-	renderErr   error
+	// laterErr is reported once the pass has done all that it can without what failed.
+	laterErr error
 }
 
 // syncShared brings the shared objects in line with the class, or removes them if it is being deleted.
@@ -53,7 +54,7 @@ func (p *pass) syncShared(ctx context.Context, deleting bool) error {
 		if done, ok := action.(shared.Done); ok {
 			s.seen.State, s.seen.Memory = done.State, done.Memory
 			p.wake = timing.Earliest(p.wake, timing.Earliest(done.Memory.LookAt, done.Memory.TestAt))
-			return s.renderErr
+			return s.laterErr
 		}
 		if err := s.carryOut(ctx, action); err != nil {
 			return err
@@ -146,7 +147,7 @@ func (s *sharedPass) carryOut(ctx context.Context, action shared.Action) (err er
 	case shared.TestWebhooks:
 		err = s.testWebhooks(ctx, a)
 	case shared.ReleaseJob:
-		s.seen.Live[a.Job.Key()], err = s.Objects.ReleaseJob(ctx, a.Job)
+		s.releaseJob(ctx, a.Job)
 	case shared.SetState:
 		s.seen.State = a.State
 	case shared.Save:
@@ -178,7 +179,7 @@ func (s *sharedPass) render(ctx context.Context, request shared.Render) (shared.
 	if err != nil {
 		// The pass goes on with what is in place, and reports the error afterwards.
 		if !errors.Is(err, store.ErrGone) && !errors.Is(err, state.ErrRendering) {
-			s.renderErr = err
+			s.laterErr = err
 		}
 		return shared.Rendering{Unavailable: true}, nil
 	}

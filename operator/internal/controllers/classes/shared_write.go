@@ -154,6 +154,19 @@ func (s *sharedPass) restart(ctx context.Context, workload inventory.Object) err
 	return nil
 }
 
+// releaseJob never ends the pass. The webhook on trial may be what refuses the write, and its failure must be saved.
+func (s *sharedPass) releaseJob(ctx context.Context, job *inventory.Live) {
+	ctx, cancel := context.WithTimeout(ctx, requestPatience)
+	defer cancel()
+	live, err := s.Objects.ReleaseJob(ctx, job)
+	if err != nil {
+		s.seen.Facts.Unreleased[job.Key()] = true
+		s.laterErr = fmt.Errorf("taking the finalizer off %s: %w", job.Ref, err)
+		return
+	}
+	s.seen.Live[job.Key()] = live
+}
+
 func (s *sharedPass) remove(ctx context.Context, remove shared.Remove) error {
 	if err := s.removeAll(ctx, remove.Objects...); err != nil {
 		return err

@@ -25,12 +25,15 @@ type Report struct {
 	Suspension suspend.State
 	// SourcePending is true while the source has not been read as the class now asks.
 	SourcePending bool
+	// FailedJob describes a shared Job that has failed without halting anything.
+	FailedJob string
 	// Err is a passing fault of the last pass.
 	Err error
 }
 
 // Status gives a class's status, and false if that is about to change by itself.
 func Status(r Report, now time.Time) (_ v1alpha1.ControllerClassStatus, settled bool) {
+	r.Rollouts = r.rolloutsWithShared()
 	status := v1alpha1.ControllerClassStatus{
 		ObservedGeneration:   r.Class.Generation,
 		Contexts:             int32(len(r.Members)),
@@ -254,6 +257,9 @@ func (r Report) rolloutStall() (conditions.State, bool) {
 				return conditions.Stalled(obstacle.Reason, message), true
 			}
 		}
+	}
+	if r.FailedJob != "" {
+		return conditions.Stalled(v1alpha1.ReasonRolloutFailed, r.FailedJob), true
 	}
 	return stallOn(v1alpha1.RolloutFailed, v1alpha1.ReasonRolloutFailed, "%s: %s")
 }

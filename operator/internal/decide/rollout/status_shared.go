@@ -2,7 +2,10 @@ package rollout
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
@@ -54,4 +57,30 @@ func (r Report) whySharedStay(from, released string) string {
 		return fmt.Sprintf("version %s has none", released)
 	}
 	return fmt.Sprintf("those of version %s are not applied yet", released)
+}
+
+// rolloutsWithShared calls nothing complete whose shared objects are on trial, or have a Job that has failed. The
+// waves do not show that where a change concerns no copy.
+func (r Report) rolloutsWithShared() []v1alpha1.RolloutStatus {
+	rollouts, state := slices.Clone(r.Rollouts), r.Record.Shared
+	var onTrial string
+	if state.Awaits() != "" && !r.Record.Halted(state.Trial.Change.ID) {
+		onTrial = state.Trial.Change.ID
+		if !slices.ContainsFunc(rollouts, func(other v1alpha1.RolloutStatus) bool { return other.Version == onTrial }) {
+			rollouts = append(rollouts, v1alpha1.RolloutStatus{
+				Version: onTrial, Kind: string(state.Trial.Change.Kind), State: v1alpha1.RolloutComplete,
+			})
+		}
+	}
+	for i := range rollouts {
+		switch rollout := &rollouts[i]; {
+		case rollout.State != v1alpha1.RolloutComplete:
+		case rollout.Version == onTrial:
+			rollout.State, rollout.Message = v1alpha1.RolloutProgressing, "it waits for "+state.Awaits()
+		case rollout.Version == state.From.Version && r.FailedJob != "":
+			rollout.State = v1alpha1.RolloutFailed
+			rollout.Message = conditions.Shorten(r.FailedJob, conditions.MaxMessage)
+		}
+	}
+	return rollouts
 }

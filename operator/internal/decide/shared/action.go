@@ -54,7 +54,7 @@ type (
 		Version  string
 		Requests []record.TestRequest
 	}
-	// ReleaseJob takes Stagger's finalizer off a Job, and fills Live.
+	// ReleaseJob takes Stagger's finalizer off a Job, and fills Live or Facts.Unreleased.
 	ReleaseJob struct{ Job *inventory.Live }
 	// SetState replaces State.
 	SetState struct{ State record.Shared }

@@ -166,6 +166,10 @@ func (c *cluster) carryOut(action Action) (writes []string) {
 		c.Facts.Answers = map[record.TestRequest]Answer{a.Requests[0]: c.answer}
 		c.tests++
 	case ReleaseJob:
+		if a.Job.Name == c.refuses {
+			c.Facts.Unreleased[a.Job.Key()] = true
+			break
+		}
 		a.Job.Finalizers = nil
 		writes = append(writes, "release "+a.Job.Name)
 	case SetState:

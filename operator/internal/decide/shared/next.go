@@ -11,7 +11,7 @@
 //   - others.go: what do the other versions in use need?
 //   - crds.go, objects.go and webhooks.go: which objects need a write, and what stands against it?
 //   - write.go: check every write, and apply them in order.
-//   - trial.go, trial_webhooks.go and webhook_rules.go: do the Jobs and webhooks of a change work?
+//   - trial*.go and webhook_rules.go: do the Jobs and webhooks of a change work?
 //   - leave.go: what does a halted or excluded version lose?
 //   - own_roles.go: which roles are copies bound to?
 //   - restart.go: which workloads must roll for a changed ConfigMap or Secret?
@@ -167,6 +167,7 @@ func (p *planner) done(state record.Shared, memory Memory) Action {
 	if state.NotReady == "" && !state.Unproved() {
 		state.Good = state.From
 	}
+	memory.FailedJob = p.failedJob(state)
 	// A time that has passed would wake the class without end while it waits for its source.
 	if !memory.LookAt.IsZero() && !p.now.Before(memory.LookAt) {
 		memory.LookAt = p.now.Add(firstRetry)

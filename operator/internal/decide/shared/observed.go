@@ -79,6 +79,9 @@ type Memory struct {
 	UnclearSince time.Time
 	// AwaitedBundle is set if the last test failed for a caBundle that is still to be filled.
 	AwaitedBundle string
+	Outages       Outages
+	// FailedJob describes a Job of the version in place that has failed, and that no trial has halted it for.
+	FailedJob string
 }
 
 // Facts are the results of the pass's actions.
@@ -104,6 +107,8 @@ type Facts struct {
 	// and leaves out those that were accepted.
 	Requests map[record.WebhookRef][]record.TestRequest
 	Answers  map[record.TestRequest]Answer
+	// Unreleased marks the Jobs whose finalizer could not be taken off.
+	Unreleased map[inventory.Key]bool
 	// Found is nil until the cluster has been searched.
 	Found      *[]*inventory.Live
 	Namespaces map[string]bool
@@ -122,6 +127,7 @@ func NewFacts() Facts {
 		Postponed:     map[inventory.Key]string{},
 		Unestablished: map[string]*conditions.Obstacle{},
 		Namespaces:    map[string]bool{},
+		Unreleased:    map[inventory.Key]bool{},
 		Requests:      map[record.WebhookRef][]record.TestRequest{},
 	}
 }

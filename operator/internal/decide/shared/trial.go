@@ -102,6 +102,7 @@ func withUnfinished(contents []string, jobs []record.TrialJob) []string {
 func (p *planner) followTrial(state record.Shared, memory Memory) (record.Shared, Memory, Action) {
 	memory.TestAt = time.Time{}
 	if !state.OnTrial() || state.Trial.Failure != "" {
+		memory.Outages = Outages{}
 		return state, memory, nil
 	}
 	state.Trial = new(*state.Trial)
@@ -185,9 +186,24 @@ func (p *planner) releaseJobs(state record.Shared) Action {
 	for _, object := range state.Objects {
 		live := p.Live[object.Key()]
 		if live != nil && live.Owner == p.owner() && slices.Contains(live.Finalizers, v1alpha1.JobFinalizer) &&
-			!state.FollowsJob(live.Content) && !p.Record.Shared.FollowsJob(live.Content) {
+			!state.FollowsJob(live.Content) && !p.Record.Shared.FollowsJob(live.Content) &&
+			!p.Facts.Unreleased[object.Key()] {
 			return ReleaseJob{live}
 		}
 	}
 	return nil
+}
+
+// failedJob describes one that no trial has followed, such as a first version's, or gives "".
+func (p *planner) failedJob(state record.Shared) string {
+	for _, object := range state.Objects {
+		live := p.Live[object.Key()]
+		if live != nil && live.Job.Failed() && !object.Prune && slices.Contains(state.Jobs, live.Content) &&
+			!slices.Contains(state.UnfinishedJobs, live.Content) {
+			return fmt.Sprintf("the shared %s failed: %s. Release a version that changes the Job, "+
+				"or do its work yourself and run kubectl delete job -n %s %s",
+				object.Ref, live.Job.Failure, object.Namespace, object.Name)
+		}
+	}
+	return ""
 }

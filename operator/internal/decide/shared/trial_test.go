@@ -228,3 +228,61 @@ func TestAnExcludedVersionServesItsWavesUntilItsSuccessorHasReachedThem(t *testi
 		t.Errorf("after the rollout it wrote %q", writes)
 	}
 }
+
+func TestAServerThatKeepsGoingDownFailsItsTrial(t *testing.T) {
+	for name, test := range map[string]struct {
+		up, down time.Duration
+		times    int
+		failure  string
+	}{
+		"crashes before it has passed": {3 * time.Second, 10 * time.Second, 3, "3 times"},
+		"crashes after it has passed":  {8 * time.Second, 20 * time.Second, 3, "3 times"},
+		"never comes back":             {8 * time.Second, 11 * time.Minute, 1, "not ready again"},
+		"is drained twice":             {8 * time.Second, 5 * time.Minute, 2, ""},
+		"is drained after the watch":   {3 * time.Minute, 11 * time.Minute, 3, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := onTrial(t, []string{server("one"), guard}, []string{server("two"), guard})
+			for range test.times {
+				c.wait(test.up)
+				c.object("server").Scale.Available, c.answer = 0, uncallable
+				c.wait(test.down)
+				c.object("server").Scale.Available, c.answer = 1, Answer{}
+			}
+			c.wait(3 * time.Minute)
+			if !strings.Contains(c.failure(), test.failure) || (c.State.Trial == nil) != (test.failure == "") {
+				t.Errorf("the trial is %+v, want the failure %q", c.State.Trial, test.failure)
+			}
+		})
+	}
+}
+
+func TestAJobThatCannotBeReleasedHidesNoFailure(t *testing.T) {
+	c := onTrial(t, []string{job("one"), guard}, []string{job("two"), guard})
+	c.object("job").Job, c.answer, c.refuses = &inventory.JobEnd{}, uncallable, "job"
+	c.wait(15 * time.Second)
+	if c.failure() == "" {
+		t.Fatalf("the trial is %+v", c.State.Trial)
+	}
+	c.refuses = ""
+	if writes := c.halt("2.0.0", "1.0.0"); writes != "hook 1.0.0, release job" {
+		t.Errorf("going back wrote %q", writes)
+	}
+}
+
+func TestAFailedJobThatHaltsNothingIsNamed(t *testing.T) {
+	c := newCluster(t, map[string][]string{"1.0.0": {job("one")}, "2.0.0": {job("two")}})
+	c.release("1.0.0")
+	c.pass()
+	c.object("job").Job = &inventory.JobEnd{Failure: "no luck"}
+	if c.pass(); !strings.Contains(c.Memory.FailedJob, "no luck") {
+		t.Errorf("of the first version's Job it says %q", c.Memory.FailedJob)
+	}
+	c.release("2.0.0", "1.0.0")
+	c.pass()
+	c.object("job").Job = &inventory.JobEnd{Failure: "no luck"}
+	c.pass()
+	if c.halt("2.0.0", "1.0.0"); c.Memory.FailedJob != "" {
+		t.Errorf("of what a halted version has left it says %q", c.Memory.FailedJob)
+	}
+}

@@ -113,6 +113,7 @@ func (p *planner) followWebhooks(state *record.Shared, memory *Memory) Action {
 	if len(trial.Webhooks) == 0 {
 		return nil
 	}
+	p.followOutages(state, memory)
 	awaited := "the test of the shared webhooks, which ends by itself within half a minute"
 	switch {
 	case state.NotReady != "" || state.FailsOpen:
