@@ -22,8 +22,6 @@ type breakage struct {
 	halt string
 	// shared is true for a mistake in the webhook, from which no canary protects.
 	shared bool
-	// slow is true for one that takes the whole progress deadline to find.
-	slow bool
 }
 
 var breakages = []breakage{
@@ -32,7 +30,7 @@ var breakages = []breakage{
 	{class: "lost-binding", pattern: `.*\nkind: RoleBinding\n.*gadget-secrets.*\n.*\n.*\n---\n`, halt: "probe"},
 	{
 		class: "never-leader", pattern: "--leader-election-namespace=.*",
-		replacement: "--leader-election-namespace=kube-system", halt: "holds no Lease", slow: true,
+		replacement: "--leader-election-namespace=kube-system", halt: "holds no Lease",
 	},
 	{class: "wrong-flag", pattern: "--namespace=", replacement: "--watch-namespace=", halt: "restarted"},
 }
@@ -50,10 +48,6 @@ func TestNoBrokenVersionPassesTheCanary(t *testing.T) {
 			t.Run(b.class, func(t *testing.T) {
 				fleet := startGadgetFleet(world.Case(t, b.class), sources)
 				releaseBrokenVersion(fleet, b)
-				if b.slow {
-					// By now the other classes have taken a good version through the default soak.
-					fleet.Patch(fleet.Class(), "spec: {rollout: {firstSoak: 10s}}")
-				}
 				releaseGoodVersion(fleet)
 			})
 		})

@@ -119,13 +119,15 @@ func TestAProbesObjectsGoWithALostRecord(t *testing.T) {
 	c.Delete(c.Named("v1", "ConfigMap", "stagger-system", "context.CLASS."+namespace))
 	c.AwaitGone(thing)
 	c.AwaitGone(made)
+	setThing(c, namespace, awaitProbe(c, namespace, thing.GetName()).GetName(), thingReady)
+	awaitCheck(c, namespace, "probe", api.CheckPassing, "")
 }
 
 func TestAProbeWakesNoSleeperAndKeepsNoneAwake(t *testing.T) {
 	c := parallel(t, "probe-sleep")
 	namespace := thingFleet(c, withProbe("1h")+"\nsleep: {when: Empty, after: 1s}", "a")[0]
 	c.Await(namespace, Asleep)
-	c.SetClass(withProbe("1h") + "\nsleep: {when: Empty, after: 1s}")
+
 	other := c.Tenant("b", "")
 	c.Await(other, Asleep)
 

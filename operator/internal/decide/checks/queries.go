@@ -34,7 +34,12 @@ type Job struct {
 
 // JobFor gives the job for a revision that has been ready since the given time.
 func JobFor(check v1alpha1.PrometheusCheck, scope policy.QueryScope, since time.Time) Job {
-	job := Job{Endpoint: Endpoint{URL: check.URL}, Interval: interval(check), Since: since, Headers: map[string]string{}}
+	job := Job{
+		Endpoint: Endpoint{URL: check.URL},
+		Interval: interval(check),
+		Since:    since,
+		Headers:  map[string]string{},
+	}
 	if check.SecretRef != nil {
 		job.Secret = check.SecretRef.Name
 	}

@@ -252,3 +252,19 @@ func TestAnApprovalReachesACanaryThatTriesAgain(t *testing.T) {
 		w.fail("a runs %s: %s\n%s", a.template.Version, w.rollouts[0].Message, w.describeContexts())
 	}
 }
+
+func TestSettingsThatOnlyChangeARoleGetACanaryAfterAnUpgradeOfStagger(t *testing.T) {
+	w := newWorldOf(t, 0, packageShape{tried: true}, &v1alpha1.Rollout{FirstSoak: "5m"}, "a", "b")
+	for _, tenant := range w.tenants {
+		stored := tenant.record
+		stored.Revision.OwnRoles, stored.LastKnownGood.OwnRoles, tenant.template.OwnRoles = false, false, false
+		stored.Objects[0].Hash, stored.Objects[0].Workload.PodHash = stored.Revision.ID(), stored.Revision.ID()
+	}
+	w.settle()
+	w.onlyRights = w.changeSettings(sound, false)
+	w.runFor(2)
+	a, b := w.tenant("a").record, w.tenant("b").record
+	if !a.Attempt.InSoak() || !a.Revision.OwnRoles || b.Revision.Settings == w.onlyRights {
+		w.fail("a has %+v, and b has %+v", a.Revision, b.Revision)
+	}
+}

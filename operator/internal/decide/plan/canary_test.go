@@ -179,6 +179,13 @@ func TestAVersionWithoutLeaderElectionPassesByTheProbe(t *testing.T) {
 	w.expectRollout(good, v1alpha1.RolloutComplete, "")
 }
 
+func TestAProbeEndsTheWaitForALeaderThatDoesNoWork(t *testing.T) {
+	w := canaryWorld(t, 0, &v1alpha1.Checks{Probe: thingProbe()}, "a", "b")
+	bad := w.release(neverLeads)
+	w.runFor(4)
+	w.expectRollout(bad, v1alpha1.RolloutHalted, "holds no Lease")
+}
+
 func TestTheLeaderCheckHoldsJustAfterARollback(t *testing.T) {
 	w := canaryWorld(t, 0, nil, "a")
 	w.release(crashes)

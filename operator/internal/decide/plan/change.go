@@ -67,7 +67,13 @@ func (p *planner) consider(o situation.Option) findings {
 	if p.Record == nil {
 		return p.admitAndTake(o)
 	}
-	if _, changed := inventory.Merge(p.Record.Objects, rendering.Objects); !changed {
+	if _, changed := inventory.Merge(p.Record.Objects, rendering.Objects); changed {
+		return p.admitAndTake(o)
+	}
+	switch changed, wait := p.changesRights(o); {
+	case wait.holds():
+		return wait
+	case !changed:
 		return p.takeUnchanged(same, rendering)
 	}
 	return p.admitAndTake(o)

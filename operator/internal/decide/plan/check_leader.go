@@ -78,6 +78,9 @@ func (p *planner) checkLeader(h situation.Health) (checks.Results, findings) {
 		result.Wake = p.Now.Add(failedLeaderRecheck)
 		return checks.Results{result}, findings{}
 	}
+	if attempt.Probe != nil {
+		return checks.Results{result, checks.ProbeEnded(*attempt.Probe)}, wakeAt(checks.NextPoll(time.Time{}, p.Now))
+	}
 	var started time.Time
 	for _, pod := range pods {
 		started = timing.Latest(started, pod.LastStart)
@@ -88,6 +91,11 @@ func (p *planner) checkLeader(h situation.Health) (checks.Results, findings) {
 	if policy.Checks(p.Class).Probe == nil || p.Now.Before(started.Add(patience)) {
 		return checks.Results{result}, findings{}
 	}
-	_, probing := p.probeAttempt(started, 0)
+	// In a soak, a controller that does no work must not be left in place for the whole deadline.
+	var timeout time.Duration
+	if p.soakLength() > 0 && patience >= attempt.Leaders.LeaseDuration {
+		timeout = policy.ProbeTimeout(p.Class)
+	}
+	_, probing := p.probeAttempt(started, timeout)
 	return checks.Results{result}, probing
 }

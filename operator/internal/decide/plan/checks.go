@@ -124,8 +124,17 @@ func passingIf(cured bool) v1alpha1.CheckState {
 
 func (p *planner) failCheck(results checks.Results, placed bool) findings {
 	failed := results.First(v1alpha1.CheckFailed)
+	why := failed.Explain()
+	// What kept the revision from being ready is the likeliest cause.
+	if awaited := results.First(v1alpha1.CheckWaiting); awaited != nil && p.Attempt().NotYetReady() {
+		why = awaited.Message + ", and " + why
+	}
 	return p.fail(failure{
-		reason: v1alpha1.ReasonCheckFailed, why: failed.Explain(), placed: placed, checks: results, cure: failed.Cure,
+		reason: v1alpha1.ReasonCheckFailed,
+		why:    why,
+		placed: placed,
+		checks: results,
+		cure:   failed.Cure,
 	})
 }
 

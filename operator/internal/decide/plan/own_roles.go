@@ -22,6 +22,22 @@ func (p *planner) boundAsNow(o situation.Option) situation.Option {
 	return o
 }
 
+// changesRights is for a copy that is not bound to own roles yet, whose objects would not show that the rules of a
+// shared role differ.
+func (p *planner) changesRights(o situation.Option) (bool, findings) {
+	present := p.Record.Revision
+	if present.OwnRoles || p.Record.Rebuilding() {
+		return false, findings{}
+	}
+	present.OwnRoles = true
+	before, wait := p.renderNext(present)
+	if wait.acts() {
+		return false, wait
+	}
+	after, wait := p.renderNext(o.Revision)
+	return before.Obstacle == nil && !slices.Equal(before.OwnRoles, after.OwnRoles), wait
+}
+
 // renderBound gives the rendering of an option once the class has applied its roles.
 func (p *planner) renderBound(o situation.Option) (action.Rendering, findings) {
 	rendering, wait := p.renderNext(o.Revision)

@@ -48,6 +48,10 @@ func (w *world) render(t *tenant, revision record.Revision) action.Rendering {
 	if w.shape.tried && revision.OwnRoles {
 		rendering.OwnRoles = []string{ownRoleOf(revision.Subjects())}
 	}
+	if revision.Settings == w.onlyRights {
+		revision.Settings = w.stored[0]
+		id = revision.ID()
+	}
 	beside := func(apiVersion, kind string) inventory.Ref {
 		return inventory.Ref{APIVersion: apiVersion, Kind: kind, Namespace: t.controllerNamespace(), Name: "beside"}
 	}

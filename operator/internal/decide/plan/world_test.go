@@ -76,6 +76,8 @@ type world struct {
 	renders renderFault
 	// missing names the version whose stored package is gone.
 	missing string
+	// onlyRights names settings that differ from the first in nothing but the rules of the shared role.
+	onlyRights string
 	// needsInjection is true if no pod becomes ready without what another manager adds to it.
 	needsInjection bool
 	// counting is true while the class has the managed objects watched.

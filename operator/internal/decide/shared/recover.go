@@ -1,6 +1,7 @@
 package shared
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
@@ -14,12 +15,13 @@ func (p *planner) noticeLoss() Action {
 	if p.State.Head != "" {
 		return nil
 	}
-	version := p.Class.Status.SharedVersion
+	var newestInUse string
 	for _, revision := range p.InUse {
-		if channel.Compare(revision.Version, version) > 0 {
-			version = revision.Version
+		if channel.Compare(revision.Version, newestInUse) > 0 {
+			newestInUse = revision.Version
 		}
 	}
+	version := slices.MaxFunc([]string{p.Class.Status.SharedVersion, newestInUse}, channel.Compare)
 	if version == "" {
 		return nil
 	}
@@ -27,7 +29,8 @@ func (p *planner) noticeLoss() Action {
 	state.Lost = true
 	state.Head = version
 	state.From = record.Subjects{Version: version}
-	state.Good = record.Subjects{Version: version}
+	// A version that no Context has taken may have been on trial.
+	state.Good = record.Subjects{Version: cmp.Or(newestInUse, version)}
 	return SetState{state}
 }
 

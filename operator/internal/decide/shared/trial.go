@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/command"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/pkg/channel"
@@ -29,7 +31,7 @@ func (p *planner) changeOnTrial(next record.Subjects) (_ record.Change, tried bo
 		switch order := channel.Compare(next.Version, before.Version); {
 		case order > 0:
 			return record.Change{Kind: record.ChangeVersion, ID: next.Version}, true
-		case order == 0 && next.Settings != before.Settings && before.Settings != "" &&
+		case (order == 0 || next != state.Good) && next.Settings != before.Settings && before.Settings != "" &&
 			!p.Record.Halted(before.Settings):
 			return record.Change{Kind: record.ChangeSettings, ID: next.Settings}, true
 		}
@@ -49,7 +51,8 @@ func (p *planner) beginTrial(plan plan, next record.Subjects) Action {
 		earlier := trial
 		trial = record.Trial{Of: next, Change: change, Awaits: "the shared objects to be applied"}
 		// What an unfinished trial has left in place is no more proved than it was.
-		changes := len(plan.writes)+len(p.staleWorkloads(plan))+len(p.dropped(plan)) > 0 || earlier.Awaits != ""
+		changes := len(plan.writes)+len(plan.followed)+len(p.staleWorkloads(plan))+len(p.dropped(plan)) > 0 ||
+			earlier.Awaits != ""
 		if !changes {
 			return nil
 		}
@@ -171,6 +174,8 @@ func (p *planner) planJob(plan *plan, write *Write) (hasRun bool) {
 	case slices.Contains(p.State.UnfinishedJobs, job.Content):
 		hasRun = inPlace && !live.Job.Failed() && (live.Job.Succeeded() || !live.Terminating)
 		write.Repair, write.Replace = false, inPlace
+	case inPlace && p.State.Lost && slices.Contains(live.Finalizers, v1alpha1.JobFinalizer):
+		// Only the finalizer still shows that its outcome was awaited.
 	case hasRun && !slices.Contains(cmp.Or(p.State.Trial, &record.Trial{}).Jobs, job):
 		return true
 	}
@@ -179,6 +184,22 @@ func (p *planner) planJob(plan *plan, write *Write) (hasRun bool) {
 	write.Manifest = write.Manifest.DeepCopy()
 	write.Manifest.SetFinalizers(append(write.Manifest.GetFinalizers(), v1alpha1.JobFinalizer))
 	return hasRun
+}
+
+// siblingsJob keeps a change from a class until a Job that another class of the package runs for both has succeeded.
+func (p *planner) siblingsJob(plan plan) *conditions.Obstacle {
+	for _, name := range p.siblings() {
+		other := p.OtherClasses[name].Record.Shared
+		for _, content := range plan.jobs {
+			unfinished := other.FollowsJob(content) || slices.Contains(other.UnfinishedJobs, content)
+			if plan.followsJobs && unfinished && !slices.Contains(p.State.Jobs, content) {
+				return &conditions.Obstacle{Reason: v1alpha1.ReasonConflict, Message: fmt.Sprintf(
+					"class %s has started a shared Job of this package that has not succeeded yet; see %s",
+					name, command.Status(name))}
+			}
+		}
+	}
+	return nil
 }
 
 // releaseJobs lets a Job go once the saved record no longer waits for its outcome.

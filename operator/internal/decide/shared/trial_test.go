@@ -124,10 +124,9 @@ func TestOnlyLastingTroubleFailsAWebhook(t *testing.T) {
 	}
 }
 
-func TestAPassedTrialCostsNothingOnceTheRolloutIsOver(t *testing.T) {
+func TestAPassedTrialCostsNothingOnceItsWatchIsOver(t *testing.T) {
 	c := onTrial(t, []string{guard}, []string{guard})
-	c.wait(10 * time.Second)
-	c.Record.Versions[0].Complete = true
+	c.wait(10*time.Second + retestFor)
 	before := c.tests
 	c.wait(time.Minute)
 	if c.State.Trial != nil || c.tests != before || !c.Memory.TestAt.IsZero() {
@@ -275,14 +274,16 @@ func TestAFailedJobThatHaltsNothingIsNamed(t *testing.T) {
 	c.release("1.0.0")
 	c.pass()
 	c.object("job").Job = &inventory.JobEnd{Failure: "no luck"}
-	if c.pass(); !strings.Contains(c.Memory.FailedJob, "no luck") {
+	c.pass()
+	if !strings.Contains(c.Memory.FailedJob, "no luck") {
 		t.Errorf("of the first version's Job it says %q", c.Memory.FailedJob)
 	}
 	c.release("2.0.0", "1.0.0")
 	c.pass()
 	c.object("job").Job = &inventory.JobEnd{Failure: "no luck"}
 	c.pass()
-	if c.halt("2.0.0", "1.0.0"); c.Memory.FailedJob != "" {
+	c.halt("2.0.0", "1.0.0")
+	if c.Memory.FailedJob != "" {
 		t.Errorf("of what a halted version has left it says %q", c.Memory.FailedJob)
 	}
 }

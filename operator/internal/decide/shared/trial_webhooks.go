@@ -106,7 +106,7 @@ func withUntested(untested []string, webhook record.WebhookRef, why string) []st
 // followWebhooks tests the webhooks when that is due, and changes the state's trial by the result.
 func (p *planner) followWebhooks(state *record.Shared, memory *Memory) Action {
 	trial := state.Trial
-	watched := p.now.Before(trial.PassedAt.Add(retestFor)) && (p.isRollingOut(trial.Change.ID) || trial.IsFailing())
+	watched := p.now.Before(trial.PassedAt.Add(retestFor))
 	if !policy.CheckIsOn(p.Class, v1alpha1.CheckWebhooks) || !trial.PassedAt.IsZero() && !watched {
 		trial.Webhooks = nil
 	}
@@ -211,6 +211,9 @@ func judgeTests(
 	}
 	for _, test := range tests {
 		called := false
+		anyAccepted := slices.ContainsFunc(test.Requests, func(request record.TestRequest) bool {
+			return answers[request].Error == ""
+		})
 		for _, request := range test.Requests {
 			answer := answers[request]
 			uncallable, cannotCall := named(failedCall, answer)
@@ -222,14 +225,15 @@ func judgeTests(
 				return denier, fmt.Sprintf("denies the probe's %s: %s", request.Object.Kind, answer.Error), nil
 			case denied:
 				called = called || denier == test.WebhookRef
-			case answer.Edited:
+			case answer.Edited || (anyAccepted && request.Verb != record.TestProbe):
 				// A tenant must not be able to halt a version with an object that was made to break it.
 			case cannotCall:
 				return uncallable, "cannot be called: " + failedCall.ReplaceAllString(answer.Error, ""), nil
 			case answer.TimedOut:
 				return test.WebhookRef, "does not answer in time", nil
 			case test.IsConversion() && failedConversion.MatchString(answer.Error):
-				return test.WebhookRef, "cannot convert an object: " + answer.Error, nil
+				// The webhook's own words may quote the tenant's object.
+				return test.WebhookRef, fmt.Sprintf("cannot convert %s; see its log", request.Object), nil
 			}
 		}
 		if !called {

@@ -65,6 +65,9 @@ func (p *planner) prepare(goal goal) (plan, interruption) {
 	if action := p.planObjects(&plan); action != nil {
 		return plan, interruption{action: action}
 	}
+	if obstacle := p.siblingsJob(plan); obstacle != nil {
+		return plan, interruption{obstacle: obstacle}
+	}
 	if workload, restarts := p.firstRestart(plan); goal.held && restarts {
 		return plan, interruption{obstacle: heldObstacle(workload)}
 	}

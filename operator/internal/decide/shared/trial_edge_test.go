@@ -1,0 +1,70 @@
+package shared
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
+)
+
+func TestAWebhookThatBreaksLateHaltsAChangeThatIsCompleteAlready(t *testing.T) {
+	c := newCluster(t, map[string][]string{"1.0.0": {strings.Replace(guard, "somewhere", "SETTINGS", 1)}})
+	c.release("1.0.0")
+	c.pass()
+	c.Settings = []string{"new", "cfg"}
+	c.Record.Settings = []record.Release{{Change: record.Change{ID: "new"}, Offered: true, Complete: true}}
+	c.pass()
+	c.wait(13 * time.Second)
+	c.answer = uncallable
+	c.wait(30 * time.Second)
+	if c.failure() == "" {
+		t.Errorf("good is %v after %d tests", c.State.Good, c.tests)
+	}
+}
+
+func TestAJobThatFailedForOneClassKeepsTheVersionFromAnother(t *testing.T) {
+	c := onTrial(t, []string{job("one")}, []string{job("two")})
+	c.object("job").Job = &inventory.JobEnd{Failure: "no luck"}
+	c.pass()
+	d := newCluster(t, c.packages)
+	d.release("1.0.0")
+	d.pass()
+	d.OtherClasses["other"] = OtherClass{Package: "ours", Record: c.Record}
+	d.release("2.0.0", "1.0.0")
+	d.pass()
+	if d.State.Good.Version == "2.0.0" {
+		t.Error("the second class takes the version although its Job has failed")
+	}
+}
+
+func TestAJobIsAwaitedAfterTheRecordWasLost(t *testing.T) {
+	c := onTrial(t, []string{job("one")}, []string{job("two")})
+	c.InUse = []record.Revision{{Version: "1.0.0", Digest: c.Record.Catalog.Packages["1.0.0"].Digest, Settings: "cfg"}}
+	c.State, c.Record.Shared, c.Class.Status.SharedVersion = record.Shared{}, record.Shared{}, "2.0.0"
+	c.pass()
+	if !c.withholds() {
+		t.Errorf("the Job still runs, and %s is good", c.State.Good.Version)
+	}
+}
+
+func TestNewSettingsAreTriedWhenTheVersionGoesBack(t *testing.T) {
+	c := onTrial(t, []string{job("one-SETTINGS")}, []string{job("two")})
+	c.object("job").Job = &inventory.JobEnd{}
+	c.pass()
+	c.Settings, c.Class.Spec.AllowedVersions = []string{"new", "cfg"}, "<2"
+	c.release("1.0.0")
+	if writes := c.pass(); !c.State.OnTrial() {
+		t.Errorf("wrote %q under settings that never ran, without a trial", writes)
+	}
+}
+
+func TestOneTenantsObjectFailsNoWebhookThatAcceptsAnothers(t *testing.T) {
+	a := record.TestRequest{Verb: record.TestUpdate, Object: inventory.Ref{Namespace: "a"}}
+	b := record.TestRequest{Verb: record.TestUpdate, Object: inventory.Ref{Namespace: "b"}}
+	tests := []record.WebhookTest{{WebhookRef: record.WebhookRef{Name: "a"}, Requests: []record.TestRequest{a, b}}}
+	if _, failure, _ := judgeTests(tests, map[record.TestRequest]Answer{a: {Error: "x", TimedOut: true}}); failure != "" {
+		t.Errorf("it %s, although b's object is accepted", failure)
+	}
+}
