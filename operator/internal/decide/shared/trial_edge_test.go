@@ -64,7 +64,8 @@ func TestOneTenantsObjectFailsNoWebhookThatAcceptsAnothers(t *testing.T) {
 	a := record.TestRequest{Verb: record.TestUpdate, Object: inventory.Ref{Namespace: "a"}}
 	b := record.TestRequest{Verb: record.TestUpdate, Object: inventory.Ref{Namespace: "b"}}
 	tests := []record.WebhookTest{{WebhookRef: record.WebhookRef{Name: "a"}, Requests: []record.TestRequest{a, b}}}
-	if _, failure, _ := judgeTests(tests, map[record.TestRequest]Answer{a: {Error: "x", TimedOut: true}}); failure != "" {
+	answers := map[record.TestRequest]Answer{a: {Error: "x", TimedOut: true}}
+	if _, failure, _ := judgeTests(tests, answers); failure != "" {
 		t.Errorf("it %s, although b's object is accepted", failure)
 	}
 }

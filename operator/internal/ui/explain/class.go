@@ -124,6 +124,8 @@ func summarize(wave v1alpha1.WaveStatus, halted bool, maxNames int) string {
 		parts = append(parts, fmt.Sprintf("%d skipped", skipped))
 	}
 	switch {
+	case wave.WaitingFor != "" && len(wave.Namespaces) == 1 && slices.Contains(wave.Canaries, wave.Namespaces[0]):
+		parts = append(parts, "waits for "+wave.WaitingFor) // that names the canary already
 	case wave.WaitingFor != "":
 		parts = append(parts, with("waits for "+wave.WaitingFor, wave.Namespaces))
 	case !wave.Reached:
