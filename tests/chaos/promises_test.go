@@ -106,7 +106,9 @@ func isObserved(c *api.Context) bool { return c.Status.ObservedGeneration == c.G
 
 // stopped relies on the tests' deny windows having no end.
 func (t *tenantState) stopped() bool {
-	denies := func(w api.Window) bool { return w.Kind == "deny" && (w.Start != tonight || operatorClock.ahead() > 0) }
+	denies := func(w api.Window) bool {
+		return w.Kind == "deny" && (w.Start != tonight || operatorClock.ahead() >= day)
+	}
 	return t.closed || t.namespacePaused || t.context.Spec.Paused || slices.ContainsFunc(t.context.Spec.Windows, denies)
 }
 

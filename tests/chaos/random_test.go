@@ -185,6 +185,8 @@ func (s *storm) retryWhatThePolicyRefused() {
 
 // expectQuiet restarts the operator, and wants no write about the class until it has been through everything.
 func (s *storm) expectQuiet() {
+	// The last release's webhooks are tested for two more minutes, whose end is written to the record.
+	s.Must(operatorClock.set(operatorClock.ahead() + 3*time.Minute))
 	// A class's status may follow its Contexts' by five seconds, and says nothing of being final.
 	writes, since := s.proxy.recordWrites(), time.Now()
 	s.Eventually(func() error {

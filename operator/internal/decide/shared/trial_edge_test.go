@@ -1,6 +1,7 @@
 package shared
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -67,5 +68,21 @@ func TestOneTenantsObjectFailsNoWebhookThatAcceptsAnothers(t *testing.T) {
 	answers := map[record.TestRequest]Answer{a: {Error: "x", TimedOut: true}}
 	if _, failure, _ := judgeTests(tests, answers); failure != "" {
 		t.Errorf("it %s, although b's object is accepted", failure)
+	}
+}
+
+func TestAPassedTrialWritesNothingAfterARestartAndEndsIfTheClockGoesBack(t *testing.T) {
+	c := onTrial(t, []string{guard}, []string{guard})
+	c.wait(10 * time.Second)
+	passed := *c.State.Trial
+	c.Memory = Memory{}
+	c.wait(10 * time.Second)
+	if !reflect.DeepEqual(*c.State.Trial, passed) {
+		t.Errorf("the trial was %+v, and is %+v", passed, c.State.Trial)
+	}
+	c.now = c.now.Add(-24 * time.Hour)
+	c.wait(time.Second)
+	if c.State.Trial != nil {
+		t.Errorf("the trial goes on for a day: %+v", c.State.Trial)
 	}
 }

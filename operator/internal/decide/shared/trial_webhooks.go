@@ -106,7 +106,7 @@ func withUntested(untested []string, webhook record.WebhookRef, why string) []st
 // followWebhooks tests the webhooks when that is due, and changes the state's trial by the result.
 func (p *planner) followWebhooks(state *record.Shared, memory *Memory) Action {
 	trial := state.Trial
-	watched := p.now.Before(trial.PassedAt.Add(retestFor))
+	watched := p.now.Sub(trial.PassedAt).Abs() < retestFor // the clock may have been set back
 	if !policy.CheckIsOn(p.Class, v1alpha1.CheckWebhooks) || !trial.PassedAt.IsZero() && !watched {
 		trial.Webhooks = nil
 	}
@@ -182,8 +182,9 @@ func (p *planner) judgeAnswers(state *record.Shared, memory *Memory) Action {
 		}
 	}
 	memory.UnclearSince, trial.PassingSince = time.Time{}, cmp.Or(trial.PassingSince, now)
-	if now.Sub(trial.PassingSince) >= passesAfter {
-		trial.FailingSince, trial.PassedAt = time.Time{}, cmp.Or(trial.PassedAt, now)
+	// A test that only confirms a pass leaves the record as it is.
+	if now.Sub(trial.PassingSince) >= passesAfter || (!trial.PassedAt.IsZero() && !trial.IsFailing()) {
+		trial.FailingSince, trial.PassingSince, trial.PassedAt = time.Time{}, time.Time{}, cmp.Or(trial.PassedAt, now)
 		memory.TestAt = now.Add(retestInterval)
 	}
 	return nil
