@@ -268,3 +268,12 @@ func TestSettingsThatOnlyChangeARoleGetACanaryAfterAnUpgradeOfStagger(t *testing
 		w.fail("a has %+v, and b has %+v", a.Revision, b.Revision)
 	}
 }
+
+func TestAContextThatWavesSkipStillLeavesAnExcludedVersion(t *testing.T) {
+	w := canaryWorld(t, 0, nil, "a")
+	w.breakWindows(w.tenant("a"), true)
+	next := w.release(sound)
+	w.allow(">=" + next)
+	w.settle()
+	w.expectVersions(next)
+}

@@ -40,9 +40,10 @@ func (d *decider) member(namespace string) Member {
 
 func (m Member) followsChannel() bool { return m.Request.Version == "" }
 
-// canTake is false too for a member that waits for the canary of another change.
+// canTake goes by the member's own word, if it has given one. One that waves do not wait for may still need the
+// change, as to leave an excluded version.
 func (m Member) canTake(id string) bool {
-	return m.SkipReason == "" && (m.FirstSoakOf == "" || m.FirstSoakOf == id)
+	return m.FirstSoakOf == id || (m.FirstSoakOf == "" && m.SkipReason == "")
 }
 
 // soaks reports whether the member gives a change its first soak, or will once it is woken. A tenant's own
@@ -77,7 +78,7 @@ func (d *decider) chooseCanary(p *progress, candidates []string, hasProof bool) 
 	drawbacks := func(namespace string) []bool {
 		m, objects := d.member(namespace), census.ByNamespace[namespace]
 		return []bool{
-			slices.Contains(earlier, namespace), m.StaysFailed != nil, m.Swapping,
+			slices.Contains(earlier, namespace), m.SkipReason != "", m.StaysFailed != nil, m.Swapping,
 			p.release.Kind == record.ChangeSettings && !m.followsChannel(),
 			objects.Ready == 0, objects.All == 0, m.Customised, m.Asleep,
 		}
@@ -121,7 +122,7 @@ func (d *decider) followCanary(p *progress, wave int) canaryState {
 	}
 	state := canaryDone
 	switch {
-	case member.Wave != stage.Wave || member.SkipReason != "":
+	case member.Wave != stage.Wave || (member.SkipReason != "" && member.FirstSoakOf != id):
 	case member.soaks(id) && (member.Swapping || member.Asleep):
 		state = canaryStarting
 	case member.soaks(id):
