@@ -239,7 +239,7 @@ func (p *planner) try(head, settings string) (state record.Shared, _ interruptio
 	if from.Version != head {
 		state.Inherited = from.Version
 	}
-	state = withoutOtherTrial(state)
+	state = p.withoutOtherTrial(state)
 	covers := slices.DeleteFunc(others.covered, func(version string) bool { return others.refused[version] != nil })
 	state.Head, state.Covers, state.Refused, state.Lost = head, NewestFirst(append(covers, head)), others.refused, false
 	return state, interruption{}

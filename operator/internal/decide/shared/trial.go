@@ -61,7 +61,7 @@ func (p *planner) beginTrial(plan plan, next record.Subjects) Action {
 		if action != nil {
 			return action
 		}
-		state.UnfinishedJobs = withUnfinished(state.UnfinishedJobs, earlier.Jobs)
+		state.UnfinishedJobs = p.withUnfinished(state.UnfinishedJobs, earlier.Jobs, plan.followed)
 	}
 	for _, job := range plan.followed {
 		if !slices.Contains(trial.Jobs, job) {
@@ -82,21 +82,27 @@ func (p *planner) beginTrial(plan plan, next record.Subjects) Action {
 
 // withoutOtherTrial ends the trial of anything but what is in place. Its requests are kept for the next,
 // which may begin before the webhooks work again.
-func withoutOtherTrial(state record.Shared) record.Shared {
+func (p *planner) withoutOtherTrial(state record.Shared) record.Shared {
 	trial := state.Trial
 	if trial == nil || trial.Of == state.From {
 		return state
 	}
-	state.Trial, state.UnfinishedJobs = nil, withUnfinished(state.UnfinishedJobs, trial.Jobs)
+	state.Trial, state.UnfinishedJobs = nil, p.withUnfinished(state.UnfinishedJobs, trial.Jobs, nil)
 	if len(trial.Webhooks) > 0 {
 		state.Trial = &record.Trial{Webhooks: trial.Webhooks}
 	}
 	return state
 }
 
-func withUnfinished(contents []string, jobs []record.TrialJob) []string {
+// withUnfinished adds the Jobs of a trial that is given up. It leaves out one that has just succeeded, and one that
+// the next trial follows, which would otherwise lose its finalizer and could run twice.
+func (p *planner) withUnfinished(contents []string, jobs, followed []record.TrialJob) []string {
 	for _, job := range jobs {
-		contents = withJob(contents, job.Content)
+		live := p.Live[job.Key()]
+		inPlace := live != nil && live.Content == job.Content && !live.Job.Failed()
+		if !inPlace || (!live.Job.Succeeded() && !slices.Contains(followed, job)) {
+			contents = withJob(contents, job.Content)
+		}
 	}
 	return contents
 }

@@ -2,6 +2,7 @@ package shared
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -84,5 +85,19 @@ func TestAPassedTrialWritesNothingAfterARestartAndEndsIfTheClockGoesBack(t *test
 	c.wait(time.Second)
 	if c.State.Trial != nil {
 		t.Errorf("the trial goes on for a day: %+v", c.State.Trial)
+	}
+}
+
+func TestAJobThatSucceedsAsItsTrialIsReplacedDoesNotRunAgain(t *testing.T) {
+	c := onTrial(t, []string{job("one")}, []string{job("two")})
+	succeeded := c.object("job")
+	succeeded.Job = &inventory.JobEnd{}
+	content := succeeded.Content
+	c.packages["3.0.0"] = []string{job("three")}
+	c.Record.Catalog.Packages["3.0.0"] = record.Package{Digest: "3.0.0"}
+	c.release("3.0.0", "2.0.0", "1.0.0")
+	c.pass()
+	if c.State.From.Version != "3.0.0" || slices.Contains(c.State.UnfinishedJobs, content) {
+		t.Errorf("the objects are from %v, and these Jobs would run again: %v", c.State.From, c.State.UnfinishedJobs)
 	}
 }
