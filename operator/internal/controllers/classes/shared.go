@@ -53,7 +53,7 @@ func (p *pass) syncShared(ctx context.Context, deleting bool) error {
 		action := shared.Next(s.seen, p.Clock.Now())
 		if done, ok := action.(shared.Done); ok {
 			s.seen.State, s.seen.Memory = done.State, done.Memory
-			p.wake = timing.Earliest(p.wake, timing.Earliest(done.Memory.LookAt, done.Memory.TestAt))
+			p.wake = timing.Earliest(p.wake, done.Memory.LookAt, done.Memory.TestAt)
 			return s.laterErr
 		}
 		if err := s.carryOut(ctx, action); err != nil {

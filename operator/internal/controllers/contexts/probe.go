@@ -95,7 +95,7 @@ func (p *pass) removeProbe(ctx context.Context, remove action.RemoveProbe) (left
 	return left, ctx.Err()
 }
 
-// deleteEach names the objects that have finalizers.
+// deleteEach names every object that it has found, whether or not that is gone by now.
 func (p *pass) deleteEach(
 	ctx context.Context, kind schema.GroupVersionKind, matches func(metav1.Object) bool, filter ...client.ListOption,
 ) (left []string, failure error) {

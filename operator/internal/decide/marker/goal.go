@@ -146,11 +146,11 @@ func (g *Goal) ID() string { return inventory.Hash([]any{g.inputs, g.Wanted, g.K
 // Desired gives what is asked of one object of the kind.
 func (g *Goal) Desired(o *Object) Desired {
 	desired := Desired{Known: g.Known, Keep: g.keep}
+	// A probe that its controller must leave alone could show nothing.
+	if o.Labels[v1alpha1.ProbeLabel] != "" {
+		return desired
+	}
 	for _, h := range g.active {
-		// A probe that its controller must leave alone could show nothing.
-		if o.Labels[v1alpha1.ProbeLabel] != "" {
-			break
-		}
 		if gate.Held(h.windows, g.Subject(o.Name, o.Labels), g.now) {
 			desired.Set = append(desired.Set, h.settings...)
 		}

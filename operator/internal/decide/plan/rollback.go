@@ -8,6 +8,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/situation"
 	"github.com/stagger-operator/stagger/operator/internal/decide/version"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
@@ -128,11 +129,8 @@ func (p *planner) wayBack() (action.Rendering, findings) {
 	if good == nil || good.Equal(revision) {
 		return stay("there is no earlier revision to go back to")
 	}
-	if p.Class != nil && good.Version != revision.Version {
-		allowed, err := channel.ParseAllowed(p.Class.Spec.AllowedVersions)
-		if err == nil && !allowed.Contains(good.Version) {
-			return stay("it stays, because the class no longer allows version " + good.Version)
-		}
+	if p.Class != nil && good.Version != revision.Version && policy.Excludes(p.Class, good.Version) {
+		return stay("it stays, because the class no longer allows version " + good.Version)
 	}
 	// A version that never started has changed nothing that would stand in the way.
 	started := p.mayHaveStarted() || p.Record.ReadyVersion == revision.Version

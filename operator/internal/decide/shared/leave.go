@@ -8,6 +8,7 @@ import (
 
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
+	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
@@ -40,6 +41,12 @@ func (p *planner) unlessLeaving(version string) string {
 // allowedVersions has moved past keeps it until its successor has reached every wave, since those waves still run it.
 func (p *planner) isRetired(version, head string) bool {
 	return version != head && (p.mustLeave(version) || policy.Excludes(p.Class, version) && !p.isRollingOut(head))
+}
+
+func (p *planner) isRollingOut(id string) bool {
+	return slices.ContainsFunc(slices.Concat(p.Record.Versions, p.Record.Settings), func(release record.Release) bool {
+		return release.ID == id && release.Offered && !release.Complete && !p.Record.Halted(id)
+	})
 }
 
 // isActive reports whether an object runs, or makes the API server call what does. Those affect every tenant.

@@ -136,12 +136,6 @@ func (p *planner) followWebhooks(state *record.Shared, memory *Memory) Action {
 	return nil
 }
 
-func (p *planner) isRollingOut(id string) bool {
-	return slices.ContainsFunc(slices.Concat(p.Record.Versions, p.Record.Settings), func(release record.Release) bool {
-		return release.ID == id && release.Offered && !release.Complete && !p.Record.Halted(id)
-	})
-}
-
 func (p *planner) judgeAnswers(state *record.Shared, memory *Memory) Action {
 	trial, now := state.Trial, p.now.UTC()
 	if gap := now.Sub(memory.TestedAt); gap < 0 || gap > longestGap {

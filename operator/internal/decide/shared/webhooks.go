@@ -65,13 +65,8 @@ func withNewWebhooksOpen(manifest, live *unstructured.Unstructured) (open *unstr
 }
 
 func failClosed(configuration *unstructured.Unstructured) map[string]map[string]any {
-	if configuration == nil {
-		return nil
-	}
 	byName := map[string]map[string]any{}
-	webhooks, _ := configuration.Object["webhooks"].([]any)
-	for _, item := range webhooks {
-		webhook, _ := item.(map[string]any)
+	for _, webhook := range entriesOf(configuration) {
 		if name, named := webhook["name"].(string); named && webhook["failurePolicy"] != "Ignore" {
 			byName[name] = webhook
 		}

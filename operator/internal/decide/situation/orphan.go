@@ -7,8 +7,8 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
-	"github.com/stagger-operator/stagger/pkg/channel"
 )
 
 // StandIn gives the Context to plan with for a record that has lost its own. It is being deleted
@@ -38,6 +38,5 @@ func (s *Situation) orphanStops() bool {
 	if s.WasStopped() || s.Class == nil {
 		return s.WasStopped()
 	}
-	allowed, err := channel.ParseAllowed(s.Class.Spec.AllowedVersions)
-	return err == nil && !allowed.Contains(s.Record.Revision.Version)
+	return policy.Excludes(s.Class, s.Record.Revision.Version)
 }

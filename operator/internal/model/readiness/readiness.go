@@ -41,7 +41,7 @@ func Expression(manages []v1alpha1.ManagedKind, group, kind string) string {
 func Of(object *unstructured.Unstructured, expression string) Status {
 	conditions := mainConditions(object)
 	reported, found, _ := unstructured.NestedInt64(object.Object, "status", "observedGeneration")
-	if !found && len(conditions) > 0 {
+	if !found {
 		// Many controllers write a condition anew only when it changes, so the latest generation counts.
 		for _, condition := range conditions {
 			generation, has, _ := unstructured.NestedInt64(condition, "observedGeneration")
