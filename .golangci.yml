@@ -106,6 +106,20 @@ linters:
           deny:
           - pkg: github.com/stagger-operator/stagger/operator/
             desc: buildinfo imports no other package of the operator
+        proxy:
+          list-mode: lax
+          files:
+          - "${base-path}/operator/cmd/stagger-proxy/**"
+          - "${base-path}/operator/internal/proxy/**"
+          allow:
+          - github.com/stagger-operator/stagger/operator/internal/buildinfo$
+          - github.com/stagger-operator/stagger/operator/internal/model/refusal$
+          - github.com/stagger-operator/stagger/operator/internal/proxy
+          deny:
+          - pkg: github.com/stagger-operator/stagger/
+            desc: the proxy runs beside every controller, so it imports only model/refusal and buildinfo
+          - pkg: helm.sh/
+            desc: the proxy runs beside every controller, so it links no Helm
         state:
           list-mode: lax
           files:

@@ -1,0 +1,42 @@
+package refusals
+
+import (
+	"regexp"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stagger-operator/stagger/operator/internal/model/refusal"
+)
+
+// maxText bounds a name or a path in the log. No object's name is longer.
+const maxText = 253
+
+// Only its wording tells the authorizer's 403 from that of admission, a quota or Pod Security. The pattern begins
+// at the message's start, because a webhook may quote such a message.
+var authorizerMessage = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:\S+ (?:"[^"]*" )?is )?forbidden: User "(?:[^"\\]|\\.)*" cannot (\S+) ` +
+		`(?:path "([^"]*)"|resource "([^"]*)" in API group "([^"]*)" ` +
+		`(?:in the namespace "([^"]*)"|at the cluster scope))`)
+})
+
+// refusedBy returns what the authorizer refused, or false if the status is somebody else's.
+func refusedBy(status *metav1.Status) (refusal.Request, bool) {
+	if status == nil {
+		return refusal.Request{}, false
+	}
+	found := authorizerMessage().FindStringSubmatch(status.Message)
+	if found == nil {
+		return refusal.Request{}, false
+	}
+	refused := refusal.Request{
+		Verb: shorten(found[1]), Path: shorten(found[2]), Resource: shorten(found[3]), Group: shorten(found[4]),
+		Namespace: found[5],
+	}
+	if status.Details != nil {
+		refused.Name = shorten(status.Details.Name)
+	}
+	return refused, true
+}
+
+func shorten(text string) string { return text[:min(len(text), maxText)] }
