@@ -10,7 +10,8 @@ type Helm struct {
 	Values *runtime.RawExtension `json:"values,omitempty"`
 
 	// SharedValues are those of a second release, which runs once, in sharedNamespace. They go over
-	// the chart's defaults, not over values. Absent: there is no second release.
+	// the chart's defaults, not over values. With runOnce, only what that picks is taken from the
+	// release. Absent: there is no second release, unless runOnce asks for one with values.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
 	SharedValues *runtime.RawExtension `json:"sharedValues,omitempty"`
@@ -31,16 +32,3 @@ type Kustomize struct {
 	// +optional
 	Path string `json:"path,omitempty"`
 }
-
-// ClusterRights says what becomes of a ClusterRoleBinding that reaches a copy.
-// +kubebuilder:validation:Enum=Refuse;Confine;Allow
-type ClusterRights string
-
-const (
-	// ClusterRightsRefuse refuses the version, and lists the rights that each copy would hold.
-	ClusterRightsRefuse ClusterRights = "Refuse"
-	// ClusterRightsConfine turns the binding into RoleBindings in the tenant's and the controller's namespace.
-	ClusterRightsConfine ClusterRights = "Confine"
-	// ClusterRightsAllow keeps the binding, under a name of its own for each copy.
-	ClusterRightsAllow ClusterRights = "Allow"
-)

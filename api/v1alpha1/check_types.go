@@ -8,7 +8,7 @@ import (
 // Checks catch a revision that is ready but wrong, or that will never be ready. A check that fails
 // rolls the Context back. Those that need no setting are on unless they are disabled.
 type Checks struct {
-	// Disabled turns off any of Startup, Leader, Objects and Webhooks.
+	// Disabled turns off any of Startup, Leader, Objects, Refusals and Webhooks.
 	// +kubebuilder:validation:MaxItems=8
 	// +optional
 	Disabled *[]CheckName `json:"disabled,omitempty"` // a pointer, so that Go can compare Checks
@@ -31,7 +31,7 @@ type Checks struct {
 }
 
 // CheckName names a check that is on by default.
-// +kubebuilder:validation:Enum=Startup;Leader;Objects;Webhooks
+// +kubebuilder:validation:Enum=Startup;Leader;Objects;Refusals;Webhooks
 type CheckName string
 
 // The checks that are on by default.
@@ -39,6 +39,7 @@ const (
 	CheckStartup  CheckName = "Startup"
 	CheckLeader   CheckName = "Leader"
 	CheckObjects  CheckName = "Objects"
+	CheckRefusals CheckName = "Refusals"
 	CheckWebhooks CheckName = "Webhooks"
 )
 

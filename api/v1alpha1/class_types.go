@@ -90,12 +90,25 @@ type ControllerClassSpec struct {
 	// +optional
 	Kustomize *Kustomize `json:"kustomize,omitempty"`
 
-	// ClusterRights says what becomes of a ClusterRoleBinding that reaches a copy. Refuse refuses the
-	// version and lists the rights. Confine grants them only in the tenant's and the controller's
-	// namespace. Allow keeps them. Absent: Refuse, except for a binding that a plain package names
-	// after each tenant, as with ${INSTANCE}.
+	// RunOnce picks parts of a chart or a base, such as its webhook server. They leave every copy, and are
+	// taken once from a release in sharedNamespace.
+	// +kubebuilder:validation:MaxItems=16
+	// +optional
+	RunOnce []Target `json:"runOnce,omitempty"`
+
+	// ClusterRights says what becomes of a ClusterRoleBinding that reaches a copy. Confine grants its
+	// rights only in the tenant's and the controller's namespace. Proxy does the same, and adds a sidecar
+	// that shows the controller only those two. Refuse refuses the version and lists the rights. Allow
+	// keeps them. Absent: Proxy for a version that has such a binding, or Refuse where copies share a
+	// namespace. A binding that a plain package names after each tenant, as with ${INSTANCE}, is then kept.
 	// +optional
 	ClusterRights ClusterRights `json:"clusterRights,omitempty"`
+
+	// ClusterRules are rights that each copy holds over the whole cluster. They may name no namespaced
+	// kind, and no * among groups, resources or verbs. A copy that runs in its tenant's namespace gets none.
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	ClusterRules []ClusterRule `json:"clusterRules,omitempty"`
 
 	// TenantSecrets names Secrets that each tenant creates in its own namespace. Stagger copies their
 	// data into the controller's namespace, and restarts the controller when it changes.

@@ -140,6 +140,12 @@ type ContextStatus struct {
 	// +optional
 	Checks []CheckStatus `json:"checks,omitempty"`
 
+	// Refusals are the requests of a controller behind the proxy that RBAC refused, when its log was last
+	// read. That is half a minute after a start, at the end of a soak, and on stagger.dev/reconcile.
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	Refusals []Refusal `json:"refusals,omitempty"`
+
 	// Sleep is set where the class lets the controller sleep.
 	// +optional
 	Sleep *SleepStatus `json:"sleep,omitempty"`

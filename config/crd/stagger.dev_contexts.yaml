@@ -435,6 +435,29 @@ spec:
                 description: Phase is Pending, Progressing, Running, Stopping, Paused,
                   Sleeping, Suspended, Draining or Stalled.
                 type: string
+              refusals:
+                description: |-
+                  Refusals are the requests of a controller behind the proxy that RBAC refused, when its log was last
+                  read. That is half a minute after a start, at the end of a soak, and on stagger.dev/reconcile.
+                items:
+                  description: Refusal is something that a controller behind the proxy
+                    asks for, and that RBAC does not allow.
+                  properties:
+                    request:
+                      description: Request says what was refused, such as "list secrets
+                        in the namespace team-a".
+                      type: string
+                    rule:
+                      description: |-
+                        Rule would allow it, as YAML. A request in a namespace needs it in the package's role, and any other
+                        in the class's clusterRules.
+                      type: string
+                  required:
+                  - request
+                  - rule
+                  type: object
+                maxItems: 32
+                type: array
               restrictions:
                 description: |-
                   Restrictions are the pauses, suspensions and closed windows that are in force, in that

@@ -98,15 +98,71 @@ spec:
                 type: array
               clusterRights:
                 description: |-
-                  ClusterRights says what becomes of a ClusterRoleBinding that reaches a copy. Refuse refuses the
-                  version and lists the rights. Confine grants them only in the tenant's and the controller's
-                  namespace. Allow keeps them. Absent: Refuse, except for a binding that a plain package names
-                  after each tenant, as with ${INSTANCE}.
+                  ClusterRights says what becomes of a ClusterRoleBinding that reaches a copy. Confine grants its
+                  rights only in the tenant's and the controller's namespace. Proxy does the same, and adds a sidecar
+                  that shows the controller only those two. Refuse refuses the version and lists the rights. Allow
+                  keeps them. Absent: Proxy for a version that has such a binding, or Refuse where copies share a
+                  namespace. A binding that a plain package names after each tenant, as with ${INSTANCE}, is then kept.
                 enum:
+                - Proxy
                 - Refuse
                 - Confine
                 - Allow
                 type: string
+              clusterRules:
+                description: |-
+                  ClusterRules are rights that each copy holds over the whole cluster. They may name no namespaced
+                  kind, and no * among groups, resources or verbs. A copy that runs in its tenant's namespace gets none.
+                items:
+                  description: ClusterRule is a rule of a ClusterRole. It has either
+                    apiGroups and resources, or nonResourceURLs.
+                  properties:
+                    apiGroups:
+                      description: APIGroups are written out, with "" for the core
+                        group.
+                      items:
+                        maxLength: 253
+                        type: string
+                      maxItems: 8
+                      type: array
+                    nonResourceURLs:
+                      description: NonResourceURLs are paths of the API server, such
+                        as /metrics.
+                      items:
+                        maxLength: 253
+                        type: string
+                      maxItems: 16
+                      type: array
+                    resourceNames:
+                      description: |-
+                        ResourceNames limit the rule to some objects. They may hold ${INSTANCE}, ${NAMESPACE} and
+                        ${CONTROLLER_NAMESPACE}.
+                      items:
+                        maxLength: 253
+                        type: string
+                      maxItems: 16
+                      type: array
+                    resources:
+                      description: Resources are cluster-wide ones, in the plural,
+                        such as clusterissuers or clusterissuers/status.
+                      items:
+                        maxLength: 127
+                        type: string
+                      maxItems: 16
+                      type: array
+                    verbs:
+                      description: Verbs are written out, such as get, list and watch.
+                      items:
+                        maxLength: 63
+                        type: string
+                      maxItems: 16
+                      minItems: 1
+                      type: array
+                  required:
+                  - verbs
+                  type: object
+                maxItems: 32
+                type: array
               controllerNamespace:
                 description: |-
                   ControllerNamespace is where the controllers run; it may hold ${NAMESPACE} or ${INSTANCE}.
@@ -122,7 +178,8 @@ spec:
                   sharedValues:
                     description: |-
                       SharedValues are those of a second release, which runs once, in sharedNamespace. They go over
-                      the chart's defaults, not over values. Absent: there is no second release.
+                      the chart's defaults, not over values. With runOnce, only what that picks is taken from the
+                      release. Absent: there is no second release, unless runOnce asks for one with values.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   values:
@@ -667,14 +724,15 @@ spec:
                       or that will never be ready.
                     properties:
                       disabled:
-                        description: Disabled turns off any of Startup, Leader, Objects
-                          and Webhooks.
+                        description: Disabled turns off any of Startup, Leader, Objects,
+                          Refusals and Webhooks.
                         items:
                           description: CheckName names a check that is on by default.
                           enum:
                           - Startup
                           - Leader
                           - Objects
+                          - Refusals
                           - Webhooks
                           type: string
                         maxItems: 8
@@ -977,6 +1035,48 @@ spec:
                     - name
                     x-kubernetes-list-type: map
                 type: object
+              runOnce:
+                description: |-
+                  RunOnce picks parts of a chart or a base, such as its webhook server. They leave every copy, and are
+                  taken once from a release in sharedNamespace.
+                items:
+                  description: Target picks objects of a package, as in kustomize.
+                    Every field that is set must match.
+                  properties:
+                    annotationSelector:
+                      description: AnnotationSelector is the same on annotations.
+                      maxLength: 317
+                      type: string
+                    group:
+                      description: Group is a regular expression on the API group.
+                      maxLength: 317
+                      type: string
+                    kind:
+                      description: Kind is a regular expression on the kind.
+                      maxLength: 317
+                      type: string
+                    labelSelector:
+                      description: LabelSelector is a selector on labels, written
+                        as for kubectl.
+                      maxLength: 317
+                      type: string
+                    name:
+                      description: Name is a regular expression on the name. It may
+                        use placeholders.
+                      maxLength: 317
+                      type: string
+                    namespace:
+                      description: Namespace is a regular expression on the namespace.
+                        It may use placeholders.
+                      maxLength: 317
+                      type: string
+                    version:
+                      description: Version is a regular expression on the API version.
+                      maxLength: 317
+                      type: string
+                  type: object
+                maxItems: 16
+                type: array
               sharedNamespace:
                 description: |-
                   SharedNamespace holds the shared objects where controllerNamespace differs by tenant.

@@ -57,6 +57,8 @@ func run(args []string) error {
 		"the operator's own namespace, which holds its records")
 	flags.StringVar(&options.ClusterName, "cluster-name", "",
 		"the name that a window's appliesTo.clusters is matched against")
+	flags.StringVar(&options.ProxyImage, "proxy-image", "",
+		"`image` of stagger-proxy, the sidecar that confines a cluster-wide controller")
 	flags.IntVar(&options.Workers, "workers", 16, "how many Contexts are reconciled at once")
 	flags.Float64Var(&options.StartRate, "start-rate", 20, "how many new or stopped Contexts start in a second")
 	flags.BoolVar(&serving.LeaderElection, "leader-elect", true,

@@ -35,6 +35,8 @@ type Options struct {
 	// ChannelsDir is the source of classes that name none.
 	ChannelsDir string
 	ClusterName string
+	// ProxyImage is that of the sidecar. Without one, a class that needs the proxy starts no copy.
+	ProxyImage string
 	// Workers is how many Contexts are reconciled at once.
 	Workers int
 	// StartRate is how many new or stopped Contexts start in a second.
@@ -96,6 +98,7 @@ func setup(mgr manager.Manager, options Options) error {
 			Starts: queue.NewTurns(options.StartRate, now, func(key types.NamespacedName) {
 				r.contextQueue.Add(key, queue.PriorityNormal)
 			}),
+			ProxyImage:     options.ProxyImage,
 			Contexts:       r.Contexts,
 			PlacedClass:    r.PlacedClass,
 			Namespaces:     r.Namespaces,

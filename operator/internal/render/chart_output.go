@@ -74,7 +74,7 @@ type Output struct {
 	ForEachTenant bool `json:"forEachTenant,omitempty"`
 	// Altered names the values whose stand-ins did not come out of the chart unchanged.
 	Altered []string `json:"altered,omitempty"`
-	// Warnings say which parts of the chart's schemas went unchecked.
+	// Warnings say which parts of the chart's schemas went unchecked, and which targets of runOnce pick nothing.
 	Warnings []string `json:"warnings,omitempty"`
 }
 

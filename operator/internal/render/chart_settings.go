@@ -10,7 +10,6 @@ import (
 	"path"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
@@ -42,9 +41,6 @@ func (s *Settings) takeChart(format channel.Format, spec *v1alpha1.ControllerCla
 		s.Kustomize = &v1alpha1.Kustomize{Path: path.Clean(spec.Kustomize.Path)}
 	}
 	s.SharedNamespace = cmp.Or(s.SharedNamespace, policy.ClassNamespace(s.Class))
-	if s.ClusterRights == v1alpha1.ClusterRightsRefuse {
-		s.ClusterRights = ""
-	}
 }
 
 // canonical sorts the keys of values, so that the settings' ID does not depend on who encoded them.
@@ -58,10 +54,8 @@ func canonical(values *runtime.RawExtension) *runtime.RawExtension {
 }
 
 func (s Settings) validateChart() error {
-	if !slices.Contains([]v1alpha1.ClusterRights{
-		"", v1alpha1.ClusterRightsRefuse, v1alpha1.ClusterRightsConfine, v1alpha1.ClusterRightsAllow,
-	}, s.ClusterRights) {
-		return fmt.Errorf("clusterRights %q must be Refuse, Confine or Allow", s.ClusterRights)
+	if err := s.validateRunOnce(); err != nil {
+		return err
 	}
 	if s.Kustomize != nil && !fs.ValidPath(s.Kustomize.Path) {
 		return fmt.Errorf("kustomize.path %q must be a folder within the version's folder, such as config/default",
@@ -167,37 +161,4 @@ func (s Settings) HelmValues(
 		}
 	}
 	return files, nil
-}
-
-// SharedHelmValues returns the values of the release that runs once, or nil if there is none.
-func (s Settings) SharedHelmValues(spec channel.PackageSpec, version string) (map[string]any, error) {
-	if s.Helm == nil || s.Helm.SharedValues == nil {
-		return nil, nil
-	}
-	declared, err := declare(spec.Values)
-	if err != nil {
-		return nil, err
-	}
-	values, err := s.sharedScope(declared, version).fillValues(s.Helm.SharedValues)
-	if err != nil {
-		return nil, fmt.Errorf("helm.sharedValues: %w", err)
-	}
-	return values, nil
-}
-
-// Deletes reports whether a patch of the class deletes an object, as a tenant's release has it.
-func (s Settings) Deletes(obj *unstructured.Unstructured, version, namespace string) bool {
-	patches, _ := parsePatches(s) // Validate reports a patch that does not parse.
-	scope := s.namespaceScope(nil, version, namespace, nil)
-	return slices.ContainsFunc(patches, func(p *parsedPatch) bool {
-		if p.override != noOverride || p.operations != nil {
-			return false
-		}
-		m, err := p.matcher(scope)
-		if err != nil || !m.Matches(obj) {
-			return false
-		}
-		body, err := p.mergeFor(obj.GroupVersionKind())
-		return err == nil && body["$patch"] == "delete"
-	})
 }

@@ -77,8 +77,8 @@ func (t *Template) takePerNamespace(output *Output) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", manifest.Origin, err)
 		}
-		src.perNamespace = true
-		t.perNamespace = append(t.perNamespace, t.applyClusterRights(src, manifest.SameName)...)
+		src.perNamespace, src.sameName = true, manifest.SameName
+		t.perNamespace = append(t.perNamespace, src)
 	}
 	return nil
 }

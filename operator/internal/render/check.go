@@ -32,7 +32,7 @@ func refuseUnstoppable(o *manifest.Object) error {
 }
 
 func (t *Template) refuseClusterAccessInTenant(o *manifest.Object) error {
-	if t.settings.ControllerNamespace != tenantPlaceholder || o.GroupKind() != clusterRoleBindingKind {
+	if !t.settings.runsInTenant() || o.GroupKind() != clusterRoleBindingKind {
 		return nil
 	}
 	if t.chart != nil && t.settings.ClusterRights != v1alpha1.ClusterRightsAllow {
@@ -40,7 +40,7 @@ func (t *Template) refuseClusterAccessInTenant(o *manifest.Object) error {
 	}
 	return errors.New("with controllerNamespace ${NAMESPACE} a tenant can take over the pod, and a per-namespace " +
 		"ClusterRoleBinding would give it the cluster; set clusterRights: " +
-		"Confine, or run the controller in another namespace")
+		"Proxy or Confine, or run the controller in another namespace")
 }
 
 func refuseClaimDeletion(o *manifest.Object) error {

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -67,7 +68,7 @@ func (c *compiler) compile(objects []channel.Object, add func(channel.Object) er
 		c.giveCopiesTheirOwn()
 	}
 	slices.SortFunc(c.crds, func(a, b CRD) int { return strings.Compare(a.Name, b.Name) })
-	if err := c.renderShared(); err != nil {
+	if err := cmp.Or(c.settings.ValidateRuleScope(c.definesNamespaced), c.renderShared()); err != nil {
 		return nil, err
 	}
 	if err := c.renderSample(); err != nil {
@@ -114,7 +115,7 @@ func newCompiler(
 		definedScopes: map[schema.GroupKind]bool{},
 		askScope:      askScope,
 	}
-	c.sharedPatcher, err = t.newPatcher(s.sharedScope(t.declared, version), nil)
+	c.sharedPatcher, err = newPatcher(t.patches, s.sharedScope(t.declared, version), nil)
 	return c, err
 }
 
@@ -157,7 +158,7 @@ func (c *compiler) addObject(object channel.Object) error {
 		unplaced:     unplaced,
 	}
 	if next.perNamespace {
-		c.perNamespace = append(c.perNamespace, c.applyClusterRights(next, false)...)
+		c.perNamespace = append(c.perNamespace, next)
 	} else {
 		c.sharedSources = append(c.sharedSources, next)
 	}
@@ -193,7 +194,8 @@ func (c *compiler) renderShared() error {
 
 // renderSample finds what would be wrong for every tenant.
 func (c *compiler) renderSample() (err error) {
-	c.sample, err = c.renderTenant(Tenant{Namespace: sampleNamespace}, c.sampleScope, checkFieldTypes)
+	tenant := Tenant{Namespace: sampleNamespace, ProxyImage: inventory.ProxyContainer}
+	c.sample, err = c.renderTenant(tenant, c.sampleScope, checkFieldTypes)
 	return err
 }
 

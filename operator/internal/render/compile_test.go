@@ -69,7 +69,7 @@ func TestCompileRefuses(t *testing.T) {
 			"set it to Retain",
 		},
 		"cluster access in the tenant": {
-			"controllerNamespace: ${NAMESPACE}",
+			"controllerNamespace: ${NAMESPACE}\nclusterRights: Allow",
 			object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", ownName, ""),
 			"take over the pod",
 		},

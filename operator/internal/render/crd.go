@@ -19,6 +19,8 @@ import (
 type CRD struct {
 	Name string
 	JSON []byte
+
+	clusterWide bool
 }
 
 // crdHeader is what rendering reads of a CRD: all but its schemas.
@@ -95,7 +97,7 @@ func (c *compiler) addCRD(object channel.Object) error {
 			return err
 		}
 	}
-	c.crds = append(c.crds, CRD{Name: object.Name, JSON: data})
+	c.crds = append(c.crds, CRD{Name: object.Name, JSON: data, clusterWide: header.Spec.Scope == "Cluster"})
 	if header.Spec.Scope == "Namespaced" {
 		c.namespacedCRDs = append(c.namespacedCRDs,
 			v1alpha1.ManagedKind{Group: header.Spec.Group, Kind: header.Spec.Names.Kind})

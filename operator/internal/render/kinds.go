@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
-	"sigs.k8s.io/kubebuilder-declarative-pattern/pkg/patterns/declarative/pkg/manifest"
 
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
@@ -89,8 +88,8 @@ func runsPods(kind schema.GroupKind) bool {
 
 // applyOrder differs from declarative.DefaultObjectOrder, which puts Services after the pods that
 // look them up, and bindings before their Roles.
-func applyOrder(o *manifest.Object) int {
-	switch kind := (schema.GroupKind{Group: o.Group, Kind: o.Kind}); {
+func applyOrder(kind schema.GroupKind) int {
+	switch {
 	case kind == inventory.Namespace:
 		return 0
 	case kind == serviceAccountKind || kind == roleKind || kind == clusterRoleKind:

@@ -142,13 +142,7 @@ func (p *parsedPatch) overrides() []int {
 	return []int{p.override}
 }
 
-func (p *parsedPatch) matcher(s *scope) (*patch.Matcher, error) {
-	target, err := s.fillTarget(p.target)
-	if err != nil {
-		return nil, err
-	}
-	return patch.NewMatcher(target)
-}
+func (p *parsedPatch) matcher(s *scope) (*patch.Matcher, error) { return s.matcher(p.target) }
 
 // mergeFor returns the merge patch as read for a kind. The caller must not change it.
 func (p *parsedPatch) mergeFor(kind schema.GroupVersionKind) (map[string]any, error) {

@@ -18,9 +18,9 @@ type patcher struct {
 	matchers []*patch.Matcher
 }
 
-func (t *Template) newPatcher(s *scope, overrides []int) (*patcher, error) {
+func newPatcher(patches []*parsedPatch, s *scope, overrides []int) (*patcher, error) {
 	result := &patcher{scope: s}
-	for _, p := range t.patches {
+	for _, p := range patches {
 		if p.override != noOverride && !slices.Contains(overrides, p.override) {
 			continue
 		}

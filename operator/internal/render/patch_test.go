@@ -62,7 +62,7 @@ func byStagger(t testing.TB, patches ...v1alpha1.Patch) (objects []any, _ error)
 	if err != nil {
 		return nil, err
 	}
-	patcher, err := (&Template{settings: settings, patches: parsed}).newPatcher(settings.sharedScope(nil, "1.0.0"), nil)
+	patcher, err := newPatcher(parsed, settings.sharedScope(nil, "1.0.0"), nil)
 	if err != nil {
 		return nil, err
 	}

@@ -15,10 +15,14 @@ type source struct {
 	perNamespace bool
 	// sorted marks an object that Stagger has found to differ by tenant, so its name needs no placeholder.
 	sorted bool
+	// sameName marks a ClusterRoleBinding to which the package gives one name for all tenants.
+	sameName bool
 	// unplaced marks an object of a plain package that has a fixed name and no namespace.
 	unplaced bool
 	// unpatched marks an object that Stagger adds, which a patch for the package's objects must not hit.
 	unpatched bool
+	// beforePatches, if set, adds what Stagger gives an object and patches may change.
+	beforePatches func(*unstructured.Unstructured) error
 	// afterPatches, if set, may change what patches may not: the object's kind, name and namespace.
 	afterPatches func(*unstructured.Unstructured, *scope)
 }
@@ -53,7 +57,7 @@ func renderAll(
 		owners[key] = src.description
 		rendered.Items = append(rendered.Items, o)
 	}
-	rendered.Sort(applyOrder)
+	rendered.Sort(func(o *manifest.Object) int { return applyOrder(o.GroupKind()) })
 	objects := make([]*unstructured.Unstructured, len(rendered.Items))
 	for i, o := range rendered.Items {
 		objects[i] = o.UnstructuredObject()
@@ -64,6 +68,9 @@ func renderAll(
 // render returns nil where a patch deletes the object.
 func (src source) render(patcher *patcher, transforms []transform) (*manifest.Object, error) {
 	obj, err := src.fill(patcher.scope)
+	if err == nil && src.beforePatches != nil {
+		err = src.beforePatches(obj)
+	}
 	if err != nil {
 		return nil, err
 	}

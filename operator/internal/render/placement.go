@@ -43,8 +43,8 @@ func (c *compiler) giveCopiesTheirOwn() {
 	c.sharedSources = slices.DeleteFunc(c.sharedSources, func(src source) bool {
 		obj := src.object
 		if kindOf(obj) == clusterRoleBindingKind && c.bindsEachCopy(obj, copies) {
-			src.perNamespace, src.sorted = true, true
-			c.perNamespace = append(c.perNamespace, c.applyClusterRights(src, true)...)
+			src.perNamespace, src.sorted, src.sameName = true, true, true
+			c.perNamespace = append(c.perNamespace, src)
 			return !c.splitsUnplaced || !shared.use(obj)
 		}
 		if !c.splitsUnplaced || !src.unplaced || runsPods(kindOf(obj)) {

@@ -121,14 +121,14 @@ func TestClusterRightsOfAPlainPackage(t *testing.T) {
 	role := object(rbacV1, "ClusterRole", "name: nodes",
 		`rules: [{apiGroups: [""], resources: [nodes], verbs: [list]}]`)
 	controller := workloadUsing("Deployment", "c", "serviceAccountName: c")
-	const refused = "set clusterRights: Confine to grant them only in the tenant's and the controller's namespace, " +
+	const refused = "set clusterRights: Proxy to grant them only in the tenant's and the controller's namespace, " +
 		"or Allow to keep them: ClusterRole nodes (list on nodes)"
 	for _, c := range []struct{ binding, rights, want string }{
 		{"b-${INSTANCE}", "", "/ClusterRoleBinding b-A, Deployment c"},
 		{"b-${INSTANCE}", "Allow", "/ClusterRoleBinding b-A, Deployment c"},
 		{"b-${INSTANCE}", "Refuse", refused},
 		{"b-${INSTANCE}", "Confine", "Deployment c, RoleBinding b-A-A, a/RoleBinding b-A-A"},
-		{"b", "", refused},
+		{"b", "Refuse", refused},
 		{"b", "Allow", "/ClusterRoleBinding b-A, Deployment c"},
 		{"b", "Confine", "Deployment c, RoleBinding b-A, a/RoleBinding b-A"},
 	} {

@@ -30,10 +30,13 @@ type Settings struct {
 	// Overrides are those that have values or patches, without their version.
 	Overrides []v1alpha1.Override `json:"overrides,omitempty"`
 
-	// At most one of Helm and Kustomize is set. With either, ClusterRights is empty for Refuse.
-	Helm          *v1alpha1.Helm         `json:"helm,omitempty"`
-	Kustomize     *v1alpha1.Kustomize    `json:"kustomize,omitempty"`
+	// At most one of Helm and Kustomize is set.
+	Helm      *v1alpha1.Helm      `json:"helm,omitempty"`
+	Kustomize *v1alpha1.Kustomize `json:"kustomize,omitempty"`
+	RunOnce   []v1alpha1.Target   `json:"runOnce,omitempty"`
+
 	ClusterRights v1alpha1.ClusterRights `json:"clusterRights,omitempty"`
+	ClusterRules  []v1alpha1.ClusterRule `json:"clusterRules,omitempty"`
 
 	TenantSecrets []string             `json:"tenantSecrets,omitempty"`
 	LogReaders    []v1alpha1.LogReader `json:"logReaders,omitempty"`
@@ -48,6 +51,8 @@ func SettingsOf(class *v1alpha1.ControllerClass) Settings {
 		Class:               class.Name,
 		ControllerNamespace: policy.ControllerNamespace(class),
 		ClusterRights:       spec.ClusterRights,
+		ClusterRules:        spec.ClusterRules,
+		RunOnce:             spec.RunOnce,
 		SharedNamespace:     spec.SharedNamespace,
 		Values:              spec.Values,
 		Patches:             spec.Patches,
@@ -119,8 +124,12 @@ func (s Settings) NamespacePerTenant() bool {
 		strings.Contains(s.ControllerNamespace, instancePlaceholder)
 }
 
+func (s Settings) runsInTenant() bool { return s.ControllerNamespace == tenantPlaceholder }
+
 func (s Settings) clone() Settings {
-	spec := (&v1alpha1.ControllerClassSpec{Patches: s.Patches, Overrides: s.Overrides}).DeepCopy()
+	spec := &v1alpha1.ControllerClassSpec{Patches: s.Patches, Overrides: s.Overrides, ClusterRules: s.ClusterRules}
+	spec = spec.DeepCopy()
+	s.ClusterRules, s.RunOnce = spec.ClusterRules, slices.Clone(s.RunOnce)
 	s.Values, s.Patches, s.Overrides = maps.Clone(s.Values), spec.Patches, spec.Overrides
 	s.TenantSecrets, s.LogReaders = slices.Clone(s.TenantSecrets), slices.Clone(s.LogReaders)
 	s.ValuesFromNamespace = slices.Clone(s.ValuesFromNamespace)

@@ -63,7 +63,7 @@ func TestValidate(t *testing.T) {
 		"helm: {values: {a: {b: '${'}}}":                   "helm.values: a.b: a placeholder must",
 		"helm: {sharedValues: {a: '${NAMESPACE}'}}":        "runs once for all tenants",
 		"kustomize: {path: ../up}":                         "within the version's folder",
-		"{helm: {}, clusterRights: confine}":               "must be Refuse, Confine or Allow",
+		"{helm: {}, clusterRights: confine}":               "must be Proxy, Refuse, Confine or Allow",
 		"controllerNamespace: ${VERSION}":                  "no placeholder but",
 		"imageRegistry: https://m.example":                 "must be a host",
 		"overrides: [{namespaces: ['['], values: {A: a}}]": "not a valid glob",

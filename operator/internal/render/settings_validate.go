@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -42,7 +43,7 @@ func (s Settings) Validate() error {
 			return fmt.Errorf("%s: %w", describeOverride(override), err)
 		}
 	}
-	if err := s.validateChart(); err != nil {
+	if err := cmp.Or(s.validateClusterRights(), s.validateClusterRules(), s.validateChart()); err != nil {
 		return err
 	}
 	patches, err := parsePatches(s)

@@ -19,12 +19,16 @@ func Matches(target v1alpha1.Target, obj *unstructured.Unstructured) bool {
 
 // ValidateTarget reports a regular expression, selector or placeholder that does not parse.
 func ValidateTarget(target v1alpha1.Target) error {
-	filled, err := Settings{}.sampleScope(nil, "0.0.0", nil).fillTarget(target)
-	if err != nil {
-		return err
-	}
-	_, err = patch.NewMatcher(filled)
+	_, err := Settings{}.sampleScope(nil, "0.0.0", nil).matcher(target)
 	return err
+}
+
+func (s *scope) matcher(target v1alpha1.Target) (*patch.Matcher, error) {
+	filled, err := s.fillTarget(target)
+	if err != nil {
+		return nil, err
+	}
+	return patch.NewMatcher(filled)
 }
 
 // FillTarget fills the placeholders of a target for a tenant or, where its Namespace is empty, for

@@ -57,6 +57,8 @@ type Tenant struct {
 	Values map[string]string
 	// NamespaceValues are from Settings.NamespaceValues. They are plain text too, and Values go over them.
 	NamespaceValues map[string]string
+	// ProxyImage is used only if the copy gets the proxy.
+	ProxyImage string
 }
 
 // Shared returns the shared objects other than CRDs, in the order to apply them.
@@ -101,7 +103,7 @@ func (t *Template) Tenant(tenant Tenant) ([]*unstructured.Unstructured, error) {
 }
 
 func (t *Template) renderTenant(tenant Tenant, s *scope, checks ...transform) ([]*unstructured.Unstructured, error) {
-	patcher, err := t.newPatcher(s, tenant.Overrides)
+	patcher, err := newPatcher(t.patches, s, tenant.Overrides)
 	if err != nil {
 		return nil, err
 	}
@@ -111,16 +113,21 @@ func (t *Template) renderTenant(tenant Tenant, s *scope, checks ...transform) ([
 		v1alpha1.VersionLabel:   VersionLabelValue(t.version),
 	}
 	transforms := slices.Concat([]transform{
-		refuseUnstoppable, t.refuseClusterAccessInTenant, refuseClaimDeletion,
 		dropServerSetFields, foldStringData, useRegistry(t.settings.ImageRegistry),
 		addLabels(labels), addPodLabels(labels), addDrainFinalizer, defaultReplicas,
 	}, checks, []transform{checkSelector})
-	objects, problems := renderAll(slices.Concat(t.perNamespace, t.settings.tenantAccess()), patcher,
-		t.shared, transforms...)
+	rights := t.clusterRights(patcher)
+	sources := t.applyClusterRights(rights, tenant.ProxyImage)
+	refusals := []transform{refuseUnstoppable, t.refuseClusterAccessInTenant, refuseClaimDeletion}
+	objects, problems := renderAll(slices.Concat(sources, t.settings.tenantAccess()), patcher, t.shared,
+		slices.Concat(refusals, transforms)...)
 	if len(problems) == 0 {
 		problems = append(problems, t.requireWorkload(objects))
 	}
-	problems = append(problems, t.refuseClusterRights(objects, s))
+	problems = append(problems, t.refuseClusterRights(rights, objects, s))
+	if errors.Join(problems...) == nil {
+		objects, problems = t.grantClusterRules(objects, rights, tenant, patcher, transforms)
+	}
 	if err := t.report(append(problems, t.checkWebhooks(objects, tenant.Namespace)...)); err != nil {
 		return nil, err
 	}

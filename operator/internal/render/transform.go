@@ -110,7 +110,7 @@ func useRegistry(registry string) transform {
 
 // inRegistry replaces an image's host and keeps its whole path, which the stock transform cuts.
 func inRegistry(registry, image string) string {
-	if strings.HasPrefix(image, registry+"/") {
+	if registry == "" || strings.HasPrefix(image, registry+"/") {
 		return image
 	}
 	if host, rest, found := strings.Cut(image, "/"); found && (strings.ContainsAny(host, ".:") || host == "localhost") {

@@ -82,7 +82,7 @@ func (t *Template) checkWebhooks(perNamespace []*unstructured.Unstructured, tena
 		}
 		consequence := "so a pause would block requests; " + hook.cure
 		if t.chart != nil {
-			consequence = "but is not limited to that tenant; serve it from helm.sharedValues, " +
+			consequence = "but is not limited to that tenant; pick it and its server with runOnce, " +
 				"or give all its rules scope: Namespaced " +
 				"and select only ${NAMESPACE} by kubernetes.io/metadata.name"
 		}

@@ -46,6 +46,7 @@ func TenantOf(namespace string, revision record.Revision) render.Tenant {
 		Overrides:       revision.Overrides,
 		Values:          revision.Values,
 		NamespaceValues: revision.NamespaceValues,
+		ProxyImage:      revision.ProxyImage,
 	}
 }
 

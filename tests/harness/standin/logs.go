@@ -30,14 +30,15 @@ func (n *Node) serveLog(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	i := slices.IndexFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
+	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+	i := slices.IndexFunc(statuses, func(status corev1.ContainerStatus) bool {
 		return status.Name == r.PathValue("container")
 	})
 	if i < 0 {
 		http.NotFound(w, r)
 		return
 	}
-	status := pod.Status.ContainerStatuses[i]
+	status := statuses[i]
 	run := status.RestartCount + 1
 	if query.Get("previous") == "true" {
 		run--

@@ -24,6 +24,10 @@ func podStatus(pod *corev1.Pod, containers []corev1.ContainerStatus, ending bool
 		done := corev1.ContainerStatus{Name: spec.Name, Image: spec.Image, Ready: true}
 		done.State.Terminated = terminated(0, *status.StartTime)
 		done.State.Terminated.FinishedAt = *status.StartTime
+		if spec.RestartPolicy != nil && !ending {
+			done.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: *status.StartTime}}
+			done.Started = new(true)
+		}
 		if isMissing(spec.Image) {
 			done, initialized = pullBackOffStatus(spec), false
 		}

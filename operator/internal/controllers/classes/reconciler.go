@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -92,7 +91,7 @@ type classMemory struct {
 	collected   time.Time
 	tenantsGone int64
 	// unserved has since when each kind of the probe has not been served, while the cluster has had so many crds.
-	unserved map[schema.GroupKind]time.Time
+	unserved map[string]time.Time
 	crds     int
 	// tried is the last settings that were compiled to see whether they are valid.
 	tried string

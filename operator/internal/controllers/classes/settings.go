@@ -8,9 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/version"
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
@@ -36,7 +33,8 @@ func (p *pass) judgeSettings(ctx context.Context) (string, error) {
 	p.Templates.TrySettings(settings)
 
 	p.next.Invalid = ""
-	if err := cmp.Or(render.ValidateClass(p.class), policy.ValidateProbeScope(p.class, p.isClusterScoped)); err != nil {
+	if err := cmp.Or(render.ValidateClass(p.class), policy.ValidateProbeScope(p.class, p.isClusterScoped),
+		settings.ValidateRuleScope(p.isNamespaced)); err != nil {
 		p.next.Invalid = strings.ReplaceAll(err.Error(), "\n", "; ")
 		return "", nil
 	}
@@ -51,24 +49,6 @@ func (p *pass) judgeSettings(ctx context.Context) (string, error) {
 		}
 	}
 	return id, p.Templates.KeepSettings(ctx, p.class.Name, id)
-}
-
-// isClusterScoped is false for a kind that the cluster does not serve. Asking about one costs a discovery,
-// which is done again only once a CRD has come or gone.
-func (p *pass) isClusterScoped(kind schema.GroupKind) bool {
-	if crds := p.CRDs.Len(); crds != p.memory.crds || p.memory.unserved == nil {
-		p.memory.crds, p.memory.unserved = crds, map[schema.GroupKind]time.Time{}
-	}
-	// The API server takes a moment to serve a new CRD.
-	const settling = 10 * time.Second
-	if since, known := p.memory.unserved[kind]; known && time.Since(since) > settling {
-		return false
-	}
-	mapping, err := p.Client.RESTMapper().RESTMapping(kind)
-	if meta.IsNoMatchError(err) {
-		p.memory.unserved[kind] = cmp.Or(p.memory.unserved[kind], time.Now())
-	}
-	return err == nil && mapping.Scope.Name() == meta.RESTScopeNameRoot
 }
 
 func hasPatches(settings render.Settings) bool {

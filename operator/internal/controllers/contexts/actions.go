@@ -42,6 +42,8 @@ func (p *pass) carryOut(ctx context.Context, act action.Action) (err error) {
 		facts.Answers = p.Queries.Read(p.Leader.Lifetime, p.owner, a.Job)
 	case action.ReadLeases:
 		facts.Leases, err = p.readLeases(ctx, a)
+	case action.ReadProxyLogs:
+		facts.ProxyLogs, err = p.readProxyLogs(ctx, a.Pods)
 	case action.RunProbe:
 		facts.Probe, facts.ProbeLeft = p.runProbe(ctx, a), nil
 	case action.RemoveProbe:

@@ -20,7 +20,7 @@ func (p *pass) observeIntent(ctx context.Context) {
 	p.stored = p.ContextRecords.Load(p.owner)
 	seen.Gate = gate.Evaluate(p.Windows.GateInput(seen.Context, seen.Namespace, seen.Class, p.stored.Value), now)
 	p.observeMarkers()
-	seen.LeadingSince = p.Leader.Since
+	seen.LeadingSince, seen.ProxyImage = p.Leader.Since, p.ProxyImage
 	seen.Retry, p.retriedByHand = p.memory.shouldRetry(seen.Context, seen.Class, now)
 	seen.Failing = p.isFailing()
 	p.patient, p.memory.patient = p.memory.patient, false

@@ -49,6 +49,8 @@ type Reconciler struct {
 	Queue     *queue.Queue
 	// Workers is how many passes run at once.
 	Workers int
+	// ProxyImage is the one that new revisions get.
+	ProxyImage string
 	// Starts limits how many controllers start in a second.
 	Starts *queue.Turns
 	Leader *state.Leader

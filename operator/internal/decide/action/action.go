@@ -92,6 +92,11 @@ type (
 		Namespaces []string
 		Needed     bool
 	}
+	// ReadProxyLogs fills Facts.ProxyLogs.
+	ReadProxyLogs struct {
+		base
+		Pods []inventory.Pod
+	}
 	// AskToStart fills Facts.MayStart.
 	AskToStart struct {
 		base

@@ -48,6 +48,8 @@ type Facts struct {
 	Leases    *checks.Leases
 	Probe     *checks.ProbeRun
 	ProbeLeft *[]string
+	// ProxyLogs costs a request for each pod.
+	ProxyLogs *checks.ProxyLogs
 	// MayStart is the answer of the start rate. If it is no, a pass follows when the turn comes.
 	MayStart *bool
 	// Secrets has the tenant's Secrets by name.

@@ -56,7 +56,7 @@ func (p *planner) consider(o situation.Option) findings {
 	if p.mustRunFirst(o.Revision.Version) {
 		return p.runFirst(o)
 	}
-	same := p.boundAsNow(o)
+	same := p.builtAsNow(o)
 	rendering, wait := p.renderNext(same.Revision)
 	if wait.holds() {
 		return wait.and(findings{nearlyThere: !wait.pending.Stalls()})
@@ -79,6 +79,19 @@ func (p *planner) consider(o situation.Option) findings {
 	return p.admitAndTake(o)
 }
 
+// builtAsNow gives an option with the present revision's kind of binding and its image of the proxy. Only in that
+// form can it turn out to change nothing, and what a newer operator brings is no reason for a swap.
+func (p *planner) builtAsNow(o situation.Option) situation.Option {
+	if p.Record == nil || p.Record.Rebuilding() {
+		return o
+	}
+	o.Revision.OwnRoles = p.Record.Revision.OwnRoles
+	if !p.MayLackProxyImage() {
+		o.Revision.ProxyImage = cmp.Or(p.Record.Revision.ProxyImage, o.Revision.ProxyImage)
+	}
+	return o
+}
+
 // considerScoped finds out first whether the change is anything to this Context, in whatever mode,
 // because only then does the class hear of it. One that cannot be applied here stalls only this Context.
 func (p *planner) considerScoped(o situation.Option) findings {
@@ -86,7 +99,7 @@ func (p *planner) considerScoped(o situation.Option) findings {
 	if obstacle := p.ruledOut(o); obstacle != nil {
 		return wanted.and(findings{pending: obstacle, blocked: map[string]*conditions.Obstacle{o.ID: obstacle}})
 	}
-	same := p.boundAsNow(o)
+	same := p.builtAsNow(o)
 	rendering, wait := p.renderNext(same.Revision)
 	if wait.holds() {
 		if !wait.pending.Stalls() {

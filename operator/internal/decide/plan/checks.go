@@ -37,6 +37,7 @@ var allChecks = []check{
 		name: v1alpha1.CheckObjects, tenantCanCause: true,
 		before: (*planner).noteBaseline, soaking: (*planner).checkObjects, cured: (*planner).objectsCured,
 	},
+	{name: v1alpha1.CheckRefusals, before: (*planner).noteRefusals, soaking: (*planner).checkRefusals},
 	{soaking: (*planner).checkProbe, cured: (*planner).probeCured},
 	{tenantCanCause: true, soaking: (*planner).checkQueries, cured: (*planner).queryCured},
 }

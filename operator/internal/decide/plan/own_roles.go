@@ -13,15 +13,6 @@ import (
 
 // This file is about the shared roles that hold exactly one revision's rules. Every option is bound to them.
 
-// boundAsNow gives an option with the present revision's kind of binding. Only in that form can it turn out to change
-// nothing, and moving to own roles is no reason for a swap.
-func (p *planner) boundAsNow(o situation.Option) situation.Option {
-	if p.Record != nil && !p.Record.Rebuilding() {
-		o.Revision.OwnRoles = p.Record.Revision.OwnRoles
-	}
-	return o
-}
-
 // changesRights is for a copy that is not bound to own roles yet, whose objects would not show that the rules of a
 // shared role differ.
 func (p *planner) changesRights(o situation.Option) (bool, findings) {

@@ -155,6 +155,11 @@ func (p *planner) candidateRevisions() (revisions []record.Revision) {
 	for _, settings := range p.candidateSettings() {
 		subjects := record.Subjects{Version: p.Record.Revision.Version, Settings: settings}
 		if revision, whole := p.RevisionOf(subjects, p.Choice.Values); whole {
+			for _, w := range p.Workloads {
+				if w.Live != nil && w.Namespace == p.ControllerNamespace {
+					revision.ProxyImage = cmp.Or(w.Live.ProxyImage, revision.ProxyImage)
+				}
+			}
 			earlier := revision
 			earlier.OwnRoles = false
 			revisions = append(revisions, revision, earlier)

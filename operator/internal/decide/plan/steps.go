@@ -85,6 +85,7 @@ var steps = []step{
 		only(running, rebuilding, draining, suspended),
 		recorded | deferrable,
 	},
+	{"readProxyLog", (*planner).readProxyLog, only(running, draining, suspended), recorded | deferrable},
 	{"checkOverdue", (*planner).checkOverdue, only(running, rebuilding), recorded},
 }
 

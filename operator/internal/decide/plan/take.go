@@ -32,6 +32,10 @@ func (p *planner) takeUnchanged(o situation.Option, rendering action.Rendering) 
 	if o.Revision.Settings != next.Revision.Settings {
 		next.UnaffectedBy = o.Revision.Settings
 	}
+	if log := next.ProxyLog.Of(next.Revision); log != nil {
+		next.ProxyLog = new(*log)
+		next.ProxyLog.Revision = o.Revision.ID()
+	}
 	if next.Attempt == nil {
 		next.LastKnownGood = &o.Revision
 		if next.Soaked == next.Revision.Subjects() {

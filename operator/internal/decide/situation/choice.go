@@ -97,6 +97,7 @@ func (s *Situation) choose() Choice {
 	case !s.Record.Rebuilding():
 		c.offerChanges(s, resolved)
 		c.offerScopedChanges(s)
+		c.offerProxyImage(s)
 	case s.Record.SettingsUnknown:
 		// Nobody knows what the class's settings would change here, so they come like any other change.
 		to := cmp.Or(resolved.Version, s.Record.Revision.Version)
@@ -230,6 +231,7 @@ func (s *Situation) RevisionOf(subjects record.Subjects, values map[string]strin
 		Version: subjects.Version, Digest: s.ClassRecord.Catalog.Packages[subjects.Version].Digest,
 		Settings: subjects.Settings, Overrides: overrides, Values: values,
 		NamespaceValues: s.NamespaceValues[subjects.Settings], Ignore: s.Class.Spec.Ignore, OwnRoles: true,
+		ProxyImage: s.ProxyImage,
 	}
 	if s.Record.Rebuilding() {
 		// The objects may still depend on a rule whose removal has not got this far.

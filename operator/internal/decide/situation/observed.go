@@ -55,6 +55,8 @@ type Observed struct {
 	// Marked is true while managed objects may carry markers on the Context's behalf.
 	Marked bool
 
+	// ProxyImage is the one that a new revision gets.
+	ProxyImage string
 	// LeadingSince is when this operator took over.
 	LeadingSince time.Time
 	// Failing is true once the Context's passes have met errors for a while.

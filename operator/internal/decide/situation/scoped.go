@@ -22,7 +22,7 @@ var scopedChanges = []func(*Situation, *Choice) (Option, bool){
 func (c *Choice) offerScopedChanges(s *Situation) {
 	for _, find := range scopedChanges {
 		if o, due := find(s, c); due {
-			o.Revision.OwnRoles = true
+			o.Revision.OwnRoles, o.Revision.ProxyImage = true, s.ProxyImage
 			c.Options = append(c.Options, o)
 		}
 	}

@@ -61,6 +61,13 @@ func Of(seen *situation.Situation, found Findings) v1alpha1.ContextStatus {
 		if len(found.Checks) > 0 {
 			status.Checks = found.Checks.Statuses()
 		}
+		if log := s.Record.ProxyLog.Of(s.Record.Revision); log != nil {
+			status.Refusals = checks.ListRefusals(log.Refused)
+			if log.Problem != "" {
+				status.Notes = append(status.Notes, "the proxy's log could not be read, so refusals may be missing; "+
+					"change the annotation "+v1alpha1.ReconcileAnnotation+" to try again: "+log.Problem)
+			}
+		}
 		if good := s.Record.LastKnownGood; good != nil {
 			status.LastKnownGood = &v1alpha1.RevisionStatus{Version: good.Version, Settings: good.Settings}
 		}

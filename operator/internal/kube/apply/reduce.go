@@ -53,6 +53,7 @@ func reduce(kind schema.GroupVersionKind, object client.Object) *inventory.Live 
 		Version:         strings.ReplaceAll(labels[v1alpha1.VersionLabel], "_", "+"),
 		Package:         annotations[inventory.PackageAnnotation],
 		Content:         annotations[inventory.ContentAnnotation],
+		ProxyImage:      annotations[inventory.ProxyImageAnnotation],
 		OfferedTo:       annotations[v1alpha1.AdoptAnnotation],
 		Terminating:     object.GetDeletionTimestamp() != nil,
 		Finalizers:      object.GetFinalizers(),

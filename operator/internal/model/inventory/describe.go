@@ -28,6 +28,7 @@ func describeWorkload(object *unstructured.Unstructured, all []*unstructured.Uns
 	spec, _ := object.Object["spec"].(map[string]any)
 	workload := &WorkloadSpec{
 		Replicas: count(object, "replicas", 1),
+		Proxy:    object.GetAnnotations()[ProxyImageAnnotation] != "",
 		PodHash: Hash([]any{spec["template"], spec["selector"], spec["serviceName"],
 			spec["volumeClaimTemplates"], spec["podManagementPolicy"]}),
 	}

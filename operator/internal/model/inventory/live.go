@@ -48,6 +48,8 @@ type Live struct {
 	Version string
 	// Package and Content are set on shared objects, which classes of one package may share.
 	Package, Content string
+	// ProxyImage is set on a workload whose pods have the proxy.
+	ProxyImage string
 	// OfferedTo is the class that the adopt annotation names.
 	OfferedTo string
 	// Managed is true if Stagger has written the object.

@@ -30,6 +30,13 @@ var (
 // TenantSecretAnnotation marks a rendered Secret whose data comes from the tenant's of the same name.
 const TenantSecretAnnotation = "stagger.dev/tenant-secret"
 
+// ProxyContainer is the name of the proxy's sidecar. ProxyImageAnnotation marks a workload that has it, and names
+// the image as the revision does, so that a lost record can be rebuilt.
+const (
+	ProxyContainer       = "stagger-proxy"
+	ProxyImageAnnotation = "stagger.dev/proxy-image"
+)
+
 // Ref names an object.
 type Ref struct {
 	APIVersion string `json:"apiVersion"`
@@ -116,6 +123,8 @@ func Index(objects []Object, key Key) int {
 
 // WorkloadSpec is enough to stop and start a workload without its package.
 type WorkloadSpec struct {
+	// Proxy is true if its pods have the proxy's sidecar.
+	Proxy      bool   `json:"proxy,omitempty"`
 	Replicas   int32  `json:"replicas"`
 	Autoscaled bool   `json:"autoscaled,omitempty"`
 	Selector   string `json:"selector"`

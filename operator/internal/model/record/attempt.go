@@ -37,6 +37,8 @@ type Attempt struct {
 	Probe *v1alpha1.CheckStatus `json:"probe,omitempty"`
 	// Baseline is set if the objects check applies to the attempt. Nobody changes it.
 	Baseline *Baseline `json:"baseline,omitempty"`
+	// RefusedBefore has what the previous revision was refused. It is nil where that is not known.
+	RefusedBefore *ProxyLog `json:"refusedBefore,omitempty"`
 	// PullFailingSince is when the startup check first saw that an image cannot be pulled.
 	PullFailingSince time.Time `json:"pullFailingSince,omitzero"`
 	// Pods has the restart count, by UID, of each pod that the soak began with. Before the soak, it

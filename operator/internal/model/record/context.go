@@ -48,6 +48,8 @@ type Context struct {
 	Leaders *Leaders `json:"leaders,omitempty"`
 	// Probe is set while a probe's objects may exist.
 	Probe *Probe `json:"probe,omitempty"`
+	// ProxyLog is set once the log of a proxy has been read.
+	ProxyLog *ProxyLog `json:"proxyLog,omitempty"`
 	// UnaffectedBy is the last id of settings that changed none of this Context's objects.
 	UnaffectedBy string `json:"unaffectedBy,omitempty"`
 

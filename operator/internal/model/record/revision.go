@@ -25,6 +25,8 @@ type Revision struct {
 	// OwnRoles is true if the copy is bound to roles that hold only this revision's rules. It is false
 	// where an earlier release of Stagger took the revision, and is no reason for a swap.
 	OwnRoles bool `json:"ownRoles,omitempty"`
+	// ProxyImage is the operator's at the time when the revision was taken. A newer one is no reason for a swap.
+	ProxyImage string `json:"proxyImage,omitempty"`
 }
 
 // ID is the same for revisions that render the same. Ignore rules only decide how that is applied.

@@ -31,6 +31,7 @@ type builder interface {
 
 // release is what one build gave.
 type release struct {
+	*render.Release
 	objects []object
 	// lookups are the calls of Helm's lookup that were reached.
 	lookups []problem
@@ -40,6 +41,8 @@ type release struct {
 type job struct {
 	render.Job
 	builder builder
+	// ofShared has no objects, and says what the class makes of a shared one.
+	ofShared release
 	// standIns has the stand-in of each value that was kept from Helm, by the value's name.
 	standIns map[string]string
 }
@@ -70,7 +73,11 @@ func Render(request render.Job) (_ *render.Output, err error) {
 	return output, nil
 }
 
-func (j *job) run() (*render.Output, error) {
+func (j *job) run() (_ *render.Output, err error) {
+	j.ofShared.Release, err = j.Settings.Release(j.Spec, j.Version, "")
+	if err != nil {
+		return nil, err
+	}
 	sorted, err := j.sort(nil)
 	if err != nil {
 		return nil, err
@@ -146,21 +153,13 @@ func (j *job) buildTenant(in input) (*release, error) {
 			return nil, err
 		}
 	}
-	return built, j.place(built, namespace)
-}
-
-// buildShared gives an empty release for a class without sharedValues.
-func (j *job) buildShared(extra map[string]any) (*release, error) {
-	values, err := j.Settings.SharedHelmValues(j.Spec, j.Version)
-	if err != nil || values == nil || j.isVariant() {
-		return &release{}, err
-	}
-	built, err := j.builder.build(j.Settings.SharedNamespace, []map[string]any{values, extra}, true)
-	if err == nil {
-		err = j.place(built, j.Settings.SharedNamespace)
-	}
+	built.Release, err = j.Settings.Release(j.Spec, j.Version, in.namespace)
 	if err != nil {
-		return nil, fmt.Errorf("with helm.sharedValues: %w", err)
+		return nil, err
 	}
-	return built, nil
+	err = j.place(built, namespace)
+	built.objects = slices.DeleteFunc(built.objects, func(o object) bool {
+		return len(built.RunOnce(o.Unstructured)) > 0
+	})
+	return built, err
 }

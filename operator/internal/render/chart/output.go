@@ -3,8 +3,8 @@ package chart
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
-	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 )
 
@@ -12,17 +12,14 @@ import (
 const maxOutputBytes = 64 << 20
 
 func (j *job) output(s *sorted) (*render.Output, error) {
-	output := &render.Output{Warnings: j.builder.warnings()}
+	output := &render.Output{Warnings: slices.Concat(j.builder.warnings(), s.warnings)}
 	// With a problem, comparisons would only find it again.
 	if len(s.problems) == 0 {
 		output.ForEachTenant = j.Variant.Namespace == "" && !j.substitutionHolds(s)
 		output.Altered = j.followValues(s)
 	}
 	if !j.isVariant() {
-		output.Cluster, output.SharedHashes = j.Cluster, map[string]string{}
-		for _, o := range s.shared {
-			output.SharedHashes[o.key()] = inventory.Hash(o.Object)
-		}
+		output.Cluster, output.SharedHashes = j.Cluster, s.hashes
 	}
 	size, toPlaceholders := 0, j.toPlaceholders()
 	manifests := func(objects []object) (manifests []render.Manifest) {

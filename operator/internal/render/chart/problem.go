@@ -16,6 +16,7 @@ const (
 	causeDiffers cause = iota
 	causeInBoth
 	causeChangesShared
+	causeNamesTenant
 	causeHook
 	causeLookup
 	causeRandom
@@ -27,8 +28,10 @@ var sentences = [...]string{
 	causeInBoth: "the releases of helm.values and of helm.sharedValues both hold, with different content, %s; " +
 		"turn it off in one of them",
 	causeChangesShared: "this namespace's overrides or values would add or change an object that all tenants share: %s",
-	causeHook:          "Stagger runs no Helm hooks, and the chart has %s; turn each off, or delete it with a patch",
-	causeLookup:        "a template may not read from the cluster, but the chart calls %s",
+	causeNamesTenant: "runOnce picks %s, into which helm.values put something that differs by tenant; " +
+		"give the release that runs once its own helm.sharedValues",
+	causeHook:   "Stagger runs no Helm hooks, and the chart has %s; turn each off, or delete it with a patch",
+	causeLookup: "a template may not read from the cluster, but the chart calls %s",
 	causeRandom: "the chart gives something else each time it is rendered, such as a random password, " +
 		"a certificate or the time, in %s; give it a fixed value",
 }

@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	teamA     = render.Tenant{Namespace: "team-a"}
+	teamA     = render.Tenant{Namespace: "team-a", ProxyImage: "example.com/stagger-proxy:v1"}
 	instanceA = render.Instance("demo", "team-a")
 	ownA      = "stagger-" + instanceA
 )
@@ -49,7 +49,7 @@ func TestObjectsAreSortedByComparingTenants(t *testing.T) {
 		"ServiceAccount OWN/c, RoleBinding team-a/c, ClusterIssuer i-OWN, Deployment OWN/demo", "OWN", ownA))
 	crds := c.template.CRDs()
 	if len(crds) != 1 || !strings.Contains(string(crds[0].JSON), `"${literal}"`) || c.variants > 0 {
-		t.Errorf("CRDs %s, %d further renders", crds, c.variants)
+		t.Errorf("CRDs %v, %d further renders", crds, c.variants)
 	}
 }
 
@@ -96,15 +96,18 @@ func TestClusterRights(t *testing.T) {
 	want(t, bindings(`patches: [{target: {kind: ClusterRoleBinding, name: c}, patch: "$patch: delete"}]`),
 		"RoleBinding team-a/c")
 
-	_, err := compile(t, files, settingsOf(t, "demo", watching("")))
+	want(t, bindings(""), "RoleBinding team-a/c, RoleBinding team-a/c-I, RoleBinding stagger-I/c-I, "+
+		"ClusterRoleBinding stagger-cluster-rules-I")
+
+	_, err := compile(t, files, settingsOf(t, "demo", watching("")+"clusterRights: Refuse"))
 	wantError(t, err, "each copy would hold rights over the whole cluster", "ClusterRole nodes (get, list on nodes)")
 	_, err = compile(t, files,
 		settingsOf(t, "demo", watching("")+"clusterRights: Allow\ncontrollerNamespace: ${NAMESPACE}"))
-	wantError(t, err, "a tenant can take over the pod", "clusterRights: Confine")
+	wantError(t, err, "a tenant can take over the pod", "clusterRights: Proxy or Confine")
 
 	// A name of its own does not make the rights any smaller.
 	files["templates/binding.yaml"] = strings.Replace(clusterBinding, "{name: c}", `{name: "c-{{ .Values.watch }}"}`, 1)
-	_, err = compile(t, files, settingsOf(t, "demo", watching("")))
+	_, err = compile(t, files, settingsOf(t, "demo", watching("")+"clusterRights: Refuse"))
 	wantError(t, err, "each copy would hold rights over the whole cluster")
 	want(t, bindings("clusterRights: Allow"), "ClusterRoleBinding c-team-a, RoleBinding team-a/c")
 }
@@ -124,7 +127,7 @@ func TestAllProblemsAreRefusedAtOnce(t *testing.T) {
 		"templates/agent.yaml", `{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: agent}}`,
 		"templates/role.yaml", clusterRole+"\n---\n"+clusterBinding,
 	)
-	_, err := compile(t, files, settingsOf(t, "demo", watching("")))
+	_, err := compile(t, files, settingsOf(t, "demo", watching("")+"clusterRights: Refuse"))
 	wantError(t, err,
 		"needs its own ValidatingWebhookConfiguration w (templates/hook.yaml; "+
 			"differs in webhooks[0].clientConfig.service.namespace; try helm.values.hook.create: false)",

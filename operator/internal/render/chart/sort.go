@@ -16,12 +16,21 @@ type sorted struct {
 	all, shared, perNamespace []object
 	// sameName has the keys of the per-namespace objects that have one name for all tenants.
 	sameName map[string]bool
+	// hashes has, by key, that of each shared object in the form in which all tenants agree.
+	hashes map[string]string
+	// varying has the problem of each CRD that differs by tenant, for the case that no shared release has it.
+	varying  map[string]problem
 	problems []problem
+	warnings []string
+}
+
+func (s *sorted) share(stored, compared object) {
+	s.shared, s.hashes[stored.key()] = append(s.shared, stored), inventory.Hash(compared.Object)
 }
 
 // sort renders and compares. A switch, if given, is set in the release that its problem came from.
 func (j *job) sort(tried *valueSwitch) (*sorted, error) {
-	forTenants, forShared := tried.values(false), tried.values(true)
+	forTenants, forShared := tried.values(false), tried.values(j.hasSharedValues())
 	other := firstSample
 	if j.tenant() == other {
 		other = shortSample
@@ -38,44 +47,51 @@ func (j *job) sort(tried *valueSwitch) (*sorted, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &sorted{all: j.withoutDeleted(own.objects, j.tenant()), sameName: map[string]bool{}, problems: own.lookups}
+	s := &sorted{
+		all: own.withoutDeleted(), problems: own.lookups,
+		sameName: map[string]bool{}, hashes: map[string]string{}, varying: map[string]problem{},
+	}
 	repeated, theirs := byKey(again.objects), byKey(others.objects)
 	for _, o := range own.objects {
 		counterpart, sameName := theirs[o.key()]
-		fault := faultOf(o, repeated)
 		differs := sameName && !o.equal(counterpart)
-		if fault == nil && (o.isCRD() && !sameName || differs && !differOnlyInSubjects(o, counterpart)) {
-			fault = problemWith(o, causeDiffers, difference(o, counterpart))
+		deleted, fault, compared := own.Deletes(o.Unstructured), own.faultOf(o, repeated), o
+		if fault == nil && !deleted && (o.isCRD() && !sameName || differs && !differOnlyInSubjects(o, counterpart)) {
+			if o.isCRD() && j.Settings.HasSharedRelease() {
+				// It names the namespace of a webhook or of its certificate, which is right in that release.
+				s.varying[o.key()] = *problemWith(o, causeDiffers, difference(o, counterpart))
+				continue
+			}
+			o, compared, fault = j.agree(o, counterpart)
+			differs = false
 		}
-		if fault != nil && !j.Settings.Deletes(o.Unstructured, j.Version, j.tenant()) {
+		if fault != nil && !deleted {
 			s.problems = append(s.problems, *fault)
 			if o.isCRD() || fault.cause != causeRandom {
 				continue // What follows from a random field is still worth checking.
 			}
 		}
 		if o.isCRD() || (sameName && !differs) {
-			s.shared = append(s.shared, o)
+			s.share(o, compared)
 		} else {
 			s.perNamespace, s.sameName[o.key()] = append(s.perNamespace, o), sameName
 		}
 	}
 	if j.isVariant() {
-		j.compareWithClass(s)
+		j.compareWithClass(s, own)
 		return s, nil
 	}
 	return s, j.addSharedRelease(s, forShared)
 }
 
 // withoutDeleted leaves out what the class's patches delete, so that it spoils no comparison.
-func (j *job) withoutDeleted(objects []object, tenant string) []object {
-	return slices.DeleteFunc(slices.Clone(objects), func(o object) bool {
-		return j.Settings.Deletes(o.Unstructured, j.Version, tenant)
-	})
+func (r *release) withoutDeleted() []object {
+	return slices.DeleteFunc(slices.Clone(r.objects), func(o object) bool { return r.Deletes(o.Unstructured) })
 }
 
 // faultOf finds what is wrong with an object whoever it is for.
-func faultOf(o object, repeated map[string]object) *problem {
-	if hooks := o.hooks(); len(hooks) > 0 {
+func (r *release) faultOf(o object, repeated map[string]object) *problem {
+	if hooks := o.hooks(); len(hooks) > 0 && len(r.patched(o).hooks()) > 0 {
 		return problemWith(o, causeHook, strings.Join(hooks, ", "))
 	}
 	if again, found := repeated[o.key()]; !found || !o.equal(again) {
@@ -92,54 +108,26 @@ func difference(o, other object) string {
 	return strings.TrimPrefix(path, ".")
 }
 
+// differOnlyInSubjects is true for a ClusterRoleBinding that each copy needs for itself. Its labels may differ too.
 func differOnlyInSubjects(a, b object) bool {
-	if a.kind().String() != "ClusterRoleBinding.rbac.authorization.k8s.io" {
-		return false
-	}
-	left, right := maps.Clone(a.Object), maps.Clone(b.Object)
-	delete(left, "subjects")
-	delete(right, "subjects")
-	return reflect.DeepEqual(left, right)
+	return a.kind().String() == "ClusterRoleBinding.rbac.authorization.k8s.io" &&
+		reflect.DeepEqual(a.Object["roleRef"], b.Object["roleRef"]) &&
+		!reflect.DeepEqual(a.Object["subjects"], b.Object["subjects"])
 }
 
 // compareWithClass refuses a variant that wants other shared objects than the class has.
-func (j *job) compareWithClass(s *sorted) {
+func (j *job) compareWithClass(s *sorted, own *release) {
 	for _, o := range s.shared {
-		if j.SharedHashes[o.key()] != inventory.Hash(o.Object) &&
-			!j.Settings.Deletes(o.Unstructured, j.Version, j.tenant()) {
+		if j.SharedHashes[o.key()] != s.hashes[o.key()] && !own.Deletes(o.Unstructured) {
 			s.problems = append(s.problems, *problemWith(o, causeChangesShared, ""))
 		}
 	}
+	for _, key := range slices.Sorted(maps.Keys(s.varying)) {
+		if _, shared := j.SharedHashes[key]; !shared {
+			s.problems = append(s.problems, s.varying[key])
+		}
+	}
 	s.shared = nil
-}
-
-func (j *job) addSharedRelease(s *sorted, extra map[string]any) error {
-	built, err := j.buildShared(extra)
-	if err != nil {
-		return err
-	}
-	again, err := j.buildShared(extra)
-	if err != nil {
-		return err
-	}
-	problems, repeated, ofTenants := built.lookups, byKey(again.objects), byKey(s.shared)
-	for _, o := range built.objects {
-		fault := faultOf(o, repeated)
-		counterpart, inBoth := ofTenants[o.key()]
-		if fault == nil && inBoth && !o.equal(counterpart) {
-			fault = problemWith(o, causeInBoth, difference(o, counterpart))
-		}
-		if fault != nil && !j.Settings.Deletes(o.Unstructured, j.Version, j.tenant()) {
-			problems = append(problems, *fault)
-		} else if !inBoth {
-			s.shared = append(s.shared, o)
-		}
-	}
-	for _, p := range problems {
-		p.inShared = true
-		s.problems = append(s.problems, p)
-	}
-	return nil
 }
 
 func (s *sorted) hasWorkload() bool {

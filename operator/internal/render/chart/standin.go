@@ -68,7 +68,7 @@ func (j *job) substitutionHolds(s *sorted) bool {
 		if err != nil {
 			return false
 		}
-		wanted := byKey(j.withoutDeleted(built.objects, namespace))
+		wanted := byKey(built.withoutDeleted())
 		if len(wanted) != len(s.all) {
 			return false
 		}
@@ -78,9 +78,11 @@ func (j *job) substitutionHolds(s *sorted) bool {
 			render.Instance(j.Settings.Class, firstSample), render.Instance(j.Settings.Class, namespace),
 			firstSample, namespace).Replace
 		for _, o := range s.all {
-			if !o.isCRD() {
-				o = o.mapText(rename)
+			// Most CRDs are large, and the same for all tenants.
+			if counterpart, found := wanted[o.key()]; o.isCRD() && found && o.equal(counterpart) {
+				continue
 			}
+			o = o.mapText(rename)
 			if counterpart, found := wanted[o.key()]; !found || !o.equal(counterpart) {
 				return false
 			}
@@ -100,7 +102,7 @@ func (j *job) followValues(s *sorted) (altered []string) {
 	for _, name := range slices.Sorted(maps.Keys(j.standIns)) {
 		probe, err := j.buildTenant(input{namespace: j.tenant(), probed: name})
 		if err == nil {
-			probe.objects = j.withoutDeleted(probe.objects, j.tenant())
+			probe.objects = probe.withoutDeleted()
 		}
 		if err != nil || len(probe.objects) != len(s.all) {
 			altered = append(altered, name)

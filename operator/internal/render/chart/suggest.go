@@ -69,13 +69,14 @@ func (j *job) switchesFor(p problem) []valueSwitch {
 	}
 	// Sorting has just worked out the same values.
 	values, _ := j.values(input{namespace: j.tenant()})
-	if p.inShared {
-		shared, _ := j.Settings.SharedHelmValues(j.Spec, j.Version)
+	inShared := p.inShared && j.hasSharedValues()
+	if inShared {
+		shared, _, _ := j.sharedValues()
 		values = []map[string]any{shared}
 	}
 	switches := j.builder.switchesOf(p.origin, values)
 	for i := range switches {
-		switches[i].inShared = p.inShared
+		switches[i].inShared = inShared
 	}
 	return switches
 }

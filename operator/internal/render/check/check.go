@@ -19,6 +19,8 @@ import (
 type Report struct {
 	// Scopes say what the tenant's copy may do, and where.
 	Scopes []Scope
+	// Proxy is nil unless the copy runs behind the proxy.
+	Proxy *Proxy
 	// Errors refuse the version.
 	Errors, Warnings []string
 	// Leaks are those of the Errors that let a copy reach what is another tenant's.
@@ -102,10 +104,11 @@ func Tenant(
 	r.sharingChosen = !r.settings.NamespacePerTenant() && !template.IsChart() && class.Spec.ControllerNamespace != ""
 	report := Report{
 		Scopes: r.scopes(),
+		Proxy:  r.proxy(),
 		Errors: slices.Concat(r.misplacedServices(), r.misplacedServiceAccounts(), r.misplacedForPods()),
 		Leaks:  r.commonBindings(),
 		Warnings: slices.Concat(template.RenderWarnings(), r.sharedBetweenCopies(), r.blockingWebhooks(),
-			r.missingProbes(), r.imagesInText()),
+			r.voidClusterRules(), r.missingProbes(), r.imagesInText()),
 	}
 	if r.asksForNoRights() {
 		report.Warnings = slices.Concat(r.noRightInTenant(), report.Warnings)
@@ -145,7 +148,7 @@ func (r *rendered) scopes() []Scope {
 // has left them out, whereas in a chart a value has turned them off.
 func (r *rendered) asksForNoRights() bool {
 	binds := func(grant rbac.Grant) bool {
-		return len(grant.Subjects) > 0 && grant.Role != "Role "+render.LogReadersName
+		return len(grant.Subjects) > 0 && grant.Role != "Role "+render.LogReadersName && !isClusterRules(grant)
 	}
 	return !r.template.IsChart() && !slices.ContainsFunc(rbac.Grants(r.perNamespace), binds) &&
 		!slices.ContainsFunc(r.pods, func(p pod) bool { return p.serviceAccount() != defaultServiceAccount })
@@ -153,8 +156,9 @@ func (r *rendered) asksForNoRights() bool {
 
 func (r *rendered) noRightInTenant() []string {
 	// Rights over the whole cluster count only if they could concern a tenant's objects.
-	if len(r.heldIn(r.tenant)) > 0 ||
-		slices.ContainsFunc(r.heldIn(""), func(grant rbac.Grant) bool { return !grant.OnlyReviewsAccess() }) {
+	if len(r.heldIn(r.tenant)) > 0 || slices.ContainsFunc(r.heldIn(""), func(grant rbac.Grant) bool {
+		return !grant.OnlyReviewsAccess() && !isClusterRules(grant)
+	}) {
 		return nil
 	}
 	cure := "add a RoleBinding in ${NAMESPACE}"

@@ -53,10 +53,13 @@ func (r *rendered) misplaced(user, kind, namespace, name string) []string {
 	if len(found) == 0 || slices.Contains(found, namespace) {
 		return nil
 	}
+	cure := "make both use the same namespace"
+	if len(r.settings.RunOnce) > 0 {
+		cure = "let runOnce pick both or neither"
+	}
 	return []string{
-		fmt.Sprintf("%s names the %s %s in the namespace %s, but the package puts that %[2]s in %[5]s; "+
-			"make both use the same namespace",
-			user, kind, name, namespace, found[0]),
+		fmt.Sprintf("%s names the %s %s in the namespace %s, but the package puts that %[2]s in %[5]s; %[6]s",
+			user, kind, name, namespace, found[0], cure),
 	}
 }
 
@@ -84,9 +87,14 @@ func (r *rendered) misplacedServiceAccounts() (findings []string) {
 	return slices.Compact(findings)
 }
 
-// misplacedForPods finds a copy's pod that needs an object which the package puts among the shared ones.
+// misplacedForPods finds a copy's pod that needs an object which the package puts among the shared ones, and a pod
+// that runOnce has taken without such an object.
 func (r *rendered) misplacedForPods() (findings []string) {
-	for _, p := range r.pods {
+	pods := r.pods
+	if len(r.settings.RunOnce) > 0 {
+		pods = podsOf(r.objects)
+	}
+	for _, p := range pods {
 		for _, used := range p.template.References {
 			if !used.Optional && used.Name != defaultServiceAccount {
 				findings = append(findings, r.misplaced(p.workload, used.Kind, p.namespace, used.Name)...)

@@ -58,6 +58,9 @@ func writeFindings(out io.Writer, report preview.Findings) error {
 		writeTable(out, "", rightsTable(report.Scopes))
 		writeLine(out, "")
 	}
+	if report.Proxy != nil {
+		writeProxy(out, *report.Proxy)
+	}
 	for _, message := range report.Errors {
 		writeError(out, message)
 	}
@@ -69,6 +72,13 @@ func writeFindings(out io.Writer, report preview.Findings) error {
 	}
 	writeLine(out, "No errors.")
 	return nil
+}
+
+func writeProxy(out io.Writer, proxy check.Proxy) {
+	for _, line := range proxy.Describe() {
+		writeLine(out, "%s", line)
+	}
+	writeLine(out, "")
 }
 
 func rightsTable(scopes []check.Scope) (rows [][]string) {

@@ -77,7 +77,12 @@ func TestCheckOfAChart(t *testing.T) {
 			prints: "error: MutatingWebhookConfiguration w names the Service hook in the namespace system",
 			fails:  true,
 		},
-		"rights over the cluster": {
+		"rights over the cluster get the proxy": {
+			template: fmt.Sprintf(binding, "ClusterRoleBinding", "{{ .Release.Namespace }} "),
+			prints:   "The proxy lets Deployment example see only tenant and stagger-tenant-",
+		},
+		"rights over the cluster that the class refuses": {
+			spec:     `spec: {clusterRights: Refuse, helm: {values: {watchNamespace: "${NAMESPACE}"}}}`,
 			template: fmt.Sprintf(binding, "ClusterRoleBinding", "{{ .Release.Namespace }} "),
 			prints:   "error: each copy would hold rights over the whole cluster",
 			fails:    true,

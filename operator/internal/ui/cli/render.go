@@ -74,6 +74,8 @@ func (o *renderOptions) addFlags(flags *pflag.FlagSet) {
 		"The version of Kubernetes that a chart sees (default: the cluster's, or with -f, Helm's default)")
 	flags.StringSliceVar(&o.APIVersions, "api-versions", nil,
 		"More API versions that a chart sees, such as monitoring.coreos.com/v1")
+	flags.StringVar(&o.ProxyImage, "proxy-image", "stagger.local/stagger-proxy:dev",
+		"The image of the proxy's sidecar, as the operator's flag names it")
 	o.Cluster.AddFlags(flags)
 }
 

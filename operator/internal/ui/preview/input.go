@@ -23,9 +23,10 @@ const maxFileBytes = 16 << 20
 
 // inputs are what the operator would know about one Context.
 type inputs struct {
-	class     *v1alpha1.ControllerClass
-	context   v1alpha1.Context
-	namespace corev1.Namespace
+	proxyImage string
+	class      *v1alpha1.ControllerClass
+	context    v1alpha1.Context
+	namespace  corev1.Namespace
 	// labelsKnown is false where no Namespace was given.
 	labelsKnown bool
 	secret      map[string][]byte

@@ -192,6 +192,7 @@ func (j *Job) renderUnchecked(
 		Overrides: j.settings.MatchingOverrides(j.tenant.Namespace, j.tenant.Labels),
 		Values:    j.values,
 
+		ProxyImage:      j.proxyImage,
 		NamespaceValues: j.settings.NamespaceValues(j.tenant.Labels, j.namespace.Annotations),
 	}
 	own, err := template.For(tenant, func(variant render.Variant) (*render.Output, error) {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+
+	"github.com/stagger-operator/stagger/operator/internal/render/check"
 )
 
 // WriteObjects prints the CRDs, the shared objects and the per-namespace objects of a version. An
@@ -29,6 +31,11 @@ func (j *Job) WriteObjects(ctx context.Context, out *bytes.Buffer, asked string)
 	if newest := j.newestReleased(); newest != "" && newest != version && len(crds)+len(shared) > 0 {
 		j.warn("these are the shared objects of %s; a cluster takes them from the newest released version, now %s",
 			version, newest)
+	}
+	if proxy := check.Tenant(j.class, template, j.tenant.Namespace, perNamespace).Proxy; proxy != nil {
+		for _, line := range proxy.Describe() {
+			out.WriteString("# " + line + "\n")
+		}
 	}
 	var documents []any
 	for _, crd := range crds {

@@ -27,6 +27,8 @@ type Options struct {
 	// KubeVersion replaces the version that a chart sees, and APIVersions add to its API list.
 	KubeVersion string
 	APIVersions []string
+	// ProxyImage stands for the operator's flag.
+	ProxyImage string
 	// Warn gets what the user should know but is no error.
 	Warn func(format string, args ...any)
 }
@@ -46,5 +48,6 @@ func NewJob(ctx context.Context, o Options, className string) (*Job, error) {
 	}
 	input.cluster.KubeVersion = cmp.Or(o.KubeVersion, input.cluster.KubeVersion)
 	input.cluster.APIVersions = append(input.cluster.APIVersions, o.APIVersions...)
+	input.proxyImage = o.ProxyImage
 	return newJob(ctx, input, o.Channels, o.Warn)
 }

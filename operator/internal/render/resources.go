@@ -1,0 +1,54 @@
+package render
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+)
+
+// builtInResources says of each built-in resource that can be listed whether it is cluster-wide.
+var builtInResources = sync.OnceValue(func() map[schema.GroupResource]bool {
+	// client-go's scheme lacks these groups.
+	clusterWide := map[schema.GroupResource]bool{
+		{Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions"}: true,
+		{Group: "apiregistration.k8s.io", Resource: "apiservices"}:             true,
+	}
+	for kind := range scheme.Scheme.AllKnownTypes() {
+		typed, _ := typedObject(kind)
+		_, isObject := typed.(metav1.Object)
+		if isObject && scheme.Scheme.Recognizes(kind.GroupVersion().WithKind(kind.Kind+"List")) {
+			resource, _ := meta.UnsafeGuessKindToResource(kind)
+			clusterWide[resource.GroupResource()], _ = BuiltInScope(kind.GroupKind())
+		}
+	}
+	return clusterWide
+})
+
+// ClusterWideResources lists the built-in ones and those of the package's CRDs, in order.
+func (t *Template) ClusterWideResources() []schema.GroupResource {
+	scopes := maps.Clone(builtInResources())
+	for _, crd := range t.crds {
+		scopes[schema.ParseGroupResource(crd.Name)] = crd.clusterWide
+	}
+	maps.DeleteFunc(scopes, func(_ schema.GroupResource, clusterWide bool) bool { return !clusterWide })
+	return slices.SortedFunc(maps.Keys(scopes), func(a, b schema.GroupResource) int {
+		return strings.Compare(a.String(), b.String())
+	})
+}
+
+func isBuiltInNamespaced(resource schema.GroupResource) bool {
+	clusterWide, builtIn := builtInResources()[resource]
+	// These two can only be created, so they have no list.
+	return (builtIn && !clusterWide) || resource.String() == "bindings" ||
+		resource.String() == "localsubjectaccessreviews.authorization.k8s.io"
+}
+
+func (t *Template) definesNamespaced(resource schema.GroupResource) bool {
+	return slices.ContainsFunc(t.crds, func(crd CRD) bool { return crd.Name == resource.String() && !crd.clusterWide })
+}

@@ -1,0 +1,58 @@
+package render
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/pkg/channel"
+)
+
+// HasSharedRelease reports whether a chart or a base is also rendered once, in the shared namespace.
+func (s Settings) HasSharedRelease() bool {
+	return len(s.RunOnce) > 0 || (s.Helm != nil && s.Helm.SharedValues != nil)
+}
+
+func (s Settings) validateRunOnce() error {
+	if len(s.RunOnce) > 0 && s.Format() == channel.Plain {
+		return errors.New("runOnce is for a chart or a kustomize base; a plain package shares what has a fixed " +
+			"name in sharedNamespace, so remove runOnce")
+	}
+	shared := s.sharedScope(nil, "0.0.0")
+	shared.sample = true // The package may declare a default.
+	for i, target := range s.RunOnce {
+		switch _, err := shared.matcher(target); {
+		case errors.Is(err, errPerTenant):
+			return fmt.Errorf("runOnce[%d] uses ${NAMESPACE} or ${INSTANCE}, but what it picks runs once for all "+
+				"tenants; pick by kind, by label or by a fixed name", i)
+		case err != nil:
+			return fmt.Errorf("runOnce[%d]: %w", i, err)
+		case target == (v1alpha1.Target{}):
+			return fmt.Errorf("runOnce[%d] is empty, so it would pick the controller too; give it a labelSelector, "+
+				"a kind or a name", i)
+		}
+	}
+	return nil
+}
+
+// SharedHelmValues returns the values of the release that runs once. Where those are helm.values, standIn gives
+// the text for what has no value there, because only a tenant has one.
+func (s Settings) SharedHelmValues(
+	spec channel.PackageSpec, version string, standIn func(name string) string,
+) (map[string]any, error) {
+	if s.Helm == nil {
+		return nil, nil
+	}
+	declared, err := declare(spec.Values)
+	if err != nil {
+		return nil, err
+	}
+	scope, written := s.sharedScope(declared, version), s.Helm.SharedValues
+	if written == nil {
+		written, scope.sample, scope.standIn = s.Helm.Values, true, standIn
+		for _, name := range []string{"NAMESPACE", "INSTANCE"} {
+			scope.known[name] = text{standIn(name), unset}
+		}
+	}
+	return scope.fillValues(written)
+}
