@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -28,7 +29,9 @@ func upstreamRepository(c *Case, chart string) (source string, release func(vers
 	folder := upstream(c.T, "charts", chart)
 	repository, source := c.ChartRepository(chart)
 	return source, func(version string) {
-		archive, err := os.ReadFile(filepath.Join(folder, chart+"-"+version+".tgz"))
+		// Some makers write a v before the version.
+		files, _ := filepath.Glob(filepath.Join(folder, chart+"-*"+version+".tgz"))
+		archive, err := os.ReadFile(strings.Join(files, " "))
 		c.Must(err)
 		repository.Publish(chart, version, archive)
 	}
@@ -53,6 +56,7 @@ func TestExampleClassesTakeTheirNextRelease(t *testing.T) {
 		{"external-secrets", "external-secrets", "2.8.0", "2.9.0", "external-secrets.io", "externalsecrets"},
 		{"strimzi", "strimzi-kafka-operator", "1.1.0", "1.2.0", "kafka.strimzi.io", "kafkas"},
 		{"mariadb-operator", "mariadb-operator", "26.3.0", "26.6.0", "k8s.mariadb.com", "mariadbs"},
+		{"cert-manager", "cert-manager", "1.21.0", "1.21.1", "cert-manager.io", "certificates"},
 		{"source-controller", "", "1.8.5", "1.9.1", "source.toolkit.fluxcd.io", "gitrepositories"},
 	} {
 		t.Run(example.name, func(t *testing.T) {

@@ -23,6 +23,9 @@ import (
 	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
+// ProxyImage is the one that the operator gets. The stand-in node only plays it.
+const ProxyImage = "registry.test/stagger-proxy:1"
+
 // World is a cluster with a stand-in node and Stagger's CRDs and RBAC.
 type World struct {
 	*testcluster.Cluster
@@ -96,7 +99,7 @@ func (w *World) StartOperator(ctx context.Context, flags ...string) error {
 	if err != nil {
 		return err
 	}
-	return w.RunOperator(binary, append([]string{"--metrics-secure=false"}, flags...)...)
+	return w.RunOperator(binary, append([]string{"--metrics-secure=false", "--proxy-image=" + ProxyImage}, flags...)...)
 }
 
 // OperatorPid is the process ID of the operator that runs.

@@ -276,7 +276,9 @@ func (w *world) checkChange(t *tenant, previous record.Revision, next *record.Co
 	if to.Version != from.Version && to.Version != ready && seen.Halted(to.Version) {
 		w.fail("%s takes %s, which is halted", t.name, to.Version)
 	}
-	if next.Attempt.Change.By() == record.Tenant {
+	// A first start that is made again with another image of the proxy stops nothing that works.
+	if change := next.Attempt.Change; change.By() == record.Tenant ||
+		(change.Kind == record.ChangeFirstStart && next.LastKnownGood == nil && from == to) {
 		return
 	}
 	// A sleeper gives its slot back with the same write, since it starts no pod. Leaving an excluded

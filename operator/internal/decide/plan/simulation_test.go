@@ -95,6 +95,7 @@ func randomWorld(t *testing.T, seed uint64) *world {
 		secret:      random.IntN(2) == 0,
 		elects:      random.IntN(2) == 0,
 		tried:       seed%3 == 0,
+		proxied:     seed%5 < 2,
 	}
 	w := newWorldOf(t, seed, shape, spec, names...)
 	if seed&16 > 0 {

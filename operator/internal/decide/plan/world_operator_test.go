@@ -41,7 +41,7 @@ func (w *world) observe(t *tenant) situation.Observed {
 		Context: t.context, Namespace: t.namespace(), Orphan: t.orphan, Class: w.class, ClassRecord: w.records[t.seen],
 		ControllerNamespace: t.controllerNamespace(), Overrides: map[string][]int{},
 		NamespaceValues: map[string]map[string]string{}, Facts: action.NewFacts(), LeadingSince: w.leadingSince,
-		Repairs: &t.repairs, Idle: t.idle, Evicted: t.evicted,
+		Repairs: &t.repairs, Idle: t.idle, Evicted: t.evicted, ProxyImage: w.proxyImage,
 	}
 	if t.overQuota && t.pod != nil && !t.quotaUnseen {
 		observed.ExceededQuota = "a quota allows no pod"
@@ -128,6 +128,8 @@ func (w *world) gather(t *tenant, step action.Action, observed *situation.Observ
 		facts.Answers = w.answers(t, a.Job)
 	case action.ReadLeases:
 		facts.Leases = w.leases(t)
+	case action.ReadProxyLogs:
+		facts.ProxyLogs = w.proxyLogs(t, a.Pods)
 	case action.RunProbe:
 		facts.Probe, facts.ProbeLeft = w.runProbe(t, a), nil
 	case action.RemoveProbe:
@@ -162,6 +164,7 @@ func (w *world) write(t *tenant, step action.Action, observed *situation.Observe
 	case action.Save:
 		w.note("%s: saves %v, attempt %s, %v", t.name, a.Record.Revision, describe(a.Record.Attempt), a.Event)
 		w.checkGate(t, a.Record, observed)
+		w.checkProxyImage(t, a.Record)
 		w.checkSave(t, a.Record, observed.ClassRecord)
 		t.record = stored(w, a.Record)
 	case action.Scale:
@@ -238,6 +241,7 @@ func (w *world) restart(downFor time.Duration) {
 	w.advance(downFor)
 	w.leadingSince = w.now
 	w.note("the operator restarts")
+	w.upgradeProxy()
 	clear(w.reports)
 	for _, t := range w.tenants {
 		t.unsent, t.seen = nil, len(w.records)-1

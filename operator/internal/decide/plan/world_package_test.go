@@ -63,8 +63,8 @@ func (w *world) render(t *tenant, revision record.Revision) action.Rendering {
 		rendering.Objects = append(rendering.Objects,
 			inventory.Object{Ref: beside("keda.sh/v1alpha1", "ScaledObject"), Hash: "same"})
 	}
-	rendering.Objects = append(rendering.Objects,
-		inventory.Object{Ref: w.ref(t), Hash: id, Workload: &inventory.WorkloadSpec{Replicas: 1, PodHash: id}})
+	workload := &inventory.WorkloadSpec{Replicas: 1, PodHash: id, Proxy: w.shape.proxied}
+	rendering.Objects = append(rendering.Objects, inventory.Object{Ref: w.ref(t), Hash: id, Workload: workload})
 	return rendering
 }
 
@@ -132,6 +132,7 @@ func (w *world) applyWorkload(t *tenant, live *inventory.Live, replicas int32, o
 		t.ranFor, t.podsEvicted = 0, 0
 	}
 	t.workload, t.template = live, t.record.Revision
+	live.ProxyImage = t.template.ProxyImage
 	// The other manager adds its part as soon as it may, and Kubernetes then replaces the pod.
 	t.injected = len(t.template.Ignore.With(observed.Class)) > 0
 	if t.pod != nil && t.injected {

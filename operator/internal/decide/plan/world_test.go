@@ -82,6 +82,7 @@ type world struct {
 	needsInjection bool
 	// counting is true while the class has the managed objects watched.
 	counting bool
+	proxies
 	// writes counts everything that the operator wrote.
 	writes int
 
@@ -93,6 +94,8 @@ type packageShape struct {
 	statefulSet, autoscaler, secret, elects bool
 	// tried is true if it has a shared role, webhook and Job.
 	tried bool
+	// proxied is true if its pods have the proxy.
+	proxied bool
 }
 
 type tenant struct {
@@ -190,6 +193,7 @@ func newWorldOf(t *testing.T, seed uint64, shape packageShape, spec *v1alpha1.Ro
 		reports:  map[string]rollout.Member{},
 		history:  newHistory(),
 	}
+	w.upgradeProxy()
 	for _, name := range slices.Sorted(slices.Values(namespaces)) {
 		w.tenants = append(w.tenants, &tenant{
 			name: name, secret: 1, object: managedObject{content: 1}, watch: objectWatch{content: 1},
@@ -253,7 +257,7 @@ func (w *world) flawOfPair(pair record.Subjects) flaw {
 // flawOf adds a tenant's poison, which harms only versions after the first, and a namespace's, which harms all.
 func (w *world) flawOf(revision record.Revision) flaw {
 	poisoned := revision.Values["MODE"] == "poison" && revision.Version != w.versions[0]
-	if poisoned || revision.NamespaceValues["SIZE"] == "poison" {
+	if poisoned || revision.ProxyImage == missingImage || revision.NamespaceValues["SIZE"] == "poison" {
 		return max(neverReady, w.flawOfPair(revision.Subjects()))
 	}
 	return w.flawOfPair(revision.Subjects())

@@ -224,7 +224,7 @@ func (c *Choice) offer(s *Situation, o Option, to, settings string, values map[s
 
 // RevisionOf completes a revision, and reports whether all that it needs is known. It keeps what the
 // present one has of the namespace and of the ignore rules, since changes of those roll out by themselves.
-// Only other settings need the namespace to be read anew.
+// Only other settings need the namespace to be read anew, and only a new version or settings bring a new proxy.
 func (s *Situation) RevisionOf(subjects record.Subjects, values map[string]string) (_ record.Revision, whole bool) {
 	overrides, known := s.Overrides[subjects.Settings]
 	revision := record.Revision{
@@ -242,6 +242,9 @@ func (s *Situation) RevisionOf(subjects record.Subjects, values map[string]strin
 		for _, own := range slices.Backward(s.Record.Revisions()) {
 			if own.Version == subjects.Version {
 				revision.Digest = own.Digest
+			}
+			if own.Subjects() == subjects {
+				revision.ProxyImage = cmp.Or(own.ProxyImage, s.ProxyImage)
 			}
 			if own.Settings == subjects.Settings && (!known || own.Settings == current.Settings) {
 				revision.Overrides, revision.NamespaceValues, known = own.Overrides, own.NamespaceValues, true

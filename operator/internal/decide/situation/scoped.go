@@ -1,6 +1,7 @@
 package situation
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,7 +23,7 @@ var scopedChanges = []func(*Situation, *Choice) (Option, bool){
 func (c *Choice) offerScopedChanges(s *Situation) {
 	for _, find := range scopedChanges {
 		if o, due := find(s, c); due {
-			o.Revision.OwnRoles, o.Revision.ProxyImage = true, s.ProxyImage
+			o.Revision.OwnRoles, o.Revision.ProxyImage = true, cmp.Or(o.Revision.ProxyImage, s.ProxyImage)
 			c.Options = append(c.Options, o)
 		}
 	}

@@ -25,7 +25,8 @@ type Revision struct {
 	// OwnRoles is true if the copy is bound to roles that hold only this revision's rules. It is false
 	// where an earlier release of Stagger took the revision, and is no reason for a swap.
 	OwnRoles bool `json:"ownRoles,omitempty"`
-	// ProxyImage is the operator's at the time when the revision was taken. A newer one is no reason for a swap.
+	// ProxyImage is the operator's at the time when the version or the settings were taken.
+	// A newer one is no reason for a swap.
 	ProxyImage string `json:"proxyImage,omitempty"`
 }
 

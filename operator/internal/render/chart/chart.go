@@ -45,11 +45,13 @@ type job struct {
 	ofShared release
 	// standIns has the stand-in of each value that was kept from Helm, by the value's name.
 	standIns map[string]string
+	// sharedStandIns are the same for a release that runs once with helm.values, where no tenant has a name either.
+	sharedStandIns map[string]string
 }
 
 // Render gives the Output that a job asks for. Its error has one line for each problem.
 func Render(request render.Job) (_ *render.Output, err error) {
-	j := &job{Job: request, standIns: map[string]string{}}
+	j := &job{Job: request, standIns: map[string]string{}, sharedStandIns: map[string]string{}}
 	switch {
 	case j.Format != j.Settings.Format():
 		return nil, errors.New("it was fetched for other settings, which differ in being a chart or a kustomize " +

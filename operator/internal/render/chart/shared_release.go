@@ -14,14 +14,11 @@ func (j *job) hasSharedValues() bool {
 	return j.Settings.Helm != nil && j.Settings.Helm.SharedValues != nil
 }
 
-// sharedValues also gives the stand-ins that went into them, by the placeholder's name.
-func (j *job) sharedValues() (values map[string]any, standIns map[string]string, err error) {
-	standIns = map[string]string{}
-	values, err = j.Settings.SharedHelmValues(j.Spec, j.Version, func(name string) string {
-		standIns[name] = standIn(name)
-		return standIns[name]
+func (j *job) sharedValues() (map[string]any, error) {
+	return j.Settings.SharedHelmValues(j.Spec, j.Version, func(name string) string {
+		j.sharedStandIns[name] = standIn(name)
+		return j.sharedStandIns[name]
 	})
-	return values, standIns, err
 }
 
 func (j *job) buildShared(values, extra map[string]any) (*release, error) {
@@ -38,7 +35,7 @@ func (j *job) addSharedRelease(s *sorted, extra map[string]any) error {
 	if !j.Settings.HasSharedRelease() {
 		return nil
 	}
-	values, standIns, err := j.sharedValues()
+	values, err := j.sharedValues()
 	var builds [2]*release
 	for i := 0; i < len(builds) && err == nil; i++ {
 		builds[i], err = j.buildShared(values, extra)
@@ -66,7 +63,7 @@ func (j *job) addSharedRelease(s *sorted, extra map[string]any) error {
 		}
 		delete(s.varying, o.key())
 		fault := built.faultOf(o, repeated)
-		if used := standInsIn(o, standIns); fault == nil && len(used) > 0 {
+		if used := standInsIn(o, j.sharedStandIns); fault == nil && len(used) > 0 {
 			fault = &problem{cause: causeNamesTenant, subject: o.String(), origin: o.origin, detail: placeholders(used)}
 		}
 		if fault == nil && inBoth && !o.equal(counterpart) {

@@ -49,7 +49,11 @@ func (j *job) pairs() (pairs []string) {
 
 // readable takes the stand-ins out of a message.
 func (j *job) readable(message string) string {
-	return strings.NewReplacer(j.pairs()...).Replace(message)
+	pairs := j.pairs()
+	for name, text := range j.sharedStandIns {
+		pairs = append(pairs, text, "${"+name+"}")
+	}
+	return strings.NewReplacer(pairs...).Replace(message)
 }
 
 // toPlaceholders also escapes what only looks like a placeholder, since a chart's output is literal text.

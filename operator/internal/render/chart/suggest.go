@@ -71,7 +71,7 @@ func (j *job) switchesFor(p problem) []valueSwitch {
 	values, _ := j.values(input{namespace: j.tenant()})
 	inShared := p.inShared && j.hasSharedValues()
 	if inShared {
-		shared, _, _ := j.sharedValues()
+		shared, _ := j.sharedValues()
 		values = []map[string]any{shared}
 	}
 	switches := j.builder.switchesOf(p.origin, values)

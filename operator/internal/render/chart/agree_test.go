@@ -1,0 +1,66 @@
+package chart
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stagger-operator/stagger/operator/internal/render"
+)
+
+func ingressClass(spec string) string {
+	return `{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: c,
+  labels: {same: a, instance: "c-{{ .Release.Namespace | trunc 20 }}"},
+  annotations: {"of-{{ .Release.Namespace }}": "yes"}}, spec: {controller: c, ` + spec + `}}`
+}
+
+// eachTenant renders for tenants that need an Output of their own, whose shared objects must be the class's.
+func (c *class) eachTenant() {
+	c.t.Helper()
+	for _, namespace := range []string{"team-a", "default", strings.Repeat("long", 12)} {
+		c.render(render.Tenant{Namespace: namespace, ProxyImage: "proxy"})
+	}
+}
+
+func TestLabelsAndAnnotationsThatDifferByTenantAreDropped(t *testing.T) {
+	labelledCRD := strings.Replace(crd, "metadata: {", `metadata: {labels: {of: "{{ .Release.Namespace }}"}, `, 1)
+	c := mustCompile(t, chartWith("templates/class.yaml", ingressClass(""), "templates/crd.yaml", labelledCRD),
+		watching(""))
+	want(t, c.shared().field("IngressClass", "metadata"),
+		"map[labels:map[same:a stagger.dev/class:demo stagger.dev/version:1.0.0] name:c]")
+	if stored := string(c.template.CRDs()[0].JSON); strings.Contains(stored, "labels") {
+		t.Errorf("the CRD is %s", stored)
+	}
+	c.eachTenant()
+}
+
+func TestABindingThatDiffersInLabelsAndSubjectsIsTheCopys(t *testing.T) {
+	binding := strings.Replace(clusterBinding, "{name: c}", `{name: c, labels: {of: "{{ .Release.Namespace }}"}}`, 1)
+	c := mustCompile(t, chartWith("templates/role.yaml", clusterRole+"\n---\n"+binding),
+		watching("")+"clusterRights: Allow")
+	want(t, c.render(teamA).field("ClusterRoleBinding", "metadata", "labels", "of"), ownA)
+}
+
+func TestAPatchCanRemoveAnyOtherDifference(t *testing.T) {
+	files := chartWith("templates/class.yaml",
+		ingressClass("parameters: {kind: K, name: p, namespace: {{ .Release.Namespace }} }"))
+	_, err := compile(t, files, settingsOf(t, "demo", watching("")))
+	wantError(t, err, "needs its own IngressClass c (templates/class.yaml; differs in spec.parameters.namespace)")
+
+	for patch, spec := range map[string]string{
+		"[{op: remove, path: /spec/parameters}]": "map[controller:c]",
+		"spec: {parameters: {namespace: '${CONTROLLER_NAMESPACE}'}}": "map[controller:c " +
+			"parameters:map[kind:K name:p namespace:stagger-demo]]",
+	} {
+		c := mustCompile(t, files, watching("")+`patches: [{target: {kind: IngressClass}, patch: "`+patch+`"}]`)
+		want(t, c.shared().field("IngressClass", "spec"), spec)
+		c.eachTenant()
+	}
+}
+
+func TestAPatchCanMakeAHookAnOrdinaryObject(t *testing.T) {
+	c := mustCompile(t, chartWith("templates/hook.yaml",
+		`{apiVersion: v1, kind: ConfigMap, metadata: {name: early, annotations: {helm.sh/hook: pre-install}}}`),
+		watching("")+`patches: [{target: {annotationSelector: helm.sh/hook}, `+
+			`patch: "metadata: {annotations: {helm.sh/hook: null}}"}]`)
+	want(t, c.render(teamA).field("ConfigMap", "metadata", "name"), "early")
+}
