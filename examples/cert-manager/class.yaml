@@ -1,4 +1,5 @@
-# cert-manager has no way to be limited to one namespace that leaves it working, so each copy runs behind the proxy.
+# Each copy keeps the chart's cluster-wide configuration, and runs behind the proxy. ClusterIssuers look empty to it,
+# so tenants use Issuers. The webhook and the cainjector serve the whole cluster, so they run once.
 apiVersion: stagger.dev/v1alpha1
 kind: ControllerClass
 metadata: {name: cert-manager}

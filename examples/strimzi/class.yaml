@@ -1,5 +1,5 @@
 # The chart binds three roles over the whole cluster. Confine keeps them to the tenant's namespace and
-# the controller's own. Rack awareness and NodePort listeners need to read nodes, and so need Allow.
+# the controller's own. Rack awareness and NodePort listeners make ClusterRoleBindings at run time, and so need Allow.
 apiVersion: stagger.dev/v1alpha1
 kind: ControllerClass
 metadata:
