@@ -3,7 +3,7 @@
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo "v0.0.0-g$$(git describe --always --dirty --exclude '*' 2>/dev/null)")
 REGISTRY ?= stagger.local
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
-IMAGES ?= stagger-operator example-controller
+IMAGES ?= stagger-operator stagger-proxy example-controller
 # Where the plugin's archives will be served from, for the krew manifest.
 DOWNLOAD_URL ?= https://github.com/stagger-operator/stagger/releases/download/$(VERSION)
 
@@ -14,8 +14,8 @@ GROWTH ?=
 CHART ?=
 SLEEP ?= 1000
 
-build: ## Build the operator, the program that renders its charts, and the plugin into bin/.
-	go build -o bin/ ./operator/cmd/stagger-operator ./operator/cmd/stagger-renderer ./operator/cmd/kubectl-stagger
+build: ## Build the operator, the program that renders its charts, the proxy and the plugin into bin/.
+	go build -o bin/ $(addprefix ./operator/cmd/,stagger-operator stagger-renderer stagger-proxy kubectl-stagger)
 
 generate: ## Regenerate the CRDs, the deep-copy functions and the API reference.
 	scripts/generate

@@ -8,6 +8,15 @@ image:
   pullPolicy: ""
 imagePullSecrets: []
 
+# The sidecar that confines a controller. It is pulled in the copies' namespaces, without the imagePullSecrets above.
+proxyImage:
+  # Empty: stagger-proxy beside image.repository.
+  repository: ""
+  # Empty: the operator's tag.
+  tag: ""
+  # sha256:..., which wins over the tag.
+  digest: ""
+
 # One leads; the others wait for its lease.
 replicas: 2
 

@@ -38,6 +38,8 @@ spec:
       - name: operator
         image: stagger.local/stagger-operator:dev
         args:
+        # It stays the first, because kustomize overlays replace it by its position.
+        - --proxy-image=stagger.local/stagger-proxy:dev
         - --leader-elect
         - --channels=/channels
         - --namespace=$(POD_NAMESPACE)

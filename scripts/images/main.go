@@ -1,7 +1,7 @@
 // Command images builds container images. It pushes them, or writes them as NAME_VERSION_ARCH.tar for
 // "ctr images import", "docker load" or "kind load image-archive". Run it in the root of the checkout.
 //
-//	images [flags] stagger-operator example-controller gadget-controller kube-state-metrics sealed-secrets
+//	images [flags] stagger-operator stagger-proxy example-controller gadget-controller kube-state-metrics sealed-secrets
 package main
 
 import (

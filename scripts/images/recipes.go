@@ -10,7 +10,8 @@ import (
 	"github.com/stagger-operator/stagger/scripts/internal/images"
 )
 
-const knownImages = "stagger-operator, example-controller, gadget-controller, kube-state-metrics, sealed-secrets"
+const knownImages = "stagger-operator, stagger-proxy, example-controller, gadget-controller, kube-state-metrics, " +
+	"sealed-secrets"
 
 // A recipe is one build of a program, and the tags that it goes by.
 type recipe struct {
@@ -33,6 +34,11 @@ func recipes(program string) ([]recipe, error) {
 			Files:   files,
 		}, *version, *version)
 		return []recipe{operator}, err
+	case "stagger-proxy":
+		// It talks only to the API server, whose certificate authority the pod brings.
+		proxy, err := newRecipe(images.Spec{Program: images.OwnProgram("operator/cmd", program, *version)},
+			*version, *version)
+		return []recipe{proxy}, err
 	case "example-controller":
 		// One program serves every version of the package, which tells it its version by a flag.
 		versions, err := packageVersions("channels/packages/example")

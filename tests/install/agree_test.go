@@ -34,7 +34,10 @@ func TestChartAndOverlayAgreeOnNamespaceAndImage(t *testing.T) {
 	}
 	kustomization := fmt.Sprintf(`{"namespace": "platform", "resources": [%q],
 		"images": [{"name": "stagger.local/stagger-operator", "newName": "registry.example.com/op",
-		  "newTag": "v1.2.3"}]}`, base)
+		  "newTag": "v1.2.3"}],
+		"patches": [{"target": {"kind": "Deployment"}, "patch": %q}]}`, base,
+		`[{"op": "replace", "path": "/spec/template/spec/containers/0/args/0",
+		  "value": "--proxy-image=registry.example.com/stagger-proxy:v1.2.3"}]`)
 	if err := os.WriteFile(filepath.Join(overlay, "kustomization.yaml"), []byte(kustomization), 0o600); err != nil {
 		t.Fatal(err)
 	}

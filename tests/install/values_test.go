@@ -96,8 +96,10 @@ func TestServiceMonitorLeadsToTheMetricsPort(t *testing.T) {
 func TestBadValuesAreRefusedByName(t *testing.T) {
 	need(t, "helm")
 	for setting, want := range map[string]string{
-		"replicaCount=3": "replicaCount",
-		"workers=0":      "workers",
+		"replicaCount=3":           "replicaCount",
+		"workers=0":                "workers",
+		"proxyImage.digest=latest": "digest",
+		"proxyImage.name=proxy":    "name",
 		"metrics.certSecret=serving,metrics.secure=false": "metrics.secure",
 		"channels.from=git":                "from",
 		"channels.from=volume":             "channels.volume",

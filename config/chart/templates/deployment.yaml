@@ -51,6 +51,7 @@ spec:
         imagePullPolicy: {{ . }}
         {{- end }}
         args:
+        - {{ printf "--proxy-image=%s" (include "stagger.proxyImage" .) | quote }}
         - --leader-elect
         {{- if ne .Values.channels.from "none" }}
         - --channels=/channels
