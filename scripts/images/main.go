@@ -1,7 +1,9 @@
 // Command images builds container images. It pushes them, or writes them as NAME_VERSION_ARCH.tar for
 // "ctr images import", "docker load" or "kind load image-archive". Run it in the root of the checkout.
 //
-//	images [flags] stagger-operator stagger-proxy example-controller gadget-controller kube-state-metrics sealed-secrets
+//	images [flags] NAME[:VERSION]...
+//
+// Without arguments it lists the names. A VERSION selects one build of a program that has several.
 package main
 
 import (
@@ -59,7 +61,7 @@ func run(ctx context.Context) error {
 	}
 	var all []recipe
 	for _, program := range flag.Args() {
-		found, err := recipes(program)
+		found, err := selectRecipes(program)
 		if err != nil {
 			return err
 		}

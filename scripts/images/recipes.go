@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
 
@@ -11,13 +12,30 @@ import (
 )
 
 const knownImages = "stagger-operator, stagger-proxy, example-controller, gadget-controller, kube-state-metrics, " +
-	"sealed-secrets"
+	"sealed-secrets, traefik, python-client"
 
 // A recipe is one build of a program, and the tags that it goes by.
 type recipe struct {
 	spec    images.Spec
 	version string
 	tags    []name.Tag
+}
+
+// selectRecipes takes NAME for every build of a program, or NAME:VERSION for one of them.
+func selectRecipes(argument string) ([]recipe, error) {
+	program, version, one := strings.Cut(argument, ":")
+	all, err := recipes(program)
+	if err != nil || !one {
+		return all, err
+	}
+	var versions []string
+	for _, found := range all {
+		if found.version == version {
+			return []recipe{found}, nil
+		}
+		versions = append(versions, found.version)
+	}
+	return nil, fmt.Errorf("%s has no version %q; there are %s", program, version, strings.Join(versions, ", "))
 }
 
 func recipes(program string) ([]recipe, error) {
@@ -56,6 +74,22 @@ func recipes(program string) ([]recipe, error) {
 		return kubeStateMetrics()
 	case "sealed-secrets":
 		return sealedSecrets()
+	case "traefik":
+		const release = "3.7.1"
+		traefik, err := newRecipe(images.Spec{
+			Repository:    program,
+			CondaPackages: []string{"traefik=" + release},
+			Command:       []string{images.CondaPrefix + "/bin/traefik"},
+		}, "v"+release, "v"+release)
+		return []recipe{traefik}, err
+	case "python-client":
+		fixture, err := newRecipe(images.Spec{
+			Repository:    program,
+			CondaPackages: []string{"python-kubernetes=35.0.0", "python=3.12"},
+			Files:         map[string]string{"controller.py": "tests/e2e/python-client/controller.py"},
+			Command:       []string{images.CondaPrefix + "/bin/python", "/controller.py"},
+		}, *version, *version)
+		return []recipe{fixture}, err
 	default:
 		return nil, fmt.Errorf("no image %q; there are %s", program, knownImages)
 	}

@@ -1,5 +1,5 @@
-// Package images builds container images of Go programs without Docker. An image has no base:
-// it holds static programs, and the files that it is given.
+// Package images builds container images without Docker. An image has no base: it holds static Go programs
+// or packages from conda-forge, and the files that it is given.
 package images
 
 import (
@@ -23,8 +23,13 @@ import (
 
 // Spec describes an image.
 type Spec struct {
-	// Program is the entry point.
+	// Program is the entry point, unless there is a Command.
 	Program Program
+	// Command is the entry point of an image without a Program.
+	Command []string
+	// CondaPackages are installed under CondaPrefix, each given as NAME=VERSION. Such an image is for tests: it takes
+	// the C library of the machine that builds it, and its digest differs from machine to machine.
+	CondaPackages []string
 	// Others are programs that the entry point starts, and finds in its own folder.
 	Others []Program
 	// Files maps a path in the image, without the leading slash, to a local file or folder.
@@ -42,15 +47,23 @@ func (s Spec) Name() string {
 
 // Build makes the Linux image for one GOARCH. The same input gives the same digest.
 func Build(ctx context.Context, spec Spec, arch string) (v1.Image, error) {
-	entrypoint := spec.Program.Name
+	entrypoint, programs := spec.Command, spec.Others
+	if entrypoint == nil {
+		entrypoint, programs = []string{"/" + spec.Program.Name}, append([]Program{spec.Program}, spec.Others...)
+	}
 	var archive bytes.Buffer
 	files := tar.NewWriter(&archive)
-	for _, program := range append([]Program{spec.Program}, spec.Others...) {
+	for _, program := range programs {
 		compiled, err := program.Compile(ctx, Platform{OS: "linux", Arch: arch})
 		if err != nil {
 			return nil, err
 		}
 		if err := addFile(files, program.Name, 0o755, compiled); err != nil {
+			return nil, err
+		}
+	}
+	if len(spec.CondaPackages) > 0 {
+		if err := addCondaPackages(ctx, files, spec.CondaPackages, arch); err != nil {
 			return nil, err
 		}
 	}
@@ -72,7 +85,7 @@ func Build(ctx context.Context, spec Spec, arch string) (v1.Image, error) {
 		OS:           "linux",
 		Architecture: arch,
 		RootFS:       v1.RootFS{Type: "layers"},
-		Config:       v1.Config{Entrypoint: []string{"/" + entrypoint}, Env: spec.Env, User: "65532:65532"},
+		Config:       v1.Config{Entrypoint: entrypoint, Env: spec.Env, User: "65532:65532"},
 	})
 	if err != nil {
 		return nil, err
