@@ -41,7 +41,7 @@ bench: ## Measure Stagger beside the floor and a baseline. Needs Linux.
 	go build -o bin/ ./tests/bench
 	bin/bench $(if $(SIZES),--sizes $(SIZES)) $(if $(GROWTH),--growth $(GROWTH)) $(if $(CHART),--chart $(CHART)) $(if $(SLEEP),--sleep $(SLEEP)) $(if $(RUNS),--runs $(RUNS)) $(BENCH_FLAGS)
 
-lint: ## Run go vet, golangci-lint, tsc and shellcheck.
+lint: ## Run go vet, golangci-lint, tsc, mypy and shellcheck.
 	scripts/lint
 
 demo: ## Start a local cluster and show Stagger at work.

@@ -38,6 +38,20 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// needCondaImage skips a test whose image scripts/e2e could not build.
+func needCondaImage(t testing.TB, name string) {
+	if found, _ := filepath.Glob(filepath.Join(os.Getenv("E2E_IMAGES"), "*", name+"_*.tar")); len(found) == 0 {
+		t.Skipf("there is no image of %s; building it needs micromamba", name)
+	}
+}
+
 // tryKubectl splits command at spaces, so no argument may hold one.
 func tryKubectl(stdin, command string) (string, error) {
 	cmd := exec.Command("kubectl", strings.Fields(command)...)
@@ -51,7 +65,7 @@ func tryKubectl(stdin, command string) (string, error) {
 	return strings.TrimSpace(string(out)), err
 }
 
-func kubectl(t *testing.T, command string) string {
+func kubectl(t testing.TB, command string) string {
 	t.Helper()
 	out, err := tryKubectl("", command)
 	if err != nil {
@@ -60,7 +74,7 @@ func kubectl(t *testing.T, command string) string {
 	return out
 }
 
-func apply(t *testing.T, manifest string) {
+func apply(t testing.TB, manifest string) {
 	t.Helper()
 	if _, err := tryKubectl(manifest, "apply --server-side --force-conflicts -f -"); err != nil {
 		t.Fatal(err)
@@ -68,7 +82,7 @@ func apply(t *testing.T, manifest string) {
 }
 
 // awaitMatch repeats a command until it succeeds with an output that matches, and returns that.
-func awaitMatch(t *testing.T, command, want string, matches func(out string) bool) string {
+func awaitMatch(t testing.TB, command, want string, matches func(out string) bool) string {
 	t.Helper()
 	var out string
 	var lastErr error
@@ -83,22 +97,22 @@ func awaitMatch(t *testing.T, command, want string, matches func(out string) boo
 	return out
 }
 
-func awaitOutput(t *testing.T, command, want string) string {
+func awaitOutput(t testing.TB, command, want string) string {
 	t.Helper()
 	return awaitMatch(t, command, fmt.Sprintf("%q", want), func(out string) bool { return strings.Contains(out, want) })
 }
 
-func awaitNone(t *testing.T, command string) {
+func awaitNone(t testing.TB, command string) {
 	t.Helper()
 	awaitMatch(t, command, "nothing", func(out string) bool { return out == "" })
 }
 
-func await(t *testing.T, object, condition string) {
+func await(t testing.TB, object, condition string) {
 	t.Helper()
 	awaitOutput(t, "wait --timeout 5s "+object+" --for "+condition, "condition met")
 }
 
-func reportOnFailure(t *testing.T, operatorNamespace string) {
+func reportOnFailure(t testing.TB, operatorNamespace string) {
 	t.Cleanup(func() {
 		if !t.Failed() {
 			return
@@ -115,13 +129,13 @@ func reportOnFailure(t *testing.T, operatorNamespace string) {
 	})
 }
 
-func applyWidget(t *testing.T, namespace, message string) {
+func applyWidget(t testing.TB, namespace, message string) {
 	t.Helper()
 	apply(t, fmt.Sprintf(`{"apiVersion": "example.stagger.dev/v1alpha1", "kind": "Widget",
 		"metadata": {"name": "hello", "namespace": %q}, "spec": {"message": %q}}`, namespace, message))
 }
 
-func awaitWidget(t *testing.T, namespace, field, want string) {
+func awaitWidget(t testing.TB, namespace, field, want string) {
 	t.Helper()
 	await(t, "-n "+namespace+" widget/hello", "jsonpath={.status."+field+"}="+want)
 }

@@ -22,7 +22,7 @@ type installation struct {
 // spoiled is set once a test has failed, and may have left Stagger half installed.
 var spoiled bool
 
-func newInstallation(t *testing.T, namespace string) *installation {
+func newInstallation(t testing.TB, namespace string) *installation {
 	if spoiled {
 		t.Skip("an earlier failure left the cluster unclean; run this alone with -test.run")
 	}
@@ -41,13 +41,13 @@ func newInstallation(t *testing.T, namespace string) *installation {
 	return i
 }
 
-// follow runs the commands under a heading of docs/install.md.
-func (i *installation) follow(t *testing.T, heading string) {
+// follow runs the commands under a heading of docs/install.md, and gives what they print.
+func (i *installation) follow(t testing.TB, heading string) string {
 	t.Helper()
-	i.followPage(t, "docs/install.md", heading)
+	return i.followPage(t, "docs/install.md", heading)
 }
 
-func (i *installation) followPage(t *testing.T, page, heading string) {
+func (i *installation) followPage(t testing.TB, page, heading string) string {
 	t.Helper()
 	text, err := os.ReadFile(page)
 	if err != nil {
@@ -63,12 +63,14 @@ func (i *installation) followPage(t *testing.T, page, heading string) {
 	cmd := exec.CommandContext(t.Context(), "bash", "-euo", "pipefail", "-c", script)
 	cmd.Dir = i.dir
 	cmd.Env = append(cmd.Environ(), "REGISTRY=stagger.local", "VERSION="+i.version, "NAMESPACE="+i.namespace)
-	if out, err := cmd.CombinedOutput(); err != nil {
+	out, err := cmd.CombinedOutput()
+	if err != nil {
 		t.Fatalf("%s, %q: %v\n%s", page, heading, err, out)
 	}
+	return strings.TrimSpace(string(out))
 }
 
-func (i *installation) removeFully(t *testing.T, uninstall string) {
+func (i *installation) removeFully(t testing.TB, uninstall string) {
 	t.Helper()
 	i.follow(t, "1. Remove the controllers")
 	i.follow(t, uninstall)
@@ -76,7 +78,7 @@ func (i *installation) removeFully(t *testing.T, uninstall string) {
 }
 
 // finishRemoval takes the last step, checks what is left, and clears the cluster for the next test.
-func (i *installation) finishRemoval(t *testing.T) {
+func (i *installation) finishRemoval(t testing.TB) {
 	t.Helper()
 	const packageCRDs = "get crd -l stagger.dev/class -o name"
 	crds := kubectl(t, packageCRDs)

@@ -76,13 +76,17 @@ func (i *installation) runExample(t *testing.T) string {
 	return controller
 }
 
-func (i *installation) upgrade(t *testing.T) {
+func (i *installation) installNext(t *testing.T) {
 	i.version = "next"
 	i.follow(t, "With Helm")
 	awaitMatch(t, i.getOperators("{.items[*].spec.containers[*].image}"), "two pods of the new image",
 		func(images string) bool {
 			return images == "stagger.local/stagger-operator:next stagger.local/stagger-operator:next"
 		})
+}
+
+func (i *installation) upgrade(t *testing.T) {
+	i.installNext(t)
 	build := kubectl(t, "-n "+i.namespace+" exec deployment/stagger-operator -- /stagger-operator --version")
 	if !strings.HasPrefix(build, "stagger-operator next ") {
 		t.Errorf("--version printed %q", build)

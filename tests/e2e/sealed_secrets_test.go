@@ -22,29 +22,20 @@ import (
 	"github.com/stagger-operator/stagger/tests/harness/chartrepo"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // The class is that of examples/sealed-secrets, with a repository and a registry that the cluster can reach.
 func TestUpstreamChart(t *testing.T) {
-	const charts = "../shared/real/charts/sealed-secrets"
+	const charts = realCharts + "/sealed-secrets"
 	needUpstream(t, "sealed-secrets")
-	if _, err := os.Stat(charts); err != nil {
-		t.Skipf("the chart is not in %s", charts)
-	}
+	needChart(t, "sealed-secrets")
 	const older, newer = "2.18.4", "2.18.5"
 	site := newInstallation(t, defaultNamespace)
 	site.follow(t, "With Helm")
-	repository, url := serveCharts(t, charts, older, newer)
+	repository, url := serveChart(t, "sealed-secrets", older, newer)
 	example, err := os.ReadFile("examples/sealed-secrets/class.yaml")
 	must(t, err)
 	apply(t, strings.NewReplacer(
 		"url: https://bitnami.github.io/sealed-secrets",
-		"url: "+url+"\n    secretRef: {name: charts}\n    interval: 3s",
+		"url: "+url+"\n    secretRef: {name: sealed-secrets}\n    interval: 3s",
 		"    values:\n",
 		"    values:\n      image: {registry: stagger.local, repository: sealed-secrets-controller}\n"+
 			"      keyrenewperiod: ${RENEW}\n",
@@ -145,18 +136,6 @@ func withoutGetOnSecrets(t *testing.T, folder, from, version string) []byte {
 	files["templates/role.yaml"] = strings.Replace(files["templates/role.yaml"],
 		"- get\n      - list\n      - create\n", "- list\n      - create\n", 1)
 	return chartrepo.Pack(files)
-}
-
-// serveCharts serves a chart repository that the operator can reach.
-func serveCharts(t *testing.T, folder string, versions ...string) (repository *chartrepo.Server, url string) {
-	repository = chartrepo.Start()
-	t.Cleanup(repository.Close)
-	for _, version := range versions {
-		archive, err := os.ReadFile(filepath.Join(folder, "sealed-secrets-"+version+".tgz"))
-		must(t, err)
-		repository.Publish("sealed-secrets", version, archive)
-	}
-	return repository, serveSource(t, "charts", repository.Config.Handler)
 }
 
 // A sealer is a tenant of sealed-secrets, whose developer has the edit role.

@@ -13,10 +13,14 @@ import (
 	"k8s.io/client-go/util/cert"
 )
 
+func nodeAddress(t testing.TB) string {
+	return kubectl(t, `get nodes -o jsonpath={.items[0].status.addresses[?(@.type=="InternalIP")].address}`)
+}
+
 // serveSource serves HTTPS on the address of the test's own node, where pods can reach it. It puts the
 // certificate into a Secret of the given name, for a class's source.secretRef.
-func serveSource(t *testing.T, secret string, handler http.Handler) (url string) {
-	address := kubectl(t, `get nodes -o jsonpath={.items[0].status.addresses[?(@.type=="InternalIP")].address}`)
+func serveSource(t testing.TB, secret string, handler http.Handler) (url string) {
+	address := nodeAddress(t)
 	chain, key, err := cert.GenerateSelfSignedCertKey(address, nil, nil)
 	must(t, err)
 	pair, err := tls.X509KeyPair(chain, key)
