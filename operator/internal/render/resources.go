@@ -42,6 +42,16 @@ func (t *Template) ClusterWideResources() []schema.GroupResource {
 	})
 }
 
+// NamespacedCRDs lists the resources of the package's CRDs that are namespaced.
+func (t *Template) NamespacedCRDs() (resources []schema.GroupResource) {
+	for _, crd := range t.crds {
+		if !crd.clusterWide {
+			resources = append(resources, schema.ParseGroupResource(crd.Name))
+		}
+	}
+	return resources
+}
+
 func isBuiltInNamespaced(resource schema.GroupResource) bool {
 	clusterWide, builtIn := builtInResources()[resource]
 	// These two can only be created, so they have no list.
@@ -50,5 +60,5 @@ func isBuiltInNamespaced(resource schema.GroupResource) bool {
 }
 
 func (t *Template) definesNamespaced(resource schema.GroupResource) bool {
-	return slices.ContainsFunc(t.crds, func(crd CRD) bool { return crd.Name == resource.String() && !crd.clusterWide })
+	return slices.Contains(t.NamespacedCRDs(), resource)
 }

@@ -110,6 +110,9 @@ func Tenant(
 		Warnings: slices.Concat(template.RenderWarnings(), r.sharedBetweenCopies(), r.blockingWebhooks(),
 			r.voidClusterRules(), r.missingProbes(), r.imagesInText()),
 	}
+	if report.Proxy != nil {
+		report.Errors = append(report.Errors, r.watchesOnlyItsOwn()...)
+	}
 	if r.asksForNoRights() {
 		report.Warnings = slices.Concat(r.noRightInTenant(), report.Warnings)
 	} else {

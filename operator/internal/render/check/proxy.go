@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/render"
@@ -77,6 +78,55 @@ func (r *rendered) proxy() *Proxy {
 		}
 	}
 	return proxy
+}
+
+// watchesOnlyItsOwn finds a package that is set up to watch the namespace that it runs in. Its bindings over the
+// whole cluster are for something else, such as Nodes or its metrics, so the proxy would only make it look confined.
+func (r *rendered) watchesOnlyItsOwn() []string {
+	const cure = "; set the value that makes it watch all namespaces"
+	if held := r.heldIn(r.tenant); len(held) > 0 && !slices.ContainsFunc(held, r.reachesNamespacedKind) {
+		return []string{"the controller's rights over the whole cluster cover no namespaced kind, so it cannot " +
+			"manage anything in the tenant's namespace" + cure}
+	}
+	watchable := func(namespace string) []string {
+		var rules []rbacv1.PolicyRule
+		for _, grant := range r.heldIn(namespace) {
+			rules = append(rules, grant.AllRules(r.objects)...)
+		}
+		var names []string
+		for _, resource := range r.template.NamespacedCRDs() {
+			if allowed, _ := rbac.Allows(rules, "list", resource); allowed {
+				names = append(names, resource.String())
+			}
+		}
+		return names
+	}
+	own := watchable(r.own)
+	if len(own) == 0 || len(watchable(r.tenant)) > 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("the controller may list %s in its own namespace, but none of its kinds in the "+
+		"tenant's"+cure, own[0])}
+}
+
+// reachesNamespacedKind is also true for a role or a resource of which nothing is known.
+func (r *rendered) reachesNamespacedKind(grant rbac.Grant) bool {
+	if grant.OnlyReviewsAccess() {
+		return false
+	}
+	clusterWide := r.template.ClusterWideResources()
+	for _, rule := range grant.Rules {
+		for _, group := range rule.APIGroups {
+			for _, written := range rule.Resources {
+				name, _, _ := strings.Cut(written, "/")
+				if !slices.Contains([]string{"tokenreviews", "subjectaccessreviews"}, name) &&
+					!slices.Contains(clusterWide, schema.GroupResource{Group: group, Resource: name}) {
+					return true
+				}
+			}
+		}
+	}
+	return grant.Unknown
 }
 
 func (r *rendered) voidClusterRules() []string {

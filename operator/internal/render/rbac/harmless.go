@@ -90,17 +90,22 @@ func ClusterRoleRules(
 	objects []*unstructured.Unstructured, namespace string, accounts []rbacv1.Subject,
 ) (rules []rbacv1.PolicyRule) {
 	for _, grant := range Grants(objects) {
-		name, isClusterRole := strings.CutPrefix(grant.Role, "ClusterRole ")
-		if !isClusterRole || grant.Namespace != namespace ||
-			!slices.ContainsFunc(accounts, func(a rbacv1.Subject) bool { return grant.AppliesTo(a.Namespace, a.Name) }) {
-			continue
-		}
-		rules = append(rules, grant.Rules...)
-		if grant.Unknown {
-			rules = slices.Concat(rules, builtInRoles[name], aggregated(objects, name))
+		isSubject := func(account rbacv1.Subject) bool { return grant.AppliesTo(account.Namespace, account.Name) }
+		if strings.HasPrefix(grant.Role, "ClusterRole ") && grant.Namespace == namespace &&
+			slices.ContainsFunc(accounts, isSubject) {
+			rules = append(rules, grant.AllRules(objects)...)
 		}
 	}
 	return rules
+}
+
+// AllRules adds what is known of a built-in role, and what an aggregated one collects from the objects.
+func (g Grant) AllRules(objects []*unstructured.Unstructured) []rbacv1.PolicyRule {
+	name, isClusterRole := strings.CutPrefix(g.Role, "ClusterRole ")
+	if !g.Unknown || !isClusterRole {
+		return g.Rules
+	}
+	return slices.Concat(g.Rules, builtInRoles[name], aggregated(objects, name))
 }
 
 // aggregated gives the rules that a ClusterRole collects from the other roles of its package.
