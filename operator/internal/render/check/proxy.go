@@ -84,7 +84,10 @@ func (r *rendered) proxy() *Proxy {
 // whole cluster are for something else, such as Nodes or its metrics, so the proxy would only make it look confined.
 func (r *rendered) watchesOnlyItsOwn() []string {
 	const cure = "; set the value that makes it watch all namespaces"
-	if held := r.heldIn(r.tenant); len(held) > 0 && !slices.ContainsFunc(held, r.reachesNamespacedKind) {
+	switch held := r.heldIn(r.tenant); {
+	case len(held) == 0:
+		return nil // noRightInTenant says so.
+	case !slices.ContainsFunc(held, r.reachesNamespacedKind):
 		return []string{"the controller's rights over the whole cluster cover no namespaced kind, so it cannot " +
 			"manage anything in the tenant's namespace" + cure}
 	}
