@@ -32,7 +32,7 @@ type document struct {
 	Items             []document
 	Rows              []struct{ Object document }
 	ColumnDefinitions []metav1.TableColumnDefinition
-	Data              map[string]string
+	Data              map[string]any
 	Code              int
 	Message           string
 }
