@@ -57,7 +57,8 @@ func TestAccessReviewsAreAnsweredForTheTwoNamespaces(t *testing.T) {
 		}
 	}
 	for attributes, want := range cases {
-		got, err := x.client.AuthorizationV1().SelfSubjectAccessReviews().Create(t.Context(), review(attributes), create)
+		got, err := x.client.AuthorizationV1().SelfSubjectAccessReviews().
+			Create(t.Context(), review(attributes), create)
 		x.check(err)
 		if got.Status.Allowed != want || *got.Spec.ResourceAttributes != attributes {
 			t.Errorf("%+v: got %+v, want allowed: %t", attributes, got, want)
@@ -117,7 +118,8 @@ func TestRefusalsAreLoggedUntilTheyEnd(t *testing.T) {
 	x := parallel(t)
 	for range 2 {
 		x.get(http.StatusForbidden, "/api/v1/secrets?labelSelector=private-query")
-		x.get(http.StatusForbidden, "/api/v1/namespaces/"+x.b+"/pods/one/log", "Accept", runtime.ContentTypeProtobuf+",*/*")
+		x.get(http.StatusForbidden, "/api/v1/namespaces/"+x.b+"/pods/one/log",
+			"Accept", runtime.ContentTypeProtobuf+",*/*")
 		x.get(http.StatusForbidden, "/metrics")
 		if err := x.client.CoreV1().Namespaces().Delete(t.Context(), x.b, metav1.DeleteOptions{}); err == nil {
 			t.Fatal("the namespace was deleted")

@@ -168,12 +168,11 @@ func (x *tenant) grantTo(user, namespace string, r rbacv1.PolicyRule) {
 	}
 	x.check(err)
 
-	spec := authorizationv1.SubjectAccessReviewSpec{User: user}
-	if len(r.NonResourceURLs) > 0 {
-		spec.NonResourceAttributes = &authorizationv1.NonResourceAttributes{Verb: r.Verbs[0], Path: r.NonResourceURLs[0]}
-	} else {
-		spec.ResourceAttributes = &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: r.Verbs[0],
-			Group: r.APIGroups[0], Resource: r.Resources[0], Name: append(slices.Clone(r.ResourceNames), "")[0]}
+	spec := authorizationv1.SubjectAccessReviewSpec{User: user, ResourceAttributes: &authorizationv1.ResourceAttributes{
+		Namespace: namespace, Verb: r.Verbs[0], Group: r.APIGroups[0], Resource: r.Resources[0],
+	}}
+	if len(r.ResourceNames) > 0 {
+		spec.ResourceAttributes.Name = r.ResourceNames[0]
 	}
 	x.eventually("the right is in force", func() bool {
 		review, err := admin.AuthorizationV1().SubjectAccessReviews().Create(x.Context(),

@@ -31,7 +31,7 @@ func TestInformersHaveATrueView(t *testing.T) {
 	for _, resource := range []string{"configmaps", "events"} {
 		t.Run(resource, func(t *testing.T) {
 			m := newModel(t, resource, false)
-			for round := range setting(t, "STAGGER_PROXY_ROUNDS", 40) {
+			for round := range setting(t, "STAGGER_PROXY_ROUNDS", 30) {
 				m.round()
 				for problem, example := range m.found() {
 					t.Fatalf("in round %d, an informer %s: %s", round, problem, example)

@@ -31,7 +31,8 @@ func (x *tenant) startPod() (path string) {
 			<-r.Context().Done()
 		} else if connection, buffered, err := control.Hijack(); err == nil {
 			defer connection.Close()
-			fmt.Fprint(connection, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: SPDY/3.1\r\n\r\n")
+			fmt.Fprint(connection, "HTTP/1.1 101 Switching Protocols\r\n"+
+				"Connection: Upgrade\r\nUpgrade: SPDY/3.1\r\n\r\n")
 			_, _ = io.Copy(connection, buffered)
 		}
 	}))

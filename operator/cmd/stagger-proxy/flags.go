@@ -20,7 +20,8 @@ func parseFlags(args []string, getenv func(string) string) (options proxy.Option
 	flags := flag.NewFlagSet("stagger-proxy", flag.ContinueOnError)
 	listen := flags.String("listen", "", "the loopback `IP:PORT` at which to serve")
 	namespaces := flags.String("namespaces", "", "the one or two namespaces that the controller sees, with a comma")
-	rules := flags.String("cluster-rules", "", "the cluster-wide reads that the controller holds, as RBAC rules in `JSON`")
+	rules := flags.String("cluster-rules", "",
+		"the cluster-wide reads that the controller holds, as RBAC rules in `JSON`")
 	links := flags.String("links", "token,namespace", "the ServiceAccount's files to link to, with commas")
 	flags.StringVar(&options.LinkDir, "link-dir", "/var/run/stagger/serviceaccount",
 		"where the controller's containers have the files of --links")

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -60,9 +61,10 @@ func isLongRunning(info *request.RequestInfo) bool {
 }
 
 func isClusterScopeRead(info *request.RequestInfo) bool {
-	// The parser takes a Namespace to be inside itself.
+	// The parser takes a Namespace to be inside itself. It also accepts empty segments, which lead nowhere.
 	isNamespace := info.APIGroup == "" && info.Resource == "namespaces" && info.Name == info.Namespace
-	return isRead(info.Verb) && info.Resource != "" && len(info.Parts) <= 2 && (info.Namespace == "" || isNamespace)
+	return isRead(info.Verb) && len(info.Parts) <= 2 && (info.Namespace == "" || isNamespace) &&
+		!strings.Contains(info.Path, "//")
 }
 
 func (h *handler) serveRead(w http.ResponseWriter, r *http.Request, info *request.RequestInfo) error {

@@ -189,10 +189,13 @@ func (s *Scanner) finishString(keep bool) error {
 			return err
 		}
 		unread := s.buffer[s.next:]
-		n := 0
-		for ; n < len(unread) && !closed; n++ {
-			closed = !escaped && unread[n] == '"'
-			escaped = !escaped && unread[n] == '\\'
+		// A quote closes the string unless an odd number of backslashes comes before it.
+		text, _, found := bytes.Cut(unread, []byte{'"'})
+		backslashes := len(text) - len(bytes.TrimRight(text, `\`))
+		escaped = (backslashes%2 == 1) != (escaped && backslashes == len(text))
+		n := len(text)
+		if found {
+			n, closed, escaped = n+1, !escaped, false
 		}
 		if keep {
 			s.text = append(s.text, unread[:min(n, maxString+1-len(s.text))]...)

@@ -31,7 +31,7 @@ func (m *Merger) Watch(ctx context.Context, w http.ResponseWriter, r *Request) e
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	responses, err := m.openWatches(ctx, r, s.progress.ranges)
+	responses, err := m.openWatches(ctx, r, s.progress.ranges) //nolint:bodyclose // Each reader closes its own.
 	if err != nil {
 		return err
 	}

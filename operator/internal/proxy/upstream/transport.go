@@ -63,7 +63,11 @@ func NewTransport(address string, readCA func() ([]byte, error)) *Transport {
 			},
 		},
 		// HTTP/2 has no upgrades.
-		upgrades: &http.Transport{DialTLSContext: dialer("http/1.1"), DisableCompression: true, DisableKeepAlives: true},
+		upgrades: &http.Transport{
+			DialTLSContext:     dialer("http/1.1"),
+			DisableCompression: true,
+			DisableKeepAlives:  true,
+		},
 	}
 }
 
