@@ -13,6 +13,8 @@ GROWTH ?=
 # Numbers of namespaces for the measurements of a chart and of sleep.
 CHART ?=
 SLEEP ?= 1000
+# Empty to leave out the measurements of the proxy.
+PROXY ?= yes
 
 build: ## Build the operator, the program that renders its charts, the proxy and the plugin into bin/.
 	go build -o bin/ $(addprefix ./operator/cmd/,stagger-operator stagger-renderer stagger-proxy kubectl-stagger)
@@ -39,7 +41,7 @@ chaos: build ## Run the fault test's long form. STAGGER_CHAOS_SEED repeats a run
 
 bench: ## Measure Stagger beside the floor and a baseline. Needs Linux.
 	go build -o bin/ ./tests/bench
-	bin/bench $(if $(SIZES),--sizes $(SIZES)) $(if $(GROWTH),--growth $(GROWTH)) $(if $(CHART),--chart $(CHART)) $(if $(SLEEP),--sleep $(SLEEP)) $(if $(RUNS),--runs $(RUNS)) $(BENCH_FLAGS)
+	bin/bench $(if $(SIZES),--sizes $(SIZES)) $(if $(GROWTH),--growth $(GROWTH)) $(if $(CHART),--chart $(CHART)) $(if $(SLEEP),--sleep $(SLEEP)) $(if $(PROXY),--proxy) $(if $(RUNS),--runs $(RUNS)) $(BENCH_FLAGS)
 
 lint: ## Run go vet, golangci-lint, tsc, mypy and shellcheck.
 	scripts/lint

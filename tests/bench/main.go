@@ -46,6 +46,7 @@ func run(ctx context.Context) error {
 	chart := flags.Int("chart", 0,
 		"number of namespaces at which to compare an upstream chart with the same objects as a plain package")
 	sleep := flags.Int("sleep", 0, "number of namespaces at which to measure sleep")
+	proxy := flags.Bool("proxy", false, "measure stagger-proxy's memory, and the time that it adds")
 	flags.IntVar(&o.runs, "runs", 5, "how often the contenders of --sizes and --chart take turns")
 	flags.BoolVar(&o.brief, "brief", false, "measure only bring-up and a rollout")
 	flags.IntVar(&o.unrelated, "unrelated", 20000, "pods and Secrets of others, added at the first size")
@@ -62,10 +63,10 @@ func run(ctx context.Context) error {
 		return serveBaseline(ctx, *baseline, o.pkg)
 	}
 	all := slices.Concat(*sizes, *growth)
-	if len(all)+*chart+*sleep == 0 || min(*chart, *sleep) < 0 ||
+	if len(all)+*chart+*sleep == 0 && !*proxy || min(*chart, *sleep) < 0 ||
 		slices.ContainsFunc(all, func(size int) bool { return size < 1 }) || o.runs < 1 {
 		return errors.New("give --sizes or --growth, as numbers of namespaces with commas between them, " +
-			"or --chart or --sleep with one number; --runs must be at least 1")
+			"or --chart or --sleep with one number, or --proxy; --runs must be at least 1")
 	}
 	ctx, cancel := context.WithTimeout(ctx, *limit)
 	defer cancel()
@@ -101,7 +102,12 @@ func run(ctx context.Context) error {
 		}
 	}
 	if *sleep > 0 {
-		return measureSleep(ctx, o, *sleep)
+		if err := measureSleep(ctx, o, *sleep); err != nil {
+			return err
+		}
+	}
+	if *proxy {
+		return measureProxy(ctx)
 	}
 	return nil
 }
