@@ -43,6 +43,7 @@ func TestTheControllersFilesOutliveARestart(t *testing.T) {
 	folder := filepath.Join(x.proxy.StateDir, "serviceaccount")
 	before, err := os.ReadFile(filepath.Join(folder, "ca.crt"))
 	x.check(err)
+	x.get(http.StatusOK, "/version")
 	x.restart()
 	after, err := os.ReadFile(filepath.Join(folder, "ca.crt"))
 	x.check(err)
