@@ -153,6 +153,13 @@ func TestRefusalsAreLoggedUntilTheyEnd(t *testing.T) {
 	}
 }
 
+// client-go asks in this way whether the API server has flow control.
+func TestARefusalWithoutAMessageIsLogged(t *testing.T) {
+	x := parallel(t)
+	x.check(x.send(http.MethodHead, "/livez/ping", "").Body.Close())
+	x.expect("refusals", x.refusals(), "head /livez/ping")
+}
+
 func (x *tenant) log() []byte {
 	x.Helper()
 	log, err := os.ReadFile(x.proxy.LogFile)

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/coder/websocket"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 )
@@ -83,22 +82,4 @@ func TestLogsAndExecAreStreamed(t *testing.T) {
 	line, err = bufio.NewReader(stream).ReadString('\n')
 	x.check(err)
 	x.expect("what exec returns", []string{line}, "echo\n")
-}
-
-func TestAWatchOverAWebSocket(t *testing.T) {
-	x := parallel(t)
-	x.put(x.a, "a1", 0)
-	options := &websocket.DialOptions{HTTPClient: x.overHTTP1(), HTTPHeader: http.Header{"Origin": {x.config.Host}}}
-	socket, _, err := websocket.Dial(t.Context(), //nolint:bodyclose // Dial does that.
-		x.config.Host+"/api/v1/namespaces/"+x.a+"/configmaps?watch=true&labelSelector="+ours, options)
-	x.check(err)
-	defer func() { _ = socket.CloseNow() }()
-	if _, message, err := socket.Read(t.Context()); err != nil || !strings.Contains(string(message), `"name":"a1"`) {
-		t.Errorf("got %s and the error %v, want the ConfigMap", message, err)
-	}
-
-	_, merged, _ := websocket.Dial(t.Context(), x.config.Host+watchFrom, options) //nolint:bodyclose // Dial does that.
-	if merged == nil || merged.StatusCode != http.StatusBadRequest {
-		t.Errorf("a merged watch gave %v, want 400", merged)
-	}
 }

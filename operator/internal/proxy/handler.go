@@ -114,17 +114,25 @@ func (h *handler) serveParts(w http.ResponseWriter, r *http.Request, info *reque
 		narrowed := r.WithContext(r.Context())
 		narrowed.URL = merged.URL(merged.Parts[0])
 		h.passOn.ServeHTTP(w, narrowed)
-	case wire.IsUpgrade(r):
-		return apierrors.NewBadRequest("stagger-proxy cannot serve this watch over a WebSocket; use plain HTTP")
-	case len(merged.Parts) == 0 && info.Verb == "watch":
-		merge.EmptyWatch(r.Context(), w, merged, kind)
+	case info.Verb == "watch" && wire.IsUpgrade(r):
+		return watchOverWebSocket(w, r, func(ctx context.Context, w http.ResponseWriter) error {
+			return h.watch(ctx, w, merged, kind)
+		})
+	case info.Verb == "watch":
+		return h.watch(r.Context(), w, merged, kind)
 	case len(merged.Parts) == 0:
 		merge.EmptyList(w, merged, kind)
-	case info.Verb == "watch":
-		return h.merger.Watch(r.Context(), w, merged)
 	default:
 		return h.merger.List(r.Context(), w, merged)
 	}
+	return nil
+}
+
+func (h *handler) watch(ctx context.Context, w http.ResponseWriter, merged *merge.Request, kind string) error {
+	if len(merged.Parts) > 0 {
+		return h.merger.Watch(ctx, w, merged)
+	}
+	merge.EmptyWatch(ctx, w, merged, kind)
 	return nil
 }
 

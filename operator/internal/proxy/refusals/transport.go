@@ -48,7 +48,12 @@ func (t *Transport) observe(r *http.Request, response *http.Response) {
 		return
 	}
 	refused, isRefused := refusal.Request{}, false
-	if code == http.StatusForbidden {
+	switch {
+	case code != http.StatusForbidden:
+	case r.Method == http.MethodHead:
+		// The answer has no message to go by, but only the authorizer refuses a read.
+		refused, isRefused = askedBy(info), true
+	default:
 		refused, isRefused = refusedBy(wire.PeekStatus(response))
 	}
 
