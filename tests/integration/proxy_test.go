@@ -106,7 +106,8 @@ func TestANewRefusalKeepsAVersionAtTheCanary(t *testing.T) {
 	c.Eventually(func() error {
 		rollouts := c.AwaitClass().Status.Rollouts
 		if !slices.ContainsFunc(rollouts, func(r api.RolloutStatus) bool {
-			return r.Waves[1].NeedsApproval && strings.Contains(r.Waves[1].WaitingFor, "list secrets in the namespace "+a)
+			rest := r.Waves[1]
+			return rest.NeedsApproval && strings.Contains(rest.WaitingFor, "list secrets in the namespace "+a)
 		}) {
 			return fmt.Errorf("the rollouts are %+v", rollouts)
 		}

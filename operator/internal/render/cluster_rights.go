@@ -31,7 +31,7 @@ func (s Settings) validateClusterRights() error {
 // refused, and else empty.
 func (t *Template) clusterRights(patcher *patcher) v1alpha1.ClusterRights {
 	needsProxy := func(src source) bool {
-		if kindOf(src.object) != clusterRoleBindingKind || !(src.sorted || t.settings.runsInTenant()) {
+		if kindOf(src.object) != clusterRoleBindingKind || (!src.sorted && !t.settings.runsInTenant()) {
 			return false
 		}
 		// A patch may delete it. Rendering reports any mistake.

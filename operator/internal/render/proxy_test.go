@@ -120,7 +120,8 @@ func TestHarmlessRightsComeFromBuiltInAndAggregatedRoles(t *testing.T) {
 		"customresourcedefinitions": {bindingOf("ClusterRoleBinding", "more", "cluster-admin", "c")},
 		"list on nodes": {
 			bindingOf("ClusterRoleBinding", "more", "all", "c"),
-			object(rbacV1, "ClusterRole", "name: all", "aggregationRule: {clusterRoleSelectors: [{matchLabels: {a: b}}]}"),
+			object(rbacV1, "ClusterRole", "name: all",
+				"aggregationRule: {clusterRoleSelectors: [{matchLabels: {a: b}}]}"),
 			object(rbacV1, "ClusterRole", "name: part, labels: {a: b}",
 				`rules: [{apiGroups: [""], resources: [nodes], verbs: [list]}]`),
 		},
@@ -133,12 +134,13 @@ func TestHarmlessRightsComeFromBuiltInAndAggregatedRoles(t *testing.T) {
 }
 
 func TestOnlyABindingThatWouldBeRefusedBringsTheProxy(t *testing.T) {
+	const deleted = `patches: [{target: {kind: ClusterRoleBinding}, patch: "$patch: delete"}]`
 	for spec, want := range map[string]bool{
-		"{}":                     true,
-		"clusterRights: Confine": false,
-		"clusterRights: Allow":   false,
-		`patches: [{target: {kind: ClusterRoleBinding}, patch: "$patch: delete"}]`:                         false,
-		`{clusterRights: Proxy, patches: [{target: {kind: ClusterRoleBinding}, patch: "$patch: delete"}]}`: true,
+		"{}":                               true,
+		"clusterRights: Confine":           false,
+		"clusterRights: Allow":             false,
+		deleted:                            false,
+		"clusterRights: Proxy\n" + deleted: true,
 	} {
 		described := inventory.Describe(mustBeClusterWide(t, spec, ""))
 		if got := described[len(described)-1].Workload.Proxy; got != want {
@@ -198,7 +200,7 @@ func TestWhatCannotRunBehindTheProxyIsRefusedByName(t *testing.T) {
 		{rule(`apiGroups: [""], resources: [nodes], verbs: ["*"]`), "", "write out each"},
 		{rule(`apiGroups: [""], resources: [Nodes], verbs: [get]`), "", "in lower case"},
 		{rule(`resources: [nodes], verbs: [get]`), "", `the core group is ""`},
-		{rule(`apiGroups: [""], resources: [nodes], verbs: [get], resourceNames: ["${MODE}"]`), "", "no placeholder but"},
+		{rule(`apiGroups: [""], resources: [nodes], verbs: [get], resourceNames: ["${M}"]`), "", "no placeholder"},
 		{"runOnce: [{kind: Deployment}]", "", "runOnce is for a chart or a kustomize base"},
 	} {
 		_, err := clusterWide(t, c.spec, c.pod, things)

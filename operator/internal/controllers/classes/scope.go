@@ -17,8 +17,10 @@ func (p *pass) isClusterScoped(kind schema.GroupKind) bool {
 
 // isNamespaced is false for a resource that the cluster does not serve, such as signers, which exist only in rules.
 func (p *pass) isNamespaced(resource schema.GroupResource) bool {
-	// The mapper would take the core group for any group. Rendering knows its resources.
-	return resource.Group != "" && p.scopeOf(resource.String(), func(mapper meta.RESTMapper) (*meta.RESTMapping, error) {
+	if resource.Group == "" {
+		return false // The mapper would take that for any group. Rendering knows the core group's resources.
+	}
+	return p.scopeOf(resource.String(), func(mapper meta.RESTMapper) (*meta.RESTMapping, error) {
 		kind, err := mapper.KindFor(resource.WithVersion(""))
 		if err != nil {
 			return nil, err

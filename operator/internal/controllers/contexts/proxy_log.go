@@ -20,7 +20,8 @@ func (p *pass) readProxyLogs(pass context.Context, pods []inventory.Pod) (*check
 	var logs [][]byte
 	for _, pod := range pods {
 		log, err := p.Logs.Pods(pod.Workload.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{
-			Container: inventory.ProxyContainer, TailLines: new(int64(proxyLogLines)), LimitBytes: new(int64(readBytes)),
+			Container: inventory.ProxyContainer,
+			TailLines: new(int64(proxyLogLines)), LimitBytes: new(int64(readBytes)),
 		}).DoRaw(ctx)
 		switch {
 		case pass.Err() != nil:

@@ -85,7 +85,8 @@ func TestMistakesInRunOnceAreNamed(t *testing.T) {
 		wantError(t, err, phrase)
 	}
 	for target, phrase := range map[string]string{
-		"{}": "runOnce[0] is empty", `{name: "${INSTANCE}"}`: "runs once for all", `{labelSelector: "a in"}`: "runOnce[0]",
+		"{}": "runOnce[0] is empty", `{name: "${INSTANCE}"}`: "runs once for all",
+		`{labelSelector: "a in"}`: "runOnce[0]",
 	} {
 		wantError(t, settingsOf(t, "demo", "{helm: {}, runOnce: ["+target+"]}").Validate(), phrase)
 	}

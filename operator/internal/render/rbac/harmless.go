@@ -114,7 +114,8 @@ func aggregated(objects []*unstructured.Unstructured, name string) (rules []rbac
 		return !is(obj, "ClusterRole")
 	})
 	var role rbacv1.ClusterRole
-	if i := slices.IndexFunc(roles, func(obj *unstructured.Unstructured) bool { return obj.GetName() == name }); i >= 0 {
+	i := slices.IndexFunc(roles, func(obj *unstructured.Unstructured) bool { return obj.GetName() == name })
+	if i >= 0 {
 		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(roles[i].Object, &role) // Rendering has checked it.
 	}
 	if role.AggregationRule == nil {

@@ -60,7 +60,7 @@ func bypassWebProxy(container fields, host string, neighbours []*unstructured.Un
 	container["env"] = env
 }
 
-// variablesOf also gives those that envFrom takes from the package's objects. mayHaveMore is true if it reads any other.
+// variablesOf also gives those that envFrom takes from the package's objects. mayHaveMore is true if it reads others.
 func variablesOf(container fields, neighbours []*unstructured.Unstructured) (names []string, mayHaveMore bool) {
 	for _, variable := range list(container, "env") {
 		names = append(names, text(variable, "name"))

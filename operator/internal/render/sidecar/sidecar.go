@@ -146,7 +146,8 @@ func complete(proxy, pod fields, host string, links []string, config Config) {
 	}
 	proxy["lifecycle"] = fields{"postStart": fields{"exec": fields{"command": []any{program, "wait", listen}}}}
 
-	if security := at(proxy, "securityContext"); security != nil && at(pod, "securityContext")["runAsUser"] == int64(0) {
+	security := at(proxy, "securityContext")
+	if security != nil && at(pod, "securityContext")["runAsUser"] == int64(0) {
 		security["runAsUser"] = cmp.Or(security["runAsUser"], any(nonRootUser))
 	}
 	if pod["hostNetwork"] == true {

@@ -32,7 +32,8 @@ func attach(t rapid.TB, name, spec string, others ...string) (pod corev1.PodSpec
   spec: {template: {spec: {%s}}}}`, name, spec))
 	objects := []*unstructured.Unstructured{workload}
 	for _, other := range others {
-		objects = append(objects, parse(t, "{apiVersion: v1, metadata: {name: other, namespace: own}, kind: "+other+"}"))
+		objects = append(objects,
+			parse(t, "{apiVersion: v1, metadata: {name: other, namespace: own}, kind: "+other+"}"))
 	}
 	if err := Add(workload, "proxy"); err != nil {
 		return pod, err
@@ -162,7 +163,8 @@ func TestWhatTheSidecarRefuses(t *testing.T) {
 		"volumeMounts: [{mountPath: /run/stagger}]":                   "container c mounts a volume at",
 		`env: [{name: KUBERNETES_SERVICE_HOST, value: "$(HOST_IP)"}]`: "makes KUBERNETES_SERVICE_HOST from other",
 	} {
-		if _, err := attach(t, "c", "containers: [{name: c, "+container+"}]"); !strings.Contains(fmt.Sprint(err), want) {
+		_, err := attach(t, "c", "containers: [{name: c, "+container+"}]")
+		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %q", container, err, want)
 		}
 	}
