@@ -16,7 +16,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/util/wait"
+	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 const timeout = 3 * time.Minute
@@ -35,6 +37,8 @@ func TestMain(m *testing.M) {
 			log.Fatalf("importing %s: %v\n%s", archive, err, out)
 		}
 	}
+	// Without a logger, the first client that is made after half a minute prints a stack trace.
+	controllerlog.SetLogger(logr.Discard())
 	m.Run()
 }
 
