@@ -36,16 +36,17 @@ func TestProxy(t *testing.T) {
 	site := newInstallation(t, defaultNamespace)
 	site.follow(t, "With Helm")
 	world, sources := joinCluster(t)
+	python := func(c *scenario.Case) pythonClient { return pythonClient{Case: c, sources: sources} }
 	// The group ends only when its parallel tests have.
 	t.Run("clients", func(t *testing.T) {
 		for name, test := range map[string]func(*scenario.Case){
 			"traefik":            testTraefik,
 			"kube-state-metrics": testKubeStateMetrics,
-			"python":             func(c *scenario.Case) { testPython(pythonClient{Case: c, sources: sources}) },
-			"refused":            func(c *scenario.Case) { testRefusalAtStart(pythonClient{Case: c, sources: sources}) },
-			"own-token":          func(c *scenario.Case) { testOwnToken(pythonClient{Case: c, sources: sources}) },
-			"https-proxy":        func(c *scenario.Case) { testHTTPSProxy(pythonClient{Case: c, sources: sources}) },
-			"host-network":       func(c *scenario.Case) { testHostNetwork(pythonClient{Case: c, sources: sources}) },
+			"python":             func(c *scenario.Case) { testPython(python(c)) },
+			"refused":            func(c *scenario.Case) { testRefusalAtStart(python(c)) },
+			"own-token":          func(c *scenario.Case) { testOwnToken(python(c)) },
+			"https-proxy":        func(c *scenario.Case) { testHTTPSProxy(python(c)) },
+			"host-network":       func(c *scenario.Case) { testHostNetwork(python(c)) },
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
