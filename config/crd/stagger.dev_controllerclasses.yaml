@@ -101,8 +101,9 @@ spec:
                   ClusterRights says what becomes of a ClusterRoleBinding that reaches a copy. Confine grants its
                   rights only in the tenant's and the controller's namespace. Proxy does the same, and adds a sidecar
                   that shows the controller only those two. Refuse refuses the version and lists the rights. Allow
-                  keeps them. Absent: Proxy for a version that has such a binding, or Refuse where copies share a
-                  namespace. A binding that a plain package names after each tenant, as with ${INSTANCE}, is then kept.
+                  keeps them. Absent: Proxy for a version that has such a binding, with admin in place of a role that
+                  allows anything, or Refuse where copies share a namespace. A binding that a plain package names
+                  after each tenant, as with ${INSTANCE}, is then kept.
                 enum:
                 - Proxy
                 - Refuse

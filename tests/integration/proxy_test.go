@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	api "github.com/stagger-operator/stagger/api/v1alpha1"
@@ -149,4 +150,38 @@ func TestUpgradingTheOperatorLeavesTheProxyAsItIs(t *testing.T) {
 	if got := c.Pod(a).Spec.InitContainers[0].Image; got != newer {
 		t.Errorf("the next version has the image %s", got)
 	}
+}
+
+func TestByDefaultFullAccessStopsShortOfTheNamespaceItself(t *testing.T) {
+	c := parallel(t, "full-access")
+	c.Publish("1.0.0", ThingCRD(""), strings.Replace(clusterWide(), "kind: ClusterRole, name: CLASS}",
+		"kind: ClusterRole, name: cluster-admin}", 1))
+	c.Channel("stable", "1.0.0")
+	c.SetClass("")
+	a := c.Tenant("a", "")
+	c.Await(a, Runs("1.0.0"))
+	controller := asCopy(c, a)
+	awaitAllowed := func(want map[string]bool) {
+		t.Helper()
+		c.Eventually(func() error {
+			for request, allowed := range want {
+				words := strings.Split(request, " ")
+				review := &authorizationv1.SelfSubjectAccessReview{}
+				review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
+					Namespace: a, Verb: words[0], Resource: words[1], Group: words[2], Name: a,
+				}
+				c.Must(controller.Create(t.Context(), review))
+				if review.Status.Allowed != allowed {
+					return fmt.Errorf("%s: allowed is %t", request, review.Status.Allowed)
+				}
+			}
+			return nil
+		})
+	}
+	awaitAllowed(map[string]bool{
+		"patch deployments apps": true, "patch things full-access.example.com": true, "list others other.io": true,
+		"patch namespaces ": false, "delete resourcequotas ": false, "escalate roles rbac.authorization.k8s.io": false,
+	})
+	c.SetClass("clusterRights: Proxy")
+	awaitAllowed(map[string]bool{"patch namespaces ": true, "patch others other.io": true})
 }

@@ -153,6 +153,24 @@ func TestRefusalsAreLoggedUntilTheyEnd(t *testing.T) {
 	}
 }
 
+func TestARightThatIsMissingToGrantARoleIsLogged(t *testing.T) {
+	x := parallel(t)
+	x.grant(x.b, rule(rbacv1.GroupName, "roles", []string{"create"}))
+	wanted := rule("apps", "deployments", []string{"delete"}, "one")
+	makeRole := func() error {
+		role := &rbacv1.Role{ObjectMeta: named("made"), Rules: []rbacv1.PolicyRule{wanted}}
+		_, err := x.client.RbacV1().Roles(x.b).Create(t.Context(), role, create)
+		return err
+	}
+	if err := makeRole(); !apierrors.IsForbidden(err) {
+		t.Fatal(err)
+	}
+	x.expect("refusals", x.refusals(), "delete apps deployments "+x.b)
+	x.grant(x.b, wanted)
+	x.check(makeRole())
+	x.expect("refusals after the grant", x.refusals())
+}
+
 // client-go asks in this way whether the API server has flow control.
 func TestARefusalWithoutAMessageIsLogged(t *testing.T) {
 	x := parallel(t)

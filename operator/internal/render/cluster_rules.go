@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
@@ -60,8 +61,13 @@ func (t *Template) grantClusterRules(
 	if len(rules) == 0 {
 		return objects, nil
 	}
-	generated, problems := renderAll(clusterRulesSources(rules, accounts), patcher, all, transforms...)
-	objects = append(objects, generated...)
+	instance := Instance(t.settings.Class, tenant.Namespace)
+	sources := clusterRulesSources(instance, rules, accounts)
+	if proxied && t.settings.ClusterRights == "" {
+		sources = append(sources, t.limitFullAccess(objects, instance)...)
+	}
+	added, problems := renderAll(sources, patcher, all, transforms...)
+	objects = append(objects, added...)
 	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int {
 		return cmp.Compare(applyOrder(kindOf(a)), applyOrder(kindOf(b)))
 	})
@@ -132,22 +138,30 @@ func attachProxy(objects, all []*unstructured.Unstructured, config sidecar.Confi
 	return problems
 }
 
-func clusterRulesSources(rules []rbacv1.PolicyRule, accounts []rbacv1.Subject) (sources []source) {
-	const name = clusterRulesPrefix + instancePlaceholder
-	metadata := metav1.ObjectMeta{Name: name}
-	for kind, typed := range map[string]any{
-		clusterRoleKind.Kind: &rbacv1.ClusterRole{ObjectMeta: metadata, Rules: rules},
-		clusterRoleBindingKind.Kind: &rbacv1.ClusterRoleBinding{
-			ObjectMeta: metadata, Subjects: accounts,
-			RoleRef: rbacv1.RoleRef{APIGroup: rbacGroup, Kind: clusterRoleKind.Kind, Name: name},
-		},
-	} {
-		fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(typed) // These types always convert.
-		object := &unstructured.Unstructured{Object: fields}
-		object.SetGroupVersionKind(rbacv1.SchemeGroupVersion.WithKind(kind))
-		sources = append(sources, source{
-			description: "the " + kind + " that Stagger adds", object: object, perNamespace: true, unpatched: true,
-		})
+func clusterRulesSources(instance string, rules []rbacv1.PolicyRule, accounts []rbacv1.Subject) []source {
+	metadata := metav1.ObjectMeta{Name: clusterRulesPrefix + instance}
+	return []source{
+		generated(clusterRoleKind, &rbacv1.ClusterRole{ObjectMeta: metadata, Rules: rules}),
+		generated(clusterRoleBindingKind, &rbacv1.ClusterRoleBinding{
+			ObjectMeta: metadata, Subjects: accounts, RoleRef: clusterRoleRef(metadata.Name),
+		}),
 	}
-	return sources
+}
+
+func clusterRoleRef(name string) rbacv1.RoleRef {
+	return rbacv1.RoleRef{APIGroup: rbacGroup, Kind: clusterRoleKind.Kind, Name: name}
+}
+
+// generated gives the source of a role or a binding that Stagger adds to a copy. Its text is final.
+func generated(kind schema.GroupKind, typed metav1.Object) source {
+	head := &unstructured.Unstructured{}
+	head.SetName(typed.GetName())
+	return source{
+		description: "the " + kind.Kind + " that Stagger adds", object: head,
+		perNamespace: true, sorted: true, unpatched: true,
+		afterPatches: func(obj *unstructured.Unstructured, _ *scope) {
+			obj.Object, _ = runtime.DefaultUnstructuredConverter.ToUnstructured(typed) // These types always convert.
+			obj.SetGroupVersionKind(rbacv1.SchemeGroupVersion.WithKind(kind.Kind))
+		},
+	}
 }

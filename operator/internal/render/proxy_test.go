@@ -75,6 +75,13 @@ clusterRules: [{apiGroups: [example.com], resources: [pools], verbs: [get, updat
 	compareWithGolden(t, "proxy", asYAML(t, objects...))
 }
 
+func TestFullAccessRendersAsItDid(t *testing.T) {
+	objects := mustBeClusterWide(t, "{}", "", bindingOf("ClusterRoleBinding", "all", "cluster-admin", "c"),
+		object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "name: things.a.io",
+			"spec: {group: a.io, scope: Namespaced, names: {kind: Thing}}"))
+	compareWithGolden(t, "full-access", asYAML(t, objects[:len(objects)-1]...))
+}
+
 func TestWhatACopyHoldsOverTheWholeCluster(t *testing.T) {
 	const (
 		rule = `clusterRules: [{apiGroups: [a.io], resources: [signers], verbs: [sign], ` +

@@ -206,8 +206,8 @@ func (p *planner) ruledOut(o situation.Option) *conditions.Obstacle {
 	}
 	failed := p.Choice.Resolver.Failed(o.ID, "")
 	// A revision that had no earlier one to be compared with has failed as a whole.
-	if o.By() == record.Admin && o.Revision.ID() != p.Record.Revision.ID() {
-		failed = cmp.Or(failed, p.Choice.Resolver.Failed(o.Revision.ID(), ""))
+	if o.By() == record.Admin && o.Revision.OutcomeID() != p.Record.Revision.OutcomeID() {
+		failed = cmp.Or(failed, p.Choice.Resolver.Failed(o.Revision.OutcomeID(), ""))
 	}
 	if failed != nil || p.mustRunFirst(o.Revision.Version) {
 		return failed

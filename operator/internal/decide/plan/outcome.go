@@ -75,7 +75,7 @@ func (p *planner) failedChange() (_ record.Change, with string) {
 	case !change.Kind.IsPaired():
 		return change, ""
 	case good == nil || good.Subjects() == revision.Subjects():
-		return record.Change{Kind: record.ChangeFirstStart, ID: revision.ID()}, ""
+		return record.Change{Kind: record.ChangeFirstStart, ID: revision.OutcomeID()}, ""
 	case good.Version != revision.Version:
 		return record.Change{Kind: record.ChangeVersion, ID: revision.Version}, revision.Settings
 	}
@@ -145,7 +145,7 @@ func noteReady(next *record.Context) {
 	settleCures(next, true, record.Outcome.AwaitsRoom)
 	next.Outcomes = slices.DeleteFunc(next.Outcomes, func(outcome record.Outcome) bool {
 		own := outcome.IsOf(revision.Version, revision.Settings) || outcome.IsOf(revision.Settings, revision.Version) ||
-			outcome.ID == attempt.Change.ID || outcome.ID == revision.ID()
+			outcome.ID == attempt.Change.ID || outcome.ID == revision.OutcomeID()
 		// Changes that have failed together stay apart until one of them has lasted its soak.
 		return own && (len(outcome.Together) == 0 || outcome.By() != record.Admin)
 	})
@@ -159,7 +159,7 @@ func (p *planner) isUndone(change record.Change) bool {
 	}
 	// A migrated record knows such a change by its revision.
 	return !slices.ContainsFunc(p.Choice.Options, func(o situation.Option) bool {
-		return o.ID == change.ID || o.Revision.ID() == change.ID
+		return o.ID == change.ID || o.Revision.OutcomeID() == change.ID
 	})
 }
 

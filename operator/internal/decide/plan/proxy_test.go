@@ -159,3 +159,24 @@ func TestAFirstStartThatHasFailedGetsTheCorrectedImage(t *testing.T) {
 		w.fail("the status is %+v, with the image %s", a.context.Status, a.template.ProxyImage)
 	}
 }
+
+func TestANewImageOfTheProxyBringsNoFailedRevisionBack(t *testing.T) {
+	w := proxiedWorld(t, nil, "a")
+	a := w.tenant("a")
+	w.deleteContext(a)
+	bad := w.release(neverReady)
+	w.runUntilQuiet(deadline)
+	w.createContext(a)
+	w.editSpec(a, func(spec *v1alpha1.ContextSpec) { spec.Values = map[string]string{"MODE": "fine"} })
+	w.runFor(15)
+	for _, allowed := range []string{"<" + bad, ""} {
+		w.allow(allowed)
+		w.runFor(15)
+	}
+	pod := a.pod.UID
+	w.restart(0)
+	w.runFor(15)
+	if a.pod.UID != pod || a.template.Version != "1.0.0" {
+		w.fail("pod %s has become %s of version %s", pod, a.pod.UID, a.template.Version)
+	}
+}

@@ -101,7 +101,7 @@ func (p *planner) identifyRevision(findings) findings {
 		case !compared:
 			return do(action.Compare{Revision: revision})
 		case matches:
-			first := record.Change{Kind: record.ChangeFirstStart, ID: revision.ID()}
+			first := record.Change{Kind: record.ChangeFirstStart, ID: revision.OutcomeID()}
 			admitted, _ := p.admit(situation.Option{Change: first, Revision: revision, Honours: true})
 			return p.take(admitted, rendering)
 		default:

@@ -203,7 +203,7 @@ func (c *Choice) offer(s *Situation, o Option, to, settings string, values map[s
 	}
 	switch {
 	case o.Kind == record.ChangeFirstStart:
-		o.ID = revision.ID()
+		o.ID = revision.OutcomeID()
 	case o.Kind != "":
 	case to != s.Record.Revision.Version:
 		o.Change = record.Change{Kind: record.ChangeVersion, ID: to}

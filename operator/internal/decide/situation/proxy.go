@@ -28,6 +28,7 @@ func (c *Choice) offerProxyImage(s *Situation) {
 	}
 	revision := s.Record.Revision
 	revision.ProxyImage = s.ProxyImage
+	// Its id holds the image, so the failure so far does not rule it out.
 	c.Options = append(c.Options, Option{
 		Change: record.Change{Kind: record.ChangeFirstStart, ID: revision.ID()}, Revision: revision,
 	})

@@ -36,6 +36,13 @@ func (r Revision) ID() string {
 	return "rev-" + inventory.Hash(r)
 }
 
+// OutcomeID is the id of a change that brings the revision as a whole. It leaves out the proxy's image, or upgrading
+// the operator would make every Context try again what has failed.
+func (r Revision) OutcomeID() string {
+	r.ProxyImage = ""
+	return r.ID()
+}
+
 // Equal reports whether both render the same, and are applied in the same way.
 func (r Revision) Equal(other Revision) bool {
 	return r.Subjects() == other.Subjects() && r.Digest == other.Digest && r.Ignore.Equal(other.Ignore) &&

@@ -80,7 +80,7 @@ func TestOnlyTheAuthorizersMessagesCount(t *testing.T) {
 		`pods "p" is forbidden: exceeded quota: q`:                                       false,
 		`pods "p" is forbidden: policy 'p' denied request: pods is forbidden: ` + cannot: false,
 	} {
-		if _, got := refusedBy(&metav1.Status{Message: message}); got != want {
+		if _, got := refusedBy(&metav1.Status{Message: message}, ""); got != want {
 			t.Errorf("%s: got %t", message, got)
 		}
 	}

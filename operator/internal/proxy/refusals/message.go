@@ -20,10 +20,23 @@ var authorizerMessage = sync.OnceValue(func() *regexp.Regexp {
 		`(?:in the namespace "([^"]*)"|at the cluster scope))`)
 })
 
-// refusedBy returns what the authorizer refused, or false if the status is somebody else's.
-func refusedBy(status *metav1.Status) (refusal.Request, bool) {
+// RBAC also refuses a role or a binding that grants what its writer lacks. This finds the first such right.
+var escalationMessage = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\S+ "[^"]*" is forbidden: user .* is attempting to grant RBAC permissions not ` +
+		`currently held:\n\{(?:APIGroups:\["([^"]*)"[^\]]*\], Resources:\["([^"]*)"|NonResourceURLs:\["([^"]*)")` +
+		`.*Verbs:\["([^"]*)"`)
+})
+
+// refusedBy returns what RBAC refused of a request in a namespace, or false if the status is somebody else's.
+func refusedBy(status *metav1.Status, namespace string) (refusal.Request, bool) {
 	if status == nil {
 		return refusal.Request{}, false
+	}
+	if found := escalationMessage().FindStringSubmatch(status.Message); found != nil {
+		return refusal.Request{
+			Group: shorten(found[1]), Resource: shorten(found[2]), Path: shorten(found[3]), Verb: shorten(found[4]),
+			Namespace: namespace,
+		}, true
 	}
 	found := authorizerMessage().FindStringSubmatch(status.Message)
 	if found == nil {

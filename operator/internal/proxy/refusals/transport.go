@@ -54,7 +54,7 @@ func (t *Transport) observe(r *http.Request, response *http.Response) {
 		// The answer has no message to go by, but only the authorizer refuses a read.
 		refused, isRefused = askedBy(info), true
 	default:
-		refused, isRefused = refusedBy(wire.PeekStatus(response))
+		refused, isRefused = refusedBy(wire.PeekStatus(response), info.Namespace)
 	}
 
 	if asked, impersonates := impersonation(r.Header); impersonates {

@@ -30,7 +30,13 @@ func (j *job) agree(o, counterpart object) (stored, compared object, _ *problem)
 				continue
 			}
 			for _, each := range []object{stored, compared, counterpart} {
-				each.dropMetadata(field, key)
+				unstructured.RemoveNestedField(each.Object, "metadata", field, key)
+			}
+		}
+		// In stored, an empty map stays, because a patch may add to it.
+		for _, each := range []object{compared, counterpart} {
+			if len(each.metadata(field)) == 0 {
+				unstructured.RemoveNestedField(each.Object, "metadata", field)
 			}
 		}
 	}
@@ -51,11 +57,4 @@ func (o object) metadata(field string) map[string]string {
 		return map[string]string{}
 	}
 	return found
-}
-
-func (o object) dropMetadata(field, key string) {
-	unstructured.RemoveNestedField(o.Object, "metadata", field, key)
-	if len(o.metadata(field)) == 0 {
-		unstructured.RemoveNestedField(o.Object, "metadata", field)
-	}
 }

@@ -24,10 +24,11 @@ func (c *class) eachTenant() {
 func TestLabelsAndAnnotationsThatDifferByTenantAreDropped(t *testing.T) {
 	labelledCRD := strings.Replace(crd, "metadata: {", `metadata: {labels: {of: "{{ .Release.Namespace }}"}, `, 1)
 	c := mustCompile(t, chartWith("templates/class.yaml", ingressClass(""), "templates/crd.yaml", labelledCRD),
-		watching(""))
+		watching("")+`patches: [{target: {kind: IngressClass}, `+
+			`patch: "[{op: add, path: /metadata/annotations/added, value: b}]"}]`)
 	want(t, c.shared().field("IngressClass", "metadata"),
-		"map[labels:map[same:a stagger.dev/class:demo stagger.dev/version:1.0.0] name:c]")
-	if stored := string(c.template.CRDs()[0].JSON); strings.Contains(stored, "labels") {
+		"map[annotations:map[added:b] labels:map[same:a stagger.dev/class:demo stagger.dev/version:1.0.0] name:c]")
+	if stored := string(c.template.CRDs()[0].JSON); strings.Contains(stored, `"of"`) {
 		t.Errorf("the CRD is %s", stored)
 	}
 	c.eachTenant()

@@ -112,6 +112,7 @@ func Tenant(
 	}
 	if report.Proxy != nil {
 		report.Errors = append(report.Errors, r.watchesOnlyItsOwn()...)
+		report.Warnings = append(report.Warnings, r.confinedRights(report.Proxy)...)
 	}
 	if r.asksForNoRights() {
 		report.Warnings = slices.Concat(r.noRightInTenant(), report.Warnings)

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/render"
 	"github.com/stagger-operator/stagger/operator/internal/render/rbac"
 )
@@ -20,6 +21,8 @@ type Proxy struct {
 	// Empty are the cluster-wide resources that the package's roles could read, and that look empty. A resource
 	// whose CRD is not in the package is missing here, because nothing tells its scope.
 	Empty []string
+	// ReadOnly are those that the copy can read, and that the package's roles could also change.
+	ReadOnly []string
 	// InTenant is true if the copy runs in its tenant's namespace, where no clusterRules reach it.
 	InTenant bool
 }
@@ -67,17 +70,48 @@ func (r *rendered) proxy() *Proxy {
 	}
 	wanted := rbac.ClusterRoleRules(r.objects, r.tenant, accounts)
 	for _, resource := range r.template.ClusterWideResources() {
-		allows := func(rules []rbacv1.PolicyRule) bool {
-			return slices.ContainsFunc(rbac.Reads, func(verb string) bool {
-				allowed, _ := rbac.Allows(rules, verb, resource)
-				return allowed
-			})
-		}
-		if allows(wanted) && !allows(granted) {
+		switch reads := allowsAny(granted, rbac.Reads, resource); {
+		case !reads && allowsAny(wanted, rbac.Reads, resource):
 			proxy.Empty = append(proxy.Empty, resource.String())
+		case reads && resource != namespaces && allowsAny(wanted, writes, resource) &&
+			!allowsAny(granted, writes, resource):
+			proxy.ReadOnly = append(proxy.ReadOnly, resource.String())
 		}
 	}
 	return proxy
+}
+
+var (
+	writes     = []string{"create", "update", "patch", "delete"}
+	namespaces = schema.GroupResource{Resource: "namespaces"}
+)
+
+func allowsAny(rules []rbacv1.PolicyRule, verbs []string, resource schema.GroupResource) bool {
+	return slices.ContainsFunc(verbs, func(verb string) bool {
+		allowed, _ := rbac.Allows(rules, verb, resource)
+		return allowed
+	})
+}
+
+func (r *rendered) rulesIn(namespace string) (rules []rbacv1.PolicyRule) {
+	for _, grant := range r.heldIn(namespace) {
+		rules = append(rules, grant.AllRules(r.objects)...)
+	}
+	return rules
+}
+
+// confinedRights warns of those that confining has taken away, and of one that it cannot.
+func (r *rendered) confinedRights(proxy *Proxy) (findings []string) {
+	if len(proxy.ReadOnly) > 0 {
+		findings = append(findings, fmt.Sprintf("the copy can read %s but no longer change them, as its role allowed; "+
+			"if the controller does that at its start, turn it off with a value", policy.Some(proxy.ReadOnly)))
+	}
+	// RBAC takes a Namespace to be inside itself.
+	if allowsAny(r.rulesIn(r.tenant), []string{"update", "patch", "delete"}, namespaces) {
+		findings = append(findings, "the copy may change its tenant's Namespace, with the labels for Pod Security "+
+			"and for waves; if the tenant can make it do that, remove the right with a patch")
+	}
+	return findings
 }
 
 // watchesOnlyItsOwn finds a package that is set up to watch the namespace that it runs in. Its bindings over the
@@ -92,11 +126,8 @@ func (r *rendered) watchesOnlyItsOwn() []string {
 			"manage anything in the tenant's namespace" + cure}
 	}
 	watchable := func(namespace string) []string {
-		var rules []rbacv1.PolicyRule
-		for _, grant := range r.heldIn(namespace) {
-			rules = append(rules, grant.AllRules(r.objects)...)
-		}
 		var names []string
+		rules := r.rulesIn(namespace)
 		for _, resource := range r.template.NamespacedCRDs() {
 			if allowed, _ := rbac.Allows(rules, "list", resource); allowed {
 				names = append(names, resource.String())

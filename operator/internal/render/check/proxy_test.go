@@ -54,3 +54,17 @@ func TestTheProxyDoesNotHideThatAControllerWatchesOnlyItsOwnNamespace(t *testing
 		t.Errorf("Stagger's own role passes for the controller's: %q", got)
 	}
 }
+
+func TestRightsThatConfiningChangesAreWarnedOf(t *testing.T) {
+	things := grant("things", "", readThings, subject)
+	for rule, want := range map[string]string{
+		`{apiGroups: [apiextensions.k8s.io], resources: ["*"], verbs: [get, create]}`: "can read " +
+			"customresourcedefinitions.apiextensions.k8s.io but no longer change them",
+		`{apiGroups: [""], resources: [namespaces], verbs: [list, patch]}`: "may change its tenant's Namespace",
+	} {
+		got := proxied(t, "", things, grant("wide", "", rule, subject)).Warnings
+		if len(got) != 1 || !strings.Contains(got[0], want) {
+			t.Errorf("%s: got %q, want %q", rule, got, want)
+		}
+	}
+}

@@ -68,6 +68,11 @@ func Harmless(rules []rbacv1.PolicyRule) (kept []rbacv1.PolicyRule) {
 	return kept
 }
 
+// AllowsEverything reports whether a rule is that of cluster-admin.
+func AllowsEverything(rule rbacv1.PolicyRule) bool {
+	return covers(rule.APIGroups) && covers(rule.Resources) && covers(rule.Verbs) && len(rule.ResourceNames) == 0
+}
+
 // Allows reports whether rules allow a verb on a resource, and gives the names if it is only on some objects.
 func Allows(rules []rbacv1.PolicyRule, verb string, resource schema.GroupResource) (allowed bool, names []string) {
 	for _, rule := range rules {

@@ -39,22 +39,23 @@ func hostFor(workload *unstructured.Unstructured, pod fields) string {
 }
 
 // redirectRequests points a container at the proxy. If the package has named an API server, the proxy takes that.
-func redirectRequests(container, proxy fields, host string, port int) error {
+func redirectRequests(container, proxy fields, host string, port int, neighbours []*unstructured.Unstructured) error {
 	redirected := []any{
 		fields{"name": "KUBERNETES_SERVICE_HOST", "value": host},
 		fields{"name": "KUBERNETES_SERVICE_PORT", "value": strconv.Itoa(port)},
 		fields{"name": "KUBERNETES_SERVICE_PORT_HTTPS", "value": strconv.Itoa(port)},
 	}
 	env := list(container, "env")
+	defined, _ := variablesOf(container, neighbours)
 	for _, variable := range redirected {
 		name := text(variable, "name")
-		i := indexOf(env, name)
-		if i < 0 {
+		if !slices.Contains(defined, name) {
 			continue
 		}
-		if strings.Contains(text(env[i], "value"), "$(") {
-			return fmt.Errorf("container %s makes %s from other variables, which the proxy does not have; "+
-				"write it out with a patch", text(container, "name"), name)
+		i := indexOf(env, name)
+		if i < 0 || strings.Contains(text(env[i], "value"), "$(") {
+			return fmt.Errorf("container %s takes %s from envFrom or from other variables, which the proxy does "+
+				"not have; write it out in env with a patch", text(container, "name"), name)
 		}
 		if indexOf(list(proxy, "env"), name) < 0 {
 			proxy["env"] = append(list(proxy, "env"), env[i])
@@ -64,4 +65,14 @@ func redirectRequests(container, proxy fields, host string, port int) error {
 	// They go first, because a variable can refer only to earlier ones.
 	container["env"] = append(redirected, env...)
 	return nil
+}
+
+// declareHostPort makes the scheduler keep two pods with the same address apart. The port goes on an ordinary
+// container, because older schedulers overlook a sidecar's.
+func declareHostPort(pod fields, host string, port int) {
+	if containers := list(pod, "containers"); len(containers) > 0 && at(containers[0]) != nil {
+		first := at(containers[0])
+		first["ports"] = append(list(first, "ports"),
+			fields{"containerPort": int64(port), "hostPort": int64(port), "hostIP": host, "protocol": "TCP"})
+	}
 }

@@ -98,7 +98,7 @@ func Attach(
 	}
 	host := hostFor(workload, pod)
 	for _, client := range clients {
-		if err := redirectRequests(client, proxy, host, config.Port); err != nil {
+		if err := redirectRequests(client, proxy, host, config.Port, neighbours); err != nil {
 			return false, err
 		}
 		bypassWebProxy(client, host, neighbours)
@@ -151,9 +151,7 @@ func complete(proxy, pod fields, host string, links []string, config Config) {
 		security["runAsUser"] = cmp.Or(security["runAsUser"], any(nonRootUser))
 	}
 	if pod["hostNetwork"] == true {
-		// The scheduler then keeps two pods with the same address apart.
-		port := int64(config.Port)
-		proxy["ports"] = []any{fields{"containerPort": port, "hostPort": port, "hostIP": host, "protocol": "TCP"}}
+		declareHostPort(pod, host, config.Port)
 	}
 }
 

@@ -140,8 +140,8 @@ func TestPodsOnTheHostsNetworkGetAnAddressOfTheirOwn(t *testing.T) {
 			t.Fatal(err)
 		}
 		host := environment(t, pod.Containers[0], nil)["KUBERNETES_SERVICE_HOST"]
-		if seen[host] || !netip.MustParseAddr(host).IsLoopback() || pod.InitContainers[0].Ports[0].HostIP != host {
-			t.Errorf("workload %d listens on %s, with the ports %v", i, host, pod.InitContainers[0].Ports)
+		if seen[host] || !netip.MustParseAddr(host).IsLoopback() || pod.Containers[0].Ports[0].HostIP != host {
+			t.Errorf("workload %d listens on %s, with the ports %v", i, host, pod.Containers[0].Ports)
 		}
 		seen[host] = true
 	}
@@ -161,9 +161,11 @@ func TestWhatTheSidecarRefuses(t *testing.T) {
 	for container, want := range map[string]string{
 		"volumeMounts: [{mountPath: " + AccountDir + "/token}]":       "container c mounts a volume at",
 		"volumeMounts: [{mountPath: /run/stagger}]":                   "container c mounts a volume at",
-		`env: [{name: KUBERNETES_SERVICE_HOST, value: "$(HOST_IP)"}]`: "makes KUBERNETES_SERVICE_HOST from other",
+		`env: [{name: KUBERNETES_SERVICE_HOST, value: "$(HOST_IP)"}]`: "takes KUBERNETES_SERVICE_HOST from",
+		"envFrom: [{configMapRef: {name: other}}]":                    "takes KUBERNETES_SERVICE_HOST from",
 	} {
-		_, err := attach(t, "c", "containers: [{name: c, "+container+"}]")
+		_, err := attach(t, "c", "containers: [{name: c, "+container+"}]",
+			"ConfigMap, data: {KUBERNETES_SERVICE_HOST: api.example.com}")
 		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %q", container, err, want)
 		}
