@@ -42,6 +42,7 @@ chaos: build ## Run the fault test's long form. STAGGER_CHAOS_SEED repeats a run
 bench: ## Measure Stagger beside the floor and a baseline. Needs Linux.
 	go build -o bin/ ./tests/bench
 	bin/bench $(if $(SIZES),--sizes $(SIZES)) $(if $(GROWTH),--growth $(GROWTH)) $(if $(CHART),--chart $(CHART)) $(if $(SLEEP),--sleep $(SLEEP)) $(if $(PROXY),--proxy) $(if $(RUNS),--runs $(RUNS)) $(BENCH_FLAGS)
+	$(if $(PROXY),if [ "$$(id -u)" = 0 ]; then scripts/e2e --pod-start; else echo "A pod's start was not measured: that needs root."; fi)
 
 lint: ## Run go vet, golangci-lint, tsc, mypy and shellcheck.
 	scripts/lint

@@ -96,6 +96,7 @@ func startOperator(ctx context.Context, cluster *testcluster.Cluster, channels s
 	}
 	return testcluster.StartProcess(filepath.Join(cluster.Dir, "operator.log"), binary,
 		"--kubeconfig", kubeconfig, "--channels", channels, "--namespace", testcluster.OperatorNamespace,
+		"--proxy-image", "stagger.local/stagger-proxy:dev",
 		"--metrics-bind-address=0", "--health-probe-bind-address=0")
 }
 
