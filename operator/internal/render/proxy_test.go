@@ -108,8 +108,8 @@ func TestWhatACopyHoldsOverTheWholeCluster(t *testing.T) {
 }
 
 func TestAWorkloadInTheTenantsNamespaceCostsTheCopyItsClusterRules(t *testing.T) {
-	objects := mustBeClusterWide(t, "{clusterRights: Proxy, clusterRules: [{nonResourceURLs: [/metrics], verbs: [get]}]}",
-		"",
+	objects := mustBeClusterWide(t,
+		"{clusterRights: Proxy, clusterRules: [{nonResourceURLs: [/metrics], verbs: [get]}]}", "",
 		object("apps/v1", "Deployment", `name: agent, namespace: "${NAMESPACE}"`, "spec: {"+podsSpec+"}"),
 		bindingOf("ClusterRoleBinding", "more-${INSTANCE}", "wide", "default"))
 	held := clusterWideRights(objects)

@@ -112,6 +112,11 @@ func TestNext(t *testing.T) {
 			packages: packages{"1.0.0": {custom, server("one")}}, writes: "finalize custom",
 			change: func(c *cluster) { c.object("custom").Finalizers, c.Deleting = []string{"theirs"}, true },
 		},
+		"whose deletion shows a finalizer that the watch has missed": {
+			packages: packages{"1.0.0": {custom, server("one")}},
+			writes:   "finalize custom, delete server, delete custom",
+			change:   func(c *cluster) { c.Deleting = true },
+		},
 		"but not past the deadline": {
 			packages: packages{"1.0.0": {custom, server("one")}},
 			writes:   "delete server, delete custom",

@@ -84,15 +84,18 @@ func (p *planner) finalizeFirst(objects []inventory.Object) (finalizing string, 
 	if !slices.ContainsFunc(objects, func(object inventory.Object) bool { return object.GVK().Group == "apps" }) {
 		return "", nil
 	}
+	ownership := inventory.Ownership{Owner: p.owner()}
 	for _, object := range objects {
 		live, known := p.Live[object.Key()]
 		switch {
 		case !object.IsCustom() || object.Borrowed || p.Facts.Postponed[object.Key()] != "":
 		case !known:
 			return "", Lookup{[]inventory.Ref{object.Ref}}
-		case !(inventory.Ownership{Owner: p.owner()}).AwaitsFinalizer(object, live):
+		case live == nil || live.MustKeep() || !ownership.Covers(object, live):
 		case !live.Terminating:
+			// The watch may not have shown a finalizer yet. None can be added once the object is being deleted.
 			return "", Delete{object}
+		case !ownership.AwaitsFinalizer(object, live):
 		case p.now.Before(live.DeletedAt.Add(policy.Deadline(p.Class))):
 			finalizing = cmp.Or(finalizing,
 				fmt.Sprintf("waiting for the finalizers of %s (%s) before the shared workloads are removed",
