@@ -35,6 +35,8 @@ type contextMemory struct {
 
 	// hadRefusedWindow is what the status of the window objects was last told.
 	hadRefusedWindow bool
+	// maySayPaused is true after a write of Paused=True that has failed, and may have arrived all the same.
+	maySayPaused bool
 	// putOffSince is when a status was first left unwritten.
 	putOffSince time.Time
 	// patient is true if the last pass has put off a slow action, which the next one then waits for.

@@ -156,6 +156,9 @@ func (p *pass) run(ctx context.Context) error {
 	if p.requeueUnlessStopping(ctx) {
 		return nil
 	}
+	if err := p.confirmStatus(ctx); err != nil {
+		return err
+	}
 	for count := 0; ; count++ {
 		p.observeObjects(ctx)
 		next := plan.Next(p.observed, p.Clock.Now())

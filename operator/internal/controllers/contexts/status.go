@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -60,7 +61,31 @@ func (p *pass) setStatus(ctx context.Context, status v1alpha1.ContextStatus) (er
 		p.observed.Context, err = update.Status(ctx, p.Client, p.Contexts.Cache, p.observed.Context,
 			func(c *v1alpha1.Context) { c.Status = *status.DeepCopy() })
 	}
+	if err != nil && !queue.IsRace(err) && meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionPaused) {
+		p.memory.maySayPaused = true
+	}
 	return err
+}
+
+// confirmStatus reads the Context if its watch may not show yet that it says Paused=True, because no pod may start
+// until that is taken back. A stop does not wait for this.
+func (p *pass) confirmStatus(ctx context.Context) error {
+	if !p.memory.maySayPaused || p.observed.Gate.Stop != nil || p.observed.Orphan {
+		return nil
+	}
+	live := &v1alpha1.Context{}
+	if err := p.Client.Get(ctx, p.key(), live); err != nil {
+		p.leaveUnfinished()
+		return fmt.Errorf("reading the Context: %w", err)
+	}
+	p.memory.maySayPaused = false
+	if live.ResourceVersion == p.observed.Context.ResourceVersion {
+		return nil
+	}
+	p.Contexts.Put(live)
+	p.leaveUnfinished()
+	p.Wake.WakeContext(p.owner)
+	return errPassOver
 }
 
 // reportError shows a passing fault in status.
