@@ -10,7 +10,12 @@ import (
 
 // HasSharedRelease reports whether a chart or a base is also rendered once, in the shared namespace.
 func (s Settings) HasSharedRelease() bool {
-	return len(s.RunOnce) > 0 || (s.Helm != nil && s.Helm.SharedValues != nil)
+	return len(s.RunOnce) > 0 || s.HasSharedValues()
+}
+
+// HasSharedValues reports whether the release in the shared namespace has values of its own.
+func (s Settings) HasSharedValues() bool {
+	return s.Helm != nil && s.Helm.SharedValues != nil
 }
 
 func (s Settings) validateRunOnce() error {

@@ -90,7 +90,8 @@ type classMemory struct {
 	// collected is when the tenants' renders were last collected, and tenantsGone the count at that time.
 	collected   time.Time
 	tenantsGone int64
-	// unserved has since when each kind of the probe has not been served, while the cluster has had so many crds.
+	// unserved has since when each kind of the probe, and each resource of clusterRules, has not been served, while
+	// the cluster has had so many crds.
 	unserved map[string]time.Time
 	crds     int
 	// tried is the last settings that were compiled to see whether they are valid.

@@ -10,10 +10,6 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/render/patch"
 )
 
-func (j *job) hasSharedValues() bool {
-	return j.Settings.Helm != nil && j.Settings.Helm.SharedValues != nil
-}
-
 func (j *job) sharedValues() (map[string]any, error) {
 	return j.Settings.SharedHelmValues(j.Spec, j.Version, func(name string) string {
 		j.sharedStandIns[name] = standIn(name)
@@ -41,7 +37,7 @@ func (j *job) addSharedRelease(s *sorted, extra map[string]any) error {
 		builds[i], err = j.buildShared(values, extra)
 	}
 	switch {
-	case err != nil && j.hasSharedValues():
+	case err != nil && j.Settings.HasSharedValues():
 		return fmt.Errorf("with helm.sharedValues: %w", err)
 	case err != nil:
 		return fmt.Errorf("in the release for runOnce: %w", err)
@@ -49,7 +45,7 @@ func (j *job) addSharedRelease(s *sorted, extra map[string]any) error {
 	built, picked := builds[0], map[int]bool{}
 	repeated, ofTenants := byKey(builds[1].objects), byKey(s.shared)
 	var problems []problem
-	if j.hasSharedValues() {
+	if j.Settings.HasSharedValues() {
 		problems = built.lookups // With the same values, the tenant's release has shown them.
 	}
 	for _, o := range built.objects {

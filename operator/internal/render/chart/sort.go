@@ -30,7 +30,7 @@ func (s *sorted) share(stored, compared object) {
 
 // sort renders and compares. A switch, if given, is set in the release that its problem came from.
 func (j *job) sort(tried *valueSwitch) (*sorted, error) {
-	forTenants, forShared := tried.values(false), tried.values(j.hasSharedValues())
+	forTenants, forShared := tried.values(false), tried.values(j.Settings.HasSharedValues())
 	other := firstSample
 	if j.tenant() == other {
 		other = shortSample

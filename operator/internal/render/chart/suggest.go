@@ -69,7 +69,7 @@ func (j *job) switchesFor(p problem) []valueSwitch {
 	}
 	// Sorting has just worked out the same values.
 	values, _ := j.values(input{namespace: j.tenant()})
-	inShared := p.inShared && j.hasSharedValues()
+	inShared := p.inShared && j.Settings.HasSharedValues()
 	if inShared {
 		shared, _ := j.sharedValues()
 		values = []map[string]any{shared}

@@ -50,9 +50,7 @@ func isClusterRules(grant rbac.Grant) bool {
 }
 
 func (r *rendered) proxy() *Proxy {
-	proxy := &Proxy{
-		Namespaces: slices.Compact([]string{r.tenant, r.own}), InTenant: render.RunsInTenant(r.perNamespace, r.tenant),
-	}
+	proxy := &Proxy{Namespaces: slices.Compact([]string{r.tenant, r.own})}
 	for _, obj := range r.perNamespace {
 		if obj.GetAnnotations()[inventory.ProxyImageAnnotation] != "" {
 			proxy.Workloads = append(proxy.Workloads, obj.GetKind()+" "+obj.GetName())
@@ -61,6 +59,7 @@ func (r *rendered) proxy() *Proxy {
 	if len(proxy.Workloads) == 0 {
 		return nil
 	}
+	proxy.InTenant = render.RunsInTenant(r.perNamespace, r.tenant)
 	var granted []rbacv1.PolicyRule
 	var accounts []rbacv1.Subject
 	for _, grant := range r.heldIn("") {
