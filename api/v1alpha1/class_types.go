@@ -480,6 +480,10 @@ type ControllerClassStatus struct {
 	// +optional
 	SharedVersionMessage string `json:"sharedVersionMessage,omitempty"`
 
+	// Borrowed counts, by their owner, the shared objects that the class uses but leaves to somebody else.
+	// +optional
+	Borrowed []BorrowedObjects `json:"borrowed,omitempty"`
+
 	// UntestedWebhooks lists the first ten of the package's webhooks that could not be tested when the
 	// shared objects last changed, each with the reason.
 	// +kubebuilder:validation:MaxItems=10
@@ -539,6 +543,17 @@ type ControllerClassStatus struct {
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// BorrowedObjects are shared objects of one owner that a class uses and never writes.
+type BorrowedObjects struct {
+	// Class is the class that owns them. It is empty if Stagger has not applied them.
+	// +optional
+	Class string `json:"class,omitempty"`
+	// Objects counts them.
+	Objects int32 `json:"objects"`
+	// First names one of them.
+	First string `json:"first"`
 }
 
 // VersionCount counts the Contexts on one version.

@@ -126,6 +126,15 @@ type ContextStatus struct {
 	// +optional
 	AvailableVersions []string `json:"availableVersions,omitempty"`
 
+	// VersionOverride is the version or range that one of the class's overrides sets in place of spec.version.
+	// +optional
+	VersionOverride string `json:"versionOverride,omitempty"`
+
+	// TenantMayNot lists what the class's tenantMay leaves out.
+	// +kubebuilder:validation:MaxItems=3
+	// +optional
+	TenantMayNot []Permission `json:"tenantMayNot,omitempty"`
+
 	// ControllerNamespace is where this tenant's copy of the controller runs.
 	// +optional
 	ControllerNamespace string `json:"controllerNamespace,omitempty"`

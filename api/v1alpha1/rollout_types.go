@@ -171,6 +171,10 @@ type WaveStatus struct {
 	// Skipped counts those that neither block the wave nor prove the version.
 	// +optional
 	Skipped int32 `json:"skipped,omitempty"`
+	// SkippedBecause counts those of the skipped that have not failed, by their reason.
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	SkippedBecause []SkipCount `json:"skippedBecause,omitempty"`
 	// Failed counts those of the skipped that were rolled back.
 	// +optional
 	Failed int32 `json:"failed,omitempty"`
@@ -178,6 +182,9 @@ type WaveStatus struct {
 	// +kubebuilder:validation:MaxItems=10
 	// +optional
 	FailedNamespaces []string `json:"failedNamespaces,omitempty"`
+	// Failure says why the first of the wave's Contexts that was rolled back has failed.
+	// +optional
+	Failure string `json:"failure,omitempty"`
 	// NeedsApproval is true while only an entry in approved keeps the version out.
 	// +optional
 	NeedsApproval bool `json:"needsApproval,omitempty"`
@@ -191,4 +198,15 @@ type WaveStatus struct {
 	// +kubebuilder:validation:MaxItems=10
 	// +optional
 	Namespaces []string `json:"namespaces,omitempty"`
+}
+
+// SkipCount is how many of a wave's Contexts are skipped for one reason.
+type SkipCount struct {
+	// Reason is a few words, such as "pinned" or "stopped".
+	Reason string `json:"reason"`
+	// Contexts counts them.
+	Contexts int32 `json:"contexts"`
+	// Later is true if they take the change once that reason has passed.
+	// +optional
+	Later bool `json:"later,omitempty"`
 }

@@ -571,11 +571,28 @@ spec:
                 description: TargetVersion is the version that the Context is headed
                   for, even while that has to wait.
                 type: string
+              tenantMayNot:
+                description: TenantMayNot lists what the class's tenantMay leaves
+                  out.
+                items:
+                  description: Permission is something that a class may let its tenants
+                    do.
+                  enum:
+                  - Pause
+                  - Pin
+                  - Schedule
+                  type: string
+                maxItems: 3
+                type: array
               unlistedWindows:
                 description: UnlistedWindows counts the windows that apply but that
                   windows has no room for.
                 format: int32
                 type: integer
+              versionOverride:
+                description: VersionOverride is the version or range that one of the
+                  class's overrides sets in place of spec.version.
+                type: string
               wave:
                 description: Wave is the wave of the class's rollout that this namespace
                   is in.

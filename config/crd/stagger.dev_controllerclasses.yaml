@@ -1387,6 +1387,29 @@ spec:
             description: ControllerClassStatus is what Stagger observed. It is written
               at most every five seconds.
             properties:
+              borrowed:
+                description: Borrowed counts, by their owner, the shared objects that
+                  the class uses but leaves to somebody else.
+                items:
+                  description: BorrowedObjects are shared objects of one owner that
+                    a class uses and never writes.
+                  properties:
+                    class:
+                      description: Class is the class that owns them. It is empty
+                        if Stagger has not applied them.
+                      type: string
+                    first:
+                      description: First names one of them.
+                      type: string
+                    objects:
+                      description: Objects counts them.
+                      format: int32
+                      type: integer
+                  required:
+                  - first
+                  - objects
+                  type: object
+                type: array
               conditions:
                 description: Conditions are Ready, SourceReady, UpToDate, Suspended,
                   Reconciling and Stalled.
@@ -1595,6 +1618,10 @@ spec:
                               type: string
                             maxItems: 10
                             type: array
+                          failure:
+                            description: Failure says why the first of the wave's
+                              Contexts that was rolled back has failed.
+                            type: string
                           name:
                             description: Name is the wave's name.
                             type: string
@@ -1618,6 +1645,31 @@ spec:
                               wave nor prove the version.
                             format: int32
                             type: integer
+                          skippedBecause:
+                            description: SkippedBecause counts those of the skipped
+                              that have not failed, by their reason.
+                            items:
+                              description: SkipCount is how many of a wave's Contexts
+                                are skipped for one reason.
+                              properties:
+                                contexts:
+                                  description: Contexts counts them.
+                                  format: int32
+                                  type: integer
+                                later:
+                                  description: Later is true if they take the change
+                                    once that reason has passed.
+                                  type: boolean
+                                reason:
+                                  description: Reason is a few words, such as "pinned"
+                                    or "stopped".
+                                  type: string
+                              required:
+                              - contexts
+                              - reason
+                              type: object
+                            maxItems: 32
+                            type: array
                           total:
                             description: Total counts the wave's Contexts.
                             format: int32

@@ -174,6 +174,10 @@ func (r *router) ClassChanged(before, after *v1alpha1.ControllerClass) {
 		pauseEdited(&before.ObjectMeta, &after.ObjectMeta) ||
 		!reflect.DeepEqual(before.Spec.NamespaceSelector, after.Spec.NamespaceSelector))
 	r.enqueueContexts(r.Contexts.OfClass(class.Name), queue.StopIf(mayStop))
+	if before == nil || after == nil || !before.DeletionTimestamp.Equal(after.DeletionTimestamp) ||
+		!reflect.DeepEqual(before.Spec.NamespaceSelector, after.Spec.NamespaceSelector) {
+		r.wakeContextsWithoutClass()
+	}
 	r.WakeSource(class.Name)
 	r.enqueueWindows()
 	r.orphans.Each(r.WakeContext)

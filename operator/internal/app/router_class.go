@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/kube/store"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
@@ -55,6 +56,13 @@ func (r *router) enqueueClasses() {
 	for _, class := range r.Classes.All() {
 		r.WakeClass(class.Name)
 	}
+}
+
+// wakeContextsWithoutClass renews the list of classes in their status.
+func (r *router) wakeContextsWithoutClass() {
+	r.enqueueContexts(slices.DeleteFunc(r.Contexts.All(), func(context *v1alpha1.Context) bool {
+		return r.Classes.Get("", context.Name) != nil
+	}), queue.PriorityNormal)
 }
 
 // SharedObjectChanged tells every class, since they may use each other's objects. Anybody can put

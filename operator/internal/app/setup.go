@@ -101,6 +101,7 @@ func setup(mgr manager.Manager, options Options) error {
 			}),
 			ProxyImage:     options.ProxyImage,
 			Contexts:       r.Contexts,
+			Classes:        r.Classes,
 			PlacedClass:    r.PlacedClass,
 			Namespaces:     r.Namespaces,
 			Windows:        r.Windows,

@@ -343,6 +343,7 @@ func (p *pass) askForPackages() {
 func (p *pass) setStatus(ctx context.Context, report rollout.Report) (err error) {
 	status, settled := rollout.Status(report, p.Clock.Now())
 	status.Notifications = notify.Status(p.NotificationRecords.Load(inventory.Owner{Class: p.class.Name}).Value)
+	status.Borrowed = shared.Borrowed(report.Record.Shared.Objects, p.Objects.Get)
 	status.Warnings = slices.Concat(p.crdWarnings(report.Record), status.Warnings)
 	now, memory := time.Now(), p.memory
 	if settled {

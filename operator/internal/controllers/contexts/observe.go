@@ -29,6 +29,7 @@ func (p *pass) observeIntent(ctx context.Context) {
 	seen.QueuedToStart = p.memory.queuedToStart
 	seen.Idle = p.memory.idle
 	if seen.Class == nil {
+		seen.OtherClasses = p.Classes.All()
 		return
 	}
 	seen.ControllerNamespace = render.ControllerNamespace(seen.Class, p.owner.Namespace)

@@ -58,6 +58,7 @@ type Reconciler struct {
 	Wake   Waker
 
 	Contexts       state.Contexts
+	Classes        *cache.Cache[v1alpha1.ControllerClass]
 	PlacedClass    func(name string) *v1alpha1.ControllerClass
 	Namespaces     state.Namespaces
 	Windows        state.Windows

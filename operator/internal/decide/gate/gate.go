@@ -79,6 +79,15 @@ type Verdict struct {
 	Objects []ObjectWindows
 }
 
+// UpgradesClosed says which windows keep a change of revision waiting. The tenant's own windows are not for the
+// tenant's own edits.
+func (v Verdict) UpgradesClosed(obeysOwnWindows bool) *conditions.Obstacle {
+	if obeysOwnWindows {
+		return cmp.Or(v.ImposedUpgradesClosed, v.OwnUpgradesClosed)
+	}
+	return v.ImposedUpgradesClosed
+}
+
 // evaluation is the state of one call of Evaluate.
 type evaluation struct {
 	Input

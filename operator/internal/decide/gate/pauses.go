@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/command"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/pkg/suspend"
 )
@@ -59,6 +60,12 @@ type annotatedObject struct {
 }
 
 func (o annotatedObject) byAdmin() bool { return o.origin.Kind != v1alpha1.KindContext }
+
+func (o annotatedObject) resumeCommand(restriction v1alpha1.RestrictionType, now time.Time) string {
+	hasBoth := suspend.Read(o.annotations, v1alpha1.PauseAnnotation, now).Active &&
+		suspend.Read(o.annotations, v1alpha1.SuspendAnnotation, now).Active
+	return command.Resume(o.resumeArgs, restriction, hasBoth)
+}
 
 func (o annotatedObject) String() string {
 	if o.byAdmin() {
@@ -148,9 +155,9 @@ func (e *evaluation) annotated(restriction v1alpha1.RestrictionType, key, partic
 			e.wakeAt(state.Until)
 		}
 		if object.byAdmin() {
-			message += "; an admin ends it with: kubectl stagger resume " + object.resumeArgs
+			message += "; an admin ends it with: " + object.resumeCommand(restriction, e.now)
 		} else {
-			message += "; end it with: kubectl stagger resume " + object.resumeArgs
+			message += "; end it with: " + object.resumeCommand(restriction, e.now)
 		}
 		active = append(active, pause{
 			conditionReason: object.pauseReason,

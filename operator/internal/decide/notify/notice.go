@@ -106,7 +106,8 @@ func (d *decider) noticeMilestones() {
 		}
 		// A version that nobody runs is no news yet. In a class without Contexts it never will be.
 		sum := sumOfWaves(rollout)
-		complete := rollout.State == v1alpha1.RolloutComplete && (sum.Updated > 0 || sum.Total == 0)
+		complete := rollout.State == v1alpha1.RolloutComplete && rollout.Channel != "" &&
+			(sum.Updated > 0 || sum.Total == 0)
 		if complete && isNew(record.Milestone{Subject: rollout.Version, Channel: rollout.Channel}) && sum.Total > 0 {
 			d.post(d.completeMessage(rollout))
 		}
@@ -128,11 +129,11 @@ func (d *decider) noticeMilestones() {
 }
 
 // noticeSettings reports a change of values or patches that is complete, which status shows by no
-// longer listing its rollout. A status without any rollout comes from a pass that broke off.
+// longer listing its rollout, unless it has failed somewhere. A status without any rollout comes from a pass that broke off.
 func (d *decider) noticeSettings() {
 	status := &d.Class.Status
 	listed := slices.ContainsFunc(status.Rollouts, func(r v1alpha1.RolloutStatus) bool {
-		return r.Version == status.Settings
+		return r.Version == status.Settings && r.State != v1alpha1.RolloutComplete
 	})
 	switch {
 	case len(status.Rollouts) == 0 || status.Settings == "" || status.Settings == d.next.Settings:

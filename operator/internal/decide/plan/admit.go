@@ -186,10 +186,7 @@ func (p *planner) failedTogether(id string, others []record.Change) bool {
 }
 
 func (p *planner) awaitUpgradeWindows(o situation.Option) findings {
-	closed := p.Gate.ImposedUpgradesClosed
-	if closed == nil && o.By() == record.Admin && (!o.Forced || o.ReplacesPin) {
-		closed = p.Gate.OwnUpgradesClosed
-	}
+	closed := p.Gate.UpgradesClosed(o.By() == record.Admin && (!o.Forced || o.ReplacesPin))
 	if closed == nil {
 		return findings{}
 	}

@@ -46,7 +46,8 @@ func (d *decider) before(p *progress, wave int) int {
 }
 
 // advance lets each release into every wave that it has earned, and describes those that matter:
-// the newest of each channel, any other that somebody waits for, and other changes that are not through.
+// the newest of each channel, any other that somebody waits for, and other changes that are not through
+// or have failed somewhere.
 func (d *decider) advance(valid bool) (rollouts []v1alpha1.RolloutStatus) {
 	all := d.releasesUnderWay()
 	for wave := range d.waves {
@@ -63,8 +64,9 @@ func (d *decider) advance(valid bool) (rollouts []v1alpha1.RolloutStatus) {
 		}
 		status := d.describe(p)
 		awaited := status.State == v1alpha1.RolloutProgressing && slices.ContainsFunc(p.counts, waveCounts.waiting)
-		if awaited ||
-			(p.newest && (p.release.Kind == record.ChangeVersion || status.State != v1alpha1.RolloutComplete)) {
+		remarkable := status.State != v1alpha1.RolloutComplete ||
+			slices.ContainsFunc(p.counts, func(counts waveCounts) bool { return len(counts.failed) > 0 })
+		if awaited || (p.newest && (p.release.Kind == record.ChangeVersion || remarkable)) {
 			rollouts = append(rollouts, status)
 		}
 	}
@@ -189,6 +191,10 @@ func (d *decider) obstacleBefore(p *progress, wave int, valid bool) *conditions.
 	}
 	if obstacle := d.missingEvidence(p, wave); obstacle != nil {
 		return obstacle
+	}
+	if away := p.counts[max(before, 0)].provedButAway; unproved && len(away) > 0 {
+		return forProof(fmt.Sprintf("it has passed its soak in wave %s, but that counts only while the Context "+
+			"takes part in the rollout, and %s", d.waves[before].Name, policy.Few(away)))
 	}
 	if unproved {
 		return forProof(fmt.Sprintf("no Context of wave %s has proved it", d.waves[before].Name))

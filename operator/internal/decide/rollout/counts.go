@@ -6,6 +6,7 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/version"
+	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
 	"github.com/stagger-operator/stagger/operator/internal/model/record"
 	"github.com/stagger-operator/stagger/pkg/channel"
 )
@@ -17,8 +18,15 @@ type waveCounts struct {
 	wanting, examining int
 	// unsettled names those in which an attempt has failed, and that cannot show now whether the change is to blame.
 	unsettled []string
-	// failed names those of the skipped that were rolled back.
-	failed []string
+	// failed names those of the skipped that were rolled back, and skippedBecause counts the others.
+	failed         []string
+	skippedBecause []v1alpha1.SkipCount
+	// settling names those of the soaking that were rolled back, and have yet to show whether the change is to blame.
+	settling []string
+	// failure says why the first that was rolled back has failed.
+	failure string
+	// provedButAway names those that have passed their soak and take no part now, each with its reason.
+	provedButAway []string
 	// behind and soaking name those that the next wave waits for.
 	behind, soaking []string
 	// soakingUnawaited names those that may still prove the release, although an approval need not wait for them.
@@ -55,12 +63,15 @@ type soakEvidence struct {
 	namespace, partner string
 }
 
+func (c waveCounts) hasMembers() bool { return c.total > 0 }
+
 func (c waveCounts) waiting() bool { return len(c.behind)+len(c.soaking) > 0 }
 
 func (c waveCounts) status(wave string) v1alpha1.WaveStatus {
 	return v1alpha1.WaveStatus{
 		Name: wave, Total: int32(c.total), Updated: int32(c.updated), Skipped: int32(c.skipped),
-		Failed: int32(len(c.failed)), FailedNamespaces: firstNames(c.failed),
+		Failed: int32(len(c.failed)), FailedNamespaces: firstNames(c.failed), SkippedBecause: c.skippedBecause,
+		Failure: conditions.Shorten(c.failure, conditions.MaxMessage/2),
 	}
 }
 
@@ -116,8 +127,10 @@ func (c *waveCounts) add(member Member, release record.Release, state *record.Cl
 	switch open := member.Outcomes.Open(release.ID); {
 	case open == nil || !state.Stands(*open):
 	case open.FirstSoak: // the first soak knows for how long to wait for its canary
+		c.noteFailure(member, *open)
 	case member.SkipReason == "" && member.StaysFailed == nil && open.AwaitsCheck():
-		c.soaking = append(c.soaking, member.Namespace)
+		c.soaking, c.settling = append(c.soaking, member.Namespace), append(c.settling, member.Namespace)
+		c.noteFailure(member, *open)
 		return
 	case open.AwaitsCheck(), member.SkipReason != "" && !s.proved && failure == nil:
 		c.unsettled = append(c.unsettled, member.Namespace)
@@ -137,9 +150,12 @@ func (c *waveCounts) add(member Member, release record.Release, state *record.Cl
 	case failure != nil:
 		c.skipped++
 		c.failed = append(c.failed, member.Namespace)
+		c.noteFailure(member, *failure)
 	case member.SkipReason != "":
 		if !updated {
-			c.skipped++
+			c.skip(member.whySkipped(release, s, state))
+		} else if s.proved {
+			c.provedButAway = append(c.provedButAway, member.Namespace+" is "+member.SkipReason)
 		}
 	case s.proved:
 		c.addProof(s.partner)
@@ -156,8 +172,25 @@ func (c *waveCounts) add(member Member, release record.Release, state *record.Cl
 	case s.runs, blocked == nil && s.headed:
 		c.behind = append(c.behind, member.Namespace)
 	default:
-		c.skipped++
+		c.skip(member.whySkipped(release, s, state))
 	}
+}
+
+func (c *waveCounts) noteFailure(member Member, outcome record.Outcome) {
+	if c.failure == "" {
+		c.failure = "in " + member.Namespace + ", " + outcome.Message
+	}
+}
+
+func (c *waveCounts) skip(reason string, later bool) {
+	c.skipped++
+	i, found := slices.BinarySearchFunc(c.skippedBecause, reason, func(count v1alpha1.SkipCount, reason string) int {
+		return cmp.Compare(count.Reason, reason)
+	})
+	if !found {
+		c.skippedBecause = slices.Insert(c.skippedBecause, i, v1alpha1.SkipCount{Reason: reason, Later: later})
+	}
+	c.skippedBecause[i].Contexts++
 }
 
 func (c *waveCounts) addUnable(member Member, why string, doubtful bool) {

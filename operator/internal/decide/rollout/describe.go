@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/command"
@@ -19,7 +20,7 @@ func (d *decider) describe(p *progress) v1alpha1.RolloutStatus {
 		Channel: p.release.Channel,
 		State:   v1alpha1.RolloutComplete,
 	}
-	halted := d.next.Halted(subject)
+	halted, nobodyWaits := d.next.Halted(subject), false
 	for i, wave := range d.waves {
 		entry := p.counts[i].status(wave.Name)
 		entry.Reached = p.release.HasReached(wave.Name)
@@ -31,10 +32,15 @@ func (d *decider) describe(p *progress) v1alpha1.RolloutStatus {
 		if p.release.InFirstSoak(wave.Name) {
 			entry.Canaries = p.release.FirstSoak.Namespaces()
 		}
+		// An approval is asked for only once it would let somebody in. The wave stays closed until then.
+		nobodyWaits = nobodyWaits || (isApproval(waits) && p.release.Started() &&
+			!slices.ContainsFunc(p.counts[i:], waveCounts.hasMembers))
+		if nobodyWaits {
+			waits = nil
+		}
 		if waits != nil {
 			entry.WaitingFor = conditions.Shorten(waits.Message, conditions.MaxMessage/2)
-			entry.Unproved = waits.Reason == reasonUnproved
-			entry.NeedsApproval = entry.Unproved || waits.Reason == v1alpha1.ReasonWaitingForApproval
+			entry.Unproved, entry.NeedsApproval = waits.Reason == reasonUnproved, isApproval(waits)
 			entry.Reached = entry.Reached && !entry.NeedsApproval
 		}
 		if waits != nil && status.State == v1alpha1.RolloutComplete {
@@ -63,6 +69,10 @@ func (d *decider) describe(p *progress) v1alpha1.RolloutStatus {
 		}
 	}
 	return status
+}
+
+func isApproval(waits *conditions.Obstacle) bool {
+	return waits != nil && (waits.Reason == reasonUnproved || waits.Reason == v1alpha1.ReasonWaitingForApproval)
 }
 
 // failedEverywhere says where and why a release failed, if it worked in no namespace that tried it.
@@ -97,6 +107,8 @@ func (d *decider) pending(subject string, wave v1alpha1.Wave, counts *waveCounts
 	switch {
 	case !counts.waiting():
 		return nil, nil
+	case len(counts.settling) > 0:
+		return forWave("a rollback to show whether the change is to blame"), firstNames(counts.settling)
 	case len(counts.behind) == 0:
 		return d.awaitedSoak(counts, fmt.Sprintf("its soak of %s", policy.Duration(wave.Soak))),
 			firstNames(counts.soaking)

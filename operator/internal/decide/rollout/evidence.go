@@ -67,11 +67,10 @@ func (d *decider) unexercised(p *progress, namespaces []string) []string {
 
 // missingEvidence says why the waves before one give no reason to let a release in, or gives nil.
 func (d *decider) missingEvidence(p *progress, wave int) *conditions.Obstacle {
-	hasMembers := func(counts waveCounts) bool { return counts.total > 0 }
 	if before := wave - 1; before >= 0 && p.release.Kind.IsPaired() {
 		canary := d.waves[before]
 		if policy.Duration(canary.Soak) > 0 && !canary.Optional && p.counts[before].total == 0 &&
-			slices.ContainsFunc(p.counts[wave:], hasMembers) && d.oldestRunning() != "" {
+			slices.ContainsFunc(p.counts[wave:], waveCounts.hasMembers) && d.oldestRunning() != "" {
 			return forProof(fmt.Sprintf("wave %s has a soak but no Context, and is not optional", canary.Name))
 		}
 	}

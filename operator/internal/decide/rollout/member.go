@@ -145,3 +145,29 @@ func (m Member) standingTo(release record.Release, targets *targets) (s standing
 	}
 	return s
 }
+
+// OtherChannel is the reason for skipping a Context that a version was never meant for.
+const OtherChannel = "on another channel"
+
+// whySkipped gives the reason that lasts longest, and says whether the member takes the release once that has passed.
+func (m Member) whySkipped(release record.Release, s standing, state *record.Class) (reason string, later bool) {
+	switch {
+	case m.Blocked[release.ID] != nil:
+		return "unable to take it", false
+	case s.headed || s.runs:
+		return m.SkipReason, true
+	case m.Running.Version == "":
+		return "not started", false
+	case release.Kind != record.ChangeVersion:
+		return "headed for other settings", false
+	case m.Request.ByOverride:
+		return "set by an override", false
+	case !m.followsChannel():
+		return "pinned", false
+	case m.Request.Channel != release.Channel:
+		return OtherChannel, false
+	case state.Halted(release.ID):
+		return "kept back by the halt", false
+	}
+	return "headed for another version", false
+}

@@ -66,9 +66,7 @@ func (s *Situation) choose() Choice {
 		c.Request, c.Target = s.Record.Request, s.Record.Revision.Version
 	}
 	if s.Class == nil {
-		c.Obstacle = conditions.Stall(v1alpha1.ReasonClassNotFound, fmt.Sprintf(
-			"ControllerClass %s not found; a Context is named after its class, so rename it or ask an admin "+
-				"to create the class", s.Context.Name))
+		c.Obstacle = s.classNotFound()
 		return c
 	}
 
@@ -116,6 +114,16 @@ func (s *Situation) choose() Choice {
 		c.Obstacle = cmp.Or(c.Obstacle, version.ClassNotReady(s.Class.Name))
 	}
 	return c
+}
+
+func (s *Situation) classNotFound() *conditions.Obstacle {
+	choice := "This namespace may use no class yet"
+	if names := policy.ClassesFor(s.OtherClasses, s.Tenant()); len(names) > 0 {
+		choice = "This namespace may use: " + policy.Some(names)
+	}
+	return conditions.Stall(v1alpha1.ReasonClassNotFound, fmt.Sprintf(
+		"ControllerClass %s not found; a Context is named after its class, so rename it or ask an admin "+
+			"to create the class. %s", s.Context.Name, choice))
 }
 
 // classObstacle says why nothing can be asked of the class at present.

@@ -26,6 +26,8 @@ type Observed struct {
 	// Class is nil if it does not exist, and ClassRecord until it has been reconciled.
 	Class       *v1alpha1.ControllerClass
 	ClassRecord *record.Class
+	// OtherClasses are all that exist. They are set only while Class is nil.
+	OtherClasses []*v1alpha1.ControllerClass
 	// Record is nil until something is about to be applied.
 	Record *record.Context
 	Gate   gate.Verdict

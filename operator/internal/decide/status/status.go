@@ -53,6 +53,7 @@ func Of(seen *situation.Situation, found Findings) v1alpha1.ContextStatus {
 		Ignored:              slices.Concat(s.Choice.Ignored, s.Gate.Ignored),
 		Windows:              s.Gate.Windows,
 		UnlistedWindows:      s.Gate.UnlistedWindows,
+		TenantMayNot:         policy.TenantMayNot(s.Class),
 		Notes:                slices.Concat(s.Gate.Notes, found.Notes),
 		LastHandledReconcile: cmp.Or(s.ReconcileToken(), s.Context.Status.LastHandledReconcile),
 	}
@@ -77,6 +78,9 @@ func Of(seen *situation.Situation, found Findings) v1alpha1.ContextStatus {
 	}
 	if s.Choice.Resolver != nil && policy.TenantMay(s.Class, v1alpha1.PermissionPin) && !s.Choice.Request.ByOverride {
 		status.AvailableVersions = s.Choice.Resolver.Available()
+	}
+	if s.Choice.Request.ByOverride {
+		status.VersionOverride = s.Choice.Request.Version
 	}
 	if len(policy.Rollout(s.Class).Waves) > 0 {
 		status.Wave = s.Choice.Wave.Name

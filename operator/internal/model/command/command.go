@@ -5,6 +5,8 @@ package command
 import (
 	"regexp"
 	"strings"
+
+	"github.com/stagger-operator/stagger/api/v1alpha1"
 )
 
 var plainWord = regexp.MustCompile(`^[\w.+-]+$`)
@@ -25,6 +27,15 @@ func Approve(class, wave, version string) string {
 // Retry returns the command that tries a halted or failed version of a class again.
 func Retry(class, version string) string {
 	return "kubectl stagger retry --class " + Quote(class) + " --version " + Quote(version)
+}
+
+// Resume returns the command that ends a pause or a suspension of the object that args name. Where that object has
+// both, it says which.
+func Resume(args string, restriction v1alpha1.RestrictionType, hasBoth bool) string {
+	if hasBoth {
+		args += " --only " + strings.ToLower(string(restriction))
+	}
+	return "kubectl stagger resume " + args
 }
 
 // LiftHold returns the command that lets a class's rollouts go on.

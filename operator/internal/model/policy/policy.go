@@ -53,6 +53,19 @@ func TenantMay(class *v1alpha1.ControllerClass, permission v1alpha1.Permission) 
 	return class.Spec.TenantMay == nil || slices.Contains(class.Spec.TenantMay, permission)
 }
 
+// Permissions are all that a class can give its tenants.
+var Permissions = []v1alpha1.Permission{v1alpha1.PermissionPause, v1alpha1.PermissionPin, v1alpha1.PermissionSchedule}
+
+// TenantMayNot lists the permissions that the class does not give. Without a class, tenants may do everything.
+func TenantMayNot(class *v1alpha1.ControllerClass) (withheld []v1alpha1.Permission) {
+	for _, permission := range Permissions {
+		if class != nil && !TenantMay(class, permission) {
+			withheld = append(withheld, permission)
+		}
+	}
+	return withheld
+}
+
 // Rollout gives the class's rollout, which is empty for a class that has none or is gone.
 func Rollout(class *v1alpha1.ControllerClass) v1alpha1.Rollout {
 	if class == nil || class.Spec.Rollout == nil {

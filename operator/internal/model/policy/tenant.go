@@ -25,6 +25,17 @@ func Selects(class *v1alpha1.ControllerClass, tenant Tenant) (bool, error) {
 	return match.Namespace(nil, class.Spec.NamespaceSelector, tenant.Namespace, tenant.Labels)
 }
 
+// ClassesFor names, in order, those of the classes that a namespace may use.
+func ClassesFor(classes []*v1alpha1.ControllerClass, tenant Tenant) (names []string) {
+	for _, class := range classes {
+		if selected, err := Selects(class, tenant); selected && err == nil && class.DeletionTimestamp == nil {
+			names = append(names, class.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 // Names reports whether the class's namespaceSelector asks for a namespace by its name.
 func Names(class *v1alpha1.ControllerClass, namespace string) bool {
 	selector := class.Spec.NamespaceSelector
