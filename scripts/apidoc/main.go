@@ -12,11 +12,13 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-const preface = `# API reference
+const preface = `<!-- make generate writes this page from the comments in api/. -->
+# API reference
 
-The kinds of ` + "`stagger.dev/v1alpha1`" + `. ` + "`make generate`" +
-	` writes this page from the CRDs. A field is optional
-unless it is marked as required. Label selectors and conditions are Kubernetes' own types.
+These are the kinds of ` + "`stagger.dev/v1alpha1`" + `. A field is optional unless it is marked as required.
+
+A duration is written as 30s, 1h30m or 2d, and a time as 2026-01-31T18:00:00Z. A free-form object may have any fields.
+Quantities such as 100m or 128Mi, label selectors and conditions are Kubernetes' own types.
 `
 
 func main() {
@@ -51,42 +53,10 @@ func printFields(path string, schema apiextensionsv1.JSONSchemaProps) {
 		if field.Items != nil {
 			field, fieldPath = *field.Items.Schema, fieldPath+"[]"
 		}
-		if name != "conditions" && name != "lastValid" && !isSelector(field) {
+		if name != "lastValid" && !isCondition(field) && !isSelector(field) {
 			printFields(fieldPath, field)
 		}
 	}
-}
-
-func isSelector(schema apiextensionsv1.JSONSchemaProps) bool {
-	_, has := schema.Properties["matchLabels"]
-	return has
-}
-
-func typeOf(schema apiextensionsv1.JSONSchemaProps) string {
-	switch {
-	case len(schema.Enum) > 0:
-		var values []string
-		for _, value := range schema.Enum {
-			values = append(values, "`"+strings.Trim(string(value.Raw), `"`)+"`")
-		}
-		return strings.Join(values, " or ")
-	case schema.XIntOrString:
-		return "number or percentage"
-	case isSelector(schema):
-		return "label selector"
-	case schema.Items != nil:
-		return "list" + atMost(schema.MaxItems, "") + " of " + typeOf(*schema.Items.Schema)
-	case schema.AdditionalProperties != nil:
-		return "map" + atMost(schema.MaxProperties, "") + " of " + typeOf(*schema.AdditionalProperties.Schema)
-	}
-	return schema.Type + atMost(schema.MaxLength, " characters")
-}
-
-func atMost(limit *int64, unit string) string {
-	if limit == nil {
-		return ""
-	}
-	return fmt.Sprintf(" (≤ %d%s)", *limit, unit)
 }
 
 var markdown = strings.NewReplacer("\n", " ", "|", `\|`, "<", "&lt;", "*", `\*`, "$", `\$`)
