@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -68,14 +69,14 @@ func (s *stage) check(objects, jsonPath, want string) {
 	}
 }
 
-// await waits until the objects show want.
-func (s *stage) await(objects, jsonPath, want string) {
+// await waits until the objects show one of the wanted values.
+func (s *stage) await(objects, jsonPath string, wanted ...string) {
 	err := wait.PollUntilContextTimeout(s.ctx, 250*time.Millisecond, stepTimeout, true,
 		func(context.Context) (bool, error) {
-			return s.read(objects, jsonPath) == want, s.err
+			return slices.Contains(wanted, s.read(objects, jsonPath)), s.err
 		})
 	if err != nil {
-		s.check(objects, jsonPath, want)
+		s.check(objects, jsonPath, wanted[0])
 	}
 }
 

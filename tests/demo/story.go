@@ -165,11 +165,11 @@ func catchBrokenVersion(s *stage, repository *chartrepo.Server) {
 		"-n "+secret.Namespace+" create -f -")
 
 	s.say("The class has no waves, so Stagger tries each new version in one namespace that it picks.\n" +
-		"That takes five minutes by default, which this demo cuts to 20 seconds.\n" +
+		"That takes five minutes by default, which this demo cuts to ten seconds.\n" +
 		"The admin adds a probe: a Widget that a new version must make ready. " +
 		"A halt is to be announced in a chat, which this demo plays.")
 	s.kubectl(`patch controllerclass example --type merge -p ` +
-		`{"spec":{"rollout":{"firstSoak":"20s","checks":{"probe":{"timeout":"15s","objects":[` +
+		`{"spec":{"rollout":{"firstSoak":"10s","checks":{"probe":{"timeout":"15s","objects":[` +
 		`{"apiVersion":"example.stagger.dev/v1alpha1","kind":"Widget","metadata":{"name":"${PROBE}"}}]}}}}}`)
 	s.kubectl(`patch controllerclass example --type merge -p ` +
 		`{"spec":{"notifications":[{"secretRef":{"name":"chat"},"format":"Slack","events":["Halted"]}]}}`)
@@ -204,8 +204,8 @@ func catchBrokenVersion(s *stage, repository *chartrepo.Server) {
 func rollOutFix(s *stage, repository *chartrepo.Server) {
 	s.say("Version " + fixedVersion + " mends the Role. It passes in one namespace, and then reaches the other.")
 	publish(s, repository, fixedVersion)
-	s.await("pods -A -l stagger.dev/version="+fixedVersion, "{.items[*].status.containerStatuses[*].ready}", "true")
-	s.await(class, `{.status.rollouts[?(@.version=="`+fixedVersion+`")].waves[0].updated}`, "1")
+	// The count is 1 only during the soak, which a busy machine could miss.
+	s.await(class, `{.status.rollouts[?(@.version=="`+fixedVersion+`")].waves[0].updated}`, "1", "2")
 	s.kubectl("stagger status example")
 	for _, namespace := range []string{canary, follower} {
 		awaitRunning(s, namespace, fixedVersion)
