@@ -70,7 +70,7 @@ func run(empty bool) error {
 	fmt.Printf(`
 The cluster stays up until you press Ctrl-C. In another terminal:
 
-  export KUBECONFIG=%s PATH=%s:%s:"$PATH" REGISTRY=stagger.local
+  export KUBECONFIG=%s PATH=%s:%s:"$PATH"
   kubectl get stagger -A
   kubectl stagger --help
 
