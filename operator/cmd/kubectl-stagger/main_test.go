@@ -49,7 +49,10 @@ func TestWithCluster(t *testing.T) {
 			return os.Symlink(cluster.KubectlPath, filepath.Join(bin, "kubectl"))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"tenant":     func(ts *testscript.TestScript, _ bool, args []string) { makeTenant(ts, cluster, args[0]) },
+			"tenant": func(ts *testscript.TestScript, _ bool, args []string) { makeTenant(ts, cluster, args[0]) },
+			"await-access": func(ts *testscript.TestScript, _ bool, args []string) {
+				awaitAccess(ts, cluster, args[0], args[1])
+			},
 			"set-status": setStatus,
 			"await-text": awaitText,
 		},
@@ -72,12 +75,17 @@ func makeTenant(ts *testscript.TestScript, cluster *testcluster.Cluster, namespa
 		_, err := cluster.Kubectl(ctx, "", args...)
 		ts.Check(err)
 	}
+	awaitAccess(ts, cluster, namespace, user)
+	ts.Setenv("TENANT", "--as="+user)
+}
+
+// awaitAccess is "await-access NAMESPACE USER". It waits until a new binding counts.
+func awaitAccess(ts *testscript.TestScript, cluster *testcluster.Cluster, namespace, user string) {
 	eventually(ts, func() bool {
-		_, err := cluster.Kubectl(ctx, "", "auth", "can-i", "patch", "contexts.stagger.dev",
+		_, err := cluster.Kubectl(context.Background(), "", "auth", "can-i", "patch", "contexts.stagger.dev",
 			"-n", namespace, "--as="+user)
 		return err == nil
 	})
-	ts.Setenv("TENANT", "--as="+user)
 }
 
 // setStatus is "set-status FILE KUBECTL-ARGS...", where the file holds the new status.

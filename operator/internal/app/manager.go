@@ -35,7 +35,7 @@ func NewManager(config *rest.Config, base manager.Options, options Options) (man
 		return nil, err
 	}
 	base.Scheme = scheme
-	base.LeaderElectionID = "stagger-operator"
+	base.LeaderElectionID = lease.Name
 	base.LeaderElectionNamespace = options.Namespace
 	base.LeaderElectionReleaseOnCancel = true
 	if base.Metrics.SecureServing {

@@ -129,7 +129,8 @@ func (d *decider) noticeMilestones() {
 }
 
 // noticeSettings reports a change of values or patches that is complete, which status shows by no
-// longer listing its rollout, unless it has failed somewhere. A status without any rollout comes from a pass that broke off.
+// longer listing its rollout, unless it has failed somewhere. A status without any rollout comes
+// from a pass that broke off.
 func (d *decider) noticeSettings() {
 	status := &d.Class.Status
 	listed := slices.ContainsFunc(status.Rollouts, func(r v1alpha1.RolloutStatus) bool {

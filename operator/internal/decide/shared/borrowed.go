@@ -21,7 +21,7 @@ func Borrowed(objects []inventory.Object, liveOf func(inventory.Key) *inventory.
 		if i := slices.IndexFunc(all, func(b v1alpha1.BorrowedObjects) bool { return b.Class == class }); i >= 0 {
 			all[i].Objects++
 		} else {
-			all = append(all, v1alpha1.BorrowedObjects{Class: class, Objects: 1, First: object.Ref.String()})
+			all = append(all, v1alpha1.BorrowedObjects{Class: class, Objects: 1, First: object.String()})
 		}
 	}
 	return all

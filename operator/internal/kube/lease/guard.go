@@ -14,6 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
+// Name is that of the Lease which the leading operator holds.
+const Name = "stagger-operator"
+
 const (
 	leaseDuration = 15 * time.Second
 	// safetyMargin lets a request arrive before a standby may take the lease.

@@ -17,25 +17,27 @@ var errDeclined = errors.New("that change was not made")
 // change holds the flags of every command that writes.
 type change struct {
 	dryRun, output string
-	// asks is true for a command that asks a person before an edit with a caveat. The first answer holds for all edits.
+	// asks is true for a command that asks a person before an edit with a warning. One answer holds for all edits.
 	asks, agreed, declined bool
 	// preview is that of the last edit, until it is printed.
 	preview edit.Preview
 	// fellShort is true once an edit has had a caveat.
 	fellShort bool
+	// told has the effects that were printed, so that a command on many Contexts says each once.
+	told map[string]bool
 }
 
 func (c *change) addFlags(cmd *cobra.Command) {
-	c.dryRun = string(edit.DryRunNone)
+	c.dryRun, c.told = string(edit.DryRunNone), map[string]bool{}
 	addChoiceFlag(cmd, &c.dryRun, "dry-run", "", "Show the change without making it", string(edit.DryRunNone),
 		string(edit.DryRunClient), string(edit.DryRunServer))
 	cmd.Flags().Lookup("dry-run").NoOptDefVal = string(edit.DryRunClient)
 	addOutputFlag(cmd, &c.output, formatName)
 }
 
-func (c *change) addYesFlag(cmd *cobra.Command, when string) {
+func (c *change) addYesFlag(cmd *cobra.Command) {
 	c.asks = true
-	cmd.Flags().BoolVarP(&c.agreed, "yes", "y", false, "On a terminal, do not ask first if "+when)
+	cmd.Flags().BoolVarP(&c.agreed, "yes", "y", false, "On a terminal, do not ask first if there is a warning")
 }
 
 // editor warns where the dashboard refuses, because a script may well pin a version just before the
@@ -49,7 +51,7 @@ func (c *change) editor(s *session) edit.Editor {
 
 func (c *change) confirm(s *session, p edit.Preview) error {
 	c.preview = p
-	if p.Caveat == "" || !c.asks || c.agreed || c.isDryRun() || !s.interactive {
+	if len(p.Warnings) == 0 || !c.asks || c.agreed || c.isDryRun() || !s.interactive {
 		return nil
 	}
 	s.warnOfEach(p.Warnings)
@@ -70,21 +72,21 @@ func (c *change) each(
 	ctx context.Context, s *session, sc *scope, targets []client.Object, done string, do func(client.Object) error,
 ) error {
 	var changed []client.Object
-	var errs []error
+	errs := []error{sc.missed}
 	for _, target := range targets {
 		if err := do(target); err != nil {
 			c.preview, errs = edit.Preview{}, append(errs, err)
 			continue
 		}
 		changed = append(changed, target)
-		if sc.allNamespaces && target.GetNamespace() != "" {
+		if sc.spansNamespaces(s) && target.GetNamespace() != "" {
 			c.announce(s, target, fmt.Sprintf("in namespace %s %s", target.GetNamespace(), done))
 		} else {
 			c.announce(s, target, done)
 		}
 	}
 	if isStructured(c.output) && len(changed) > 0 {
-		errs = append(errs, s.writeObjects(s.Out, c.output, changed, !sc.several()))
+		errs = append(errs, s.writeObjects(s.Out, c.output, changed, !sc.several(s)))
 	}
 	if len(changed) > 0 && !c.isDryRun() {
 		// The first edit is the one that the operator has had the most time for.
@@ -117,6 +119,9 @@ func (c *change) announce(s *session, object client.Object, done string) {
 	}
 	// Standard output keeps to one line for each object, which scripts read.
 	for _, effect := range p.Effects {
-		s.tell("  %s", effect)
+		if !c.told[effect] {
+			s.tell("  %s", effect)
+		}
+		c.told[effect] = true
 	}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -28,22 +29,22 @@ func newExplainCommand(s *session) *cobra.Command {
 				return err
 			}
 			if len(contexts) == 0 {
-				return fmt.Errorf("no Context found in %s", sc.where(s))
+				return errors.Join(fmt.Errorf("no Context found in %s", sc.where(s)), sc.missed)
 			}
 			var all []explain.Explanation
 			for _, c := range contexts {
 				e := explain.Context(c, s.now())
 				// The history costs a request for each Context, and the rest stands without it.
-				if !sc.several() {
+				if !sc.several(s) {
 					e.History, _ = inspect.History(cmd.Context(), s.client, client.ObjectKeyFromObject(c))
 				}
 				all = append(all, e)
 			}
 			switch {
-			case isStructured(output) && sc.name != "" && !sc.several():
+			case isStructured(output) && sc.name != "" && !sc.several(s):
 				return writeStructured(s.Out, output, all[0])
 			case isStructured(output):
-				return writeStructured(s.Out, output, map[string]any{"items": all})
+				return errors.Join(writeStructured(s.Out, output, map[string]any{"items": all}), sc.missed)
 			}
 			for i, e := range all {
 				if i > 0 {
@@ -51,7 +52,7 @@ func newExplainCommand(s *session) *cobra.Command {
 				}
 				s.writeExplanation(e, contexts[i].Status.Phase)
 			}
-			return nil
+			return sc.missed
 		},
 	}
 	sc.addListFlags(cmd)
@@ -79,6 +80,7 @@ func (s *session) writeExplanation(e explain.Explanation, phase v1alpha1.Phase) 
 	lines("Why:", e.Why...)
 	lines("Version:", e.Version)
 	lines("Check:", e.Checks...)
+	lines("Refused:", e.Refusals...)
 	lines("Sleep:", e.Sleep...)
 	lines("Next:", e.Next)
 	lines("Note:", e.Notes...)

@@ -56,11 +56,8 @@ func (o *logsOptions) run(ctx context.Context, s *session) error {
 	case len(contexts) == 0:
 		return fmt.Errorf("no Context found in %s", o.where(s))
 	case len(contexts) > 1:
-		var names []string
-		for _, c := range contexts {
-			names = append(names, c.Name)
-		}
-		return fmt.Errorf("namespace %s has several Contexts; name one of %s", s.namespace, strings.Join(names, ", "))
+		return fmt.Errorf("there are several Contexts in %s; name one of %s", o.where(s),
+			strings.Join(namesOf(contexts), ", "))
 	}
 	logs, err := o.find(ctx, s, contexts[0])
 	if err != nil {
@@ -97,7 +94,7 @@ func (o *logsOptions) find(ctx context.Context, s *session, c *v1alpha1.Context)
 }
 
 // logPrinter writes whole lines from several logs. A controller logs what tenants have written, so
-// control characters other than tabs are escaped.
+// control characters other than tabs are escaped, and colours are left out.
 type logPrinter struct {
 	mu       sync.Mutex
 	out      io.Writer
@@ -112,7 +109,7 @@ func (p *logPrinter) print(source string, log io.Reader) error {
 	for lines := bufio.NewReader(log); ; {
 		line, err := lines.ReadString('\n')
 		if line != "" {
-			cells := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
+			cells := strings.Split(inspect.WithoutColours(strings.TrimRight(line, "\r\n")), "\t")
 			for i, cell := range cells {
 				cells[i] = plain(cell)
 			}

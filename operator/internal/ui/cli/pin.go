@@ -25,7 +25,7 @@ func newPinCommand(s *session) *cobra.Command {
 			})
 		},
 	})
-	o.addYesFlag(cmd, "the Context cannot have the version now")
+	o.addYesFlag(cmd)
 	return cmd
 }
 

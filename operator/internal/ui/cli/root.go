@@ -59,12 +59,15 @@ func newRootCommand(s *session) *cobra.Command {
 		Version:           buildinfo.String(),
 		SilenceUsage:      true,
 		SilenceErrors:     true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return refuseEmpty(cmd, "namespace") },
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return s.checkNamespaces(cmd) },
 	}
 	root.SetIn(s.In)
 	root.SetOut(s.Out)
 	root.SetErr(s.ErrOut)
 	s.config.AddFlags(root.PersistentFlags())
+	s.given.first = s.config.Namespace
+	namespace := root.PersistentFlags().Lookup("namespace")
+	namespace.Value, namespace.Usage = &s.given, "The namespace, or for most commands several, as dev,prod"
 	_ = root.RegisterFlagCompletionFunc("namespace", s.completeNamespaces)
 	root.AddCommand(
 		newStatusCommand(s), newExplainCommand(s), newLogsCommand(s),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -23,6 +24,8 @@ type scope struct {
 	selector       string
 	class          string
 	wholeNamespace bool
+	// missed has the errors of some of several namespaces. The command goes on with the others, and then fails.
+	missed error
 }
 
 func (sc *scope) addListFlags(cmd *cobra.Command) {
@@ -52,7 +55,7 @@ func (sc *scope) open(s *session, cmd *cobra.Command, args []string) error {
 		}
 	}
 	switch {
-	case sc.class != "" && (sc.name != "" || sc.several() || sc.wholeNamespace):
+	case sc.class != "" && (sc.name != "" || sc.selects() || sc.wholeNamespace):
 		return errors.New("--class takes the whole class; to take some of its Contexts, give its name without --class")
 	case sc.wholeNamespace && (sc.name != "" || sc.all):
 		return errors.New("--whole-namespace takes the Namespace itself, not Contexts; choose it with -n, -l or -A")
@@ -79,37 +82,83 @@ func (sc *scope) checkNamespace(s *session) error {
 	return nil
 }
 
-func (sc *scope) several() bool { return sc.all || sc.allNamespaces || sc.selector != "" }
+// selects reports whether a flag asks for more than one object of a namespace, or for every namespace.
+func (sc *scope) selects() bool { return sc.all || sc.allNamespaces || sc.selector != "" }
 
-func (sc *scope) where(s *session) string {
+func (sc *scope) spansNamespaces(s *session) bool { return sc.allNamespaces || len(s.given.names) > 1 }
+
+func (sc *scope) several(s *session) bool { return sc.selects() || sc.spansNamespaces(s) }
+
+// namespaces has the empty name for all.
+func (sc *scope) namespaces(s *session) []string {
 	if sc.allNamespaces {
-		return "any namespace"
+		return []string{""}
 	}
-	return "namespace " + s.namespace
+	return s.namespaces()
 }
 
-func (sc *scope) listOptions(s *session, namespaced bool) *client.ListOptions {
-	options := &client.ListOptions{}
-	options.LabelSelector, _ = labels.Parse(sc.selector)
-	if namespaced && !sc.allNamespaces {
-		options.Namespace = s.namespace
+func (sc *scope) where(s *session) string { return describeNamespaces(sc.namespaces(s)...) }
+
+func describeNamespaces(names ...string) string {
+	switch {
+	case names[0] == "":
+		return "any namespace"
+	case len(names) == 1:
+		return "namespace " + names[0]
 	}
+	return "the namespaces " + strings.Join(names, ", ")
+}
+
+func (sc *scope) listOptions(namespace string) *client.ListOptions {
+	options := &client.ListOptions{Namespace: namespace}
+	options.LabelSelector, _ = labels.Parse(sc.selector)
 	if sc.name != "" {
 		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", sc.name)
 	}
 	return options
 }
 
+// queries together find the Contexts that match. There is one for each namespace, which is all that RBAC may allow.
+func (sc *scope) queries(s *session) (queries []client.ListOption) {
+	for _, namespace := range sc.namespaces(s) {
+		queries = append(queries, sc.listOptions(namespace))
+	}
+	return queries
+}
+
+// inEachNamespace fails only if every namespace does, and otherwise keeps the errors in missed.
+func inEachNamespace[T any](sc *scope, s *session, read func(namespace string) ([]T, error)) (all []T, _ error) {
+	var errs []error
+	for _, namespace := range sc.namespaces(s) {
+		if found, err := read(namespace); err != nil {
+			errs = append(errs, err)
+		} else {
+			all = append(all, found...)
+		}
+	}
+	if len(errs) == len(sc.namespaces(s)) {
+		return nil, errors.Join(errs...)
+	}
+	sc.missed = errors.Join(errs...)
+	return all, nil
+}
+
 // contexts returns the Contexts that match. Finding none is an error only if one was asked for by name.
 func (sc *scope) contexts(ctx context.Context, s *session) ([]*v1alpha1.Context, error) {
-	if sc.name != "" && !sc.several() {
+	return inEachNamespace(sc, s, func(namespace string) ([]*v1alpha1.Context, error) {
+		return sc.contextsIn(ctx, s, namespace)
+	})
+}
+
+func (sc *scope) contextsIn(ctx context.Context, s *session, namespace string) ([]*v1alpha1.Context, error) {
+	if sc.name != "" && !sc.selects() {
 		var c v1alpha1.Context
-		if err := s.client.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: sc.name}, &c); err != nil {
-			return nil, fmt.Errorf("in namespace %s: %w", s.namespace, err)
+		if err := s.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: sc.name}, &c); err != nil {
+			return nil, fmt.Errorf("in namespace %s: %w", namespace, err)
 		}
 		return []*v1alpha1.Context{&c}, nil
 	}
-	return s.listContexts(ctx, sc.listOptions(s, true))
+	return s.listContexts(ctx, sc.listOptions(namespace))
 }
 
 func (s *session) listContexts(ctx context.Context, options *client.ListOptions) ([]*v1alpha1.Context, error) {
@@ -118,18 +167,20 @@ func (s *session) listContexts(ctx context.Context, options *client.ListOptions)
 	return pointers(list.Items), err
 }
 
-// targets returns what to edit: at least one object, and only one unless more were asked for.
+// targets returns what to edit: at least one object, and Contexts of only one name unless more were asked for.
 func (sc *scope) targets(ctx context.Context, s *session) ([]client.Object, error) {
 	switch {
 	case sc.class != "":
 		class := &v1alpha1.ControllerClass{}
 		return []client.Object{class}, s.client.Get(ctx, client.ObjectKey{Name: sc.class}, class)
-	case sc.wholeNamespace && !sc.several():
-		namespace := &corev1.Namespace{}
-		return []client.Object{namespace}, s.client.Get(ctx, client.ObjectKey{Name: s.namespace}, namespace)
+	case sc.wholeNamespace && !sc.selects():
+		return inEachNamespace(sc, s, func(name string) ([]client.Object, error) {
+			namespace := &corev1.Namespace{}
+			return []client.Object{namespace}, s.client.Get(ctx, client.ObjectKey{Name: name}, namespace)
+		})
 	case sc.wholeNamespace:
 		var list corev1.NamespaceList
-		if err := s.client.List(ctx, &list, sc.listOptions(s, false)); err != nil {
+		if err := s.client.List(ctx, &list, sc.listOptions("")); err != nil {
 			return nil, err
 		}
 		if len(list.Items) == 0 {
@@ -137,41 +188,45 @@ func (sc *scope) targets(ctx context.Context, s *session) ([]client.Object, erro
 		}
 		return asObjects(pointers(list.Items)), nil
 	}
-	contexts, err := sc.contexts(ctx, s)
-	switch {
-	case err != nil:
-		return nil, err
-	case len(contexts) == 0:
-		return nil, fmt.Errorf("no Context found in %s", sc.where(s))
-	case len(contexts) > 1 && !sc.several():
-		var names []string
-		for _, c := range contexts {
-			names = append(names, c.Name)
+	contexts, err := inEachNamespace(sc, s, func(namespace string) ([]*v1alpha1.Context, error) {
+		found, err := sc.contextsIn(ctx, s, namespace)
+		if err == nil && len(found) == 0 {
+			err = fmt.Errorf("no Context found in %s", describeNamespaces(namespace))
 		}
-		return nil, fmt.Errorf("namespace %s has several Contexts; name one of %s, or add --all",
-			s.namespace, strings.Join(names, ", "))
+		return found, err
+	})
+	if names := namesOf(contexts); len(names) > 1 && !sc.selects() {
+		return nil, fmt.Errorf("there are several Contexts in %s; name one of %s, or add --all",
+			sc.where(s), strings.Join(names, ", "))
 	}
-	return asObjects(contexts), nil
+	return asObjects(contexts), err
 }
 
-// affected returns a query that finds at least the Contexts that an edit of the targets reaches,
+// namesOf gives each name once.
+func namesOf(contexts []*v1alpha1.Context) (names []string) {
+	for _, c := range contexts {
+		names = append(names, c.Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// affected returns queries that find at least the Contexts that an edit of the targets reaches,
 // and a test for those that it does.
-func (sc *scope) affected(s *session, targets []client.Object) (*client.ListOptions, func(*v1alpha1.Context) bool) {
+func (sc *scope) affected(s *session, targets []client.Object) ([]client.ListOption, func(*v1alpha1.Context) bool) {
 	keys := map[client.ObjectKey]bool{}
 	for _, target := range targets {
 		keys[client.ObjectKeyFromObject(target)] = true
 	}
 	switch {
 	case sc.class != "":
-		return (&scope{name: sc.class, allNamespaces: true}).listOptions(s, true), func(*v1alpha1.Context) bool {
-			return true
-		}
+		return (&scope{name: sc.class, allNamespaces: true}).queries(s), func(*v1alpha1.Context) bool { return true }
 	case sc.wholeNamespace:
-		return (&scope{allNamespaces: sc.several()}).listOptions(s, true), func(c *v1alpha1.Context) bool {
+		return (&scope{allNamespaces: sc.selects()}).queries(s), func(c *v1alpha1.Context) bool {
 			return keys[client.ObjectKey{Name: c.Namespace}]
 		}
 	}
-	return sc.listOptions(s, true), func(c *v1alpha1.Context) bool { return keys[client.ObjectKeyFromObject(c)] }
+	return sc.queries(s), func(c *v1alpha1.Context) bool { return keys[client.ObjectKeyFromObject(c)] }
 }
 
 func pointers[T any](items []T) []*T {

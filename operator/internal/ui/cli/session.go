@@ -3,9 +3,12 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
@@ -16,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/ui/inspect"
 )
 
 // session is what the commands share: the terminal, the clock and, once connected, the cluster.
@@ -26,9 +30,13 @@ type session struct {
 	// interactive is true if a person can see a question and answer it.
 	interactive bool
 
-	client    client.WithWatch
-	pods      corev1client.PodsGetter
-	apis      discovery.DiscoveryInterface
+	given namespaceFlag
+
+	client   client.WithWatch
+	pods     corev1client.PodsGetter
+	apis     discovery.DiscoveryInterface
+	operator inspect.Operator
+	// namespace is the first that was given, or else the kubeconfig's.
 	namespace string
 	classes   map[string]*v1alpha1.ControllerClass
 }
@@ -47,7 +55,8 @@ func (s *session) connect() error {
 	}
 	s.classes = map[string]*v1alpha1.ControllerClass{}
 	scheme := runtime.NewScheme()
-	err = errors.Join(v1alpha1.AddToScheme(scheme), corev1.AddToScheme(scheme), authenticationv1.AddToScheme(scheme))
+	err = errors.Join(v1alpha1.AddToScheme(scheme), corev1.AddToScheme(scheme), authenticationv1.AddToScheme(scheme),
+		coordinationv1.AddToScheme(scheme))
 	if err != nil {
 		return err
 	}
@@ -60,11 +69,30 @@ func (s *session) connect() error {
 		return err
 	}
 	s.client, err = client.NewWithWatch(config, client.Options{Scheme: scheme})
+	s.operator.Client = s.client
 	return err
 }
 
 // namespaceGiven tells -n from the kubeconfig's namespace.
-func (s *session) namespaceGiven() bool { return *s.config.Namespace != "" }
+func (s *session) namespaceGiven() bool { return len(s.given.names) > 0 }
+
+// namespaces are those that were given, or else the kubeconfig's.
+func (s *session) namespaces() []string {
+	if s.namespaceGiven() {
+		return s.given.names
+	}
+	return []string{s.namespace}
+}
+
+// checkNamespaces keeps a command that is about one namespace from quietly taking the first of several. The
+// commands that can take several are the dashboard and those that have -A.
+func (s *session) checkNamespaces(cmd *cobra.Command) error {
+	takesSeveral := cmd.Flags().Lookup("all-namespaces") != nil || cmd.Name() == "ui"
+	if !takesSeveral && strings.Contains(cmd.Flag("namespace").Value.String(), ",") {
+		return fmt.Errorf("%s takes only one namespace", cmd.CommandPath())
+	}
+	return refuseEmpty(cmd, "namespace")
+}
 
 // refuseNamespace is for what is not about one namespace. Ignoring -n there would do more than was asked.
 func (s *session) refuseNamespace(what, instead string) error {

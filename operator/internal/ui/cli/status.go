@@ -2,16 +2,16 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/ui/inspect"
 )
 
 type statusOptions struct {
@@ -31,7 +31,8 @@ func newStatusCommand(s *session) *cobra.Command {
 
 With -n, -A or -l, the Contexts that they select follow. A user who may not read classes gets the
 Contexts alone.`,
-		Example:           `  kubectl stagger status example --watch`,
+		Example: `  kubectl stagger status example --watch
+  kubectl stagger status -n dev,staging,prod`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: s.completeClasses,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -56,9 +57,8 @@ type statusReport struct {
 	classes  []*v1alpha1.ControllerClass
 	contexts []*v1alpha1.Context
 	// members are the Contexts of the classes in every namespace, if the user may list those.
-	members         []*v1alpha1.Context
-	leftovers       []corev1.Namespace
-	leftoverObjects []*metav1.PartialObjectMetadata
+	members   []*v1alpha1.Context
+	leftovers inspect.Leftovers
 }
 
 func (o *statusOptions) run(ctx context.Context, s *session) error {
@@ -66,13 +66,15 @@ func (o *statusOptions) run(ctx context.Context, s *session) error {
 	switch {
 	case err != nil:
 		return err
+	case o.watch && o.missed != nil:
+		return o.missed
 	case o.watch:
 		return o.follow(ctx, s, report.tenant, report.members != nil)
-	case len(report.classes)+len(report.contexts)+len(report.leftovers)+len(report.leftoverObjects) == 0 &&
-		!isStructured(o.output):
+	case len(report.classes)+len(report.contexts)+len(report.leftovers.Namespaces)+
+		len(report.leftovers.Objects) == 0 && !isStructured(o.output):
 		s.tell("No resources found.")
 	}
-	return o.write(s, s.Out, report)
+	return errors.Join(o.write(s, s.Out, report), o.missed)
 }
 
 func (o *statusOptions) read(ctx context.Context, s *session) (report statusReport, err error) {
@@ -82,45 +84,25 @@ func (o *statusOptions) read(ctx context.Context, s *session) (report statusRepo
 	case report.tenant:
 		report.contexts, err = o.contexts(ctx, s)
 	case err == nil && o.asksForContexts(s):
-		report.contexts, err = s.listContexts(ctx, o.listOptions(s, true))
+		report.contexts, err = inEachNamespace(&o.scope, s, func(namespace string) ([]*v1alpha1.Context, error) {
+			return s.listContexts(ctx, o.listOptions(namespace))
+		})
 	}
 	if err != nil || report.tenant || isStructured(o.output) {
 		return report, err
 	}
-	// The namespaces come first, so that one for a new Context does not count as left over.
-	created, err := o.createdNamespaces(ctx, s)
-	if err != nil {
-		return report, err
-	}
-	members, err := s.listContexts(ctx, o.members(s))
-	if err != nil {
-		return report, unlessForbidden(err)
-	}
-	owners := inUse(report.classes, members)
-	report.members, report.leftovers = members, leftovers(s, created, owners)
-	report.leftoverObjects, err = o.leftoverObjects(ctx, s, owners)
+	report.leftovers, err = o.findLeftovers(ctx, s)
+	report.members = report.leftovers.Contexts
 	return report, err
 }
 
-func unlessForbidden(err error) error {
-	if apierrors.IsForbidden(err) {
-		return nil
-	}
-	return err
-}
-
-// members finds the Contexts of the classes in every namespace.
-func (o *statusOptions) members(s *session) *client.ListOptions {
-	return (&scope{name: o.name, allNamespaces: true}).listOptions(s, true)
-}
-
-func (o *statusOptions) asksForContexts(s *session) bool { return o.several() || s.namespaceGiven() }
+func (o *statusOptions) asksForContexts(s *session) bool { return o.several(s) || s.namespaceGiven() }
 
 func (o *statusOptions) write(s *session, w io.Writer, report statusReport) error {
 	tenant, classes, contexts := report.tenant, report.classes, report.contexts
 	if isStructured(o.output) {
 		return s.writeObjects(w, o.output, append(asObjects(classes), asObjects(contexts)...),
-			o.name != "" && !o.several() && (tenant || !s.namespaceGiven()))
+			o.name != "" && !o.several(s) && (tenant || !s.namespaceGiven()))
 	}
 	for i, class := range classes {
 		members := slices.DeleteFunc(slices.Clone(report.members), func(c *v1alpha1.Context) bool {
@@ -128,7 +110,8 @@ func (o *statusOptions) write(s *session, w io.Writer, report statusReport) erro
 		})
 		s.writeClass(w, class, members, o.output == formatWide)
 		if len(contexts) == 0 {
-			writeChecks(w, "  ", members, o.output == formatWide)
+			// The rollouts have said why a check has failed.
+			writeChecks(w, "  ", members, o.output == formatWide, v1alpha1.CheckPassing, v1alpha1.CheckFailed)
 		}
 		if i < len(classes)-1 || len(contexts) > 0 {
 			writeLine(w, "")

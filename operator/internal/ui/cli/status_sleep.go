@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"io"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
@@ -19,12 +20,13 @@ func writeSleep(w io.Writer, contexts []*v1alpha1.Context) {
 		if last := status.LastWakeUp; last != nil {
 			woken = string(last.Cause) + " at " + stamp(last.Time.Time)
 		}
-		rows = append(rows, filled([]string{c.Namespace, c.Name, stampOf(status.Since), woken, explain.KeptAwakeBy(c)}))
+		why := cmp.Or(explain.WhyAsleep(c), explain.KeptAwakeBy(c))
+		rows = append(rows, filled([]string{c.Namespace, c.Name, stampOf(status.Since), woken, why}))
 	}
 	if len(rows) > 0 {
 		writeLine(w, "")
-		writeTable(w, "",
-			append([][]string{{"NAMESPACE", "NAME", "ASLEEP SINCE", "LAST WOKEN BY", "AWAKE BECAUSE"}}, rows...))
+		header := []string{"NAMESPACE", "NAME", "ASLEEP SINCE", "LAST WOKEN BY", "ASLEEP OR AWAKE BECAUSE"}
+		writeTable(w, "", append([][]string{header}, rows...))
 		writeLine(w, "%s.", explain.Savings(contexts))
 	}
 }

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 	"github.com/stagger-operator/stagger/operator/internal/model/command"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
@@ -28,19 +28,13 @@ func (s *session) writeClass(w io.Writer, class *v1alpha1.ControllerClass, membe
 		writeLine(w, "  Signed: %s", signer)
 	}
 	s.writeUnanswered(w, "  ", class, members)
-	// These come from the class itself, because its status may be a few seconds behind.
-	held := gate.Evaluate(gate.Input{
-		Context: &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Name: class.Name}},
-		Class:   class,
-	}, s.now())
-	if held.Stop != nil {
-		s.sayIn(w, yellow, "  Paused: %s", held.Stop.Message)
-	}
-	if held.Suspend != nil {
-		s.sayIn(w, yellow, "  Suspended: %s", held.Suspend.Message)
+	for _, hold := range explain.Holds(class, s.now()) {
+		s.sayIn(w, yellow, "  %s: %s", hold.State, hold.Message)
 	}
 	for _, c := range status.Conditions {
 		switch isTrue := c.Status == metav1.ConditionTrue; {
+		case isTrue && c.Type == v1alpha1.ConditionStalled && explain.SaidByRollout(class, c.Message):
+			s.sayIn(w, red, "  Stalled: %s, for the reason below", c.Reason)
 		case isTrue && c.Type == v1alpha1.ConditionStalled:
 			s.sayIn(w, red, "  Stalled: %s", c.Message)
 		case !isTrue && c.Type == v1alpha1.ConditionSourceReady:
@@ -61,11 +55,22 @@ func (s *session) writeClass(w io.Writer, class *v1alpha1.ControllerClass, membe
 	if savings := explain.Savings(members); savings != "" {
 		writeLine(w, "  Sleep: %s", savings)
 	}
-	maxNames := 3
+	for _, line := range explain.SharedObjects(class, !wide) {
+		writeLine(w, "  Shared: %s", line)
+	}
+	if refused := explain.Refused(members); refused != "" {
+		s.sayIn(w, yellow, "  Refused: %s; kubectl stagger explain lists them", refused)
+	}
+	maxNames, checks := 3, explain.Checks(class)
 	if wide {
 		maxNames = policy.MaxNames
+	} else {
+		checks = checks[1:] // Only the untested webhooks need attention.
 	}
-	for _, rollout := range explain.Rollouts(class, maxNames) {
+	for _, line := range checks {
+		writeLine(w, "  Checks: %s", line)
+	}
+	for _, rollout := range explain.Rollouts(class, maxNames, s.now()) {
 		s.writeRollout(w, class.Name, rollout)
 	}
 }
@@ -76,7 +81,7 @@ func (s *session) writeRollout(w io.Writer, class string, r explain.Rollout) {
 		title += " (" + r.Channel + ")"
 	}
 	title += ": " + r.State
-	if r.Message != "" {
+	if r.Message != "" && !r.SaidByWave {
 		title += ": " + r.Message
 	}
 	writeLine(w, "")
@@ -94,13 +99,17 @@ func (s *session) writeRollout(w io.Writer, class string, r explain.Rollout) {
 		}
 	}
 	writeTable(w, "    ", rows)
-	if len(commands) == 0 && r.Command != "" {
+	switch retry := command.Retry(class, r.Version); {
+	case r.Earlier:
+		commands = []string{"To lift the halt: " + retry}
+	case r.Retriable && r.Health == explain.Bad:
+		commands = []string{"To try again: " + retry}
+	case r.Retriable:
+		commands = append(commands, "To try again where it failed: "+retry)
+	case len(commands) == 0 && r.Command != "":
 		commands = []string{"To go on: " + r.Command}
 	}
-	if r.Retriable {
-		commands = []string{"To try again: " + command.Retry(class, r.Version)}
-	}
-	for _, line := range commands {
+	for _, line := range slices.Concat(r.Failures, commands) {
 		writeLine(w, "    %s", line)
 	}
 }
@@ -143,8 +152,21 @@ func (s *session) writeContexts(w io.Writer, contexts []*v1alpha1.Context, wide 
 	}
 	writeTable(w, "", rows)
 	s.writeUnanswered(w, "", nil, contexts)
-	writeChecks(w, "", contexts, wide)
+	writeRemarks(w, contexts)
+	writeChecks(w, "", contexts, wide, v1alpha1.CheckPassing)
 	writeSleep(w, contexts)
+}
+
+// writeRemarks says what the table would otherwise hide: a setting that has no effect, and a refused request.
+func writeRemarks(w io.Writer, contexts []*v1alpha1.Context) {
+	for _, c := range contexts {
+		for _, why := range explain.Ignored(c.Status.Ignored) {
+			writeLine(w, "%s: %s", explain.NameOf(c), why)
+		}
+	}
+	if refused := explain.Refused(contexts); refused != "" {
+		writeLine(w, "%s; kubectl stagger explain lists them.", refused)
+	}
 }
 
 // writeUnanswered names what has been edited since its status was written. The class may be nil.
@@ -161,16 +183,16 @@ func (s *session) writeUnanswered(
 		}
 	}
 	if len(names) > 0 {
-		s.sayIn(w, yellow, "%s%s", indent, explain.NotActedOn(names))
+		s.sayIn(w, yellow, "%s%s", indent, explain.NotActedOn(names, s.operator.Presence()))
 	}
 }
 
-// writeChecks lists the checks that hold a soak up or have failed, and with wide all others too.
-func writeChecks(w io.Writer, indent string, contexts []*v1alpha1.Context, wide bool) {
+// writeChecks lists the results of checks. Unless wide is set, it leaves out those in some states.
+func writeChecks(w io.Writer, indent string, contexts []*v1alpha1.Context, wide bool, hidden ...v1alpha1.CheckState) {
 	var rows [][]string
 	for _, c := range contexts {
 		for _, check := range c.Status.Checks {
-			if wide || check.State != v1alpha1.CheckPassing {
+			if wide || !slices.Contains(hidden, check.State) {
 				rows = append(rows, []string{c.Namespace, c.Name, check.Name, string(check.State), check.Message})
 			}
 		}

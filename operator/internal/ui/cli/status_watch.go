@@ -21,15 +21,15 @@ func (o *statusOptions) follow(ctx context.Context, s *session, tenant, withMemb
 		contexts, members *follow.List[v1alpha1.Context, *v1alpha1.Context]
 		shown             *string
 	)
+	named := (&scope{name: o.name}).listOptions("")
 	if !tenant {
-		named := (&scope{name: o.name}).listOptions(s, false)
 		classes, err = follow.Start[v1alpha1.ControllerClass](ctx, watches, &v1alpha1.ControllerClassList{}, named)
 	}
 	if err == nil && (tenant || o.asksForContexts(s)) {
-		contexts, err = follow.Start[v1alpha1.Context](ctx, watches, &v1alpha1.ContextList{}, o.listOptions(s, true))
+		contexts, err = follow.Start[v1alpha1.Context](ctx, watches, &v1alpha1.ContextList{}, o.queries(s)...)
 	}
 	if err == nil && withMembers {
-		members, err = follow.Start[v1alpha1.Context](ctx, watches, &v1alpha1.ContextList{}, o.members(s))
+		members, err = follow.Start[v1alpha1.Context](ctx, watches, &v1alpha1.ContextList{}, named)
 	}
 	if err != nil {
 		return err

@@ -18,7 +18,9 @@ func newUICommand(s *session) *cobra.Command {
 		Short: "Serve the dashboard on this machine, with your own credentials",
 		Long: `Serve the dashboard on 127.0.0.1 and print its address, until interrupted.
 
-It shows every namespace if you may list Contexts in all of them, and otherwise, or with -n, one.
+It shows every namespace if you may list Contexts in all of them, and otherwise your own.
+With -n it shows those that you name, as in -n dev,prod.
+
 Whoever has the address and can reach this machine's loopback can act as you, so keep it to yourself.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -29,12 +31,12 @@ Whoever has the address and can reach this machine's loopback can act as you, so
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
 			server, err := dashboard.Listen(ctx, dashboard.Options{
-				Client:        s.client,
-				Pods:          s.pods,
-				Port:          port,
-				Cluster:       s.kubeconfigContext(),
-				Namespace:     s.namespace,
-				OnlyNamespace: s.namespaceGiven(),
+				Client:         s.client,
+				Pods:           s.pods,
+				Port:           port,
+				Cluster:        s.kubeconfigContext(),
+				Namespaces:     s.namespaces(),
+				OnlyNamespaces: s.namespaceGiven(),
 			})
 			if err != nil {
 				return err

@@ -45,9 +45,9 @@ func (w *waiting) until(
 		ctx, cancel = context.WithTimeout(ctx, time.Duration(w.timeout))
 		defer cancel()
 	}
-	query, affected := sc.affected(s, targets)
+	queries, affected := sc.affected(s, targets)
 	watches := follow.NewGroup(s.client)
-	contexts, err := follow.Start[v1alpha1.Context](ctx, watches, &v1alpha1.ContextList{}, query)
+	contexts, err := follow.Start[v1alpha1.Context](ctx, watches, &v1alpha1.ContextList{}, queries...)
 	if err != nil {
 		return fmt.Errorf("cannot wait; the change itself stays: %w", err)
 	}

@@ -75,7 +75,7 @@ func newWindowsAddCommand(s *session) *cobra.Command {
 	flags.StringVar(&o.namespaceSelector, "namespace-selector", "", "With --cluster-wide, the labels of namespaces")
 	flags.StringSliceVar(&o.appliesTo.Clusters, "clusters", nil,
 		"With --cluster-wide, globs on the operator's --cluster-name")
-	o.addYesFlag(cmd, "the window reaches no Context")
+	o.addYesFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("for", "end")
 	cmd.MarkFlagsMutuallyExclusive("for", "schedule")
 	o.addFlags(cmd)

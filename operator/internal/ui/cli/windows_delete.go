@@ -44,7 +44,7 @@ func newWindowsDeleteCommand(s *session) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&clusterWide, "cluster-wide", false, "Delete a ClusterReconcileWindow")
-	o.addYesFlag(cmd, "a Context refers to the window")
+	o.addYesFlag(cmd)
 	o.addFlags(cmd)
 	return cmd
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"strconv"
 	"strings"
 
@@ -50,11 +51,11 @@ func newWindowsListCommand(s *session) *cobra.Command {
 			}
 			switch {
 			case isStructured(output):
-				return writeStructured(s.Out, output, map[string]any{"items": listed})
+				return errors.Join(writeStructured(s.Out, output, map[string]any{"items": listed}), sc.missed)
 			case len(listed) == 0:
 				s.tell("No windows apply to a Context in %s.", sc.where(s))
 			default:
-				writeTable(s.Out, "", windowRows(listed, sc.allNamespaces, output == formatWide))
+				writeTable(s.Out, "", windowRows(listed, sc.spansNamespaces(s), output == formatWide))
 			}
 			warned := map[v1alpha1.WindowOrigin]bool{}
 			for _, w := range listed {
@@ -66,7 +67,7 @@ func newWindowsListCommand(s *session) *cobra.Command {
 					s.warn("a window of %s %s is unreadable: %s", w.Origin.Kind, w.Origin.Name, w.Error)
 				}
 			}
-			return nil
+			return sc.missed
 		},
 	}
 	sc.addListFlags(cmd)

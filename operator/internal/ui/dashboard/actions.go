@@ -11,18 +11,20 @@ import (
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/ui/edit"
+	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
 )
 
 func (s *Server) actions() map[string]http.HandlerFunc {
 	handlers := map[string]http.HandlerFunc{
 		"preview-window": handle(previewWindow),
 		"history":        handle(s.history),
+		"leftovers":      handle(s.leftovers),
 		"logs":           handle(s.readLogs),
 	}
 	for name, do := range map[string]change{
 		"pause":         s.hold(edit.Editor.Pause),
 		"suspend":       s.hold(edit.Editor.Suspend),
-		"resume":        resume,
+		"resume":        s.resume,
 		"wake":          wake,
 		"pin":           pin,
 		"unpin":         unpin,
@@ -59,12 +61,16 @@ func (s *Server) hold(set func(edit.Editor, context.Context, client.Object, edit
 	}
 }
 
-func resume(ctx context.Context, editor edit.Editor, r request) (client.Object, error) {
+func (s *Server) resume(ctx context.Context, editor edit.Editor, r request) (client.Object, error) {
 	target, err := r.target()
 	if err != nil {
 		return nil, err
 	}
-	return target, editor.Resume(ctx, target)
+	resumption := edit.Resumption{By: s.viewer.User}
+	if r.Suspends != nil {
+		resumption.Only = explain.Pause{Suspends: *r.Suspends}.Annotation()
+	}
+	return target, editor.Resume(ctx, target, resumption)
 }
 
 func wake(ctx context.Context, editor edit.Editor, r request) (client.Object, error) {

@@ -94,7 +94,7 @@ func TestAHaltedVersion(t *testing.T) {
 	c.Await(canary, scenario.InPhase(v1alpha1.PhaseSuspended))
 	c.Publish("1.1.0", scenario.Broken.String())
 	c.Channel("stable", "1.0.0", "1.1.0")
-	both.shows(card, "prod 0 of 2 1 skipped")
+	both.shows(card, "prod 0 of 2 1 pinned")
 	both.press("Approve 1.1.0 of halt for wave prod")
 	for _, p := range both {
 		p.says("No canary has proved 1.1.0", "This lets 1 namespace of wave prod move to 1.1.0.", "It leaves out 1")
@@ -136,8 +136,11 @@ func TestAHaltedVersion(t *testing.T) {
 	c.Publish("1.2.0", scenario.Workload{}.String())
 	c.Channel("stable", "1.0.0", "1.1.0", "1.2.0")
 	both.shows(card+" .rollout", "Rollout of 1.2.0", "Earlier release 1.1.0 Halted", "cannot be pulled")
-	both[1].press("Retry 1.1.0 of halt")
-	both[1].submit("Asked to retry 1.1.0 for class halt")
+	c.Await(canary, scenario.Runs("1.2.0"))
+	c.Await(prod, scenario.Waits(v1alpha1.ReasonWaitingForApproval))
+	both[1].press("Lift halt 1.1.0 of halt")
+	both[1].says("No namespace tries it again", "only lets tenants pin 1.1.0", "Lift halt anyway")
+	both[1].submit("Asked to lift the halt of 1.1.0 for class halt, but no namespace tries it again")
 	both.shows(card+" .rollout", "Rollout of 1.2.0", "!Halted")
 }
 
@@ -162,14 +165,32 @@ func TestATenantIsOfferedOnlyWhatItCanHave(t *testing.T) {
 	})
 	for _, p := range both {
 		p.press("Pin offer in offer-a")
-		p.submit("no choice of version", "tenantMay")
+		p.submit("tenantMay does not include Pin")
 		p.cancel()
 	}
 	if pinned := c.Await(a).Spec.Version; pinned != "" {
 		t.Errorf("it is pinned to %s", pinned)
 	}
-	both[1].press("Pause offer in offer-a")
-	both[1].submit("This has no effect", "tenantMay")
+
+	t.Log("each pause that the class forbids gets a warning, and none looks as if it were in force")
+	c.SetContext(a, "version: 1.0.0")
+	c.Await(a, scenario.Noted("spec.version"))
+	for _, p := range both {
+		p.press("Pause offer in offer-a")
+		p.says("This has no effect", "tenantMay does not include Pause", "!This stops", "Pause anyway")
+		p.submit("but that has no effect")
+	}
+	both.shows("#pauses", "offer in offer-a Ignored", "!Paused")
+	both.shows(".context", "pin ignored", "Running")
+	both.shows(".opened dl", `because its pin to "1.0.0" is ignored`, "!stagger unpin")
+	both[0].press("New window for offer in offer-a")
+	both[0].says("It reaches no Context", "tenantMay does not include Schedule", "!It reaches 1")
+	both[0].cancel()
+
+	t.Log("an override is named as the cause of the version")
+	c.SetClass(`overrides: [{namespaces: [offer-a], version: "~1.0"}]`)
+	both.shows(".context", "set by the class")
+	both.shows(".opened dl", `an override of the class asks for "~1.0"`, "!follows")
 }
 
 func TestAWindowsReachIsToldBeforehand(t *testing.T) {
@@ -188,7 +209,7 @@ func TestAWindowsReachIsToldBeforehand(t *testing.T) {
 
 		name := []string{"desktop", "phone"}[i]
 		p.press("New window for reach in reach-a")
-		p.says("It reaches 1 Context: reach-a/reach.")
+		p.says("It reaches 1 Context (reach-a/reach).")
 		narrowest := p.eval(`() => Math.min(...[...document.querySelectorAll(".fields label:not([hidden])")].map(e ` +
 			`=> e.offsetWidth)) > 200`)
 		if narrowest != "true" {
@@ -204,6 +225,9 @@ func TestAWindowsReachIsToldBeforehand(t *testing.T) {
 		p.set("start", "2127-03-01T14:00")
 		p.set("end", "2127-03-01T13:00")
 		p.shows("#preview .error", "13:00", "!T07:30", "!windows[0]")
+		p.set("end", "21270-03-01T13:00")
+		p.shows("#preview .error", "a year has four digits")
+		p.says()
 		p.set("happens", "recurring")
 		p.fill("schedule", "0 3 1 1 *")
 		p.fill("duration", "1m")

@@ -10,20 +10,23 @@ import (
 type viewer struct {
 	User    string `json:"user"`
 	Cluster string `json:"cluster"`
-	// Namespace is empty where all are shown.
-	Namespace          string `json:"namespace"`
-	SeesClusterWindows bool   `json:"seesClusterWindows"`
+	// Namespaces is empty where all are shown.
+	Namespaces         []string `json:"namespaces,omitempty"`
+	SeesClusterWindows bool     `json:"seesClusterWindows"`
 }
 
 type contextEntry struct {
 	explain.Explanation
-	Phase     v1alpha1.Phase `json:"phase"`
-	Reason    string         `json:"reason"`
-	Current   string         `json:"current"`
-	Target    string         `json:"target"`
-	Pin       string         `json:"pin"`
-	Available []string       `json:"available,omitempty"`
-	Wave      string         `json:"wave"`
+	// Phase is explain.Label, Reason that of a condition, and Asleep the cause of a sleep.
+	Phase     string      `json:"phase"`
+	Reason    string      `json:"reason"`
+	Asleep    string      `json:"asleep,omitempty"`
+	Current   string      `json:"current"`
+	Target    string      `json:"target"`
+	Pin       string      `json:"pin"`
+	PinState  explain.Pin `json:"pinState,omitempty"`
+	Available []string    `json:"available,omitempty"`
+	Wave      string      `json:"wave"`
 	// Failed is true where a retry is called for, and Halted names what only the class can retry.
 	Failed   bool                   `json:"failed,omitempty"`
 	Halted   string                 `json:"halted,omitempty"`
@@ -39,8 +42,17 @@ type classEntry struct {
 	Signers  []string          `json:"signers,omitempty"`
 	Rollouts []explain.Rollout `json:"rollouts,omitempty"`
 	Problems []string          `json:"problems,omitempty"`
+	Holds    []explain.Hold    `json:"holds,omitempty"`
+	Shared   []string          `json:"shared,omitempty"`
+	Checks   []string          `json:"checks,omitempty"`
 	// Findings include those of kubectl stagger check.
 	Findings []string `json:"findings,omitempty"`
+}
+
+// membersEntry sums up the Contexts of a class, which a viewer may see without the class.
+type membersEntry struct {
+	Savings string `json:"savings"`
+	Refused string `json:"refused"`
 }
 
 type pauseEntry struct {

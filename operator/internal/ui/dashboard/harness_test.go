@@ -82,8 +82,16 @@ func serveAdmin(c *scenario.Case, options Options) *Server {
 	return serve(c, options, "kim", "system:masters")
 }
 
-// serveTenant runs a dashboard as alice, who has only the edit role in the namespace.
-func serveTenant(c *scenario.Case, namespace string) *Server {
+// serveTenant runs a dashboard as alice, who has only the edit role in the namespaces.
+func serveTenant(c *scenario.Case, namespaces ...string) *Server {
+	c.T.Helper()
+	for _, namespace := range namespaces {
+		grantEdit(c, namespace)
+	}
+	return serve(c, Options{Namespaces: namespaces}, "alice-"+c.Name)
+}
+
+func grantEdit(c *scenario.Case, namespace string) {
 	c.T.Helper()
 	c.Apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding,
   metadata: {name: edit, namespace: ` + namespace + `},
@@ -94,7 +102,6 @@ func serveTenant(c *scenario.Case, namespace string) *Server {
 			"-n", namespace, "--as=alice-"+c.Name)
 		return err
 	})
-	return serve(c, Options{Namespace: namespace}, "alice-"+c.Name)
 }
 
-func only(namespace string) Options { return Options{Namespace: namespace, OnlyNamespace: true} }
+func only(namespaces ...string) Options { return Options{Namespaces: namespaces, OnlyNamespaces: true} }

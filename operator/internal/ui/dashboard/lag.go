@@ -8,29 +8,42 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
+	"github.com/stagger-operator/stagger/operator/internal/ui/inspect"
 )
 
 // lagPatience is twice as long as the operator may put off a class's status.
 const lagPatience = 10 * time.Second
 
-// lag notices when edits wait and none of them gets an answer. An operator that is only busy answers some.
+// lag notices when edits wait and none of them gets an answer.
 type lag struct {
 	patience time.Duration
 
-	mu      sync.Mutex
-	waiting []string
-	since   time.Time
+	mu       sync.Mutex
+	operator inspect.Operator
+	waiting  []string
+	since    time.Time
 }
 
-// check returns what to tell the viewer, or "".
-func (l *lag) check(c *cluster, now time.Time) string {
+// notice tells the viewer in a word and in a sentence that the operator is behind.
+type notice struct {
+	Word string `json:"word"`
+	Text string `json:"text"`
+}
+
+// check returns nil while the operator keeps up.
+func (l *lag) check(c *cluster, now time.Time) *notice {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.update(c.unanswered(now), now)
+	waiting := c.unanswered(now)
+	if !l.isOverdue(waiting, now) {
+		return nil
+	}
+	presence := l.operator.Presence()
+	return &notice{presence.Word(), explain.NotActedOn(waiting, presence)}
 }
 
-// update takes sorted names.
-func (l *lag) update(waiting []string, now time.Time) string {
+// isOverdue takes sorted names.
+func (l *lag) isOverdue(waiting []string, now time.Time) bool {
 	answered := func(name string) bool {
 		_, found := slices.BinarySearch(waiting, name)
 		return !found
@@ -39,10 +52,7 @@ func (l *lag) update(waiting []string, now time.Time) string {
 		l.since = now
 	}
 	l.waiting = waiting
-	if len(waiting) == 0 || now.Sub(l.since) < l.patience {
-		return ""
-	}
-	return explain.NotActedOn(waiting)
+	return len(waiting) > 0 && now.Sub(l.since) >= l.patience
 }
 
 // unanswered names, in order, the objects whose status lags behind an edit.

@@ -24,7 +24,7 @@ const viewersZone = "Asia/Kolkata"
 // The widths of the page, in pixels.
 const (
 	desktop = 1440
-	phone   = 390
+	phone   = 360
 )
 
 var (

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
 	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
 	"github.com/stagger-operator/stagger/operator/internal/ui/inspect"
 )
@@ -54,6 +55,12 @@ func (s *Server) history(ctx context.Context, r request) (result answer, err err
 	return result, err
 }
 
+func (s *Server) leftovers(ctx context.Context, _ request) (result answer, _ error) {
+	found, err := inspect.LeftoverSearch{Client: s.client, Tenants: s.cluster.only, Kinds: apply.DataKinds}.Find(ctx)
+	result.Leftovers = append(found.Namespaces, found.Objects...)
+	return result, err
+}
+
 func (s *Server) readLogs(ctx context.Context, r request) (result answer, err error) {
 	c := r.context()
 	if err := s.client.Get(ctx, r.key(), c); err != nil {
@@ -86,7 +93,7 @@ func (s *Server) readLogs(ctx context.Context, r request) (result answer, err er
 			result.Notes = append(result.Notes,
 				log.Name+" is cut off after 1 MiB; kubectl stagger logs prints all of it.")
 		}
-		result.Logs = append(result.Logs, logEntry{log.Name, string(text)})
+		result.Logs = append(result.Logs, logEntry{log.Name, inspect.WithoutColours(string(text))})
 	}
 	return result, nil
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,6 +39,8 @@ type request struct {
 	Spec    v1alpha1.ReconcileWindowSpec `json:"spec"`
 	// Replace lets a pause or a suspension take the place of somebody else's.
 	Replace bool `json:"replace"`
+	// Suspends makes a resume end the suspension, or if false the pause. If absent, the editor chooses.
+	Suspends *bool `json:"suspends"`
 	// Log is "previous", "failed", or empty for the running pods.
 	Log string `json:"log"`
 
@@ -59,6 +60,7 @@ type answer struct {
 	Spans       []explain.Span       `json:"spans,omitempty"`
 	History     []explain.Event      `json:"history,omitempty"`
 	Logs        []logEntry           `json:"logs,omitempty"`
+	Leftovers   []inspect.Leftover   `json:"leftovers,omitempty"`
 }
 
 // handle ends an action when the page cancels it, or the cluster takes too long.
@@ -102,8 +104,7 @@ func (s *Server) handleChange(do change) http.HandlerFunc {
 			Classes: map[string]*v1alpha1.ControllerClass{},
 			Confirm: func(p edit.Preview) error {
 				result.Preview = p
-				if r.Seen != nil &&
-					(!slices.Equal(p.Effects, r.Seen.Effects) || !slices.Equal(p.Warnings, r.Seen.Warnings)) {
+				if r.Seen != nil && !p.Matches(*r.Seen) {
 					return errChanged
 				}
 				return nil

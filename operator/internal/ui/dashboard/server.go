@@ -25,7 +25,7 @@ var embedded embed.FS
 
 // Options configure a Server.
 type Options struct {
-	// Client must know Stagger's kinds, Namespace and SelfSubjectReview.
+	// Client must know Stagger's kinds, Namespace, Lease and SelfSubjectReview.
 	Client client.WithWatch
 	// Pods reads logs, which Client cannot.
 	Pods corev1client.PodsGetter
@@ -33,9 +33,9 @@ type Options struct {
 	Port uint16
 	// Cluster is the name that the page shows.
 	Cluster string
-	// Namespace is the one that is shown with OnlyNamespace, or to a user who may not see all.
-	Namespace     string
-	OnlyNamespace bool
+	// Namespaces are those that are shown with OnlyNamespaces, or to a user who may not see all.
+	Namespaces     []string
+	OnlyNamespaces bool
 }
 
 // Server is a dashboard that has its port.
@@ -61,13 +61,13 @@ func Listen(ctx context.Context, options Options) (*Server, error) {
 		logs:    inspect.Logs{Client: options.Client, Pods: options.Pods},
 		cluster: watched,
 	}
-	s.lag.patience = lagPatience
+	s.lag.patience, s.lag.operator.Client = lagPatience, options.Client
 	// If the cluster does not tell the user's name, pauses are recorded without one.
 	user, _ := edit.Editor{Client: s.client}.WhoAmI(ctx)
 	s.viewer = viewer{
 		User:               user,
 		Cluster:            options.Cluster,
-		Namespace:          watched.namespace,
+		Namespaces:         watched.only,
 		SeesClusterWindows: watched.clusterWindows != nil,
 	}
 	s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprintf("127.0.0.1:%d", options.Port))

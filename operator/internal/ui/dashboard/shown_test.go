@@ -37,7 +37,8 @@ func TestTheTimelineShowsWhatWillHappen(t *testing.T) {
 	both := openBoth(c, serveTenant(c, a).URL())
 	const strip, details = ".context .strip", ".opened dl"
 	both.shows(strip, "Open all week")
-	both.shows("#contexts .days", "6 12 18")
+	both[0].shows("#contexts .days", "6 12 18")
+	both[1].shows("#contexts .days", "12", "!12 18")
 
 	c.SetContext(a, `windows: [{kind: deny, schedule: "0/15 * * * *", duration: 2m}]`)
 	both.shows(strip, "Closed on and off")
@@ -111,7 +112,7 @@ func TestManyPausesCanBeCountedAndFound(t *testing.T) {
 
 func TestChecksLogsAndHistory(t *testing.T) {
 	c := parallel(t, "soak")
-	workload := scenario.Workload{Annotations: standin.Log + `: "` + markup + `\n"`}.String()
+	workload := scenario.Workload{Annotations: standin.Log + `: "\e[1;31m` + markup + `\e[0m\n"`}.String()
 	for _, version := range []string{"1.0.0", "1.1.0"} {
 		c.Publish(version, scenario.ThingCRD("size: {type: integer}"), workload)
 	}
@@ -121,11 +122,12 @@ func TestChecksLogsAndHistory(t *testing.T) {
 	c.Await(a, scenario.Runs("1.0.0"))
 	both := openBoth(c, serveAdmin(c, only(a)).URL())
 	c.Channel("stable", "1.0.0", "1.1.0")
-	both.shows(".class[data-key=soak]", "waits for its soak", "objects passing in 1", "Findings", "readiness")
+	both.shows(".class[data-key=soak]", "waits for its soak", "objects passing in 1", "Findings", "readiness",
+		"Checks startup, leader, objects, refusals, webhooks; not in use: probe", "those of version 1.1.0")
 	both.shows(".opened dl", "Checks Passing objects", "Version 1.1.0 is ready", "Swapping version 1.0.0 for 1.1.0")
 
 	both.press("Logs of soak in soak-a")
-	both.shows("#logs", markup, "played:1.1.0")
+	both.shows("#logs", markup, "played:1.1.0", "![1;31m", "![0m")
 	for _, p := range both {
 		if n := p.eval(`() => document.querySelectorAll("#logs script, #logs img").length`); n != "0" {
 			t.Errorf("a log became %s elements", n)
@@ -158,11 +160,13 @@ func TestSleepersAndWhatTheySave(t *testing.T) {
 	a := c.Tenant("a", "")
 	both := openBoth(c, serveTenant(c, a).URL())
 	both.shows(".class[data-key=nap]", "Sleep 1 of 1 asleep, which frees 0.2 CPU and 384 MiB of memory")
-	both.shows(".opened", "Sleeping", "asleep since", "kubectl stagger wake nap -n nap-a")
+	both.shows(".context", "Sleeping the namespace holds no managed object")
+	both.shows(".opened", "Why the namespace holds no managed object", "asleep since",
+		"kubectl stagger wake nap -n nap-a")
 
 	both[1].press("Wake nap in nap-a")
 	both[1].fill("for", "2h")
-	both[1].submit("Asked nap in nap-a to wake", "!No operator")
+	both[1].submit("Asked nap in nap-a to wake", "!has not acted")
 	both.shows(".opened", "Running", "not asleep", "(Requested)")
 	both.shows(".class[data-key=nap]", "0 of 1 asleep")
 	both[0].press("Wake nap in nap-a")

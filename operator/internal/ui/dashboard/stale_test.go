@@ -1,11 +1,14 @@
 package dashboard
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/chromedp/chromedp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/tests/harness/relay"
@@ -30,7 +33,7 @@ func TestAClusterThatFallsSilent(t *testing.T) {
 		p.activate("dialog[open] .primary")
 		p.shows("dialog[open]", "Working…")
 		p.cancel()
-		p.shows("#toast", "Cancelled")
+		p.shows("#toast", "Cancelled. Nothing was changed.")
 		p.press("Pause silent in silent-a")
 		p.fill("reason", "typed later")
 	}
@@ -99,19 +102,42 @@ func TestEditsThatNoOperatorActsOn(t *testing.T) {
 	func() {
 		defer func() { c.Must(world.StartOperator(t.Context())) }()
 		both[1].press("Pause alone in alone-a")
-		both[1].submit("Asked to pause", "No operator has acted yet")
-		both.shows(".top", "No operator", "the last change of alone in namespace alone-a", "!Live")
+		both[1].says()
+		both[1].activate("dialog[open] .primary")
+
+		t.Log("Cancel does not disown a pause that has been written")
+		c.Eventually(func() error {
+			if annotation(c, c.ContextIn(a), v1alpha1.PauseAnnotation) == "" {
+				return errors.New("the pause has not been written")
+			}
+			return nil
+		})
+		// A click that comes after the dialog has closed by itself has no effect.
+		both[1].eval(`() => document.querySelector("dialog[open] [data-cancel]")?.click()`)
+		both[1].shows("#toast", "Asked to pause", "The operator has not acted yet", "!Cancelled")
+		both.shows(".top", "Waiting for the operator", "the last change of alone in namespace alone-a", "!Live")
+
+		t.Log("only its Lease tells a busy operator from an absent one")
+		renewedAt := func(at time.Time) client.Object {
+			return c.Apply(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: stagger-operator,
+  namespace: default}, spec: {holderIdentity: a, leaseDurationSeconds: 600, renewTime: "` +
+				at.UTC().Format(metav1.RFC3339Micro) + `"}}`)
+		}
+		defer c.Delete(renewedAt(time.Now()))
+		both.shows(".top", "Operator busy", "It is running", "!No operator")
+		renewedAt(time.Now().Add(-time.Hour))
+		both.shows(".top", "No operator", "nobody renews its Lease")
 	}()
 	both.shows(".top", "Live", "!No operator")
 	both.shows(".context", "Paused")
 }
 
-func TestABusyOperatorIsNotTakenForAnAbsentOne(t *testing.T) {
+func TestAnOperatorThatAnswersSomeEditsIsNotBehind(t *testing.T) {
 	l, start := lag{patience: lagPatience}, time.Now()
 	for _, step := range []struct {
 		second  int
 		waiting string
-		absent  bool
+		overdue bool
 	}{
 		{0, "", false},
 		{60, "a b", false},
@@ -122,9 +148,9 @@ func TestABusyOperatorIsNotTakenForAnAbsentOne(t *testing.T) {
 		{81, "c d", false},
 		{200, "", false},
 	} {
-		said := l.update(strings.Fields(step.waiting), start.Add(time.Duration(step.second)*time.Second))
-		if (said != "") != step.absent {
-			t.Errorf("%+v: got %q", step, said)
+		now := start.Add(time.Duration(step.second) * time.Second)
+		if l.isOverdue(strings.Fields(step.waiting), now) != step.overdue {
+			t.Errorf("%+v is wrong", step)
 		}
 	}
 }

@@ -28,8 +28,8 @@ type update struct {
 	Entries entries `json:"entries"`
 	// Broken says why the entries may be out of date.
 	Broken string `json:"broken,omitempty"`
-	// Unanswered is set while no operator acts on edits.
-	Unanswered string `json:"unanswered,omitempty"`
+	// Unanswered is set while the operator acts on no edits.
+	Unanswered *notice `json:"unanswered,omitempty"`
 }
 
 // stream sends updates as lines of JSON, or over a WebSocket. The page uses that, because a browser opens

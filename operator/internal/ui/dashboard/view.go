@@ -98,10 +98,10 @@ func (v *view) entries(now time.Time) entries {
 		addPauses(slices.DeleteFunc(explain.PausesInStatus(c), v.watchesOrigin), false)
 	}
 	for class, contexts := range members {
-		all["savings/"+class] = encode(explain.Savings(contexts))
+		all["members/"+class] = encode(membersEntry{explain.Savings(contexts), explain.Refused(contexts)})
 	}
 	for _, class := range v.classes.All() {
-		all["class/"+class.Name] = encode(classEntryOf(class))
+		all["class/"+class.Name] = encode(classEntryOf(class, now))
 		addPauses(explain.PausesOn(class, now), true)
 	}
 	for _, namespace := range v.namespaces.All() {
@@ -126,7 +126,9 @@ func (v *view) watchesOrigin(h explain.Pause) bool {
 func rowOf(c *v1alpha1.Context, scheduleKey string, now time.Time) contextEntry {
 	return contextEntry{
 		Explanation: explain.Context(c, now),
-		Phase:       c.Status.Phase,
+		Phase:       explain.Label(c),
+		Asleep:      explain.WhyAsleep(c),
+		PinState:    explain.PinOf(c),
 		Reason:      explain.Headline(c).Reason,
 		Current:     c.Status.CurrentVersion,
 		Target:      c.Status.TargetVersion,
@@ -141,14 +143,19 @@ func rowOf(c *v1alpha1.Context, scheduleKey string, now time.Time) contextEntry 
 	}
 }
 
-func classEntryOf(class *v1alpha1.ControllerClass) classEntry {
+func classEntryOf(class *v1alpha1.ControllerClass, now time.Time) classEntry {
 	return classEntry{
 		Name:     class.Name,
 		Released: class.Status.ReleasedVersion,
 		Origin:   explain.Origin(class),
 		Signers:  explain.Signers(class),
-		Rollouts: explain.Rollouts(class, maxNames),
-		Problems: explain.Problems(class.Status.Conditions),
+		Rollouts: explain.Rollouts(class, maxNames, now),
+		Holds:    explain.Holds(class, now),
+		Shared:   explain.SharedObjects(class, false),
+		Checks:   explain.Checks(class),
+		Problems: slices.DeleteFunc(explain.Problems(class.Status.Conditions), func(message string) bool {
+			return explain.SaidByRollout(class, message)
+		}),
 		Findings: class.Status.Warnings,
 	}
 }

@@ -10,7 +10,7 @@ import (
 func TestTheWarningsOfAnApprovalFollowFieldsAndNotWords(t *testing.T) {
 	for want, prod := range map[string]v1alpha1.WaveStatus{
 		"":                                   {WaitingFor: "a nod", NeedsApproval: true},
-		"has run it through its soak.":       {WaitingFor: "a nod", NeedsApproval: true, Unproved: true},
+		"Wave prod waits for a nod.":         {WaitingFor: "a nod", NeedsApproval: true, Unproved: true},
 		"Wave prod waits for approval-gate.": {WaitingFor: "approval-gate"},
 	} {
 		prod.Name = "prod"

@@ -5,6 +5,7 @@ package edit
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -69,22 +70,28 @@ func (e Editor) merge(ctx context.Context, object client.Object, patch map[strin
 // annotate sets annotations, and removes those whose value is empty. It names each in the patch, so
 // the result does not depend on how fresh the object is.
 func (e Editor) annotate(ctx context.Context, object client.Object, values map[string]string) error {
-	local, patch := object.GetAnnotations(), map[string]any{}
-	if local == nil {
-		local = map[string]string{}
-	}
+	patch := map[string]any{}
 	for key, value := range values {
-		local[key], patch[key] = value, orNull(value)
-		if value == "" {
-			delete(local, key)
-		}
+		patch[key] = orNull(value)
 	}
-	object.SetAnnotations(local)
+	setAnnotations(object, values)
 	metadata := map[string]any{"annotations": patch}
 	if e.locked {
 		metadata["resourceVersion"] = object.GetResourceVersion()
 	}
 	return e.merge(ctx, object, map[string]any{"metadata": metadata})
+}
+
+func setAnnotations(object client.Object, values map[string]string) {
+	annotations := map[string]string{}
+	maps.Copy(annotations, object.GetAnnotations())
+	for key, value := range values {
+		annotations[key] = value
+		if value == "" {
+			delete(annotations, key)
+		}
+	}
+	object.SetAnnotations(annotations)
 }
 
 func orNull(value string) any {

@@ -2,6 +2,7 @@ package edit_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -43,7 +44,7 @@ func wantAnnotations(c *scenario.Case, object client.Object, want map[string]str
 	}
 }
 
-func TestPauseReplacesAnEarlierOneAndResumeClearsBothKinds(t *testing.T) {
+func TestPauseReplacesAnEarlierOneAndResumeClearsWhatOnePersonHasSet(t *testing.T) {
 	c, editor, namespace := setUp(t, "pause")
 	for _, object := range []client.Object{c.ContextIn(namespace), c.Class(), scenario.NamespaceNamed(namespace)} {
 		c.Patch(object, "metadata: {annotations: {other: kept}}")
@@ -55,6 +56,7 @@ func TestPauseReplacesAnEarlierOneAndResumeClearsBothKinds(t *testing.T) {
 			"stagger.dev/pause-until":  "2027-01-05T11:00:00Z",
 		})
 		c.Must(editor.Pause(t.Context(), object, edit.Request{Replace: true}))
+		stale, _ := object.DeepCopyObject().(client.Object)
 		c.Must(editor.Suspend(t.Context(), object, edit.Request{By: "lee"}))
 		wantAnnotations(c, object, map[string]string{
 			"other":                      "kept",
@@ -62,9 +64,11 @@ func TestPauseReplacesAnEarlierOneAndResumeClearsBothKinds(t *testing.T) {
 			"stagger.dev/suspend":        "true",
 			"stagger.dev/suspend-reason": "by lee",
 		})
-		// The caller's copy may be older than the pause.
-		object.SetAnnotations(nil)
-		c.Must(editor.Resume(t.Context(), object))
+		// The caller's copy may be older than the suspension.
+		c.Must(editor.Resume(t.Context(), stale, edit.Resumption{By: "lee"}))
+		wantAnnotations(c, object, map[string]string{"other": "kept", "stagger.dev/pause": "true"})
+		c.Must(editor.Suspend(t.Context(), object, edit.Request{}))
+		c.Must(editor.Resume(t.Context(), object, edit.Resumption{By: "lee"}))
 		wantAnnotations(c, object, map[string]string{"other": "kept"})
 	}
 	found := c.ContextIn(namespace)
@@ -92,9 +96,9 @@ func TestEditsOutlastAReapplyOfTheManifest(t *testing.T) {
 func TestRunUntilAlsoResumes(t *testing.T) {
 	c, editor, namespace := setUp(t, "hotfix")
 	c.Must(editor.Pause(t.Context(), c.ContextIn(namespace), edit.Request{}))
-	c.Must(editor.RunUntil(t.Context(), c.ContextIn(namespace), now))
+	c.Must(editor.RunUntil(t.Context(), c.ContextIn(namespace), edit.Resumption{}, now))
 	wantAnnotations(c, c.ContextIn(namespace), map[string]string{"stagger.dev/run-until": "2027-01-05T11:00:00Z"})
-	c.Must(editor.RunUntil(t.Context(), c.ContextIn(namespace), time.Time{}))
+	c.Must(editor.RunUntil(t.Context(), c.ContextIn(namespace), edit.Resumption{}, time.Time{}))
 	wantAnnotations(c, c.ContextIn(namespace), nil)
 }
 
@@ -251,6 +255,24 @@ func TestWindowsThatWouldHaveNoEffectAreRefused(t *testing.T) {
 	if !apierrors.IsNotFound(c.Get(clusterWide)) {
 		t.Error("the cluster-wide window is still there")
 	}
+}
+
+func TestAWindowThatChangesAfterItsPreviewIsPreviewedAgain(t *testing.T) {
+	c, editor, namespace := setUp(t, "delete-race")
+	window := c.Apply(`{apiVersion: stagger.dev/v1alpha1, kind: ReconcileWindow, metadata: {name: w, namespace: ` +
+		namespace + `}, spec: {appliesTo: {}, windows: [{kind: deny, start: "2127-01-01T00:00:00Z"}]}}`)
+	refused := errors.New("refused")
+	editor.Confirm = func(p edit.Preview) error {
+		if slices.Contains(p.Effects, "It is active now.") {
+			return refused
+		}
+		c.Patch(window, `spec: {windows: [{kind: deny, start: "2020-01-01T00:00:00Z"}]}`)
+		return nil
+	}
+	if _, err := editor.DeleteWindow(t.Context(), client.ObjectKeyFromObject(window)); !errors.Is(err, refused) {
+		t.Errorf("got %v", err)
+	}
+	c.Must(c.Get(window))
 }
 
 func TestSplitReason(t *testing.T) {

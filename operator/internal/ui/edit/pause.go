@@ -84,7 +84,7 @@ func (e Editor) hold(ctx context.Context, object client.Object, key string, r Re
 	return e.annotateAsPreviewed(ctx, object, r.annotations(key), func() (p Preview, _ error) {
 		obstacle = nil
 		for _, earlier := range explain.PausesOn(object, time.Now()) {
-			if earlier.InSpec || earlier.Suspends != (key == v1alpha1.SuspendAnnotation) {
+			if earlier.InSpec || earlier.Annotation() != key {
 				continue
 			}
 			p.warn("This replaces %s.", describe(earlier))
@@ -93,9 +93,31 @@ func (e Editor) hold(ctx context.Context, object client.Object, key string, r Re
 				obstacle = fmt.Errorf("this would replace %s; %w", describe(earlier), ErrSetByOther)
 			}
 		}
-		e.warnIfIgnored(ctx, &p, object, v1alpha1.PermissionPause)
+		e.tellOfHold(ctx, &p, object, key)
 		return p, nil
 	})
+}
+
+// tellOfHold reads nothing but a Context's class, because a pause is often urgent. An admin's always counts.
+func (e Editor) tellOfHold(ctx context.Context, p *Preview, object client.Object, key string) {
+	whom := "every controller of " + explain.NameOf(object)
+	switch object := object.(type) {
+	case *v1alpha1.ControllerClass:
+		whom += ", in " + explain.Count(object.Status.Contexts, "namespace")
+	case *v1alpha1.Context:
+		whom = "the controller"
+		known := explain.Known{Class: e.readableClass(ctx, object.Name)}
+		one := predict([]*v1alpha1.Context{object}, func(*v1alpha1.Context) explain.Known { return known },
+			withAnnotations(object, Request{}.annotations(key)), time.Now())[0]
+		if p.warnIfIgnored(one, key) {
+			return
+		}
+	}
+	if key == v1alpha1.SuspendAnnotation {
+		p.tell("This keeps Stagger from repairing, upgrading or starting %s.", whom)
+	} else {
+		p.tell("This stops %s.", whom)
+	}
 }
 
 // describe says who holds a pause, why, and until when.

@@ -58,7 +58,7 @@ func TestSomebodyElsesPauseIsReplacedOnlyOnRequest(t *testing.T) {
 					false,
 				},
 			} {
-				c.Must(editor.Resume(t.Context(), object))
+				c.Must(editor.Resume(t.Context(), object, edit.Resumption{}))
 				c.Must(set(t.Context(), object, tc.earlier))
 				before := maps.Clone(object.GetAnnotations())
 				err := set(t.Context(), object, tc.asked)

@@ -20,7 +20,7 @@ func (e Editor) Wake(ctx context.Context, c *v1alpha1.Context, now time.Time, le
 		if c.Status.Phase != "" && c.Status.Sleep == nil && explain.KeptAwakeBy(c) == "" {
 			p.tell("The class does not let %s sleep, so nothing changes.", explain.NameOf(c))
 		}
-		e.warnOfObstacles(ctx, &p, c)
+		p.warnOfObstacles(predictions{e.verdictOn(ctx, c)}, c)
 		return p, nil
 	})
 }

@@ -8,11 +8,11 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
-	"github.com/stagger-operator/stagger/operator/internal/ui/explain"
 )
 
 // AddWindow creates a ReconcileWindow, or with an empty namespace a ClusterReconcileWindow. An object
@@ -25,7 +25,7 @@ func (e Editor) AddWindow(
 		return nil, description, err
 	}
 	object := windowObject(key, spec)
-	p, err := e.previewReach(ctx, key, spec)
+	p, err := e.previewCreation(ctx, key, spec, now)
 	if err != nil {
 		return nil, description, err
 	}
@@ -66,38 +66,21 @@ func (e Editor) checkRoom(ctx context.Context, namespace string) error {
 		namespace, gate.MaxWindowObjects)
 }
 
-// DeleteWindow deletes what AddWindow creates, and returns it.
-func (e Editor) DeleteWindow(ctx context.Context, key client.ObjectKey) (client.Object, error) {
-	object := windowObject(key, v1alpha1.ReconcileWindowSpec{})
-	if err := e.Client.Get(ctx, key, object); err != nil {
-		return nil, err
-	}
-	if err := e.confirm(e.previewDeletion(ctx, key)); err != nil {
-		return nil, err
-	}
-	return object, e.write(func(w client.Writer) error { return w.Delete(ctx, object) })
-}
-
-func (e Editor) previewDeletion(ctx context.Context, key client.ObjectKey) (p Preview) {
-	contexts, err := e.listContexts(ctx, client.InNamespace(key.Namespace))
-	if err != nil {
-		p.warn("It is not known whether a Context refers to it: %v", err)
-	}
-	kind := v1alpha1.KindReconcileWindow
-	if key.Namespace == "" {
-		kind = v1alpha1.KindClusterReconcileWindow
-	}
-	contexts = explain.Referrers(contexts, kind, key)
-	if len(contexts) > 0 {
-		p.Caveat = "but that stalls " + explain.Count(len(contexts), "Context")
-	}
-	for _, c := range contexts[:min(len(contexts), maxNamed)] {
-		p.warn("%s refers to it, and stalls until that is removed from its spec.windowRefs.", explain.NameOf(c))
-	}
-	if len(contexts) > maxNamed {
-		p.warn("So do %d more Contexts.", len(contexts)-maxNamed)
-	}
-	return p
+// DeleteWindow deletes what AddWindow creates, and returns it. It deletes only the very object that was previewed.
+func (e Editor) DeleteWindow(ctx context.Context, key client.ObjectKey) (object client.Object, err error) {
+	err = retry.RetryOnConflict(conflictBackoff, func() error {
+		object = windowObject(key, v1alpha1.ReconcileWindowSpec{})
+		if err := e.Client.Get(ctx, key, object); err != nil {
+			return err
+		}
+		if err := e.confirm(e.previewDeletion(ctx, object, time.Now())); err != nil {
+			return err
+		}
+		return e.write(func(w client.Writer) error {
+			return w.Delete(ctx, object, client.Preconditions{ResourceVersion: new(object.GetResourceVersion())})
+		})
+	})
+	return object, err
 }
 
 func windowObject(key client.ObjectKey, spec v1alpha1.ReconcileWindowSpec) client.Object {

@@ -28,7 +28,7 @@ func actions(c *v1alpha1.Context, now time.Time) []Action {
 	if c.Status.Phase == v1alpha1.PhaseSleeping {
 		all = append(all, Action{fmt.Sprintf("kubectl stagger wake %s -n %s", c.Name, c.Namespace), "start it now"})
 	}
-	if len(all) == 0 && c.Spec.Version != "" {
+	if len(all) == 0 && PinOf(c) == Pinned {
 		all = append(all, Action{
 			fmt.Sprintf("kubectl stagger unpin %s -n %s", c.Name, c.Namespace), "follow the channel",
 		})
@@ -44,27 +44,33 @@ func actionsFor(c *v1alpha1.Context, cause *metav1.Condition, now time.Time) []A
 			fmt.Sprintf(`kubectl patch context.stagger.dev %s --type merge -p '{"spec":%s}'`, it, spec), effect,
 		}
 	}
+	resume := func(kind, args string, restriction v1alpha1.RestrictionType, effect string) Action {
+		return Action{command.Resume(args, restriction, hasBoth(c, kind)), effect}
+	}
 	listWindows := stagger("windows list "+it, "see the windows and where they come from")
 
 	switch cause.Reason {
 	case v1alpha1.ReasonPaused, v1alpha1.ReasonStopping:
 		var own []Action
-		if suspend.Read(c.Annotations, v1alpha1.PauseAnnotation, now).Active {
-			own = append(own, stagger("resume "+it, "end the pause"))
+		if suspend.Read(c.Annotations, v1alpha1.PauseAnnotation, now).Active &&
+			WhyIgnored(c, v1alpha1.PauseAnnotation) == "" {
+			own = append(own, resume(v1alpha1.KindContext, it, v1alpha1.RestrictionPause, "end the pause"))
 		}
-		if c.Spec.Paused {
+		if c.Spec.Paused && WhyIgnored(c, "spec.paused") == "" {
 			own = append(own, patch(`{"paused":false}`, "end the pause; change the manifest too"))
 		}
 		return own
 	case v1alpha1.ReasonSuspended:
 		if !firstRestriction(c, v1alpha1.RestrictionSuspension).ByAdmin {
-			return []Action{stagger("resume "+it, "end the suspension")}
+			return []Action{resume(v1alpha1.KindContext, it, v1alpha1.RestrictionSuspension, "end the suspension")}
 		}
 	case v1alpha1.ReasonNamespacePaused:
-		return []Action{stagger("resume --whole-namespace -n "+c.Namespace, "as an admin, end the pause")}
+		return []Action{resume(v1alpha1.KindNamespace, "--whole-namespace -n "+c.Namespace, v1alpha1.RestrictionPause,
+			"as an admin, end the pause")}
 	case v1alpha1.ReasonClassPaused:
 		if !firstRestriction(c, v1alpha1.RestrictionPause).InSpec {
-			return []Action{stagger("resume --class "+c.Name, "as an admin, end the pause")}
+			return []Action{resume(v1alpha1.KindControllerClass, "--class "+c.Name, v1alpha1.RestrictionPause,
+				"as an admin, end the pause")}
 		}
 		return []Action{{
 			fmt.Sprintf(`kubectl patch controllerclass %s --type merge -p '{"spec":{"paused":false}}'`, c.Name),

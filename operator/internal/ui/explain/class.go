@@ -6,144 +6,120 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
+	"github.com/stagger-operator/stagger/operator/internal/model/command"
 	"github.com/stagger-operator/stagger/operator/internal/model/policy"
-	"github.com/stagger-operator/stagger/operator/internal/model/record"
 )
 
-// Health says which colour something deserves.
-type Health string
-
-// From the best to the worst.
-const (
-	Good    Health = "good"
-	Pending Health = "pending"
-	// Flawed is for what has gone through, with failures.
-	Flawed Health = "flawed"
-	Bad    Health = "bad"
-)
-
-// Rollout is a rollout in words.
-type Rollout struct {
-	Version string `json:"version"`
-	// Title names the change, as in "Version 1.2.0".
-	Title   string `json:"title"`
-	Channel string `json:"channel"`
+// Hold is something that is set on a class, and that keeps all its Contexts from the admin's changes.
+type Hold struct {
+	// State is Paused, Suspended or On hold.
 	State   string `json:"state"`
-	Health  Health `json:"health"`
 	Message string `json:"message"`
-	// Command ends the wait, where a person can do that.
-	Command string `json:"-"`
-	// SaidByWave is true where Message only repeats what one of the waves waits for.
-	SaidByWave bool `json:"saidByWave"`
-	// Retriable is true where a retry of the class would try it again.
-	Retriable bool   `json:"retriable"`
-	Waves     []Wave `json:"waves,omitempty"`
 }
 
-// Wave is a wave's status with a summary.
-type Wave struct {
-	v1alpha1.WaveStatus
-	// Summary is empty for a wave that is done and has nothing to remark.
-	Summary string `json:"summary"`
-}
-
-// Rollouts words a class's rollouts, and after them the halts that it no longer lists as rollouts.
-// It names up to maxNames namespaces in each remark.
-func Rollouts(class *v1alpha1.ControllerClass, maxNames int) (all []Rollout) {
-	for _, r := range class.Status.Rollouts {
-		worded := Rollout{
-			Version: r.Version,
-			Title:   titleOf(r.Kind, r.Version),
-			Channel: r.Channel,
-			State:   string(r.State),
-			Message: r.Message,
-			Command: r.Command,
-			Health:  Bad,
-		}
-		var failed int32
-		for _, wave := range r.Waves {
-			failed += wave.Failed
-			worded.Waves = append(worded.Waves, Wave{
-				wave, summarize(wave, r.State == v1alpha1.RolloutHalted, maxNames),
-			})
-		}
-		switch {
-		case r.State == v1alpha1.RolloutComplete && failed > 0:
-			worded.State, worded.Health = fmt.Sprintf("Complete, %d failed", failed), Flawed
-		case r.State == v1alpha1.RolloutComplete:
-			worded.Health = Good
-		case r.State == v1alpha1.RolloutProgressing:
-			worded.Health = Pending
-			// A hold has a message of its own. Otherwise a rollout is under way only because a wave waits.
-			worded.SaidByWave = !policy.Rollout(class).Hold
-		}
-		worded.Retriable = worded.Health == Flawed || r.State == v1alpha1.RolloutHalted ||
-			r.State == v1alpha1.RolloutFailed
-		all = append(all, worded)
+// Holds reads the class itself, because its status may be a few seconds behind.
+func Holds(class *v1alpha1.ControllerClass, now time.Time) (holds []Hold) {
+	v := gate.Evaluate(gate.Input{
+		Context: &v1alpha1.Context{ObjectMeta: metav1.ObjectMeta{Name: class.Name}}, Class: class,
+	}, now)
+	if v.Stop != nil {
+		holds = append(holds, Hold{"Paused", v.Stop.Message})
 	}
-	for _, halt := range class.Status.Halts {
-		if !slices.ContainsFunc(all, func(r Rollout) bool { return r.Version == halt.Version }) {
-			all = append(all, Rollout{
-				Version:   halt.Version,
-				Title:     "Earlier release " + halt.Version,
-				State:     string(v1alpha1.RolloutHalted),
-				Message:   halt.Message,
-				Health:    Bad,
-				Retriable: true,
-			})
+	if v.Suspend != nil {
+		holds = append(holds, Hold{"Suspended", v.Suspend.Message})
+	}
+	if policy.Rollout(class).Hold {
+		holds = append(holds, Hold{"On hold",
+			"spec.rollout.hold lets no swap begin; an admin ends that with: " + command.LiftHold(class.Name)})
+	}
+	return holds
+}
+
+// SharedObjects says where a class's shared objects come from, what keeps them there, and who else owns some.
+// With onlyRemarks, it leaves out that they are those of the released version.
+func SharedObjects(class *v1alpha1.ControllerClass, onlyRemarks bool) (lines []string) {
+	switch status := class.Status; {
+	case status.SharedVersionMessage != "":
+		lines = append(lines, status.SharedVersionMessage)
+	case status.SharedVersion != "" && !onlyRemarks:
+		lines = append(lines, "the shared objects are those of version "+status.SharedVersion)
+	}
+	for _, borrowed := range class.Status.Borrowed {
+		what, owner := borrowed.First+" belongs", "somebody other than Stagger"
+		if borrowed.Objects > 1 {
+			what = fmt.Sprintf("%s and %d more belong", borrowed.First, borrowed.Objects-1)
+		}
+		if borrowed.Class != "" {
+			owner = "class " + borrowed.Class
+		}
+		lines = append(lines, what+" to "+owner+", so this class never writes there")
+	}
+	return lines
+}
+
+// Checks says what a new version must pass, and which webhooks could not be tested.
+func Checks(class *v1alpha1.ControllerClass) (lines []string) {
+	var on, off []string
+	for _, name := range []v1alpha1.CheckName{
+		v1alpha1.CheckStartup, v1alpha1.CheckLeader, v1alpha1.CheckObjects, v1alpha1.CheckRefusals,
+		v1alpha1.CheckWebhooks,
+	} {
+		if word := strings.ToLower(string(name)); policy.CheckIsOn(class, name) {
+			on = append(on, word)
+		} else {
+			off = append(off, word)
 		}
 	}
-	return all
-}
-
-func titleOf(kind, id string) string {
-	change := record.Change{Kind: cmp.Or(record.ChangeKind(kind), record.KindOfID(id)), ID: id}
-	text := strings.TrimPrefix(change.String(), "the ")
-	return strings.ToUpper(text[:1]) + text[1:]
-}
-
-func summarize(wave v1alpha1.WaveStatus, halted bool, maxNames int) string {
-	with := func(text string, names []string) string {
-		if len(names) > maxNames {
-			names = append(names[:maxNames:maxNames], "...")
-		}
-		if len(names) == 0 {
-			return text
-		}
-		return text + " (" + strings.Join(names, ", ") + ")"
+	checks := policy.Checks(class)
+	if checks.Probe != nil {
+		on = append(on, "probe")
+	} else {
+		off = append(off, "probe")
+	}
+	if checks.Prometheus != nil {
+		on = append(on, "prometheus")
 	}
 	var parts []string
-	if wave.Failed > 0 {
-		parts = append(parts, with(fmt.Sprintf("%d failed", wave.Failed), wave.FailedNamespaces))
+	if len(on) > 0 {
+		parts = append(parts, strings.Join(on, ", "))
 	}
-	if skipped := wave.Skipped - wave.Failed; skipped > 0 {
-		parts = append(parts, fmt.Sprintf("%d skipped", skipped))
+	if len(off) > 0 {
+		parts = append(parts, "not in use: "+strings.Join(off, ", "))
 	}
-	switch {
-	case wave.WaitingFor != "" && len(wave.Namespaces) == 1 && slices.Contains(wave.Canaries, wave.Namespaces[0]):
-		parts = append(parts, "waits for "+wave.WaitingFor) // that names the canary already
-	case wave.WaitingFor != "":
-		parts = append(parts, with("waits for "+wave.WaitingFor, wave.Namespaces))
-	case !wave.Reached:
-		parts = append(parts, "not reached")
-	case halted && len(parts) == 0 && wave.Total > 0:
-		parts = append(parts, "halted")
+	lines = append(lines, strings.Join(parts, "; "))
+	for _, webhook := range class.Status.UntestedWebhooks {
+		lines = append(lines, "untested: "+webhook)
 	}
-	return strings.Join(parts, ", ")
+	return lines
 }
 
-// HaltOf says why a version or an id of settings is halted, or returns "" if it is not.
-func HaltOf(class *v1alpha1.ControllerClass, subject string) string {
-	for _, r := range Rollouts(class, 0) {
-		if r.Version == subject && r.State == string(v1alpha1.RolloutHalted) {
-			return cmp.Or(r.Message, "it failed")
+// Refused says which of the Contexts have a controller that RBAC refuses something. It is empty if none has.
+func Refused(contexts []*v1alpha1.Context) string {
+	var namespaces []string
+	var first string
+	for _, c := range contexts {
+		if len(c.Status.Refusals) > 0 {
+			namespaces = append(namespaces, c.Namespace)
+			first = cmp.Or(first, c.Status.Refusals[0].Request)
 		}
 	}
-	return ""
+	if len(namespaces) == 0 {
+		return ""
+	}
+	return "RBAC refuses requests of the controller in " + policy.Few(namespaces) + ", such as " + first
+}
+
+// SaidByRollout reports whether a condition's message only repeats why one of the class's rollouts has ended.
+func SaidByRollout(class *v1alpha1.ControllerClass, message string) bool {
+	return slices.ContainsFunc(class.Status.Rollouts, func(r v1alpha1.RolloutStatus) bool {
+		return r.State != v1alpha1.RolloutProgressing && r.Message != "" && strings.Contains(message, r.Message)
+	})
 }
 
 // Problems gives the messages of the conditions of a class or a window that need a person.

@@ -13,7 +13,7 @@ func TestAWaveNamesTheFailedApartFromTheAwaited(t *testing.T) {
 	class := decode[v1alpha1.ControllerClass](t, `status: {rollouts: [{version: 1.1.0, state: Progressing, waves: [
   {name: a, reached: true, total: 4, updated: 1, skipped: 2, failed: 1, failedNamespaces: [team-b],
     waitingFor: its soak, namespaces: [team-c, team-d]}]}]}`)
-	got := explain.Rollouts(class, 1)[0].Waves[0].Summary
+	got := explain.Rollouts(class, 1, now)[0].Waves[0].Summary
 	if got != "1 failed (team-b), 1 skipped, waits for its soak (team-c, ...)" {
 		t.Errorf("got %q", got)
 	}
@@ -66,13 +66,45 @@ func TestWhyNotPin(t *testing.T) {
 }
 
 func TestARolloutsMessageIsLeftToItsWaveUnlessItSaysMore(t *testing.T) {
-	for class, want := range map[string]bool{
-		`status: {rollouts: [{state: Progressing}]}`:                                true,
-		`status: {rollouts: [{state: Progressing}]}, spec: {rollout: {hold: true}}`: false,
-		`status: {rollouts: [{state: Refused}]}`:                                    false,
-	} {
-		if got := explain.Rollouts(decode[v1alpha1.ControllerClass](t, class), 1)[0].SaidByWave; got != want {
-			t.Errorf("%s: got %t", class, got)
+	for message, want := range map[string]bool{"wave a waits for its soak": true, "it waits for a shared Job": false} {
+		class := decode[v1alpha1.ControllerClass](t, `status: {rollouts: [{state: Progressing, message: `+message+
+			`, waves: [{waitingFor: its soak}]}]}`)
+		if got := explain.Rollouts(class, 1, now)[0].SaidByWave; got != want {
+			t.Errorf("%s: got %t", message, got)
 		}
+	}
+}
+
+func TestTheStateOfARollout(t *testing.T) {
+	const progressing = `status: {rollouts: [{state: Progressing}]}, `
+	complete := func(skipped string) string {
+		return `status: {rollouts: [{state: Complete, waves: [{total: 10, updated: 2, skipped: 8, ` + skipped + `}]}]}`
+	}
+	const elsewhere = `{reason: on another channel, contexts: `
+	for _, c := range [][2]string{
+		{progressing, "Progressing"},
+		{progressing + `spec: {paused: true}`, "Paused"},
+		{progressing + annotated("pause"), "Paused"},
+		{progressing + annotated("suspend"), "Suspended"},
+		{progressing + `spec: {rollout: {hold: true}}`, "On hold"},
+		{complete(`skippedBecause: [{reason: pinned, contexts: 8}]`), "Complete, 8 of 10 left behind"},
+		{complete(`skippedBecause: [` + elsewhere + `8}]`), "Complete"},
+		{complete(`failed: 1, skippedBecause: [` + elsewhere + `5}]`), "Complete, 1 failed, 2 of 5 left behind"},
+	} {
+		if got := explain.Rollouts(decode[v1alpha1.ControllerClass](t, c[0]), 1, now)[0].State; got != c[1] {
+			t.Errorf("%s: got %q", c[0], got)
+		}
+	}
+}
+
+func TestSharedObjectsNameWhoHoldsThem(t *testing.T) {
+	class := decode[v1alpha1.ControllerClass](t, `status: {sharedVersion: 1.1.0,
+  borrowed: [{class: other, objects: 3, first: ClusterRole a}, {objects: 1, first: CustomResourceDefinition b}]}`)
+	if got := explain.SharedObjects(class, false); !slices.Equal(got, []string{
+		"the shared objects are those of version 1.1.0",
+		"ClusterRole a and 2 more belong to class other, so this class never writes there",
+		"CustomResourceDefinition b belongs to somebody other than Stagger, so this class never writes there",
+	}) {
+		t.Errorf("got %q", got)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/decide/gate"
 )
 
 // Explanation tells why a controller is stopped or on its version, and what happens next.
@@ -27,6 +28,8 @@ type Explanation struct {
 	Version string `json:"version"`
 	// Checks says how each of the rollout's checks stands.
 	Checks []string `json:"checks,omitempty"`
+	// Refusals are the requests that RBAC refuses the controller, each with the rule that would allow it.
+	Refusals []string `json:"refusals,omitempty"`
 	// Sleep says since when it sleeps or what keeps it awake, and what woke it last.
 	Sleep []string `json:"sleep,omitempty"`
 	// Next says what happens by itself, and when.
@@ -62,7 +65,10 @@ func Context(c *v1alpha1.Context, now time.Time) Explanation {
 	}
 	if c.Status.Phase == v1alpha1.PhaseStopping {
 		// While pods are still stopping, the conditions report that progress and not why they stop.
-		e.Why = Obstacles(c, nil, nil, now)
+		e.Why = Obstacles(c, gate.Evaluate(GateInput(c, Known{}), now))
+	}
+	if why := WhyAsleep(c); why != "" {
+		e.Why = append(e.Why, why)
 	}
 	for _, cause := range causes(c) {
 		if text := textOf(cause); !slices.Contains(e.Why, text) {
@@ -71,6 +77,9 @@ func Context(c *v1alpha1.Context, now time.Time) Explanation {
 	}
 	for _, check := range c.Status.Checks {
 		e.Checks = append(e.Checks, Check(check))
+	}
+	for _, refusal := range c.Status.Refusals {
+		e.Refusals = append(e.Refusals, refusal.Request+", which this rule would allow: "+refusal.Rule)
 	}
 	e.Actions = actions(c, now)
 	switch {
@@ -119,6 +128,14 @@ func Headline(c *v1alpha1.Context) *metav1.Condition {
 	return cmp.Or(meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionReady), &metav1.Condition{})
 }
 
+// Label is the phase, but "Stopped" for a controller that a window stops and that nobody has paused.
+func Label(c *v1alpha1.Context) string {
+	if c.Status.Phase == v1alpha1.PhasePaused && lastEnd(c, v1alpha1.RestrictionPause).IsZero() {
+		return "Stopped"
+	}
+	return string(c.Status.Phase)
+}
+
 func state(c *v1alpha1.Context) string {
 	switch c.Status.Phase {
 	case "":
@@ -150,16 +167,7 @@ func state(c *v1alpha1.Context) string {
 }
 
 func version(c *v1alpha1.Context) string {
-	text := cmp.Or(c.Status.CurrentVersion, "none has become ready yet")
-	follows := "the class's first channel"
-	if c.Spec.Channel != "" {
-		follows = "the channel " + c.Spec.Channel
-	}
-	if c.Spec.Version != "" {
-		text += fmt.Sprintf("; spec.version asks for %q", c.Spec.Version)
-	} else {
-		text += "; it follows " + follows
-	}
+	text := cmp.Or(c.Status.CurrentVersion, "none has become ready yet") + "; " + whoChooses(c)
 	behind := condition(c, v1alpha1.ConditionUpToDate, metav1.ConditionFalse)
 	switch target := c.Status.TargetVersion; {
 	case target == "" || target == c.Status.CurrentVersion:

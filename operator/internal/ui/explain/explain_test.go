@@ -145,13 +145,32 @@ func TestOverdueTransitionPointsAtTheOperator(t *testing.T) {
 	}
 }
 
-func TestObstaclesThatOnlyStatusShows(t *testing.T) {
-	got := explain.Obstacles(observed(t, ``, annotated("suspend")), nil, nil, now)
-	if len(got) != 1 || !strings.Contains(got[0], "ControllerClass") {
-		t.Errorf("the class's suspension: got %q", got)
+func TestWhoHasChosenTheVersion(t *testing.T) {
+	const ignored = `ignored: [{setting: spec.version, message: why}, {setting: spec.channel, message: why}]`
+	for _, c := range [][2]string{
+		{``, "it follows the class's first channel"},
+		{`spec: {channel: beta}`, "it follows the channel beta"},
+		{`spec: {version: 1.0.0}`, `spec.version asks for "1.0.0"`},
+		{`status: {versionOverride: "~1"}`, `an override of the class asks for "~1"`},
+		{`spec: {version: 1.0.0}, status: {` + ignored + `}`, `its pin to "1.0.0" is not in force`},
+		{
+			`spec: {version: 1.0.0, channel: beta}, status: {tenantMayNot: [Pin], ` + ignored + `}`,
+			`it follows the class's first channel, because its pin to "1.0.0" is ignored`,
+		},
+	} {
+		if got := explain.Context(decode[v1alpha1.Context](t, c[0]), now).Version; !strings.HasSuffix(got, "; "+c[1]) {
+			t.Errorf("%s: got %q", c[0], got)
+		}
 	}
-	if got := explain.Obstacles(observed(t, `spec: {paused: true}`, `spec: {tenantMay: []}`), nil,
-		nil, now); got != nil {
-		t.Errorf("an ignored spec.paused: got %q", got)
+}
+
+func TestTheCommandEndsOnlyWhatItNames(t *testing.T) {
+	c := observed(t, `metadata: {annotations: {stagger.dev/pause: x, stagger.dev/suspend: x}}`, ``)
+	e := explain.Context(c, now)
+	for i, only := range []string{"pause", "suspension"} {
+		want := "kubectl stagger resume example -n a --only " + only
+		if e.Actions[i].Command != want || !strings.HasSuffix(e.Why[i], want) {
+			t.Errorf("got %q and %q", e.Actions[i].Command, e.Why[i])
+		}
 	}
 }

@@ -24,6 +24,14 @@ type Pause struct {
 	Ignored string `json:"ignored,omitempty"`
 }
 
+// Annotation is the key that a pause or a suspension has, unless it is in the spec.
+func (p Pause) Annotation() string {
+	if p.Suspends {
+		return v1alpha1.SuspendAnnotation
+	}
+	return v1alpha1.PauseAnnotation
+}
+
 // PausesOn lists what is set on a Context, a ControllerClass or a Namespace itself.
 func PausesOn(object metav1.Object, now time.Time) []Pause {
 	base := Pause{Kind: v1alpha1.KindNamespace, Namespace: object.GetNamespace(), Name: object.GetName()}
@@ -88,6 +96,12 @@ func WhyIgnored(c *v1alpha1.Context, setting string) string {
 		}
 	}
 	return ""
+}
+
+// hasBoth reports whether the object of a kind has both annotations in force for the Context.
+func hasBoth(c *v1alpha1.Context, kind string) bool {
+	annotations := annotationsInStatus(c, kind)
+	return annotations[v1alpha1.PauseAnnotation] != "" && annotations[v1alpha1.SuspendAnnotation] != ""
 }
 
 // firstRestriction returns the restriction of a type that the Context's condition describes, or the

@@ -32,6 +32,14 @@ func sleep(c *v1alpha1.Context) (lines []string) {
 	return lines
 }
 
+// WhyAsleep says why a controller sleeps. It is empty for one that does not.
+func WhyAsleep(c *v1alpha1.Context) string {
+	if asleep := condition(c, v1alpha1.ConditionSleeping, metav1.ConditionTrue); asleep != nil {
+		return textOf(asleep)
+	}
+	return ""
+}
+
 // KeptAwakeBy says why a controller that may sleep does not. It is empty for any other.
 func KeptAwakeBy(c *v1alpha1.Context) string {
 	if awake := condition(c, v1alpha1.ConditionSleeping, metav1.ConditionFalse); awake != nil {

@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -9,11 +8,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
+	"github.com/stagger-operator/stagger/operator/internal/model/policy"
 	"github.com/stagger-operator/stagger/pkg/suspend"
 )
 
 // Unanswered reports whether an object's status lags behind its last edit, or behind a change that was
-// due. That is how anybody, a tenant too, can tell that no operator is at work.
+// due. That is how anybody, a tenant too, can tell that the operator is busy or absent.
 func Unanswered(object metav1.Object, now time.Time) bool {
 	switch object := object.(type) {
 	case *v1alpha1.Context:
@@ -35,15 +35,34 @@ func Unanswered(object metav1.Object, now time.Time) bool {
 	return false
 }
 
-// NotActedOn words that the objects with these names are Unanswered.
-func NotActedOn(names []string) string {
-	const shown = 3
-	list := strings.Join(names[:min(len(names), shown)], ", ")
-	if len(names) > shown {
-		list += fmt.Sprintf(" and %d more", len(names)-shown)
+// Presence is what the operator's Lease tells of it.
+type Presence struct {
+	// Known is false if the user may not read the Lease, or the operator runs without one.
+	Known, Runs bool
+}
+
+// Word sums up a wait for the operator.
+func (p Presence) Word() string {
+	switch {
+	case !p.Known:
+		return "Waiting for the operator"
+	case p.Runs:
+		return "Operator busy"
 	}
-	return "No operator has acted yet on the last change of " + list +
-		". If that lasts, ask an admin whether the operator is running."
+	return "No operator"
+}
+
+// NotActedOn words that the objects with these names are Unanswered. Only the Lease can tell an operator that is
+// busy from one that is absent.
+func NotActedOn(names []string, operator Presence) string {
+	text := "The operator has not acted yet on the last change of " + policy.Few(names) + ". "
+	switch {
+	case !operator.Known:
+		return text + "It may be busy; if this lasts, ask an admin whether it is running."
+	case operator.Runs:
+		return text + "It is running, and is busy with other work."
+	}
+	return text + "It is not running: nobody renews its Lease."
 }
 
 // echoes allows for status cutting a long token short.

@@ -85,30 +85,45 @@ type Object[T any] interface {
 	client.Object
 }
 
-// List is the objects of one watch. A nil List is empty.
-type List[T any, P Object[T]] struct{ cache *cache.Cache[T] }
+// List is the objects of one or more watches. A nil List is empty.
+type List[T any, P Object[T]] struct{ caches []*cache.Cache[T] }
 
-// Start returns once the first list is in, and watches until the context ends.
+// Start returns once the first lists are in, and watches until the context ends. It has one watch for each
+// filter, or without any, one for all objects. No object may match two filters.
 func Start[T any, P Object[T]](
-	ctx context.Context, g *Group, list client.ObjectList, filter ...client.ListOption,
+	ctx context.Context, g *Group, list client.ObjectList, filters ...client.ListOption,
 ) (*List[T, P], error) {
-	probe, _ := list.DeepCopyObject().(client.ObjectList)
-	probing, cancel := context.WithTimeout(ctx, g.patience)
-	defer cancel()
-	if err := g.client.List(probing, probe, append(slices.Clone(filter), client.Limit(1))...); err != nil {
-		return nil, err
+	if len(filters) == 0 {
+		filters = []client.ListOption{&client.ListOptions{}}
 	}
-	m := cache.New(cache.Options[T]{
-		Object: P(new(T)), List: list, Filter: filter, Reduce: cache.Whole[T], OnChange: func(_, _ *T) { g.notify() },
-	})
-	// Err tells of failures, in place of the reflector's log.
-	go m.Run(logr.NewContext(ctx, logr.Discard()), &reportingClient{WithWatch: g.client, group: g})
-	select {
-	case <-m.Synced():
-		return &List[T, P]{m}, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	// Every filter is tried first, so that a refusal leaves no watch behind.
+	for _, filter := range filters {
+		probe, _ := list.DeepCopyObject().(client.ObjectList)
+		probing, cancel := context.WithTimeout(ctx, g.patience)
+		err := g.client.List(probing, probe, filter, client.Limit(1))
+		cancel()
+		if err != nil {
+			return nil, err
+		}
 	}
+	l := &List[T, P]{}
+	for _, filter := range filters {
+		m := cache.New(cache.Options[T]{
+			Object: P(new(T)), List: list, Filter: []client.ListOption{filter}, Reduce: cache.Whole[T],
+			OnChange: func(_, _ *T) { g.notify() },
+		})
+		// Err tells of failures, in place of the reflector's log.
+		go m.Run(logr.NewContext(ctx, logr.Discard()), &reportingClient{WithWatch: g.client, group: g})
+		l.caches = append(l.caches, m)
+	}
+	for _, m := range l.caches {
+		select {
+		case <-m.Synced():
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	return l, nil
 }
 
 // Get gives nil for an object that is absent.
@@ -116,7 +131,12 @@ func (l *List[T, P]) Get(namespace, name string) *T {
 	if l == nil {
 		return nil
 	}
-	return l.cache.Get(namespace, name)
+	for _, m := range l.caches {
+		if object := m.Get(namespace, name); object != nil {
+			return object
+		}
+	}
+	return nil
 }
 
 // All gives the objects by namespace and name. They are shared, so nobody may change them.
@@ -124,7 +144,10 @@ func (l *List[T, P]) All() []*T {
 	if l == nil {
 		return nil
 	}
-	all := l.cache.All()
+	var all []*T
+	for _, m := range l.caches {
+		all = append(all, m.All()...)
+	}
 	slices.SortFunc(all, func(a, b *T) int {
 		return cmp.Or(cmp.Compare(P(a).GetNamespace(), P(b).GetNamespace()),
 			cmp.Compare(P(a).GetName(), P(b).GetName()))

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -21,7 +22,7 @@ const (
 )
 
 // Answer waits a moment for the operator to act on an object that has just been edited. It returns
-// warnings: that no operator has, or that the edit is ignored. A user who cannot read the answer gets none.
+// warnings: that it has not, or that the edit has stalled a Context. A user who cannot read the answer gets none.
 func Answer(ctx context.Context, c client.Reader, edited client.Object) (warnings []string) {
 	limit := patience
 	switch edited := edited.(type) {
@@ -45,14 +46,15 @@ func Answer(ctx context.Context, c client.Reader, edited client.Object) (warning
 	case err != nil:
 		return nil
 	case !answered:
-		return []string{explain.NotActedOn([]string{explain.NameOf(edited)})}
+		return []string{explain.NotActedOn([]string{explain.NameOf(edited)}, readPresence(ctx, c))}
 	}
 	if after, isContext := latest.(*v1alpha1.Context); isContext {
 		before, _ := edited.(*v1alpha1.Context)
-		for _, ignored := range after.Status.Ignored {
-			if !slices.Contains(before.Status.Ignored, ignored) {
-				warnings = append(warnings, "This has no effect, because "+ignored.Message+".")
-			}
+		// This covers what only the operator knows, such as the steps that a package forbids.
+		stall := meta.FindStatusCondition(after.Status.Conditions, v1alpha1.ConditionStalled)
+		if meta.IsStatusConditionTrue(after.Status.Conditions, v1alpha1.ConditionStalled) &&
+			!meta.IsStatusConditionTrue(before.Status.Conditions, v1alpha1.ConditionStalled) {
+			warnings = append(warnings, explain.NameOf(after)+" is now stalled: "+stall.Message)
 		}
 	}
 	return warnings

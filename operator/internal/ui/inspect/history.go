@@ -1,5 +1,5 @@
 // Package inspect reads, for the command line and the dashboard, what a Context's status does not
-// hold: its controller's logs, its Events, and the operator's answer to an edit.
+// hold: its controller's logs, its Events, what is left over, and the operator's answer to an edit.
 package inspect
 
 import (

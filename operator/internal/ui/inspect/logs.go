@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,6 +23,11 @@ type Log struct {
 	Name string
 	Open func(context.Context) (io.ReadCloser, error)
 }
+
+var colourCode = regexp.MustCompile(`\x1b\[[0-9;:]*m`)
+
+// WithoutColours removes the codes with which a program colours its log on a terminal.
+func WithoutColours(text string) string { return colourCode.ReplaceAllString(text, "") }
 
 // Logs finds the logs of a Context's controller.
 type Logs struct {

@@ -43,6 +43,9 @@ export function openDialog(name, title) {
   return { form, close, signal: lifetime.signal };
 }
 
+/** @param {Preview} a @param {Preview} b */
+const same = (a, b) => JSON.stringify([a.effects, a.warnings, a.of]) === JSON.stringify([b.effects, b.warnings, b.of]);
+
 /**
  * Asks for a change. The server makes it only if it still does what the dialog has said, and otherwise
  * the dialog stays open with the cause. Fields with data-previewed renew what it says.
@@ -58,75 +61,100 @@ export function ask(name, title, verb, change, values = {}) {
   const replace = form.querySelector("[data-replace]");
   /** @type {Preview} */
   let seen = {};
-  let sending = false;
+  /** Whether what the dialog says is the answer for what its fields hold now. */
+  let current = false;
+  /** A change can be cancelled while it is being checked, but not once it is being written. @type {"" | "checking" | "writing"} */
+  let stage = "";
   let latest = 0;
   let typing = 0;
-  /** Why the last preview failed, while that has not been shown. */
-  let withheld = "";
 
   /** @param {Preview} preview @param {string} error @param {string} progress */
-  const say = ({ effects, warnings, needsReplace }, error = "", progress = "") => {
+  const say = ({ effects, warnings, needsReplace, of }, error = "", progress = "") => {
     if (signal.aborted) return;
     if (replace) {
       replace.hidden = !needsReplace;
       // A tick counts only for the pause that was shown with it.
       if (String(warnings) !== String(seen.warnings)) field(form, "replace").checked = false;
     }
-    seen = { effects, warnings, needsReplace };
-    withheld = "";
+    seen = { effects, warnings, needsReplace, of };
     part(form, ".effects").replaceChildren(
       ...(effects ?? []).map((text) => h("p", {}, localTimes(text))), ...(warnings ?? []).map((text) => h("p.warning", {}, localTimes(text))));
     part(form, "[role=alert]").textContent = localTimes(error);
     part(form, "[role=status]").textContent = progress;
     form.ariaBusy = String(!!progress);
-    primary.ariaDisabled = String(sending);
+    primary.ariaDisabled = String(!!stage);
     primary.textContent = (typeof verb === "string" ? verb : verb(form)) + (warnings?.length ? " anyway" : "");
   };
+
+  /** @param {Change | undefined} asked @returns {Promise<Preview>} */
+  const dryRun = async (asked) => (asked ? post(asked[0], { ...asked[1], dryRun: true }, signal) : {});
 
   /** @param {boolean} quiet What is half typed is no error yet. */
   const preview = async (quiet) => {
     const mine = ++latest;
-    const [action, body] = change(form, true) ?? [];
-    if (!action) return say({});
     say(seen, "", "Checking…");
     try {
-      const answer = await post(action, { ...body, dryRun: true }, signal);
-      if (mine === latest) say(answer);
-    } catch (cause) {
+      const answer = await dryRun(change(form, true));
       if (mine !== latest) return;
-      say({}, quiet ? "" : messageOf(cause));
-      if (quiet) withheld = messageOf(cause);
+      current = true;
+      say(answer);
+    } catch (cause) {
+      if (mine === latest) say({}, quiet ? "" : messageOf(cause));
     }
   };
 
   form.oninput = ({ target }) => {
-    if (sending) return;
-    part(form, "[role=alert]").textContent = "";
+    if (!stage) part(form, "[role=alert]").textContent = "";
     if (!(target instanceof Element && target.hasAttribute("data-previewed"))) return;
+    current = false;
+    if (stage) return;
     latest++;
     say(seen, "", "Checking…");
     clearTimeout(typing);
     typing = setTimeout(() => signal.aborted || preview(true), typingMilliseconds);
   };
 
+  /** Checks the change once more and makes it. It gives what the dialog is to say if it stays open. @returns {Promise<[Preview, string] | undefined>} */
+  const submit = async () => {
+    const [asked, real, wasCurrent] = [change(form, true), change(form, false), current];
+    if (!real) return [{}, ""];
+    const changed = "Nothing was done, because the cluster has changed since this was shown. Read it, and confirm again.";
+    current = true;
+    const fresh = await dryRun(asked).catch((cause) => {
+      current = false;
+      throw cause;
+    });
+    if (wasCurrent && !same(fresh, seen)) return [fresh, changed];
+    // Somebody who confirms before the preview has come is stopped only by a warning.
+    if (!wasCurrent && fresh.warnings?.length) return [fresh, "Nothing was done yet. Read the warning, and confirm again."];
+    signal.throwIfAborted();
+    stage = "writing";
+    say(fresh, "", "Working…");
+    const answer = await post(real[0], { ...real[1], seen: { effects: fresh.effects, warnings: fresh.warnings, of: fresh.of } });
+    if (answer.changed) return [answer, changed];
+    const notes = [...(answer.caveat ? answer.warnings ?? [] : []), ...(answer.notes ?? [])].slice(0, 4);
+    toast([real[2], answer.caveat].filter(Boolean).join(", "), signal.aborted ? ["It was too late to cancel.", ...notes] : notes);
+    return undefined;
+  };
+
   form.onsubmit = async (event) => {
     event.preventDefault();
-    const [action, body, done] = change(form, false) ?? [];
-    if (sending || !action) return;
-    if (withheld) return say({}, withheld);
+    if (stage) return;
     clearTimeout(typing);
     latest++;
-    sending = true;
+    stage = "checking";
     say(seen, "", "Working…");
-    try {
-      const answer = await post(action, { ...body, seen }, signal).finally(() => (sending = false));
-      if (answer.changed) return say(answer, "Nothing was done, because this does not do what was shown before. Read it, and confirm again.");
-      close();
-      toast([done, answer.caveat].filter(Boolean).join(", "), [...(answer.caveat ? answer.warnings ?? [] : []), ...(answer.notes ?? [])].slice(0, 4));
-    } catch (cause) {
-      if (signal.aborted) toast("Cancelled", ["If the cluster had already taken the change, the page will show it."]);
-      say(seen, messageOf(cause));
-    }
+    const outcome = await submit().catch((cause) => /** @type {[Preview, string]} */ ([current ? seen : {}, messageOf(cause)]));
+    const wasWriting = /** @type {string} */ (stage) === "writing";
+    stage = "";
+    if (!signal.aborted) return outcome ? say(...outcome) : close();
+    if (outcome && wasWriting) toast(title, [outcome[1]]);
+    return undefined;
+  };
+
+  signal.onabort = () => {
+    if (stage === "checking") toast("Cancelled. Nothing was changed.");
+    if (stage === "writing") toast("Too late to cancel", ["The change has been sent. Its result will show here."]);
   };
 
   preview(false);

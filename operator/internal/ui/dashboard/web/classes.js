@@ -2,7 +2,7 @@
 
 import { phaseOf, reveal } from "./contexts.js";
 import { checkPill, facts } from "./details.js";
-import { approve, pause, retry } from "./dialogs.js";
+import { approve, liftHalt, pause, retry } from "./dialogs.js";
 import { button, h, show } from "./dom.js";
 import { filter, setFilter } from "./filter.js";
 import { store } from "./store.js";
@@ -29,16 +29,18 @@ function card(name, contexts) {
   const target = { kind: "ControllerClass", namespace: "", name };
   const byVersion = [...Map.groupBy(contexts, (c) => c.current)].sort(([a], [b]) => collator.compare(sortable(b), sortable(a)));
   const named = contexts.length <= maxNamed;
-  const savings = store.savings.get(name);
+  const { savings, refused } = store.members.get(name) ?? {};
   return h("section.card.class", { "data-key": name, "aria-label": `Class ${name}` },
     h("div.bar", {},
       h("h2", {}, name),
       h("span.muted", {}, `${contexts.length} ${contexts.length === 1 ? "namespace" : "namespaces"}`, entry?.released && ` · released ${entry.released}`),
       entry && button("Pause", `class ${name}`, () => pause(target), "end")),
     entry?.problems?.map((problem) => h("p.problem", {}, localTimes(problem))),
+    entry?.holds?.map(({ state, message }) => h("p.problem.hold", {}, h("strong", {}, `${state}: `), localTimes(message))),
     h(`div.versions.${contexts.length > 150 ? "dense" : named ? "named" : "squares"}`, {}, byVersion.map(([version, group], i) => versionRow(name, version, group, i, named))),
     h("dl.about", {},
       facts("Sleep", savings ? [savings] : []), facts("From", entry?.origin ? [entry.origin] : []), facts("Signed", entry?.signers),
+      facts("Shared", entry?.shared), facts("Checks", entry?.checks), facts("Refused", refused ? [h("span.warning", {}, refused)] : []),
       facts("Findings", entry?.findings?.map((finding) => h("span.warning", {}, finding)))),
     entry?.rollouts?.map((rollout) => rolloutBlock(target, rollout, contexts)));
 }
@@ -65,9 +67,10 @@ function rolloutBlock(target, rollout, contexts) {
       h("h3", {}, channel ? `Rollout of ${version}` : rollout.title),
       h("span.muted", {}, channel),
       h(`span.pill.${health}`, {}, rollout.state),
-      rollout.retriable && button("Retry", `${version} of ${target.name}`, () => retry(target, version), "end")),
+      rollout.retriable && button(rollout.earlier ? "Lift halt" : "Retry", `${version} of ${target.name}`, () => (rollout.earlier ? liftHalt : retry)(target, version), "end")),
     !rollout.saidByWave && rollout.message &&
       h(health === "bad" ? "p.error" : "p.muted", {}, localTimes(rollout.message)),
+    rollout.failures?.map((failure) => h("p.error", {}, localTimes(failure))),
     health !== "good" && rollout.waves && h("ol.waves", {}, rollout.waves.map((wave) =>
       waveBlock(target.name, version, wave, tried.filter((c) => wave.reached && (c.wave || wave.name) === wave.name)))));
 }
@@ -81,7 +84,9 @@ function waveBlock(name, version, wave, tried) {
     h("div.heading", {}, h("strong", {}, wave.name), h("span.muted.end", {}, `${wave.updated} of ${wave.total}`)),
     h("div.progress", { "aria-hidden": "true" }, parts.map(([style, count]) => h(`i.${style}`, { style: `width:${(100 * count) / wave.total}%` }))),
     h("div.heading", {},
-      h(failed ? "p.error" : "p.muted", {}, localTimes(wave.summary) || (wave.total ? "done" : "empty")),
+      h(failed ? "p.error" : "p.muted", {}, localTimes(wave.summary) || "done"),
       wave.needsApproval && button("Approve", `${version} of ${name} for wave ${wave.name}`, () => approve(name, version, wave), "primary.end")),
-    checks.size > 0 && h("div.chips", {}, [...checks].map(([label, same]) => checkPill(same[0], `${label} in ${same.length}`))));
+    checks.size > 0 && h("div.chips", {}, [...checks].map(([label, same]) => checkPill(same[0], `${label} in ${same.length}`))),
+    // A check that holds the wave up says why. The cause of a failure stands above the waves.
+    [...checks.values()].filter(([{ state }]) => state === "Waiting" || state === "Inconclusive").map(([check]) => h("p.muted", {}, `${check.name}: ${localTimes(check.message)}`)));
 }

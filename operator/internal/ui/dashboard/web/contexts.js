@@ -8,7 +8,7 @@ import { pausesOf, textsOfPause } from "./pauses.js";
 import { redraw, store } from "./store.js";
 import { days, forecastLayers, strip } from "./timeline.js";
 
-const phases = ["Running", "Sleeping", "Progressing", "Pending", "Stopping", "Paused", "Suspended", "Draining", "Stalled"];
+const phases = ["Running", "Sleeping", "Progressing", "Pending", "Stopping", "Stopped", "Paused", "Suspended", "Draining", "Stalled"];
 
 /** The key of the open row. It is undefined until the viewer has chosen. @type {string | undefined} */
 let opened;
@@ -35,7 +35,7 @@ export function reveal(c) {
 /** @param {ContextEntry[]} all */
 export function drawContexts(all) {
   const found = matching(all.filter((c) => !filter.version || filter.version === `${c.name} ${c.current}`), (c) =>
-    [c.namespace, c.name, c.current, c.target, c.wave, phaseOf(c), c.reason, c.why, c.pin && "pinned", pausesOf(c).map(textsOfPause)]);
+    [c.namespace, c.name, c.current, c.target, c.wave, phaseOf(c), c.reason, c.why, c.pinState, pausesOf(c).map(textsOfPause)]);
   show("phases",
     phases.map((phase) => phaseChip(phase, found.filter((c) => phaseOf(c) === phase).length)),
     filter.version && h("button.chip", { click: () => setFilter({ version: "" }), "aria-pressed": "true" }, filter.version, h("small", {}, "×")));
@@ -62,11 +62,11 @@ function row(c, isOpen) {
     opened = isOpen ? "" : keyOf(c);
     redraw();
   };
-  const reason = c.reason !== c.phase && c.reason.replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase();
+  const reason = [c.asleep, c.reason !== c.phase && c.reason.replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase()].filter(Boolean).join("; ");
   // A click on the button, or Enter, bubbles up to the row.
   return h("tr.context", { click: toggle },
     h("th", { scope: "row" }, h("button.disclose", { "data-key": keyOf(c), "aria-expanded": String(isOpen) }, c.namespace, h("span.muted", {}, ` ${c.name}`))),
-    h("td", {}, c.current || "none", c.target && c.target !== c.current && h("span.muted", {}, ` → ${c.target}`), c.pin && h("span.tag", { title: `spec.version: ${c.pin}` }, "pinned")),
-    h("td", {}, h(`span.pill.${phaseOf(c)}`, {}, phaseOf(c)), reason && h("span.muted", {}, ` ${reason}`)),
+    h("td", {}, c.current || "none", c.target && c.target !== c.current && h("span.muted", {}, ` → ${c.target}`), c.pinState && h("span.tag", { title: c.version }, c.pinState)),
+    h("td", {}, h(`span.pill.${phaseOf(c)}`, {}, phaseOf(c)), reason && h("span.muted", {}, ` ${reason}`), c.refusals && h("span.tag", {}, "refusals")),
     h("td.week", {}, strip("open", forecastLayers(store.schedule.get(c.schedule)))));
 }

@@ -30,7 +30,7 @@ export function details(c) {
         h("dl", {},
           facts("It is", [c.state]), facts("Why", c.why), facts("Version", [c.version]), facts("Wave", c.wave ? [c.wave] : []),
           facts("Checks", c.results?.map((check) => [checkPill(check, check.state), h("strong", {}, ` ${check.name} `), localTimes(check.message)])),
-          facts("Sleep", c.sleep), facts("Next", c.next ? [c.next] : []), facts("This week", coming(forecastLayers(schedule))), facts("Note", c.notes),
+          facts("Refused", c.refusals), facts("Sleep", c.sleep), facts("Next", c.next ? [c.next] : []), facts("This week", coming(forecastLayers(schedule))), facts("Note", c.notes),
           facts("Run", c.actions?.map((action) => [h("code", {}, action.command), h("span.muted", {}, ` ${action.effect}`)])),
           facts("Recent", historyOf(c))),
         h("div.buttons", {}, buttons(c))))),

@@ -2,7 +2,6 @@
 
 import { ask, field } from "./ask.js";
 import { h, show } from "./dom.js";
-import { store } from "./store.js";
 
 const offeredVersions = 8;
 
@@ -18,18 +17,13 @@ export const only = ({ kind, namespace, name }) => ({ kind, namespace, name });
 /** @param {HTMLFormElement} form @param {string} name */
 const typed = (form, name) => field(form, name).value.trim();
 
-/** @param {string} verb @param {string} what @param {string} remark @param {Change} change */
-function confirm(verb, what, remark, change) {
-  show("confirm-remark", remark);
+/** @param {string} verb @param {string} what @param {Change} change */
+function confirm(verb, what, change) {
   ask("confirm", `${verb} ${what}?`, verb, () => change);
 }
 
 /** @param {Target} target */
 export function pause(target) {
-  const members = [...store.context.values()].filter((c) => c.name === target.name).length;
-  show("pause-remark", target.kind === "ControllerClass"
-    ? `A pause stops the controller in every namespace of the class. The page shows ${members}.`
-    : "A pause stops the controller, so nothing reconciles its objects.");
   ask("pause", `Pause ${nameOf(target)}`, (form) => (field(form, "suspend").checked ? "Suspend" : "Pause"), (form, dryRun) => {
     const action = field(form, "suspend").checked ? "suspend" : "pause";
     // The preview asks what would be replaced, so that the dialog can offer the tick.
@@ -38,9 +32,9 @@ export function pause(target) {
   });
 }
 
-/** @param {Target} target */
-export function resume(target) {
-  confirm("Resume", nameOf(target), "", ["resume", only(target), `Asked to resume ${nameOf(target)}`]);
+/** Ends this pause or suspension, and no other of the same object. @param {PauseEntry} entry */
+export function resume(entry) {
+  confirm("Resume", nameOf(entry), ["resume", { ...only(entry), suspends: entry.suspends }, `Asked to resume ${nameOf(entry)}`]);
 }
 
 /** @param {Target} target */
@@ -66,25 +60,29 @@ export function pin(target, c) {
 
 /** @param {Target} target */
 export function unpin(target) {
-  confirm("Unpin", nameOf(target), "It follows its channel again, which may upgrade it.", ["unpin", only(target), `Unpinned ${nameOf(target)}`]);
+  confirm("Unpin", nameOf(target), ["unpin", only(target), `Unpinned ${nameOf(target)}`]);
 }
 
 /** @param {Target} target @param {string} version What has failed. */
 export function retry(target, version) {
   const ofClass = target.kind === "ControllerClass";
   const what = `${version} for ${nameOf(target)}`;
-  const remark = ofClass ? "Every namespace where it failed tries it again." : "What failed is tried again.";
-  confirm("Retry", what, remark, ["retry", { ...only(target), version: ofClass ? version : undefined }, `Asked to retry ${what}`]);
+  confirm("Retry", what, ["retry", { ...only(target), version: ofClass ? version : undefined }, `Asked to retry ${what}`]);
+}
+
+/** A retry of a release that a newer one has overtaken may do no more than this. @param {Target} target @param {string} version */
+export function liftHalt(target, version) {
+  const what = `${version} for ${nameOf(target)}`;
+  confirm("Lift halt", `of ${what}`, ["retry", { ...only(target), version }, `Asked to lift the halt of ${what}`]);
 }
 
 /** @param {string} name @param {string} version @param {Wave} wave */
 export function approve(name, version, wave) {
   const what = `${version} of ${name} for wave ${wave.name}`;
-  confirm("Approve", what, "", ["approve", { name, version, wave: wave.name }, `Approved ${what}`]);
+  confirm("Approve", what, ["approve", { name, version, wave: wave.name }, `Approved ${what}`]);
 }
 
 /** @param {WindowEntry} entry */
 export function deleteWindow(entry) {
-  const remark = `Contexts that it reaches: ${entry.contexts}.${entry.active ? " It is active now." : ""}`;
-  confirm("Delete", `window ${nameOf(entry)}`, remark, ["delete-window", only(entry), `Deleted window ${nameOf(entry)}`]);
+  confirm("Delete", `window ${nameOf(entry)}`, ["delete-window", only(entry), `Deleted window ${nameOf(entry)}`]);
 }

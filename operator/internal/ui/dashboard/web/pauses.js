@@ -18,7 +18,7 @@ export function pausesOf(c) {
 }
 
 /** @param {PauseEntry} pause */
-const stateOf = (pause) => (pause.suspends ? "Suspended" : "Paused");
+const stateOf = (pause) => (pause.ignored ? "Ignored" : pause.suspends ? "Suspended" : "Paused");
 
 /** What the filter finds a pause by. @param {PauseEntry} pause */
 export const textsOfPause = (pause) => [nameOf(pause), stateOf(pause), pause.reason, pause.by, pause.inSpec ? "spec.paused" : ""];
@@ -32,7 +32,7 @@ export function pauseItem(pause, place = "") {
       pause.reason && h("p", {}, pause.reason),
       h("p.muted", {}, signature.filter(Boolean).join(" · ")),
       pause.ignored && h("p.warning", {}, pause.ignored)),
-    pause.resumable && button("Resume", nameOf(pause) + place, () => resume(pause), "end"));
+    pause.resumable && button("Resume", nameOf(pause) + (pause.suspends ? " from its suspension" : "") + place, () => resume(pause), "end"));
 }
 
 export function drawPauses() {
@@ -43,7 +43,10 @@ export function drawPauses() {
   const inSpec = found.filter((pause) => pause.inSpec).length;
   const total = found.length < store.hold.size ? `${found.length} of ${store.hold.size} match` : found.length > 0 && `${found.length} in all`;
   const { rows, controls } = paged(found, position, "pauses", pausesOnAPage);
-  show("pause-count", total, inSpec > 0 && `, ${inSpec} by spec.paused`);
-  show("pauses", rows.map((pause) => pauseItem(pause)), !rows.length && h("li.empty", {}, filter.text && store.hold.size ? "None matches the filter." : "Nothing is paused or suspended."));
+  const ignored = found.filter((pause) => pause.ignored).length;
+  show("pause-count", total, inSpec > 0 && `, ${inSpec} by spec.paused`, ignored > 0 && `, ${ignored} ignored`);
+  const closed = [...store.context.values()].filter((c) => c.phase === "Stopped").length;
+  const none = `Nothing is paused or suspended.${closed ? ` A window has stopped ${closed} ${closed === 1 ? "controller" : "controllers"}.` : ""}`;
+  show("pauses", rows.map((pause) => pauseItem(pause)), !rows.length && h("li.empty", {}, filter.text && store.hold.size ? "None matches the filter." : none));
   show("pause-pages", controls && h("div.bar.foot", {}, controls));
 }

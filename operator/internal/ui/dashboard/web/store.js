@@ -6,7 +6,7 @@ export const store = {
   /** @type {Map<string, Viewer>} */ viewer: new Map(),
   /** @type {Map<string, ContextEntry>} */ context: new Map(),
   /** @type {Map<string, ClassEntry>} */ class: new Map(),
-  /** @type {Map<string, string>} */ savings: new Map(),
+  /** @type {Map<string, MembersEntry>} */ members: new Map(),
   /** @type {Map<string, PauseEntry>} */ hold: new Map(), // pauses and suspensions
   /** @type {Map<string, WindowEntry>} */ window: new Map(),
   /** @type {Map<string, ScheduleEntry>} */ schedule: new Map(),
@@ -33,7 +33,7 @@ function apply(update) {
 
 /**
  * Keeps the store current for as long as the page is open.
- * @param {() => void} draw @param {(broken: string, unanswered: string) => void} report Gets "" for what is well.
+ * @param {() => void} draw @param {(broken: string, unanswered?: Notice) => void} report Gets "" while the connection is well.
  */
 export async function follow(draw, report) {
   const retryMilliseconds = 2000;
@@ -46,11 +46,11 @@ export async function follow(draw, report) {
       await listen((update, first) => {
         if (first) for (const entries of Object.values(store)) entries.clear();
         apply(update);
-        report(update.broken ? `The cluster cannot be watched: ${update.broken}` : "", update.unanswered ?? "");
+        report(update.broken ? `The cluster cannot be watched: ${update.broken}` : "", update.unanswered);
         if (Object.keys(update.entries).length) draw();
       });
     } catch (error) {
-      report(messageOf(error), "");
+      report(messageOf(error));
       await new Promise((resolve) => setTimeout(resolve, retryMilliseconds));
     }
   }

@@ -13,7 +13,13 @@ function read(form) {
   const data = new FormData(form);
   const text = (/** @type {string} */ name) => String(data.get(name) ?? "").trim() || undefined;
   const list = (/** @type {string} */ name) => text(name)?.split(/[\s,]+/).filter(Boolean);
-  const instant = (/** @type {string} */ name) => text(name) && new Date(text(name) ?? "").toISOString().replace(".000", "");
+  const instant = (/** @type {string} */ name) => {
+    const typed = text(name);
+    if (!typed) return undefined;
+    const date = new Date(typed);
+    if (!(date.getUTCFullYear() <= 9999)) throw new Error(`The ${name} is too far ahead: a year has four digits.`);
+    return date.toISOString().replace(".000", "");
+  };
   /** @type {WindowSpec} */
   const window = {
     kind: text("kind") ?? "", blocks: text("blocks"), description: text("description"), manualSync: data.has("manualSync"),
@@ -54,8 +60,8 @@ function creation(form, dryRun) {
   showRelevantFields(form);
   const body = read(form);
   if (!dryRun) return ["add-window", body, `Created window ${body.name}`];
-  // What it reaches does not depend on its name, so that shows before one is typed.
-  return body.kind === "ReconcileWindow" && !body.namespace ? undefined : ["add-window", { ...body, name: `preview-${Date.now()}` }, ""];
+  // What it reaches shows before a name is typed.
+  return body.kind === "ReconcileWindow" && !body.namespace ? undefined : ["add-window", { ...body, name: body.name ?? `preview-${Date.now()}` }, ""];
 }
 
 /** @param {string} namespace @param {string} contexts The one class that it is for, or "" for all. */
