@@ -20,7 +20,7 @@ linters:
   - usestdlibvars
   - wastedassign
   settings:
-    # The import rules of docs/architecture.md. A package is matched by prefix, or exactly with $,
+    # The import rules of docs/dev/architecture.md. A package is matched by prefix, or exactly with $,
     # and the longer match of allow and deny wins.
     depguard:
       rules:

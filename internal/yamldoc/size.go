@@ -7,7 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// These limits are stated in docs/packaging.md.
+// These limits are stated in docs/reference.md.
 const (
 	// maxObjectBytes is the largest request that an API server takes.
 	maxObjectBytes = 3 << 20

@@ -20,7 +20,7 @@ const (
 	// rival's changes replace pods, which the observer would blame on the edits.
 	contested = "contested"
 
-	// The pace in docs/limits.md is never faster than this, for a shared or a per-namespace object.
+	// The pace in docs/reference.md is never faster than this, for a shared or a per-namespace object.
 	repairBurst, repairInterval = 12, 5 * time.Second
 )
 

@@ -1,5 +1,5 @@
 // Package chaos_test runs the operator's program through a proxy that injects faults, while an
-// observer checks the promises. docs/testing.md lists both. The tests take turns with one cluster.
+// observer checks the promises. docs/dev/testing.md lists both. The tests take turns with one cluster.
 package chaos_test
 
 import (

@@ -62,7 +62,7 @@ func (i *installation) followPage(t testing.TB, page, heading string) string {
 	}
 	cmd := exec.CommandContext(t.Context(), "bash", "-euo", "pipefail", "-c", script)
 	cmd.Dir = i.dir
-	cmd.Env = append(cmd.Environ(), "REGISTRY=stagger.local", "VERSION="+i.version, "NAMESPACE="+i.namespace)
+	cmd.Env = append(cmd.Environ(), "REGISTRY=stagger.local", "VERSION="+i.version, "OPERATOR_NAMESPACE="+i.namespace)
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s, %q: %v\n%s", page, heading, err, out)

@@ -1,6 +1,7 @@
 package integration_test
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -33,9 +34,8 @@ func read(t *testing.T, pattern string) map[string]string {
 
 func pages(t *testing.T) map[string]string {
 	all := read(t, "docs/*.md")
-	for path, content := range read(t, "*.md") {
-		all[path] = content
-	}
+	maps.Copy(all, read(t, "docs/dev/*.md"))
+	maps.Copy(all, read(t, "*.md"))
 	return all
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/stagger-operator/stagger/tests/harness/testcluster"
 )
 
-// This follows "Give each copy its own namespace later" in docs/admins.md.
+// This follows "Give each copy its own namespace later" in docs/classes.md.
 func TestRecreatingAClassWithANamespaceForEachCopy(t *testing.T) {
 	c := parallel(t, "recreate")
 	c.Publish("1.0.0", Workload{PodSpec: OwnAccount}.String(), Access, ThingCRD(""))

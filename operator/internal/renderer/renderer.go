@@ -39,7 +39,7 @@ type Limits struct {
 	Memory uint64
 }
 
-// DefaultLimits are stated in docs/charts.md.
+// DefaultLimits are stated in docs/reference.md.
 var DefaultLimits = Limits{CPU: 30 * time.Second, Memory: 512 << 20}
 
 const (

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// These limits are stated in docs/sources.md.
+// These limits are stated in docs/reference.md.
 const (
 	maxChannelBytes  = 1 << 20
 	maxPackageBytes  = 64 << 20

@@ -33,7 +33,7 @@ func TestTheArchitecturePageShowsTheTableOfSteps(t *testing.T) {
 			return ""
 		})
 	}
-	page, err := os.ReadFile("../../../../docs/architecture.md")
+	page, err := os.ReadFile("../../../../docs/dev/architecture.md")
 	if err != nil || !strings.Contains(strings.ReplaceAll(string(page), "\r\n", "\n"), table.String()+"\n") {
 		t.Errorf("%v: the page lacks this table:\n%s", err, table.String())
 	}

@@ -130,7 +130,7 @@ func TestAKindGetsTheFirstExpressionThatMatches(t *testing.T) {
 	}
 }
 
-// The rule of docs/checks.md is written out as an expression here, so each way checks the other.
+// The rule of docs/rollouts.md is written out as an expression here, so each way checks the other.
 func TestConditionsInAnyOrderAgreeWithTheRuleAsAnExpression(t *testing.T) {
 	const rule = "self.status.?observedGeneration.orValue(2) >= self.metadata.generation && " +
 		"self.status.conditions.all(c, !(c.type in ['Ready', 'Synced', 'Available']) || c.status == 'True')"

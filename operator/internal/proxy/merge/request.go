@@ -1,5 +1,5 @@
 // Package merge answers a list or a watch from several narrower ones, called its parts, or from none.
-// docs/proxy-internals.md explains why the result is a true view.
+// docs/dev/proxy.md explains why the result is a true view.
 package merge
 
 import (

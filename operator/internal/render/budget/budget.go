@@ -7,7 +7,7 @@ import (
 	"fmt"
 )
 
-// These limits are stated in docs/packaging.md.
+// These limits are stated in docs/reference.md.
 const (
 	// maxObjectBytes is the largest request that an API server takes.
 	maxObjectBytes  = 3 << 20
