@@ -144,7 +144,7 @@ type Query struct {
 
 // CheckStatus is the result of one check for a Context's latest revision.
 type CheckStatus struct {
-	// Name is startup, leader, objects, probe, or "query/" and the query's name.
+	// Name is startup, leader, objects, refusals, probe, or "query/" and the query's name.
 	Name string `json:"name"`
 
 	// State is Passing, Waiting, Inconclusive or Failed.

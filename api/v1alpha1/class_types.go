@@ -438,7 +438,7 @@ type ManagedKind struct {
 	Suspend *SuspendMarker `json:"suspend,omitempty"`
 
 	// Ready is a CEL expression on self that is true for an object that is ready. Absent: the
-	// object has observed its generation, and the first of the conditions Ready, Synced and
+	// object has observed its generation, and each of the conditions Ready, Synced and
 	// Available that it has is true.
 	// +kubebuilder:validation:MaxLength=4096
 	// +optional

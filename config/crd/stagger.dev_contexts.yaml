@@ -272,8 +272,8 @@ spec:
                       description: Message says what the check saw.
                       type: string
                     name:
-                      description: Name is startup, leader, objects, probe, or "query/"
-                        and the query's name.
+                      description: Name is startup, leader, objects, refusals, probe,
+                        or "query/" and the query's name.
                       type: string
                     objects:
                       description: Objects is how many managed objects the objects

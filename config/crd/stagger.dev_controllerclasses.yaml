@@ -354,7 +354,7 @@ spec:
                     ready:
                       description: |-
                         Ready is a CEL expression on self that is true for an object that is ready. Absent: the
-                        object has observed its generation, and the first of the conditions Ready, Synced and
+                        object has observed its generation, and each of the conditions Ready, Synced and
                         Available that it has is true.
                       maxLength: 4096
                       type: string

@@ -15,7 +15,7 @@ import (
 	"github.com/stagger-operator/stagger/tests/harness/scenario"
 )
 
-// These run only when asked, and alone: see docs/dashboard.md.
+// These run only when asked, and alone: see docs/dev/testing.md.
 
 func (p *page) screenshot(name string) {
 	p.T.Helper()
@@ -83,7 +83,7 @@ func TestScreenshots(t *testing.T) {
 
 	p := open(c, serve(c, Options{Cluster: "eu-west"}, "platform-admin", "system:masters").URL(),
 		"Europe/Berlin", desktop)
-	p.shows(".waves", "Approve", "2 skipped")
+	p.shows(".waves", "Approve", "1 pinned")
 	p.shows(".class", "2 of 10 asleep", "!Settings cfg-")
 	p.shows("#pauses", "search-dev")
 	p.press("checkout-prod/databases")
