@@ -148,6 +148,9 @@ type HaltStatus struct {
 	// Kind is as in a rollout's status.
 	// +optional
 	Kind string `json:"kind,omitempty"`
+	// OfferedIn names the channels that still offer the version, separated by commas.
+	// +optional
+	OfferedIn string `json:"offeredIn,omitempty"`
 	// Message says why it halted.
 	Message string `json:"message"`
 }

@@ -1493,6 +1493,10 @@ spec:
                     message:
                       description: Message says why it halted.
                       type: string
+                    offeredIn:
+                      description: OfferedIn names the channels that still offer the
+                        version, separated by commas.
+                      type: string
                     version:
                       description: Version is the version, or the id of the other
                         change.

@@ -171,6 +171,18 @@ func TestADroppedStoredVersionIsRefused(t *testing.T) {
 	awaitVersionLabel(c, crdOf(c), "1.0.0")
 }
 
+// awaitBorrowedFrom waits until the class's status says who owns its CRD, and lists nothing else.
+func awaitBorrowedFrom(c *Case, owner string) {
+	c.T.Helper()
+	want := []api.BorrowedObjects{{Class: owner, Objects: 1, First: "CustomResourceDefinition " + crdOf(c).GetName()}}
+	c.Eventually(func() error {
+		if got := c.AwaitClass().Status.Borrowed; !slices.Equal(got, want) {
+			return fmt.Errorf("the class borrows %+v, want %+v", got, want)
+		}
+		return nil
+	})
+}
+
 func TestClassesOfOnePackageShareACRD(t *testing.T) {
 	c := parallel(t, "twin")
 	c.Publish("1.0.0", Workload{}.String(), sharedRole("get"), ThingCRD("size: {type: integer}"))
@@ -190,6 +202,7 @@ func TestClassesOfOnePackageShareACRD(t *testing.T) {
 	annotate(c, c.Class(), api.ReconcileAnnotation, "again")
 	c.AwaitClass(Ready)
 	awaitVersionLabel(c, crdOf(c), "1.1.0")
+	awaitBorrowedFrom(c, other.Name)
 
 	// The role outlives the class that made it.
 	role := c.Named(rbac, "ClusterRole", "", c.Name)
@@ -212,6 +225,7 @@ func TestSomebodyElsesCRDAndNamespaceAreUsedAsTheyAre(t *testing.T) {
 	c.SetClass("adopt: true")
 	a := c.Tenant("a", "")
 	c.Await(a, Runs("1.0.0"))
+	awaitBorrowedFrom(c, "")
 	awaitVersionLabel(c, crdOf(c), "<nil>")
 	awaitVersionLabel(c, namespace, "<nil>")
 

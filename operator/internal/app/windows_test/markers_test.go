@@ -205,12 +205,12 @@ func TestObjectWindowThatCannotHoldStalls(t *testing.T) {
 	holdThings(c, namespace, "hold", "")
 	refused("cannot set the marker of Thing db", `unknown field "spec.absent"`)
 	c.SetClass(`{objectWindows: true, manages: [{group: CLASS.example.com, kind: Thing}]}`)
-	refused("has no suspend marker")
+	refused("has no marker")
 	c.Eventually(func() error {
 		window := &v1alpha1.ReconcileWindow{}
 		window.Namespace, window.Name = namespace, "hold"
 		c.Must(c.Get(window))
-		isRefused := Stalled(v1alpha1.ReasonObjectWindowRefused, "has no suspend marker")
+		isRefused := Stalled(v1alpha1.ReasonObjectWindowRefused, "has no marker")
 		if !isRefused(State{Conditions: window.Status.Conditions}) {
 			return fmt.Errorf("the window itself says %v", window.Status.Conditions)
 		}

@@ -41,12 +41,14 @@ func (p *pass) statusDelay(next v1alpha1.ContextStatus) time.Duration {
 }
 
 // onlyProgress reports whether a status says no more than how far a Context is that was not ready
-// anyway.
+// anyway. Its pauses and windows are never put off, because a tenant's preview of an edit rests on them.
 func onlyProgress(written, next v1alpha1.ContextStatus) bool {
 	working := func(status v1alpha1.ContextStatus) bool {
 		return meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReconciling)
 	}
-	return working(next) && (len(written.Conditions) == 0 || working(written)) &&
+	sameLimits := equality.Semantic.DeepEqual(written.Restrictions, next.Restrictions) &&
+		equality.Semantic.DeepEqual(written.Windows, next.Windows)
+	return working(next) && (len(written.Conditions) == 0 || working(written) && sameLimits) &&
 		!equality.Semantic.DeepEqual(written, next) &&
 		meta.IsStatusConditionTrue(written.Conditions, v1alpha1.ConditionPaused) ==
 			meta.IsStatusConditionTrue(next.Conditions, v1alpha1.ConditionPaused)

@@ -317,7 +317,7 @@ func TestEvaluate(t *testing.T) {
 			"a kind without a marker",
 			`$MANAGES, cluster: [{spec: {windows: [$LUNCH], appliesTo: {}, objects: [{group: a.dev, kind: Gadget}]}}]`,
 			"problem:ObjectWindowRefused!",
-			"no suspend marker",
+			"no marker",
 		},
 		{
 			"a kind that is not managed",

@@ -117,7 +117,7 @@ func (e *evaluation) checkObjectWindows(sources []*windowSource) {
 			case e.Manages == nil || marker != nil:
 				held.Selectors = append(held.Selectors, selector)
 			case managed:
-				e.refuse(s, fmt.Sprintf("the kind %s has no suspend marker: remove it from objects, "+
+				e.refuse(s, fmt.Sprintf("the kind %s has no marker: remove it from objects, "+
 					"or ask an admin to give it one in the class's manages", kind))
 			default:
 				e.refuse(s, fmt.Sprintf("the controller does not manage the kind %s: correct its group and kind, "+

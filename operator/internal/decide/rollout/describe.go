@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/model/command"
@@ -33,8 +34,10 @@ func (d *decider) describe(p *progress) v1alpha1.RolloutStatus {
 			entry.Canaries = p.release.FirstSoak.Namespaces()
 		}
 		// An approval is asked for only once it would let somebody in. The wave stays closed until then.
-		nobodyWaits = nobodyWaits || (isApproval(waits) && p.release.Started() &&
-			!slices.ContainsFunc(p.counts[i:], waveCounts.hasMembers))
+		if isApproval(waits) && p.release.Started() && !slices.ContainsFunc(p.counts[i:], waveCounts.hasMembers) {
+			nobodyWaits = waits.Reason != reasonUnproved || len(p.counts[max(i-1, 0)].provedButAway) > 0
+			waits = forWave(strings.Replace(waits.Message, "approval", "proof", 1))
+		}
 		if nobodyWaits {
 			waits = nil
 		}

@@ -32,6 +32,9 @@ func TestALostRecordGetsItsHaltsFromStatus(t *testing.T) {
 	c.list(channels)
 	status, _ := Status(Report{Class: c.Class, Record: c.Record}, time.Unix(0, 0))
 	c.Class.Status.Halts[1].Kind = "Version"
+	for i := range c.Class.Status.Halts {
+		c.Class.Status.Halts[i].OfferedIn = "stable"
+	}
 	if !slices.Equal(status.Halts, c.Class.Status.Halts) ||
 		!slices.Equal(c.Record.ReleasedVersions(), []string{"1.0.0"}) {
 		t.Errorf("halted are %+v, and released %v", status.Halts, c.Record.ReleasedVersions())

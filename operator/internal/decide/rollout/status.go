@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
@@ -121,8 +122,15 @@ func listHalts(state *record.Class) (halts []v1alpha1.HaltStatus) {
 	slices.Reverse(latestFirst)
 	for _, subject := range latestFirst[:min(len(latestFirst), maxListedHalts)] {
 		halt := state.Halts[subject]
+		var channels []string
+		for _, release := range state.Versions {
+			if release.ID == subject && release.Offered {
+				channels = append(channels, release.Channel)
+			}
+		}
 		halts = append(halts, v1alpha1.HaltStatus{
 			Version: subject, Kind: string(halt.Kind), Message: conditions.Shorten(halt.Message, conditions.MaxMessage),
+			OfferedIn: strings.Join(channels, ","),
 		})
 	}
 	return halts

@@ -30,6 +30,8 @@ func ObstacleOf(outcome record.Outcome, class string, state *record.Class) *cond
 	case state != nil && state.Halted(outcome.ID):
 		cure = ". It is halted for the whole class; once the cause is mended, an admin runs " +
 			command.Retry(class, outcome.ID)
+	case outcome.AwaitsCheck():
+		cure = ". Stagger is finding out whether the rollback has cured that" + cure
 	case outcome.Blame == record.BlameCluster:
 		cure = ". Stagger tries it again once that has passed"
 	}

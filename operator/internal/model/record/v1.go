@@ -194,7 +194,7 @@ func ClassFromV1(data []byte) (*Class, error) {
 		halt.Kind, halt.Lifted = KindOfID(id), old.Halts[id] == ""
 		c.Halts[id] = halt
 	}
-	// The first release kept only the message, and halted a version for the class's present settings.
+	// An early record has only the message, and halts a version for the class's present settings.
 	for id, message := range old.Halts {
 		if _, detailed := c.Halts[id]; detailed {
 			continue

@@ -18,12 +18,14 @@ var errDeclined = errors.New("that change was not made")
 type change struct {
 	dryRun, output string
 	// asks is true for a command that asks a person before an edit with a warning. One answer holds for all edits.
-	asks, agreed, declined bool
+	asks, agreed bool
+	// rehearsing is true while edits are only previewed.
+	rehearsing bool
 	// preview is that of the last edit, until it is printed.
 	preview edit.Preview
 	// fellShort is true once an edit has had a caveat.
 	fellShort bool
-	// told has the effects that were printed, so that a command on many Contexts says each once.
+	// told has the effects and warnings that were printed, so that a command on many Contexts says each once.
 	told map[string]bool
 }
 
@@ -49,19 +51,53 @@ func (c *change) editor(s *session) edit.Editor {
 	}
 }
 
+func (c *change) mustAsk(s *session) bool {
+	return c.asks && !c.agreed && !c.isDryRun() && s.interactive
+}
+
 func (c *change) confirm(s *session, p edit.Preview) error {
 	c.preview = p
-	if len(p.Warnings) == 0 || !c.asks || c.agreed || c.isDryRun() || !s.interactive {
+	switch {
+	case c.rehearsing:
+		return errDeclined
+	case len(p.Warnings) == 0 || !c.mustAsk(s):
 		return nil
 	}
-	s.warnOfEach(p.Warnings)
-	c.preview.Warnings = nil
-	if c.declined || !s.ask("Go ahead all the same?") {
-		c.declined = true
+	return c.ask(s, p.Warnings)
+}
+
+func (c *change) ask(s *session, warnings []string) error {
+	c.warnOnce(s, warnings)
+	c.agreed = s.ask("Go ahead all the same?")
+	if !c.agreed {
 		return errDeclined
 	}
-	c.agreed = true
 	return nil
+}
+
+// askForAll previews every edit before the first is made, so that a No leaves all targets as they are.
+func (c *change) askForAll(s *session, targets []client.Object, do func(client.Object) error) error {
+	var warnings []string
+	c.rehearsing = true
+	for _, target := range targets {
+		copied, _ := target.DeepCopyObject().(client.Object)
+		_ = do(copied) // A fault is reported when the edit is made.
+		warnings, c.preview = append(warnings, c.preview.Warnings...), edit.Preview{}
+	}
+	c.rehearsing = false
+	if len(warnings) == 0 {
+		return nil
+	}
+	return c.ask(s, warnings)
+}
+
+func (c *change) warnOnce(s *session, warnings []string) {
+	for _, warning := range warnings {
+		if !c.told[warning] {
+			s.warn("%s", warning)
+		}
+		c.told[warning] = true
+	}
 }
 
 func (c *change) isDryRun() bool { return edit.DryRun(c.dryRun) != edit.DryRunNone }
@@ -71,6 +107,11 @@ func (c *change) isDryRun() bool { return edit.DryRun(c.dryRun) != edit.DryRunNo
 func (c *change) each(
 	ctx context.Context, s *session, sc *scope, targets []client.Object, done string, do func(client.Object) error,
 ) error {
+	if len(targets) > 1 && c.mustAsk(s) {
+		if err := c.askForAll(s, targets, do); err != nil {
+			return err
+		}
+	}
 	var changed []client.Object
 	errs := []error{sc.missed}
 	for _, target := range targets {
@@ -103,7 +144,7 @@ func (c *change) finish(ctx context.Context, s *session, object client.Object, d
 func (c *change) announce(s *session, object client.Object, done string) {
 	p := c.preview
 	c.preview, c.fellShort = edit.Preview{}, c.fellShort || p.Caveat != ""
-	s.warnOfEach(p.Warnings)
+	c.warnOnce(s, p.Warnings)
 	if p.Caveat != "" {
 		done += ", " + p.Caveat
 	}

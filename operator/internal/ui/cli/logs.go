@@ -56,8 +56,7 @@ func (o *logsOptions) run(ctx context.Context, s *session) error {
 	case len(contexts) == 0:
 		return fmt.Errorf("no Context found in %s", o.where(s))
 	case len(contexts) > 1:
-		return fmt.Errorf("there are several Contexts in %s; name one of %s", o.where(s),
-			strings.Join(namesOf(contexts), ", "))
+		return fmt.Errorf("namespace %s has several Contexts; name one of %s", s.namespace, namesOf(contexts))
 	}
 	logs, err := o.find(ctx, s, contexts[0])
 	if err != nil {

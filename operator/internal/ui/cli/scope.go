@@ -1,10 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -167,7 +167,7 @@ func (s *session) listContexts(ctx context.Context, options *client.ListOptions)
 	return pointers(list.Items), err
 }
 
-// targets returns what to edit: at least one object, and Contexts of only one name unless more were asked for.
+// targets returns what to edit: at least one object, and only one in a namespace unless more were asked for.
 func (sc *scope) targets(ctx context.Context, s *session) ([]client.Object, error) {
 	switch {
 	case sc.class != "":
@@ -188,27 +188,26 @@ func (sc *scope) targets(ctx context.Context, s *session) ([]client.Object, erro
 		}
 		return asObjects(pointers(list.Items)), nil
 	}
+	var ambiguous error
 	contexts, err := inEachNamespace(sc, s, func(namespace string) ([]*v1alpha1.Context, error) {
 		found, err := sc.contextsIn(ctx, s, namespace)
 		if err == nil && len(found) == 0 {
 			err = fmt.Errorf("no Context found in %s", describeNamespaces(namespace))
+		} else if len(found) > 1 && !sc.selects() {
+			ambiguous = fmt.Errorf("namespace %s has several Contexts; name one of %s, or add --all",
+				namespace, namesOf(found))
 		}
 		return found, err
 	})
-	if names := namesOf(contexts); len(names) > 1 && !sc.selects() {
-		return nil, fmt.Errorf("there are several Contexts in %s; name one of %s, or add --all",
-			sc.where(s), strings.Join(names, ", "))
-	}
-	return asObjects(contexts), err
+	return asObjects(contexts), cmp.Or(ambiguous, err)
 }
 
-// namesOf gives each name once.
-func namesOf(contexts []*v1alpha1.Context) (names []string) {
+func namesOf(contexts []*v1alpha1.Context) string {
+	var names []string
 	for _, c := range contexts {
 		names = append(names, c.Name)
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return strings.Join(names, ", ")
 }
 
 // affected returns queries that find at least the Contexts that an edit of the targets reaches,

@@ -98,7 +98,23 @@ func TestAWindowSaysWhatItStopsAndStarts(t *testing.T) {
 	p.shows(".context", "Stopped window closed", "!Paused")
 	p.shows("#pauses", "A window has stopped 1 controller.")
 
-	t.Log("so does the deletion of the one that is open")
+	t.Log("a field that changes during the last check is previewed before anything is written")
+	p.press("New window for gates in gates-a")
+	p.set("kind", "allow")
+	p.says()
+	p.eval(`() => {
+		const form = document.querySelector("dialog[open] form");
+		const set = (name, value) => {
+			form.elements[name].value = value;
+			form.elements[name].dispatchEvent(new Event("input", { bubbles: true }));
+		};
+		set("name", "trap"), set("schedule", "0 10 1-7 * 0"), form.requestSubmit();
+		set("schedule", "0 0 1 1 *"), set("duration", "1m");
+	}`)
+	p.says("It reaches 1 Context", "!ORed", "!Working", "!anyway")
+	p.cancel()
+
+	t.Log("the deletion of the one that is open stops it too")
 	windowNamed("open", `{kind: allow, start: "2020-01-01T00:00:00Z"}`)
 	c.Await(a, scenario.Runs("1.0.0"))
 	p.press("Delete window open in gates-a")
@@ -153,4 +169,23 @@ func TestAPinSaysWhenItTakesEffect(t *testing.T) {
 	p.fill("name", "elsewhere")
 	typeAndEnter("namespace", "default")
 	p.says("forbidden", "!Nothing was done")
+}
+
+func TestAPinOrARetryDuringASwapThatFails(t *testing.T) {
+	c := parallel(t, "midway")
+	a := fleet(c, "rollout: {maxFailures: 5, checks: {startup: {imagePull: 1h}}}", "a")[0]
+	p := open(c, serveTenant(c, a).URL(), viewersZone, desktop)
+	c.Publish("1.1.0", scenario.Broken.String())
+	c.Channel("stable", "1.0.0", "1.1.0")
+	p.shows(".context", "1.0.0 → 1.1.0", "swapping")
+	p.press("Pin midway in midway-a")
+	p.says("This ends the swap to 1.1.0 that is under way, and goes back to 1.0.0.")
+	p.fill("version", "1.1.0")
+	p.says("The swap to 1.1.0 is under way, and goes on.")
+	p.cancel()
+
+	c.SetClass("rollout: {maxFailures: 5, hold: true, checks: {startup: {imagePull: 1s}}}")
+	c.Await(a, scenario.Stalled(v1alpha1.ReasonRolledBack))
+	p.press("Retry midway in midway-a")
+	p.says("as soon as the rollout allows", "it is not known whether its rollout is on hold")
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
@@ -116,6 +117,12 @@ func TestEditsThatNoOperatorActsOn(t *testing.T) {
 		both[1].eval(`() => document.querySelector("dialog[open] [data-cancel]")?.click()`)
 		both[1].shows("#toast", "Asked to pause", "The operator has not acted yet", "!Cancelled")
 		both.shows(".top", "Waiting for the operator", "the last change of alone in namespace alone-a", "!Live")
+
+		t.Log("with no operator to overwrite it, status can hold a refusal that no proxy has reported")
+		c.Must(c.Client.Status().Patch(t.Context(), c.ContextIn(a), client.RawPatch(types.MergePatchType,
+			[]byte(`{"status": {"refusals": [{"request": "list secrets", "rule": "{verbs: [list]}"}]}}`))))
+		both.shows(".class[data-key=alone]", "RBAC refuses requests of the controller in alone-a, such as list secrets")
+		both.shows(".opened", "refusals", "Refused list secrets, which this rule would allow: {verbs: [list]}")
 
 		t.Log("only its Lease tells a busy operator from an absent one")
 		renewedAt := func(at time.Time) client.Object {

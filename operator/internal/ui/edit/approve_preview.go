@@ -47,6 +47,8 @@ type waveOutlook struct {
 	headed, skipped int32
 	// left are not to take it.
 	left int32
+	// waits is true if something other than the approval keeps the change out of the wave.
+	waits bool
 }
 
 func previewApproval(class *v1alpha1.ControllerClass, members predictions, a v1alpha1.Approval) (p Preview) {
@@ -66,6 +68,8 @@ func previewApproval(class *v1alpha1.ControllerClass, members predictions, a v1a
 			ranEarlier = ranEarlier || hasRun(earlier, members)
 			if earlier.Failed > 0 {
 				p.warn("It failed in %s of wave %s.", explain.Count(earlier.Failed, "namespace"), earlier.Name)
+			} else if earlier.Failure != "" {
+				p.warn("It failed %s", earlier.Failure)
 			}
 		}
 		if wave.Unproved {
@@ -73,6 +77,7 @@ func previewApproval(class *v1alpha1.ControllerClass, members predictions, a v1a
 		}
 		if wave.WaitingFor != "" && !wave.NeedsApproval {
 			p.warn("Wave %s waits for %s.", a.Wave, wave.WaitingFor)
+			outlook.waits = outlook.waits || !wave.Reached
 		}
 		if rollout.State == v1alpha1.RolloutRefused || rollout.State == v1alpha1.RolloutFailed {
 			p.warn("Its rollout is in the state %s: %s", rollout.State, rollout.Message)
@@ -117,7 +122,8 @@ func (p *Preview) tellWhoMoves(
 		return cmp.Or(status.Wave, a.Wave) == a.Wave && headed && explain.WhyChangeWaits(one.after, record.Admin) != ""
 	})
 	later := min(int32(len(held)), outlook.headed)
-	if p.warnOfHolds(class) {
+	if p.warnOfHolds(class) || outlook.waits {
+		p.Caveat = nothingMoves
 		p.tell("Once that ends, %s of wave %s will move to %s with no further approval.",
 			explain.Count(outlook.headed-later, "namespace"), a.Wave, a.Version)
 	} else {

@@ -20,6 +20,10 @@ func TestTheWarningsOfAnApprovalFollowFieldsAndNotWords(t *testing.T) {
 			{Version: "1.1.0", Waves: []v1alpha1.WaveStatus{{Name: "canary", Total: 1, Updated: 1}, prod}},
 		}
 		p := previewApproval(class, nil, v1alpha1.Approval{Wave: "prod", Version: "1.1.0"})
+		if waits := !prod.NeedsApproval; strings.HasPrefix(p.Effects[0], "Once that ends") != waits ||
+			(p.Caveat != "") != waits {
+			t.Errorf("%+v: got %+v", prod, p)
+		}
 		if got := strings.Join(p.Warnings, "\n"); !strings.HasSuffix(got, want) || (got == "") != (want == "") {
 			t.Errorf("got %q, want %q", got, want)
 		}

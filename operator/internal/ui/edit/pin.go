@@ -76,14 +76,19 @@ func (e Editor) setVersion(ctx context.Context, c *v1alpha1.Context, version str
 // tellOfPin is for a version that the Context can have.
 func (p *Preview) tellOfPin(one prediction, wanted channel.Range) {
 	c := one.context
-	current := c.Status.CurrentVersion
+	current, target := c.Status.CurrentVersion, c.Status.TargetVersion
+	isSwapping := target != current && explain.Headline(c).Reason == v1alpha1.ReasonSwapping
 	exact, isExact := wanted.Exact()
 	hasNewer := slices.ContainsFunc(c.Status.AvailableVersions, func(version string) bool {
 		return wanted.Contains(version) && channel.Compare(version, current) > 0
 	})
 	switch {
 	case current == "":
-	case wanted.Contains(current) && !hasNewer:
+	case isSwapping && wanted.Contains(target):
+		p.tell("The swap to %s is under way, and goes on.", target)
+	case isSwapping && exact == current:
+		p.tell("This ends the swap to %s that is under way, and goes back to %s.", target, current)
+	case wanted.Contains(current) && !hasNewer && !isSwapping:
 		p.tell("It stays on %s.", current)
 	case p.warnIfChangeWaits(one, record.Tenant):
 	case !isExact:

@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -82,8 +83,10 @@ func (one prediction) obstacles() []string { return explain.Obstacles(one.contex
 
 func (one prediction) stops() bool { return one.before.Stop == nil && one.after.Stop != nil }
 
+// starts is false for a Context that has no version to start on, as when its class is missing.
 func (one prediction) starts() bool {
-	return len(explain.Obstacles(one.context, one.before)) > 0 && len(one.obstacles()) == 0 &&
+	return cmp.Or(one.context.Status.CurrentVersion, one.context.Status.TargetVersion) != "" &&
+		len(explain.Obstacles(one.context, one.before)) > 0 && len(one.obstacles()) == 0 &&
 		(one.before.Stop != nil || explain.IsDown(one.context))
 }
 
@@ -129,9 +132,10 @@ func (p *Preview) tellOfStopsAndStarts(all predictions, asksForStart bool) {
 		sayStart = p.tell
 	}
 	if stopping := all.where(prediction.stops); len(stopping) > 0 {
-		until := ", with no start in sight"
+		until := ""
 		if first := stopping[0].after; first.NextTransitionType == v1alpha1.TransitionStart {
-			until = ", and the first may run again at " + stamp(first.NextTransition)
+			until = fmt.Sprintf(", and %s may run again at %s", stopping[0].context.Namespace,
+				stamp(first.NextTransition))
 		}
 		p.warn("This stops %s at once%s.", stopping.counted("controller"), until)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -73,13 +74,7 @@ func (e Editor) previewRetry(ctx context.Context, c *v1alpha1.Context) (p Previe
 	one := e.verdictOn(ctx, c)
 	switch failed := c.Status.FailedChange; {
 	case failed != nil:
-		by := record.Admin
-		if explain.PinOf(c) == explain.Pinned || record.KindOfID(failed.ID).By() != record.Admin {
-			by = record.Tenant
-		}
-		if !p.warnIfChangeWaits(one, by) && (by != record.Admin || !p.warnOfHolds(one.known.Class)) {
-			p.tell("It tries again what has failed, which restarts the controller.")
-		}
+		p.tellOfNextTry(one, record.KindOfID(failed.ID).By())
 	case c.Status.Phase == v1alpha1.PhaseStalled || explain.HasFailed(c):
 		p.tell("The operator tries again what has failed.")
 		p.warnOfObstacles(predictions{one}, c)
@@ -87,6 +82,19 @@ func (e Editor) previewRetry(ctx context.Context, c *v1alpha1.Context) (p Previe
 		p.tell("Nothing has failed for %s, so this only has the operator look at it again.", explain.NameOf(c))
 	}
 	return p
+}
+
+func (p *Preview) tellOfNextTry(one prediction, by record.Author) {
+	switch {
+	case p.warnIfChangeWaits(one, by):
+	case by != record.Admin:
+		p.tell("It tries again what has failed, which restarts the controller.")
+	case !p.warnOfHolds(one.known.Class):
+		p.tell("It tries again what has failed as soon as the rollout allows, which restarts the controller.")
+		if one.known.Class == nil {
+			p.tell("You may not read the class, so it is not known whether its rollout is on hold.")
+		}
+	}
 }
 
 func (e Editor) previewClassRetry(
@@ -98,6 +106,10 @@ func (e Editor) previewClassRetry(
 	concerned := slices.DeleteFunc(explain.Rollouts(class, 0, now), func(r explain.Rollout) bool {
 		return !r.Retriable && r.Health != explain.Bad || subject != "" && r.Version != subject
 	})
+	if len(concerned) > 0 && !slices.ContainsFunc(concerned, func(r explain.Rollout) bool { return r.Retriable }) {
+		p.warn("%s is refused, and stays so until the cause is mended: %s", concerned[0].Title, concerned[0].Message)
+		return p
+	}
 	if len(concerned) == 0 {
 		p.Caveat = "but there is nothing to try again"
 		p.warn("The status of class %s shows no halt and no failure of %s.", class.Name, cmp.Or(subject, "any version"))
@@ -136,8 +148,7 @@ func (e Editor) tellWhoTakesEarlierRelease(
 		}
 	}
 	if len(takers) > 0 {
-		p.warn("As long as the source offers it, it is tried in %s (%s).", explain.Count(len(takers), "namespace"),
-			policy.Some(takers))
+		p.warn("It is then tried in %s (%s).", explain.Count(len(takers), "namespace"), policy.Some(takers))
 		return
 	}
 	p.Caveat = "but no namespace tries it again"
@@ -147,16 +158,21 @@ func (e Editor) tellWhoTakesEarlierRelease(
 
 // wouldTake applies the operator's rule for following a channel or a range to a version that is no longer halted.
 func wouldTake(class *v1alpha1.ControllerClass, c *v1alpha1.Context, subject string) bool {
-	pin := c.Status.VersionOverride
-	if pin == "" && policy.TenantMay(class, v1alpha1.PermissionPin) {
-		pin = c.Spec.Version
-	}
-	wanted, err := channel.ParseRange(pin)
+	// Which override matches depends on the Namespace's labels, so status has the last word on that.
+	request, _ := policy.Request(&v1alpha1.ControllerClass{Spec: v1alpha1.ControllerClassSpec{
+		TenantMay: class.Spec.TenantMay, Channels: class.Spec.Channels,
+	}}, c.Spec, policy.Tenant{})
+	wanted, err := channel.ParseRange(cmp.Or(c.Status.VersionOverride, request.Version))
 	if err != nil || policy.Excludes(class, subject) || c.Status.CurrentVersion == subject {
 		return false
 	}
 	if exact, isExact := wanted.Exact(); isExact {
 		return exact == subject
+	}
+	if !slices.ContainsFunc(class.Status.Halts, func(halt v1alpha1.HaltStatus) bool {
+		return halt.Version == subject && slices.Contains(strings.Split(halt.OfferedIn, ","), request.Channel)
+	}) {
+		return false
 	}
 	candidates := []string{subject}
 	if target := c.Status.TargetVersion; explain.HaltOf(class, target) == "" && channel.Compare(target, subject) > 0 {
@@ -165,13 +181,15 @@ func wouldTake(class *v1alpha1.ControllerClass, c *v1alpha1.Context, subject str
 	return version.Follow(wanted, channel.Range{}, c.Status.CurrentVersion).Target(slices.Values(candidates)) == subject
 }
 
+const nothingMoves = "but nothing moves for now"
+
 // warnOfHolds says when a class, which may be nil, lets none of the admin's changes begin.
 func (p *Preview) warnOfHolds(class *v1alpha1.ControllerClass) (held bool) {
 	if class == nil {
 		return false
 	}
 	for _, hold := range explain.Holds(class, time.Now()) {
-		held, p.Caveat = true, "but nothing moves for now"
+		held, p.Caveat = true, nothingMoves
 		p.warn("Nothing moves for now: %s", hold.Message)
 	}
 	return held

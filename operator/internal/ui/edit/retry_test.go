@@ -19,6 +19,8 @@ func TestWhoTakesAnEarlierReleaseOnceItsHaltIsLifted(t *testing.T) {
 		{onOld + `1.0.0}`, ``, true}, // The newer one is gone or halted too.
 		{onOld + `1.2.0}`, `status: {halts: [{version: 1.2.0}]}`, true},
 		{onOld + `1.0.0}`, `spec: {allowedVersions: "<1.1.0"}`, false},
+		{onOld + `1.0.0}, spec: {channel: beta}`, ``, false},
+		{onOld + `1.0.0}`, `spec: {channels: [beta, stable]}`, false},
 		{onOld + `1.0.0}, spec: {version: 1.0.0}`, ``, false},
 		{onOld + `1.1.0}, spec: {version: 1.1.0}`, ``, true},
 		{onOld + `1.2.0}, spec: {version: 1.1.0}`, `spec: {tenantMay: []}`, false},
@@ -31,6 +33,8 @@ func TestWhoTakesAnEarlierReleaseOnceItsHaltIsLifted(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
+		class.Status.Halts = append(class.Status.Halts,
+			v1alpha1.HaltStatus{Version: "1.1.0", OfferedIn: "lts,stable"})
 		if got := wouldTake(class, context, "1.1.0"); got != c.takes {
 			t.Errorf("%+v: got %t", c, got)
 		}

@@ -68,7 +68,7 @@ func TestWhyNotPin(t *testing.T) {
 func TestARolloutsMessageIsLeftToItsWaveUnlessItSaysMore(t *testing.T) {
 	for message, want := range map[string]bool{"wave a waits for its soak": true, "it waits for a shared Job": false} {
 		class := decode[v1alpha1.ControllerClass](t, `status: {rollouts: [{state: Progressing, message: `+message+
-			`, waves: [{waitingFor: its soak}]}]}`)
+			`, waves: [{total: 1, waitingFor: its soak}]}]}`)
 		if got := explain.Rollouts(class, 1, now)[0].SaidByWave; got != want {
 			t.Errorf("%s: got %t", message, got)
 		}
@@ -88,6 +88,10 @@ func TestTheStateOfARollout(t *testing.T) {
 		{progressing + annotated("suspend"), "Suspended"},
 		{progressing + `spec: {rollout: {hold: true}}`, "On hold"},
 		{complete(`skippedBecause: [{reason: pinned, contexts: 8}]`), "Complete, 8 of 10 left behind"},
+		{
+			complete(`skippedBecause: [{reason: stopped, contexts: 8, later: true}]`) + `, spec: {paused: true}`,
+			"Paused",
+		},
 		{complete(`skippedBecause: [` + elsewhere + `8}]`), "Complete"},
 		{complete(`failed: 1, skippedBecause: [` + elsewhere + `5}]`), "Complete, 1 failed, 2 of 5 left behind"},
 	} {

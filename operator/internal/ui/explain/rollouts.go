@@ -82,22 +82,28 @@ func wordRollout(r v1alpha1.RolloutStatus, holds []Hold, maxNames int) Rollout {
 		State: string(r.State), Message: r.Message, Command: r.Command, Health: Bad,
 	}
 	givenUp := r.State == v1alpha1.RolloutHalted || r.State == v1alpha1.RolloutFailed
+	toCome := r.State == v1alpha1.RolloutProgressing
 	var failed int32
 	for _, wave := range r.Waves {
 		failed += wave.Failed
 		worded.Waves = append(worded.Waves, Wave{wave, summarize(wave, r.State == v1alpha1.RolloutHalted, maxNames)})
-		worded.SaidByWave = worded.SaidByWave || wave.WaitingFor != "" && strings.HasSuffix(r.Message, wave.WaitingFor)
+		worded.SaidByWave = worded.SaidByWave || wave.WaitingFor != "" && (wave.Total > 0 || wave.NeedsApproval) &&
+			strings.HasSuffix(r.Message, wave.WaitingFor)
+		toCome = toCome || slices.ContainsFunc(wave.SkippedBecause, func(s v1alpha1.SkipCount) bool { return s.Later })
 		if wave.Failure != "" && !givenUp {
 			worded.Failures = append(worded.Failures, "It failed "+wave.Failure)
 		}
 	}
-	worded.Retriable, worded.SaidByWave = givenUp || failed > 0, worded.SaidByWave && !givenUp
+	// A failure whose blame is still open has a cause, and is not counted yet.
+	worded.Retriable = givenUp || failed > 0 || len(worded.Failures) > 0
+	worded.SaidByWave = worded.SaidByWave && !givenUp
 	switch {
+	case givenUp || r.State == v1alpha1.RolloutRefused:
+	case toCome && len(holds) > 0:
+		worded.State, worded.Health = holds[0].State, Flawed
 	case r.State == v1alpha1.RolloutComplete:
 		worded.State, worded.Health = completion(r, failed)
-	case r.State == v1alpha1.RolloutProgressing && len(holds) > 0:
-		worded.State, worded.Health = holds[0].State, Flawed
-	case r.State == v1alpha1.RolloutProgressing:
+	default:
 		worded.Health = Pending
 	}
 	return worded

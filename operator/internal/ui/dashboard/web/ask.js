@@ -104,11 +104,11 @@ export function ask(name, title, verb, change, values = {}) {
   };
 
   form.oninput = ({ target }) => {
-    if (!stage) part(form, "[role=alert]").textContent = "";
+    part(form, "[role=alert]").textContent = "";
     if (!(target instanceof Element && target.hasAttribute("data-previewed"))) return;
     current = false;
-    if (stage) return;
     latest++;
+    if (stage) return;
     say(seen, "", "Checking…");
     clearTimeout(typing);
     typing = setTimeout(() => signal.aborted || preview(true), typingMilliseconds);
@@ -141,15 +141,18 @@ export function ask(name, title, verb, change, values = {}) {
     event.preventDefault();
     if (stage) return;
     clearTimeout(typing);
-    latest++;
+    const mine = ++latest;
     stage = "checking";
     say(seen, "", "Working…");
     const outcome = await submit().catch((cause) => /** @type {[Preview, string]} */ ([current ? seen : {}, messageOf(cause)]));
     const wasWriting = /** @type {string} */ (stage) === "writing";
     stage = "";
-    if (!signal.aborted) return outcome ? say(...outcome) : close();
-    if (outcome && wasWriting) toast(title, [outcome[1]]);
-    return undefined;
+    if (signal.aborted) {
+      if (outcome && wasWriting) toast(title, [outcome[1]]);
+    } else if (!outcome) close();
+    // A field that was changed meanwhile has made the answer useless.
+    else if (mine !== latest) preview(true);
+    else say(...outcome);
   };
 
   signal.onabort = () => {

@@ -13,7 +13,8 @@ const settleMilliseconds = 1000;
 const position = { page: 0 };
 /** @type {{found?: Leftover[], error?: string}} */
 let known = {};
-let owners = Infinity;
+/** The classes and Contexts at the last drawing. @type {string[]} */
+let owners = [];
 let searched = 0;
 let pending = 0;
 
@@ -24,13 +25,12 @@ async function search() {
 }
 
 export function drawLeftovers() {
-  const present = store.context.size + store.class.size;
-  if (present < owners || Date.now() - searched > intervalMilliseconds) {
+  if (owners.some((key) => !store.context.has(key) && !store.class.has(key)) || Date.now() - searched > intervalMilliseconds) {
     clearTimeout(pending);
     pending = setTimeout(search, searched ? settleMilliseconds : 0);
     searched = Date.now();
   }
-  owners = present;
+  owners = [...store.context.keys(), ...store.class.keys()];
   byId("leftovers-card").hidden = !known.found && !known.error;
   byId("search-leftovers").onclick = search;
   const { rows, controls } = paged(known.found ?? [], position, "leftovers");
