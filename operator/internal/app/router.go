@@ -170,12 +170,12 @@ func (r *router) ClassChanged(before, after *v1alpha1.ControllerClass) {
 	if before == nil || after == nil || !maps.Equal(before.Annotations, after.Annotations) {
 		r.wakeLeftoversOfClass(class.Name)
 	}
+	selectorEdited := before != nil && after != nil &&
+		!reflect.DeepEqual(before.Spec.NamespaceSelector, after.Spec.NamespaceSelector)
 	mayStop := before != nil && after != nil && ((after.Spec.Paused && !before.Spec.Paused) ||
-		pauseEdited(&before.ObjectMeta, &after.ObjectMeta) ||
-		!reflect.DeepEqual(before.Spec.NamespaceSelector, after.Spec.NamespaceSelector))
+		pauseEdited(&before.ObjectMeta, &after.ObjectMeta) || selectorEdited)
 	r.enqueueContexts(r.Contexts.OfClass(class.Name), queue.StopIf(mayStop))
-	if before == nil || after == nil || !before.DeletionTimestamp.Equal(after.DeletionTimestamp) ||
-		!reflect.DeepEqual(before.Spec.NamespaceSelector, after.Spec.NamespaceSelector) {
+	if before == nil || after == nil || !before.DeletionTimestamp.Equal(after.DeletionTimestamp) || selectorEdited {
 		r.wakeContextsWithoutClass()
 	}
 	r.WakeSource(class.Name)

@@ -46,12 +46,15 @@ func onlyProgress(written, next v1alpha1.ContextStatus) bool {
 	working := func(status v1alpha1.ContextStatus) bool {
 		return meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReconciling)
 	}
-	sameLimits := equality.Semantic.DeepEqual(written.Restrictions, next.Restrictions) &&
-		equality.Semantic.DeepEqual(written.Windows, next.Windows)
-	return working(next) && (len(written.Conditions) == 0 || working(written) && sameLimits) &&
+	return working(next) && (len(written.Conditions) == 0 || working(written) && sameLimits(written, next)) &&
 		!equality.Semantic.DeepEqual(written, next) &&
 		meta.IsStatusConditionTrue(written.Conditions, v1alpha1.ConditionPaused) ==
 			meta.IsStatusConditionTrue(next.Conditions, v1alpha1.ConditionPaused)
+}
+
+func sameLimits(written, next v1alpha1.ContextStatus) bool {
+	return equality.Semantic.DeepEqual(written.Restrictions, next.Restrictions) &&
+		equality.Semantic.DeepEqual(written.Windows, next.Windows)
 }
 
 func (p *pass) setStatus(ctx context.Context, status v1alpha1.ContextStatus) (err error) {

@@ -192,11 +192,11 @@ func (d *decider) obstacleBefore(p *progress, wave int, valid bool) *conditions.
 	if obstacle := d.missingEvidence(p, wave); obstacle != nil {
 		return obstacle
 	}
-	if away := p.counts[max(before, 0)].provedButAway; unproved && len(away) > 0 {
-		return forProof(fmt.Sprintf("it has passed its soak in wave %s, but that counts only while the Context "+
-			"takes part in the rollout, and %s", d.waves[before].Name, policy.Few(away)))
-	}
 	if unproved {
+		if away := p.counts[before].provedButAway; len(away) > 0 {
+			return forProof(fmt.Sprintf("it has passed its soak in wave %s, but that counts only while the Context "+
+				"takes part in the rollout, and %s", d.waves[before].Name, policy.Few(away)))
+		}
 		return forProof(fmt.Sprintf("no Context of wave %s has proved it", d.waves[before].Name))
 	}
 	if policy.AsksApproval(d.waves[wave], *p.release) {

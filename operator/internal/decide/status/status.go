@@ -197,9 +197,7 @@ func (s writer) whyStalled(found Findings) *conditions.Obstacle {
 	if s.Deleting {
 		return nil
 	}
-	if s.Mode.IsStopped() && slices.Contains([]string{
-		v1alpha1.ReasonNamespaceNotSelected, v1alpha1.ReasonInvalidClass, v1alpha1.ReasonClassNotFound,
-	}, s.Stop.Reason) {
+	if s.Mode.IsStopped() && conditions.StopStalls(s.Stop.Reason) {
 		return conditions.Stall(s.Stop.Reason, s.Stop.Message)
 	}
 	if cause := cmp.Or(s.Gate.BrokenWindow, s.Gate.Problem, s.MarkerProblem); cause != nil {

@@ -43,6 +43,12 @@ func (o *Obstacle) Stalls() bool { return o != nil && !o.Waits }
 // IsHold reports whether the obstacle is only the class's rollout.hold. o may be nil.
 func (o *Obstacle) IsHold() bool { return o != nil && o.Reason == v1alpha1.ReasonRolloutHeld }
 
+// StopStalls reports whether a stop with this reason lasts until a person mends its cause, unlike a pause or a window.
+func StopStalls(reason string) bool {
+	return reason == v1alpha1.ReasonNamespaceNotSelected || reason == v1alpha1.ReasonInvalidClass ||
+		reason == v1alpha1.ReasonClassNotFound
+}
+
 func (o *Obstacle) Error() string { return o.Message }
 
 // ObstacleIn splits an error into an obstacle and anything else.

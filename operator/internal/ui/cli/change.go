@@ -93,11 +93,17 @@ func (c *change) askForAll(s *session, targets []client.Object, do func(client.O
 
 func (c *change) warnOnce(s *session, warnings []string) {
 	for _, warning := range warnings {
-		if !c.told[warning] {
+		if c.isNews(warning) {
 			s.warn("%s", warning)
 		}
-		c.told[warning] = true
 	}
+}
+
+// isNews is true only the first time that it is asked about a sentence.
+func (c *change) isNews(sentence string) bool {
+	told := c.told[sentence]
+	c.told[sentence] = true
+	return !told
 }
 
 func (c *change) isDryRun() bool { return edit.DryRun(c.dryRun) != edit.DryRunNone }
@@ -160,9 +166,8 @@ func (c *change) announce(s *session, object client.Object, done string) {
 	}
 	// Standard output keeps to one line for each object, which scripts read.
 	for _, effect := range p.Effects {
-		if !c.told[effect] {
+		if c.isNews(effect) {
 			s.tell("  %s", effect)
 		}
-		c.told[effect] = true
 	}
 }

@@ -59,7 +59,7 @@ func newRootCommand(s *session) *cobra.Command {
 		Version:           buildinfo.String(),
 		SilenceUsage:      true,
 		SilenceErrors:     true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return s.checkNamespaces(cmd) },
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return checkNamespaces(cmd) },
 	}
 	root.SetIn(s.In)
 	root.SetOut(s.Out)

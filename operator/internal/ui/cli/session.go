@@ -86,7 +86,7 @@ func (s *session) namespaces() []string {
 
 // checkNamespaces keeps a command that is about one namespace from quietly taking the first of several. The
 // commands that can take several are the dashboard and those that have -A.
-func (s *session) checkNamespaces(cmd *cobra.Command) error {
+func checkNamespaces(cmd *cobra.Command) error {
 	takesSeveral := cmd.Flags().Lookup("all-namespaces") != nil || cmd.Name() == "ui"
 	if !takesSeveral && strings.Contains(cmd.Flag("namespace").Value.String(), ",") {
 		return fmt.Errorf("%s takes only one namespace", cmd.CommandPath())

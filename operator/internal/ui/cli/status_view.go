@@ -61,14 +61,12 @@ func (s *session) writeClass(w io.Writer, class *v1alpha1.ControllerClass, membe
 	if refused := explain.Refused(members); refused != "" {
 		s.sayIn(w, yellow, "  Refused: %s; kubectl stagger explain lists them", refused)
 	}
-	maxNames, checks := 3, explain.Checks(class)
+	for _, line := range explain.Checks(class, !wide) {
+		writeLine(w, "  Checks: %s", line)
+	}
+	maxNames := 3
 	if wide {
 		maxNames = policy.MaxNames
-	} else {
-		checks = checks[1:] // Only the untested webhooks need attention.
-	}
-	for _, line := range checks {
-		writeLine(w, "  Checks: %s", line)
 	}
 	for _, rollout := range explain.Rollouts(class, maxNames, s.now()) {
 		s.writeRollout(w, class.Name, rollout)

@@ -152,7 +152,7 @@ func classEntryOf(class *v1alpha1.ControllerClass, now time.Time) classEntry {
 		Rollouts: explain.Rollouts(class, maxNames, now),
 		Holds:    explain.Holds(class, now),
 		Shared:   explain.SharedObjects(class, false),
-		Checks:   explain.Checks(class),
+		Checks:   explain.Checks(class, false),
 		Problems: slices.DeleteFunc(explain.Problems(class.Status.Conditions), func(message string) bool {
 			return explain.SaidByRollout(class, message)
 		}),

@@ -42,12 +42,11 @@ func predict(
 	return all
 }
 
-// unchanged is the edit for a change that the gate does not look at.
-func unchanged(*gate.Input) {}
-
-// verdictOn gives the gate's verdict on one Context as things stand.
+// verdictOn gives the gate's verdict on one Context, for an edit that the gate does not look at.
 func (e Editor) verdictOn(ctx context.Context, c *v1alpha1.Context) prediction {
-	return predict([]*v1alpha1.Context{c}, e.known(ctx, c.Namespace), unchanged, time.Now())[0]
+	known := e.known(ctx, c.Namespace)(c)
+	verdict := gate.Evaluate(explain.GateInput(c, known), time.Now())
+	return prediction{context: c, known: known, before: verdict, after: verdict}
 }
 
 // withAnnotations gives the edit that annotates a Context, a class or a Namespace.

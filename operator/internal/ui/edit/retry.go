@@ -71,13 +71,12 @@ func (e Editor) Retry(ctx context.Context, object client.Object, now time.Time) 
 }
 
 func (e Editor) previewRetry(ctx context.Context, c *v1alpha1.Context) (p Preview) {
-	one := e.verdictOn(ctx, c)
 	switch failed := c.Status.FailedChange; {
 	case failed != nil:
-		p.tellOfNextTry(one, record.KindOfID(failed.ID).By())
+		p.tellOfNextTry(e.verdictOn(ctx, c), record.KindOfID(failed.ID).By())
 	case c.Status.Phase == v1alpha1.PhaseStalled || explain.HasFailed(c):
 		p.tell("The operator tries again what has failed.")
-		p.warnOfObstacles(predictions{one}, c)
+		p.warnOfObstacles(predictions{e.verdictOn(ctx, c)}, c)
 	default:
 		p.tell("Nothing has failed for %s, so this only has the operator look at it again.", explain.NameOf(c))
 	}
@@ -106,13 +105,13 @@ func (e Editor) previewClassRetry(
 	concerned := slices.DeleteFunc(explain.Rollouts(class, 0, now), func(r explain.Rollout) bool {
 		return !r.Retriable && r.Health != explain.Bad || subject != "" && r.Version != subject
 	})
-	if len(concerned) > 0 && !slices.ContainsFunc(concerned, func(r explain.Rollout) bool { return r.Retriable }) {
-		p.warn("%s is refused, and stays so until the cause is mended: %s", concerned[0].Title, concerned[0].Message)
-		return p
-	}
 	if len(concerned) == 0 {
 		p.Caveat = "but there is nothing to try again"
 		p.warn("The status of class %s shows no halt and no failure of %s.", class.Name, cmp.Or(subject, "any version"))
+		return p
+	}
+	if !slices.ContainsFunc(concerned, func(r explain.Rollout) bool { return r.Retriable }) {
+		p.warn("%s is refused, and stays so until the cause is mended: %s", concerned[0].Title, concerned[0].Message)
 		return p
 	}
 	if why := explain.HaltOf(class, subject); why != "" {

@@ -144,7 +144,7 @@ func gateWindow(object client.Object) *gate.WindowObject {
 // checkClassNames finds a mistyped name. For a tenant, the classes are those of the namespace's Contexts.
 func (e Editor) checkClassNames(ctx context.Context, globs []string, contexts []*v1alpha1.Context) error {
 	var classes v1alpha1.ControllerClassList
-	_ = e.Client.List(ctx, &classes) // see above
+	_ = e.Client.List(ctx, &classes) // A tenant may not list them.
 	var names []string
 	for _, class := range classes.Items {
 		names = append(names, class.Name)

@@ -64,7 +64,18 @@ func SharedObjects(class *v1alpha1.ControllerClass, onlyRemarks bool) (lines []s
 }
 
 // Checks says what a new version must pass, and which webhooks could not be tested.
-func Checks(class *v1alpha1.ControllerClass) (lines []string) {
+// With onlyRemarks, it gives those webhooks alone.
+func Checks(class *v1alpha1.ControllerClass, onlyRemarks bool) (lines []string) {
+	if !onlyRemarks {
+		lines = append(lines, checksInUse(class))
+	}
+	for _, webhook := range class.Status.UntestedWebhooks {
+		lines = append(lines, "untested: "+webhook)
+	}
+	return lines
+}
+
+func checksInUse(class *v1alpha1.ControllerClass) string {
 	var on, off []string
 	for _, name := range []v1alpha1.CheckName{
 		v1alpha1.CheckStartup, v1alpha1.CheckLeader, v1alpha1.CheckObjects, v1alpha1.CheckRefusals,
@@ -92,11 +103,7 @@ func Checks(class *v1alpha1.ControllerClass) (lines []string) {
 	if len(off) > 0 {
 		parts = append(parts, "not in use: "+strings.Join(off, ", "))
 	}
-	lines = append(lines, strings.Join(parts, "; "))
-	for _, webhook := range class.Status.UntestedWebhooks {
-		lines = append(lines, "untested: "+webhook)
-	}
-	return lines
+	return strings.Join(parts, "; ")
 }
 
 // Refused says which of the Contexts have a controller that RBAC refuses something. It is empty if none has.

@@ -26,7 +26,8 @@ func GateInput(c *v1alpha1.Context, known Known) gate.Input {
 	in := windowsInStatus(c)
 	own := &v1alpha1.Context{ObjectMeta: c.ObjectMeta, Spec: c.Spec}
 	own.Spec.WindowRefs = in.Context.Spec.WindowRefs
-	isMissing := stalledFor(c, v1alpha1.ReasonWindowNotFound) != nil
+	stall := condition(c, v1alpha1.ConditionStalled, metav1.ConditionTrue)
+	isMissing := stall != nil && stall.Reason == v1alpha1.ReasonWindowNotFound
 	for _, ref := range c.Spec.WindowRefs {
 		origin := v1alpha1.WindowOrigin{Kind: cmp.Or(ref.Kind, v1alpha1.KindReconcileWindow), Name: ref.Name}
 		isRead := origin.Kind == v1alpha1.KindReconcileWindow && known.Windows != nil

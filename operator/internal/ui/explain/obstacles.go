@@ -2,7 +2,6 @@ package explain
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,14 +26,10 @@ func Obstacles(c *v1alpha1.Context, v gate.Verdict) (obstacles []string) {
 	if v.BrokenWindow != nil {
 		obstacles = append(obstacles, v.BrokenWindow.Message)
 	}
-	if stop := stopCause(c); stop != nil && slices.Contains(stopsBesideTheGate, stop.Reason) {
+	if stop := stopCause(c); stop != nil && conditions.StopStalls(stop.Reason) {
 		obstacles = append(obstacles, textOf(stop))
 	}
 	return obstacles
-}
-
-var stopsBesideTheGate = []string{
-	v1alpha1.ReasonNamespaceNotSelected, v1alpha1.ReasonInvalidClass, v1alpha1.ReasonClassNotFound,
 }
 
 // WhyChangeWaits says which pause, suspension or window keeps a Context from another revision, or returns "".
@@ -47,13 +42,6 @@ func WhyChangeWaits(v gate.Verdict, by record.Author) string {
 func IsDown(c *v1alpha1.Context) bool {
 	return stopCause(c) != nil ||
 		c.Status.Phase == v1alpha1.PhaseSuspended && condition(c, v1alpha1.ConditionReady, metav1.ConditionFalse) != nil
-}
-
-func stalledFor(c *v1alpha1.Context, reason string) *metav1.Condition {
-	if stall := condition(c, v1alpha1.ConditionStalled, metav1.ConditionTrue); stall != nil && stall.Reason == reason {
-		return stall
-	}
-	return nil
 }
 
 func hotfixWouldOpen(c *v1alpha1.Context, now time.Time) bool {
