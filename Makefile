@@ -15,6 +15,8 @@ CHART ?= 200
 SLEEP ?= 1000
 # Empty to leave out the measurements of the proxy.
 PROXY ?= yes
+# The measurements on a real kubelet, which need root.
+KUBELET ?= $(if $(PROXY),pod-start) gap footprint
 
 build: ## Build the operator, the program that renders its charts, the proxy and the plugin into bin/.
 	go build -o bin/ $(addprefix ./operator/cmd/,stagger-operator stagger-renderer stagger-proxy kubectl-stagger)
@@ -42,7 +44,7 @@ chaos: build ## Run the fault test's long form. STAGGER_CHAOS_SEED repeats a run
 bench: ## Measure Stagger beside the floor and a baseline. Needs Linux.
 	go build -o bin/ ./tests/bench
 	bin/bench $(if $(SIZES),--sizes $(SIZES)) $(if $(GROWTH),--growth $(GROWTH)) $(if $(CHART),--chart $(CHART)) $(if $(SLEEP),--sleep $(SLEEP)) $(if $(PROXY),--proxy) $(if $(RUNS),--runs $(RUNS)) $(BENCH_FLAGS)
-	$(if $(PROXY),if [ "$$(id -u)" = 0 ]; then scripts/e2e --pod-start; else echo "A pod's start was not measured: that needs root."; fi)
+	for name in $(KUBELET); do if [ "$$(id -u)" = 0 ]; then scripts/e2e --$$name || exit; else echo "Not measured without root: $$name"; fi; done
 
 lint: ## Run go vet, golangci-lint, tsc, mypy and shellcheck.
 	scripts/lint

@@ -28,7 +28,7 @@ resources:
 clusterName: ""
 # The next three are the operator's flags; absent, its defaults hold.
 # workers: 16
-# startRate: 20
+# startRate: 50
 # logLevel: info
 
 # Where a class without a source URL finds its channels.

@@ -50,6 +50,9 @@ spec:
         - name: POD_NAMESPACE
           valueFrom:
             fieldRef: {fieldPath: metadata.namespace}
+        - name: POD_MEMORY_LIMIT
+          valueFrom:
+            resourceFieldRef: {resource: limits.memory, divisor: "1"}
         ports:
         - {name: metrics, containerPort: 8080}
         - {name: health, containerPort: 8081}

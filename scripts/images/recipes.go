@@ -12,7 +12,7 @@ import (
 )
 
 const knownImages = "stagger-operator, stagger-proxy, example-controller, gadget-controller, kube-state-metrics, " +
-	"sealed-secrets, traefik, python-client"
+	"sealed-secrets, reloader, traefik, python-client"
 
 // A recipe is one build of a program, and the tags that it goes by.
 type recipe struct {
@@ -74,6 +74,12 @@ func recipes(program string) ([]recipe, error) {
 		return kubeStateMetrics()
 	case "sealed-secrets":
 		return sealedSecrets()
+	case "reloader":
+		const release = "v1.4.22"
+		reloader, err := newRecipe(images.Spec{Program: images.Program{
+			Name: program, Module: "github.com/stakater/Reloader@" + release, Package: ".",
+		}}, release, release)
+		return []recipe{reloader}, err
 	case "traefik":
 		const release = "3.7.1"
 		traefik, err := newRecipe(images.Spec{

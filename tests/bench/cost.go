@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -31,6 +32,27 @@ func (b *bench) reportCost(what string, took time.Duration, pid int, began time.
 		spent.requests, used.cpu, used.peakMiB)
 	report("", "%s", describeRequests(requests, b.namespaces))
 	return spent, err
+}
+
+var tenantPattern = regexp.MustCompile(`team-\d{5}`)
+
+// untilFirstStatus keeps a tenant's requests up to the first write of status after that of its workload, and
+// all requests that are about no tenant.
+func untilFirstStatus(requests []testcluster.Request) []testcluster.Request {
+	hasWorkload, hasStatus := map[string]bool{}, map[string]bool{}
+	return slices.DeleteFunc(requests, func(r testcluster.Request) bool {
+		tenant := tenantPattern.FindString(r.URI + r.Name)
+		switch {
+		case tenant == "":
+		case hasStatus[tenant]:
+			return true
+		case r.IsWrite() && r.Group == "apps":
+			hasWorkload[tenant] = true
+		case r.IsWrite() && r.Subresource == "status" && r.Code < http.StatusBadRequest:
+			hasStatus[tenant] = hasWorkload[tenant]
+		}
+		return false
+	})
 }
 
 // describeRequests says where the requests of one namespace go.

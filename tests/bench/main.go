@@ -127,8 +127,8 @@ func compare(ctx context.Context, o options, r *result) error {
 		}
 	}
 	fmt.Printf("\n%d namespaces, the median and range of %d runs\n", r.namespaces, o.runs)
-	r.samples.report(floorTime, baselineTime, baselineRatio, staggerTime, staggerRatio, bringUpRequests, bringUpCPU,
-		rolloutTime, rolloutRequests, rolloutPeak)
+	r.samples.report(floorTime, baselineTime, baselineRatio, staggerTime, staggerRatio, bringUpRequests,
+		statusRequests, readyRequests, bringUpCPU, rolloutTime, rolloutRequests, rolloutPeak)
 	return nil
 }
 

@@ -15,6 +15,8 @@ var (
 	staggerTime     = figure{"bring-up by Stagger", "%.1f s"}
 	staggerRatio    = figure{"  over the same run's floor", "%.2f×"}
 	bringUpRequests = figure{"  requests a namespace", "%.1f"}
+	statusRequests  = figure{"  until its workload exists and has status", "%.1f"}
+	readyRequests   = figure{"  until it is Ready", "%.1f"}
 	bringUpCPU      = figure{"  CPU", "%.2f s"}
 	rolloutTime     = figure{"a rollout to all", "%.1f s"}
 	rolloutRequests = figure{"  requests for each version change", "%.1f"}

@@ -70,8 +70,18 @@ func (b *bench) bringUp() error {
 		b.samples.add(bringUpRequests, spent.requests)
 		b.samples.add(bringUpCPU, spent.cpu.Seconds())
 	}
-	_, err = b.reportCost("Stagger: until every Context is Ready", b.seen.lastChange().Sub(b.launched),
+	spent, err = b.reportCost("Stagger: until every Context is Ready", b.seen.lastChange().Sub(b.launched),
 		b.OperatorPid(), b.launched)
+	if err != nil {
+		return err
+	}
+	b.samples.add(readyRequests, spent.requests)
+	requests, err := b.requestsSince(b.launched)
+	requests = untilFirstStatus(requests)
+	perNamespace := float64(len(requests)) / float64(b.namespaces)
+	b.samples.add(statusRequests, perNamespace)
+	report("until a workload exists and has status", "%.1f requests a namespace", perNamespace)
+	report("", "%s", describeRequests(requests, b.namespaces))
 	return err
 }
 

@@ -13,14 +13,14 @@ import (
 // realCharts holds upstream's charts, which belong to their makers and are not in this repository.
 const realCharts = "../shared/real/charts"
 
-func needChart(t *testing.T, chart string) {
+func needChart(t testing.TB, chart string) {
 	if _, err := os.Stat(filepath.Join(realCharts, chart)); err != nil {
 		t.Skipf("the chart %s is not in %s", chart, realCharts)
 	}
 }
 
 // serveChart serves a chart repository that the operator can reach, with a Secret that is named after the chart.
-func serveChart(t *testing.T, chart string, versions ...string) (repository *chartrepo.Server, url string) {
+func serveChart(t testing.TB, chart string, versions ...string) (repository *chartrepo.Server, url string) {
 	repository = chartrepo.Start()
 	t.Cleanup(repository.Close)
 	for _, version := range versions {

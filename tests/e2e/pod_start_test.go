@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -16,7 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/clientcmd"
 )
 
 // relistPeriod is how often the kubelet looks for containers that have started.
@@ -27,11 +25,7 @@ const relistPeriod = time.Second
 func BenchmarkPodStart(b *testing.B) {
 	site := newInstallation(b, defaultNamespace)
 	site.follow(b, "With Helm")
-	config, err := clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG"))
-	must(b, err)
-	config.QPS = -1
-	clients, err := kubernetes.NewForConfig(config)
-	must(b, err)
+	clients := newClients(b)
 	proxied := renderedPod(b, clients)
 	pods := []*corev1.Pod{proxied, withIdleSidecar(b, proxied)}
 

@@ -83,7 +83,7 @@ func isReady(condition corev1.PodCondition) bool {
 	return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
 }
 
-func logMedian(t *testing.T, what string, times []time.Duration) {
+func logMedian(t testing.TB, what string, times []time.Duration) {
 	t.Helper()
 	slices.Sort(times)
 	at := func(i int) time.Duration { return times[i].Round(time.Millisecond) }

@@ -15,9 +15,9 @@ import (
 func holdLease(c *Case, namespace string) {
 	c.T.Helper()
 	pod := c.Pod(namespace)
-	c.Apply(fmt.Sprintf("{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: leader, namespace: %s}, "+
-		"spec: {holderIdentity: %s_1f, leaseDurationSeconds: 15, renewTime: %q}}",
-		pod.Namespace, pod.Name, time.Now().UTC().Format(metav1.RFC3339Micro)))
+	c.Apply(fmt.Sprintf("{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: %[4]s, namespace: %[1]s}, "+
+		"spec: {holderIdentity: %[2]s_1f, leaseDurationSeconds: 15, acquireTime: %[3]q, renewTime: %[3]q}}",
+		pod.Namespace, pod.Name, time.Now().UTC().Format(metav1.RFC3339Micro), namespace))
 }
 
 func TestAVersionIsReadyOnlyOnceItHoldsTheLease(t *testing.T) {

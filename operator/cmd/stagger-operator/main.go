@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/tools/clientcmd"
@@ -23,17 +22,13 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/buildinfo"
 )
 
-// gcPercent is below Go's 100 because the operator mostly waits for the API server, and so has more
-// processor time to spare than memory.
-const gcPercent = 70
+// defaultStartRate is what Kubernetes' scheduler sends by default, so that any more pods would only wait there.
+const defaultStartRate = 50
 
 // wallClock is replaced only in the fault test's build.
 var wallClock clock.WithDelayedExecution = clock.RealClock{}
 
 func main() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
 	if err := run(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "stagger-operator:", err)
 		os.Exit(1)
@@ -60,7 +55,8 @@ func run(args []string) error {
 	flags.StringVar(&options.ProxyImage, "proxy-image", "",
 		"`image` of stagger-proxy, the sidecar that confines a cluster-wide controller")
 	flags.IntVar(&options.Workers, "workers", 16, "how many Contexts are reconciled at once")
-	flags.Float64Var(&options.StartRate, "start-rate", 20, "how many new or stopped Contexts start in a second")
+	flags.Float64Var(&options.StartRate, "start-rate", defaultStartRate,
+		"how many new or stopped Contexts start in a second")
 	flags.BoolVar(&serving.LeaderElection, "leader-elect", true,
 		"act only while holding a lease, so that a second process stands by")
 	flags.StringVar(&serving.Metrics.BindAddress, "metrics-bind-address", ":8080",
@@ -96,6 +92,10 @@ func run(args []string) error {
 		}
 	}
 
+	ctx := signals.SetupSignalHandler()
+	if err := tuneMemory(ctx); err != nil {
+		return err
+	}
 	logger := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
@@ -108,5 +108,5 @@ func run(args []string) error {
 		return err
 	}
 	logger.Info("Starting", "build", buildinfo.String())
-	return mgr.Start(signals.SetupSignalHandler())
+	return mgr.Start(ctx)
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/controllers/sources"
 	"github.com/stagger-operator/stagger/operator/internal/controllers/windows"
 	"github.com/stagger-operator/stagger/operator/internal/kube/apply"
+	kubeevents "github.com/stagger-operator/stagger/operator/internal/kube/events"
 	"github.com/stagger-operator/stagger/operator/internal/kube/queue"
 	"github.com/stagger-operator/stagger/operator/internal/state"
 	"github.com/stagger-operator/stagger/operator/internal/state/queries"
@@ -83,7 +84,8 @@ func setup(mgr manager.Manager, options Options) error {
 		Live:         r.Protection,
 	}
 	secrets := &state.SecretCopies{Client: c, Namespace: options.Namespace, Leader: r.leader, Wake: r}
-	events := state.NewEvents(mgr.GetEventRecorder("stagger"), collector)
+	eventWriter := kubeevents.NewWriter(c)
+	events := state.NewEvents(eventWriter, collector)
 
 	return errors.Join(
 		r.contextQueue.Register(mgr, options.Workers, r.leader.Ready, &contexts.Reconciler{
@@ -106,7 +108,6 @@ func setup(mgr manager.Manager, options Options) error {
 			Namespaces:     r.Namespaces,
 			Windows:        r.Windows,
 			Pods:           r.Pods,
-			Evictions:      r.Evictions,
 			Quotas:         r.Quotas,
 			Objects:        r.PerNamespace,
 			ContextRecords: r.ContextRecords,
@@ -204,6 +205,7 @@ func setup(mgr manager.Manager, options Options) error {
 			Contexts:   r.Contexts,
 			Namespaces: r.Namespaces,
 		}),
+		mgr.Add(eventWriter),
 		mgr.AddReadyzCheck("watches", ready.check),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return lead(ctx, c, r, ready, now) })),
 	)

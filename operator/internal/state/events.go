@@ -8,14 +8,12 @@ import (
 	"github.com/go-logr/logr"
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
+	"github.com/stagger-operator/stagger/operator/internal/kube/events"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
-	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 	"github.com/stagger-operator/stagger/operator/internal/state/metrics"
 )
 
@@ -29,14 +27,14 @@ const (
 
 // Events publishes what happened as an Event, a line in the log and a metric.
 type Events struct {
-	recorder  events.EventRecorder
+	writer    *events.Writer
 	Collector *metrics.Collector
 	budgets   *eventBudgets
 }
 
 // NewEvents gives an Events whose copies share one set of limits.
-func NewEvents(recorder events.EventRecorder, collector *metrics.Collector) Events {
-	return Events{recorder, collector, &eventBudgets{limiters: lru.New(maxEventBudgets)}}
+func NewEvents(writer *events.Writer, collector *metrics.Collector) Events {
+	return Events{writer, collector, &eventBudgets{limiters: lru.New(maxEventBudgets)}}
 }
 
 // Publish does nothing for a nil event. about is a Context or a class, and either has the class's name.
@@ -58,20 +56,14 @@ func (e Events) Publish(ctx context.Context, about client.Object, event *action.
 	if !e.budgets.allow(about, event.Reason) {
 		return
 	}
-	// client-go merges Events without a look at their messages, but keeps those apart whose actions differ.
-	distinctAction := event.Reason + "-" + inventory.Hash(event.Message)
-	message := conditions.Shorten(event.Message, conditions.MaxMessage)
-	e.recorder.Eventf(about, referenceTo(event.Related), kind, event.Reason, distinctAction, "%s", message)
-}
-
-func referenceTo(ref inventory.Ref) runtime.Object {
-	if ref == (inventory.Ref{}) {
-		return nil
+	note := conditions.Shorten(event.Message, conditions.MaxMessage)
+	err := e.writer.Add(about, events.Event{Type: kind, Reason: event.Reason, Note: note, Related: event.Related})
+	if err != nil {
+		logr.FromContextOrDiscard(ctx).Error(err, "Cannot write an Event", "reason", event.Reason)
 	}
-	return &corev1.ObjectReference{APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
 }
 
-// eventBudgets bounds the Events of each object and reason. client-go's recorder has no such limit.
+// eventBudgets bounds the Events of each object and reason.
 type eventBudgets struct {
 	mu       sync.Mutex
 	limiters *lru.Cache

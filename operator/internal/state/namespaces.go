@@ -48,11 +48,11 @@ func newNamespaces(c client.Client, onChange func(before, after *metav1.ObjectMe
 func (n Namespaces) OfCopies(tenant string) []*metav1.ObjectMeta { return n.Group(tenant) }
 
 func reduceNamespace(object client.Object) *metav1.ObjectMeta {
-	return &metav1.ObjectMeta{
+	return cache.Compact(&metav1.ObjectMeta{
 		Name: object.GetName(), UID: object.GetUID(), ResourceVersion: object.GetResourceVersion(),
 		Labels: object.GetLabels(), Annotations: shortAnnotations(object.GetAnnotations()),
 		CreationTimestamp: object.GetCreationTimestamp(), DeletionTimestamp: object.GetDeletionTimestamp(),
-	}
+	})
 }
 
 // shortAnnotations keeps what a class may take a value from. Of one that is too long for that, it

@@ -18,13 +18,14 @@ import (
 var tenant = inventory.Owner{Class: "class", Namespace: "a"}
 
 func TestOnlyAKubeletsEvictionsAreRemembered(t *testing.T) {
-	var evictions Evictions
+	pods := newPods(nil)
+	evictions := &pods.Evicted
 	disrupted := func(reason string) []corev1.PodCondition {
 		return []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: reason}}
 	}
 	labels := map[string]string{v1alpha1.ContextLabel: tenant.Class, v1alpha1.NamespaceLabel: tenant.Namespace}
 	note := func(uid string, status corev1.PodStatus) {
-		evictions.Note(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: types.UID(uid), Labels: labels}, Status: status})
+		pods.reduce(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: types.UID(uid), Labels: labels}, Status: status})
 	}
 	note("deleted", corev1.PodStatus{})
 	note("drained", corev1.PodStatus{Conditions: disrupted("EvictionByEvictionAPI")})
@@ -43,10 +44,10 @@ func TestOnlyAKubeletsEvictionsAreRemembered(t *testing.T) {
 	for i := range 100 {
 		note(fmt.Sprint(i), corev1.PodStatus{Reason: "Evicted"})
 	}
-	if got := evictions.Of(tenant); len(got) != rememberedEvictions || got[len(got)-1] != "99" {
+	if got := evictions.Of(tenant); len(got) != rememberedPods || got[len(got)-1] != "99" {
 		t.Errorf("after many, evicted are %v", got)
 	}
-	evictions.Forget(tenant)
+	pods.Forget(tenant)
 	if got := evictions.Of(tenant); len(got) > 0 {
 		t.Errorf("of a Context that is gone, evicted are %v", got)
 	}

@@ -6,8 +6,8 @@ package state
 import (
 	"context"
 	"fmt"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,8 +28,7 @@ type Watches struct {
 	Namespaces Namespaces
 	CRDs       *cache.Cache[CRD]
 	Protection Protection
-	Pods       *cache.Cache[inventory.Pod]
-	Evictions  *Evictions
+	Pods       *Pods
 	Quotas     Quotas
 
 	// PerNamespace and Shared hold and write the applied objects.
@@ -68,31 +67,18 @@ type Handler interface {
 func NewWatches(
 	c client.WithWatch, apis discovery.DiscoveryInterface, namespace, clusterName string, h Handler,
 ) *Watches {
-	evictions := &Evictions{}
-	reducePod := func(pod client.Object) *inventory.Pod {
-		evictions.Note(pod.(*corev1.Pod))
-		return apply.ReducePod(pod)
-	}
 	return &Watches{
-		Evictions: evictions,
-		Quotas:    newQuotas(),
-		Contexts:  newContexts(h.ContextChanged),
+		Quotas:   newQuotas(),
+		Contexts: newContexts(h.ContextChanged),
 		Classes: cache.New(cache.Options[v1alpha1.ControllerClass]{
 			Object: &v1alpha1.ControllerClass{}, List: &v1alpha1.ControllerClassList{},
 			Reduce: cache.Whole[v1alpha1.ControllerClass], OnChange: h.ClassChanged,
 		}),
-		Windows:    newWindows(clusterName, h),
-		Namespaces: newNamespaces(c, h.NamespaceChanged),
-		CRDs:       newCRDs(h.CRDChanged),
-		Protection: newProtection(h.ProtectionChanged),
-		Pods: cache.New(cache.Options[inventory.Pod]{
-			Object:   &corev1.Pod{},
-			List:     &corev1.PodList{},
-			Filter:   []client.ListOption{client.HasLabels{v1alpha1.ContextLabel}},
-			Reduce:   reducePod,
-			OnChange: h.PodChanged,
-			Groups:   func(pod *inventory.Pod) []string { return []string{apply.Group(pod.Owner)} },
-		}),
+		Windows:      newWindows(clusterName, h),
+		Namespaces:   newNamespaces(c, h.NamespaceChanged),
+		CRDs:         newCRDs(h.CRDChanged),
+		Protection:   newProtection(h.ProtectionChanged),
+		Pods:         newPods(h.PodChanged),
 		PerNamespace: apply.New(apply.NewIndex(c, apis, v1alpha1.ContextLabel, h.PerNamespaceObjectChanged)),
 		Shared:       apply.New(apply.NewIndex(c, apis, v1alpha1.ClassLabel, h.SharedObjectChanged)),
 		ContextRecords: ContextRecords{
@@ -115,6 +101,7 @@ func NewWatches(
 
 // Start runs every watch. It gives, by a name for each, the channel that closes at its first list.
 func (w *Watches) Start(ctx context.Context, c client.WithWatch) map[string]<-chan struct{} {
+	warmUpOwnKinds(ctx, c)
 	synced := map[string]<-chan struct{}{}
 	for i, channel := range append(w.PerNamespace.Start(ctx), w.Shared.Start(ctx)...) {
 		synced[fmt.Sprintf("workloads (watch %d)", i+1)] = channel
@@ -146,4 +133,17 @@ func (w *Watches) Start(ctx context.Context, c client.WithWatch) map[string]<-ch
 		synced[name] = watch.Synced()
 	}
 	return synced
+}
+
+// warmUpOwnKinds saves a second after an installation. The API server starts its cache of a custom kind at the
+// first request, and tells a watch that comes before the cache is ready to try again a second later.
+func warmUpOwnKinds(ctx context.Context, c client.Reader) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	for _, list := range []client.ObjectList{
+		&v1alpha1.ReconcileWindowList{}, &v1alpha1.ClusterReconcileWindowList{},
+		&v1alpha1.ControllerClassList{}, &v1alpha1.ContextList{},
+	} {
+		_ = c.List(ctx, list, client.Limit(1)) // The watch reports whatever is wrong.
+	}
 }

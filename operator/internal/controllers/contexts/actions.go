@@ -42,6 +42,8 @@ func (p *pass) carryOut(ctx context.Context, act action.Action) (err error) {
 		facts.Answers = p.Queries.Read(p.Leader.Lifetime, p.owner, a.Job)
 	case action.ReadLeases:
 		facts.Leases, err = p.readLeases(ctx, a)
+	case action.FreeLeases:
+		p.freeLeases(ctx, a)
 	case action.ReadProxyLogs:
 		facts.ProxyLogs, err = p.readProxyLogs(ctx, a.Pods)
 	case action.RunProbe:
@@ -113,6 +115,7 @@ func (p *pass) save(ctx context.Context, next *record.Context, event *action.Eve
 	if err != nil {
 		return err
 	}
+	p.memory.unsaved = nil
 	p.noteSleep(ctx, before, next)
 	// A namespace that is being deleted takes no events.
 	if class := p.observed.Class; class != nil && event != nil && event.Reason == action.EventAbandoned {

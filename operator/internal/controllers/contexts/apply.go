@@ -91,7 +91,11 @@ func (p *pass) apply(ctx context.Context, act action.Apply) error {
 	failure := p.applyItems(ctx, act.Items, results)
 	next := p.observed.Record.Clone()
 	next.Objects = action.WithApplied(next.Objects, results)
-	if !reflect.DeepEqual(next.Objects, p.observed.Record.Objects) {
+	switch {
+	case reflect.DeepEqual(next.Objects, p.observed.Record.Objects):
+	case p.mayLeaveUnsaved(next):
+		p.leaveUnsaved(next)
+	default:
 		if err := p.save(ctx, next, nil); err != nil {
 			return err
 		}

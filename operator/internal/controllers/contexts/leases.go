@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/go-logr/logr"
+
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/model/conditions"
@@ -29,6 +31,25 @@ func (p *pass) readLeases(ctx context.Context, read action.ReadLeases) (*checks.
 		leases.Items = append(leases.Items, listed...)
 	}
 	return leases, nil
+}
+
+// freeTries is how many passes in a row try to free a pod's Leases.
+const freeTries = 3
+
+// freeLeases never fails a pass, since a Lease that stays only makes the next pod wait until it runs out.
+func (p *pass) freeLeases(ctx context.Context, free action.FreeLeases) {
+	ctx, cancel := context.WithTimeout(ctx, deferAfter)
+	defer cancel()
+	p.observed.Facts.Freed = append(p.observed.Facts.Freed, free.Pods...)
+	if err := p.leases.Free(ctx, p.Client, free.Namespace, free.Pods); err != nil {
+		logr.FromContextOrDiscard(ctx).Error(err, "The next pod may have to wait for a Lease to run out")
+		if p.memory.failedFrees++; p.memory.failedFrees < freeTries {
+			p.Queue.AddAfter(p.key(), time.Second)
+			return
+		}
+	}
+	p.memory.failedFrees = 0
+	p.Pods.Ended.Remove(p.owner, free.Pods)
 }
 
 func describeCheckError(err error) string {

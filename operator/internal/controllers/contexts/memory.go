@@ -23,6 +23,10 @@ type contextMemory struct {
 
 	// podless is kept only while a swap is under way.
 	podless podless
+	// failedFrees counts the passes in a row that could not free a Lease.
+	failedFrees int
+	// unsaved is set while the record lacks what came of the first apply.
+	unsaved *unsavedRecord
 
 	repairs repair.History
 	// scaleUps counts how often somebody has scaled up a workload that must be at zero, the last
@@ -42,7 +46,7 @@ type contextMemory struct {
 	// failingSince is when the passes began to end in errors.
 	failingSince time.Time
 	// orphanStatus stands in for the status of a Context that is gone.
-	orphanStatus v1alpha1.ContextStatus
+	orphanStatus *v1alpha1.ContextStatus
 
 	// idle is how long the controller has had nothing to do, and wokenAt when a wake-up under way began.
 	idle    sleep.Timer

@@ -17,7 +17,7 @@ import (
 func (p *pass) observeIntent(ctx context.Context) {
 	seen, now := &p.observed, p.Clock.Now()
 	seen.Class = p.PlacedClass(p.owner.Class)
-	p.stored = p.ContextRecords.Load(p.owner)
+	p.loadRecord()
 	seen.Gate = gate.Evaluate(p.Windows.GateInput(seen.Context, seen.Namespace, seen.Class, p.stored.Value), now)
 	p.observeMarkers()
 	seen.LeadingSince, seen.ProxyImage = p.Leader.Since, p.ProxyImage
@@ -75,7 +75,8 @@ func (p *pass) observeObjects(ctx context.Context) {
 	seen.OwnNamespace = p.Namespaces.Get("", seen.ControllerNamespace)
 	seen.Live = p.Objects.Of(p.owner)
 	seen.Pods = cache.Values(p.Pods.Group(apply.Group(p.owner)))
-	seen.Evicted = p.Evictions.Of(p.owner)
+	// These are read after the pods, so that they have every pod that is missing there.
+	seen.Evicted, seen.Ended = p.Pods.Evicted.Of(p.owner), p.Pods.Ended.Of(p.owner)
 	seen.ExceededQuota = ""
 	for _, pod := range seen.Pods {
 		seen.ExceededQuota = max(seen.ExceededQuota, p.Quotas.Exceeded(pod.Workload.Namespace))

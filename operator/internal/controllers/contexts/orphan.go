@@ -28,7 +28,9 @@ func (p *pass) standInFor(ctx context.Context, key types.NamespacedName, namespa
 	}
 	class := p.PlacedClass(key.Name)
 	p.observed.Context = situation.StandIn(p.owner, p.ContextRecords.Load(p.owner).Value, class, p.Clock.Now())
-	p.observed.Context.Status = p.memory.orphanStatus
+	if status := p.memory.orphanStatus; status != nil {
+		p.observed.Context.Status = *status
+	}
 	p.observed.Namespace, p.observed.Orphan = namespace, true
 	if p.Orphans.Add(p.owner) {
 		p.Wake.WakeClass(key.Name)

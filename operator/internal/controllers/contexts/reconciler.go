@@ -62,8 +62,7 @@ type Reconciler struct {
 	PlacedClass    func(name string) *v1alpha1.ControllerClass
 	Namespaces     state.Namespaces
 	Windows        state.Windows
-	Pods           *cache.Cache[inventory.Pod]
-	Evictions      *state.Evictions
+	Pods           *state.Pods
 	Quotas         state.Quotas
 	PodReader      *apply.PodReader
 	Objects        *apply.Applier
@@ -126,7 +125,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) er
 		r.memories.Of(key).obstacleWatch.stop()
 		r.Secrets.KeepOnly(state.OwnerOf(key), nil)
 		r.memories.Forget(key)
-		r.Evictions.Forget(state.OwnerOf(key))
+		r.Pods.Forget(state.OwnerOf(key))
 		r.Templates.ForgetTenant(state.OwnerOf(key))
 		r.Starts.Leave(key)
 		r.releaseChecks(state.OwnerOf(key), action.Facts{})
@@ -251,6 +250,9 @@ func (p *pass) finish(ctx context.Context, next plan.Plan) error {
 		memory.obstacleChanged.Store(true)
 		p.Queue.Add(key, queue.PriorityNormal)
 	})
+	if err := p.saveUnsaved(ctx, next.Status); err != nil {
+		return err
+	}
 	if delay := p.statusDelay(next.Status); delay > 0 {
 		p.Queue.AddAfter(key, delay)
 		return nil

@@ -59,7 +59,7 @@ func sameLimits(written, next v1alpha1.ContextStatus) bool {
 
 func (p *pass) setStatus(ctx context.Context, status v1alpha1.ContextStatus) (err error) {
 	if p.observed.Orphan {
-		p.memory.orphanStatus, p.observed.Context.Status = status, status
+		p.memory.orphanStatus, p.observed.Context.Status = new(status), status
 		return nil
 	}
 	if !equality.Semantic.DeepEqual(status, p.observed.Context.Status) {

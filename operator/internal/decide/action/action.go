@@ -168,6 +168,12 @@ type (
 		base
 		Objects []inventory.Object
 	}
+	// FreeLeases releases the Leases that pods of one namespace have left, and fills Facts.Freed even if that fails.
+	FreeLeases struct {
+		base
+		Namespace string
+		Pods      []inventory.EndedPod
+	}
 	// DeletePods deletes pods gracefully.
 	DeletePods struct {
 		base

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,34 +14,20 @@ import (
 
 const leaderName = "leader"
 
-// Lease is all that is kept of one.
-type Lease struct {
-	Namespace, Holder string
-	Renewed           time.Time
-	Duration          time.Duration
-}
-
 // Leases are those of the namespaces that a Context's workloads run in. Problem says why they cannot be listed.
 type Leases struct {
-	Items   []Lease
+	Items   []inventory.Lease
 	Problem string
 }
 
-// isHeldBy asks for a renewal by this very run of the pod, because a StatefulSet's pods share their name.
-func (l Lease) isHeldBy(pod inventory.Pod, anyHolder bool) bool {
+// holds asks for a renewal by this very run of the pod, because a StatefulSet's pods share their name.
+func holds(pod inventory.Pod, l inventory.Lease, anyHolder bool) bool {
 	started := pod.LastStart
 	if pod.Workload.GroupKind == inventory.StatefulSet {
 		started = started.Add(time.Second) // a start time is rounded down, and the old pod may have been there then
 	}
 	return l.Namespace == pod.Workload.Namespace && !pod.LastStart.IsZero() && !l.Renewed.Before(started) &&
-		((anyHolder && l.Holder != "") || namesPod(l.Holder, pod.Name))
-}
-
-// namesPod allows for what libraries put around a pod's name, and tells pod-1 from pod-10.
-func namesPod(holder, pod string) bool {
-	const ofName = "abcdefghijklmnopqrstuvwxyz0123456789"
-	before, after, found := strings.Cut(holder, pod)
-	return found && strings.TrimRight(before, ofName+"-") == before && strings.TrimLeft(after, ofName) == after
+		((anyHolder && l.Holder != "") || l.Names(pod))
 }
 
 // FindLeaders says which of the pods hold a Lease, and gives nil if none does.
@@ -48,7 +35,7 @@ func FindLeaders(leases Leases, pods []inventory.Pod) *record.Leaders {
 	var found record.Leaders
 	for _, lease := range leases.Items {
 		for _, pod := range pods {
-			if lease.isHeldBy(pod, false) {
+			if holds(pod, lease, false) {
 				found.Workloads = append(found.Workloads, pod.Workload.Name)
 				found.LeaseDuration = max(found.LeaseDuration, lease.Duration)
 			}
@@ -63,12 +50,13 @@ func FindLeaders(leases Leases, pods []inventory.Pod) *record.Leaders {
 }
 
 // FindEarlierLeaders is for a revision none of whose pods holds a Lease at present, as during a stop or just
-// after a drain. It looks for one that was renewed since a time at which the revision ran. A Lease that was
-// released names nobody, so it counts only if the workloads are alone in their namespace.
+// after a drain. It looks for one that was renewed since a time at which the revision ran. A Lease that its
+// holder has released names nobody, so it counts only if the workloads are alone in their namespace.
 func FindEarlierLeaders(leases Leases, workloads []inventory.Workload, since time.Time, alone bool) *record.Leaders {
 	for _, lease := range leases.Items {
+		holder := cmp.Or(lease.Holder, lease.FreedFrom)
 		named := slices.ContainsFunc(workloads, func(w inventory.Workload) bool {
-			return w.Namespace == lease.Namespace && strings.HasPrefix(lease.Holder, w.Name+"-")
+			return w.Namespace == lease.Namespace && strings.HasPrefix(holder, w.Name+"-")
 		})
 		if (named || (alone && lease.Holder == "")) && !since.IsZero() && !lease.Renewed.Before(since) {
 			return &record.Leaders{AnyHolder: !named, LeaseDuration: lease.Duration}
@@ -84,8 +72,8 @@ func Leader(before record.Leaders, leases Leases, pods []inventory.Pod) Result {
 		return result(leaderName, v1alpha1.CheckInconclusive, "the Leases cannot be listed: "+leases.Problem)
 	}
 	leads := func(pod inventory.Pod) bool {
-		return slices.ContainsFunc(leases.Items, func(lease Lease) bool {
-			return lease.isHeldBy(pod, before.AnyHolder)
+		return slices.ContainsFunc(leases.Items, func(lease inventory.Lease) bool {
+			return holds(pod, lease, before.AnyHolder)
 		})
 	}
 	// All pods together stand in for a workload that is not known, or that the revision no longer has.

@@ -19,7 +19,7 @@ func leaderPod(workload, name string) inventory.Pod {
 func leasesOf(holders ...string) (leases Leases) {
 	for _, holder := range holders {
 		leases.Items = append(leases.Items,
-			Lease{Namespace: "own", Holder: holder, Renewed: minute(6), Duration: 15 * time.Second})
+			inventory.Lease{Namespace: "own", Holder: holder, Renewed: minute(6), Duration: 15 * time.Second})
 	}
 	return leases
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
 // canaryWorld has a class whose rollout is empty but for the checks, and a controller that elects a leader.
@@ -191,7 +191,7 @@ func TestTheLeaderCheckHoldsJustAfterARollback(t *testing.T) {
 	w.release(crashes)
 	w.settle()
 	// The pod that is back has yet to get its Lease.
-	w.shape.elects, w.tenant("a").lease = false, checks.Lease{}
+	w.shape.elects, w.tenant("a").lease = false, inventory.Lease{}
 	bad := w.release(neverLeads)
 	w.settle()
 	w.expectRollout(bad, v1alpha1.RolloutHalted, "holds no Lease")

@@ -19,8 +19,12 @@ const drainRecheck = 30 * time.Second
 // drains is false too where no controller was ever started, since no finalizer can be its own.
 func (p *planner) drains() bool {
 	return p.Context.Spec.DeletionPolicy != v1alpha1.DeletionPolicyAbandon &&
-		(p.Record.ReadyVersion != "" ||
-			slices.ContainsFunc(p.Workloads, func(w inventory.Workload) bool { return w.Applied }))
+		(p.Record.ReadyVersion != "" || p.hasHadWorkload())
+}
+
+// hasHadWorkload also looks at the cluster, because the operator may have been killed before it recorded an apply.
+func (p *planner) hasHadWorkload() bool {
+	return slices.ContainsFunc(p.Workloads, func(w inventory.Workload) bool { return w.Applied || w.Live != nil })
 }
 
 func (p *planner) controllerEndsWithNamespace() bool {

@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
@@ -88,8 +87,7 @@ func (p *planner) sleepObstacle() *conditions.Obstacle {
 
 // neverStarted is true for a new Context until its first workload exists or it is woken.
 func (p *planner) neverStarted() bool {
-	return p.Record.ReadyVersion == "" && p.Record.LastWakeUp == nil && len(p.Pods) == 0 &&
-		!slices.ContainsFunc(p.Workloads, func(w inventory.Workload) bool { return w.Applied || w.Live != nil })
+	return p.Record.ReadyVersion == "" && p.Record.LastWakeUp == nil && len(p.Pods) == 0 && !p.hasHadWorkload()
 }
 
 // unfinishedWork says what the controller must run for, apart from its objects.

@@ -73,6 +73,7 @@ var steps = []step{
 	{"wakeUp", (*planner).wakeUp, only(asleep), recorded},
 	{"noteWakeUp", (*planner).noteWakeUp, only(unadopted, stopped, suspended, stoppedSuspended), recorded},
 	{"fallAsleep", (*planner).fallAsleep, only(running, rebuilding), recorded},
+	{"freeLeases", (*planner).freeLeases, only(running, rebuilding, draining, asleep, stopped), recorded},
 	{"confirmStop", (*planner).confirmStop, only(stopped, stoppedSuspended), 0},
 	{"confirmSleep", (*planner).confirmSleep, only(asleep, suspended), recorded},
 	{"remove", (*planner).remove, only(removing), recorded},

@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/decide/rollout"
+	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
 // This file is the model's Leases and probes.
@@ -30,15 +32,38 @@ func (w *world) works(t *tenant) bool {
 
 func (w *world) renewLease(t *tenant) {
 	if w.shape.elects && w.works(t) {
-		t.lease = checks.Lease{
-			Namespace: t.controllerNamespace(), Holder: t.pod.Name + "_id", Renewed: w.now, Duration: 15 * time.Second,
+		t.lease = inventory.Lease{
+			Namespace: t.controllerNamespace(), Holder: t.pod.Name + "_id", Duration: 15 * time.Second,
+			Acquired: t.pod.Created, Renewed: w.now,
 		}
+		t.leader = t.pod.UID
 	}
 }
 
 func (w *world) leases(t *tenant) *checks.Leases {
 	w.renewLease(t)
-	return &checks.Leases{Items: []checks.Lease{t.lease}}
+	return &checks.Leases{Items: []inventory.Lease{t.lease}}
+}
+
+func (w *world) freeLeases(t *tenant, pods []inventory.EndedPod) {
+	if slices.ContainsFunc(pods, t.lease.IsLeftBy) {
+		w.note("%s: frees the Lease of %s", t.name, t.lease.Holder)
+		if slices.ContainsFunc(t.pods(), func(pod inventory.Pod) bool { return pod.UID == t.leader }) {
+			w.fail("%s frees the Lease of a pod that may still run", t.name)
+		}
+		t.lease.Holder, t.lease.FreedFrom, t.lease.Duration = "", t.lease.Holder, time.Second
+	}
+	t.ended = slices.DeleteFunc(slices.Clone(t.ended), func(pod inventory.EndedPod) bool {
+		return slices.Contains(pods, pod)
+	})
+}
+
+// checkLeaseIsFree is for a start.
+func (w *world) checkLeaseIsFree(t *tenant) {
+	leftIt := func(pod inventory.EndedPod) bool { return pod.UID == t.leader }
+	if t.ghost == nil && t.lease.Holder != "" && slices.ContainsFunc(t.ended, leftIt) {
+		w.fail("%s starts a pod that has to wait for the Lease of %s, which has ended", t.name, t.lease.Holder)
+	}
 }
 
 // reconcileProbes is the controller, which has a finalizer on each object that it has made ready.

@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
 
@@ -23,6 +22,7 @@ func (w *world) kubernetes(t *tenant) {
 	switch {
 	case t.pod != nil && t.pod.Ending():
 		if !t.stuck {
+			t.ended = append(t.ended, inventory.EndedPod{Pod: t.pod.Pod, Started: t.pod.Created, Finished: w.now})
 			t.pod = nil
 		}
 	case t.pod != nil && scale.Replicas == 0:
@@ -64,7 +64,7 @@ func (w *world) createPod(t *tenant) {
 	w.noteStart(t)
 	// Time does not pass between steps, so only a name of its own tells this pod's Lease from the last one's.
 	if w.shape.statefulSet {
-		t.pod.LastStart, t.lease = w.now.Add(-time.Second), checks.Lease{}
+		t.pod.LastStart, t.lease = w.now.Add(-time.Second), inventory.Lease{}
 	} else {
 		t.pod.Name = fmt.Sprint(t.name, "-", len(w.log))
 	}

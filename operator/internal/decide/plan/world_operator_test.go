@@ -68,7 +68,7 @@ func (w *world) pass(t *tenant, writesLeft int) {
 	observed := w.observe(t)
 	for range 100 {
 		observed.Context, observed.Record, observed.OwnNamespace = t.context, t.record, t.ownNamespace
-		observed.Live, observed.Pods = maps.Clone(t.others), t.pods()
+		observed.Live, observed.Pods, observed.Ended = maps.Clone(t.others), t.pods(), t.ended
 		if t.workload != nil {
 			observed.Live[t.workload.Key()] = t.workload
 		}
@@ -128,6 +128,9 @@ func (w *world) gather(t *tenant, step action.Action, observed *situation.Observ
 		facts.Answers = w.answers(t, a.Job)
 	case action.ReadLeases:
 		facts.Leases = w.leases(t)
+	case action.FreeLeases:
+		facts.Freed = append(facts.Freed, a.Pods...)
+		w.freeLeases(t, a.Pods)
 	case action.ReadProxyLogs:
 		facts.ProxyLogs = w.proxyLogs(t, a.Pods)
 	case action.RunProbe:
@@ -210,6 +213,7 @@ func (w *world) scale(t *tenant, replicas int32, observed *situation.Observed) {
 	scale := *t.workload.Scale
 	if replicas > 0 && scale.Replicas == 0 {
 		w.checkStart(t, observed.ClassRecord)
+		w.checkLeaseIsFree(t)
 	}
 	if replicas == 0 && scale.Replicas > 0 {
 		w.checkStop(t, observed)
@@ -245,7 +249,7 @@ func (w *world) restart(downFor time.Duration) {
 	w.upgradeProxy()
 	clear(w.reports)
 	for _, t := range w.tenants {
-		t.unsent, t.seen = nil, len(w.records)-1
+		t.unsent, t.seen, t.ended = nil, len(w.records)-1, nil
 		t.relist()
 	}
 }

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
-	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
 	"github.com/stagger-operator/stagger/operator/internal/decide/repair"
 	"github.com/stagger-operator/stagger/operator/internal/decide/rollout"
 	"github.com/stagger-operator/stagger/operator/internal/decide/sleep"
@@ -128,6 +127,8 @@ type tenant struct {
 	ghost *pod
 	// evicted are the pods that their kubelet has evicted.
 	evicted []types.UID
+	// ended are the pods whose end the operator has seen their kubelet report.
+	ended []inventory.EndedPod
 	// context is nil while the namespace has none.
 	context *v1alpha1.Context
 	record  *record.Context
@@ -140,7 +141,9 @@ type tenant struct {
 	workload *inventory.Live
 	template record.Revision
 	pod      *pod
-	lease    checks.Lease
+	// leader is the pod that has last renewed the lease.
+	lease  inventory.Lease
+	leader types.UID
 	// probes has the objects of probes by the name of their run.
 	probes map[string]*probeObject
 	object managedObject

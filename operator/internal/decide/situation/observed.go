@@ -46,6 +46,8 @@ type Observed struct {
 	Pods []inventory.Pod
 	// Evicted are the last few of its pods that their kubelet has evicted.
 	Evicted []types.UID
+	// Ended are those that have ended, and whose Leases have yet to be freed.
+	Ended []inventory.EndedPod
 	// ExceededQuota says which quota would refuse one of those pods if it had to start again.
 	ExceededQuota string
 	// Unwatched marks recorded objects whose kind cannot be watched at present.

@@ -62,14 +62,9 @@ func (x *Index) start(kind schema.GroupVersionKind) *watchedKind {
 		return watched
 	}
 	object, list := emptyOf(kind)
-	apiVersion := kind.GroupVersion().String()
 	watched := &watchedKind{patientUntil: time.Now().Add(syncPatience), Cache: cache.New(cache.Options[inventory.Live]{
 		Object: object, List: list, Filter: []client.ListOption{client.HasLabels{x.label}},
-		Reduce: func(object client.Object) *inventory.Live {
-			live := reduce(kind, object)
-			live.APIVersion = apiVersion // one string for all objects
-			return live
-		},
+		Reduce: func(object client.Object) *inventory.Live { return cache.Compact(reduce(kind, object)) },
 		Groups: func(live *inventory.Live) []string { return []string{Group(live.Owner)} },
 		OnChange: func(before, after *inventory.Live) {
 			if before != nil && (after == nil || after.Owner != before.Owner) {

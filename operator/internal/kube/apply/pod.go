@@ -9,17 +9,53 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
+	"github.com/stagger-operator/stagger/operator/internal/model/timing"
 )
 
 // ReducePod gives nil for a pod that has ended or descends from no workload.
 func ReducePod(object client.Object) *inventory.Pod {
-	pod, _ := object.(*corev1.Pod)
-	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+	if pod, _ := object.(*corev1.Pod); !hasEnded(pod) {
+		return reducePod(pod)
+	}
+	return nil
+}
+
+func hasEnded(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// ReduceEndedPod gives nil unless the kubelet has reported that no container runs, or will run again. The phase
+// alone does not say that, because the control plane also fails the pods of a node that it has given up on.
+func ReduceEndedPod(pod *corev1.Pod) *inventory.EndedPod {
+	const givenUp = "DeletionByPodGC"
+	if !hasEnded(pod) || len(pod.Status.ContainerStatuses) < len(pod.Spec.Containers) ||
+		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == givenUp }) {
 		return nil
 	}
+	reduced := reducePod(pod)
+	if reduced == nil {
+		return nil
+	}
+	ended := &inventory.EndedPod{Pod: *reduced, Started: ptr.Deref(pod.Status.StartTime, metav1.Time{}).Time}
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if container.State.Terminated == nil {
+			return nil
+		}
+		// A container that was waiting to restart has its last end only in its earlier state.
+		for _, state := range []corev1.ContainerState{container.State, container.LastTerminationState} {
+			if state.Terminated != nil {
+				ended.Finished = timing.Latest(ended.Finished, state.Terminated.FinishedAt.Time)
+			}
+		}
+	}
+	return ended
+}
+
+func reducePod(pod *corev1.Pod) *inventory.Pod {
 	reduced := &inventory.Pod{
 		Name: pod.Name, UID: pod.UID, Owner: inventory.OwnerOf(pod.Labels), Node: pod.Spec.NodeName,
 		Workload: inventory.Key{Namespace: pod.Namespace}, Created: pod.CreationTimestamp.Time,

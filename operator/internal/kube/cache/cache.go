@@ -12,6 +12,7 @@ package cache
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,7 +33,7 @@ type Options[T any] struct {
 	// Reduce gives what is kept of an object, or nil to treat it as absent. It may keep parts of it.
 	// Two objects never get the same pointer.
 	Reduce func(client.Object) *T
-	// Groups names the groups that a value is found in. It may be nil.
+	// Groups names the groups that a value is found in, each of them once. It may be nil.
 	Groups func(*T) []string
 	// OnChange is called after each change, with nil for absent. It must not block. It may be nil.
 	OnChange func(before, after *T)
@@ -45,7 +46,8 @@ type Cache[T any] struct {
 
 	mu      sync.RWMutex
 	entries map[types.NamespacedName]entry[T]
-	groups  map[string]map[*T]struct{}
+	// groups are lists, because most have one value, for which a map would take twenty times the room.
+	groups map[string][]*T
 	// seen is the resource version that the watch has reached.
 	seen string
 }
@@ -63,7 +65,7 @@ func New[T any](options Options[T]) *Cache[T] {
 		options: options,
 		synced:  make(chan struct{}),
 		entries: map[types.NamespacedName]entry[T]{},
-		groups:  map[string]map[*T]struct{}{},
+		groups:  map[string][]*T{},
 	}
 }
 
@@ -109,11 +111,7 @@ func (c *Cache[T]) Get(namespace, name string) *T {
 func (c *Cache[T]) Group(group string) []*T {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	values := make([]*T, 0, len(c.groups[group]))
-	for value := range c.groups[group] {
-		values = append(values, value)
-	}
-	return values
+	return slices.Clone(c.groups[group])
 }
 
 // GroupSize counts a group without going through it.
@@ -201,16 +199,15 @@ func (c *Cache[T]) write(key types.NamespacedName, next entry[T], changes *[]cha
 	}
 	*changes = append(*changes, change[T]{before, next.value})
 	for _, group := range c.groupsOf(before) {
-		delete(c.groups[group], before)
+		if i := slices.Index(c.groups[group], before); i >= 0 {
+			c.groups[group] = slices.Delete(c.groups[group], i, i+1)
+		}
 		if len(c.groups[group]) == 0 {
 			delete(c.groups, group)
 		}
 	}
 	for _, group := range c.groupsOf(next.value) {
-		if c.groups[group] == nil {
-			c.groups[group] = map[*T]struct{}{}
-		}
-		c.groups[group][next.value] = struct{}{}
+		c.groups[shared(group)] = append(c.groups[group], next.value)
 	}
 }
 

@@ -22,8 +22,8 @@ func (r *reduced[T]) key() types.NamespacedName {
 // identify gives an object without a value, and what the Cache has for the same version of it, or nil.
 func (c *Cache[T]) identify(object client.Object) (_ *reduced[T], known *T) {
 	item := &reduced[T]{ObjectMeta: metav1.ObjectMeta{
-		Namespace: object.GetNamespace(), Name: object.GetName(),
-		UID: object.GetUID(), ResourceVersion: object.GetResourceVersion(),
+		Namespace: shared(object.GetNamespace()), Name: shared(object.GetName()),
+		UID: types.UID(shared(string(object.GetUID()))), ResourceVersion: shared(object.GetResourceVersion()),
 	}}
 	c.mu.RLock()
 	defer c.mu.RUnlock()

@@ -18,7 +18,7 @@ func Whole[T any](object client.Object) *T {
 	object.SetManagedFields(nil)
 	delete(object.GetAnnotations(), lastApplied)
 	whole, _ := any(object).(*T)
-	return whole
+	return Compact(whole)
 }
 
 // Metadata gives the Object and List for watching only the metadata of a kind.

@@ -77,7 +77,7 @@ func decode[T any](object client.Object, fromV1 Migration[T]) *Stored[T] {
 	stored.Owner.Class, stored.Owner.Namespace, _ = strings.Cut(owner, ".")
 	// A damaged record counts as a lost one, which is rebuilt from the cluster.
 	stored.Value, _ = decodeRecord(configMap, fromV1)
-	return stored
+	return cache.Compact(stored)
 }
 
 func (r *Records[T]) name(owner inventory.Owner) string {

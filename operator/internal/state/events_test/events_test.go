@@ -1,4 +1,4 @@
-// Package events_test publishes through client-go's recorder to a real API server.
+// Package events_test publishes to a real API server.
 package events_test
 
 import (
@@ -7,11 +7,10 @@ import (
 	"testing"
 
 	eventsv1 "k8s.io/api/events/v1"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
+	"github.com/stagger-operator/stagger/operator/internal/kube/events"
 	"github.com/stagger-operator/stagger/operator/internal/state"
 	"github.com/stagger-operator/stagger/operator/internal/state/metrics"
 	"github.com/stagger-operator/stagger/tests/harness/scenario"
@@ -24,11 +23,9 @@ func TestMain(m *testing.M) { os.Exit(scenario.MainWithoutOperator(m, &world)) }
 func setUp(t *testing.T, name string) (*scenario.Case, state.Events) {
 	t.Parallel()
 	c := world.Case(t, name)
-	sink := &events.EventSinkImpl{Interface: kubernetes.NewForConfigOrDie(c.Config).EventsV1()}
-	broadcaster := events.NewBroadcaster(sink)
-	c.Must(broadcaster.StartRecordingToSinkWithContext(t.Context()))
-	t.Cleanup(broadcaster.Shutdown)
-	return c, state.NewEvents(broadcaster.NewRecorder(c.Client.Scheme(), "stagger"), &metrics.Collector{})
+	writer := events.NewWriter(c.Client)
+	go writer.Start(t.Context()) //nolint:errcheck // It never fails.
+	return c, state.NewEvents(writer, &metrics.Collector{})
 }
 
 // awaitCounts waits until a namespace's Events have these messages, each seen so many times.
