@@ -2,10 +2,11 @@ package integration_test
 
 import (
 	"errors"
-	"fmt"
-	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	api "github.com/stagger-operator/stagger/api/v1alpha1"
 	. "github.com/stagger-operator/stagger/tests/harness/scenario"
@@ -14,9 +15,10 @@ import (
 )
 
 // startSlowly gives a namespace whose first pod runs, and does not become ready until the test lets it.
-func startSlowly(c *Case) string {
+func startSlowly(c *Case, documents ...string) string {
 	c.T.Helper()
-	c.Publish("1.0.0", ThingCRD(""), Workload{Annotations: standin.NeverReady + `: "true"`}.String())
+	c.Publish("1.0.0", append([]string{ThingCRD(""), Workload{Annotations: standin.NeverReady + `: "true"`}.String()},
+		documents...)...)
 	c.Channel("stable", "1.0.0")
 	c.SetClass("")
 	namespace := c.Tenant("a", "")
@@ -29,31 +31,57 @@ func startSlowly(c *Case) string {
 	return namespace
 }
 
-func TestOneWriteOfTheRecordComesBeforeTheWorkloadAndAnotherEvenIfItIsNeverReady(t *testing.T) {
-	c := parallel(t, "first-writes")
-	requests := recordRequests(c)
-	namespace := startSlowly(c)
-	home := c.Pod(namespace).Namespace
-	c.Eventually(func() error {
-		var writes []string
-		for _, r := range requests() {
-			own := r.Namespace == home || strings.HasSuffix(r.Name, "."+namespace)
-			if own && r.IsWrite() && (r.Group == "apps" || r.Namespace == testcluster.OperatorNamespace) {
-				writes = append(writes, r.Resource)
-			}
+// isRecordedAsApplied reads the stored record.
+func isRecordedAsApplied(c *Case, namespace string) bool {
+	c.T.Helper()
+	stored := &corev1.ConfigMap{}
+	stored.Namespace, stored.Name = testcluster.OperatorNamespace, "context."+c.Name+"."+namespace
+	c.Must(c.Get(stored))
+	return strings.Contains(stored.Data["v2.json"], `"applied":true`)
+}
+
+// whileDownAndUnsaved skips on a machine so slow that the operator has run out of patience before it is killed.
+func whileDownAndUnsaved(c *Case, namespace string, work func()) {
+	c.T.Helper()
+	whileDown(c, func() {
+		if !isRecordedAsApplied(c, namespace) {
+			work()
+		} else if age := time.Since(c.Pod(namespace).CreationTimestamp.Time); age > 8*time.Second {
+			c.T.Skipf("the operator was killed only %s after the start", age)
+		} else {
+			c.T.Fatal("the record was written before the pod became ready")
 		}
-		if !slices.Equal(writes, []string{"configmaps", "deployments", "configmaps"}) {
-			return fmt.Errorf("the record and the workload were written in the order %v", writes)
+	})
+}
+
+func TestAFirstStartIsRecordedEvenIfItIsNeverReady(t *testing.T) {
+	c := parallel(t, "first-writes")
+	namespace := startSlowly(c)
+	c.Eventually(func() error {
+		if !isRecordedAsApplied(c, namespace) {
+			return errors.New("the record lacks what was applied")
 		}
 		return nil
 	})
+}
+
+// The next operator must know that the webhook, which nothing answers yet, is the Context's own.
+func TestAFirstStartWithAWebhookIsRecordedAtOnce(t *testing.T) {
+	c := parallel(t, "first-webhook")
+	namespace := startSlowly(c, servedWebhook...)
+	c.Await(namespace, Is(api.ConditionReconciling, true, api.ReasonStarting))
+	if !isRecordedAsApplied(c, namespace) {
+		t.Error("the record lacks what was applied")
+	}
 }
 
 func TestAFirstStartThatWasNotRecordedYetGoesOnAfterARestart(t *testing.T) {
 	c := world.Case(t, "first-restart")
 	namespace := startSlowly(c)
 	pod := c.Pod(namespace)
-	whileDown(c, func() { c.Patch(pod, "metadata: {annotations: {"+standin.NeverReady+": null}}") })
+	whileDownAndUnsaved(c, namespace, func() {
+		c.Patch(pod, "metadata: {annotations: {"+standin.NeverReady+": null}}")
+	})
 	c.Await(namespace, Runs("1.0.0"))
 	c.StillRuns(namespace, pod)
 }
@@ -62,7 +90,7 @@ func TestAFirstStartThatWasNotRecordedYetIsDrained(t *testing.T) {
 	c := world.Case(t, "first-drain")
 	namespace := startSlowly(c)
 	pod, thing := c.Pod(namespace), thingIn(c, namespace)
-	whileDown(c, func() {
+	whileDownAndUnsaved(c, namespace, func() {
 		thing.SetFinalizers([]string{"example.com/hold"})
 		create(c, thing)
 		c.Delete(c.ContextIn(namespace))

@@ -262,16 +262,20 @@ func TestAWakeUpThatIsAskedForBeforeTheFirstStartCounts(t *testing.T) {
 	ranVersions(c, namespace, "1.0.0")
 }
 
-func TestAControllerThatServesAWebhookCannotSleep(t *testing.T) {
-	c := parallel(t, "sleep-webhook")
-	c.Publish("1.0.0", ThingCRD(""), Workload{}.String(),
-		`{apiVersion: v1, kind: Service, metadata: {name: "hook-${INSTANCE}"},
+// servedWebhook is one that each copy's own pod answers.
+var servedWebhook = []string{
+	`{apiVersion: v1, kind: Service, metadata: {name: "hook-${INSTANCE}"},
   spec: {selector: {app: "controller-${INSTANCE}"}, ports: [{port: 443}]}}`,
-		`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration,
+	`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration,
   metadata: {name: "CLASS-${INSTANCE}"}, webhooks: [{
   name: guard.example.com, admissionReviewVersions: [v1], sideEffects: None, failurePolicy: Ignore,
   clientConfig: {service: {name: "hook-${INSTANCE}", namespace: "${CONTROLLER_NAMESPACE}"}},
-  rules: [{apiGroups: [CLASS.example.com], apiVersions: [v1], operations: [CREATE], resources: [things]}]}]}`)
+  rules: [{apiGroups: [CLASS.example.com], apiVersions: [v1], operations: [CREATE], resources: [things]}]}]}`,
+}
+
+func TestAControllerThatServesAWebhookCannotSleep(t *testing.T) {
+	c := parallel(t, "sleep-webhook")
+	c.Publish("1.0.0", append([]string{ThingCRD(""), Workload{}.String()}, servedWebhook...)...)
 	c.Channel("stable", "1.0.0")
 	c.SetClass("sleep: {when: Empty, after: 1s}")
 	namespace := c.Tenant("a", "")

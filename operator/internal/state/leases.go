@@ -73,13 +73,16 @@ func (l *Leases) Free(ctx context.Context, c client.Client, namespace string, po
 	return nil
 }
 
-// release fails if the Lease has changed since it was read. It keeps the time of the last renewal and notes
-// the holder, which tell the leader check that a stopped controller used to lead.
+// release fails if the Lease has changed since it was read. What it keeps and notes tells the leader check
+// how a stopped controller used to lead.
 func release(ctx context.Context, c client.Client, lease inventory.Lease) error {
 	patch, err := json.Marshal(map[string]any{
 		"metadata": map[string]any{
 			"resourceVersion": lease.ResourceVersion,
-			"annotations":     map[string]string{inventory.FreedFromAnnotation: lease.Holder},
+			"annotations": map[string]string{
+				inventory.FreedFromAnnotation:     lease.Holder,
+				inventory.FreedDurationAnnotation: lease.Duration.String(),
+			},
 		},
 		// Some libraries go by the holder and some by the duration, so client-go sets both like this.
 		"spec": map[string]any{"holderIdentity": "", "leaseDurationSeconds": 1},
@@ -112,7 +115,7 @@ func listLeases(ctx context.Context, c client.Reader, namespace string) (leases 
 }
 
 func reduceLease(lease *coordinationv1.Lease) inventory.Lease {
-	return inventory.Lease{
+	reduced := inventory.Lease{
 		Namespace: lease.Namespace, Name: lease.Name, ResourceVersion: lease.ResourceVersion,
 		Holder:    ptr.Deref(lease.Spec.HolderIdentity, ""),
 		FreedFrom: lease.Annotations[inventory.FreedFromAnnotation],
@@ -120,4 +123,9 @@ func reduceLease(lease *coordinationv1.Lease) inventory.Lease {
 		Renewed:   ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).Time,
 		Duration:  time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second,
 	}
+	if asked, err := time.ParseDuration(lease.Annotations[inventory.FreedDurationAnnotation]); err == nil &&
+		reduced.Holder == "" {
+		reduced.Duration = asked
+	}
+	return reduced
 }

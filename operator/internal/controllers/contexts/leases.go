@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/stagger-operator/stagger/operator/internal/decide/action"
 	"github.com/stagger-operator/stagger/operator/internal/decide/checks"
@@ -33,22 +35,18 @@ func (p *pass) readLeases(ctx context.Context, read action.ReadLeases) (*checks.
 	return leases, nil
 }
 
-// freeTries is how many passes in a row try to free a pod's Leases.
-const freeTries = 3
-
 // freeLeases never fails a pass, since a Lease that stays only makes the next pod wait until it runs out.
+// It tries again at once, because that pod may start in this very pass.
 func (p *pass) freeLeases(ctx context.Context, free action.FreeLeases) {
 	ctx, cancel := context.WithTimeout(ctx, deferAfter)
 	defer cancel()
-	p.observed.Facts.Freed = append(p.observed.Facts.Freed, free.Pods...)
-	if err := p.leases.Free(ctx, p.Client, free.Namespace, free.Pods); err != nil {
+	tries := wait.Backoff{Steps: 3, Duration: 100 * time.Millisecond}
+	err := retry.OnError(tries, func(error) bool { return ctx.Err() == nil }, func() error {
+		return p.leases.Free(ctx, p.Client, free.Namespace, free.Pods)
+	})
+	if err != nil {
 		logr.FromContextOrDiscard(ctx).Error(err, "The next pod may have to wait for a Lease to run out")
-		if p.memory.failedFrees++; p.memory.failedFrees < freeTries {
-			p.Queue.AddAfter(p.key(), time.Second)
-			return
-		}
 	}
-	p.memory.failedFrees = 0
 	p.Pods.Ended.Remove(p.owner, free.Pods)
 }
 

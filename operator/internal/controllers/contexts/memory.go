@@ -23,8 +23,6 @@ type contextMemory struct {
 
 	// podless is kept only while a swap is under way.
 	podless podless
-	// failedFrees counts the passes in a row that could not free a Lease.
-	failedFrees int
 	// unsaved is set while the record lacks what came of the first apply.
 	unsaved *unsavedRecord
 

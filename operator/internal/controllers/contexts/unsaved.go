@@ -26,13 +26,15 @@ type unsavedRecord struct {
 	since   time.Time
 }
 
-// mayLeaveUnsaved is true for a first start that has applied everything. It is false where more than a
-// repeated apply rests on the result: the ownership of what holds data, and what a chart has looked up.
+// mayLeaveUnsaved is true for a first start that has applied everything. It is false where more than a repeated
+// apply rests on the result: who owns an object that holds data, which webhooks must not block the Context's
+// own writes, and what a chart has looked up.
 func (p *pass) mayLeaveUnsaved(next *record.Context) bool {
 	rendered := p.manifests[next.Revision.ID()]
 	return !p.observed.Record.HasWorkload() && rendered != nil && len(rendered.seen) == 0 &&
 		!slices.ContainsFunc(next.Objects, func(object inventory.Object) bool {
-			return object.Fingerprint == "" || object.HoldsData()
+			live := p.observed.Facts.Found[object.Key()]
+			return object.Fingerprint == "" || object.IsWebhookConfiguration() || (live != nil && live.MustKeep())
 		})
 }
 

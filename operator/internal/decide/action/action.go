@@ -168,7 +168,8 @@ type (
 		base
 		Objects []inventory.Object
 	}
-	// FreeLeases releases the Leases that pods of one namespace have left, and fills Facts.Freed even if that fails.
+	// FreeLeases releases the Leases that pods of one namespace have left. Even if that fails, they are no
+	// longer observed as ended.
 	FreeLeases struct {
 		base
 		Namespace string

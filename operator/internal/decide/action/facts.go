@@ -39,8 +39,6 @@ type Facts struct {
 	// Pods is a live read. Scaling down voids it.
 	Pods        *PodList
 	DeletedPods bool
-	// Freed has the pods whose Leases the pass has tried to free.
-	Freed []inventory.EndedPod
 	// Finalizing has the managed objects that a drain waits for.
 	Finalizing *Finalizing
 	// CreateFailure is what events say about a StatefulSet without pods.

@@ -13,7 +13,7 @@ func (p *planner) freeLeases(findings) findings {
 	var free action.FreeLeases
 	for _, pod := range p.Ended {
 		sameNamespace := free.Pods == nil || free.Namespace == pod.Workload.Namespace
-		if p.hasStopped(pod.Workload) && sameNamespace && !slices.Contains(p.Facts.Freed, pod) {
+		if sameNamespace && p.hasNoSuccessor(pod) {
 			free.Namespace, free.Pods = pod.Workload.Namespace, append(free.Pods, pod)
 		}
 	}
@@ -23,9 +23,9 @@ func (p *planner) freeLeases(findings) findings {
 	return do(free)
 }
 
-// hasStopped is false while a workload may have another pod, which in a StatefulSet has the old one's name.
-func (p *planner) hasStopped(workload inventory.Key) bool {
-	atZero := func(w inventory.Workload) bool { return w.Key() == workload && w.AtZero() }
+// hasNoSuccessor keeps a StatefulSet's next pod, which has the old one's name, from losing its own Lease.
+func (p *planner) hasNoSuccessor(ended inventory.EndedPod) bool {
+	atZero := func(w inventory.Workload) bool { return w.Key() == ended.Workload && w.AtZero() }
 	return slices.ContainsFunc(p.Workloads, atZero) &&
-		!slices.ContainsFunc(p.Pods, func(pod inventory.Pod) bool { return pod.Workload == workload })
+		!slices.ContainsFunc(p.Pods, func(pod inventory.Pod) bool { return pod.Name == ended.Name })
 }

@@ -51,7 +51,7 @@ func (w *world) freeLeases(t *tenant, pods []inventory.EndedPod) {
 		if slices.ContainsFunc(t.pods(), func(pod inventory.Pod) bool { return pod.UID == t.leader }) {
 			w.fail("%s frees the Lease of a pod that may still run", t.name)
 		}
-		t.lease.Holder, t.lease.FreedFrom, t.lease.Duration = "", t.lease.Holder, time.Second
+		t.lease.Holder, t.lease.FreedFrom = "", t.lease.Holder
 	}
 	t.ended = slices.DeleteFunc(slices.Clone(t.ended), func(pod inventory.EndedPod) bool {
 		return slices.Contains(pods, pod)
@@ -61,7 +61,7 @@ func (w *world) freeLeases(t *tenant, pods []inventory.EndedPod) {
 // checkLeaseIsFree is for a start.
 func (w *world) checkLeaseIsFree(t *tenant) {
 	leftIt := func(pod inventory.EndedPod) bool { return pod.UID == t.leader }
-	if t.ghost == nil && t.lease.Holder != "" && slices.ContainsFunc(t.ended, leftIt) {
+	if t.lease.Holder != "" && slices.ContainsFunc(t.ended, leftIt) {
 		w.fail("%s starts a pod that has to wait for the Lease of %s, which has ended", t.name, t.lease.Holder)
 	}
 }

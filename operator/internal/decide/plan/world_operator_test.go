@@ -129,7 +129,6 @@ func (w *world) gather(t *tenant, step action.Action, observed *situation.Observ
 	case action.ReadLeases:
 		facts.Leases = w.leases(t)
 	case action.FreeLeases:
-		facts.Freed = append(facts.Freed, a.Pods...)
 		w.freeLeases(t, a.Pods)
 	case action.ReadProxyLogs:
 		facts.ProxyLogs = w.proxyLogs(t, a.Pods)

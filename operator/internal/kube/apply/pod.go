@@ -42,7 +42,7 @@ func ReduceEndedPod(pod *corev1.Pod) *inventory.EndedPod {
 	}
 	ended := &inventory.EndedPod{Pod: *reduced, Started: ptr.Deref(pod.Status.StartTime, metav1.Time{}).Time}
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if container.State.Terminated == nil {
+		if container.State.Terminated == nil && container.State.Waiting == nil {
 			return nil
 		}
 		// A container that was waiting to restart has its last end only in its earlier state.

@@ -21,6 +21,10 @@ func TestOnlyAKubeletsReportShowsThatAPodHasEnded(t *testing.T) {
 			s.ContainerStatuses[0].State.Terminated = &corev1.ContainerStateTerminated{Reason: "ContainerStatusUnknown"}
 			s.ContainerStatuses[0].LastTerminationState = ended
 		}, true},
+		"with a container that never started": {func(s *corev1.PodStatus) {
+			waiting := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff"}}
+			s.ContainerStatuses = append(s.ContainerStatuses, corev1.ContainerStatus{State: waiting})
+		}, true},
 		"about to restart":      {func(s *corev1.PodStatus) { s.Phase = corev1.PodRunning }, false},
 		"failed on a lost node": {func(s *corev1.PodStatus) { s.ContainerStatuses[0].State = running }, false},
 		"without any report":    {func(s *corev1.PodStatus) { s.ContainerStatuses = nil }, false},

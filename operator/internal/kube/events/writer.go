@@ -13,7 +13,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,6 +20,7 @@ import (
 	"k8s.io/client-go/tools/reference"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/stagger-operator/stagger/operator/internal/model/inventory"
 )
@@ -107,7 +107,7 @@ func (w *Writer) try(ctx context.Context, next *waiting) {
 		return
 	}
 	if err != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-		logr.FromContextOrDiscard(ctx).Error(err, "Cannot write an Event",
+		log.FromContext(ctx).Error(err, "Cannot write an Event",
 			"namespace", next.regarding.Namespace, "name", next.regarding.Name, "reason", next.Reason)
 	}
 	w.queue.Forget(next)

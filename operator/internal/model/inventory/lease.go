@@ -5,8 +5,11 @@ import (
 	"time"
 )
 
-// FreedFromAnnotation has the holder that Stagger has taken out of a Lease.
-const FreedFromAnnotation = "stagger.dev/freed-from"
+// These keep the holder and the duration of a Lease that Stagger has freed.
+const (
+	FreedFromAnnotation     = "stagger.dev/freed-from"
+	FreedDurationAnnotation = "stagger.dev/freed-duration"
+)
 
 // Lease is what Stagger reads of one.
 type Lease struct {
@@ -15,7 +18,8 @@ type Lease struct {
 	Holder, FreedFrom string
 	// Acquired and Renewed are by the holder's clock.
 	Acquired, Renewed time.Time
-	Duration          time.Duration
+	// Duration is the one that the last holder asked for.
+	Duration time.Duration
 }
 
 // EndedPod is a pod of which its kubelet has reported that every container has ended.
