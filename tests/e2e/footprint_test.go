@@ -120,7 +120,9 @@ func memoryOf(t testing.TB, name string, want int) string {
 	var found, anonymous, files uint64
 	for _, process := range processes {
 		if status, err := process.NewStatus(); err == nil && status.Name == name {
-			found, anonymous, files = found+1, anonymous+status.RssAnon, max(files, status.RssFile)
+			found, anonymous = found+1, anonymous+status.RssAnon
+			// The images are on a tmpfs, whose pages count as shared memory.
+			files = max(files, status.RssFile+status.RssShmem)
 		}
 	}
 	if found != uint64(want) {

@@ -39,6 +39,7 @@ func BenchmarkGap(b *testing.B) {
 }
 
 func measureGaps(b *testing.B, name, url, values string) {
+	reportOnFailure(b, defaultNamespace)
 	r := newReloader(b, name)
 	apply(b, fmt.Sprintf(`apiVersion: stagger.dev/v1alpha1
 kind: ControllerClass
@@ -50,7 +51,8 @@ spec:
   helm:
     values:
       image: {repository: stagger.local/reloader, tag: v1.4.22}
-      reloader: {enableHA: true, webhookUrl: %q, %s}`, name, url, r.url, values))
+      # The chart passes webhookUrl on only together with custom_annotations.
+      reloader: {enableHA: true, webhookUrl: %q, custom_annotations: {auto: example.com/auto}, %s}`, name, url, r.url, values))
 	stopEditing := r.keepEditing()
 	r.pin("2.2.16")
 	r.awaitRunning("2.2.16")
