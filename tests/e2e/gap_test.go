@@ -52,7 +52,8 @@ spec:
     values:
       image: {repository: stagger.local/reloader, tag: v1.4.22}
       # The chart passes webhookUrl on only together with custom_annotations.
-      reloader: {enableHA: true, webhookUrl: %q, custom_annotations: {auto: example.com/auto}, %s}`, name, url, r.url, values))
+      reloader: {enableHA: true, webhookUrl: %q, custom_annotations: {auto: example.com/auto}, %s}`,
+		name, url, r.url, values))
 	stopEditing := r.keepEditing()
 	r.pin("2.2.16")
 	r.awaitRunning("2.2.16")
@@ -189,7 +190,8 @@ func (r *reloader) keepEditing() (stop func()) {
 		wait.UntilWithContext(ctx, func(ctx context.Context) {
 			patch := fmt.Appendf(nil, `{"data": {"at": "%d"}}`, time.Now().UnixNano())
 			// A lost edit only makes a gap look longer.
-			_, _ = r.api.CoreV1().ConfigMaps(r.name).Patch(ctx, "work", types.MergePatchType, patch, metav1.PatchOptions{})
+			_, _ = r.api.CoreV1().ConfigMaps(r.name).Patch(ctx, "work", types.MergePatchType, patch,
+				metav1.PatchOptions{})
 		}, editPeriod)
 	})
 	return func() {

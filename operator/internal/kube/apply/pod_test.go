@@ -39,8 +39,10 @@ func TestOnlyAKubeletsReportShowsThatAPodHasEnded(t *testing.T) {
 			ObjectMeta: metav1.ObjectMeta{
 				OwnerReferences: []metav1.OwnerReference{{Kind: "StatefulSet", Name: "app", Controller: new(true)}},
 			},
-			Spec:   corev1.PodSpec{Containers: make([]corev1.Container, 1)},
-			Status: corev1.PodStatus{Phase: corev1.PodFailed, ContainerStatuses: []corev1.ContainerStatus{{State: ended}}},
+			Spec: corev1.PodSpec{Containers: make([]corev1.Container, 1)},
+			Status: corev1.PodStatus{
+				Phase: corev1.PodFailed, ContainerStatuses: []corev1.ContainerStatus{{State: ended}},
+			},
 		}
 		test.change(&pod.Status)
 		if got := ReduceEndedPod(pod); (got != nil) != test.want || (got != nil && !got.Finished.Equal(end.Time)) {
