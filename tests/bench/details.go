@@ -31,8 +31,10 @@ func (b *bench) patchAndAwait(namespace, patch, state string) error {
 
 // oneVersionChange counts the way back too, which does not pay for storing a package.
 func (b *bench) oneVersionChange() error {
-	var counts []int
-	for _, version := range []string{b.pkg.older, b.pkg.newer} {
+	for _, change := range []struct{ what, version string }{
+		{"one change to a version that nobody ran", b.pkg.older}, {"the change back", b.pkg.newer},
+	} {
+		version := change.version
 		began := time.Now()
 		if err := b.patchAndAwait(tenantName(0), `{"spec":{"version":"`+version+`"}}`, "Running "+version); err != nil {
 			return err
@@ -41,9 +43,9 @@ func (b *bench) oneVersionChange() error {
 		if err != nil {
 			return err
 		}
-		counts = append(counts, len(requests))
+		report(change.what, "%d requests", len(requests))
+		report("", "%s", describeRequests(requests, 1))
 	}
-	report("requests for one version change", "%d to a version that nobody ran; %d back", counts[0], counts[1])
 	return b.patch(tenantName(0), `{"spec":{"version":null}}`)
 }
 

@@ -5,7 +5,6 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -48,13 +47,8 @@ func BenchmarkFootprint(b *testing.B) {
 
 	site.follow(b, "With Helm")
 	_, url := serveChart(b, "sealed-secrets", version)
-	example, err := os.ReadFile("examples/sealed-secrets/class.yaml")
-	must(b, err)
 	kubectl(b, "annotate crd/sealedsecrets.bitnami.com stagger.dev/adopt=sealed-secrets")
-	apply(b, strings.NewReplacer(
-		"url: https://bitnami.github.io/sealed-secrets", "url: "+url+"\n    secretRef: {name: sealed-secrets}",
-		"    values:\n", "    values:\n      image: {registry: stagger.local, repository: sealed-secrets-controller}\n",
-	).Replace(string(example))+"  adopt: true\n  sleep: {when: Empty, after: 10m}\n")
+	apply(b, sealedSecretsClass(b, url)+"  adopt: true\n  sleep: {when: Empty, after: 10m}\n")
 	apply(b, forTenants(allTenants, `{"apiVersion": "stagger.dev/v1alpha1", "kind": "Context",
 		"metadata": {"name": "sealed-secrets", "namespace": "TENANT"}}`))
 	awaitMatch(b, "get ctx -A -o jsonpath={.items[*].status.phase}", "all awake or asleep", func(out string) bool {

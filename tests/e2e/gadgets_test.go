@@ -17,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -30,15 +29,13 @@ const firstVersion, brokenVersion, goodVersion = "1.0.0", "1.1.0", "1.2.0"
 
 // joinCluster lets scenarios run on the real kubelet, and gives the URL at which the operator finds their sources.
 func joinCluster(t *testing.T) (world *scenario.World, sources string) {
-	config, err := clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG"))
-	must(t, err)
-	config.QPS = -1
 	scheme := runtime.NewScheme()
 	must(t, errors.Join(clientgoscheme.AddToScheme(scheme), api.AddToScheme(scheme)))
 	world = &scenario.World{
 		Cluster: &testcluster.Cluster{Dir: t.TempDir()}, Channels: t.TempDir(), DefaultFirstSoak: true,
 	}
-	world.Client, err = client.NewWithWatch(config, client.Options{Scheme: scheme, FieldOwner: "test"})
+	var err error
+	world.Client, err = client.NewWithWatch(clientConfig(t), client.Options{Scheme: scheme, FieldOwner: "test"})
 	must(t, err)
 	world.Observer, err = scenario.Observe(t.Context(), world.Client)
 	must(t, err)

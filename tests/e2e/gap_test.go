@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -18,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/clientcmd"
 )
 
 // editPeriod is how often Reloader gets work, and so how exact a gap is.
@@ -119,15 +117,6 @@ func newReloader(b *testing.B, name string) *reloader {
 	return r
 }
 
-func newClients(t testing.TB) kubernetes.Interface {
-	config, err := clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG"))
-	must(t, err)
-	config.QPS = -1
-	clients, err := kubernetes.NewForConfig(config)
-	must(t, err)
-	return clients
-}
-
 func (r *reloader) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	w.Header().Set("Connection", "close")
 	address, _, _ := strings.Cut(request.RemoteAddr, ":")
@@ -198,4 +187,11 @@ func (r *reloader) keepEditing() (stop func()) {
 		cancel()
 		editing.Wait()
 	}
+}
+
+func logMedian(t testing.TB, what string, times []time.Duration) {
+	t.Helper()
+	slices.Sort(times)
+	at := func(i int) time.Duration { return times[i].Round(time.Millisecond) }
+	t.Logf("%s: median %s, %s to %s, of %d", what, at(len(times)/2), at(0), at(len(times)-1), len(times))
 }

@@ -18,6 +18,9 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
@@ -142,4 +145,17 @@ func applyWidget(t testing.TB, namespace, message string) {
 func awaitWidget(t testing.TB, namespace, field, want string) {
 	t.Helper()
 	await(t, "-n "+namespace+" widget/hello", "jsonpath={.status."+field+"}="+want)
+}
+
+func clientConfig(t testing.TB) *rest.Config {
+	config, err := clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG"))
+	must(t, err)
+	config.QPS = -1
+	return config
+}
+
+func newClients(t testing.TB) kubernetes.Interface {
+	clients, err := kubernetes.NewForConfig(clientConfig(t))
+	must(t, err)
+	return clients
 }

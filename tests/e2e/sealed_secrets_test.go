@@ -22,7 +22,18 @@ import (
 	"github.com/stagger-operator/stagger/tests/harness/chartrepo"
 )
 
-// The class is that of examples/sealed-secrets, with a repository and a registry that the cluster can reach.
+// sealedSecretsClass is that of examples/sealed-secrets, with a repository and a registry that the cluster can reach.
+func sealedSecretsClass(t testing.TB, url string, values ...string) string {
+	example, err := os.ReadFile("examples/sealed-secrets/class.yaml")
+	must(t, err)
+	values = append(values, "image: {registry: stagger.local, repository: sealed-secrets-controller}")
+	return strings.NewReplacer(
+		"url: https://bitnami.github.io/sealed-secrets",
+		"url: "+url+"\n    secretRef: {name: sealed-secrets}\n    interval: 3s",
+		"    values:\n", "    values:\n      "+strings.Join(values, "\n      ")+"\n",
+	).Replace(string(example))
+}
+
 func TestUpstreamChart(t *testing.T) {
 	const charts = realCharts + "/sealed-secrets"
 	needUpstream(t, "sealed-secrets")
@@ -31,15 +42,7 @@ func TestUpstreamChart(t *testing.T) {
 	site := newInstallation(t, defaultNamespace)
 	site.follow(t, "With Helm")
 	repository, url := serveChart(t, "sealed-secrets", older, newer)
-	example, err := os.ReadFile("examples/sealed-secrets/class.yaml")
-	must(t, err)
-	apply(t, strings.NewReplacer(
-		"url: https://bitnami.github.io/sealed-secrets",
-		"url: "+url+"\n    secretRef: {name: sealed-secrets}\n    interval: 3s",
-		"    values:\n",
-		"    values:\n      image: {registry: stagger.local, repository: sealed-secrets-controller}\n"+
-			"      keyrenewperiod: ${RENEW}\n",
-	).Replace(string(example))+`
+	apply(t, sealedSecretsClass(t, url, "keyrenewperiod: ${RENEW}")+`
   values: {RENEW: 720h}
   tenantValues: [RENEW]
   logReaders: [{kind: User, name: "${NAMESPACE}-developer"}]

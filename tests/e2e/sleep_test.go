@@ -2,10 +2,7 @@
 
 package e2e
 
-import (
-	"testing"
-	"time"
-)
+import "testing"
 
 func TestSleepAndWake(t *testing.T) {
 	site := newInstallation(t, "sleepy")
@@ -13,18 +10,14 @@ func TestSleepAndWake(t *testing.T) {
 	site.runExample(t)
 	kubectl(t, `patch controllerclass example --type merge -p {"spec":{"sleep":{"when":"Empty","after":"2s"}}}`)
 
-	var waits []time.Duration
 	for range 5 {
 		kubectl(t, "-n team-a delete widget hello --timeout 1m")
 		await(t, "-n team-a ctx/example", "condition=Sleeping")
 		awaitNone(t, "get pods -A -l stagger.dev/namespace=team-a -o name")
-		created := time.Now()
 		applyWidget(t, "team-a", "awake")
 		awaitWidget(t, "team-a", "observedMessage", "awake")
-		waits = append(waits, time.Since(created))
 		await(t, "-n team-a ctx/example", "jsonpath={.status.sleep.lastWakeUp.cause}=ObjectChanged")
 	}
-	logMedian(t, "from a Widget's creation to its reconciliation", waits)
 
 	kubectl(t, "delete widgets --all -A --timeout 1m")
 	site.removeFully(t, "Uninstall with Helm")

@@ -65,13 +65,21 @@ func TestAFirstStartIsRecordedEvenIfItIsNeverReady(t *testing.T) {
 	})
 }
 
-// The next operator must know that the webhook, which nothing answers yet, is the Context's own.
-func TestAFirstStartWithAWebhookIsRecordedAtOnce(t *testing.T) {
-	c := parallel(t, "first-webhook")
-	namespace := startSlowly(c, servedWebhook...)
-	c.Await(namespace, Is(api.ConditionReconciling, true, api.ReasonStarting))
-	if !isRecordedAsApplied(c, namespace) {
-		t.Error("the record lacks what was applied")
+// The next operator must know that a webhook, which nothing answers yet, or a kept Secret is the Context's own.
+func TestAFirstStartIsRecordedAtOnceWhereARestartNeedsIt(t *testing.T) {
+	for name, documents := range map[string][]string{
+		"first-webhook": servedWebhook,
+		"first-kept": {`{apiVersion: v1, kind: Secret, metadata: {name: keys, namespace: "${CONTROLLER_NAMESPACE}",
+  annotations: {helm.sh/resource-policy: keep}}}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := parallel(t, name)
+			namespace := startSlowly(c, documents...)
+			c.Await(namespace, Is(api.ConditionReconciling, true, api.ReasonStarting))
+			if !isRecordedAsApplied(c, namespace) {
+				t.Error("the record lacks what was applied")
+			}
+		})
 	}
 }
 

@@ -54,7 +54,7 @@ func TestTheOldPodsLeaseIsFreedBeforeTheNextStarts(t *testing.T) {
 	for name, kind := range map[string]string{"free-deployment": "Deployment", "free-statefulset": "StatefulSet"} {
 		t.Run(kind, func(t *testing.T) {
 			c := parallel(t, name)
-			for _, version := range []string{"1.0.0", "1.1.0", "1.2.0"} {
+			for _, version := range []string{"1.0.0", "1.1.0"} {
 				c.Publish(version, Workload{Kind: kind}.String())
 			}
 			c.Channel("stable", "1.0.0")
@@ -127,6 +127,11 @@ func TestAFreedLeaseLeavesNeighboursAloneAndStillShowsThatItsControllerLed(t *te
 	if own, other := holderOf(c, old), holderOf(c, neighbour); own != "" || other != neighbour.Name+"_1f" {
 		t.Errorf("the Leases are held by %q and %q", own, other)
 	}
+	freed := c.Named("coordination.k8s.io/v1", "Lease", old.Namespace, all[0])
+	c.Must(c.Get(freed))
+	if kept := freed.GetAnnotations()["stagger.dev/freed-duration"]; kept != "15s" {
+		t.Errorf("the Lease's duration is kept as %q", kept)
+	}
 
 	c.Release("1.0.0", "1.1.0")
 	c.SetContext(all[0], "version: 1.1.0")
@@ -151,6 +156,7 @@ func TestALeaseThatCannotBeFreedHoldsUpNothing(t *testing.T) {
 		}
 		return nil
 	})
+	requests := recordRequests(c)
 	c.SetContext(namespace, "paused: true")
 	c.Await(namespace, Paused)
 	c.SetContext(namespace, "paused: false")
@@ -158,4 +164,13 @@ func TestALeaseThatCannotBeFreedHoldsUpNothing(t *testing.T) {
 	if holder := holderOf(c, old); holder == "" {
 		t.Error("the Lease was freed, so the test shows nothing")
 	}
+	c.Eventually(func() error {
+		tries := slices.DeleteFunc(requests(), func(r testcluster.Request) bool {
+			return r.Namespace != old.Namespace || r.Resource != "leases" || !r.IsWrite()
+		})
+		if len(tries) < 2 {
+			return fmt.Errorf("the refused write was not tried again: %v", tries)
+		}
+		return nil
+	})
 }

@@ -4,10 +4,13 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/stagger-operator/stagger/api/v1alpha1"
 	"github.com/stagger-operator/stagger/operator/internal/decide/rollout"
@@ -79,5 +82,17 @@ func TestOnlyFailuresAndNewVersionsAreUrgentNews(t *testing.T) {
 	reports.SetWanted(tenant.Class, nil)
 	if len(reports.classes) > 0 {
 		t.Errorf("a class that is gone has left %v", reports.classes)
+	}
+}
+
+func TestAFreedLeaseHasItsLastHoldersDurationUntilAnotherTakesIt(t *testing.T) {
+	for holder, want := range map[string]time.Duration{"": 137 * time.Second, "next": time.Second} {
+		lease := reduceLease(&coordinationv1.Lease{
+			ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{inventory.FreedDurationAnnotation: "2m17s"}},
+			Spec:       coordinationv1.LeaseSpec{HolderIdentity: &holder, LeaseDurationSeconds: ptr.To[int32](1)},
+		})
+		if lease.Duration != want {
+			t.Errorf("held by %q, it lasts %s, want %s", holder, lease.Duration, want)
+		}
 	}
 }

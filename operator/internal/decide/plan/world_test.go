@@ -141,8 +141,8 @@ type tenant struct {
 	workload *inventory.Live
 	template record.Revision
 	pod      *pod
+	lease    inventory.Lease
 	// leader is the pod that has last renewed the lease.
-	lease  inventory.Lease
 	leader types.UID
 	// probes has the objects of probes by the name of their run.
 	probes map[string]*probeObject

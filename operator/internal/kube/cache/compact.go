@@ -44,8 +44,10 @@ func compact(value reflect.Value) {
 			reflect.Copy(exact, value)
 			value.Set(exact)
 		}
-		for i := 0; i < value.Len() && value.Type().Elem().Kind() != reflect.Uint8; i++ {
-			compact(value.Index(i))
+		if value.Type().Elem().Kind() != reflect.Uint8 {
+			for i := range value.Len() {
+				compact(value.Index(i))
+			}
 		}
 	}
 }

@@ -2,10 +2,14 @@
 package events_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
+	"github.com/go-logr/logr"
+	"github.com/go-logr/logr/funcr"
 	eventsv1 "k8s.io/api/events/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -76,4 +80,23 @@ func TestAFloodIsBoundedAndCrowdsOutNothingElse(t *testing.T) {
 	publisher.Publish(t.Context(), quiet, &action.Event{Reason: action.EventRepaired, Message: "repair"})
 	awaitCounts(c, quiet.Namespace, map[string]int32{"repair": 1})
 	awaitCounts(c, noisy.Namespace, want)
+}
+
+func TestARefusedEventIsLogged(t *testing.T) {
+	t.Parallel()
+	c := world.Case(t, "refused")
+	logged := make(chan string, 1)
+	logger := funcr.New(func(_, line string) { logged <- line }, funcr.Options{})
+	writer := events.NewWriter(c.Client)
+	go writer.Start(logr.NewContext(t.Context(), logger)) //nolint:errcheck // It never fails.
+	c.Must(writer.Add(c.ContextIn("no-such-namespace"), events.Event{Type: "Normal", Reason: "Swapping"}))
+	c.Eventually(func() error {
+		if len(logged) == 0 {
+			return errors.New("nothing is logged")
+		}
+		return nil
+	})
+	if line := <-logged; !strings.Contains(line, "Swapping") || !strings.Contains(line, "not found") {
+		t.Errorf("the log says %s", line)
+	}
 }
