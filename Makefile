@@ -6,6 +6,8 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 IMAGES ?= stagger-operator stagger-proxy example-controller
 # Where the plugin's archives will be served from, for the krew manifest.
 DOWNLOAD_URL ?= https://github.com/stagger-operator/stagger/releases/download/$(VERSION)
+# How long the tests of one package may take.
+TEST_TIMEOUT ?= 30m
 
 # Numbers of namespaces: beside the floor and the baseline, and for Stagger alone.
 SIZES ?= 200
@@ -30,13 +32,13 @@ generate: ## Regenerate the CRDs, the deep-copy functions and the API reference.
 # make lint runs go vet.
 test: build ## Run all tests but e2e, against a real control plane. Needs neither root nor Docker.
 	go run ./scripts/cluster-tools >/dev/null
-	go test -vet=off -p 4 -count=1 -timeout 30m ./tests/integration ./...
+	go test -vet=off -p 4 -count=1 -timeout $(TEST_TIMEOUT) ./tests/integration ./...
 
 test-quick: ## Run the tests of the code that decides and renders. Needs no cluster.
 	go test -vet=off ./internal/... ./pkg/window ./pkg/channel $(patsubst %,./operator/internal/%/...,model decide render kube/cache kube/queue ui/explain)
 
 race: ## Run the tests with the race detector, in the operator's program too.
-	GOFLAGS="$$(go env GOFLAGS) -race" $(MAKE) test
+	GOFLAGS="$$(go env GOFLAGS) -race" $(MAKE) test TEST_TIMEOUT=90m
 
 chaos: build ## Run the fault test's long form. STAGGER_CHAOS_SEED repeats a run's edits and faults.
 	STAGGER_CHAOS=long go test -count=1 -timeout 60m -v ./tests/chaos

@@ -98,8 +98,9 @@ overrides: [{namespaces: ["*-canary"], helm: {values: {metricsAddress: %q}}}]
 	c.Await(rest, Runs("1.2.0"))
 }
 
+// It runs alone, because beside other tests the pause can take as long as the query's time limit.
 func TestAPrometheusThatHangsDelaysNoPause(t *testing.T) {
-	c := parallel(t, "slow-query")
+	c := world.Case(t, "slow-query")
 	var asked atomic.Int32
 	release := make(chan struct{})
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {

@@ -37,6 +37,7 @@ func (w *World) Case(t *testing.T, name string) *Case {
 		t.Fatalf("%s already has the class %s", other, name)
 	}
 	c := &Case{World: w, T: t, Name: name}
+	c.Must(awaitLongSyncs(t.Context()))
 	t.Cleanup(func() {
 		if !c.Tampered {
 			c.checkPromises()

@@ -1,17 +1,20 @@
 package scenario
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
@@ -46,9 +49,29 @@ func (c *Case) Sync(namespace string) {
 		}
 		return nil
 	})
+	defer holdNewCasesAfter(10 * time.Second)()
 	for _, queue := range syncedQueues {
 		c.Eventually(func() error { return c.probe.idle(queue) })
 	}
+}
+
+// longSyncs counts the Syncs for which new cases wait. On a slow machine, the cases that run in
+// parallel would otherwise keep the operator's queue from ever being empty.
+var longSyncs atomic.Int32
+
+func holdNewCasesAfter(delay time.Duration) (release func()) {
+	timer := time.AfterFunc(delay, func() { longSyncs.Add(1) })
+	return func() {
+		if !timer.Stop() {
+			longSyncs.Add(-1)
+		}
+	}
+}
+
+// awaitLongSyncs needs no time limit, because each Sync has one.
+func awaitLongSyncs(ctx context.Context) error {
+	return wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true,
+		func(context.Context) (bool, error) { return longSyncs.Load() == 0, nil })
 }
 
 // Retry does what kubectl stagger retry does, and waits until the operator has handled it.
