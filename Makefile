@@ -29,7 +29,8 @@ generate: ## Regenerate the CRDs, the deep-copy functions and the API reference.
 # The programs come first so that a first download or build counts against no test's time limit.
 # No result is cached, because Go cannot see the programs and manifests that tests run.
 # Four packages run at once even on two cores, because the cluster tests often wait. The longest starts first.
-# make lint runs go vet.
+# Fewer garbage collections save the control planes and the linker much time. make lint runs go vet.
+test: export GOGC ?= 400
 test: build ## Run all tests but e2e, against a real control plane. Needs neither root nor Docker.
 	go run ./scripts/cluster-tools >/dev/null
 	go test -vet=off -p 4 -count=1 -timeout $(TEST_TIMEOUT) ./tests/integration ./...

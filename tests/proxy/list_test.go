@@ -131,7 +131,11 @@ func TestARefusalInOneNamespaceFailsTheWholeRequest(t *testing.T) {
 	x.put(x.a, "small", 0)
 	x.put(x.a, "large", 900<<10)
 	x.start(cluster.Config, "--namespaces="+x.a+","+x.c)
-	for _, query := range []string{"=small", "=large", "&watch=true", initialEvents} {
+	queries := []string{"=small", "=large", "&watch=true"}
+	if x.sendsInitialEvents() {
+		queries = append(queries, initialEvents)
+	}
+	for _, query := range queries {
 		if status := x.get(http.StatusForbidden, configMaps+query); !strings.Contains(status.Message, x.c) {
 			t.Errorf("%s: the message %q does not name %s", query, status.Message, x.c)
 		}

@@ -7,9 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
 )
 
 func (x *tenant) listVersion() string {
@@ -107,6 +109,11 @@ func TestAWatchWithoutAVersionResumesOnlyOnceItsPositionsAreKnown(t *testing.T) 
 
 func TestInitialEventsEndWithOneBookmark(t *testing.T) {
 	x := parallel(t)
+	if !x.sendsInitialEvents() {
+		// The refusal is what makes a client list instead.
+		x.get(http.StatusUnprocessableEntity, configMaps+initialEvents)
+		t.Skip("this API server sends no initial events")
+	}
 	x.fill()
 	for i, accept := range []string{"application/json", asMetadata, asTable} {
 		w := x.watch(configMaps+initialEvents, "Accept", accept)
@@ -184,4 +191,12 @@ func TestSharedInformersSync(t *testing.T) {
 		own, _ := namespaces.List(labels.Everything())
 		return len(found) == 5 && len(own) == 2 && volumes.HasSynced()
 	})
+}
+
+// sendsInitialEvents asks the API server itself, because older ones refuse such a watch.
+func (x *tenant) sendsInitialEvents() bool {
+	x.Helper()
+	err := kubernetes.NewForConfigOrDie(cluster.Config).CoreV1().RESTClient().Get().
+		RequestURI(configMaps + initialEvents + "&timeoutSeconds=1").Do(x.Context()).Error()
+	return !apierrors.IsInvalid(err)
 }

@@ -45,8 +45,16 @@ func (w *World) Case(t *testing.T, name string) *Case {
 		if t.Failed() {
 			c.dump()
 		}
+		c.slowDownSource()
 	})
 	return c
+}
+
+// slowDownSource spares the later tests an operator that reads hundreds of finished tests' sources each second.
+func (c *Case) slowDownSource() {
+	const patch = `[{"op": "replace", "path": "/spec/source/interval", "value": "1h"}]`
+	// The class may be gone, or never have been made.
+	_ = c.Client.Patch(context.Background(), c.Class(), client.RawPatch(types.JSONPatchType, []byte(patch)))
 }
 
 // checkPromises gives the observer's watch of Contexts time to catch up with that of pods. Until then
