@@ -14,6 +14,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -196,6 +197,13 @@ func summarize(object client.Object) string {
 	case *appsv1.Deployment:
 		return fmt.Sprintf("generation %d (%d observed): %d of %s",
 			o.Generation, o.Status.ObservedGeneration, *o.Spec.Replicas, o.Labels[api.VersionLabel])
+	case *batchv1.Job:
+		return fmt.Sprintf("%v: %d succeeded, finalizers %v, deleted=%t",
+			o.Spec.Template.Spec.Containers[0].Args, o.Status.Succeeded, o.Finalizers, o.DeletionTimestamp != nil)
+	case *corev1.ConfigMap:
+		if strings.HasPrefix(o.Name, "class.") {
+			return fmt.Sprint(o.Data)
+		}
 	case *corev1.Pod:
 		return fmt.Sprintf("%s %s deleted=%t", o.Labels[api.VersionLabel], o.Status.Phase, o.DeletionTimestamp != nil)
 	}

@@ -157,7 +157,7 @@ func (p *planner) decided(state record.Shared, accepted bool) Action {
 
 func (p *planner) done(state record.Shared, memory Memory) Action {
 	state.NotReady = notReady(state, p.Live)
-	state, memory, action := p.followTrial(state, memory)
+	state, memory, action := p.followTrial(p.withSucceededJobs(state), memory)
 	if action == nil {
 		action = p.releaseJobs(state)
 	}

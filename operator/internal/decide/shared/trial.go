@@ -208,13 +208,40 @@ func (p *planner) siblingsJob(plan plan) *conditions.Obstacle {
 	return nil
 }
 
-// releaseJobs lets a Job go once the saved record no longer waits for its outcome.
-func (p *planner) releaseJobs(state record.Shared) Action {
+// heldJobs gives the class's Jobs that still have Stagger's finalizer.
+func (p *planner) heldJobs(state record.Shared) (held []*inventory.Live) {
 	for _, object := range state.Objects {
 		live := p.Live[object.Key()]
-		if live != nil && live.Owner == p.owner() && slices.Contains(live.Finalizers, v1alpha1.JobFinalizer) &&
-			!state.FollowsJob(live.Content) && !p.Record.Shared.FollowsJob(live.Content) &&
-			!p.Facts.Unreleased[object.Key()] {
+		if live != nil && live.Owner == p.owner() && slices.Contains(live.Finalizers, v1alpha1.JobFinalizer) {
+			held = append(held, live)
+		}
+	}
+	return held
+}
+
+// withSucceededJobs also covers a Job that has outlived its trial, or whose creation was never recorded.
+func (p *planner) withSucceededJobs(state record.Shared) record.Shared {
+	for _, live := range p.heldJobs(state) {
+		if live.Job.Succeeded() && !hasSucceeded(state, live.Content) {
+			state.Jobs = withJob(state.Jobs, live.Content)
+			state.UnfinishedJobs = withoutJob(state.UnfinishedJobs, live.Content)
+		}
+	}
+	return state
+}
+
+func hasSucceeded(state record.Shared, content string) bool {
+	return slices.Contains(state.Jobs, content) && !slices.Contains(state.UnfinishedJobs, content)
+}
+
+// releaseJobs lets a Job go once it has ended and the saved record knows how. One that deletes itself
+// would otherwise leave no trace of its success, and run again.
+func (p *planner) releaseJobs(state record.Shared) Action {
+	for _, live := range p.heldJobs(state) {
+		running := live.Job == nil && !live.Terminating
+		unsaved := live.Job.Succeeded() && !hasSucceeded(p.Record.Shared, live.Content)
+		followed := state.FollowsJob(live.Content) || p.Record.Shared.FollowsJob(live.Content)
+		if !running && !unsaved && !followed && !p.Facts.Unreleased[live.Key()] {
 			return ReleaseJob{live}
 		}
 	}

@@ -101,3 +101,33 @@ func TestAJobThatSucceedsAsItsTrialIsReplacedDoesNotRunAgain(t *testing.T) {
 		t.Errorf("the objects are from %v, and these Jobs would run again: %v", c.State.From, c.State.UnfinishedJobs)
 	}
 }
+
+// A trial is also given up for a moment, when a write has failed and the version's package is not at hand.
+func TestAJobThatOutlivesItsTrialAndDeletesItselfDoesNotRunAgain(t *testing.T) {
+	for _, endsFirst := range []bool{true, false} {
+		for _, recorded := range []bool{true, false} {
+			c := onTrial(t, []string{job("one")}, []string{job("two")})
+			live := c.object("job")
+			if !recorded {
+				c.State.Jobs = withoutJob(c.State.Jobs, live.Content)
+				c.Record.Shared = c.State
+			}
+			if endsFirst {
+				live.Job, live.Terminating = &inventory.JobEnd{}, true
+			}
+			c.release("1.0.0")
+			if writes := c.pass(); writes != "" {
+				t.Errorf("ends first %t, recorded %t: going back wrote %q", endsFirst, recorded, writes)
+			}
+			live.Job, live.Terminating = &inventory.JobEnd{}, true
+			if writes := c.pass() + c.pass(); writes != "release job" {
+				t.Errorf("ends first %t, recorded %t: its end led to %q", endsFirst, recorded, writes)
+			}
+			delete(c.objects, live.Key())
+			if writes := c.retry("2.0.0", "1.0.0"); writes != "" || c.State.Good.Version != "2.0.0" {
+				t.Errorf("ends first %t, recorded %t: the retry wrote %q, and %s is good",
+					endsFirst, recorded, writes, c.State.Good.Version)
+			}
+		}
+	}
+}
