@@ -1,4 +1,5 @@
 .PHONY: race bench build generate test test-quick chaos lint demo local-cluster e2e dist push
+.PHONY: test-integration-1 test-integration-2 test-others
 
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo "v0.0.0-g$$(git describe --always --dirty --exclude '*' 2>/dev/null)")
 REGISTRY ?= stagger.local
@@ -27,13 +28,25 @@ generate: ## Regenerate the CRDs, the deep-copy functions and the API reference.
 	scripts/generate
 
 # The programs come first so that a first download or build counts against no test's time limit.
-# No result is cached, because Go cannot see the programs and manifests that tests run.
-# Four packages run at once even on two cores, because the cluster tests often wait. The longest starts first.
-# Fewer garbage collections save the control planes and the linker much time. make lint runs go vet.
+# Fewer garbage collections save the control planes and the linker much time.
 test: export GOGC ?= 400
 test: build ## Run all tests but e2e, against a real control plane. Needs neither root nor Docker.
 	go run ./scripts/cluster-tools >/dev/null
-	go test -vet=off -p 4 -count=1 -timeout $(TEST_TIMEOUT) ./tests/integration ./...
+	$(MAKE) --no-print-directory --keep-going --jobs 3 test-integration-1 test-integration-2 test-others
+
+# No result is cached, because Go cannot see the programs and manifests that tests run. make lint runs go vet.
+GO_TEST = go test -vet=off -count=1 -timeout $(TEST_TIMEOUT)
+
+# What a test leaves in its cluster slows the later ones down, so each half has a cluster of its own.
+FIRST_HALF = '^TestA[A-T]'
+test-integration-1:
+	$(GO_TEST) ./tests/integration -parallel 6 -run $(FIRST_HALF)
+test-integration-2:
+	$(GO_TEST) ./tests/integration -parallel 6 -skip $(FIRST_HALF)
+
+# Three packages run at once even on two cores, because the cluster tests often wait. The longest starts first.
+test-others:
+	packages=$$(go list ./...) && $(GO_TEST) -p 3 ./tests/chaos $$(echo "$$packages" | grep -v '/tests/integration$$')
 
 test-quick: ## Run the tests of the code that decides and renders. Needs no cluster.
 	go test -vet=off ./internal/... ./pkg/window ./pkg/channel $(patsubst %,./operator/internal/%/...,model decide render kube/cache kube/queue ui/explain)
@@ -41,8 +54,9 @@ test-quick: ## Run the tests of the code that decides and renders. Needs no clus
 race: ## Run the tests with the race detector, in the operator's program too.
 	GOFLAGS="$$(go env GOFLAGS) -race" $(MAKE) test TEST_TIMEOUT=90m
 
-chaos: build ## Run the fault test's long form. STAGGER_CHAOS_SEED repeats a run's edits and faults.
+chaos: build ## Run the long forms of the fault test and the simulation. STAGGER_CHAOS_SEED repeats a run's edits and faults.
 	STAGGER_CHAOS=long go test -count=1 -timeout 60m -v ./tests/chaos
+	go test -count=1 ./operator/internal/decide/plan -histories 512
 
 bench: ## Measure Stagger beside the floor and a baseline. Needs Linux.
 	go build -o bin/ ./tests/bench

@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	histories = flag.Int("histories", 512, "how many random histories the simulation runs")
+	histories = flag.Int("histories", 256, "how many random histories the simulation runs")
 	firstSeed = flag.Int("first-seed", 0, "the seed of the first history")
 )
 
